@@ -1,0 +1,64 @@
+package main
+
+import (
+	"os"
+	"reflect"
+	"strconv"
+
+	"github.com/apache/yunikorn-core/pkg/entrypoint"
+	"github.com/apache/yunikorn-core/pkg/handler"
+	"github.com/apache/yunikorn-core/pkg/log"
+	"go.uber.org/zap"
+)
+
+// core is YuniKorn's core, with a way to halt it between two cycles.
+type core struct {
+	*entrypoint.ServiceContext
+	running bool
+}
+
+func startCore(reservations bool) (*core, error) {
+	if err := os.Setenv("DISABLE_RESERVATION", strconv.FormatBool(!reservations)); err != nil {
+		return nil, err
+	}
+	config := zap.NewProductionConfig()
+	logger, err := config.Build()
+	if err != nil {
+		return nil, err
+	}
+	log.InitializeLogger(logger.WithOptions(zap.IncreaseLevel(zap.ErrorLevel)), &config)
+	// Every other way to start it serves a REST API on all interfaces.
+	return &core{ServiceContext: entrypoint.StartAllServicesWithParams(false, false), running: true}, nil
+}
+
+// schedulerLoops is how many goroutines of a Scheduler end on its stop
+// channel: those for cycles, for events and for outstanding requests.
+const schedulerLoops = 3
+
+// halt returns once the scheduler's loops have ended, each between two turns.
+//
+// The core has no pause. Its Stop closes the stop channel for good, and holding
+// one of its locks would block it inside a cycle. Sending on the channel ends
+// the loops just as closing does, and lets restart start them again.
+func (c *core) halt() {
+	if !c.running {
+		return
+	}
+	field := reflect.ValueOf(c.Scheduler).Elem().FieldByName("stop")
+	stop := *(*chan struct{})(field.Addr().UnsafePointer())
+	for range schedulerLoops {
+		stop <- struct{}{}
+	}
+	c.running = false
+}
+
+func (c *core) restart() {
+	if c.running {
+		return
+	}
+	c.Scheduler.StartService(handler.EventHandlers{
+		SchedulerEventHandler: c.Scheduler,
+		RMProxyEventHandler:   c.RMProxy.(handler.EventHandler),
+	}, false)
+	c.running = true
+}

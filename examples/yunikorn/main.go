@@ -1,0 +1,140 @@
+// Command yunikorn runs the unmodified YuniKorn core against a simulated
+// cluster. It plays the part of the Kubernetes shim and opens no port.
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	load           string
+	nodes          int
+	queues         int
+	apps           int
+	requests       int
+	predicateDelay time.Duration
+	duration       time.Duration
+	paused         bool
+}
+
+const usage = `Runs YuniKorn's core against a simulated cluster.
+
+Type pause, resume, counts or quit; SIGUSR1 also pauses and resumes. Each prints
+what the scheduler has counted so far as a line of JSON. A pause falls between
+two cycles, so its counts are exact.
+
+Flags:
+`
+
+func main() {
+	var o options
+	flag.StringVar(&o.load, "load", "steady", "one of the loads below")
+	flag.IntVar(&o.nodes, "nodes", 100, "nodes in the cluster")
+	flag.IntVar(&o.queues, "queues", 10, "leaf queues; app-N goes to root.team-(N mod queues)")
+	flag.IntVar(&o.apps, "apps", 10, "applications")
+	flag.IntVar(&o.requests, "requests", 2, "requests that each application keeps open")
+	flag.DurationVar(&o.predicateDelay, "predicate-delay", time.Millisecond, "length of a predicate call in the slow-predicate load")
+	flag.DurationVar(&o.duration, "duration", 0, "exit after this long (0: run until interrupted)")
+	flag.BoolVar(&o.paused, "paused", false, "build the cluster, then wait for resume")
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, usage)
+		flag.PrintDefaults()
+		fmt.Fprintln(os.Stderr, "\nLoads:")
+		for _, l := range loads {
+			fmt.Fprintf(os.Stderr, "  %-18s %s\n", l.name, l.about)
+		}
+	}
+	flag.Parse()
+	if err := run(o); err != nil {
+		fmt.Fprintln(os.Stderr, "yunikorn:", err)
+		os.Exit(1)
+	}
+}
+
+func run(o options) error {
+	l, err := findLoad(o.load)
+	if err != nil {
+		return err
+	}
+	if min(o.nodes, o.queues, o.apps, o.requests) < 1 {
+		return errors.New("--nodes, --queues, --apps and --requests must each be at least 1")
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)
+
+	s, err := newShim(o, l)
+	if err != nil {
+		return err
+	}
+	var deadline <-chan time.Time
+	if o.duration > 0 {
+		deadline = time.After(o.duration)
+	}
+	commands := readCommands()
+	command := "resume"
+	if o.paused {
+		command = "pause"
+	}
+	for {
+		if err := obey(s, command); err != nil || command == "quit" {
+			return err
+		}
+		select {
+		case command = <-commands:
+		case <-deadline:
+			command = "quit"
+		case sig := <-signals:
+			switch {
+			case sig != syscall.SIGUSR1:
+				command = "quit"
+			case s.core.running:
+				command = "pause"
+			default:
+				command = "resume"
+			}
+		}
+	}
+}
+
+func obey(s *shim, command string) error {
+	switch command {
+	case "pause", "quit":
+		s.pause()
+	case "resume":
+		s.resume()
+	case "counts":
+	default:
+		fmt.Fprintf(os.Stderr, "yunikorn: unknown command %q: type pause, resume, counts or quit\n", command)
+		return nil
+	}
+	c, err := s.counts(command)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(c)
+}
+
+// readCommands yields the lines of stdin. The end of stdin ends nothing, so
+// that the example can run in the background.
+func readCommands() <-chan string {
+	// A background job that reads its terminal then gets an error, not a stop.
+	signal.Ignore(syscall.SIGTTIN)
+	commands := make(chan string)
+	go func() {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			if line := strings.ToLower(strings.TrimSpace(lines.Text())); line != "" {
+				commands <- line
+			}
+		}
+	}()
+	return commands
+}
