@@ -1,0 +1,65 @@
+// Package cycle is the model that every other package speaks: scheduling
+// cycles, their spans, and totals over them. Its JSON keys are the output
+// contract, so a key may be added but never changed.
+package cycle
+
+import (
+	"encoding/hex"
+	"fmt"
+	"time"
+)
+
+// A Cycle is one turn of a scheduler's loop.
+type Cycle struct {
+	// Number counts every cycle of the attachment from 0, kept or not.
+	Number   uint64        `json:"number"`
+	TraceID  TraceID       `json:"traceId"`
+	Start    Time          `json:"start"`
+	Duration time.Duration `json:"durationNs"`
+	// Gap is the time since the previous cycle ended; nil if that was not seen.
+	Gap *time.Duration `json:"gapNs"`
+	// Detail is the deepest tier that was armed for the whole cycle.
+	Detail Tier `json:"detail"`
+	// Complete is false if events were lost or a limit cut the tree.
+	Complete   bool   `json:"complete"`
+	LostEvents uint64 `json:"lostEvents"`
+	// Overhead estimates the time that probes added.
+	Overhead time.Duration `json:"overheadNs"`
+	Counters Counters      `json:"counters"`
+	// Estimated names the counters that are estimates.
+	Estimated  []Counter   `json:"estimated"`
+	Placements []Placement `json:"placements,omitempty"`
+	Root       *Span       `json:"root"`
+}
+
+// A Placement is a request that was given a node.
+type Placement struct {
+	// Scope is the name of the span that placed it, such as a partition.
+	Scope   string `json:"scope,omitempty"`
+	Request string `json:"request"`
+	Node    string `json:"node"`
+}
+
+// TraceID is a cycle's id in OTLP.
+type TraceID [16]byte
+
+// MarshalText writes the id as 32 hexadecimal digits.
+func (id TraceID) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, id[:]), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (id *TraceID) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(id)) {
+		return fmt.Errorf("trace id %q is not 32 hexadecimal digits", text)
+	}
+	_, err := hex.Decode(id[:], text)
+	return err
+}
+
+// Time is a wall-clock time that is written in UTC with all nine digits of its
+// nanoseconds, so that its text sorts as it does.
+type Time struct{ time.Time }
+
+// MarshalJSON writes the time as an RFC 3339 string.
+func (t Time) MarshalJSON() ([]byte, error) {
+	return t.UTC().AppendFormat(nil, `"2006-01-02T15:04:05.000000000Z"`), nil
+}

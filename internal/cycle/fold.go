@@ -1,0 +1,87 @@
+package cycle
+
+import (
+	"slices"
+)
+
+// SampleNames is how many names a folded span keeps.
+const SampleNames = 3
+
+// Fold returns a copy of the tree in which siblings that differ only in name
+// and time are one span, as are their children. Spans for which apart is true
+// stay as they are. No total changes.
+func Fold(s *Span, apart func(*Span) bool) *Span {
+	return foldGroup([]*Span{s}, apart)
+}
+
+type foldKey struct {
+	tags     Tags
+	function string
+	sampled  bool
+	ended    Ending
+}
+
+func foldGroup(group []*Span, apart func(*Span) bool) *Span {
+	folded := *group[0]
+	children := group[0].Children
+	if len(group) > 1 {
+		folded.Names, children = slices.Clone(folded.Names), slices.Clone(children)
+	}
+	for _, s := range group[1:] {
+		folded.absorb(s)
+		children = append(children, s.Children...)
+	}
+
+	var groups [][]*Span
+	index := map[foldKey]int{}
+	for _, c := range children {
+		if len(group) == 1 && apart(c) {
+			groups = append(groups, []*Span{c})
+			continue
+		}
+		key := foldKey{c.Tags, c.Function, c.Sampled, c.Ended}
+		key.tags.Name = ""
+		i, ok := index[key]
+		if !ok {
+			i = len(groups)
+			index[key] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], c)
+	}
+	folded.Children = make([]*Span, len(groups))
+	for i, g := range groups {
+		folded.Children[i] = foldGroup(g, apart)
+	}
+	return &folded
+}
+
+// absorb adds the calls of o to s, all but their children.
+func (s *Span) absorb(o *Span) {
+	if s.Name != o.Name || s.Name == "" {
+		s.Names = s.SomeNames()
+		for _, name := range o.SomeNames() {
+			if len(s.Names) < SampleNames && !slices.Contains(s.Names, name) {
+				s.Names = append(s.Names, name)
+			}
+		}
+		s.Name = ""
+	}
+	s.Max, s.EndOffset = max(s.Longest(), o.Longest()), max(s.End(), o.End())
+	s.Offset = min(s.Offset, o.Offset)
+	s.Duration += o.Duration
+	s.Count += o.Count
+	if s.Self != nil && o.Self != nil {
+		s.Self = new(*s.Self + *o.Self)
+	} else {
+		s.Self = nil
+	}
+}
+
+// SomeNames returns the span's name or, if its calls had several, a sample.
+func (s *Span) SomeNames() []string {
+	if s.Name != "" {
+		return []string{s.Name}
+	}
+	return s.Names
+}

@@ -1,0 +1,100 @@
+package cycle
+
+import (
+	"iter"
+	"time"
+)
+
+// Tags say what a span did, to what, and how it turned out.
+type Tags struct {
+	Level string `json:"level,omitempty"`
+	Phase string `json:"phase,omitempty"`
+	Name  string `json:"name,omitempty"`
+	State string `json:"state,omitempty"`
+	Info  string `json:"info,omitempty"`
+}
+
+// Title is the span's name in a tree and in OTLP: [level]phase.
+func (t Tags) Title() string { return "[" + t.Level + "]" + t.Phase }
+
+// Text read from the target is marked where it is not whole.
+const (
+	Unreadable = "(unreadable)" // the memory could not be read
+	Cut        = "…"            // ends text that was longer
+)
+
+// Ending says why a span has no return.
+type Ending string
+
+// The ways in which a span ends without its return being seen.
+const (
+	Unwound  Ending = "unwound"  // by a panic or runtime.Goexit
+	Lost     Ending = "lost"     // the ring buffer was full
+	Disarmed Ending = "disarmed" // its probes were removed
+)
+
+// A Span is one call, or several calls folded into one.
+type Span struct {
+	Tags
+	Function string `json:"function"`
+	// Offset is the time from the start of the cycle to the (first) call.
+	Offset   time.Duration `json:"offsetNs"`
+	Duration time.Duration `json:"durationNs"`
+	// Self is the time outside the children; nil if only some of them were seen.
+	Self  *time.Duration `json:"selfNs"`
+	Count int64          `json:"count"`
+	// Max, EndOffset and Names describe folded calls: the longest, the end of
+	// the last, and the first few names.
+	Max       time.Duration `json:"maxNs,omitempty"`
+	EndOffset time.Duration `json:"endOffsetNs,omitempty"`
+	Names     []string      `json:"names,omitempty"`
+	// Sampled is set on a span that was seen through a window, so that it may
+	// have siblings that were not seen.
+	Sampled bool `json:"sampled,omitempty"`
+	// Failed is set when the profile counts the span's state as a refusal.
+	Failed   bool    `json:"failed,omitempty"`
+	Ended    Ending  `json:"ended,omitempty"`
+	Children []*Span `json:"children"`
+}
+
+// End is the time from the start of the cycle to the end of the (last) call.
+func (s *Span) End() time.Duration {
+	if s.Count > 1 {
+		return s.EndOffset
+	}
+	return s.Offset + s.Duration
+}
+
+// Longest is the length of the longest call.
+func (s *Span) Longest() time.Duration {
+	if s.Count > 1 {
+		return s.Max
+	}
+	return s.Duration
+}
+
+// All yields s and every span below it, parents first.
+func (s *Span) All() iter.Seq[*Span] {
+	return func(yield func(*Span) bool) { s.walk(yield) }
+}
+
+func (s *Span) walk(yield func(*Span) bool) bool {
+	if !yield(s) {
+		return false
+	}
+	for _, c := range s.Children {
+		if !c.walk(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// Size is the number of spans in the tree at s; a folded span is one.
+func (s *Span) Size() int {
+	n := 1
+	for _, c := range s.Children {
+		n += c.Size()
+	}
+	return n
+}

@@ -1,0 +1,108 @@
+package cycle
+
+import "time"
+
+// Schema is the version of the JSON Lines format.
+const Schema = 1
+
+// A Header describes one attachment to one process.
+type Header struct {
+	Schema int `json:"schema"`
+	// Target tells the lines of this attachment from those of any other.
+	Target  string  `json:"-"`
+	Start   Time    `json:"start"`
+	Version string  `json:"version"`
+	Process Process `json:"process"`
+	Binary  Binary  `json:"binary"`
+	Profile string  `json:"profile"`
+	// Detail, Sites and Budget are the flags of those names.
+	Detail Tier   `json:"detail"`
+	Sites  string `json:"sites"`
+	Budget string `json:"budget"`
+	// Warnings say what the profile names that this binary cannot give.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Process identifies the scheduler's process.
+type Process struct {
+	PID  int    `json:"pid"`
+	Name string `json:"name"`
+	Host string `json:"host"`
+}
+
+// Binary identifies the scheduler's executable.
+type Binary struct {
+	Path      string `json:"path"`
+	GoVersion string `json:"goVersion"`
+	Arch      string `json:"arch"`
+}
+
+// A Summary holds totals since the attach, over all cycles, kept or not.
+type Summary struct {
+	Time    Time          `json:"time"`
+	Elapsed time.Duration `json:"elapsedNs"`
+	Final   bool          `json:"final"`
+
+	Cycles uint64 `json:"cycles"`
+	Kept   uint64 `json:"kept"`
+	// Incomplete cycles lost events. Missed cycles lost their first event, and
+	// have a number but are not among Cycles.
+	Incomplete uint64 `json:"incomplete"`
+	Missed     uint64 `json:"missed"`
+	// Dropped counts kept cycles that an output was too slow to take.
+	Dropped uint64 `json:"dropped"`
+	// Examined counts the cycles that --match could see in full.
+	Examined *uint64 `json:"examined,omitempty"`
+
+	Events     uint64 `json:"events"`
+	LostEvents uint64 `json:"lostEvents"`
+	Cost       Cost   `json:"cost"`
+
+	Counters   map[Counter]Total `json:"counters"`
+	Operations []Operation       `json:"operations"`
+	// Window holds the operations since the previous summary.
+	Window Window `json:"window"`
+}
+
+// Cost is what tracing took from the scheduler.
+type Cost struct {
+	Hits    uint64        `json:"hits"`
+	HitCost time.Duration `json:"hitNs"`
+	// Overhead estimates the time that probes took; Busy is the time in cycles.
+	Overhead time.Duration `json:"overheadNs"`
+	Busy     time.Duration `json:"busyNs"`
+	// Armed is how long each tier's probes were in place.
+	Armed map[Tier]time.Duration `json:"armedNs"`
+}
+
+// A Total is a counter summed over the cycles that measured it.
+type Total struct {
+	Sum       Count  `json:"sum"`
+	Cycles    uint64 `json:"cycles"`
+	Estimated bool   `json:"estimated,omitempty"`
+}
+
+// A Window is one of a series of periods that follow each other.
+type Window struct {
+	Duration   time.Duration `json:"durationNs"`
+	Operations []Operation   `json:"operations"`
+}
+
+// An Operation is the calls of one level and phase that were seen to return.
+// Failures are timed like successes, since they are often the slow ones.
+type Operation struct {
+	Level     string `json:"level"`
+	Phase     string `json:"phase,omitempty"`
+	Successes uint64 `json:"successes"`
+	Failures  uint64 `json:"failures"`
+	// Cycles is how many cycles had its tier armed throughout. If that is not
+	// all of them, Sampled is set and the counts are not totals.
+	Cycles  uint64        `json:"cycles"`
+	Sampled bool          `json:"sampled,omitempty"`
+	Mean    time.Duration `json:"meanNs"`
+	P50     time.Duration `json:"p50Ns"`
+	P75     time.Duration `json:"p75Ns"`
+	P90     time.Duration `json:"p90Ns"`
+	P95     time.Duration `json:"p95Ns"`
+	P99     time.Duration `json:"p99Ns"`
+}

@@ -1,0 +1,36 @@
+package cycle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Tier is a set of spans whose probes are armed together. A tier is only
+// ever armed together with those above it.
+type Tier uint8
+
+// The tiers, from the cheapest to the most frequent.
+const (
+	TierCycle  Tier = iota // the root span
+	TierObject             // queues, applications, requests
+	TierNode               // whatever runs once per node
+	NumTiers
+)
+
+var tierNames = [NumTiers]string{"cycle", "object", "node"}
+
+func (t Tier) String() string { return tierNames[t] }
+
+// MarshalText writes the tier's name.
+func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText reads a tier's name, in any letter case.
+func (t *Tier) UnmarshalText(text []byte) error {
+	i := slices.Index(tierNames[:], strings.ToLower(string(text)))
+	if i < 0 {
+		return fmt.Errorf("%q is no tier: choose cycle, object or node", text)
+	}
+	*t = Tier(i)
+	return nil
+}
