@@ -1,0 +1,93 @@
+package gobin
+
+import (
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
+
+// Callers says how a function is reached.
+type Callers struct {
+	// Calls are the addresses that seem to hold a direct call of it. Decoding
+	// the function around each tells which really do.
+	Calls []insn.Addr
+	// Indirect is set if it may also be reached by a jump, a closure or an
+	// interface, from places that cannot be listed.
+	Indirect bool
+	// Reflected is set if a method table holds it, so that reflect could call it.
+	Reflected bool
+}
+
+// FindCallers searches the whole file once for uses of the given functions.
+func (f *File) FindCallers(funcs []Func) (map[insn.Addr]*Callers, error) {
+	found := map[insn.Addr]*Callers{}
+	// Nearly every word of the file is looked up, so a bitmap answers first.
+	var maybe [1 << 12]bool
+	slot := func(at insn.Addr) *bool { return &maybe[at>>4%insn.Addr(len(maybe))] }
+	for _, fn := range funcs {
+		found[fn.Entry], *slot(fn.Entry) = &Callers{}, true
+	}
+	lookup := func(at insn.Addr) *Callers {
+		if !*slot(at) {
+			return nil
+		}
+		return found[at]
+	}
+
+	m := f.funcs.module
+	err := f.chunks(m.text, uint64(m.etext-m.text), func(b []byte, fresh int, at insn.Addr) {
+		f.Arch.Scan(b[:min(len(b), fresh+insn.MaxRefLen)], at, func(ref insn.Ref) {
+			c := lookup(ref.To)
+			if c == nil || ref.From >= at+insn.Addr(fresh) {
+				return
+			}
+			if ref.Flow == insn.Call {
+				c.Calls = append(c.Calls, ref.From)
+			} else if from, _ := f.FuncAt(ref.From); ref.Flow != insn.Jump || from.Entry != ref.To {
+				c.Indirect = true // anything but its own jump back after growing the stack
+			}
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, f.findInData(lookup)
+}
+
+// findInData looks for pointers to the functions, as closures and itabs hold
+// them, and for their entries in method tables.
+//
+// The runtime builds further itabs from method tables, but only for interfaces
+// that the binary describes. A method's entry begins with the offsets of its
+// name and type, and so does its entry in such an interface. A second place
+// with those 8 bytes therefore means that an interface may call it.
+func (f *File) findInData(lookup func(insn.Addr) *Callers) error {
+	type method struct {
+		at      insn.Addr
+		callers *Callers
+	}
+	text := f.funcs.module.text
+	methods := map[uint64][]method{}
+	err := f.scanData(0, func(b []byte, at insn.Addr) {
+		if c := lookup(insn.Addr(le.Uint64(b))); c != nil && at%8 == 0 {
+			c.Indirect = true
+		}
+		if len(b) < 16 {
+			return
+		}
+		// An entry is {name, type, code for interfaces, code for reflect}. The
+		// linker sets the type to -1 where it has proved that neither can call it.
+		if c := lookup(text + insn.Addr(le.Uint32(b[12:]))); c != nil && int32(le.Uint32(b[4:])) != -1 {
+			c.Reflected = true
+			if le.Uint32(b[8:]) == le.Uint32(b[12:]) {
+				methods[le.Uint64(b)] = append(methods[le.Uint64(b)], method{at, c})
+			}
+		}
+	})
+	if err != nil || len(methods) == 0 {
+		return err
+	}
+	return f.scanData(0, func(b []byte, at insn.Addr) {
+		for _, m := range methods[le.Uint64(b)] {
+			m.callers.Indirect = m.callers.Indirect || at != m.at
+		}
+	})
+}

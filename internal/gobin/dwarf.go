@@ -1,0 +1,231 @@
+package gobin
+
+import (
+	"debug/dwarf"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
+
+// ErrNoDWARF means that the binary was stripped of its debug information.
+var ErrNoDWARF = errors.New("it has no DWARF debug information")
+
+// attrGoKind holds a reflect.Kind; see cmd/internal/dwarf.
+const attrGoKind dwarf.Attr = 0x2900
+
+// maxEntries bounds the fields of a struct and the locals of a function.
+const maxEntries = 1 << 16
+
+type dwarfInfo struct {
+	data     *dwarf.Data
+	types    map[dwarf.Offset]*Type
+	funcs    map[insn.Addr]dwarf.Offset
+	packages map[string]bool // whose functions are in funcs
+}
+
+// debugInfo loads the sections that describe types, and leaves the much larger
+// line and location tables alone.
+func (f *File) debugInfo() (*dwarfInfo, error) {
+	if f.dwarf != nil {
+		return f.dwarf, nil
+	}
+	sections := map[string][]byte{}
+	for _, name := range []string{"abbrev", "info", "str", "addr", "line_str", "str_offsets"} {
+		if s := f.elf.Section(".debug_" + name); s != nil {
+			var err error
+			if sections[name], err = sectionData(s); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if sections["info"] == nil {
+		return nil, ErrNoDWARF
+	}
+	data, err := dwarf.New(sections["abbrev"], nil, nil, sections["info"], nil, nil, nil, sections["str"])
+	for _, name := range []string{"addr", "line_str", "str_offsets"} {
+		if err == nil {
+			err = data.AddSection(".debug_"+name, sections[name])
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read DWARF: %w", err)
+	}
+	f.dwarf = &dwarfInfo{data: data, types: map[dwarf.Offset]*Type{}, funcs: map[insn.Addr]dwarf.Offset{}, packages: map[string]bool{}}
+	return f.dwarf, nil
+}
+
+// packageOf returns the import path in a function's name.
+func packageOf(name string) string {
+	name, _, _ = strings.Cut(name, "[")
+	slash := strings.LastIndex(name, "/") + 1
+	base, _, _ := strings.Cut(name[slash:], ".")
+	return strings.ReplaceAll(name[:slash]+base, "%2e", ".")
+}
+
+// indexPackage notes the functions of the compilation units of one package.
+func (d *dwarfInfo) indexPackage(path string) error {
+	if d.packages[path] {
+		return nil
+	}
+	d.packages[path] = true
+	for r := d.data.Reader(); ; {
+		e, err := r.Next()
+		if e == nil {
+			return err
+		}
+		if e.Tag == dwarf.TagCompileUnit && e.Val(dwarf.AttrName) == path {
+			continue
+		}
+		if pc, ok := e.Val(dwarf.AttrLowpc).(uint64); ok && e.Tag == dwarf.TagSubprogram {
+			d.funcs[insn.Addr(pc)] = e.Offset
+		}
+		r.SkipChildren()
+	}
+}
+
+// entry returns the entry at an offset and those directly below it.
+func (d *dwarfInfo) entry(at dwarf.Offset) (e *dwarf.Entry, children []*dwarf.Entry, err error) {
+	r := d.data.Reader()
+	r.Seek(at)
+	if e, err = r.Next(); e == nil {
+		return nil, nil, errors.Join(err, fmt.Errorf("DWARF has no entry at %#x", at))
+	}
+	for e.Children && len(children) < maxEntries {
+		child, err := r.Next()
+		if child == nil || child.Tag == 0 {
+			return e, children, err
+		}
+		children = append(children, child)
+		r.SkipChildren()
+	}
+	return e, children, nil
+}
+
+// Signature returns the types of a function's parameters and results.
+func (f *File) Signature(fn Func) (Signature, error) {
+	d, err := f.debugInfo()
+	if err != nil {
+		return Signature{}, err
+	}
+	if err := d.indexPackage(packageOf(fn.Name)); err != nil {
+		return Signature{}, fmt.Errorf("read DWARF: %w", err)
+	}
+	at, ok := d.funcs[fn.Entry]
+	if !ok {
+		return Signature{}, errors.New("DWARF does not describe it")
+	}
+	e, children, err := d.entry(at)
+	if err != nil {
+		return Signature{}, err
+	}
+	sig := Signature{Inlined: e.Val(dwarf.AttrAbstractOrigin) != nil}
+	seen := map[string]bool{}
+	for _, p := range children {
+		if p.Tag != dwarf.TagFormalParameter {
+			continue
+		}
+		if origin, ok := p.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset); ok {
+			if p, _, err = d.entry(origin); err != nil {
+				return Signature{}, err
+			}
+		}
+		name, _ := p.Val(dwarf.AttrName).(string)
+		if seen[name] && name != "_" { // some results are listed twice
+			continue
+		}
+		seen[name] = true
+		t, err := d.typeOf(p)
+		if err != nil {
+			return Signature{}, err
+		}
+		if p.Val(dwarf.AttrVarParam) == true {
+			sig.Results = append(sig.Results, t)
+		} else {
+			sig.Params = append(sig.Params, t)
+		}
+	}
+	return sig, nil
+}
+
+// goroutineType finds runtime.g as the parameter of a function that every
+// program has, which is quicker than a search of all types.
+func (f *File) goroutineType() (*Type, error) {
+	fn, ok := f.Lookup("runtime.execute")
+	if !ok {
+		return nil, errors.New("it has no function runtime.execute")
+	}
+	sig, err := f.Signature(fn)
+	if err != nil {
+		return nil, err
+	}
+	if len(sig.Params) == 0 || sig.Params[0].Name != "*runtime.g" {
+		return nil, errors.New("its runtime.execute takes no goroutine")
+	}
+	return sig.Params[0].Elem()
+}
+
+// typeOf returns the type that an entry refers to.
+func (d *dwarfInfo) typeOf(user *dwarf.Entry) (*Type, error) {
+	at, _ := user.Val(dwarf.AttrType).(dwarf.Offset)
+	if t := d.types[at]; t != nil {
+		return t, nil
+	}
+	// A named type is a typedef, or a short chain of them, before its layout.
+	t := &Type{}
+	for next, hops := at, 0; hops < 8; hops++ {
+		e, children, err := d.entry(next)
+		if err != nil {
+			return nil, err
+		}
+		if t.Name == "" {
+			t.Name, _ = e.Val(dwarf.AttrName).(string)
+		}
+		kind, _ := e.Val(attrGoKind).(int64)
+		if t.Kind = reflect.Kind(kind); t.Kind == reflect.Invalid && e.Tag == dwarf.TagTypedef {
+			next, _ = e.Val(dwarf.AttrType).(dwarf.Offset)
+			continue
+		}
+		d.describe(t, e, children)
+		d.types[at] = t
+		return t, nil
+	}
+	return nil, fmt.Errorf("DWARF's type %s refers to itself", t.Name)
+}
+
+func (d *dwarfInfo) describe(t *Type, e *dwarf.Entry, children []*dwarf.Entry) {
+	size, _ := e.Val(dwarf.AttrByteSize).(int64)
+	t.Size = int(size)
+	if e.Tag == dwarf.TagPointerType { // the linker gives some of these no kind
+		t.Kind = reflect.Pointer
+		if e.Val(dwarf.AttrType) == nil {
+			t.Kind = reflect.UnsafePointer
+		}
+	}
+	if words := wordsOf(t.Kind); words > 0 {
+		t.Size = 8 * words
+	}
+	members := []*dwarf.Entry{e}
+	switch {
+	case t.Kind == reflect.Struct:
+		members = children
+	case t.Kind == reflect.Array && len(children) > 0:
+		n, _ := children[0].Val(dwarf.AttrCount).(int64)
+		t.Len = int(n)
+	}
+	t.parts = lazily(func() ([]Field, error) {
+		fields := make([]Field, len(members))
+		for i, m := range members {
+			ft, err := d.typeOf(m)
+			if err != nil {
+				return nil, err
+			}
+			name, _ := m.Val(dwarf.AttrName).(string)
+			offset, _ := m.Val(dwarf.AttrDataMemberLoc).(int64)
+			fields[i] = Field{Name: name, Offset: int(offset), Type: ft}
+		}
+		return fields, nil
+	})
+}

@@ -1,0 +1,104 @@
+// Package gobin reads a Go executable: its functions, their callers, their
+// types and the registers that hold their arguments. The file is untrusted.
+package gobin
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"go/version"
+	"io"
+	"regexp"
+
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
+
+// FileOffset is a position in the executable file, which is how the kernel
+// addresses a uprobe.
+type FileOffset uint64
+
+// OldestGo is the first release whose tables and register ABI are understood.
+const OldestGo = "go1.21"
+
+// maxTable bounds any table that is held in memory. kube-scheduler's largest,
+// its function table, is about 30 MB.
+const maxTable = 512 << 20
+
+// ErrNotGo means that the file is no Go executable at all.
+var ErrNotGo = errors.New("not a Go executable")
+
+var le = binary.LittleEndian
+
+// A File is an open Go executable.
+type File struct {
+	Arch      *insn.Arch
+	GoVersion string
+
+	image
+	funcs *funcTable
+	dwarf *dwarfInfo // read on first use
+}
+
+// Open reads the executable's headers and function table. r must stay open.
+func Open(r io.ReaderAt) (*File, error) {
+	var magic [len(elf.ELFMAG)]byte
+	if _, err := r.ReadAt(magic[:], 0); err != nil || string(magic[:]) != elf.ELFMAG {
+		return nil, fmt.Errorf("%w: it is not an ELF file", ErrNotGo)
+	}
+	e, err := elf.NewFile(r)
+	if err != nil {
+		return nil, fmt.Errorf("the ELF file is truncated or damaged: %w", err)
+	}
+	f := &File{image: image{elf: e}}
+	if f.GoVersion, err = goVersion(e); err != nil {
+		return nil, err
+	}
+	if e.Class != elf.ELFCLASS64 || e.Data != elf.ELFDATA2LSB {
+		return nil, errors.New("it is a 32-bit or big-endian executable, and only amd64 and arm64 are supported")
+	}
+	if f.Arch, err = insn.ForMachine(e.Machine); err != nil {
+		return nil, err
+	}
+	if err := f.loadRelocations(); err != nil {
+		return nil, err
+	}
+	if f.funcs, err = f.readFuncTable(); err != nil {
+		return nil, fmt.Errorf("read the function table: %w", err)
+	}
+	return f, nil
+}
+
+var release = regexp.MustCompile(`go1\.[0-9]+(\.[0-9]+)?`)
+
+// goVersion reads the section itself, because debug/buildinfo gives up on a
+// file whose segments patchelf has reordered.
+func goVersion(e *elf.File) (string, error) {
+	s := e.Section(".go.buildinfo")
+	if s == nil && len(e.Sections) == 0 {
+		return "", fmt.Errorf("%w, or a packed one: it has no sections", ErrNotGo)
+	}
+	if s == nil {
+		return "", ErrNotGo
+	}
+	// A 32-byte header, then the version's length and text: see debug/buildinfo.
+	const header, flags, inline = 32, 15, 2
+	head, err := io.ReadAll(io.LimitReader(s.Open(), header+128))
+	if err != nil || len(head) <= header || !bytes.HasPrefix(head, []byte("\xff Go buildinf:")) {
+		return "", errors.New("its Go build information is truncated or damaged")
+	}
+	if head[flags]&inline == 0 {
+		return "", fmt.Errorf("it was built before Go 1.18, and %s is the oldest supported", OldestGo)
+	}
+	size, n := binary.Uvarint(head[header:])
+	text := head[header+max(n, 0):]
+	v := string(release.Find(text[:min(size, uint64(len(text)))]))
+	if v == "" {
+		return "", errors.New("its Go version is unreadable")
+	}
+	if version.Compare(v, OldestGo) < 0 {
+		return "", fmt.Errorf("it was built with %s, and %s is the oldest supported", v, OldestGo)
+	}
+	return v, nil
+}

@@ -1,0 +1,45 @@
+package gobin
+
+import (
+	"debug/elf"
+	"errors"
+
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
+
+// module holds what is needed of runtime.firstmoduledata.
+type module struct {
+	// text is what function entries count from. The table's own header has it
+	// only before Go 1.26, and external linking moves it off the section's start.
+	text, etext insn.Addr
+}
+
+// findModule finds the module data by its first two words, which point to the
+// function table and to the names in it.
+func (f *File) findModule(table, names insn.Addr) (module, error) {
+	var start insn.Addr
+	err := f.scanData(elf.SHF_WRITE, func(b []byte, at insn.Addr) {
+		if le.Uint64(b) == uint64(table) && len(b) >= 16 && le.Uint64(b[8:]) == uint64(names) {
+			start = at
+		}
+	})
+	if err != nil {
+		return module{}, err
+	}
+	if start == 0 {
+		return module{}, errors.New("no module data refers to it")
+	}
+	// After the header's address come six slices, then findfunctab, minpc,
+	// maxpc, text and etext.
+	const minpc, text, etext = 20, 22, 23
+	var words [(etext + 1) * 8]byte
+	if err := f.read(words[:], start); err != nil {
+		return module{}, err
+	}
+	word := func(i int) insn.Addr { return insn.Addr(le.Uint64(words[8*i:])) }
+	m := module{text: word(text), etext: word(etext)}
+	if _, err := f.Offset(m.text); err != nil || word(minpc) < m.text || word(minpc) >= m.etext {
+		return module{}, errors.New("the layout of its module data is unknown")
+	}
+	return m, nil
+}

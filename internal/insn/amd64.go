@@ -1,0 +1,175 @@
+package insn
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"golang.org/x/arch/x86/x86asm"
+)
+
+// Registers of amd64. IP has no encoding; it takes the next free number.
+const (
+	ax Reg = iota
+	cx
+	dx
+	bx
+	sp
+	_ // BP
+	si
+	di
+	r8
+	r9
+	r10
+	r11
+	r12
+	r13
+	r14
+	_ // R15
+	ip
+)
+
+// AMD64 follows cmd/compile/abi-internal.md.
+var AMD64 = &Arch{
+	Name: "amd64", SP: sp, G: r14, PC: ip, CallPush: 8,
+	Args: []Reg{ax, bx, cx, di, si, r8, r9, r10, r11}, FloatArgs: 15,
+	decode: decodeAMD64, prologue: prologueAMD64, scan: scanAMD64,
+}
+
+const (
+	opPushBP = 0x55
+	opNop    = 0x90
+	opCall   = 0xe8
+	opJump   = 0xe9
+)
+
+var vzeroupper = []byte{0xc5, 0xf8, 0x77}
+
+func decodeAMD64(code []byte, at Addr) (Inst, error) {
+	if bytes.HasPrefix(code, vzeroupper) { // x86asm takes the next byte along
+		return Inst{Addr: at, Len: len(vzeroupper)}, nil
+	}
+	x, err := x86asm.Decode(code, 64)
+	if err != nil {
+		return Inst{}, err
+	}
+	if x.Op == 0 { // x86asm's answer to ENDBR64 and ADCX, with a length of 1
+		return Inst{}, errors.New("unrecognized instruction")
+	}
+	inst := Inst{Addr: at, Len: x.Len, effect: effectAMD64(x)}
+	rel, direct := x.Args[0].(x86asm.Rel)
+	if direct {
+		inst.Target = inst.End() + Addr(int64(rel))
+	}
+	switch {
+	case x.Op == x86asm.RET:
+		inst.Flow = Return
+	case x.Op == x86asm.CALL && direct:
+		inst.Flow = Call
+	case x.Op == x86asm.CALL:
+		inst.Flow = IndirectCall
+	case x.Op == x86asm.JMP && direct:
+		inst.Flow = Jump
+	case x.Op == x86asm.JMP:
+		inst.Flow = IndirectJump
+	case direct:
+		inst.Flow = Branch
+	}
+	// arch/x86/kernel/uprobes.c emulates these. With a prefix some kernels
+	// refuse them, and longer NOPs are emulated only from Linux 6.16.
+	switch op := code[0]; {
+	case op == opPushBP, op == opNop, op == opCall, op == opJump, op == 0xeb, op&0xf0 == 0x70:
+		inst.Emulated = true
+	case op == 0x0f:
+		inst.Emulated = code[1]&0xf0 == 0x80
+	}
+	return inst, nil
+}
+
+func effectAMD64(x x86asm.Inst) effect {
+	dst, dstOK := operand(x, 0)
+	switch x.Op {
+	case x86asm.NOP:
+		return effect{known: true, nop: true}
+	case x86asm.TEST, x86asm.CMP, x86asm.BT:
+		return effect{known: true}
+	case x86asm.MOV, x86asm.MOVZX:
+		src, srcOK := operand(x, 1)
+		return effect{known: dstOK, writes: true, dst: dst, copies: srcOK, src: src}
+	case x86asm.POP:
+		return effect{known: dstOK && !dst.Stack, writes: true, dst: dst, pop: 8}
+	case x86asm.ADD, x86asm.SUB:
+		if n, ok := x.Args[1].(x86asm.Imm); ok && x.Args[0] == x86asm.RSP {
+			if x.Op == x86asm.SUB { // SUB $-128 is shorter than ADD $128
+				n = -n
+			}
+			return effect{known: n > 0, pop: int(n)}
+		}
+		return effect{known: dstOK, writes: true, dst: dst}
+	case x86asm.LEA, x86asm.XOR, x86asm.AND, x86asm.OR, x86asm.INC, x86asm.DEC, x86asm.NEG, x86asm.NOT,
+		x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.MOVSX, x86asm.MOVSXD, x86asm.SETE, x86asm.SETNE, x86asm.MOVUPS:
+		return effect{known: dstOK, writes: true, dst: dst}
+	default:
+		return effect{}
+	}
+}
+
+// operand returns an argument that is the low bytes of a general register, or
+// a fixed place on the stack.
+func operand(x x86asm.Inst, i int) (Piece, bool) {
+	switch a := x.Args[i].(type) {
+	case x86asm.Mem:
+		onStack := a.Base == x86asm.RSP && a.Index == 0 && a.Segment == 0
+		return Piece{Loc{Stack: true, Offset: int(int32(a.Disp))}, x.MemBytes}, onStack && x.MemBytes > 0
+	case x86asm.Reg:
+		for _, r := range [...]struct {
+			first, last x86asm.Reg
+			number      Reg
+			size        int
+		}{
+			{x86asm.AL, x86asm.BL, ax, 1}, {x86asm.SPB, x86asm.R15B, sp, 1},
+			{x86asm.AX, x86asm.R15W, ax, 2}, {x86asm.EAX, x86asm.R15L, ax, 4}, {x86asm.RAX, x86asm.R15, ax, 8},
+		} {
+			if a >= r.first && a <= r.last {
+				return Piece{Loc{Reg: r.number + Reg(a-r.first)}, r.size}, true
+			}
+		}
+	}
+	return Piece{}, false
+}
+
+// prologueAMD64 finds the PUSH BP that follows the stack check. The check
+// touches only the scratch registers R12 and R13.
+func prologueAMD64(c *Code) (int, bool) {
+	for i, inst := range c.Insts {
+		e := inst.effect
+		switch {
+		case i > 0 && c.targets[inst.Addr]:
+			return 0, false
+		case inst.Emulated && inst.Flow == Next && !e.known: // the one such is PUSH BP
+			return i, i > 0 || !c.targets[inst.Addr]
+		case inst.Flow == Branch:
+		case !e.known || e.pop != 0 || e.writes && e.dst.Loc != (Loc{Reg: r12}) && e.dst.Loc != (Loc{Reg: r13}):
+			return 0, false
+		}
+	}
+	return 0, false
+}
+
+func scanAMD64(text []byte, at Addr, found func(Ref)) {
+	for i := 0; i+5 <= len(text); i++ {
+		ref, size := Ref{From: at + Addr(i)}, 5
+		switch op := text[i]; {
+		case op == opCall:
+			ref.Flow = Call
+		case op == opJump:
+			ref.Flow = Jump
+		case op&0xfb == 0x48 && i+7 <= len(text) && text[i+1] == 0x8d && text[i+2]&0xc7 == 0x05: // LEAQ d(IP)
+			size = 7
+		default:
+			continue
+		}
+		ref.To = ref.From + Addr(size) + Addr(int32(binary.LittleEndian.Uint32(text[i+size-4:])))
+		found(ref)
+	}
+}

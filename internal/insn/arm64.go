@@ -1,0 +1,80 @@
+package insn
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// ARM64 follows cmd/compile/abi-internal.md. SP and PC take the places that
+// they have in the kernel's user_pt_regs.
+var ARM64 = &Arch{
+	Name: "arm64", SP: 31, G: 28, PC: 32, Link: 30,
+	Args: []Reg{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, FloatArgs: 16,
+	decode: decodeARM64, prologue: prologueARM64, scan: scanARM64,
+}
+
+// decodeARM64 knows the branches, all of which the kernel emulates, RET among
+// them. So a function's own returns are its cheapest exit sites, and no value
+// needs to be followed into a caller.
+func decodeARM64(code []byte, at Addr) (Inst, error) {
+	if len(code) < 4 || at%4 != 0 {
+		return Inst{}, errors.New("not a whole, aligned word")
+	}
+	w := binary.LittleEndian.Uint32(code)
+	inst := Inst{Addr: at, Len: 4}
+	relative := func(flow Flow, low, bits int) {
+		inst.Flow, inst.Target = flow, at+Addr(signed(w, low, bits)*4)
+	}
+	switch {
+	case w&0xfc000000 == 0x94000000: // BL
+		relative(Call, 0, 26)
+	case w&0xfc000000 == 0x14000000: // B
+		relative(Jump, 0, 26)
+	case w&0xff000010 == 0x54000000, w&0x7e000000 == 0x34000000: // B.cond; CBZ, CBNZ
+		relative(Branch, 5, 19)
+	case w&0x7e000000 == 0x36000000: // TBZ, TBNZ
+		relative(Branch, 5, 14)
+	case w&0xfffffc1f == 0xd63f0000: // BLR
+		inst.Flow = IndirectCall
+	case w&0xfffffc1f == 0xd61f0000: // BR
+		inst.Flow = IndirectJump
+	case w&0xfffffc1f == 0xd65f0000: // RET
+		inst.Flow = Return
+	case w == 0xf9400b90: // MOVD 16(g), R16: the stack guard
+		inst.effect = effect{known: true}
+	}
+	inst.Emulated = inst.Flow != Next
+	return inst, nil
+}
+
+func signed(w uint32, low, bits int) int64 {
+	return int64(int32(w<<(32-low-bits)) >> (32 - bits))
+}
+
+// prologueARM64 finds the first branch of the stack check, which begins by
+// loading the guard and touches only the scratch registers R16, R17 and R27.
+func prologueARM64(c *Code) (int, bool) {
+	if !c.Insts[0].effect.known {
+		return 0, false
+	}
+	for i, inst := range c.Insts[:min(len(c.Insts), 6)] {
+		if inst.Flow != Next {
+			return i, inst.Flow == Branch
+		}
+	}
+	return 0, false
+}
+
+func scanARM64(text []byte, at Addr, found func(Ref)) {
+	for i := 0; i+4 <= len(text); i += 4 {
+		from, w := at+Addr(i), binary.LittleEndian.Uint32(text[i:])
+		if inst, _ := decodeARM64(text[i:], from); inst.Flow == Call || inst.Flow == Jump {
+			found(Ref{From: from, To: inst.Target, Flow: inst.Flow})
+		} else if w&0x9f000000 == 0x90000000 && i+8 <= len(text) { // ADRP
+			if add := binary.LittleEndian.Uint32(text[i+4:]); add&0xffc00000 == 0x91000000 {
+				page := signed(w, 5, 19)<<2 | int64(w>>29&3)
+				found(Ref{From: from, To: from&^0xfff + Addr(page<<12) + Addr(add>>10&0xfff)})
+			}
+		}
+	}
+}

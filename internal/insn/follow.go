@@ -1,0 +1,131 @@
+package insn
+
+import "slices"
+
+// A Loc is a register, or the stack at Offset from the stack pointer.
+type Loc struct {
+	Stack  bool
+	Reg    Reg
+	Offset int
+}
+
+// A Piece is up to one word of a value, and where it is.
+type Piece struct {
+	Loc
+	Size int
+}
+
+// effect is what an instruction does to registers and the stack. The zero
+// effect is unknown, which ends a walk.
+type effect struct {
+	known  bool
+	nop    bool
+	writes bool
+	dst    Piece
+	copies bool // dst gets the low bytes of src
+	src    Piece
+	pop    int // added to the stack pointer, after the write
+}
+
+// A Walk follows values through the instructions after a call.
+type Walk struct {
+	// Popped is how far the stack pointer has risen since the walk began.
+	Popped int
+	// Joined is set once the walk has passed a place that other paths reach.
+	Joined bool
+
+	copies map[Piece][]Loc // stack offsets are from the first stack pointer
+}
+
+// NewWalk starts to follow the given pieces from where they are now.
+func NewWalk(pieces []Piece) *Walk {
+	w := &Walk{copies: map[Piece][]Loc{}}
+	for _, p := range pieces {
+		w.copies[p] = []Loc{p.Loc}
+	}
+	return w
+}
+
+// Clone returns a walk that can go on without changing w.
+func (w *Walk) Clone() *Walk {
+	c := &Walk{Popped: w.Popped, Joined: w.Joined, copies: map[Piece][]Loc{}}
+	for p, locs := range w.copies {
+		c.copies[p] = slices.Clone(locs)
+	}
+	return c
+}
+
+// Find returns where a piece is now, a register if there is one.
+func (w *Walk) Find(p Piece) (Loc, bool) {
+	locs := w.copies[p]
+	if i := slices.IndexFunc(locs, func(l Loc) bool { return !l.Stack }); i >= 0 {
+		return locs[i], true
+	}
+	for _, l := range locs {
+		if l.Offset >= w.Popped { // below the stack pointer nothing is safe
+			l.Offset -= w.Popped
+			return l, true
+		}
+	}
+	return Loc{}, false
+}
+
+// maxWalk bounds the instructions between a return and its exit site, since
+// their time counts toward the span.
+const maxWalk = 24
+
+// Advance walks from instruction i to the first one that the kernel emulates
+// or that returns. It fails at an instruction whose effect is not known: one
+// that stores to the heap, say, may change what a result points to.
+func (w *Walk) Advance(c *Code, i int) (Inst, bool) {
+	for end := min(i+maxWalk, len(c.Insts)); i < end; i++ {
+		inst := c.Insts[i]
+		w.Joined = w.Joined || c.Joins(i)
+		if inst.Emulated || inst.Flow == Return {
+			return inst, true
+		}
+		e := inst.effect
+		if !e.known || e.writes && !e.dst.Stack && (e.dst.Reg == c.arch.G || e.dst.Reg == c.arch.SP) {
+			break
+		}
+		if e.writes {
+			w.write(e)
+		}
+		w.Popped += e.pop
+	}
+	return Inst{}, false
+}
+
+// First returns the first instruction from i on that is no NOP, if it is one of
+// the plain kinds that the kernel single-steps without surprises. Nothing has
+// moved there yet.
+func (w *Walk) First(c *Code, i int) (Inst, bool) {
+	for ; i < len(c.Insts); i++ {
+		w.Joined = w.Joined || c.Joins(i)
+		if inst := c.Insts[i]; !inst.effect.nop {
+			return inst, inst.effect.known
+		}
+	}
+	return Inst{}, false
+}
+
+func (w *Walk) write(e effect) {
+	for _, p := range []*Piece{&e.dst, &e.src} {
+		if p.Stack {
+			p.Offset += w.Popped
+		}
+	}
+	for p, locs := range w.copies {
+		copied := e.copies && min(e.src.Size, e.dst.Size) >= p.Size && slices.Contains(locs, e.src.Loc)
+		locs = slices.DeleteFunc(locs, func(l Loc) bool {
+			if l.Stack && e.dst.Stack {
+				return l.Offset < e.dst.Offset+e.dst.Size && e.dst.Offset < l.Offset+p.Size
+			}
+			return l == e.dst.Loc
+		})
+		if copied {
+			locs = append(locs, e.dst.Loc)
+		}
+		w.copies[p] = locs
+	}
+}
