@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/profile"
+)
+
+// A call is a direct call of a probed function.
+type call struct {
+	caller gobin.Func
+	code   *insn.Code
+	index  int
+}
+
+func (c call) inst() insn.Inst { return c.code.Insts[c.index] }
+
+func (b *builder) decode(fn gobin.Func) (*insn.Code, error) {
+	if code := b.code[fn.Entry]; code != nil {
+		return code, nil
+	}
+	code, err := b.file.Code(fn)
+	if err != nil {
+		return nil, fmt.Errorf("the code of %s is not safe to probe: %w", fn.Name, err)
+	}
+	b.code[fn.Entry] = code
+	return code, nil
+}
+
+// calls returns the direct calls of fn in the functions that are wanted.
+func (b *builder) calls(fn gobin.Func, wanted func(caller string) bool) ([]call, error) {
+	var calls []call
+	for _, at := range b.callers[fn.Entry].Calls {
+		caller, ok := b.file.FuncAt(at)
+		if !ok || !wanted(caller.Name) {
+			continue
+		}
+		if caller.Assembly {
+			return nil, fmt.Errorf("its caller %s is written in assembly", caller.Name)
+		}
+		code, err := b.decode(caller)
+		if err != nil {
+			return nil, err
+		}
+		if i, ok := code.Index(at); ok { // else the bytes only looked like a call
+			calls = append(calls, call{caller, code, i})
+		}
+	}
+	return calls, nil
+}
+
+// allCalls returns every call of fn, if they can all be known.
+func (b *builder) allCalls(fn gobin.Func) ([]call, bool) {
+	if c := b.callers[fn.Entry]; c == nil || c.Indirect {
+		return nil, false
+	}
+	calls, err := b.calls(fn, func(string) bool { return true })
+	return calls, err == nil && len(calls) > 0
+}
+
+// split reports whether the span takes only some of its function's calls.
+func (b *builder) split(s *profile.Span) bool {
+	return slices.ContainsFunc(b.siblings(s), func(o profile.Span) bool { return len(o.From) > 0 })
+}
+
+// siblings returns the spans of the same function, s among them.
+func (b *builder) siblings(s *profile.Span) []profile.Span {
+	p := b.plan.Profile
+	return slices.DeleteFunc(slices.Clone(p.Spans), func(o profile.Span) bool { return p.Qualify(o.Func) != p.Qualify(s.Func) })
+}
+
+// ownCalls returns the calls that a span takes when its function is split: a
+// call goes to the first span whose from names its caller, or else to the span
+// with no from.
+func (b *builder) ownCalls(pr probed) ([]call, error) {
+	if len(pr.span.From) == 0 && b.callers[pr.fn.Entry].Indirect {
+		return nil, errors.New("it is called through a closure or an interface, so its calls cannot be shared out by from")
+	}
+	siblings := b.siblings(pr.span)
+	calls, err := b.calls(pr.fn, func(caller string) bool {
+		i := slices.IndexFunc(siblings, func(s profile.Span) bool { return b.names(s.From, caller) })
+		return i < 0 && len(pr.span.From) == 0 || i >= 0 && slices.Equal(siblings[i].From, pr.span.From)
+	})
+	if err == nil && len(calls) == 0 {
+		err = fmt.Errorf("it is not called directly from %s", cmp.Or(strings.Join(pr.span.From, " or "), "any other function"))
+	}
+	return calls, err
+}
+
+func (b *builder) names(patterns []string, function string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		prefix, open := strings.CutSuffix(b.plan.Profile.Qualify(pattern), "*")
+		return function == prefix || open && strings.HasPrefix(function, prefix)
+	})
+}

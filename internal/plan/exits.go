@@ -1,0 +1,76 @@
+package plan
+
+import "github.com/schedprobe/schedprobe/internal/insn"
+
+// maxTailCalls bounds how far a result is followed through callers that return it.
+const maxTailCalls = 4
+
+// exitsInCallers finds a place after each call where the results can still be
+// read. It is all or nothing, since the function's own returns would fire for
+// every caller.
+func (b *builder) exitsInCallers(h *Hook, calls []call) ([]probe, bool) {
+	if b.file.Arch.CallPush == 0 { // its own returns are emulated
+		return nil, false
+	}
+	var results []insn.Piece
+	for _, v := range h.values {
+		if v.result {
+			results = append(results, v.pieces()...)
+		}
+	}
+	var probes []probe
+	for _, c := range calls {
+		found, ok := b.emulatedExits(h, c, insn.NewWalk(results), maxTailCalls)
+		if !ok {
+			// A stepped probe here costs what one on a RET would, but only
+			// this caller pays it.
+			w := insn.NewWalk(results)
+			at, plain := w.First(c.code, c.index+1)
+			if found, ok = b.exitAt(h, c, at, w); !ok || !plain {
+				return nil, false
+			}
+		}
+		probes = append(probes, found...)
+	}
+	return probes, true
+}
+
+// emulatedExits follows the results to the first emulated instruction after a
+// call or, where the caller returns at once, after each call of the caller.
+func (b *builder) emulatedExits(h *Hook, c call, w *insn.Walk, tails int) ([]probe, bool) {
+	at, ok := w.Advance(c.code, c.index+1)
+	if !ok {
+		return nil, false
+	}
+	if at.Flow != insn.Return {
+		return b.exitAt(h, c, at, w)
+	}
+	outer, known := b.allCalls(c.caller)
+	if !known || tails == 0 || !b.guards(c, h) {
+		return nil, false
+	}
+	w.Popped += b.file.Arch.CallPush
+	w.Joined = false
+	var probes []probe
+	for _, c := range outer {
+		found, ok := b.emulatedExits(h, c, w.Clone(), tails-1)
+		if !ok {
+			return nil, false
+		}
+		probes = append(probes, found...)
+	}
+	return probes, true
+}
+
+func (b *builder) exitAt(h *Hook, c call, at insn.Inst, w *insn.Walk) ([]probe, bool) {
+	p, ok := b.probe(at, Returned, h, w.Popped+b.file.Arch.CallPush, w.Find)
+	return []probe{p}, ok && (!w.Joined || b.guards(c, h))
+}
+
+// guards reports whether an exit of h in this caller may be a place that other
+// paths reach too. Such a hit is harmless unless a panic has left the span open.
+// But then the caller is entered anew first, and if that is seen, it closes the span.
+func (b *builder) guards(c call, h *Hook) bool {
+	tier, entered := b.entered[c.caller.Entry]
+	return entered && tier <= h.Tier
+}

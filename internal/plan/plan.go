@@ -1,0 +1,117 @@
+// Package plan joins a profile with a binary: where each probe goes, what it
+// reads there, and what a hit means. It is pure, and needs no privileges.
+package plan
+
+import (
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/profile"
+)
+
+// Limits of what one probe can do. The BPF program has the same.
+const (
+	MaxSites = 2048
+	MaxReads = 12 // at one site
+	MaxHops  = 6  // loads in one read
+	// A name and a message are cut to these many bytes.
+	NameBytes    = 120
+	MessageBytes = 248
+	// A record begins with a header, and is at most MaxRecord bytes long.
+	HeaderBytes = 40
+	MaxRecord   = 1024
+)
+
+// MaxValues is how many different expressions one span may have.
+const MaxValues = 8
+
+// A Plan is everything that tracing one binary needs.
+type Plan struct {
+	Profile *profile.Profile
+	Arch    *insn.Arch
+	G       gobin.GLayout
+	// Hooks begins with the root.
+	Hooks []*Hook
+	// Sites are in order of address. A record names its site by index.
+	Sites []Site
+	Kinds []cycle.Kind
+	// Detail is the deepest tier that has a site.
+	Detail cycle.Tier
+	// Measures says which counters can be trusted: none whose spans were left out.
+	Measures Measures
+	// Warnings say what was left out, and why.
+	Warnings []string
+}
+
+// Measures has a flag for each group of counters.
+type Measures struct{ Tried, Placed, Trials bool }
+
+// A Site is one probe.
+type Site struct {
+	Addr   insn.Addr
+	Offset gobin.FileOffset
+	// Tier is the shallowest that needs the site.
+	Tier     cycle.Tier
+	Emulated bool
+	Reads    []Read
+	// Bytes is the length of its records, header included.
+	Bytes   int
+	Actions []Action
+}
+
+// A Read fetches one value. It starts with a register, and for each offset in
+// Path adds that and loads what is there; a nil pointer on the way ends it.
+type Read struct {
+	Reg  insn.Reg
+	Path [MaxHops]int32
+	Hops int
+	// Size is the width of a number. Text has none, but a Capacity: the last
+	// load then takes a string header. With no load, LenReg holds the length.
+	Size     int
+	Capacity int
+	LenReg   insn.Reg
+	// At is where the value lies in the record: a number in 8 bytes, or text as
+	// its full length in 8 bytes and then its first Capacity bytes.
+	At int
+}
+
+// Verb is what a hit means. At one site, verbs take effect in this order.
+type Verb uint8
+
+// The meanings of a hit.
+const (
+	Returned Verb = iota // a call has just returned to this function
+	Retry                // the entry that comes next repeats one already seen
+	Enter
+	Return // this function is about to return
+	Unwind // the goroutine is ending
+)
+
+// An Action is one meaning of a hit.
+type Action struct {
+	Verb Verb
+	Hook *Hook
+	// Depth is added to the depth of the stack pointer at the site to give the
+	// depth that it had when the call began.
+	Depth    int32
+	Bindings []Binding
+	// Caller, if set, must recognise the return address for Enter to count.
+	Caller *CallerCheck
+}
+
+// A Binding says which of the site's reads gives one of the hook's values.
+type Binding struct {
+	Slot Slot
+	Read int
+}
+
+// A CallerCheck tells callers apart at a site that all of them pass.
+type CallerCheck struct {
+	// Return and PC are the reads of the return address and of the site's own
+	// address. Their difference does not depend on where the binary is loaded.
+	Return, PC int
+	Distances  []int64
+	// Exhaustive is set if no other caller was expected, so that one means a
+	// call whose return will not be seen.
+	Exhaustive bool
+}
