@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"slices"
+	"time"
 )
 
 // SampleNames is how many names a folded span keeps.
@@ -84,4 +85,33 @@ func (s *Span) SomeNames() []string {
 		return []string{s.Name}
 	}
 	return s.Names
+}
+
+// MaxSpans is the most that a cycle's tree holds, so that a tracing back end
+// takes it as one trace.
+const MaxSpans = 2000
+
+// Shrink returns the tree with at most limit spans. It folds the shortest spans
+// first. If even that is not enough it leaves out the deepest, and is not whole.
+func Shrink(root *Span, limit int) (_ *Span, whole bool) {
+	small := root
+	for long := root.Duration/time.Duration(limit) + 1; small.Size() > limit; long *= 4 {
+		small = Fold(root, func(s *Span) bool { return s.Duration >= long })
+		if long > root.Duration {
+			return small, !prune(small, limit)
+		}
+	}
+	return small, true
+}
+
+// prune keeps the first limit spans, level by level, and reports whether it cut any.
+func prune(root *Span, limit int) (cut bool) {
+	for kept, i := []*Span{root}, 0; i < len(kept); i++ {
+		s := kept[i]
+		if room := limit - len(kept); len(s.Children) > room {
+			s.Children, s.Self, cut = s.Children[:room], nil, true
+		}
+		kept = append(kept, s.Children...)
+	}
+	return cut
 }

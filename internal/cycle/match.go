@@ -35,10 +35,36 @@ func ParseMatch(text string) (Match, error) {
 	return m, nil
 }
 
-// Selects reports whether a span with these tags and this name matches. The
-// name comes as bytes so that asking allocates nothing; t.Name is not read.
-func (m Match) Selects(t Tags, name []byte) bool {
-	same := func(want, have string) bool { return want == "" || strings.EqualFold(want, have) }
-	return (m.Name == "" || m.Name == string(name)) &&
-		same(m.Level, t.Level) && same(m.Phase, t.Phase) && same(m.State, t.State) && strings.Contains(t.Info, m.Info)
+// Selects reports whether a span with these tags matches.
+func (m *Match) Selects(t *Tags) bool {
+	return (m.Name == "" || m.Name == t.Name) && m.allows(t.Level, t.Phase) && same(m.State, t.State) && strings.Contains(t.Info, m.Info)
+}
+
+func (m *Match) allows(level, phase string) bool { return same(m.Level, level) && same(m.Phase, phase) }
+
+func same(want, have string) bool { return want == "" || strings.EqualFold(want, have) }
+
+// Needs returns the tier that must be armed for the match to see all that it
+// might select. It fails if no kind of span has its level and phase.
+func (m *Match) Needs(kinds []Kind) (Tier, error) {
+	var titles []string
+	needs, found := TierCycle, false
+	for _, k := range kinds {
+		titles = append(titles, Tags{Level: k.Level, Phase: k.Phase}.Title())
+		if m.allows(k.Level, k.Phase) {
+			needs, found = max(needs, k.Tier), true
+		}
+	}
+	if !found {
+		return 0, fmt.Errorf("no span that is traced has that level and phase\nthere are: %s", strings.Join(titles, " "))
+	}
+	// A span may take its state and its info from the spans below it.
+	switch {
+	case m.Info != "":
+		return TierNode, nil
+	case m.State != "":
+		return max(needs, TierObject), nil
+	default:
+		return needs, nil
+	}
 }

@@ -17,6 +17,8 @@ type Figures struct {
 	Overhead time.Duration
 	Detail   Tier
 	Complete bool
+	// Returned is set if the root was seen to return, so that Duration is exact.
+	Returned bool
 	Counters Counters
 	// Estimated is set if the node trials and rejections are estimates.
 	Estimated bool
@@ -35,4 +37,33 @@ type Observer interface {
 	// ObserveCall reports a call that returned, the root's included.
 	ObserveCall(kind KindID, d time.Duration, failed bool)
 	ObserveCycle(*Figures)
+	// ObserveLoss reports events that found the ring buffer full.
+	ObserveLoss(events uint64)
+}
+
+// An Ended is a cycle whose tree is built only if it is to be kept.
+type Ended interface {
+	Figures() *Figures
+	Build() *Cycle
+}
+
+// Activity is what a scheduler is doing at one moment.
+type Activity struct {
+	// Busy is the time that it has spent in cycles, the open one included.
+	Busy time.Duration
+	// Open is the age of the open cycle, and Last the length of the one before.
+	Open, Last time.Duration
+	// Walking is set while a request is being tried on node after node, and
+	// Unexplained if no trial of that request has been seen lately.
+	Walking, Unexplained bool
+}
+
+// An Output takes the results of one attachment: the header, then cycles and
+// summaries. It may buffer them until Flush. It may block, and must not change
+// what it is given.
+type Output interface {
+	Header(*Header) error
+	Cycle(*Cycle) error
+	Summary(*Summary) error
+	Flush() error
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Tier is a set of spans whose probes are armed together. A tier is only
@@ -33,4 +34,13 @@ func (t *Tier) UnmarshalText(text []byte) error {
 	}
 	*t = Tier(i)
 	return nil
+}
+
+// HitCost is the time that one hit of a probe takes from the scheduler, where
+// the kernel emulates the probed instruction and where it single-steps it.
+type HitCost struct{ Emulated, Stepped time.Duration }
+
+// Of returns the time that so many hits of each kind take.
+func (c HitCost) Of(emulated, stepped uint64) time.Duration {
+	return time.Duration(emulated)*c.Emulated + time.Duration(stepped)*c.Stepped
 }

@@ -62,7 +62,9 @@ func (f *File) readFuncTable() (*funcTable, error) {
 	return t, err
 }
 
-func (t *funcTable) entry(i int) insn.Addr { return t.module.text + insn.Addr(le.Uint32(t.records[8*i:])) }
+func (t *funcTable) entry(i int) insn.Addr {
+	return t.module.text + insn.Addr(le.Uint32(t.records[8*i:]))
+}
 
 func (t *funcTable) record(i int) []byte { return t.records[le.Uint32(t.records[8*i+4:]):] }
 

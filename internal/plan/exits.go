@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/schedprobe/schedprobe/internal/insn"
+import (
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
 
 // maxTailCalls bounds how far a result is followed through callers that return it.
 const maxTailCalls = 4
@@ -12,12 +15,7 @@ func (b *builder) exitsInCallers(h *Hook, calls []call) ([]probe, bool) {
 	if b.file.Arch.CallPush == 0 { // its own returns are emulated
 		return nil, false
 	}
-	var results []insn.Piece
-	for _, v := range h.values {
-		if v.result {
-			results = append(results, v.pieces()...)
-		}
-	}
+	results := h.results()
 	var probes []probe
 	for _, c := range calls {
 		found, ok := b.emulatedExits(h, c, insn.NewWalk(results), maxTailCalls)
@@ -46,7 +44,7 @@ func (b *builder) emulatedExits(h *Hook, c call, w *insn.Walk, tails int) ([]pro
 		return b.exitAt(h, c, at, w)
 	}
 	outer, known := b.allCalls(c.caller)
-	if !known || tails == 0 || !b.guards(c, h) {
+	if !known || tails == 0 || !b.guards(c, h) || !b.endsThereToo(c.caller, outer, tails-1) {
 		return nil, false
 	}
 	w.Popped += b.file.Arch.CallPush
@@ -60,6 +58,33 @@ func (b *builder) emulatedExits(h *Hook, c call, w *insn.Walk, tails int) ([]pro
 		probes = append(probes, found...)
 	}
 	return probes, true
+}
+
+// endsThereToo reports whether the span of fn, like the one that it returns the
+// result of, ends at emulated sites after its calls. Were it to end any sooner,
+// the inner span would still be open and would be taken for unwound.
+func (b *builder) endsThereToo(fn gobin.Func, calls []call, tails int) bool {
+	for _, pr := range b.probed {
+		if pr.fn.Entry != fn.Entry || !pr.hook.Waits {
+			continue
+		}
+		for _, c := range calls {
+			if _, ok := b.emulatedExits(pr.hook, c, insn.NewWalk(pr.hook.results()), tails); !ok {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// results lists what must survive from a return to its exit site.
+func (h *Hook) results() (pieces []insn.Piece) {
+	for _, v := range h.values {
+		if v.result {
+			pieces = append(pieces, v.pieces()...)
+		}
+	}
+	return pieces
 }
 
 func (b *builder) exitAt(h *Hook, c call, at insn.Inst, w *insn.Walk) ([]probe, bool) {

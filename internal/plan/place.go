@@ -114,4 +114,3 @@ func (b *builder) exitsAtReturns(pr probed) ([]probe, error) {
 	}
 	return probes, err
 }
-

@@ -20,8 +20,9 @@ spans:
       - {when: result0 == true, inherit: first, state: placed}
       - {inherit: first, state: notPlaced}
 
-  # Partitions. They return nil for a reservation too, so the true state is then
-  # that of the last step below. Any other result goes to the resource manager.
+  # Partitions. They return nil for a reservation and overwrite AllocatedReserved,
+  # so the true state is that of the last step below. A result goes to the
+  # resource manager.
   - &partition
     func: scheduler.(*PartitionContext).tryAllocate
     level: partition
@@ -31,7 +32,7 @@ spans:
     withholds: receiver.reservations
     places: {request: result0.Request.allocationKey, node: result0.NodeID}
     outcomes:
-      - &result {when: result0 != nil, state: {from: result0.ResultType, enum: result}}
+      - {when: result0 != nil, inherit: last, state: {from: result0.ResultType, enum: result}}
       - {inherit: last, state: skip}
   - {<<: *partition, func: scheduler.(*PartitionContext).tryReservedAllocate, phase: tryReservedAllocate}
   - {<<: *partition, func: scheduler.(*PartitionContext).tryPlaceholderAllocate, phase: tryPlaceholderAllocate}
@@ -64,7 +65,9 @@ spans:
     phase: tryAllocate
     tier: object
     name: receiver.QueuePath
-    outcomes: &plain [*result, {state: skip}]
+    outcomes: &plain
+      - &result {when: result0 != nil, state: {from: result0.ResultType, enum: result}}
+      - {state: skip}
   - {<<: *queue, func: objects.(*Queue).TryReservedAllocate, phase: tryReservedAllocate}
   - {<<: *queue, func: objects.(*Queue).TryPlaceholderAllocate, phase: tryPlaceholderAllocate}
   - func: objects.(*Queue).sortQueues
