@@ -1,0 +1,255 @@
+//go:build ignore
+
+// One program serves every probe. The attach cookie picks a site, which says
+// what to read; what the values mean is decided in user space.
+//
+// Uprobe programs can be preempted, so two rules hold here:
+//  - No stack frame above 48 bytes. From Linux 6.13 a larger one is moved to a
+//    per-CPU stack, on which two threads can overwrite each other.
+//  - No per-CPU scratch space. Every value is read into the record itself.
+
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+
+// The kernel lends bpf_probe_read_user only to GPL-compatible programs.
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+#define MAX_STEPS 96
+#define NAME_BYTES 120
+#define MESSAGE_BYTES 248
+#define TIER_BITS 10
+
+enum op {
+	OP_REGISTER, // set the word to register number size
+	OP_LOAD,     // replace the word, a pointer, by size bytes from offset past it
+	OP_TEXT,     // replace a string's two words by its length and up to size bytes
+};
+
+// A value is read in steps, each of which works on one word of the record.
+// Holding nothing between steps is what keeps the stack frame small.
+struct step {
+	__s32 offset;
+	__u16 at;   // the word's place in the record
+	__u16 read; // the value's bit in the header's nil and faults
+	__u8 op;
+	__u8 size;
+	__u16 pad;
+};
+_Static_assert(sizeof(struct step) == 12, "struct step has changed");
+
+enum site_flags {
+	SITE_STARTS_CYCLE = 1,
+	SITE_ENDS_CYCLE = 2,
+	SITE_STEPPED = 4,
+};
+
+struct site {
+	__u16 bytes; // that its records need
+	__u8 tier;
+	__u8 flags;
+	__u32 steps;
+	struct step step[MAX_STEPS];
+};
+
+// A record is this header, then the values.
+struct header {
+	__u64 time; // CLOCK_MONOTONIC
+	__u64 goid;
+	__u32 depth; // of the stack pointer, below g.stack.hi
+	// These three are the state's, so that the reader learns of a change at the
+	// place in the stream where it happened.
+	__u32 gate;
+	__u32 lost;
+	__u32 lost_starts;
+	__u16 site;
+	__u16 nil;    // a bit for each read that met a nil pointer
+	__u16 faults; // a bit for each read of memory that was not resident
+	__u16 pad;
+};
+_Static_assert(sizeof(struct header) == 40, "struct header has changed");
+
+// bpf2go finds only the types that something uses.
+const struct header *header_type __attribute__((unused));
+const enum op *op_type __attribute__((unused));
+const enum site_flags *site_flags_type __attribute__((unused));
+
+// Counts are only ever added to, atomically.
+struct counts {
+	__u64 hits[3][2]; // by tier; emulated, then stepped
+	__u64 lost;	  // records that were due and not written
+	__u64 lost_starts;
+	__u64 lost_ends;
+} counts;
+
+// TIER_BITS for each tier count how often it was armed or disarmed; it is armed
+// while that is odd. Probes come and go one by one, but the gate opens at once.
+// A probe's cookie holds the count that it was attached for, so one that is
+// slow to detach never doubles the records of its successor.
+volatile __u32 gate;
+
+// The reader is woken once the tiers below the root have had this many hits.
+volatile __u64 wake_at;
+
+const volatile __u32 goid_offset;
+const volatile __u32 stack_hi_offset;
+const volatile __u64 ring_bytes;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct site);
+} sites SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} records SEC(".maps");
+
+// The verifier allows only constant offsets into the context. The barrier keeps
+// the compiler from merging the cases into one load at a variable offset.
+#define REG(number, slot)                                                      \
+	case number:                                                           \
+		value = ctx[slot];                                             \
+		asm volatile("# " #number : "+r"(value));                      \
+		return value
+
+// The numbers are those of package insn; the slots are words of the kernel's
+// pt_regs, which is a stable interface.
+#if defined(__TARGET_ARCH_x86)
+#define SLOT_SP 19
+#define SLOT_G 1
+#define REGS                                                                   \
+	REG(0, 10); REG(1, 11); REG(2, 12); REG(3, 5); REG(4, 19); REG(5, 4);  \
+	REG(6, 13); REG(7, 14); REG(8, 9); REG(9, 8); REG(10, 7); REG(11, 6);  \
+	REG(12, 3); REG(13, 2); REG(14, 1); REG(15, 0); REG(16, 16)
+#elif defined(__TARGET_ARCH_arm64)
+#define SLOT_SP 31
+#define SLOT_G 28
+#define REGS                                                                   \
+	REG(0, 0); REG(1, 1); REG(2, 2); REG(3, 3); REG(4, 4); REG(5, 5);      \
+	REG(6, 6); REG(7, 7); REG(8, 8); REG(9, 9); REG(10, 10); REG(11, 11);  \
+	REG(12, 12); REG(13, 13); REG(14, 14); REG(15, 15); REG(30, 30);       \
+	REG(31, 31); REG(32, 32)
+#endif
+
+static __always_inline __u64 reg(const __u64 *ctx, __u8 number)
+{
+	__u64 value;
+	switch (number) {
+		REGS;
+	}
+	return 0;
+}
+
+// text needs a constant capacity: the verifier cannot bound a sum of two variables.
+static __always_inline long text(__u64 *word, __u64 capacity)
+{
+	void *bytes = (void *)word[0];
+	__u64 length = word[0] = word[1];
+	if (length > capacity)
+		length = capacity;
+	return bpf_probe_read_user(word + 1, length, bytes);
+}
+
+// take carries out one step in a record of the given size. It fails if the
+// target's memory could not be read.
+static __always_inline long take(const __u64 *ctx, const struct step *s, struct header *h, __u64 size)
+{
+	__u64 at = s->at, n = s->size;
+	asm volatile("" : "+r"(at), "+r"(n)); // so that the bounds below are those of these registers
+	if (at > size - 16)
+		return -1;
+	if (s->op == OP_REGISTER) {
+		*(__u64 *)((void *)h + at) = reg(ctx, n);
+		return 0;
+	}
+	if (s->op == OP_LOAD) {
+		__u64 *word = (void *)h + at;
+		if (*word)
+			return n > 16 ? -1 : bpf_probe_read_user(word, n, (void *)(*word + s->offset));
+		h->nil |= s->read;
+		return 0;
+	}
+	if (n == NAME_BYTES && size >= 8 + NAME_BYTES && at <= size - 8 - NAME_BYTES)
+		return text((void *)h + at, NAME_BYTES);
+	if (size >= 8 + MESSAGE_BYTES && at <= size - 8 - MESSAGE_BYTES)
+		return text((void *)h + at, MESSAGE_BYTES);
+	return -1;
+}
+
+static __always_inline int lose(const struct site *site)
+{
+	if (site->flags & SITE_STARTS_CYCLE)
+		__sync_fetch_and_add(&counts.lost_starts, 1);
+	if (site->flags & SITE_ENDS_CYCLE)
+		__sync_fetch_and_add(&counts.lost_ends, 1);
+	__sync_fetch_and_add(&counts.lost, 1);
+	return 0;
+}
+
+SEC("uprobe")
+int probe(__u64 *ctx)
+{
+	__u64 cookie = bpf_get_attach_cookie(ctx);
+	__u32 index = cookie;
+	const struct site *site = bpf_map_lookup_elem(&sites, &index);
+	if (!site)
+		return 0;
+	__u64 tier = site->tier;
+	if (tier > 2)
+		return 0;
+	__sync_fetch_and_add(&counts.hits[tier][site->flags >> 2 & 1], 1);
+	if ((gate >> (tier * TIER_BITS) & ((1 << TIER_BITS) - 1)) != cookie >> 32)
+		return 0;
+
+	// The last eighth of the ring is the root's, so that cycles are still counted
+	// and timed while deeper tiers overflow.
+	if (tier && bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > ring_bytes - ring_bytes / 8)
+		return lose(site);
+
+	// The verifier needs the size of a reservation to be a constant. Any step
+	// may touch two words, so one is spare.
+	__u64 size;
+	if (site->bytes <= 64 - 8)
+		size = 64;
+	else if (site->bytes <= 192 - 8)
+		size = 192;
+	else if (site->bytes <= 344 - 8)
+		size = 344;
+	else
+		size = 1032;
+	struct header *h = bpf_ringbuf_reserve(&records, size, 0);
+	if (!h)
+		return lose(site);
+
+	// stack.hi passes through the place of the time.
+	if (bpf_probe_read_user(&h->goid, 8, (void *)(ctx[SLOT_G] + goid_offset)) ||
+	    bpf_probe_read_user(&h->time, 8, (void *)(ctx[SLOT_G] + stack_hi_offset))) {
+		bpf_ringbuf_discard(h, BPF_RB_NO_WAKEUP);
+		return lose(site);
+	}
+	h->depth = h->time - ctx[SLOT_SP];
+	h->time = bpf_ktime_get_ns();
+	h->gate = gate;
+	h->lost = *(volatile __u64 *)&counts.lost;
+	h->lost_starts = *(volatile __u64 *)&counts.lost_starts;
+	h->site = index;
+	h->nil = h->faults = h->pad = 0;
+
+#pragma clang loop unroll(disable)
+	for (__u64 i = 0; i < MAX_STEPS && i < site->steps; i++) {
+		asm volatile("" : "+r"(size)); // or what is derived from it is kept on the stack
+		const struct step *s = &site->step[i];
+		if (!((h->nil | h->faults) & s->read) && take(ctx, s, h, size))
+			h->faults |= s->read;
+	}
+
+	// The reader polls, and is woken early only to empty the ring or to disarm.
+	__u64 filled = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+	int wake = filled >= ring_bytes / 4 && filled < ring_bytes / 4 + size + 8;
+	if (wake_at && counts.hits[1][0] + counts.hits[1][1] + counts.hits[2][0] + counts.hits[2][1] >= wake_at) {
+		wake_at = 0;
+		wake = 1;
+	}
+	bpf_ringbuf_submit(h, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	return 0;
+}

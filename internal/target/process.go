@@ -1,0 +1,102 @@
+// Package target finds a process and pins its identity, so that what is
+// analysed, what is probed and what is reported are one and the same.
+package target
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// An Executable is a program's file, held open. It stays the same file if its
+// path is replaced or deleted, or lies in another mount namespace.
+type Executable struct {
+	*os.File
+	// Path is the file's name as the process that runs it sees it.
+	Path string
+}
+
+// Base is the last element of the path.
+func (e Executable) Base() string { return filepath.Base(e.Path) }
+
+// Pinned is a path by which the kernel finds the open file.
+func (e Executable) Pinned() string { return fmt.Sprintf("/proc/self/fd/%d", e.Fd()) }
+
+// A Process is a running program. Its pid cannot come to mean another unnoticed.
+type Process struct {
+	PID int
+	Exe Executable
+
+	pidfd int
+}
+
+const accessFix = "run probe with sudo, or give its container CAP_SYS_PTRACE"
+
+// Open pins the process that has a pid in this PID namespace.
+func Open(pid int) (*Process, error) {
+	pidfd, err := unix.PidfdOpen(pid, 0)
+	switch {
+	case errors.Is(err, unix.ESRCH):
+		return nil, fmt.Errorf("find pid %d: no such process\ncheck it with ps; in a container, probe must share the scheduler's PID namespace", pid)
+	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOENT):
+		return nil, fmt.Errorf("find pid %d: it is no process, but perhaps a thread of one\ngive the Tgid in /proc/%[1]d/status", pid)
+	case err != nil:
+		return nil, fmt.Errorf("find pid %d: pidfd_open: %w\nprobe needs Linux 5.15 or later, and a seccomp profile that allows this call", pid, err)
+	}
+	p := &Process{PID: pid, pidfd: pidfd}
+	p.Exe, err = openExe(pid)
+	// Had it exited meanwhile, the file could be that of its pid's next owner.
+	switch {
+	case p.Exited():
+		err = fmt.Errorf("find pid %d: it has exited\ngive the pid of a scheduler that is running", pid)
+	case errors.Is(err, fs.ErrPermission):
+		err = fmt.Errorf("read the executable of pid %d: %w\n%s", pid, fs.ErrPermission, accessFix)
+	case errors.Is(err, fs.ErrNotExist):
+		err = fmt.Errorf("read the executable of pid %d: it has none\nit is a kernel thread, or /proc belongs to another PID namespace", pid)
+	case err != nil:
+		err = fmt.Errorf("read the executable of pid %d: %w", pid, err)
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func openExe(pid int) (Executable, error) {
+	f, err := os.Open(fmt.Sprintf("/proc/%d/exe", pid))
+	if err != nil {
+		return Executable{}, err
+	}
+	e := Executable{File: f}
+	path, err := os.Readlink(e.Pinned())
+	e.Path = strings.TrimSuffix(path, " (deleted)")
+	return e, err
+}
+
+// Exited reports whether the process has ended.
+func (p *Process) Exited() bool {
+	n, err := unix.Poll([]unix.PollFd{{Fd: int32(p.pidfd), Events: unix.POLLIN}}, 0)
+	return err == nil && n > 0
+}
+
+// Runs reports whether the process runs the given file at this moment.
+func (p *Process) Runs(e Executable) bool {
+	now, err := os.Stat(fmt.Sprintf("/proc/%d/exe", p.PID))
+	if err != nil {
+		return false
+	}
+	held, err := e.Stat()
+	return err == nil && os.SameFile(now, held)
+}
+
+// Close lets go of the process, which runs on.
+func (p *Process) Close() {
+	_ = unix.Close(p.pidfd)
+	_ = p.Exe.Close()
+}

@@ -1,0 +1,79 @@
+package tracer
+
+import (
+	"github.com/cilium/ebpf/link"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// Aim chooses the process to probe, and the path of the file that it runs.
+func (t *Tracer) Aim(pid int, exe string) (err error) {
+	t.pid = pid
+	t.exe, err = link.OpenExecutable(exe)
+	return err
+}
+
+// Tiers is how many tiers are armed, from the root down.
+func (t *Tracer) Tiers() cycle.Tier { return t.gate.Tiers() }
+
+// Arm leaves the first n tiers armed and no others. It does not wait for probes
+// to go: their records stop at once, and their hits within a millisecond or so.
+func (t *Tracer) Arm(n cycle.Tier) error {
+	before, gate := t.gate.Tiers(), t.gate.With(n)
+	if n == before {
+		return nil
+	}
+	var err error
+	for tier := before; tier < n && err == nil; tier++ {
+		var offsets, cookies []uint64
+		for i := range t.plan.Sites {
+			if s := &t.plan.Sites[i]; s.Tier == tier {
+				offsets, cookies = append(offsets, uint64(s.Offset)), append(cookies, gate.Cookie(i, tier))
+			}
+		}
+		t.links[tier], err = t.attach(t.exe, t.pid, offsets, cookies)
+	}
+	if err != nil {
+		// What was attached must not match the next gate that opens.
+		gate, n, err = gate.With(before), before, t.explainAttach(err)
+	}
+	t.gate = gate
+	if setErr := t.objects.Gate.Set(uint32(gate)); err == nil {
+		err = setErr
+	}
+	for tier := cycle.NumTiers; tier > n; tier-- {
+		t.detach(t.links[tier-1])
+		t.links[tier-1] = nil
+	}
+	return err
+}
+
+// attach returns the links that it made, even if it then fails.
+func (t *Tracer) attach(exe *link.Executable, pid int, offsets, cookies []uint64) (links []link.Link, err error) {
+	if t.multi && len(offsets) > 0 {
+		l, err := exe.UprobeMulti(nil, t.objects.Probe, &link.UprobeMultiOptions{Addresses: offsets, Cookies: cookies, PID: uint32(pid)})
+		if err != nil {
+			return nil, err
+		}
+		return []link.Link{l}, nil
+	}
+	for i, offset := range offsets {
+		l, err := exe.Uprobe("", t.objects.Probe, &link.UprobeOptions{Address: offset, Cookie: cookies[i], PID: pid})
+		if err != nil {
+			return links, err
+		}
+		links = append(links, l)
+	}
+	return links, nil
+}
+
+// detach closes links in the background, since each waits for RCU grace periods
+// long after its breakpoints are gone.
+func (t *Tracer) detach(links []link.Link) {
+	for _, l := range links {
+		t.detaching.Go(func() { _ = l.Close() })
+	}
+}
+
+// Detached returns once every probe that was disarmed has left the target.
+func (t *Tracer) Detached() { t.detaching.Wait() }

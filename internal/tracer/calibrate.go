@@ -1,0 +1,126 @@
+package tracer
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/cilium/ebpf/link"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/plan"
+)
+
+// calibrationSites follow the plan's in the map: one emulated, one stepped.
+const calibrationSites = 2
+
+// Calibrate measures what a hit costs on this machine in a tight loop, by
+// probing a function of this process. It must come before the first Arm.
+func (t *Tracer) Calibrate() (cycle.HitCost, error) {
+	cost, err := t.calibrate()
+	if err != nil {
+		return cost, fmt.Errorf("measure the cost of a probe: %w", err)
+	}
+	return cost, nil
+}
+
+func (t *Tracer) calibrate() (cost cycle.HitCost, err error) {
+	sites, err := ownSites()
+	if err != nil {
+		return cost, err
+	}
+	self, err := link.OpenExecutable("/proc/self/exe")
+	if err != nil {
+		return cost, err
+	}
+	t.pid, t.gate = os.Getpid(), t.gate.With(1)
+	if err := t.objects.Gate.Set(uint32(t.gate)); err != nil {
+		return cost, err
+	}
+	// Each site is timed as what it adds to those before it.
+	var took [calibrationSites]time.Duration
+	for i := range sites {
+		index := len(t.plan.Sites) + i
+		if err := t.objects.Sites.Put(uint32(index), encodeSite(&sites[i])); err != nil {
+			return cost, err
+		}
+		links, err := t.attach(self, t.pid, []uint64{uint64(sites[i].Offset)}, []uint64{t.gate.Cookie(index, cycle.TierCycle)})
+		t.links[cycle.TierCycle] = append(t.links[cycle.TierCycle], links...)
+		if err != nil {
+			return cost, t.explainAttach(err)
+		}
+		if took[i], err = t.timeCalls(); err != nil {
+			return cost, err
+		}
+	}
+	cost = cycle.HitCost{Emulated: took[0], Stepped: max(took[0], took[1]-took[0])}
+	return cost, errors.Join(t.Arm(0), t.objects.Counts.Set(&bpf.ProbeCounts{}))
+}
+
+// timeCalls returns the median time of a call of sample, over short batches so
+// that a preemption spoils few of them and the smallest ring holds each.
+func (t *Tracer) timeCalls() (time.Duration, error) {
+	const batches, calls = 63, 16
+	name := "an-application-name"
+	took := make([]time.Duration, batches)
+	for i := range took {
+		start := time.Now()
+		for range calls {
+			sample(&name)
+		}
+		took[i] = time.Since(start) / calls
+		if _, err := t.Read(0, func([]byte) {}); err != nil {
+			return 0, err
+		}
+	}
+	slices.Sort(took)
+	return took[batches/2], nil
+}
+
+// sample has a frame and a stack check, as a scheduler's functions do.
+//
+//go:noinline
+func sample(name *string) int { return length(name) + 1 }
+
+//go:noinline
+func length(name *string) int { return len(*name) }
+
+// ownSites returns two probes on sample that each read its name.
+func ownSites() (sites [calibrationSites]plan.Site, err error) {
+	exe, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return sites, err
+	}
+	defer exe.Close()
+	file, err := gobin.Open(exe)
+	if err != nil {
+		return sites, err
+	}
+	fn, ok := file.Lookup(runtime.FuncForPC(reflect.ValueOf(sample).Pointer()).Name())
+	if !ok {
+		return sites, errors.New("probe cannot find its own code")
+	}
+	code, err := file.Code(fn)
+	if err != nil {
+		return sites, err
+	}
+	for i, find := range []func() (insn.Entry, error){code.TunedEntry, code.PlainEntry} {
+		entry, err := find()
+		if err != nil {
+			return sites, err
+		}
+		sites[i] = plan.Site{Emulated: entry.Site.Emulated, Bytes: plan.HeaderBytes}
+		sites[i].AddRead(plan.Read{Reg: file.Arch.Args[0], Hops: 1, Capacity: plan.NameBytes})
+		if sites[i].Offset, err = file.Offset(entry.Site.Addr); err != nil {
+			return sites, err
+		}
+	}
+	return sites, nil
+}

@@ -1,0 +1,132 @@
+// Package tracer is the kernel's side of tracing: it loads the BPF program,
+// arms and disarms a plan's probes, and reads their records.
+package tracer
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/features"
+	"github.com/cilium/ebpf/link"
+	"github.com/cilium/ebpf/ringbuf"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/plan"
+)
+
+// Options say how to load the program.
+type Options struct {
+	// RingBytes is a power of two, and at least a page.
+	RingBytes int
+	// Perf uses perf uprobes even where uprobe_multi works.
+	Perf bool
+}
+
+// A Tracer is the loaded program for one plan. It is for one goroutine.
+type Tracer struct {
+	plan    *plan.Plan
+	objects bpf.ProbeObjects
+	multi   bool
+	reader  *ringbuf.Reader
+	record  ringbuf.Record
+
+	exe  *link.Executable
+	pid  int
+	gate bpf.Gate
+	// links must stay referenced: the garbage collector closes one that is not.
+	links     [cycle.NumTiers][]link.Link
+	detaching sync.WaitGroup
+}
+
+// Load puts the program and the plan's sites into the kernel. It attaches nothing.
+func Load(p *plan.Plan, o Options) (*Tracer, error) {
+	if p.Arch.Name != runtime.GOARCH {
+		return nil, fmt.Errorf("load the BPF program: the scheduler is built for %s, and probe for %s\nan emulated process cannot be traced", p.Arch.Name, runtime.GOARCH)
+	}
+	t := &Tracer{plan: p, multi: !o.Perf && haveUprobeMulti()}
+	if err := t.load(o); err != nil {
+		t.Close()
+		return nil, fmt.Errorf("load the BPF program: %w", explainLoad(err))
+	}
+	return t, nil
+}
+
+// anyKernel keeps cilium/ebpf from looking up the kernel's version, which fails
+// under setcap. Kernels since 5.0 ignore the value.
+const anyKernel = 5<<16 | 15<<8
+
+func (t *Tracer) load(o Options) error {
+	spec, err := bpf.LoadProbe()
+	if err != nil {
+		return err
+	}
+	spec.Maps[bpf.ProbeMapRecords].MaxEntries = uint32(o.RingBytes)
+	spec.Maps[bpf.ProbeMapSites].MaxEntries = uint32(len(t.plan.Sites) + calibrationSites)
+	program := spec.Programs[bpf.ProbeProgProbe]
+	program.KernelVersion = anyKernel
+	if t.multi {
+		program.AttachType = ebpf.AttachTraceUprobeMulti
+	}
+	err = errors.Join(
+		spec.Variables[bpf.ProbeVarGoidOffset].Set(uint32(t.plan.G.GoID)),
+		spec.Variables[bpf.ProbeVarStackHiOffset].Set(uint32(t.plan.G.StackHi)),
+		spec.Variables[bpf.ProbeVarRingBytes].Set(uint64(o.RingBytes)),
+	)
+	if err != nil {
+		return err
+	}
+	opts := ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats}}
+	if err := spec.LoadAndAssign(&t.objects, &opts); err != nil {
+		return err
+	}
+	if err := bpf.CheckFrames(t.objects.Probe.VerifierLog); err != nil {
+		return fmt.Errorf("%w\nnothing was attached; please report this with your kernel's version", err)
+	}
+	for i := range t.plan.Sites {
+		if err := t.objects.Sites.Put(uint32(i), encodeSite(&t.plan.Sites[i])); err != nil {
+			return err
+		}
+	}
+	t.reader, err = ringbuf.NewReader(t.objects.Records)
+	return err
+}
+
+// haveUprobeMulti also tests the link's pid filter, which saw only a process's
+// first thread until Linux 6.10 and 6.6.35. The same commit made a negative pid
+// EINVAL; before it, that is a process which does not exist.
+func haveUprobeMulti() bool {
+	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Type: ebpf.Kprobe, AttachType: ebpf.AttachTraceUprobeMulti, KernelVersion: anyKernel, License: "MIT",
+		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
+	})
+	if err != nil {
+		return false
+	}
+	defer program.Close()
+	self, err := link.OpenExecutable("/proc/self/exe")
+	if err != nil || features.HaveBPFLinkUprobeMulti() != nil {
+		return false
+	}
+	_, err = self.UprobeMulti(nil, program, &link.UprobeMultiOptions{Addresses: []uint64{1}, PID: 1<<32 - 1})
+	return !errors.Is(err, os.ErrNotExist)
+}
+
+// QuickDetach reports whether a tier's probes go all at once. Perf uprobes go
+// one by one, each in up to half a second.
+func (t *Tracer) QuickDetach() bool { return t.multi }
+
+// Close removes every probe, and returns once the kernel has done so.
+func (t *Tracer) Close() {
+	if t.reader != nil {
+		_ = t.Arm(0)
+		_ = t.reader.Close()
+	}
+	t.detaching.Wait()
+	_ = t.objects.Close()
+}
