@@ -1,0 +1,90 @@
+package decode
+
+import (
+	"encoding/binary"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/plan"
+)
+
+// A value is a number or a text that was read of a call. Behind a nil pointer it
+// is zero or empty.
+type value struct {
+	number int64
+	text   string
+	isNil  bool
+	// faulted is set if the target's memory was not resident.
+	faulted bool
+}
+
+func (e *event) word(read int) uint64 {
+	return binary.LittleEndian.Uint64(e.data[e.site.Reads[read].At:])
+}
+
+func (e *event) calledFrom(c *plan.CallerCheck) bool {
+	return slices.Contains(c.Distances, int64(e.word(c.Return)-e.word(c.PC)))
+}
+
+// bind copies what a record says of a call into its frame.
+func (d *draft) bind(f *frame, a *plan.Action, e *event) {
+	for _, b := range a.Bindings {
+		r, v := &e.site.Reads[b.Read], &f.values[b.Slot]
+		f.bound |= 1 << b.Slot
+		*v = value{isNil: e.Nil>>b.Read&1 == 1, faulted: e.Faults>>b.Read&1 == 1}
+		switch word := e.word(b.Read); {
+		case v.faulted:
+			v.text = cycle.Unreadable
+		case v.isNil:
+		case r.Capacity > 0:
+			v.text = d.keepText(e.data[r.At+8:][:min(word, uint64(r.Capacity))], word > uint64(r.Capacity))
+		case f.hook.Signed[b.Slot] > 0:
+			v.number = int64(word<<(64-8*r.Size)) >> (64 - 8*r.Size)
+		default: // the bytes above a narrow value are junk
+			v.number = int64(word << (64 - 8*r.Size) >> (64 - 8*r.Size))
+		}
+	}
+}
+
+// keepText copies text into the arena, and marks it if it was longer.
+func (d *draft) keepText(text []byte, cut bool) string {
+	if len(d.text) > maxText {
+		d.damaged = true
+		return cycle.Cut
+	}
+	start := len(d.text)
+	if !cut {
+		d.text = append(d.text, text...)
+		return d.textFrom(start)
+	}
+	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(text[i]) {
+			if !utf8.FullRune(text[i:]) {
+				text = text[:i]
+			}
+			break
+		}
+	}
+	d.text = append(append(d.text, text...), cycle.Cut...)
+	return d.textFrom(start)
+}
+
+// has reports whether a slot was read, and no nil pointer was in the way.
+func (f *frame) has(s plan.Slot) bool {
+	return s != plan.NoSlot && f.bound>>s&1 == 1 && !f.values[s].isNil
+}
+
+func (f *frame) number(s plan.Slot) (int64, bool) {
+	if !f.has(s) || f.values[s].faulted {
+		return 0, false
+	}
+	return f.values[s].number, true
+}
+
+func (f *frame) text(s plan.Slot) string {
+	if !f.has(s) {
+		return ""
+	}
+	return f.values[s].text
+}
