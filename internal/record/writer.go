@@ -1,0 +1,65 @@
+// Package record writes JSON Lines, which are also the format of a recording.
+package record
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A label begins every line.
+type label struct {
+	Type   string `json:"type"`
+	Target string `json:"target"`
+}
+
+type headerLine struct {
+	label
+	*cycle.Header
+}
+
+type cycleLine struct {
+	label
+	*cycle.Cycle
+}
+
+type summaryLine struct {
+	label
+	*cycle.Summary
+}
+
+// A Writer writes the lines of one attachment, its header first.
+type Writer struct {
+	buffer  *bufio.Writer
+	encoder *json.Encoder
+	target  string
+}
+
+// NewWriter returns a writer that buffers until Flush.
+func NewWriter(w io.Writer) *Writer {
+	buffer := bufio.NewWriterSize(w, 64<<10)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	return &Writer{buffer: buffer, encoder: encoder}
+}
+
+// Header writes the header line.
+func (w *Writer) Header(h *cycle.Header) error {
+	w.target = h.Target
+	return w.encoder.Encode(headerLine{label{"header", w.target}, h})
+}
+
+// Cycle writes a cycle line.
+func (w *Writer) Cycle(c *cycle.Cycle) error {
+	return w.encoder.Encode(cycleLine{label{"cycle", w.target}, c})
+}
+
+// Summary writes a summary line.
+func (w *Writer) Summary(s *cycle.Summary) error {
+	return w.encoder.Encode(summaryLine{label{"summary", w.target}, s})
+}
+
+// Flush writes out what is buffered.
+func (w *Writer) Flush() error { return w.buffer.Flush() }

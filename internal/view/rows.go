@@ -1,0 +1,107 @@
+package view
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A row is one span's line of a tree.
+type row struct {
+	span *cycle.Span
+	// branch leads up to the span; below continues the lines that pass it.
+	branch, below string
+	title, name   string
+}
+
+func rowsOf(root *cycle.Span) []row { return appendRows(nil, root, "", "") }
+
+func appendRows(rows []row, s *cycle.Span, branch, below string) []row {
+	r := row{span: s, branch: branch, below: below + "   ", title: Printable(s.Title()), name: Printable(s.Name)}
+	if len(s.Children) > 0 {
+		r.below = below + "│  "
+	}
+	if s.Count > 1 {
+		r.title += " ×" + cycle.Grouped(s.Count)
+	}
+	if len(s.Names) > 0 {
+		r.name = Printable(s.Names[0]) + ", " + cycle.Cut
+	}
+	rows = append(rows, r)
+	for i, c := range s.Children {
+		if i < len(s.Children)-1 {
+			rows = appendRows(rows, c, below+"├─ ", below+"│  ")
+		} else {
+			rows = appendRows(rows, c, below+"└─ ", below+"   ")
+		}
+	}
+	return rows
+}
+
+func stateOf(s *cycle.Span) (string, style) {
+	switch {
+	case s.Ended != "":
+		return "(" + string(s.Ended) + ")", red
+	case s.Failed:
+		return Printable(s.State), yellow
+	default:
+		return Printable(s.State), green
+	}
+}
+
+const (
+	timeColumn = 9
+	gap        = "  "
+	// An info moves to a line of its own if it would wrap in less than this.
+	minInfo = 30
+)
+
+// layOut aligns the rows in four columns: time, span, state and info. On a narrow
+// screen names are cut, and infos, which say why, are wrapped.
+func (s Screen) layOut(rows []row) string {
+	spanColumn, stateColumn := 0, 0
+	for _, r := range rows {
+		state, _ := stateOf(r.span)
+		spanColumn = max(spanColumn, ansi.StringWidth(strings.TrimRight(r.branch+r.title+gap+r.name, " ")))
+		stateColumn = max(stateColumn, ansi.StringWidth(state))
+	}
+	width := s.width()
+	spanColumn = max(min(spanColumn, width-timeColumn-stateColumn-2*len(gap)), 1)
+
+	var b strings.Builder
+	for _, r := range rows {
+		label := s.paint(faint, r.branch) + r.title
+		if r.name != "" {
+			label += gap + s.paint(cyan, r.name)
+		}
+		state, colour := stateOf(r.span)
+		line := padLeft(approximate(r.span.Sampled, Duration(r.span.Duration)), timeColumn) + gap +
+			padRight(ansi.Truncate(label, spanColumn, cycle.Cut), spanColumn) + gap + s.paint(colour, state)
+		b.WriteString(s.withInfo(ansi.Truncate(strings.TrimRight(line, " "), width, cycle.Cut), r, timeColumn+spanColumn+2*len(gap)))
+		b.WriteByte('\n')
+	}
+	return b.String()
+}
+
+// withInfo adds a row's info to its line, whose state begins at the given column.
+func (s Screen) withInfo(line string, r row, stateAt int) string {
+	info := Printable(r.span.Info)
+	if info == "" {
+		return line
+	}
+	line = padRight(line, stateAt-len(gap)) + gap
+	width, at := s.width(), ansi.StringWidth(line)
+	if at+ansi.StringWidth(info) <= width {
+		return line + info
+	}
+	indent := strings.Repeat(" ", timeColumn) + gap + s.paint(faint, r.below)
+	if width-at >= minInfo {
+		indent = padRight(indent, at)
+	} else {
+		indent = ansi.Truncate(indent, width-minInfo, "")
+		line = strings.TrimRight(line, " ") + "\n" + indent
+	}
+	return line + strings.ReplaceAll(ansi.Wrap(info, width-ansi.StringWidth(indent), ""), "\n", "\n"+indent)
+}

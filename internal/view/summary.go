@@ -1,0 +1,125 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// Summary returns the closing table and the totals around it.
+func (s Screen) Summary(sum *cycle.Summary) string {
+	var b strings.Builder
+	line := func(st style, text string) { b.WriteString(s.paint(st, s.wrap(text, "  ")) + "\n") }
+	line(bold, fmt.Sprintf("%s in %s, %s kept", plural(sum.Cycles, "cycle"), Duration(sum.Elapsed), cycle.Grouped(sum.Kept)))
+	if len(sum.Operations) > 0 {
+		b.WriteString(s.table(sum))
+	}
+	for _, text := range counterLines(sum) {
+		line(plain, text)
+	}
+	line(plain, costLine(sum))
+	if sum.Examined != nil && sum.Cycles > 0 {
+		line(plain, fmt.Sprintf("--match could examine %s of the cycles in full", Percent(float64(*sum.Examined)/float64(sum.Cycles))))
+	}
+	if sum.LostEvents > 0 {
+		line(red, fmt.Sprintf("%s lost to a full ring buffer: %s incomplete, %s missed; raise --buffer, or lower --detail",
+			plural(sum.LostEvents, "event"), plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
+	} else if sum.Incomplete+sum.Missed > 0 {
+		line(red, fmt.Sprintf("%s incomplete, %s missed", plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
+	}
+	if sum.Dropped > 0 {
+		line(red, plural(sum.Dropped, "kept cycle")+" did not reach an output that was slow or down")
+	}
+	return b.String()
+}
+
+func plural(n uint64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return cycle.Grouped(n) + " " + noun
+}
+
+func (s Screen) table(sum *cycle.Summary) string {
+	rows := [][]string{{"", "ok", "failed", "mean", "p50", "p75", "p90", "p95", "p99"}}
+	sampled := false
+	for _, op := range sum.Operations {
+		sampled = sampled || op.Sampled
+		row := []string{
+			Printable(cycle.Tags{Level: op.Level, Phase: op.Phase}.Title()),
+			approximate(op.Sampled, cycle.Grouped(op.Successes)), approximate(op.Sampled, cycle.Grouped(op.Failures)),
+		}
+		for _, d := range []time.Duration{op.Mean, op.P50, op.P75, op.P90, op.P95, op.P99} {
+			row = append(row, strings.ReplaceAll(Duration(d), " ", ""))
+		}
+		rows = append(rows, row)
+	}
+	widths, total := make([]int, len(rows[0])), 0
+	for i := range widths {
+		for _, row := range rows {
+			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+		}
+		total += widths[i] + 1
+	}
+	// Every figure is shown; on a narrow screen the titles give way.
+	space := gap
+	if total+len(widths)-1 > s.width() {
+		space, widths[0] = " ", max(min(widths[0], widths[0]+s.width()+1-total), 12)
+	}
+	var b strings.Builder
+	for i, row := range rows {
+		line := padRight(ansi.Truncate(row[0], widths[0], cycle.Cut), widths[0])
+		for j := 1; j < len(row); j++ {
+			line += space + padLeft(row[j], widths[j])
+		}
+		if i == 0 {
+			line = s.paint(faint, line)
+		}
+		b.WriteString(line + "\n")
+	}
+	if sampled {
+		b.WriteString(s.paint(faint, "~ counts only the calls that were seen, not all of them") + "\n")
+	}
+	return b.String()
+}
+
+func counterLines(sum *cycle.Summary) (lines []string) {
+	pair := func(format string, first, second cycle.Counter) {
+		a, b := sum.Counters[first], sum.Counters[second]
+		if !a.Sum.Known || !b.Sum.Known {
+			return
+		}
+		line := fmt.Sprintf(format, approximate(a.Estimated, cycle.Grouped(a.Sum.N)), approximate(b.Estimated, cycle.Grouped(b.Sum.N)))
+		if a.Cycles < sum.Cycles {
+			line += ", in the " + plural(a.Cycles, "cycle") + " that measured them"
+		}
+		lines = append(lines, line)
+	}
+	pair("requests %s tried, %s placed", cycle.RequestsTried, cycle.RequestsPlaced)
+	pair("node trials %s, %s rejected", cycle.NodeTrials, cycle.NodesRejected)
+	return lines
+}
+
+func costLine(sum *cycle.Summary) string {
+	c := sum.Cost
+	line := "tracing cost " + Duration(c.Overhead)
+	if work := c.Busy - c.Overhead; work > 0 && sum.Elapsed > 0 {
+		line += fmt.Sprintf(": %s of the time in cycles, %s a second",
+			Percent(float64(c.Overhead)/float64(work)), Duration(time.Duration(float64(c.Overhead)/sum.Elapsed.Seconds())))
+	}
+	line += fmt.Sprintf(" (%s at %s)", plural(c.Hits, "hit"), Duration(c.HitCost))
+	var armed []string
+	for tier := range cycle.NumTiers {
+		if d, ok := c.Armed[tier]; ok && d < sum.Elapsed-sum.Elapsed/200 {
+			armed = append(armed, fmt.Sprintf("%s %s", tier, Percent(float64(d)/float64(sum.Elapsed))))
+		}
+	}
+	if len(armed) > 0 {
+		line += "; armed part of the time: " + strings.Join(armed, ", ")
+	}
+	return line
+}

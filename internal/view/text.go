@@ -1,0 +1,108 @@
+// Package view shows cycles and totals to people.
+package view
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// A Screen is where text goes. The zero Screen is a file or a pipe.
+type Screen struct {
+	Colour bool
+	// Width, if set, gives the terminal's width as it is now.
+	Width func() int
+}
+
+type style = ansi.Style
+
+var (
+	plain  style
+	bold   = style{}.Bold()
+	faint  = style{}.Faint()
+	green  = style{}.ForegroundColor(ansi.Green)
+	yellow = style{}.ForegroundColor(ansi.Yellow)
+	red    = style{}.ForegroundColor(ansi.Red)
+	cyan   = style{}.ForegroundColor(ansi.Cyan)
+)
+
+func (s Screen) paint(st style, text string) string {
+	if !s.Colour || len(st) == 0 || text == "" {
+		return text
+	}
+	return st.Styled(text)
+}
+
+// width is the room on a line; without a terminal, more than any line needs.
+func (s Screen) width() int {
+	if s.Width != nil {
+		if w := s.Width(); w > 0 {
+			return max(w, 40)
+		}
+	}
+	return 1 << 20
+}
+
+// Printable returns text from the target as one line that cannot steer a
+// terminal: white space becomes spaces, and any other control an escape.
+func Printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		switch {
+		case unicode.IsSpace(r):
+			b.WriteByte(' ')
+		case unicode.IsGraphic(r):
+			b.WriteRune(r)
+		default:
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// Duration writes a time with three significant digits in the unit that suits it.
+func Duration(d time.Duration) string {
+	if d == 0 {
+		return "0"
+	}
+	value, unit := float64(d), "ns"
+	for _, next := range []string{"µs", "ms", "s"} {
+		if value < 999.5 {
+			break
+		}
+		value, unit = value/1000, next
+	}
+	switch {
+	case value >= 99.95 || unit == "ns":
+		return fmt.Sprintf("%.0f %s", value, unit)
+	case value >= 9.995:
+		return fmt.Sprintf("%.1f %s", value, unit)
+	default:
+		return fmt.Sprintf("%.2f %s", value, unit)
+	}
+}
+
+// Percent writes a share, with a decimal where it is small.
+func Percent(share float64) string {
+	if share < 0.0995 {
+		return fmt.Sprintf("%.1f%%", share*100)
+	}
+	return fmt.Sprintf("%.0f%%", share*100)
+}
+
+func padRight(text string, width int) string {
+	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
+}
+
+func padLeft(text string, width int) string {
+	return strings.Repeat(" ", max(width-ansi.StringWidth(text), 0)) + text
+}
+
+// wrap fits text to the screen, with every line after the first indented.
+func (s Screen) wrap(text, indent string) string {
+	return strings.ReplaceAll(ansi.Wrap(text, s.width()-len(indent), ""), "\n", "\n"+indent)
+}

@@ -1,0 +1,108 @@
+package view
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A Tree is the output that draws each cycle.
+type Tree struct {
+	out    *bufio.Writer
+	screen Screen
+}
+
+// NewTree returns a tree output that buffers until Flush.
+func NewTree(w io.Writer, s Screen) *Tree { return &Tree{bufio.NewWriter(w), s} }
+
+// Header implements cycle.Output.
+func (*Tree) Header(*cycle.Header) error { return nil }
+
+// Summary implements cycle.Output.
+func (*Tree) Summary(*cycle.Summary) error { return nil }
+
+// Flush implements cycle.Output.
+func (t *Tree) Flush() error { return t.out.Flush() }
+
+// Cycle draws a cycle: its headline, a line for each span, and its counters.
+func (t *Tree) Cycle(c *cycle.Cycle) error {
+	s := t.screen
+	root := cycle.Fold(c.Root, standouts(c.Root))
+	_, err := fmt.Fprintf(t.out, "%s\n%s%s\n\n", s.wrap(s.headline(c), "  "), s.layOut(rowsOf(root)), s.footer(c))
+	return err
+}
+
+// standouts picks the spans that folding would hide: those that take a notable
+// part of the cycle, and much longer than their like.
+func standouts(root *cycle.Span) func(*cycle.Span) bool {
+	apart := map[*cycle.Span]bool{}
+	for parent := range root.All() {
+		lengths := map[string][]time.Duration{}
+		for _, c := range parent.Children {
+			lengths[c.Title()] = append(lengths[c.Title()], c.Duration)
+		}
+		for _, l := range lengths {
+			slices.Sort(l)
+		}
+		for _, c := range parent.Children {
+			like := lengths[c.Title()]
+			apart[c] = c.Count == 1 && c.Duration >= root.Duration/10 && c.Duration > 3*like[(len(like)-1)/2]
+		}
+	}
+	return func(s *cycle.Span) bool { return apart[s] }
+}
+
+// shownPlacements is how many placements a headline names.
+const shownPlacements = 3
+
+func (s Screen) headline(c *cycle.Cycle) string {
+	parts := []string{s.paint(bold, fmt.Sprintf("cycle %d  %s", c.Number, Duration(c.Duration)))}
+	if state, colour := stateOf(c.Root); state != "" {
+		parts = append(parts, s.paint(colour, state))
+	}
+	for i, p := range c.Placements {
+		if i == shownPlacements {
+			parts = append(parts, fmt.Sprintf("and %d more", len(c.Placements)-i))
+			break
+		}
+		parts = append(parts, Printable(p.Request+" → "+p.Node))
+	}
+	return strings.Join(append(parts, s.paint(faint, c.Start.Format("15:04:05.000"))), "  ")
+}
+
+func (s Screen) footer(c *cycle.Cycle) string {
+	count := func(name cycle.Counter, n cycle.Count) string { return approximate(c.IsEstimate(name), cycle.Grouped(n.N)) }
+	var parts []string
+	if n := c.Counters; n.RequestsTried.Known && n.RequestsPlaced.Known {
+		parts = append(parts, fmt.Sprintf("requests %s tried, %s placed", count(cycle.RequestsTried, n.RequestsTried), count(cycle.RequestsPlaced, n.RequestsPlaced)))
+	}
+	if n := c.Counters; n.NodeTrials.Known {
+		parts = append(parts, fmt.Sprintf("node trials %s, %s rejected", count(cycle.NodeTrials, n.NodeTrials), count(cycle.NodesRejected, n.NodesRejected)))
+	}
+	if c.Detail == cycle.TierCycle && c.Root.Size() == 1 {
+		parts = append(parts, "only the root was traced")
+	} else if c.Detail == cycle.TierCycle {
+		parts = append(parts, "traced in part (~)")
+	}
+	footer := "  " + s.paint(faint, s.wrap(strings.Join(append(parts, "tracing cost "+Duration(c.Overhead)), " · "), "  "))
+	switch {
+	case c.LostEvents > 0:
+		return footer + "\n  " + s.paint(red, "incomplete: "+cycle.Grouped(c.LostEvents)+" events lost")
+	case !c.Complete:
+		return footer + "\n  " + s.paint(red, "incomplete: not all of it was seen")
+	default:
+		return footer
+	}
+}
+
+func approximate(is bool, number string) string {
+	if is {
+		return "~" + number
+	}
+	return number
+}
