@@ -2,7 +2,9 @@
 package analyze
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -24,7 +26,30 @@ type Rules struct {
 	All    bool
 }
 
-func (r *Rules) isDefault() bool { return r.Slow == nil && len(r.Matches) == 0 && r.Sample == 0 && !r.All }
+func (r *Rules) isDefault() bool {
+	return r.Slow == nil && len(r.Matches) == 0 && r.Sample == 0 && !r.All
+}
+
+// String says what the rules keep.
+func (r *Rules) String() string {
+	switch {
+	case r.All:
+		return "every cycle"
+	case r.isDefault():
+		return fmt.Sprintf("cycles over %s and the slowest of every %s", DefaultSlow, SlowestOf)
+	}
+	var kept []string
+	if r.Slow != nil {
+		kept = append(kept, fmt.Sprintf("cycles over %s", r.Slow))
+	}
+	if len(r.Matches) > 0 {
+		kept = append(kept, "cycles that match")
+	}
+	if r.Sample > 0 {
+		kept = append(kept, fmt.Sprintf("%.3g%% of all cycles", r.Sample*100))
+	}
+	return strings.Join(kept, " and ")
+}
 
 // Threshold is the length above which a cycle is slow.
 func (r *Rules) Threshold() time.Duration {

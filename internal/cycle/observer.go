@@ -41,6 +41,30 @@ type Observer interface {
 	ObserveLoss(events uint64)
 }
 
+// Observers tells each of its members.
+type Observers []Observer
+
+// ObserveCall implements Observer.
+func (all Observers) ObserveCall(kind KindID, d time.Duration, failed bool) {
+	for _, o := range all {
+		o.ObserveCall(kind, d, failed)
+	}
+}
+
+// ObserveCycle implements Observer.
+func (all Observers) ObserveCycle(f *Figures) {
+	for _, o := range all {
+		o.ObserveCycle(f)
+	}
+}
+
+// ObserveLoss implements Observer.
+func (all Observers) ObserveLoss(events uint64) {
+	for _, o := range all {
+		o.ObserveLoss(events)
+	}
+}
+
 // An Ended is a cycle whose tree is built only if it is to be kept.
 type Ended interface {
 	Figures() *Figures
@@ -56,14 +80,4 @@ type Activity struct {
 	// Walking is set while a request is being tried on node after node, and
 	// Unexplained if no trial of that request has been seen lately.
 	Walking, Unexplained bool
-}
-
-// An Output takes the results of one attachment: the header, then cycles and
-// summaries. It may buffer them until Flush. It may block, and must not change
-// what it is given.
-type Output interface {
-	Header(*Header) error
-	Cycle(*Cycle) error
-	Summary(*Summary) error
-	Flush() error
 }

@@ -39,18 +39,19 @@ type builder struct {
 	sites   siteTable
 }
 
-// Fits reports whether the binary has the profile's root function.
-func Fits(f *gobin.File, p *profile.Profile) bool {
-	_, ok := f.Lookup(p.Root())
-	return ok
+// Detect returns the first of the profiles whose root function the binary has, or nil.
+func Detect(f *gobin.File, profiles []*profile.Profile) *profile.Profile {
+	for _, p := range profiles {
+		if _, ok := f.Lookup(p.Root()); ok {
+			return p
+		}
+	}
+	return nil
 }
 
 // Build makes the plan. A span that the binary cannot give is left out with a
 // warning, but for the root, which is an error.
 func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
-	if !Fits(f, p) {
-		return nil, fmt.Errorf("it has no function %s, which is the cycle in the profile %s", p.Root(), p.Name)
-	}
 	g, err := f.GLayout()
 	if err != nil {
 		return nil, err

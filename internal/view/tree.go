@@ -76,7 +76,9 @@ func (s Screen) headline(c *cycle.Cycle) string {
 }
 
 func (s Screen) footer(c *cycle.Cycle) string {
-	count := func(name cycle.Counter, n cycle.Count) string { return approximate(c.IsEstimate(name), cycle.Grouped(n.N)) }
+	count := func(name cycle.Counter, n cycle.Count) string {
+		return approximate(c.IsEstimate(name), cycle.Grouped(n.N))
+	}
 	var parts []string
 	if n := c.Counters; n.RequestsTried.Known && n.RequestsPlaced.Known {
 		parts = append(parts, fmt.Sprintf("requests %s tried, %s placed", count(cycle.RequestsTried, n.RequestsTried), count(cycle.RequestsPlaced, n.RequestsPlaced)))

@@ -1,0 +1,66 @@
+// Command probe traces the scheduling cycles of a running Go scheduler.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schedprobe/schedprobe/internal/agent"
+	"github.com/schedprobe/schedprobe/internal/export"
+)
+
+func main() {
+	stderr := newNotices(os.Stderr)
+	code := report(newRoot(stderr).Execute(), stderr)
+	stderr.wait()
+	os.Exit(code)
+}
+
+// A failure is an error of a command that was called rightly. Any other error,
+// cobra's among them, is a wrong call.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// report prints an error, and returns the exit code.
+func report(err error, stderr *notices) int {
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, export.ErrUnreached) {
+		stderr.say(err.Error())
+	}
+	_, failed := errors.AsType[failure](err)
+	if _, badMatch := errors.AsType[agent.MatchError](err); badMatch || !failed {
+		return 2
+	}
+	return 1
+}
+
+func newRoot(stderr *notices) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "probe",
+		Short: "Trace the scheduling cycles of a running Go scheduler",
+		Long: `probe attaches to a running, unmodified Go scheduler and shows each scheduling
+cycle as a tree: what took the time, what was decided, and why.`,
+		Version: version(), SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return explainFlag(c, err) })
+	root.AddCommand(newTrace(stderr))
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(unknown)"
+}
+
+func wrongCall(c *cobra.Command, problem string) error {
+	return fmt.Errorf("%s\nsee %s --help", problem, c.CommandPath())
+}

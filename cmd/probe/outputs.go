@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/record"
+	"github.com/schedprobe/schedprobe/internal/view"
+)
+
+var formats = []string{"tree", "json", "activities", "mantis", "none"}
+
+// printed returns the output that writes a format to stdout, if there is one.
+func printed(format string, stderr *notices) []cycle.Output {
+	stdout := destination{os.Stdout, "the results"}
+	switch format {
+	case "tree":
+		return []cycle.Output{view.NewTree(stdout, screenOf(os.Stdout))}
+	case "json":
+		return []cycle.Output{record.NewWriter(stdout)}
+	case "activities":
+		return []cycle.Output{export.NewActivities(stdout)}
+	case "mantis":
+		return []cycle.Output{export.NewMantis(stdout, stderr.say)}
+	default:
+		return nil
+	}
+}
+
+func screenOf(f *os.File) view.Screen {
+	fd := int(f.Fd())
+	if !term.IsTerminal(fd) {
+		return view.Screen{}
+	}
+	return view.Screen{
+		Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
+		Width: func() int {
+			width, _, _ := term.GetSize(fd) // 0, which is no limit, if it fails
+			return width
+		},
+	}
+}
+
+// A destination is a file whose errors give their cause and their fix.
+type destination struct {
+	file *os.File
+	what string
+}
+
+func (d destination) Write(b []byte) (int, error) {
+	n, err := d.file.Write(b)
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		err = path.Err
+	}
+	switch {
+	case err == nil:
+		return n, nil
+	case errors.Is(err, syscall.EPIPE):
+		return n, fmt.Errorf("write %s: %w\nwhatever read them has exited; to take only the first cycles, give --count", d.what, err)
+	default:
+		return n, fmt.Errorf("write %s: %w\nmake room there or write elsewhere; the whole lines so far are good", d.what, err)
+	}
+}

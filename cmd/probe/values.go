@@ -1,0 +1,100 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// A value is a flag that is checked as it is parsed. The error of set says how to
+// write it.
+type value struct {
+	kind, shown string
+	set         func(string) error
+}
+
+func (v *value) Type() string          { return v.kind }
+func (v *value) String() string        { return v.shown }
+func (v *value) Set(text string) error { return v.set(strings.TrimSpace(text)) }
+
+func explainFlag(c *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return fmt.Errorf("--%s cannot be %q\n%w", bad.GetFlag().Name, bad.GetValue(), bad.Unwrap())
+	}
+	return wrongCall(c, err.Error())
+}
+
+// choice is one of some words, in any letter case. It begins as the first.
+func choice(into *string, words ...string) *value {
+	*into = words[0]
+	return &value{strings.Join(words, "|"), words[0], func(text string) error {
+		if *into = strings.ToLower(text); !slices.Contains(words, *into) {
+			return fmt.Errorf("choose %s or %s", strings.Join(words[:len(words)-1], ", "), words[len(words)-1])
+		}
+		return nil
+	}}
+}
+
+func word(kind string, into *string) *value {
+	return &value{kind: kind, set: func(text string) error {
+		if *into = text; text == "" {
+			return errors.New("give it a value, or leave it out")
+		}
+		return nil
+	}}
+}
+
+func positive[N int | uint64](into *N) *value {
+	return &value{kind: "N", set: func(text string) error {
+		n, err := strconv.ParseInt(text, 10, 32)
+		if *into = N(n); err != nil || n < 1 {
+			return fmt.Errorf("give a whole number from 1 to %d", math.MaxInt32)
+		}
+		return nil
+	}}
+}
+
+func duration(least time.Duration, use func(time.Duration)) *value {
+	return &value{kind: "TIME", set: func(text string) error {
+		d, err := time.ParseDuration(strings.ToLower(text))
+		if use(d); err != nil || d < least {
+			return errors.New("give a length of time with its unit, such as 50ms, 10s or 5m")
+		}
+		return nil
+	}}
+}
+
+func share(into *float64) *value {
+	return &value{kind: "SHARE", set: func(text string) (err error) {
+		number, percent := strings.CutSuffix(text, "%")
+		if *into, err = strconv.ParseFloat(number, 64); percent {
+			*into /= 100
+		}
+		if inRange := *into > 0 && *into <= 1; err != nil || !inRange {
+			return errors.New("give a share above 0 and up to 1, such as 0.01 or 1%")
+		}
+		return nil
+	}}
+}
+
+// kibibytes is the size of a ring buffer, which the kernel wants a power of two.
+func kibibytes(into *int, initial int) *value {
+	*into = initial << 10
+	return &value{"KIB", strconv.Itoa(initial), func(text string) error {
+		least, most := os.Getpagesize()>>10, 1<<20
+		n, err := strconv.Atoi(text)
+		if *into = n << 10; err != nil || n < least || n > most || bits.OnesCount(uint(n)) != 1 {
+			return fmt.Errorf("give a number of KiB that is a power of two, from %d to %d", least, most)
+		}
+		return nil
+	}}
+}

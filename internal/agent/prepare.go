@@ -1,0 +1,125 @@
+// Package agent joins the stages for one target: it finds it, plans, attaches,
+// and carries its cycles to the outputs.
+package agent
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/profile"
+	"github.com/schedprobe/schedprobe/internal/target"
+)
+
+// A Choice says which process to trace, by at most one of PID, Name and Command.
+// With none it is the one scheduler on this host.
+type Choice struct {
+	PID     int
+	Name    string
+	Command []string
+	// Profile is a name or a file; empty to detect it.
+	Profile string
+}
+
+// A subject is a scheduler that has a plan: a process, or a command yet to start.
+type subject struct {
+	process *target.Process
+	command *target.Command
+	exe     target.Executable
+
+	plan      *plan.Plan
+	goVersion string
+}
+
+// Profiles returns the profile of that name or file or, for none, the built-in ones.
+func Profiles(nameOrPath string) ([]*profile.Profile, error) {
+	if nameOrPath == "" {
+		return profile.Builtin()
+	}
+	p, err := profile.Load(nameOrPath)
+	return []*profile.Profile{p}, err
+}
+
+func prepare(c Choice, opts plan.Options) (*subject, error) {
+	profiles, err := Profiles(c.Profile)
+	if err != nil {
+		return nil, err
+	}
+	s, err := find(c, profiles)
+	if err != nil {
+		return nil, err
+	}
+	what := s.exe.Path
+	if s.process != nil {
+		what = fmt.Sprintf("pid %d (%s)", s.process.PID, s.exe.Path)
+	}
+	if err := s.makePlan(profiles, opts); err != nil {
+		s.close()
+		return nil, fmt.Errorf("trace %s: %w", what, err)
+	}
+	return s, nil
+}
+
+func find(c Choice, profiles []*profile.Profile) (*subject, error) {
+	var (
+		p   *target.Process
+		err error
+	)
+	switch {
+	case len(c.Command) > 0:
+		command, err := target.Lookup(c.Command)
+		if err != nil {
+			return nil, err
+		}
+		return &subject{command: command, exe: command.Exe}, nil
+	case c.PID != 0:
+		p, err = target.Open(c.PID)
+	case c.Name != "":
+		p, err = target.Named(c.Name)
+	default:
+		p, err = target.Scheduler(profile.Names(profiles), func(e target.Executable) bool {
+			file, err := gobin.Open(e)
+			return err == nil && plan.Detect(file, profiles) != nil
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &subject{process: p, exe: p.Exe}, nil
+}
+
+func (s *subject) makePlan(profiles []*profile.Profile, opts plan.Options) error {
+	file, err := gobin.Open(s.exe)
+	if errors.Is(err, gobin.ErrNotGo) {
+		return fmt.Errorf("%w\nchoose the scheduler itself, not a shell or a wrapper that starts it", err)
+	}
+	if err != nil {
+		return err
+	}
+	p := plan.Detect(file, profiles)
+	if p == nil {
+		return fmt.Errorf("it is a Go program, but no known scheduler: it has the cycle function of none of the profiles (%s)\n"+
+			"choose another process, or describe this one in a file for --profile", profile.Names(profiles))
+	}
+	s.goVersion = file.GoVersion
+	s.plan, err = plan.Build(file, p, opts)
+	return err
+}
+
+// start runs the command, if that is what was chosen.
+func (s *subject) start() (err error) {
+	if s.command != nil {
+		s.process, err = s.command.Start()
+	}
+	return err
+}
+
+func (s *subject) close() {
+	if s.process != nil {
+		s.process.Close()
+	}
+	if s.command != nil {
+		_ = s.exe.Close()
+	}
+}

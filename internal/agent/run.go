@@ -1,0 +1,219 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/decode"
+	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/tracer"
+)
+
+// A run is an attachment while it traces. One goroutine reads, decodes and arms,
+// and it never waits for an output.
+type run struct {
+	*Attachment
+	arming  *arming
+	decoder *decode.Decoder
+	totals  *analyze.Totals
+	keeper  *analyze.Keeper
+	outputs outputs
+	otlp    *export.OTLP
+
+	start       bpf.Ktime
+	kept        uint64
+	nextSummary time.Duration
+	nextCheck   time.Duration
+}
+
+// Run traces until ctx ends, a limit is reached or the scheduler exits. It returns
+// the final summary if tracing began, even with an error.
+func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary, error) {
+	if err := a.subject.start(); err != nil {
+		return nil, err
+	}
+	defer a.sayIfLeftRunning()
+	if err := a.tracer.Aim(a.subject.process.PID, a.subject.exe.Pinned()); err != nil {
+		return nil, err
+	}
+	header := a.header()
+	r, err := a.newRun(header, to)
+	if err == nil {
+		err = r.arming.steer(r.reading(), cycle.NumTiers)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.outputs.header(header)
+	r.greet(header)
+
+	err = r.loop(ctx)
+	elapsed := r.elapsed()
+	err = cmp.Or(err, r.drain())
+	if r.otlp != nil {
+		r.otlp.Hurry()
+	}
+	summary, closeErr := r.outputs.close(ctx, func() *cycle.Summary { return r.summary(elapsed, true) })
+	return summary, cmp.Or(err, closeErr)
+}
+
+func (a *Attachment) newRun(header *cycle.Header, to []cycle.Output) (_ *run, err error) {
+	p, c := a.subject.plan, &a.config
+	r := &run{
+		Attachment: a, arming: newArming(a), nextSummary: analyze.SummaryEvery,
+		totals: analyze.NewTotals(p.Kinds, a.matchNeeds), keeper: analyze.NewKeeper(c.Keep, rand.Uint64()),
+	}
+	var observer cycle.Observer = r.totals
+	if c.OTLP.Any() {
+		if r.otlp, err = export.NewOTLP(c.OTLP, header, p.Kinds, c.Notify); err != nil {
+			return nil, err
+		}
+		to, observer = append(to, r.otlp), append(r.otlp.Observers(), r.totals)
+	}
+	for _, output := range to {
+		r.outputs = append(r.outputs, newQueue(output))
+	}
+	r.decoder = decode.New(p, decode.Options{Observer: observer, Ended: r.ended, Matches: c.Keep.Matches, Wall: tracer.Wall, Seed: rand.Uint64()})
+	r.decoder.Cost, r.start = a.cost, tracer.Now()
+	return r, nil
+}
+
+func (r *run) elapsed() time.Duration { return tracer.Now().Sub(r.start) }
+
+func (r *run) ended(c cycle.Ended) {
+	if !r.full() {
+		r.keep(r.keeper.Offer(c))
+	}
+}
+
+func (r *run) full() bool { return r.config.Count > 0 && r.kept >= r.config.Count }
+
+func (r *run) keep(c *cycle.Cycle) {
+	if c != nil && !r.full() {
+		r.kept++
+		r.outputs.cycle(c)
+	}
+}
+
+func (r *run) loop(ctx context.Context) error {
+	for wait := r.arming.wait; ; {
+		drained, err := r.read(wait)
+		now := r.elapsed()
+		r.keep(r.keeper.Due(now))
+		err = cmp.Or(err, r.outputs.failure())
+		if err != nil || ctx.Err() != nil || r.full() || r.config.Duration > 0 && now >= r.config.Duration || r.gone(now) {
+			return err
+		}
+		if now >= r.nextSummary {
+			r.nextSummary = now.Truncate(analyze.SummaryEvery) + analyze.SummaryEvery
+			r.outputs.summary(r.summary(now, false))
+		}
+		if err := r.steer(); err != nil {
+			return err
+		}
+		if wait = 0; drained {
+			wait = r.arming.wait
+		}
+	}
+}
+
+func (r *run) read(wait time.Duration) (drained bool, err error) {
+	// Only the losses from before the read are sure to lie behind it.
+	before := r.arming.counts
+	if drained, err = r.tracer.Read(wait, r.decoder.Record); err != nil {
+		return false, err
+	}
+	if drained {
+		r.decoder.Sync(before)
+		if r.tracer.Tiers() == 0 {
+			r.decoder.Stop(r.arming.rootDisarmed)
+		}
+	}
+	return drained, r.arming.count()
+}
+
+func (r *run) reading() reading {
+	now := tracer.Now()
+	return reading{now.Sub(r.start), r.totals.Cycles(), r.decoder.Activity(now)}
+}
+
+func (r *run) steer() error {
+	ceiling := cycle.NumTiers
+	select {
+	case <-r.config.Suspend:
+		if err := r.arming.steer(r.reading(), 0); err != nil {
+			return err
+		}
+		r.tracer.Detached()
+		if err := syscall.Kill(os.Getpid(), syscall.SIGSTOP); err != nil {
+			return fmt.Errorf("suspend: %w", err)
+		}
+		// The signal reaches another thread, which then stops this one.
+		time.Sleep(100 * time.Millisecond)
+	default:
+		if r.outputs.stalled() { // nobody would see what the probes find
+			ceiling = 1
+		}
+	}
+	return r.arming.steer(r.reading(), ceiling)
+}
+
+// drain removes the probes, and takes in what they have written.
+func (r *run) drain() error {
+	err := cmp.Or(r.arming.steer(r.reading(), 0), r.arming.count())
+	// Once more, for a record that was being written as the gate closed.
+	for drains := 0; drains < 2 && err == nil; {
+		var drained bool
+		if drained, err = r.read(time.Millisecond); drained {
+			drains++
+		}
+	}
+	r.keep(r.keeper.Flush())
+	return err
+}
+
+// gone reports whether the scheduler has exited, or become another program.
+func (r *run) gone(now time.Duration) bool {
+	p := r.subject.process
+	if p.Exited() {
+		r.config.Notify(fmt.Sprintf("pid %d has exited", p.PID))
+		return true
+	}
+	if now < r.nextCheck {
+		return false
+	}
+	if r.nextCheck = now + time.Second; p.Runs(r.subject.exe) {
+		return false
+	}
+	r.config.Notify(fmt.Sprintf("pid %d no longer runs the executable that was traced", p.PID))
+	return true
+}
+
+func (r *run) summary(elapsed time.Duration, final bool) *cycle.Summary {
+	s := r.totals.Summarize(elapsed)
+	s.Time, s.Final, s.Kept, s.Dropped = cycle.Time{Time: time.Now()}, final, r.kept, r.outputs.dropped()
+	s.Events, s.LostEvents, s.Missed = r.decoder.Events, r.decoder.Lost, r.decoder.Missed
+	s.Cost = r.arming.total(elapsed, r.reading().Busy)
+	return s
+}
+
+func (r *run) greet(h *cycle.Header) {
+	for _, warning := range h.Warnings {
+		r.config.Notify("warning: " + warning)
+	}
+	r.config.Notify(fmt.Sprintf("tracing pid %d (%s) as %s, budget %s; keeping %s", h.Process.PID, h.Process.Name, h.Profile, h.Budget, &r.config.Keep))
+}
+
+func (a *Attachment) sayIfLeftRunning() {
+	if p := a.subject.process; a.subject.command != nil && !p.Exited() {
+		a.config.Notify(fmt.Sprintf("the command runs on as pid %d", p.PID))
+	}
+}

@@ -1,0 +1,151 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/exemplar"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.opentelemetry.io/otel/sdk/resource"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// counterMetrics are in the order of cycle.CounterNames.
+var counterMetrics = [len(cycle.CounterNames)]struct{ name, unit, about string }{
+	{"schedprobe.requests.tried", "{request}", "Distinct requests considered in a cycle"},
+	{"schedprobe.requests.placed", "{request}", "Requests that were given a node"},
+	{"schedprobe.nodes.used", "{node}", "Distinct nodes that a cycle placed requests on"},
+	{"schedprobe.node.trials", "{trial}", "Checks of one request against one node"},
+	{"schedprobe.nodes.rejected", "{trial}", "Node trials that failed"},
+}
+
+// secondsBuckets reach from one node check to a cycle that is all but stuck.
+var secondsBuckets = metric.WithExplicitBucketBoundaries(
+	1e-6, 2.5e-6, 5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+// metrics is the observer that feeds the SDK's instruments. Its options are made
+// once, so that it allocates nothing for a call.
+type metrics struct {
+	provider *sdkmetric.MeterProvider
+
+	cycles, lost               metric.Int64Counter
+	counters                   [len(cycle.CounterNames)]metric.Int64Counter
+	cycleDuration, spanLengths metric.Float64Histogram
+
+	byKind           []outcomes
+	byDetail         [cycle.NumTiers]completeness
+	exact, estimated []metric.AddOption
+}
+
+type outcomes struct{ success, failure []metric.RecordOption }
+
+type completeness struct{ complete, incomplete []metric.AddOption }
+
+// watchedExporter hands errors to the outage, and not to the SDK's global log.
+type watchedExporter struct {
+	sdkmetric.Exporter
+	to     Endpoint
+	outage *outage
+}
+
+func (w watchedExporter) Export(ctx context.Context, m *metricdata.ResourceMetrics) error {
+	w.outage.report("metrics", w.to, w.Exporter.Export(ctx, m))
+	return nil
+}
+
+func newMetrics(ctx context.Context, to Endpoint, res *resource.Resource, kinds []cycle.Kind, o *outage) (*metrics, error) {
+	exporter, err := to.metricExporter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var every []sdkmetric.PeriodicReaderOption
+	if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
+		every = append(every, sdkmetric.WithInterval(analyze.SummaryEvery))
+	}
+	m := &metrics{provider: sdkmetric.NewMeterProvider(
+		sdkmetric.WithResource(res), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
+		sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedExporter{exporter, to, o}, every...)),
+	)}
+	m.makeOptions(kinds)
+	return m, m.makeInstruments(m.provider.Meter(scopeName))
+}
+
+func (m *metrics) makeInstruments(meter metric.Meter) error {
+	var errs []error
+	counter := func(name, unit, about string) metric.Int64Counter {
+		c, err := meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(about))
+		errs = append(errs, err)
+		return c
+	}
+	histogram := func(name, about string) metric.Float64Histogram {
+		h, err := meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(about), secondsBuckets)
+		errs = append(errs, err)
+		return h
+	}
+	m.cycles = counter("schedprobe.cycles", "{cycle}", "Scheduling cycles, by the deepest tier that was armed throughout")
+	m.lost = counter("schedprobe.events.lost", "{event}", "Events that found the ring buffer full")
+	for i, c := range counterMetrics {
+		m.counters[i] = counter(c.name, c.unit, c.about+", summed over the complete cycles whose detail is object or node")
+	}
+	m.cycleDuration = histogram("schedprobe.cycle.duration", "Length of every cycle")
+	m.spanLengths = histogram("schedprobe.span.duration", "Length of the calls that were seen; a sample, where their tier is armed in windows")
+	m.ObserveLoss(0) // no loss is a figure too
+	return errors.Join(errs...)
+}
+
+func (m *metrics) makeOptions(kinds []cycle.Kind) {
+	with := func(list ...attribute.KeyValue) metric.MeasurementOption {
+		return metric.WithAttributeSet(attribute.NewSet(list...))
+	}
+	for _, k := range kinds {
+		outcome := func(name string) []metric.RecordOption {
+			return []metric.RecordOption{with(
+				attribute.String("level", k.Level), attribute.String("phase", k.Phase), attribute.Stringer("tier", k.Tier), attribute.String("outcome", name),
+			)}
+		}
+		m.byKind = append(m.byKind, outcomes{outcome("success"), outcome("failure")})
+	}
+	for tier := range cycle.NumTiers {
+		complete := func(is bool) []metric.AddOption {
+			return []metric.AddOption{with(attribute.Stringer("detail", tier), attribute.Bool("complete", is))}
+		}
+		m.byDetail[tier] = completeness{complete(true), complete(false)}
+	}
+	m.exact, m.estimated = []metric.AddOption{with(attribute.Bool("estimated", false))}, []metric.AddOption{with(attribute.Bool("estimated", true))}
+}
+
+func (m *metrics) ObserveCall(kind cycle.KindID, d time.Duration, failed bool) {
+	options := m.byKind[kind].success
+	if failed {
+		options = m.byKind[kind].failure
+	}
+	m.spanLengths.Record(context.Background(), d.Seconds(), options...)
+}
+
+func (m *metrics) ObserveCycle(f *cycle.Figures) {
+	ctx, options := context.Background(), m.byDetail[f.Detail].incomplete
+	if f.Complete {
+		options = m.byDetail[f.Detail].complete
+	}
+	m.cycles.Add(ctx, 1, options...)
+	if f.Returned {
+		m.cycleDuration.Record(ctx, f.Duration.Seconds())
+	}
+	for i, count := range f.Counters.All() {
+		if options = m.exact; f.IsEstimate(cycle.CounterNames[i]) {
+			options = m.estimated
+		}
+		if count.Known {
+			m.counters[i].Add(ctx, count.N, options...)
+		}
+	}
+}
+
+func (m *metrics) ObserveLoss(events uint64) { m.lost.Add(context.Background(), int64(events)) }

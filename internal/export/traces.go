@@ -1,0 +1,152 @@
+package export
+
+import (
+	"context"
+	"encoding/binary"
+	"math/rand/v2"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// traces sends whole cycles. The SDK's batch processor would drop single spans,
+// and so orphan their children.
+type traces struct {
+	to       Endpoint
+	client   otlptrace.Client
+	exporter *otlptrace.Exporter
+	tracer   trace.Tracer
+	outage   *outage
+	batch    batch
+}
+
+// A batch gathers what the SDK makes of the spans of some cycles, and gives each
+// cycle the id that it has in every other output.
+type batch struct {
+	spans  []sdktrace.ReadOnlySpan
+	cycles uint64
+	id     trace.TraceID
+}
+
+func (*batch) OnStart(context.Context, sdktrace.ReadWriteSpan) {}
+func (b *batch) OnEnd(s sdktrace.ReadOnlySpan)                 { b.spans = append(b.spans, s) }
+func (*batch) Shutdown(context.Context) error                  { return nil }
+func (*batch) ForceFlush(context.Context) error                { return nil }
+
+func (b *batch) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
+	return b.id, b.NewSpanID(ctx, b.id)
+}
+
+func (*batch) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
+	binary.BigEndian.PutUint64(id[:], rand.Uint64()|1) // all zeros is no id
+	return id
+}
+
+func newTraces(ctx context.Context, to Endpoint, res *resource.Resource, o *outage) (_ *traces, err error) {
+	t := &traces{to: to, client: to.traceClient(), outage: o}
+	// The keep flags have done the sampling.
+	t.tracer = sdktrace.NewTracerProvider(
+		sdktrace.WithResource(res), sdktrace.WithSampler(sdktrace.AlwaysSample()),
+		sdktrace.WithSpanProcessor(&t.batch), sdktrace.WithIDGenerator(&t.batch),
+	).Tracer(scopeName)
+	t.exporter, err = otlptrace.New(ctx, t.client)
+	return t, err
+}
+
+// greet sends an empty request, which the protocol allows.
+func (t *traces) greet(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	t.outage.report("traces", t.to, t.client.UploadTraces(ctx, nil))
+}
+
+// add keeps a request within cycle.MaxSpans, which is about 1 MiB.
+func (t *traces) add(ctx context.Context, c *cycle.Cycle) (err error) {
+	if len(t.batch.spans)+c.Root.Size() > cycle.MaxSpans {
+		err = t.send(ctx)
+	}
+	t.batch.id = trace.TraceID(c.TraceID)
+	t.batch.cycles++
+	t.record(ctx, c.Root, c.Start.Time, cycleAttributes(c))
+	return err
+}
+
+func (t *traces) send(ctx context.Context) error {
+	spans, cycles := t.batch.spans, t.batch.cycles
+	if cycles == 0 {
+		return nil
+	}
+	t.batch = batch{}
+	err := t.exporter.ExportSpans(ctx, spans)
+	if t.outage.report("traces", t.to, err); err != nil {
+		return cycle.Undelivered(cycles)
+	}
+	return nil
+}
+
+// record makes a span that reaches from its first call to the end of its last.
+func (t *traces) record(ctx context.Context, s *cycle.Span, origin time.Time, attributes []attribute.KeyValue) {
+	ctx, span := t.tracer.Start(ctx, s.Title(), trace.WithTimestamp(origin.Add(s.Offset)), trace.WithAttributes(spanAttributes(attributes, s)...))
+	for _, c := range s.Children {
+		t.record(ctx, c, origin, nil)
+	}
+	span.End(trace.WithTimestamp(origin.Add(s.End())))
+}
+
+func spanAttributes(list []attribute.KeyValue, s *cycle.Span) []attribute.KeyValue {
+	for _, tag := range [...]struct{ key, value string }{
+		{"level", s.Level}, {"phase", s.Phase}, {"name", s.Name}, {"state", s.State}, {"info", s.Info}, {"ended", string(s.Ended)},
+	} {
+		if tag.value != "" {
+			list = append(list, attribute.String(tag.key, tag.value))
+		}
+	}
+	list = append(list, semconv.CodeFunctionName(s.Function), attribute.Int64("count", s.Count))
+	if s.Self != nil {
+		list = append(list, attribute.Int64("selfNs", int64(*s.Self)))
+	}
+	if s.Count > 1 {
+		list = append(list, attribute.Int64("durationNs", int64(s.Duration)), attribute.Int64("maxNs", int64(s.Max)))
+	}
+	if len(s.Names) > 0 {
+		list = append(list, attribute.StringSlice("names", s.Names))
+	}
+	if s.Sampled {
+		list = append(list, attribute.Bool("sampled", true))
+	}
+	if s.Failed {
+		list = append(list, attribute.Bool("failed", true))
+	}
+	return list
+}
+
+func cycleAttributes(c *cycle.Cycle) []attribute.KeyValue {
+	list := []attribute.KeyValue{
+		attribute.Int64("number", int64(c.Number)), attribute.Stringer("detail", c.Detail), attribute.Bool("complete", c.Complete),
+		attribute.Int64("lostEvents", int64(c.LostEvents)), attribute.Int64("overheadNs", int64(c.Overhead)),
+	}
+	if c.Gap != nil {
+		list = append(list, attribute.Int64("gapNs", int64(*c.Gap)))
+	}
+	var estimated []string
+	for i, count := range c.Counters.All() {
+		name := cycle.CounterNames[i]
+		if count.Known {
+			list = append(list, attribute.Int64(string(name), count.N))
+		}
+		if c.IsEstimate(name) {
+			estimated = append(estimated, string(name))
+		}
+	}
+	if len(estimated) > 0 {
+		list = append(list, attribute.StringSlice("estimated", estimated))
+	}
+	return list
+}
