@@ -12,7 +12,9 @@ import (
 // preempted, overwrite each other's pointers.
 const MaxFrame = 48
 
-var stackDepths = regexp.MustCompile(`(?m)^stack depth ([0-9]+(?:\+[0-9]+)*)`)
+// Older verifiers list each frame, as in 24+8. Newer ones give the deepest chain
+// of frames, which bounds each of them.
+var stackDepths = regexp.MustCompile(`(?m)^stack depth (?:max )?([0-9]+(?:\+[0-9]+)*)`)
 
 // CheckFrames reads the verifier's statistics, and fails unless they prove that
 // every frame is within MaxFrame.

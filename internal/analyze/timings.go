@@ -46,13 +46,21 @@ func (t *timings) take(o *timings) {
 
 // operation describes the calls, unless there were none.
 func (t *timings) operation(k cycle.Kind) (cycle.Operation, bool) {
-	q, err := t.sketch.GetValuesAtQuantiles([]float64{0.50, 0.75, 0.90, 0.95, 0.99})
-	if err != nil {
+	n := t.successes + t.failures
+	if n == 0 {
 		return cycle.Operation{}, false
 	}
 	return cycle.Operation{
-		Level: k.Level, Phase: k.Phase, Successes: t.successes, Failures: t.failures,
-		Mean: t.sum / time.Duration(t.successes+t.failures),
-		P50:  time.Duration(q[0]), P75: time.Duration(q[1]), P90: time.Duration(q[2]), P95: time.Duration(q[3]), P99: time.Duration(q[4]),
+		Level: k.Level, Phase: k.Phase, Successes: t.successes, Failures: t.failures, Mean: t.sum / time.Duration(n),
+		P50: t.percentile(50), P75: t.percentile(75), P90: t.percentile(90), P95: t.percentile(95), P99: t.percentile(99),
 	}, true
+}
+
+// percentile is the shortest length that p in a hundred calls do not exceed. The
+// sketch rounds ranks down, by which p99 of a few calls would never be the slowest.
+func (t *timings) percentile(p uint64) time.Duration {
+	n := t.successes + t.failures
+	rank := (p*n + 99) / 100
+	value, _ := t.sketch.GetValueAtQuantile(min((float64(rank)-0.5)/float64(max(n-1, 1)), 1)) // it is not empty
+	return time.Duration(value)
 }
