@@ -32,8 +32,8 @@ type subject struct {
 	goVersion string
 }
 
-// Profiles returns the profile of that name or file or, for none, the built-in ones.
-func Profiles(nameOrPath string) ([]*profile.Profile, error) {
+// profilesFor returns the profile of that name or file or, for none, the built-in ones.
+func profilesFor(nameOrPath string) ([]*profile.Profile, error) {
 	if nameOrPath == "" {
 		return profile.Builtin()
 	}
@@ -42,7 +42,7 @@ func Profiles(nameOrPath string) ([]*profile.Profile, error) {
 }
 
 func prepare(c Choice, opts plan.Options) (*subject, error) {
-	profiles, err := Profiles(c.Profile)
+	profiles, err := profilesFor(c.Profile)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,11 @@ func (s *subject) makePlan(profiles []*profile.Profile, opts plan.Options) error
 		return err
 	}
 	p := plan.Detect(file, profiles)
-	if p == nil {
+	switch {
+	case p == nil && len(profiles) == 1:
+		return fmt.Errorf("it is a Go program, but has no function %s, which is the cycle in the profile %s\n"+
+			"choose another process, or describe this one in a file for --profile", profiles[0].Root(), profiles[0].Name)
+	case p == nil:
 		return fmt.Errorf("it is a Go program, but no known scheduler: it has the cycle function of none of the profiles (%s)\n"+
 			"choose another process, or describe this one in a file for --profile", profile.Names(profiles))
 	}

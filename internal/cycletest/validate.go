@@ -1,0 +1,43 @@
+// Package cycletest helps the tests of whatever makes or shows cycles.
+package cycletest
+
+import (
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// Validate checks what the output contract says of every cycle.
+func Validate(c *cycle.Cycle) error {
+	var errs []error
+	need := func(holds bool, what string) {
+		if !holds {
+			errs = append(errs, fmt.Errorf("cycle %d: %s", c.Number, what))
+		}
+	}
+	n := c.Counters
+	need(c.Root.Offset == 0 && c.Root.Duration == c.Duration && c.Root.Count == 1, "the root is not the cycle")
+	need(c.Root.Size() <= cycle.MaxSpans, "too many spans")
+	need(c.TraceID != cycle.TraceID{}, "no trace id")
+	need(c.LostEvents == 0 || !c.Complete, "complete, though events were lost")
+	need(c.Complete || n == cycle.Counters{} || c.Root.Size() == cycle.MaxSpans, "counters of an incomplete cycle")
+	need(n.NodesUsed.N <= n.RequestsPlaced.N && n.NodesRejected.N <= n.NodeTrials.N, "the counters contradict each other")
+	for s := range c.Root.All() {
+		at := s.Title() + " " + s.Name + ": "
+		need(utf8.ValidString(s.Name+s.State+s.Info), at+"not UTF-8")
+		need(s.Count >= 1 && s.Longest() <= s.Duration && s.Duration <= s.End()-s.Offset, at+"its times contradict each other")
+		need(s.Ended == "" || s.State == "", at+"a state, but no return")
+		var below time.Duration
+		for _, child := range s.Children {
+			below += child.Duration
+			need(child.Offset >= s.Offset && child.End() <= s.End(), at+"a child lies outside it")
+			need(!child.Sampled || s.Self == nil, at+"self time, though a child is sampled")
+		}
+		need(below <= s.Duration, at+"shorter than its children")
+		need(s.Self == nil || *s.Self == s.Duration-below, at+"wrong self time")
+	}
+	return errors.Join(errs...)
+}

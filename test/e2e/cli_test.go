@@ -1,0 +1,152 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+const nobody = 65534
+
+// isolated runs a script that sees no process but its own, so that a search for a
+// scheduler can find none that the test did not start.
+func isolated(t *testing.T, script string) *rig.Process {
+	t.Helper()
+	cmd := exec.Command("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", script)
+	cmd.Env = []string{"PATH=" + filepath.Dir(rig.Bin("probe")) + ":" + os.Getenv("PATH")}
+	return rig.Start(t, cmd)
+}
+
+// started is a line of shell that returns once the example is up.
+const started = "(yunikorn --load idle &) | head -n 1 >/dev/null; "
+
+// checkRefusal wants one message, of a cause and a fix.
+func checkRefusal(t *testing.T, p *rig.Process, code int, pattern string) {
+	t.Helper()
+	got, said := p.Wait(), p.Stderr.String()
+	if got != code || p.Stdout.String() != "" || !regexp.MustCompile(`^probe: .*\n  .*\n$`).MatchString(said) || !regexp.MustCompile("(?s)"+pattern).MatchString(said) {
+		t.Errorf("exit %d, want %d and /%s/:\n%s%s", got, code, pattern, &p.Stdout, said)
+	}
+}
+
+func TestBadTargets(t *testing.T) {
+	asNobody := fmt.Sprintf("setpriv --reuid %d --regid %[1]d --clear-groups ", nobody)
+	for script, pattern := range map[string]string{
+		"probe trace --pid 4000":                                   "no such process",
+		"sleep 60 & sleep 0.2; probe trace --pid $!":               "sleep.*not a Go executable",
+		"probe trace -- fixture":                                   "a Go program, but .*--profile",
+		"probe trace -- no-such-command":                           "not found",
+		"probe trace":                                              "none is running",
+		"probe trace --name yunikorn":                              "none is running",
+		"probe trace --profile no-such.yaml":                       "no such file.*yunikorn",
+		"probe trace --write /dev/null -- yunikorn":                "exists",
+		started + started + "probe trace --name yunikorn":          `2 are running.*--pid \d+.*--pid \d+`,
+		started + started + "probe trace":                          "2 are running",
+		started + asNobody + "probe trace --name yunikorn":         "permission denied.*sudo",
+		asNobody + "probe trace -- yunikorn":                       "lacks CAP_BPF and CAP_PERFMON.*sudo",
+		"probe trace --profile " + fixtureProfile + " -- yunikorn": "main.cycle",
+	} {
+		t.Run(script, func(t *testing.T) { checkRefusal(t, isolated(t, script), 1, pattern) })
+	}
+	checkRefusal(t, isolated(t, "probe trace --match level=application -- yunikorn"), 2, `\[app\]tryAllocate`)
+}
+
+func TestFindsItsTarget(t *testing.T) {
+	for _, script := range []string{
+		started + "probe trace --all --count 2 --format json",
+		started + "probe trace --all --count 2 --format json --name yunikorn",
+		"probe trace --all --count 2 --format json -- yunikorn --load idle",
+	} {
+		p := rig.Probe{Process: isolated(t, script)}
+		p.Succeed()
+		if r := rig.Parse(t, p.Stdout.String()); len(r.Cycles) != 2 || r.Header.Process.Name != "yunikorn" {
+			t.Errorf("%s gave %d cycles of %q", script, len(r.Cycles), r.Header.Process.Name)
+		}
+	}
+}
+
+func TestStopsByItself(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "idle")
+	s.Do("resume")
+	p := rig.Trace(t, s.PID(), "--duration", "500ms")
+	p.Succeed()
+	if r := rig.Parse(t, p.Stdout.String()); len(r.Cycles) != 1 {
+		t.Errorf("%d cycles were kept, want the slowest", len(r.Cycles))
+	}
+	p = rig.Trace(t, s.PID())
+	s.Kill()
+	p.Succeed()
+	rig.Parse(t, p.Stdout.String())
+}
+
+func TestClosedPipe(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "idle")
+	r, w, err := os.Pipe()
+	rig.Must(t, err)
+	defer w.Close()
+	cmd := rig.TraceCommand(s.PID(), "--all")
+	cmd.Stdout = w
+	p := rig.Attach(t, cmd)
+	rig.Must(t, r.Close())
+	s.Do("resume")
+	if code, said := p.Wait(), p.Stderr.String(); code != 1 || !regexp.MustCompile(`\nprobe: write the results: broken pipe\n  .*\n$`).MatchString(said) {
+		t.Errorf("exit %d:\n%s", code, said)
+	}
+}
+
+func TestRecordingEqualsJSON(t *testing.T) {
+	s, path := rig.YuniKorn(t, "--load", "quota"), filepath.Join(t.TempDir(), "run.jsonl")
+	p := rig.Trace(t, s.PID(), "--all", "--write", path)
+	s.Run(5, 0)
+	p.Stop()
+	written, err := os.ReadFile(path)
+	rig.Must(t, err)
+	if info, _ := os.Stat(path); string(written) != p.Stdout.String() || info.Mode().Perm() != 0o600 {
+		t.Errorf("the recording, of mode %v, differs from stdout or is not private", info.Mode())
+	}
+}
+
+func TestOtherFormats(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "too-large")
+	s.Run(5, 0)
+	s.Do("resume")
+	for format, pattern := range map[string]string{
+		"mantis":     `^{"iterationNumber":0,"numWorkersToLaunch":20,"numWorkersLaunched":0,"numSlavesToUse":0,"numSlavesRejected":2000,"numResourceAllocations":2000}\n$`,
+		"activities": `"finalAllocationState":"SKIPPED".*"name":"root.team-3".*"allocationState":"REJECTED","diagnostic":"too large for any of 100 nodes".*"count":100`,
+		"tree":       `(?s)^cycle 0 [^\x1b]*too large for any of 100 nodes[^\x1b]*node trials 2,000[^\x1b]*$`,
+		"none":       `^$`,
+	} {
+		p := rig.Trace(t, s.PID(), "--all", "--count", "1", "--budget", "off", "--format", format)
+		p.Succeed()
+		out := p.Stdout.String()
+		if isJSON := strings.HasPrefix(out, "{"); !regexp.MustCompile(pattern).MatchString(out) || isJSON && !json.Valid([]byte(out)) {
+			t.Errorf("--format %s printed:\n%s", format, out)
+		}
+	}
+}
+
+func TestCommandRunsOn(t *testing.T) {
+	cmd := exec.Command(rig.Bin("probe"), "trace", "--format", "none", "--", rig.Bin("yunikorn"), "--load", "idle", "--duration", "60s")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	p := rig.Attach(t, cmd)
+	pid, err := strconv.Atoi(regexp.MustCompile(`tracing pid (\d+)`).FindStringSubmatch(p.Stderr.String())[1])
+	rig.Must(t, err)
+	command, err := os.FindProcess(pid)
+	rig.Must(t, err)
+	defer func() { _ = command.Kill() }()
+	p.Await(&p.Stderr, `"event":"resume"`)
+	rig.Must(t, syscall.Kill(-p.PID(), syscall.SIGINT)) // as a terminal does
+	p.Succeed()
+	if breakpoints(t, pid) > 0 || !strings.Contains(p.Stderr.String(), "runs on as pid") || p.Stdout.String() != "" {
+		t.Errorf("stdout %q, stderr:\n%s", &p.Stdout, &p.Stderr)
+	}
+}

@@ -1,0 +1,87 @@
+// Package rig builds and runs the real programs, for the end-to-end tests and the
+// benchmark. It signals only the processes that it started.
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// binVariable names a directory that already holds the programs.
+const binVariable = "SCHEDPROBE_BIN"
+
+// A Build is a program to compile.
+type Build struct {
+	// Name is that of the executable, and Dir that of its package in the repository.
+	Name, Dir string
+	Flags     []string
+	Env       []string
+}
+
+// The programs that every user of the rig needs.
+var (
+	ProbeBuild    = Build{Name: "probe", Dir: "cmd/probe"}
+	YuniKornBuild = Build{Name: "yunikorn", Dir: "examples/yunikorn"}
+)
+
+// Bin returns the path of a program that Main has built.
+func Bin(name string) string { return filepath.Join(os.Getenv(binVariable), name) }
+
+// Main builds the programs as the calling user and then calls run as root, which
+// for any other user means running this executable again under sudo. It returns
+// the exit code.
+func Main(builds []Build, run func() int) int {
+	code, err := buildAndRun(builds, run)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return code
+}
+
+func buildAndRun(builds []Build, run func() int) (int, error) {
+	if os.Getenv(binVariable) == "" {
+		dir, err := os.MkdirTemp("", "schedprobe")
+		if err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(dir)
+		// Some tests run the programs as another user.
+		if err := errors.Join(os.Chmod(dir, 0o755), os.Setenv(binVariable, dir), compile(builds)); err != nil {
+			return 0, err
+		}
+	}
+	if os.Geteuid() == 0 {
+		return run(), nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	sudo := exec.Command("sudo", append([]string{"env", binVariable + "=" + os.Getenv(binVariable), "PATH=" + os.Getenv("PATH"), self}, os.Args[1:]...)...)
+	sudo.Stdout, sudo.Stderr = os.Stdout, os.Stderr
+	if err := sudo.Run(); sudo.ProcessState == nil {
+		return 0, fmt.Errorf("uprobes need root: %w", err)
+	}
+	return sudo.ProcessState.ExitCode(), nil
+}
+
+func compile(builds []Build) error {
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/schedprobe/schedprobe").Output()
+	if err != nil {
+		return fmt.Errorf("find the repository: %w", err)
+	}
+	for _, b := range builds {
+		cmd := exec.Command("go", append([]string{"build", "-o", Bin(b.Name)}, b.Flags...)...)
+		cmd.Dir = filepath.Join(strings.TrimSpace(string(root)), b.Dir)
+		cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0"), b.Env...)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("build %s: %w\n%s", b.Name, err, out)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package rig
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// T is the part of a test that the rig needs. Fatal does not return.
+type T interface {
+	Helper()
+	Fatal(...any)
+	Cleanup(func())
+}
+
+// patience is far more than anything should take, even on a busy machine.
+const patience = 90 * time.Second
+
+// Until returns once done does, and fails if that is never.
+func Until(t T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
+
+// Must fails on an error.
+func Must(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Text is what a process has written so far.
+type Text struct {
+	mu     sync.Mutex
+	buffer bytes.Buffer
+}
+
+func (x *Text) Write(b []byte) (int, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.buffer.Write(b)
+}
+
+func (x *Text) String() string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.buffer.String()
+}
+
+// A Process is a child that is killed when the test ends.
+type Process struct {
+	Stdout, Stderr Text
+
+	t      T
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// Start runs a command. It collects the outputs that the caller has not set, and
+// keeps the caller's OTEL_* variables from it.
+func Start(t T, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{t: t, cmd: cmd, exited: make(chan struct{})}
+	if cmd.Stdout == nil {
+		cmd.Stdout = &p.Stdout
+	}
+	if cmd.Stderr == nil {
+		cmd.Stderr = &p.Stderr
+	}
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OTEL_") || strings.HasPrefix(v, "NO_COLOR=") })
+	cmd.Env, cmd.WaitDelay = append(inherited, cmd.Env...), 200*time.Millisecond
+	Must(t, cmd.Start())
+	go func() {
+		_ = cmd.Wait() // Wait has the exit code
+		close(p.exited)
+	}()
+	t.Cleanup(p.Kill)
+	return p
+}
+
+// PID is the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Signal does nothing once the process has exited.
+func (p *Process) Signal(s syscall.Signal) { _ = p.cmd.Process.Signal(s) }
+
+// Kill returns once the process is gone.
+func (p *Process) Kill() {
+	p.Signal(syscall.SIGKILL)
+	<-p.exited
+}
+
+// Exited reports whether the process has ended.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// Wait returns the exit code.
+func (p *Process) Wait() int {
+	p.t.Helper()
+	Until(p.t, p.cmd.Path+" to exit", p.Exited)
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// Await returns once the process has written some text to one of its outputs.
+func (p *Process) Await(in *Text, text string) {
+	p.t.Helper()
+	Until(p.t, fmt.Sprintf("%s to say %q", p.cmd.Path, text), func() bool {
+		exited := p.Exited()
+		said := strings.Contains(in.String(), text)
+		if exited && !said {
+			p.t.Fatal(fmt.Sprintf("%s exited without saying %q:\n%s", p.cmd.Path, text, &p.Stderr))
+		}
+		return said
+	})
+}
