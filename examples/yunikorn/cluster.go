@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -16,6 +17,10 @@ func cores(n int) *si.Resource {
 	return &si.Resource{Resources: map[string]*si.Quantity{common.CPU: {Value: int64(n) * 1000}}}
 }
 
+func pods(n int64) *si.Resource {
+	return &si.Resource{Resources: map[string]*si.Quantity{"pods": {Value: n}}}
+}
+
 func nodeName(i int) string { return "node-" + strconv.Itoa(i) }
 
 // buildCluster adds the nodes and what already runs on them.
@@ -24,11 +29,21 @@ func (s *shim) buildCluster() error {
 	if s.load.occupy != nil {
 		s.load.occupy(s)
 	}
-	// The core handles events in order, so it has done all of the above once
-	// it knows an application that was sent last.
-	s.addApp("marker", "root.background", nil)
+	// The core forgets a user whose last pod ends, and panics if that happens in
+	// mid-cycle. So the tenant keeps one pod, which takes no core.
+	s.addApp("resident", "root.background", nil)
+	pod := s.request("resident", 0)
+	pod.NodeID, pod.ResourcePerAlloc = nodeName(0), pods(1)
+	s.update(pod, nil)
+
+	// The core handles events in order, so it has done all of the above once it
+	// knows that pod.
 	p := s.core.Scheduler.GetClusterContext().GetPartitionWithoutClusterID(partition)
-	for deadline := time.Now().Add(5 * time.Minute); p.GetApplication("marker") == nil || s.nodesAccepted.Load() < int64(s.nodes); {
+	known := func() bool {
+		app := p.GetApplication("resident")
+		return app != nil && len(app.GetAllAllocations()) > 0
+	}
+	for deadline := time.Now().Add(5 * time.Minute); !known() || s.nodesAccepted.Load() < int64(s.nodes); {
 		if time.Now().After(deadline) {
 			return errors.New("build the cluster: the core did not accept every node within 5 minutes")
 		}
@@ -38,10 +53,11 @@ func (s *shim) buildCluster() error {
 }
 
 func (s *shim) updateNodes(action si.NodeInfo_ActionFromRM) {
-	nodes := make([]*si.NodeInfo, s.nodes)
+	nodes, size := make([]*si.NodeInfo, s.nodes), cores(nodeCores)
+	maps.Copy(size.Resources, pods(110).Resources)
 	for i := range nodes {
 		nodes[i] = &si.NodeInfo{
-			NodeID: nodeName(i), Action: action, SchedulableResource: cores(nodeCores),
+			NodeID: nodeName(i), Action: action, SchedulableResource: size,
 			Attributes: map[string]string{common.NodePartition: partition},
 		}
 	}

@@ -63,8 +63,9 @@ func (s *Scheduler) Do(command string) (c Counts) {
 // Ask gives any command, and returns the answer.
 func (s *Scheduler) Ask(command string) json.RawMessage {
 	s.t.Helper()
-	_, err := fmt.Fprintln(s.commands, command)
-	Must(s.t, err)
+	if _, err := fmt.Fprintln(s.commands, command); err != nil {
+		s.t.Fatal(fmt.Sprintf("the scheduler has exited:\n%s", &s.Stderr))
+	}
 	return s.answer()
 }
 
