@@ -158,10 +158,11 @@ func (dec *Decoder) begin(e *event) *draft {
 		dec.miss(1)
 		return nil
 	}
-	d := &draft{dec: dec}
-	if n := len(dec.spare); n > 0 {
-		d, dec.spare = dec.spare[n-1], dec.spare[:n-1]
+	if len(dec.spare) == 0 {
+		dec.spare = append(dec.spare, &draft{dec: dec})
 	}
+	d := dec.spare[len(dec.spare)-1]
+	dec.spare = dec.spare[:len(dec.spare)-1]
 	d.reset(e.ProbeHeader, dec.number)
 	d.hit(e.site)
 	if dec.previousEnd != 0 && dec.previousEpoch == d.gate.Epoch(cycle.TierCycle) && len(dec.open) == 0 {

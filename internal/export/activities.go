@@ -141,7 +141,7 @@ func activitiesBelow(s *cycle.Span) (below []*activity) {
 }
 
 func activityOf(s *cycle.Span) *activity {
-	a := &activity{Name: s.Name, Diagnostic: s.Info, Sampled: s.Sampled, Children: activitiesBelow(s)}
+	a := &activity{Diagnostic: s.Info, Sampled: s.Sampled, Children: activitiesBelow(s)}
 	switch final := finalState(s); {
 	case s.Ended != "":
 		a.State, a.Diagnostic = skipped, "its result was not seen: "+string(s.Ended)

@@ -36,5 +36,7 @@ func (m *Mantis) Cycle(c *cycle.Cycle) error {
 			"--format json marks each estimate; --budget off counts every trial")
 	}
 	n := c.Counters
-	return m.encoder.Encode(iteration{c.Number, n.RequestsTried, n.RequestsPlaced, n.NodesUsed, n.NodeTrials, n.NodesRejected})
+	return m.encoder.Encode(iteration{
+		Number: c.Number, ToLaunch: n.RequestsTried, Launched: n.RequestsPlaced, ToUse: n.NodesUsed, Rejected: n.NodesRejected, Allocations: n.NodeTrials,
+	})
 }

@@ -37,6 +37,8 @@ type Hook struct {
 	Walks                     profile.Walk
 	Rest                      string // words for offers that were not tried
 
+	// Exprs holds, by slot, the expression that gives it.
+	Exprs []string
 	// Signed says, by slot, how many bytes wide a signed integer is.
 	Signed [MaxValues]uint8
 	values []value
@@ -132,7 +134,7 @@ func (c *hookCompiler) slot(e *profile.Expr, capacity int) Slot {
 			c.err = fmt.Errorf("it reads more than %d values", MaxValues)
 			return NoSlot
 		}
-		c.hook.values = append(c.hook.values, v)
+		c.hook.values, c.hook.Exprs = append(c.hook.values, v), append(c.hook.Exprs, e.String())
 		if v.signed {
 			c.hook.Signed[i] = uint8(v.size)
 		}

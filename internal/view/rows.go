@@ -103,5 +103,5 @@ func (s Screen) withInfo(line string, r row, stateAt int) string {
 		indent = ansi.Truncate(indent, width-minInfo, "")
 		line = strings.TrimRight(line, " ") + "\n" + indent
 	}
-	return line + strings.ReplaceAll(ansi.Wrap(info, width-ansi.StringWidth(indent), ""), "\n", "\n"+indent)
+	return line + s.wrap(info, indent)
 }

@@ -102,7 +102,24 @@ func padLeft(text string, width int) string {
 	return strings.Repeat(" ", max(width-ansi.StringWidth(text), 0)) + text
 }
 
-// wrap fits text to the screen, with every line after the first indented.
+// wrap fits text to the screen, with every line after the first indented. It
+// breaks at spaces alone, since ansi.Wrap would also split flags and names at
+// their hyphens.
 func (s Screen) wrap(text, indent string) string {
-	return strings.ReplaceAll(ansi.Wrap(text, s.width()-len(indent), ""), "\n", "\n"+indent)
+	width := s.width() - ansi.StringWidth(indent)
+	var b strings.Builder
+	used := 0
+	for word := range strings.SplitAfterSeq(text, " ") {
+		if used > 0 && used+ansi.StringWidth(strings.TrimSuffix(word, " ")) > width {
+			b.WriteByte('\n')
+			used = 0
+		}
+		b.WriteString(word)
+		used += ansi.StringWidth(word)
+	}
+	lines := strings.Split(b.String(), "\n")
+	for i, line := range lines {
+		lines[i] = ansi.Hardwrap(strings.TrimRight(line, " "), width, true)
+	}
+	return strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n"+indent)
 }

@@ -70,8 +70,7 @@ func TestFullRingLosesOpenly(t *testing.T) {
 	const cycles, calls = 50, 100
 	f := startFixture(t)
 	p := rig.Trace(t, f.PID(), "--profile", fixtureProfile, "--all", "--budget", "off", "--buffer", "64")
-	p.Signal(syscall.SIGSTOP)
-	awaitStopped(t, p.PID())
+	p.Suspend(syscall.SIGSTOP)
 	f.Ask(fmt.Sprint("spin ", cycles, calls))
 	p.Signal(syscall.SIGCONT)
 	p.Await(&p.Stdout, `"complete":false`)

@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
@@ -35,20 +33,6 @@ func breakpoints(t *testing.T, pid int) (n int) {
 		}
 	}
 	return n
-}
-
-func awaitStopped(t *testing.T, pid int) {
-	t.Helper()
-	rig.Until(t, "every thread to stop", func() bool {
-		threads, err := procfs.AllThreads(pid)
-		rig.Must(t, err)
-		for _, thread := range threads {
-			if stat, err := thread.Stat(); err != nil || stat.State != "T" {
-				return false
-			}
-		}
-		return true
-	})
 }
 
 func TestSchedulerOutlivesProbe(t *testing.T) {
@@ -87,8 +71,7 @@ func TestCtrlZRemovesEveryProbe(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "fragmented")
 	p := rig.Trace(t, s.PID(), "--budget", "off", "--all")
 	s.Do("resume")
-	p.Signal(syscall.SIGTSTP)
-	awaitStopped(t, p.PID())
+	p.Suspend(syscall.SIGTSTP)
 	if n := breakpoints(t, s.PID()); n > 0 {
 		t.Errorf("%d breakpoints are left while probe is suspended", n)
 	}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"os/exec"
 	"regexp"
 	"runtime"
@@ -10,10 +9,8 @@ import (
 	"testing"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/plan"
-	"github.com/schedprobe/schedprobe/internal/profile"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
@@ -38,18 +35,10 @@ var emulated = map[string]*regexp.Regexp{
 }[runtime.GOARCH]
 
 func TestSitesAreInstructionsByObjdump(t *testing.T) {
-	p, err := profile.Load("yunikorn")
-	rig.Must(t, err)
 	for _, name := range []string{"yunikorn", "yunikorn-v3"} {
 		instructions := disassemble(t, rig.Bin(name))
-		exe, err := os.Open(rig.Bin(name))
-		rig.Must(t, err)
-		defer exe.Close()
-		file, err := gobin.Open(exe)
-		rig.Must(t, err)
 		for _, plain := range []bool{false, true} {
-			made, err := plan.Build(file, p, plan.Options{Detail: cycle.TierNode, Plain: plain})
-			rig.Must(t, err)
+			made := rig.Plan(t, rig.Bin(name), plan.Options{Detail: cycle.TierNode, Plain: plain})
 			stepped := 0
 			for _, s := range made.Sites {
 				if text, ok := instructions[s.Addr]; !ok || s.Emulated != emulated.MatchString(text) {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // T is the part of a test that the rig needs. Fatal does not return.
@@ -94,6 +96,20 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Signal does nothing once the process has exited.
 func (p *Process) Signal(s syscall.Signal) { _ = p.cmd.Process.Signal(s) }
+
+// Suspend sends a signal, and returns once it has stopped every thread.
+func (p *Process) Suspend(s syscall.Signal) {
+	p.t.Helper()
+	p.Signal(s)
+	Until(p.t, "every thread to stop", func() bool {
+		threads, err := procfs.AllThreads(p.PID())
+		Must(p.t, err)
+		return !slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+			stat, err := thread.Stat()
+			return err != nil || stat.State != "T"
+		})
+	})
+}
 
 // Kill returns once the process is gone.
 func (p *Process) Kill() {

@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/cycletest"
+)
+
+// A valve is an output that takes cycles only once it is opened.
+type valve struct {
+	open   chan struct{}
+	err    error
+	cycles uint64
+	final  *cycle.Summary
+}
+
+func (*valve) Header(*cycle.Header) error { return nil }
+func (*valve) Flush() error               { return nil }
+
+func (v *valve) Summary(s *cycle.Summary) error {
+	v.final = s
+	return nil
+}
+
+func (v *valve) Cycle(*cycle.Cycle) error {
+	<-v.open
+	v.cycles++
+	return v.err
+}
+
+func finish(ctx context.Context, all outputs) error {
+	_, err := all.close(ctx, func() *cycle.Summary { return &cycle.Summary{Dropped: all.dropped()} })
+	return err
+}
+
+func TestStalledOutputDropsWholeCyclesAndCountsThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const offered, size = 500, 1000
+		v, c := &valve{open: make(chan struct{})}, cycletest.Random(1, size)
+		all := outputs{newQueue(v)}
+		for range offered {
+			all.cycle(c)
+		}
+		if time.Sleep(2 * stallAfter); !all.stalled() {
+			t.Error("the stall went unnoticed")
+		}
+		close(v.open)
+		if err := finish(t.Context(), all); err != nil || v.cycles != maxQueuedSpans/size || v.cycles+v.final.Dropped != offered {
+			t.Errorf("%d cycles arrived and %d were dropped: %v", v.cycles, v.final.Dropped, err)
+		}
+	})
+}
+
+func TestBlockedOutputCannotHoldUpCtrlC(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v := &valve{open: make(chan struct{})}
+		defer close(v.open)
+		all := outputs{newQueue(v)}
+		all.cycle(cycletest.Example())
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		start := time.Now()
+		if err := finish(ctx, all); !errors.Is(err, errBlocked) || time.Since(start) < time.Hour || time.Since(start) > time.Hour+2*patience {
+			t.Errorf("after %v: %v", time.Since(start), err)
+		}
+	})
+}
+
+func TestFailedOutputSparesTheOthers(t *testing.T) {
+	open, full := make(chan struct{}), errors.New("disk full")
+	close(open)
+	bad, good := &valve{open: open, err: full}, &valve{open: open}
+	all := outputs{newQueue(bad), newQueue(good)}
+	all.cycle(cycletest.Example())
+	all.cycle(cycletest.Example())
+	if err := finish(t.Context(), all); !errors.Is(err, full) || bad.cycles != 1 || good.cycles != 2 || good.final == nil {
+		t.Errorf("%d and %d cycles: %v", bad.cycles, good.cycles, err)
+	}
+}

@@ -1,0 +1,153 @@
+package decode
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/cycletest"
+	"github.com/schedprobe/schedprobe/internal/plan"
+)
+
+func decoderFor(p *plan.Plan, ended func(cycle.Ended)) *Decoder {
+	return New(p, Options{Observer: cycle.Observers{}, Ended: ended, Wall: func(t bpf.Ktime) time.Time { return time.Unix(0, int64(t)) }})
+}
+
+// cyclesOf plays a script to its end, and validates what it gives.
+func cyclesOf(t rapid.TB, p *plan.Plan, script string) (cycles []*cycle.Cycle, dec *Decoder) {
+	dec = decoderFor(p, func(e cycle.Ended) { cycles = append(cycles, e.Build()) })
+	newKernel(p, dec).play(script + "\nsync")
+	for _, c := range cycles {
+		if err := cycletest.Validate(c); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return cycles, dec
+}
+
+// Each file holds a script and, after a line of dashes, the cycles that it gives.
+func TestScripts(t *testing.T) {
+	p := toyPlan(t)
+	paths, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(paths) == 0 {
+		t.Fatal("there are no scripts", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			script, _, _ := strings.Cut(string(text), "----\n")
+			cycles, dec := cyclesOf(t, p, script)
+			var b strings.Builder
+			for _, c := range cycles {
+				describe(&b, c)
+			}
+			cycletest.Golden(t, filepath.Base(path), fmt.Sprintf("%s----\n%s%d lost, %d missed\n", script, &b, dec.Lost, dec.Missed))
+		})
+	}
+}
+
+// fruitless is a cycle in which each application's one request fits no node.
+func fruitless(apps, nodes int) string {
+	var b strings.Builder
+	b.WriteString("> cycle\n")
+	for a := range apps {
+		fmt.Fprintf(&b, " > consider arg0.name=a%d\n > try receiver.name=a%[1]d\n  > walk arg0.name=r%[1]d arg0=%d\n   < list len(result0)=%d\n", a, a+1, nodes)
+		for n := range nodes {
+			fmt.Fprintf(&b, "   > fit arg0.name=n%d\n    > say arg0=\"no room\"\n   < fit result0=1\n", n)
+		}
+		b.WriteString("  < walk result0=0\n < try result0=0\n")
+	}
+	return strings.ReplaceAll(b.String(), "   < list", "   > list\n   < list") + "< cycle result0=0\n"
+}
+
+// Whatever is lost or disarmed, a counter is right, or an estimate, or absent, and
+// the next whole cycle is clean.
+func TestDamageIsNeverShownAsRight(t *testing.T) {
+	p := toyPlan(t)
+	const apps, nodes = 3, 4
+	whole := fruitless(apps, nodes)
+	clean, _ := cyclesOf(t, p, whole)
+	rapid.Check(t, func(t *rapid.T) {
+		lines := strings.Split(strings.TrimSpace(strings.Repeat(whole, 3)), "\n")
+		for range rapid.IntRange(1, 6).Draw(t, "faults") {
+			i := rapid.IntRange(0, len(lines)-1).Draw(t, "line")
+			if fault := rapid.IntRange(0, 7).Draw(t, "fault"); fault < 4 {
+				lines = slices.Insert(lines, i, fmt.Sprint("arm ", fault))
+			} else if fault == 4 {
+				lines = slices.Insert(lines, i, "sync")
+			} else if first := strings.Fields(lines[i])[0]; first == "<" || first == ">" {
+				lines[i] = "! " + lines[i]
+			}
+		}
+		cycles, _ := cyclesOf(t, p, strings.Join(lines, "\n")+"\narm 3\n"+whole)
+		for _, c := range cycles {
+			for i, n := range c.Counters.All() {
+				if name := cycle.CounterNames[i]; n.Known && !c.IsEstimate(name) && n != clean[0].Counters.All()[i] {
+					t.Fatalf("cycle %d says that %s is exactly %d", c.Number, name, n.N)
+				}
+			}
+			for s := range c.Root.All() {
+				if s.Ended == cycle.Unwound {
+					t.Fatalf("cycle %d blames a panic", c.Number)
+				}
+			}
+		}
+		if last := cycles[len(cycles)-1]; !last.Complete || last.Counters != clean[0].Counters || last.Duration != clean[0].Duration {
+			t.Fatalf("the last cycle is %+v", last)
+		}
+	})
+}
+
+func TestCycleThatIsNotKeptAllocatesNothing(t *testing.T) {
+	p, ended := toyPlan(t), 0
+	dec := decoderFor(p, func(cycle.Ended) { ended++ })
+	var records [][]byte
+	k := newKernel(p, dec)
+	k.record = func(r []byte) { records = append(records, r) }
+	k.play(fruitless(10, 100))
+	replay := func() {
+		for _, r := range records {
+			dec.Record(r)
+		}
+	}
+	if allocations := testing.AllocsPerRun(10, replay); allocations > 0 || ended != 11 {
+		t.Errorf("%v allocations in each of %d cycles", allocations, ended)
+	}
+}
+
+func TestMemoryDoesNotGrowWithTheCluster(t *testing.T) {
+	p := toyPlan(t)
+	room := func(nodes int) int {
+		cycles, dec := cyclesOf(t, p, fruitless(2, nodes))
+		if got := cycles[0].Counters.NodeTrials; got != cycle.Counted(2*int64(nodes)) {
+			t.Errorf("%v trials of %d nodes", got, nodes)
+		}
+		return cap(dec.spare[0].nodes) + cap(dec.spare[0].text)
+	}
+	if small, large := room(50), room(5000); large > 2*small {
+		t.Errorf("the arena took %d for 50 nodes, and %d for 5,000", small, large)
+	}
+}
+
+func TestLargeCycleFoldsAndKeepsItsTotals(t *testing.T) {
+	const apps = 3000
+	cycles, _ := cyclesOf(t, toyPlan(t), fruitless(apps, 1))
+	var calls int64
+	for s := range cycles[0].Root.All() {
+		calls += s.Count
+	}
+	if c := cycles[0]; !c.Complete || calls != 1+3*apps || c.Counters.RequestsTried != cycle.Counted(apps) {
+		t.Errorf("%d calls in %+v", calls, c)
+	}
+}
