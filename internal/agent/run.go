@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -146,24 +147,32 @@ func (r *run) reading() reading {
 }
 
 func (r *run) steer() error {
-	ceiling := cycle.NumTiers
 	select {
 	case <-r.config.Suspend:
-		if err := r.arming.steer(r.reading(), 0); err != nil {
-			return err
-		}
-		r.tracer.Detached()
-		if err := syscall.Kill(os.Getpid(), syscall.SIGSTOP); err != nil {
-			return fmt.Errorf("suspend: %w", err)
-		}
-		// The signal reaches another thread, which then stops this one.
-		time.Sleep(100 * time.Millisecond)
+		return r.suspend()
 	default:
-		if r.outputs.stalled() { // nobody would see what the probes find
-			ceiling = 1
-		}
 	}
-	return r.arming.steer(r.reading(), ceiling)
+	if r.outputs.stalled() { // nobody would see what the probes find
+		return r.arming.steer(r.reading(), 1)
+	}
+	return r.arming.steer(r.reading(), cycle.NumTiers)
+}
+
+// suspend removes every probe, and stops this process until it is continued.
+func (r *run) suspend() error {
+	if err := r.arming.steer(r.reading(), 0); err != nil {
+		return err
+	}
+	r.tracer.Detached()
+	// A signal to this very thread takes effect before the call returns.
+	runtime.LockOSThread()
+	err := syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGSTOP)
+	runtime.UnlockOSThread()
+	if err != nil {
+		return fmt.Errorf("suspend: %w", err)
+	}
+	defer r.config.Notify("tracing again; the cycles in between went unseen")
+	return r.arming.steer(r.reading(), cycle.NumTiers)
 }
 
 // drain removes the probes, and takes in what they have written.

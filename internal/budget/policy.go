@@ -84,6 +84,7 @@ type Policy struct {
 	rationedUntil time.Duration
 	// defaulted is set when a loan ran out in the present run of slow cycles.
 	defaulted bool
+	halted    bool
 }
 
 // New returns a policy that starts with a little credit, so that the first
@@ -122,6 +123,10 @@ func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 	if p.Limit.Off {
 		return Order{Tiers: ceiling, Wait: Poll}
 	}
+	if p.halted { // and so earning nothing
+		p.last.Now = r.Now
+	}
+	p.halted = ceiling == 0
 	p.book(r)
 	order := p.choose(r, ceiling)
 	for t := p.tiers; t < order.Tiers; t++ {

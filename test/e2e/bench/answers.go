@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+func answers() (all []measure) {
+	for _, load := range []string{"steady", "too-large", "fragmented", "reservation", "preemption"} {
+		for _, nodes := range clusterSizes {
+			all = append(all, measure{fmt.Sprint("estimate ", load, " ", nodes), func(b *bench) { estimatedTrials(b, load, nodes) }})
+		}
+	}
+	for _, load := range []string{"too-large", "fragmented", "failing-predicate"} {
+		all = append(all, measure{"reasons " + load + " 5000", func(b *bench) { reasons(b, load) }})
+	}
+	return all
+}
+
+// estimatedTrials has two probes watch the same cycles: one with every tier armed
+// counts the trials, and one that never arms the node tier estimates them.
+func estimatedTrials(b *bench, load string, nodes int) {
+	s := yunikorn(b, load, nodes)
+	s.Do("pause")
+	full := rig.Trace(b, s.PID(), "--budget", "off", "--sample", "0.0001", "--buffer", "65536")
+	blind := rig.Trace(b, s.PID(), "--budget", "off", "--sample", "0.0001", "--detail", "object")
+	s.Run(3, *duration/10)
+	counted, estimated := full.Stop().Summary.Counters[cycle.NodeTrials], blind.Stop().Summary.Counters[cycle.NodeTrials]
+	if counted.Cycles != estimated.Cycles || counted.Estimated || !estimated.Estimated {
+		b.Fatal(fmt.Sprintf("%+v and %+v are not a count and an estimate of the same cycles", counted, estimated))
+	}
+	ratio := exactly(float64(estimated.Sum.N) / float64(counted.Sum.N))
+	judge("estimated against counted trials", fmt.Sprintf("%s of %d", ratio.in("%", 100), counted.Sum.N), "within 5%", ratio.within(0.05))
+}
+
+// reasons starts a run of slow cycles under a probe with default flags, but for
+// --all, which only makes it print them.
+func reasons(b *bench, load string) {
+	s := rig.YuniKorn(b, "--load", load, "--nodes", "5000")
+	p := rig.Trace(b, s.PID(), "--all")
+	s.Run(3, 8*time.Second)
+	r := p.Stop()
+
+	var first, explained time.Time
+	slow, unnamed := 0, 0
+	for _, c := range r.Cycles {
+		if first.IsZero() && c.Duration < 10*time.Millisecond {
+			continue
+		}
+		if slow++; first.IsZero() {
+			first = c.Start.Time
+		} else if c.Detail == cycle.TierCycle {
+			unnamed++
+		}
+		if !allExplained(c) {
+			explained = time.Time{}
+		} else if explained.IsZero() {
+			explained = c.Start.Add(c.Duration)
+		}
+	}
+	judge("later cycles that lack names", fmt.Sprintf("%d of %d", unnamed, slow-1), "none", exactly(float64(unnamed)).atMost(0))
+	took := exactly(explained.Sub(first).Seconds())
+	if explained.IsZero() {
+		judge("every request has its reason after", "more than 8 s", "≤ 5 s", missed)
+	} else {
+		judge("every request has its reason after", took.in(" s", 1), "≤ 5 s", took.atMost(5))
+	}
+	show("by probe's own account", ownAccount(&r.Summary))
+}
+
+func allExplained(c *cycle.Cycle) bool {
+	for s := range c.Root.All() {
+		if s.Level == "request" && s.Phase == "tryAllocate" && s.Failed && strings.HasPrefix(s.Info, "refused") && !strings.Contains(s.Info, "sampled") {
+			return false
+		}
+	}
+	return c.Detail > cycle.TierCycle
+}

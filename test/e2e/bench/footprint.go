@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/decode"
+	"github.com/schedprobe/schedprobe/internal/tracer"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+func footprints() []measure {
+	return []measure{
+		{"decoder steady", func(b *bench) { decoderSpeed(b, "steady") }},
+		{"decoder fragmented", func(b *bench) { decoderSpeed(b, "fragmented") }},
+		{"agent steady 100", func(b *bench) { agentCost(b, 100) }},
+		{"agent steady 5000", func(b *bench) { agentCost(b, 5000) }},
+		{"memory", memoryGrowth},
+	}
+}
+
+// decoderSpeed replays the records of real cycles through the decoder and the totals.
+func decoderSpeed(b *bench, load string) {
+	s, p := yunikorn(b, load, 100), fullPlan(b, false)
+	s.Do("pause")
+	t, err := tracer.Load(p, tracer.Options{RingBytes: 64 << 20})
+	rig.Must(b, err)
+	b.Cleanup(t.Close)
+	rig.Must(b, t.Aim(s.PID(), rig.Bin("yunikorn")))
+	rig.Must(b, t.Arm(cycle.NumTiers))
+	s.Run(3, 100*time.Millisecond)
+	var records [][]byte
+	for drained := false; !drained; {
+		drained, err = t.Read(0, func(r []byte) { records = append(records, bytes.Clone(r)) })
+		rig.Must(b, err)
+	}
+
+	decoder := decode.New(p, decode.Options{Observer: analyze.NewTotals(p.Kinds, nil), Ended: func(cycle.Ended) {}})
+	replay := func() (perSecond float64) {
+		start := time.Now()
+		for _, r := range records {
+			decoder.Record(r)
+		}
+		return float64(len(records)) / time.Since(start).Seconds()
+	}
+	replay()
+	rates := make([]float64, 200)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for i := range rates {
+		rates[i] = replay()
+	}
+	runtime.ReadMemStats(&after)
+	rate, allocations := bootstrap(rates, mean), (after.Mallocs-before.Mallocs)/uint64(len(rates))
+	judge("events a second", rate.in(" M", 1e-6), "≥ 5 M", rate.atLeast(5e6))
+	judge("allocations", fmt.Sprintf("%d in %d events", allocations, len(records)), "none", exactly(float64(allocations)).atMost(0))
+}
+
+// usage returns a process's CPU time, and its resident and peak resident bytes.
+func usage(b *bench, pid int) (seconds, resident, peak float64) {
+	proc, err := procfs.NewProc(pid)
+	rig.Must(b, err)
+	stat, err := proc.Stat()
+	rig.Must(b, err)
+	status, err := proc.NewStatus()
+	rig.Must(b, err)
+	return stat.CPUTime(), float64(status.VmRSS), float64(status.VmHWM)
+}
+
+func agentCost(b *bench, nodes int) { footprint(b, yunikorn(b, "steady", nodes)) }
+
+func footprint(b *bench, s *rig.Scheduler) {
+	start := time.Now()
+	p := rig.Trace(b, s.PID())
+	attach := exactly(time.Since(start).Seconds())
+	time.Sleep(time.Second)
+	shares, before := make([]float64, 10), s.Do("counts")
+	for i := range shares {
+		from, _, _ := usage(b, p.PID())
+		time.Sleep(*duration / 30)
+		to, _, _ := usage(b, p.PID())
+		shares[i] = (to - from) / (*duration / 30).Seconds()
+	}
+	counts, share := s.Do("counts").Since(before), bootstrap(shares, mean)
+	_, _, peak := usage(b, p.PID())
+	judge("from start to armed", attach.in(" s", 1), "≤ 1 s", attach.atMost(1))
+	judge(fmt.Sprintf("CPU at %.0f cycles a second", float64(counts.Cycles)/counts.Seconds), share.in("% of a core", 100), "≤ 5% at 8,000", share.atMost(0.05))
+	judge("peak resident memory", exactly(peak).in(" MB", 1e-6), "≤ 80 MB", exactly(peak).atMost(80e6))
+}
+
+// memoryGrowth arms every tier, so that memory has the most reason to grow.
+func memoryGrowth(b *bench) {
+	resident := func(load string, nodes, apps int, d time.Duration) float64 {
+		s := yunikorn(b, load, nodes, "--apps", fmt.Sprint(apps))
+		defer s.Kill()
+		p := rig.Trace(b, s.PID(), "--budget", "off")
+		defer p.Kill()
+		time.Sleep(d)
+		_, bytes, _ := usage(b, p.PID())
+		return bytes
+	}
+	compare := func(what string, small, large, limit float64) {
+		judge("ten times the "+what, fmt.Sprintf("%.1f MB → %.1f MB", small/1e6, large/1e6), fmt.Sprintf("≤ %g ×", limit), exactly(large/small).atMost(limit))
+	}
+	d := *duration / 5
+	base := resident("fragmented", 500, 10, d)
+	compare("nodes", base, resident("fragmented", 5000, 10, d), 1.1)
+	compare("applications", base, resident("fragmented", 500, 100, d), 10)
+	compare("time", resident("steady", 100, 10, d), resident("steady", 100, 10, 10*d), 1.1)
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"os/exec"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+func spanCosts() (all []measure) {
+	for _, load := range []string{"fragmented", "steady"} {
+		for _, nodes := range clusterSizes {
+			all = append(all, measure{fmt.Sprint("span ", load, " ", nodes), func(b *bench) { spanCost(b, load, nodes) }})
+		}
+	}
+	return append(all, measure{"bpftrace fragmented 100", againstBpftrace})
+}
+
+func fullPlan(b *bench, plain bool) *plan.Plan {
+	return rig.Plan(b, rig.Bin("yunikorn"), plan.Options{Detail: cycle.TierNode, Plain: plain})
+}
+
+// spanCost arms every tier. A span is two of the hits that a cycle has with the
+// tuned sites, so every treatment's time is divided by the same number.
+func spanCost(b *bench, load string, nodes int) {
+	const auto, floor, plain, plainFloor = 1, 2, 3, 4
+	s := yunikorn(b, load, nodes)
+	probe, stop := traced(b, s, "--budget", "off", "--sample", "0.0001")
+	plainProbe, _ := traced(b, s, "--budget", "off", "--sample", "0.0001", "--sites", "plain")
+	rounds := alternate(s, *duration, probe, emptyProgram(b, s, fullPlan(b, false)), plainProbe, emptyProgram(b, s, fullPlan(b, true)))
+	lost := stop().Summary.LostEvents
+
+	// What is reported comes from whole cycles, of a probe that is never suspended.
+	p := rig.Trace(b, s.PID(), "--budget", "off", "--all", "--count", map[bool]string{true: "2000", false: "3"}[backToBack(load)])
+	p.Succeed()
+	r := rig.Parse(b, p.Stdout.String())
+	var overheads []float64
+	for _, c := range r.Cycles {
+		overheads = append(overheads, c.Overhead.Seconds())
+	}
+	reported := mean(overheads)
+	spans := reported / r.Summary.Cost.HitCost.Seconds() / 2
+
+	length := cycleTime
+	if backToBack(load) {
+		length = period
+	}
+	added := func(r []round, block int) float64 { return length(r, block) - length(r, 0) }
+	perSpan := func(block int) string {
+		return bootstrap(rounds, func(r []round) float64 { return added(r, block) / spans }).in(" µs", 1e6)
+	}
+	ratio := func(a, b int) estimate {
+		return bootstrap(rounds, func(r []round) float64 { return added(r, a) / added(r, b) })
+	}
+	show("untraced cycle", fmt.Sprintf("%.0f µs, %.0f spans; %d rounds", 1e6*cycleTime(rounds, 0), spans, len(rounds)))
+	show("a span, --sites auto", perSpan(auto))
+	show("a span, empty program", perSpan(floor))
+	show("a span, --sites plain", perSpan(plain))
+	show("empty program, plain against auto", ratio(plainFloor, floor).in(" ×", 1))
+	judge("auto against the floor", ratio(auto, floor).in(" ×", 1), "≤ 1.6 ×", ratio(auto, floor).atMost(1.6))
+	judge("plain against auto", ratio(plain, auto).in(" ×", 1), "≥ 7 ×, where stepping costs 10 × emulation", ratio(plain, auto).atLeast(7))
+	honesty := bootstrap(rounds, func(r []round) float64 { return reported / added(r, auto) })
+	judge("overheadNs against measured", honesty.in(" ×", 1), "within 30%", honesty.within(0.3))
+	judge("events lost", fmt.Sprint(lost), "none", exactly(float64(lost)).atMost(0))
+}
+
+func againstBpftrace(b *bench) {
+	if _, err := exec.LookPath("bpftrace"); err != nil {
+		b.Fatal("install bpftrace to compare with it")
+	}
+	s := yunikorn(b, "fragmented", 100)
+	probe, _ := traced(b, s, "--budget", "off", "--sample", "0.0001")
+	rounds := alternate(s, *duration, probe, bpftrace(b, s, fullPlan(b, false)))
+	for i, name := range []string{"probe --budget off", "bpftrace, counting entries"} {
+		show("cycle under "+name, bootstrap(rounds, func(r []round) float64 { return cycleTime(r, i+1) / cycleTime(r, 0) }).in(" × untraced", 1))
+	}
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+)
+
+// An estimate is a figure and its 95% confidence interval.
+type estimate struct{ value, low, high float64 }
+
+// bootstrap estimates a figure of some samples by drawing them anew.
+func bootstrap[S any](samples []S, figure func([]S) float64) estimate {
+	const draws = 2000
+	random, drawn, figures := rand.New(rand.NewPCG(1, 1)), make([]S, len(samples)), make([]float64, draws)
+	for i := range figures {
+		for j := range drawn {
+			drawn[j] = samples[random.IntN(len(samples))]
+		}
+		figures[i] = figure(drawn)
+	}
+	slices.Sort(figures)
+	return estimate{figure(samples), figures[draws/40], figures[draws-1-draws/40]}
+}
+
+func mean(samples []float64) (sum float64) {
+	for _, s := range samples {
+		sum += s
+	}
+	return sum / float64(len(samples))
+}
+
+func exactly(value float64) estimate { return estimate{value, value, value} }
+
+// in writes the estimate in a unit, of which there are so many to one.
+func (e estimate) in(unit string, scale float64) string {
+	text := fmt.Sprintf("%.2f%s", e.value*scale, unit)
+	if e.low != e.high {
+		text += fmt.Sprintf(" (%.2f to %.2f)", e.low*scale, e.high*scale)
+	}
+	return text
+}
+
+// A verdict says where an estimate lies against a target. They are in order.
+type verdict int
+
+const (
+	missed verdict = iota
+	likelyMissed
+	likelyMet
+	met
+)
+
+func (v verdict) String() string { return [...]string{"MISSED", "MISSED?", "met?", "met"}[v] }
+
+// atMost is sure only if the whole interval lies on one side of the limit.
+func (e estimate) atMost(limit float64) verdict {
+	switch {
+	case e.high <= limit:
+		return met
+	case e.value <= limit:
+		return likelyMet
+	case e.low <= limit:
+		return likelyMissed
+	default:
+		return missed
+	}
+}
+
+func (e estimate) atLeast(limit float64) verdict {
+	return estimate{-e.value, -e.high, -e.low}.atMost(-limit)
+}
+
+func (e estimate) within(share float64) verdict { return min(e.atLeast(1-share), e.atMost(1+share)) }

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/link"
+
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// A treatment puts probes on the scheduler, and returns what takes them off.
+type treatment func() (undo func())
+
+func untraced() func() { return func() {} }
+
+// traced is the real probe, which Ctrl-Z and fg switch off and on. stop returns
+// what it printed.
+func traced(b *bench, s *rig.Scheduler, flags ...string) (_ treatment, stop func() rig.Recording) {
+	p := rig.Trace(b, s.PID(), flags...)
+	time.Sleep(time.Second) // it spends its opening credit
+	suspend := func() { p.Suspend(syscall.SIGTSTP) }
+	suspend()
+	resume := func() func() {
+		resumed := strings.Count(p.Stderr.String(), "tracing again")
+		p.Signal(syscall.SIGCONT)
+		rig.Until(b, "probe to resume", func() bool { return strings.Count(p.Stderr.String(), "tracing again") > resumed })
+		return suspend
+	}
+	return resume, func() rig.Recording {
+		resume()
+		return p.Stop()
+	}
+}
+
+// emptyProgram is the floor: the traps of a plan's sites, and nothing else.
+func emptyProgram(b *bench, s *rig.Scheduler, p *plan.Plan) treatment {
+	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Type: ebpf.Kprobe, AttachType: ebpf.AttachTraceUprobeMulti, License: "MIT",
+		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
+	})
+	rig.Must(b, err)
+	b.Cleanup(func() { _ = program.Close() })
+	exe, err := link.OpenExecutable(rig.Bin("yunikorn"))
+	rig.Must(b, err)
+	options := &link.UprobeMultiOptions{PID: uint32(s.PID())}
+	for _, site := range p.Sites {
+		options.Addresses = append(options.Addresses, uint64(site.Offset))
+	}
+	return func() func() {
+		l, err := exe.UprobeMulti(nil, program, options)
+		rig.Must(b, err)
+		return func() { rig.Must(b, l.Close()) }
+	}
+}
+
+// bpftrace counts the entries of the functions that a plan probes.
+func bpftrace(b *bench, s *rig.Scheduler, p *plan.Plan) treatment {
+	var probes []string
+	for _, h := range p.Hooks {
+		probes = append(probes, fmt.Sprintf("uprobe:%s:%q", rig.Bin("yunikorn"), h.Function))
+	}
+	slices.Sort(probes)
+	script := strings.Join(slices.Compact(probes), ",") + ` { @entries = count(); if (!@seen) { @seen = 1; printf("counting\n"); } }`
+	return func() func() {
+		tool := rig.Start(b, exec.Command("bpftrace", "-B", "none", "-p", strconv.Itoa(s.PID()), "-e", script))
+		tool.Await(&tool.Stdout, "counting") // it prints only once it has attached them all
+		return tool.Kill
+	}
+}
