@@ -2,4 +2,4 @@
 // Go types that are generated from its C. Run `make generate` after a change.
 package bpf
 
-//go:generate go tool bpf2go -cc clang-19 -strip llvm-strip-19 -target amd64,arm64 -type header -type op -type site_flags Probe probe.c -- -Wall -Werror -mcpu=v2 -I/usr/include/$MULTIARCH
+//go:generate go tool bpf2go -cc clang-19 -strip llvm-strip-19 -target amd64,arm64 -type header -type site_flags Probe probe.c -- -Wall -Werror -mcpu=v2 -I/usr/include/$MULTIARCH

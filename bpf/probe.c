@@ -18,22 +18,19 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 #define NAME_BYTES 120
 #define MESSAGE_BYTES 248
 #define TIER_BITS 10
+#define NO_REGISTER 255
 
-enum op {
-	OP_REGISTER, // set the word to register number size
-	OP_LOAD,     // replace the word, a pointer, by size bytes from offset past it
-	OP_TEXT,     // replace a string's two words by its length and up to size bytes
-};
-
-// A value is read in steps, each of which works on one word of the record.
-// Holding nothing between steps is what keeps the stack frame small.
+// A value is read in steps, each of which works on one word of the record and
+// does up to three things, in the order of their fields. Holding nothing between
+// steps is what keeps the stack frame small.
 struct step {
 	__s32 offset;
 	__u16 at;   // the word's place in the record
 	__u16 read; // the value's bit in the header's nil and faults
-	__u8 op;
-	__u8 size;
-	__u16 pad;
+	__u8 reg;   // set the word to this register
+	__u8 load;  // replace it, a pointer, by so many bytes from offset past it
+	__u8 text;  // replace a string's two words by its length and up to so many bytes
+	__u8 pad;
 };
 _Static_assert(sizeof(struct step) == 12, "struct step has changed");
 
@@ -41,6 +38,7 @@ enum site_flags {
 	SITE_STARTS_CYCLE = 1,
 	SITE_ENDS_CYCLE = 2,
 	SITE_STEPPED = 4,
+	SITE_ENTERS = 8,
 };
 
 struct site {
@@ -54,6 +52,9 @@ struct site {
 // A record is this header, then the values.
 struct header {
 	__u64 time; // CLOCK_MONOTONIC
+	// A read of the target is the dearest thing that the program does. So only an
+	// entry has the goid; g, which is in a register, ties the exit to it.
+	__u64 g;
 	__u64 goid;
 	__u32 depth; // of the stack pointer, below g.stack.hi
 	// These three are the state's, so that the reader learns of a change at the
@@ -66,11 +67,10 @@ struct header {
 	__u16 faults; // a bit for each read of memory that was not resident
 	__u16 pad;
 };
-_Static_assert(sizeof(struct header) == 40, "struct header has changed");
+_Static_assert(sizeof(struct header) == 48, "struct header has changed");
 
 // bpf2go finds only the types that something uses.
 const struct header *header_type __attribute__((unused));
-const enum op *op_type __attribute__((unused));
 const enum site_flags *site_flags_type __attribute__((unused));
 
 // Counts are only ever added to, atomically.
@@ -87,7 +87,8 @@ struct counts {
 // slow to detach never doubles the records of its successor.
 volatile __u32 gate;
 
-// The reader is woken once the tiers below the root have had this many hits.
+// The reader is woken once the tiers below the root have had this many hits, or
+// have filled a quarter of the ring. That sets it to 0 until the reader waits again.
 volatile __u64 wake_at;
 
 const volatile __u32 goid_offset;
@@ -154,26 +155,46 @@ static __always_inline long text(__u64 *word, __u64 capacity)
 // target's memory could not be read.
 static __always_inline long take(const __u64 *ctx, const struct step *s, struct header *h, __u64 size)
 {
-	__u64 at = s->at, n = s->size;
+	__u64 at = s->at, n = s->load;
 	asm volatile("" : "+r"(at), "+r"(n)); // so that the bounds below are those of these registers
 	if (at > size - 16)
 		return -1;
-	if (s->op == OP_REGISTER) {
-		*(__u64 *)((void *)h + at) = reg(ctx, n);
-		return 0;
-	}
-	if (s->op == OP_LOAD) {
-		__u64 *word = (void *)h + at;
-		if (*word)
-			return n > 16 ? -1 : bpf_probe_read_user(word, n, (void *)(*word + s->offset));
+	__u64 *word = (void *)h + at;
+	if (s->reg != NO_REGISTER)
+		*word = reg(ctx, s->reg);
+	if (n && !*word) {
 		h->nil |= s->read;
 		return 0;
 	}
-	if (n == NAME_BYTES && size >= 8 + NAME_BYTES && at <= size - 8 - NAME_BYTES)
+	if (n && (n > 16 || bpf_probe_read_user(word, n, (void *)(*word + s->offset))))
+		return -1;
+	if (!s->text)
+		return 0;
+	at = s->at;
+	asm volatile("" : "+r"(at));
+	if (s->text == NAME_BYTES && size >= 8 + NAME_BYTES && at <= size - 8 - NAME_BYTES)
 		return text((void *)h + at, NAME_BYTES);
 	if (size >= 8 + MESSAGE_BYTES && at <= size - 8 - MESSAGE_BYTES)
 		return text((void *)h + at, MESSAGE_BYTES);
 	return -1;
+}
+
+// G_BYTES of runtime.g hold stack.hi and goid in every Go release so far.
+#define G_BYTES 168
+
+// identify leaves stack.hi in the place of the time and, at an entry, the goid in its own.
+static __always_inline long identify(struct header *h, const struct site *site, __u64 size)
+{
+	void *g = (void *)h->g, *copy = &h->goid;
+	int enters = site->flags & SITE_ENTERS;
+	if (enters && size >= 16 + G_BYTES && goid_offset <= G_BYTES - 8 && stack_hi_offset <= G_BYTES - 8) {
+		long failed = bpf_probe_read_user(copy, G_BYTES, g);
+		h->time = *(__u64 *)(copy + stack_hi_offset);
+		h->goid = *(__u64 *)(copy + goid_offset);
+		return failed;
+	}
+	h->goid = 0;
+	return bpf_probe_read_user(&h->time, 8, g + stack_hi_offset) || (enters && bpf_probe_read_user(&h->goid, 8, g + goid_offset));
 }
 
 static __always_inline int lose(const struct site *site)
@@ -202,17 +223,26 @@ int probe(__u64 *ctx)
 		return 0;
 
 	// The last eighth of the ring is the root's, so that cycles are still counted
-	// and timed while deeper tiers overflow.
-	if (tier && bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > ring_bytes - ring_bytes / 8)
-		return lose(site);
+	// and timed while deeper tiers overflow. The reader polls, and only they wake
+	// it early: to empty the ring, or to disarm them.
+	__u64 wake = BPF_RB_NO_WAKEUP;
+	if (tier) {
+		__u64 filled = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+		if (filled > ring_bytes - ring_bytes / 8)
+			return lose(site);
+		if (wake_at && (filled >= ring_bytes / 4 || counts.hits[1][0] + counts.hits[1][1] + counts.hits[2][0] + counts.hits[2][1] >= wake_at)) {
+			wake_at = 0;
+			wake = BPF_RB_FORCE_WAKEUP;
+		}
+	}
 
 	// The verifier needs the size of a reservation to be a constant. Any step
 	// may touch two words, so one is spare.
 	__u64 size;
-	if (site->bytes <= 64 - 8)
-		size = 64;
-	else if (site->bytes <= 192 - 8)
-		size = 192;
+	if (site->bytes <= 88 - 8)
+		size = 88;
+	else if (site->bytes <= 216 - 8)
+		size = 216;
 	else if (site->bytes <= 344 - 8)
 		size = 344;
 	else
@@ -221,10 +251,9 @@ int probe(__u64 *ctx)
 	if (!h)
 		return lose(site);
 
-	// stack.hi passes through the place of the time.
-	if (bpf_probe_read_user(&h->goid, 8, (void *)(ctx[SLOT_G] + goid_offset)) ||
-	    bpf_probe_read_user(&h->time, 8, (void *)(ctx[SLOT_G] + stack_hi_offset))) {
-		bpf_ringbuf_discard(h, BPF_RB_NO_WAKEUP);
+	h->g = ctx[SLOT_G];
+	if (identify(h, site, size)) {
+		bpf_ringbuf_discard(h, wake);
 		return lose(site);
 	}
 	h->depth = h->time - ctx[SLOT_SP];
@@ -243,13 +272,6 @@ int probe(__u64 *ctx)
 			h->faults |= s->read;
 	}
 
-	// The reader polls, and is woken early only to empty the ring or to disarm.
-	__u64 filled = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
-	int wake = filled >= ring_bytes / 4 && filled < ring_bytes / 4 + size + 8;
-	if (wake_at && counts.hits[1][0] + counts.hits[1][1] + counts.hits[2][0] + counts.hits[2][1] >= wake_at) {
-		wake_at = 0;
-		wake = 1;
-	}
-	bpf_ringbuf_submit(h, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	bpf_ringbuf_submit(h, wake);
 	return 0;
 }

@@ -24,6 +24,7 @@ type ProbeCounts struct {
 type ProbeHeader struct {
 	_          structs.HostLayout
 	Time       uint64
+	G          uint64
 	Goid       uint64
 	Depth      uint32
 	Gate       uint32
@@ -34,14 +35,6 @@ type ProbeHeader struct {
 	Faults     uint16
 	Pad        uint16
 }
-
-type ProbeOp uint32
-
-const (
-	ProbeOpOP_REGISTER ProbeOp = 0
-	ProbeOpOP_LOAD     ProbeOp = 1
-	ProbeOpOP_TEXT     ProbeOp = 2
-)
 
 type ProbeSite struct {
 	_     structs.HostLayout
@@ -54,9 +47,10 @@ type ProbeSite struct {
 		Offset int32
 		At     uint16
 		Read   uint16
-		Op     uint8
-		Size   uint8
-		Pad    uint16
+		Reg    uint8
+		Load   uint8
+		Text   uint8
+		Pad    uint8
 	}
 }
 
@@ -66,6 +60,7 @@ const (
 	ProbeSiteFlagsSITE_STARTS_CYCLE ProbeSiteFlags = 1
 	ProbeSiteFlagsSITE_ENDS_CYCLE   ProbeSiteFlags = 2
 	ProbeSiteFlagsSITE_STEPPED      ProbeSiteFlags = 4
+	ProbeSiteFlagsSITE_ENTERS       ProbeSiteFlags = 8
 )
 
 // Names of all BPF objects in the ELF.
@@ -79,7 +74,6 @@ const (
 	ProbeVarGate          = "gate"
 	ProbeVarGoidOffset    = "goid_offset"
 	ProbeVarHeaderType    = "header_type"
-	ProbeVarOpType        = "op_type"
 	ProbeVarRingBytes     = "ring_bytes"
 	ProbeVarSiteFlagsType = "site_flags_type"
 	ProbeVarStackHiOffset = "stack_hi_offset"
@@ -147,7 +141,6 @@ type ProbeVariableSpecs struct {
 	Gate          *ebpf.VariableSpec `ebpf:"gate"`
 	GoidOffset    *ebpf.VariableSpec `ebpf:"goid_offset"`
 	HeaderType    *ebpf.VariableSpec `ebpf:"header_type"`
-	OpType        *ebpf.VariableSpec `ebpf:"op_type"`
 	RingBytes     *ebpf.VariableSpec `ebpf:"ring_bytes"`
 	SiteFlagsType *ebpf.VariableSpec `ebpf:"site_flags_type"`
 	StackHiOffset *ebpf.VariableSpec `ebpf:"stack_hi_offset"`
@@ -193,7 +186,6 @@ type ProbeVariables struct {
 	Gate          *ebpf.Variable `ebpf:"gate"`
 	GoidOffset    *ebpf.Variable `ebpf:"goid_offset"`
 	HeaderType    *ebpf.Variable `ebpf:"header_type"`
-	OpType        *ebpf.Variable `ebpf:"op_type"`
 	RingBytes     *ebpf.Variable `ebpf:"ring_bytes"`
 	SiteFlagsType *ebpf.Variable `ebpf:"site_flags_type"`
 	StackHiOffset *ebpf.Variable `ebpf:"stack_hi_offset"`

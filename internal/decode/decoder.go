@@ -88,7 +88,7 @@ func (dec *Decoder) Record(data []byte) {
 	dec.noteLostStarts(h.LostStarts)
 
 	gate := bpf.Gate(h.Gate)
-	d := dec.draftOf(GoID(h.Goid))
+	d := dec.draftOf(h)
 	if d != nil && (gate != d.gate || h.Lost != d.lost) {
 		d = d.resync(h)
 	}
@@ -144,11 +144,16 @@ func (dec *Decoder) act(d *draft, a *plan.Action, e *event) *draft {
 	return d
 }
 
-func (dec *Decoder) draftOf(id GoID) *draft {
+// draftOf returns the open cycle of a record's goroutine.
+func (dec *Decoder) draftOf(h *bpf.ProbeHeader) *draft {
 	for _, d := range dec.open {
-		if d.goid == id {
-			return d
+		if d.g != h.G {
+			continue
 		}
+		if h.Goid != 0 && GoID(h.Goid) != d.goid { // the goroutine has ended, and another has its g
+			return d.unwind(0)
+		}
+		return d
 	}
 	return nil
 }

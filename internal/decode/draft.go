@@ -16,6 +16,7 @@ const maxDepth = 256
 // A draft is a cycle that is under way. Its memory serves cycle after cycle.
 type draft struct {
 	dec    *Decoder
+	g      uint64
 	goid   GoID
 	number uint64
 	gap    time.Duration // negative if unknown
@@ -76,7 +77,7 @@ type scope struct {
 func (d *draft) reset(h *bpf.ProbeHeader, number uint64) {
 	gate := bpf.Gate(h.Gate)
 	*d = draft{
-		dec: d.dec, goid: GoID(h.Goid), number: number, gap: -1, detail: deepest(gate),
+		dec: d.dec, g: h.G, goid: GoID(h.Goid), number: number, gap: -1, detail: deepest(gate),
 		latest: bpf.Ktime(h.Time), gate: gate, lost: h.Lost, lostStarts: h.LostStarts,
 		frames: d.frames[:0], arena: d.emptied(), tally: d.cleared(),
 	}

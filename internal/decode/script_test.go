@@ -41,7 +41,7 @@ func toyPlan(t testing.TB) *plan.Plan {
 //	< walk result0=0      its return. A value that is left out was behind a nil
 //	                      pointer, and one of ? could not be read
 //	! > walk              a call or a return that found the ring full
-//	go 2                  what follows is on another goroutine
+//	go 2                  what follows is on another goroutine; 12 has the g of 2
 //	goexit                the goroutine ends
 //	arm 2                 so many tiers are armed from now on; 3 at first
 //	wait 5ms              time passes
@@ -111,8 +111,11 @@ func (k *kernel) hit(line string, lost bool, function string, verb plan.Verb) {
 	data := make([]byte, site.Bytes)
 	h, indent := bpf.Header(data), len(line)-len(strings.TrimLeft(line, " "))
 	*h = bpf.ProbeHeader{
-		Time: uint64(k.now), Goid: k.goid, Depth: uint32(1000 + 64*int32(indent) - a.Depth), Gate: uint32(k.gate),
+		Time: uint64(k.now), G: k.goid % 10, Depth: uint32(1000 + 64*int32(indent) - a.Depth), Gate: uint32(k.gate),
 		Lost: uint32(k.counts.Lost), LostStarts: uint32(k.counts.LostStarts), Site: uint16(index),
+	}
+	if verb == plan.Enter {
+		h.Goid = k.goid
 	}
 	if a.Caller != nil {
 		binary.LittleEndian.PutUint64(data[site.Reads[a.Caller.Return].At:], uint64(a.Caller.Distances[0]))

@@ -18,7 +18,7 @@ const (
 	NameBytes    = 120
 	MessageBytes = 248
 	// A record begins with a header, and is at most MaxRecord bytes long.
-	HeaderBytes = 40
+	HeaderBytes = 48
 	MaxRecord   = 1024
 )
 

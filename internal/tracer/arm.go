@@ -1,6 +1,8 @@
 package tracer
 
 import (
+	"runtime"
+
 	"github.com/cilium/ebpf/link"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -41,10 +43,13 @@ func (t *Tracer) Arm(n cycle.Tier) error {
 	if setErr := t.objects.Gate.Set(uint32(gate)); err == nil {
 		err = setErr
 	}
-	for tier := cycle.NumTiers; tier > n; tier-- {
-		t.detach(t.links[tier-1])
-		t.links[tier-1] = nil
+	for tier := n; tier < cycle.NumTiers; tier++ {
+		t.detach(t.links[tier])
+		t.links[tier] = nil
 	}
+	// The last goroutine to start, which has the hottest probes, then runs on this
+	// thread. Another thread could wait milliseconds for a core.
+	runtime.Gosched()
 	return err
 }
 

@@ -3,6 +3,7 @@ package tracer
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"time"
 
@@ -42,12 +43,13 @@ func (t *Tracer) Counts() (counts bpf.ProbeCounts, err error) {
 }
 
 // WakeAfter ends the wait of a Read once the tiers below the root have had so
-// many more hits than in counts. With 0 they never end it.
+// many more hits than in counts. With 0, only a filling ring ends it.
 func (t *Tracer) WakeAfter(hits uint64, counts *bpf.ProbeCounts) error {
-	if hits > 0 {
-		for _, tier := range counts.Hits[1:] {
-			hits += tier[0] + tier[1]
-		}
+	if hits == 0 {
+		return t.objects.WakeAt.Set(uint64(math.MaxUint64))
+	}
+	for _, tier := range counts.Hits[1:] {
+		hits += tier[0] + tier[1]
 	}
 	return t.objects.WakeAt.Set(hits)
 }

@@ -1,34 +1,36 @@
 package tracer
 
 import (
+	"cmp"
+
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/plan"
 )
+
+const noRegister = 255 // NO_REGISTER
 
 // encodeSite turns a site's reads into the steps that the BPF program takes.
 func encodeSite(s *plan.Site) *bpf.ProbeSite {
 	out := &bpf.ProbeSite{Bytes: uint16(s.Bytes), Tier: uint8(s.Tier), Flags: uint8(siteFlags(s))}
 	for i, r := range s.Reads {
-		add := func(op bpf.ProbeOp, at, size int, offset int32) {
+		add := func(at int, reg uint8) {
 			step := &out.Step[out.Steps]
-			step.Op, step.At, step.Size, step.Offset, step.Read = uint8(op), uint16(at), uint8(size), offset, 1<<i
+			step.At, step.Reg, step.Read = uint16(at), reg, 1<<i
 			out.Steps++
 		}
-		add(bpf.ProbeOpOP_REGISTER, r.At, int(r.Reg), 0)
-		for hop, offset := range r.Path[:r.Hops] {
-			size := 8
-			if last := hop == r.Hops-1; last && r.Capacity > 0 {
-				size = 16
-			} else if last {
-				size = r.Size
-			}
-			add(bpf.ProbeOpOP_LOAD, r.At, size, offset)
+		if r.Capacity > 0 && r.Hops == 0 {
+			add(r.At+8, uint8(r.LenReg))
 		}
-		if r.Capacity > 0 {
-			if r.Hops == 0 {
-				add(bpf.ProbeOpOP_REGISTER, r.At+8, int(r.LenReg), 0)
+		add(r.At, uint8(r.Reg))
+		for hop, offset := range r.Path[:r.Hops] {
+			if hop > 0 {
+				add(r.At, noRegister)
 			}
-			add(bpf.ProbeOpOP_TEXT, r.At, r.Capacity, 0)
+			out.Step[out.Steps-1].Load, out.Step[out.Steps-1].Offset = 8, offset
+		}
+		last := &out.Step[out.Steps-1]
+		if last.Text = uint8(r.Capacity); r.Hops > 0 {
+			last.Load = uint8(cmp.Or(r.Size, 16)) // a number, or a string's two words
 		}
 	}
 	return out
@@ -39,6 +41,9 @@ func siteFlags(s *plan.Site) (flags bpf.ProbeSiteFlags) {
 		flags |= bpf.ProbeSiteFlagsSITE_STEPPED
 	}
 	for _, a := range s.Actions {
+		if a.Verb == plan.Enter {
+			flags |= bpf.ProbeSiteFlagsSITE_ENTERS
+		}
 		switch {
 		case !a.Hook.Root, a.Verb == plan.Retry:
 		case a.Verb == plan.Enter:
