@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -9,17 +10,19 @@ import (
 
 const (
 	// Poll is how long records may wait in the ring. Every 20 ms costs the reader
-	// about 1% of a core, and every 5 ms three times that.
+	// about 1% of a core. quickPoll, at eight times that, is for catching a walk.
 	Poll      = 20 * time.Millisecond
-	quickPoll = 4 * time.Millisecond
+	quickPoll = time.Millisecond
 
 	// WindowCost is what placing and removing a tier's breakpoints takes from the
 	// scheduler: page copies, TLB flushes and waits for its address space.
 	WindowCost = 200 * time.Microsecond
-	// closing is what a hot tier goes on to spend while it is being disarmed.
-	closing = 500 * time.Microsecond
-	// nodeWindow is the least that a node window is worth opening for.
-	nodeWindow = 1200 * time.Microsecond
+	// closing is what a hot tier spends while it is being armed and disarmed.
+	closing = 600 * time.Microsecond
+	// glimpse is enough for some tens of trials, which give a request its reasons.
+	glimpse = 150 * time.Microsecond
+	// nodeWindow is the least that a node window costs.
+	nodeWindow = WindowCost + closing + glimpse
 
 	// loan is the debt allowed to name the objects of cycles that have turned slow.
 	loan = 6 * time.Millisecond
@@ -70,6 +73,9 @@ type Policy struct {
 	tiers  cycle.Tier
 
 	root, deep account
+	// overdraft is what node windows took from the object tier's reserve by closing
+	// late. It delays the next window, but never costs a cycle its names.
+	overdraft time.Duration
 	// busy is the share of wall time in cycles; rootCost and income are the root's
 	// cost and the deeper tiers' earnings. They stand still while the root is off.
 	busy, rootCost, income rate
@@ -82,6 +88,8 @@ type Policy struct {
 	luck          float64
 	slowUntil     time.Duration
 	rationedUntil time.Duration
+	// closeAt is the node tier's total spending at which its window ends.
+	closeAt time.Duration
 	// defaulted is set when a loan ran out in the present run of slow cycles.
 	defaulted bool
 	halted    bool
@@ -146,7 +154,8 @@ func (p *Policy) book(r Reading) {
 	elapsed := r.Now - p.last.Now
 	rootSpent := r.Spent[cycle.TierCycle] - p.last.Spent[cycle.TierCycle]
 	objectSpent := r.Spent[cycle.TierObject] - p.last.Spent[cycle.TierObject]
-	deepSpent := objectSpent + r.Spent[cycle.TierNode] - p.last.Spent[cycle.TierNode]
+	nodeSpent := r.Spent[cycle.TierNode] - p.last.Spent[cycle.TierNode]
+	deepSpent := objectSpent + nodeSpent
 
 	// Probes earn nothing by making a cycle longer.
 	busy := min(r.Busy-p.last.Busy, elapsed) - deepSpent - rootSpent/2
@@ -172,6 +181,7 @@ func (p *Policy) book(r Reading) {
 	}
 	p.income.add(income, elapsed)
 	p.deep.settle(income, deepSpent, 2*(p.reserve()+p.window())+part(float64(p.income), time.Second/4))
+	p.overdraft = min(p.overdraft+nodeSpent, max(p.reserve()-p.deep.credit, 0))
 
 	if p.tiers > cycle.TierObject {
 		fade := max(1-elapsed.Seconds(), 0)
@@ -224,29 +234,42 @@ func (p *Policy) choose(r Reading, ceiling cycle.Tier) Order {
 
 	objects := saved && p.QuickDetach || slow && (saved || credit > empty/2 && empty < 0)
 	if p.tiers > cycle.TierObject {
-		objects = credit > empty
+		objects = credit+p.overdraft > empty
 		p.defaulted = p.defaulted || slow && !objects
 	}
 	if !objects || ceiling <= cycle.TierObject {
 		return Order{Tiers: min(ceiling, 1), Wait: Poll}
 	}
 
-	nodes := p.tiers > cycle.TierNode && credit > reserve+closing
-	wait := Poll
-	if p.tiers <= cycle.TierNode && saved && ceiling > cycle.TierNode {
-		// Between slow cycles a window would always catch the start of the next.
-		// So wait for a walk, and one whose reasons are not known unless savings
-		// would go unused.
-		rich := credit >= reserve+2*p.window()
-		nodes = !slow || r.Unexplained || rich && r.Open > 0 && (r.Walking || p.random.IntN(8) == 0)
-		if !nodes && r.Open > 0 && r.Open < maxSaving {
-			wait = quickPoll
+	order := Order{Tiers: 2, Wait: Poll, Allowance: credit + p.overdraft - empty}
+	if ceiling <= cycle.TierNode {
+		return order
+	}
+	surplus, rich := credit-reserve-closing, credit >= reserve+2*p.window()
+	switch {
+	case p.tiers > cycle.TierNode:
+		if left := min(surplus, p.closeAt-r.Spent[cycle.TierNode]); left > 0 {
+			order.Tiers, order.Allowance = cycle.NumTiers, left
 		}
+	case !saved:
+	case !slow:
+		return p.openNodes(r, surplus, math.MaxInt64-r.Spent[cycle.TierNode])
+	// Between slow cycles a window would always catch the start of the next. So
+	// wait for a walk, and for one whose reasons are not known, if there is such.
+	case r.Unexplained && r.Wanting:
+		return p.openNodes(r, surplus, glimpse)
+	case r.Wanting:
+		order.Wait = quickPoll
+	case rich && r.Open > 0 && (r.Walking || p.random.IntN(4) == 0):
+		return p.openNodes(r, surplus, surplus)
 	}
-	if nodes && ceiling > cycle.TierNode {
-		return Order{Tiers: cycle.NumTiers, Wait: Poll, Allowance: credit - reserve - closing}
-	}
-	return Order{Tiers: 2, Wait: wait, Allowance: credit - empty}
+	return order
+}
+
+// openNodes arms the node tier while the surplus lasts, but for no more than most.
+func (p *Policy) openNodes(r Reading, surplus, most time.Duration) Order {
+	p.closeAt = r.Spent[cycle.TierNode] + most
+	return Order{Tiers: cycle.NumTiers, Wait: Poll, Allowance: min(surplus, most)}
 }
 
 func (p *Policy) rootAffordable() bool {

@@ -80,4 +80,6 @@ type Activity struct {
 	// Walking is set while a request is being tried on node after node, and
 	// Unexplained if no trial of that request has been seen lately.
 	Walking, Unexplained bool
+	// Wanting is set if such a walk has just been refused, and so will come again.
+	Wanting bool
 }

@@ -10,7 +10,7 @@ import (
 
 // Activity says what the scheduler is doing at a time not before its latest record.
 func (dec *Decoder) Activity(now bpf.Ktime) cycle.Activity {
-	a := cycle.Activity{Busy: dec.busy, Last: dec.last}
+	a := cycle.Activity{Busy: dec.busy, Last: dec.last, Wanting: dec.unexplained != 0 && now.Sub(dec.unexplained) < time.Second}
 	for _, d := range dec.open {
 		age := max(now.Sub(d.frames[0].start), time.Duration(0))
 		a.Busy, a.Open = a.Busy+age, max(a.Open, age)

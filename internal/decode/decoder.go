@@ -60,6 +60,8 @@ type Decoder struct {
 	lostEnds      uint64
 	// busy is the time in the cycles that have ended, the latest of which took last.
 	busy, last time.Duration
+	// unexplained is when the latest walk began whose reasons were not known.
+	unexplained bpf.Ktime
 }
 
 // New returns a decoder for the records of a plan's sites.

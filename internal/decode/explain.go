@@ -30,16 +30,20 @@ func (d *draft) explainTrials(f *frame) string {
 	if rest := f.offer.count - f.trials; whole && f.offer.by != nil && rest > 0 {
 		reasons, seen = append(reasons, reason{f.offer.by.Rest, rest}), seen+rest
 	}
+	fresh := seen > 0
+	if !whole {
+		reasons, seen = d.dec.memos.blend(f, reasons, seen)
+	}
 	slices.SortStableFunc(reasons, func(a, b reason) int { return cmp.Compare(b.nodes, a.nodes) })
+	if fresh {
+		d.dec.memos.store(f, reasons, seen)
+	} else if !whole && f.offer.count > 0 && d.dec.memos.recall(f, memoFresh) == nil {
+		d.dec.unexplained = f.start
+	}
 
 	start := len(d.text)
-	if seen > 0 { // the arena is only borrowed
-		d.writeShares(reasons, seen)
-		d.dec.memos.store(f, d.text[start:])
-		d.text = d.text[:start]
-	}
 	switch {
-	case len(reasons) == 0 && f.offer.by != nil && f.offer.count == 0:
+	case !fresh && f.offer.by != nil && f.offer.count == 0:
 		return "there are no nodes"
 	case !whole:
 		d.writeSampled(f, reasons, seen)
@@ -66,18 +70,22 @@ func (d *draft) refusals(f *frame, reasons []reason) (_ []reason, total int64) {
 		if !n.hook.Trial || !n.failed {
 			continue
 		}
-		info := cmp.Or(n.info, "refused")
-		if len(reasons) >= maxReasons {
-			info = otherReason
-		}
-		i := slices.IndexFunc(reasons, func(r reason) bool { return r.info == info })
-		if i < 0 {
-			i, reasons = len(reasons), append(reasons, reason{info: info})
-		}
-		reasons[i].nodes += n.count
-		total += n.count
+		reasons, total = addReason(reasons, cmp.Or(n.info, "refused"), n.count), total+n.count
 	}
 	return reasons, total
+}
+
+func addReason(reasons []reason, info string, nodes int64) []reason {
+	i := slices.IndexFunc(reasons, func(r reason) bool { return r.info == info })
+	switch {
+	case i >= 0:
+		reasons[i].nodes += nodes
+		return reasons
+	case len(reasons) >= maxReasons && info != otherReason:
+		return addReason(reasons, otherReason, nodes)
+	default:
+		return append(reasons, reason{info, nodes})
+	}
 }
 
 // writeSampled words a walk of which a part was seen, or none.
@@ -88,10 +96,8 @@ func (d *draft) writeSampled(f *frame, reasons []reason, seen int64) {
 		d.text = append(d.text, "refused"...)
 	}
 	if seen > 0 {
-		d.text = append(d.text, "; sampled: "...)
+		d.text = append(d.text, "; recently sampled: "...)
 		d.writeShares(reasons, seen)
-	} else if shares := d.dec.memos.recall(f, memoLife); shares != nil {
-		d.text = append(append(d.text, "; sampled earlier: "...), shares...)
 	}
 }
 

@@ -2,6 +2,8 @@ package decode
 
 import (
 	"hash/maphash"
+	"math"
+	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
@@ -15,55 +17,98 @@ const (
 	memoFresh = 10 * time.Second
 )
 
-// A memo is why nodes refused one request, as shares.
+// A memo is why nodes refused one request, the commonest reasons first.
 type memo struct {
 	request uint64
 	at      bpf.Ktime
-	shares  []byte
+	// seen counts the refusals, those whose reason found no room here too.
+	seen    int64
+	n       int
+	reasons [shownReasons + 1]reason
 }
 
 // memos is a cache of fixed size, in which a request has a few possible places.
 type memos struct {
 	sets [512][4]memo
+	// texts holds each reason once, outside any cycle's arena.
+	texts map[string]string
 }
+
+const maxTexts = 1024
 
 var memoSeed = maphash.MakeSeed()
 
-// setOf identifies a request by its name and its address, since either alone
-// may pass to another request. It returns no set for a span that has neither.
-func (m *memos) setOf(f *frame) (set []memo, request uint64) {
+// find returns a request's memo or else, as not found, the oldest that it could
+// replace. A request is known by its name and its address, since either alone may
+// pass to another. A span that has no address has no memo.
+func (m *memos) find(f *frame) (_ *memo, request uint64, found bool) {
 	address, ok := f.number(f.hook.Tries)
 	if !ok {
-		return nil, 0
+		return nil, 0, false
 	}
 	request = maphash.String(memoSeed, f.text(f.hook.Name)) ^ maphash.Comparable(memoSeed, address)
-	return m.sets[request%uint64(len(m.sets))][:], request
-}
-
-func (m *memos) store(f *frame, shares []byte) {
-	set, request := m.setOf(f)
-	var place *memo
+	set := &m.sets[request%uint64(len(m.sets))]
+	oldest := &set[0]
 	for i := range set {
 		if set[i].request == request {
-			place = &set[i]
-			break
+			return &set[i], request, true
 		}
-		if place == nil || set[i].at < place.at {
-			place = &set[i]
+		if set[i].at < oldest.at {
+			oldest = &set[i]
 		}
 	}
-	if place != nil {
-		*place = memo{request, f.start, append(place.shares[:0], shares...)}
+	return oldest, request, false
+}
+
+// recall returns the request's memo, unless it is older than age.
+func (m *memos) recall(f *frame, age time.Duration) *memo {
+	if earlier, _, found := m.find(f); found && f.start.Sub(earlier.at) <= age {
+		return earlier
+	}
+	return nil
+}
+
+// blend adds a request's earlier samples to a new one. A window sees only
+// neighbours in the scheduler's order of nodes, so one alone can mislead.
+func (m *memos) blend(f *frame, reasons []reason, seen int64) ([]reason, int64) {
+	earlier := m.recall(f, memoLife)
+	if earlier == nil {
+		return reasons, seen
+	}
+	weight := 1.0
+	if seen > 0 {
+		weight = math.Exp(-f.start.Sub(earlier.at).Seconds() / memoFresh.Seconds())
+	}
+	rest := earlier.seen
+	for _, r := range earlier.reasons[:earlier.n] {
+		if nodes := int64(weight * float64(r.nodes)); nodes > 0 {
+			reasons, seen = addReason(reasons, r.info, nodes), seen+nodes
+		}
+		rest -= r.nodes
+	}
+	return reasons, seen + int64(weight*float64(rest))
+}
+
+func (m *memos) store(f *frame, reasons []reason, seen int64) {
+	place, request, _ := m.find(f)
+	if place == nil {
+		return
+	}
+	*place = memo{request: request, at: f.start, seen: seen}
+	place.n = copy(place.reasons[:], reasons)
+	for i := range place.n {
+		place.reasons[i].info = m.keep(place.reasons[i].info)
 	}
 }
 
-// recall returns the request's reasons, unless they are older than age.
-func (m *memos) recall(f *frame, age time.Duration) []byte {
-	set, request := m.setOf(f)
-	for i := range set {
-		if set[i].request == request && f.start.Sub(set[i].at) <= age {
-			return set[i].shares
+func (m *memos) keep(text string) string {
+	kept, ok := m.texts[text]
+	if !ok {
+		if m.texts == nil || len(m.texts) == maxTexts {
+			m.texts = map[string]string{}
 		}
+		kept = strings.Clone(text)
+		m.texts[kept] = kept
 	}
-	return nil
+	return kept
 }
