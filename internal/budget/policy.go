@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"math"
 	"math/rand/v2"
 	"time"
 
@@ -24,8 +23,8 @@ const (
 	// nodeWindow is the least that a node window costs.
 	nodeWindow = WindowCost + closing + glimpse
 
-	// loan is the debt allowed to name the objects of cycles that have turned slow.
-	loan = 6 * time.Millisecond
+	// When cycles turn slow, what they would earn in loanFor is lent at once.
+	loanFor = 200 * time.Millisecond
 	// slowFor is how long after a slow cycle the next is expected to be slow.
 	slowFor = time.Second
 	// maxSaving is the longest that the object tier waits to afford a whole cycle.
@@ -73,8 +72,8 @@ type Policy struct {
 	tiers  cycle.Tier
 
 	root, deep account
-	// overdraft is what node windows took from the object tier's reserve by closing
-	// late. It delays the next window, but never costs a cycle its names.
+	// overdraft is what node windows took from the object tier's reserve, or
+	// borrowed. It delays the next window, but never costs a cycle its names.
 	overdraft time.Duration
 	// busy is the share of wall time in cycles; rootCost and income are the root's
 	// cost and the deeper tiers' earnings. They stand still while the root is off.
@@ -88,7 +87,7 @@ type Policy struct {
 	luck          float64
 	slowUntil     time.Duration
 	rationedUntil time.Duration
-	// closeAt is the node tier's total spending at which its window ends.
+	// closeAt, unless 0, is the node tier's total spending at which a glimpse ends.
 	closeAt time.Duration
 	// defaulted is set when a loan ran out in the present run of slow cycles.
 	defaulted bool
@@ -138,9 +137,14 @@ func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 	p.book(r)
 	order := p.choose(r, ceiling)
 	for t := p.tiers; t < order.Tiers; t++ {
-		if p.luck = 1 + p.random.Float64(); t == cycle.TierCycle {
+		p.luck = 1 + p.random.Float64()
+		switch t {
+		case cycle.TierCycle:
 			p.root.credit -= WindowCost
-		} else {
+		case cycle.TierNode:
+			p.overdraft += WindowCost
+			fallthrough
+		default:
 			p.deep.credit -= WindowCost
 		}
 	}
@@ -226,11 +230,11 @@ func (p *Policy) choose(r Reading, ceiling cycle.Tier) Order {
 	}
 	slow := r.Now < p.slowUntil
 	var empty time.Duration // the credit at which the object tier is disarmed
-	if slow && !p.defaulted {
-		empty = -loan
+	if share, _ := p.Limit.shares(); slow && !p.defaulted {
+		empty = -part(share, loanFor)
 	}
-	credit, reserve := p.deep.credit, p.reserve()
-	saved := credit >= reserve+part(p.luck, p.window())
+	credit := p.deep.credit
+	saved := credit >= p.reserve()+part(p.luck, p.window())
 
 	objects := saved && p.QuickDetach || slow && (saved || credit > empty/2 && empty < 0)
 	if p.tiers > cycle.TierObject {
@@ -240,36 +244,33 @@ func (p *Policy) choose(r Reading, ceiling cycle.Tier) Order {
 	if !objects || ceiling <= cycle.TierObject {
 		return Order{Tiers: min(ceiling, 1), Wait: Poll}
 	}
-
 	order := Order{Tiers: 2, Wait: Poll, Allowance: credit + p.overdraft - empty}
-	if ceiling <= cycle.TierNode {
+	if ceiling <= cycle.TierNode || r.Cycles == 0 && !slow { // nothing is known of the load yet
 		return order
 	}
-	surplus, rich := credit-reserve-closing, credit >= reserve+2*p.window()
-	switch {
+
+	spent, surplus := r.Spent[cycle.TierNode], credit-p.reserve()-closing
+	switch wanted := r.Wanting && slow && credit > empty+nodeWindow; {
+	case p.tiers > cycle.TierNode && p.closeAt == 0: // for as long as it can be afforded
 	case p.tiers > cycle.TierNode:
-		if left := min(surplus, p.closeAt-r.Spent[cycle.TierNode]); left > 0 {
-			order.Tiers, order.Allowance = cycle.NumTiers, left
-		}
-	case !saved:
-	case !slow:
-		return p.openNodes(r, surplus, math.MaxInt64-r.Spent[cycle.TierNode])
+		surplus = p.closeAt - spent
 	// Between slow cycles a window would always catch the start of the next. So
 	// wait for a walk, and for one whose reasons are not known, if there is such.
-	case r.Unexplained && r.Wanting:
-		return p.openNodes(r, surplus, glimpse)
-	case r.Wanting:
-		order.Wait = quickPoll
-	case rich && r.Open > 0 && (r.Walking || p.random.IntN(4) == 0):
-		return p.openNodes(r, surplus, surplus)
+	case wanted && r.Unexplained:
+		p.closeAt, surplus = spent+glimpse, glimpse
+	case wanted:
+		order.Wait, surplus = quickPoll, 0
+	case saved && !slow:
+		p.closeAt = 0
+	case credit >= p.reserve()+2*p.window() && r.Open > 0 && (r.Walking || p.random.IntN(4) == 0):
+		p.closeAt = 0
+	default:
+		surplus = 0
+	}
+	if surplus > 0 {
+		order.Tiers, order.Allowance = cycle.NumTiers, surplus
 	}
 	return order
-}
-
-// openNodes arms the node tier while the surplus lasts, but for no more than most.
-func (p *Policy) openNodes(r Reading, surplus, most time.Duration) Order {
-	p.closeAt = r.Spent[cycle.TierNode] + most
-	return Order{Tiers: cycle.NumTiers, Wait: Poll, Allowance: min(surplus, most)}
 }
 
 func (p *Policy) rootAffordable() bool {

@@ -20,7 +20,8 @@ const maxBatch = 8192
 // over the records, each valid only during the call. It reports whether it
 // reached the ring's end.
 func (t *Tracer) Read(wait time.Duration, handle func(record []byte)) (drained bool, err error) {
-	t.reader.SetDeadline(time.Now().Add(wait))
+	// The reader rounds down to milliseconds, so a shorter wait would spin.
+	t.reader.SetDeadline(time.Now().Add(wait + time.Millisecond/2))
 	for i := range maxBatch {
 		err := t.reader.ReadInto(&t.record)
 		if errors.Is(err, os.ErrDeadlineExceeded) {

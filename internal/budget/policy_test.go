@@ -1,0 +1,109 @@
+package budget
+
+import (
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// allowed is what a share comes to in some stretch, with the floor.
+func allowed(share float64, o outcome) time.Duration {
+	return max(part(share, o.work), part(floor, o.elapsed))
+}
+
+func TestGivenBudgetHoldsOnAnyLoad(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		scale := func(name string, most int) int { return 1 << rapid.IntRange(0, most).Draw(t, name) }
+		l := load{work: 20 * us * time.Duration(scale("work", 14)), rest: us * time.Duration(scale("rest", 17)), walks: scale("walks", 6) - 1}
+		// A hit stands for at least 250 ns of the scheduler's own work.
+		l.objectHits, l.nodeHits = float64(l.work/250)/float64(scale("objects", 14)), float64(l.work/250)/float64(scale("nodes", 14))
+		share := rapid.SampledFrom([]float64{0.005, 0.03, 0.1}).Draw(t, "share")
+		w := newWorld(Limit{Share: share}, rapid.Uint64().Draw(t, "seed"))
+		w.run(l, 5*time.Second)
+		if o := w.run(l, 20*time.Second); o.cost > part(1.3, allowed(share, o)) {
+			t.Fatalf("%+v cost %v, of %v", l, o.cost, allowed(share, o))
+		}
+	})
+}
+
+func TestCheapLoadIsTracedInFull(t *testing.T) {
+	w := newWorld(Limit{}, 1)
+	w.run(idle, time.Second)
+	if o := w.run(idle, 30*time.Second); o.cycles[0]+o.cycles[1]+o.cycles[2] > 0 || len(o.windows) > 0 {
+		t.Errorf("cycles by tiers armed: %v", o.cycles)
+	}
+}
+
+func TestRootIsPaidFirst(t *testing.T) {
+	w := newWorld(Limit{}, 1)
+	o := w.run(steady, 20*time.Second)
+	root := 2 * hitCost.Seconds() / steady.work.Seconds()
+	if deeper := o.cost - part(root, o.work); o.cycles[0] > 1 || o.cycles[2]+o.cycles[3] == 0 || deeper > 25*ms || !w.policy.RootOverBudget() {
+		t.Errorf("cycles by tiers armed: %v; the deeper tiers cost %v", o.cycles, deeper)
+	}
+	if o := w.run(frantic, 20*time.Second); o.share() > 1.1*defaultRootShare || o.cycles[0] == 0 || o.cycles[1] == 0 || !w.policy.Rationed() {
+		t.Errorf("past the root's limit it cost %.3f; cycles by tiers armed: %v", o.share(), o.cycles)
+	}
+}
+
+func TestSuddenLoadOvershootsOnlyAtFirst(t *testing.T) {
+	for seed := range uint64(20) {
+		for _, sudden := range []load{fruitless, crowded} {
+			w := newWorld(Limit{}, seed)
+			w.run(idle, 10*time.Second+time.Duration(seed)*5*ms)
+			w.done, w.rest = 0, 0
+			first, later := w.run(sudden, 100*ms), w.run(sudden, 2*time.Second)
+			if first.cost > 12*ms || later.cost > part(1.3, allowed(defaultShare, later)) {
+				t.Errorf("seed %d: %v in the first 100 ms, then %.1f%%", seed, first.cost, 100*later.share())
+			}
+		}
+	}
+}
+
+func TestSlowCyclesAreNamedAndExplained(t *testing.T) {
+	for seed := range uint64(20) {
+		w := newWorld(Limit{}, seed)
+		w.run([]load{idle, steady}[seed%2], 3*time.Second+time.Duration(seed)*37*ms)
+		if o := w.run(fruitless, 5*time.Second); o.cycles[0]+o.cycles[1] > 1 || len(w.explained) < fruitless.walks {
+			t.Errorf("seed %d: %d requests explained; cycles by tiers armed: %v", seed, len(w.explained), o.cycles)
+		}
+		if o := w.run(fruitless, 20*time.Second); o.cycles[0]+o.cycles[1] > 0 || o.share() > 1.1*defaultShare {
+			t.Errorf("seed %d: later it cost %.3f; cycles by tiers armed: %v", seed, o.share(), o.cycles)
+		}
+	}
+}
+
+func TestWindowsDoNotLockOnToTheCycle(t *testing.T) {
+	l := fruitless
+	l.walks, l.work, l.rest = 0, 3*Poll, 2*Poll
+	var quarters [4]int
+	windows := newWorld(Limit{}, 1).run(l, time.Minute).windows
+	for _, at := range windows {
+		quarters[min(int(4*at), 3)]++
+	}
+	if min(quarters[0], quarters[1], quarters[2], quarters[3]) <= len(windows)/8 {
+		t.Errorf("windows by quarter of the cycle: %v", quarters)
+	}
+}
+
+func TestSlowDetachArmsNoNodes(t *testing.T) {
+	w := newWorld(Limit{}, 1)
+	w.policy = New(Config{Tiers: cycle.NumTiers, Slow: 50 * ms})
+	if o := w.run(small, 5*time.Second); len(o.windows) > 0 {
+		t.Errorf("%d node windows", len(o.windows))
+	}
+	if o := w.run(fruitless, 5*time.Second); len(o.windows) > 0 || o.cycles[2] == 0 {
+		t.Errorf("%d node windows; cycles by tiers armed: %v", len(o.windows), o.cycles)
+	}
+}
+
+func TestParseLimit(t *testing.T) {
+	for text, want := range map[string]string{"3%": "3%", " 0.5 % ": "0.5%", "OFF": "off", "3": "", "0%": "", "101%": "", "NaN%": ""} {
+		if l, err := ParseLimit(text); (err != nil) != (want == "") || err == nil && l.String() != want {
+			t.Errorf("ParseLimit(%q) = %v, %v", text, l, err)
+		}
+	}
+}
