@@ -237,9 +237,9 @@ int probe(__u64 *ctx)
 	}
 
 	// The verifier needs the size of a reservation to be a constant. Any step
-	// may touch two words, so one is spare.
+	// may touch two words, so one is spare. An entry needs room for G_BYTES.
 	__u64 size;
-	if (site->bytes <= 88 - 8)
+	if (site->bytes <= 88 - 8 && !(site->flags & SITE_ENTERS))
 		size = 88;
 	else if (site->bytes <= 216 - 8)
 		size = 216;

@@ -22,7 +22,7 @@ type arming struct {
 
 	steered      time.Duration
 	armed        [cycle.NumTiers]time.Duration
-	windows      int
+	windows      time.Duration
 	rootDisarmed bpf.Ktime
 
 	saidOverBudget, saidRationed bool
@@ -41,9 +41,13 @@ func newArming(a *Attachment) *arming {
 		c.Notify("this kernel removes probes too slowly for short windows, so node trials are only estimated\n" +
 			"they need uprobe_multi (Linux 6.10, or 6.6.35), or --budget off")
 	}
-	return &arming{Attachment: a, policy: budget.New(budget.Config{
-		Limit: c.Budget, Tiers: tiers, Slow: c.Keep.Threshold(), QuickDetach: a.tracer.QuickDetach(), Seed: rand.Uint64(),
-	})}
+	policy := budget.Config{Limit: c.Budget, Tiers: tiers, Slow: c.Keep.Threshold(), QuickDetach: a.tracer.QuickDetach(), Seed: rand.Uint64()}
+	var sites [cycle.NumTiers]int
+	for _, s := range a.subject.plan.Sites {
+		sites[s.Tier]++
+		policy.Windows[s.Tier] = budget.WindowCost(sites[s.Tier])
+	}
+	return &arming{Attachment: a, policy: budget.New(policy)}
 }
 
 func (a *arming) count() (err error) {
@@ -81,9 +85,10 @@ func (a *arming) steer(r reading, ceiling cycle.Tier) error {
 	if err := a.tracer.Arm(order.Tiers); err != nil && !a.subject.process.Exited() {
 		return err
 	}
-	if order.Tiers > before {
-		a.windows += int(order.Tiers - before)
-	} else if order.Tiers == 0 && before > 0 {
+	for tier := before; tier < order.Tiers; tier++ {
+		a.windows += a.policy.Windows[tier]
+	}
+	if order.Tiers == 0 && before > 0 {
 		a.rootDisarmed = tracer.Now()
 	}
 	a.explain()
@@ -124,7 +129,7 @@ func (a *arming) total(elapsed, busy time.Duration) cycle.Cost {
 	emulated, stepped := a.hits()
 	c := cycle.Cost{
 		Hits: emulated + stepped, HitCost: a.meanHit(), Busy: busy, Armed: map[cycle.Tier]time.Duration{},
-		Overhead: a.cost.Of(emulated, stepped) + time.Duration(a.windows)*budget.WindowCost,
+		Overhead: a.cost.Of(emulated, stepped) + a.windows,
 	}
 	for tier := range a.subject.plan.Detail + 1 {
 		if c.Armed[tier] = a.armed[tier]; tier < a.tracer.Tiers() {

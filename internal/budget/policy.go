@@ -13,15 +13,10 @@ const (
 	Poll      = 20 * time.Millisecond
 	quickPoll = time.Millisecond
 
-	// WindowCost is what placing and removing a tier's breakpoints takes from the
-	// scheduler: page copies, TLB flushes and waits for its address space.
-	WindowCost = 200 * time.Microsecond
 	// closing is what a hot tier spends while it is being armed and disarmed.
 	closing = 600 * time.Microsecond
 	// glimpse is enough for some tens of trials, which give a request its reasons.
 	glimpse = 150 * time.Microsecond
-	// nodeWindow is the least that a node window costs.
-	nodeWindow = WindowCost + closing + glimpse
 
 	// When cycles turn slow, what they would earn in loanFor is lent at once.
 	loanFor = 200 * time.Millisecond
@@ -36,6 +31,8 @@ type Config struct {
 	Limit Limit
 	// Tiers is how many tiers there are to arm.
 	Tiers cycle.Tier
+	// Windows holds what it costs to arm and disarm each.
+	Windows [cycle.NumTiers]time.Duration
 	// Slow is the length from which a cycle is slow.
 	Slow time.Duration
 	// QuickDetach is set if probes go within a millisecond. Without it there are
@@ -101,8 +98,8 @@ func New(c Config) *Policy {
 		c.Tiers = min(c.Tiers, cycle.TierNode)
 	}
 	return &Policy{
-		Config: c, random: rand.New(rand.NewPCG(c.Seed, 0)), luck: 1,
-		root: account{2 * time.Millisecond}, deep: account{3 * time.Millisecond}, income: floor,
+		Config: c, random: rand.New(rand.NewPCG(c.Seed, 0)), luck: 1, income: floor,
+		root: account{2 * time.Millisecond}, deep: account{c.Windows[cycle.TierObject] + c.Windows[cycle.TierNode] + 2*time.Millisecond},
 	}
 }
 
@@ -140,12 +137,12 @@ func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 		p.luck = 1 + p.random.Float64()
 		switch t {
 		case cycle.TierCycle:
-			p.root.credit -= WindowCost
+			p.root.credit -= p.Windows[t]
 		case cycle.TierNode:
-			p.overdraft += WindowCost
+			p.overdraft += p.Windows[t]
 			fallthrough
 		default:
-			p.deep.credit -= WindowCost
+			p.deep.credit -= p.Windows[t]
 		}
 	}
 	p.tiers = order.Tiers
@@ -217,10 +214,10 @@ func (p *Policy) reserve() time.Duration {
 // window is what to save, above the reserve, before arming a tier again.
 func (p *Policy) window() time.Duration {
 	if p.tiers > cycle.TierObject {
-		return nodeWindow
+		return p.Windows[cycle.TierNode] + closing + glimpse
 	}
 	// Arming costs the same however short the window, so have few of them.
-	return max(nodeWindow, part(float64(p.income), time.Second/2))
+	return max(p.Windows[cycle.TierObject]+closing+glimpse, part(float64(p.income), time.Second/2))
 }
 
 func (p *Policy) choose(r Reading, ceiling cycle.Tier) Order {
@@ -250,7 +247,7 @@ func (p *Policy) choose(r Reading, ceiling cycle.Tier) Order {
 	}
 
 	spent, surplus := r.Spent[cycle.TierNode], credit-p.reserve()-closing
-	switch wanted := r.Wanting && slow && credit > empty+nodeWindow; {
+	switch wanted := r.Wanting && slow && credit > empty+p.window(); {
 	case p.tiers > cycle.TierNode && p.closeAt == 0: // for as long as it can be afforded
 	case p.tiers > cycle.TierNode:
 		surplus = p.closeAt - spent
@@ -260,7 +257,7 @@ func (p *Policy) choose(r Reading, ceiling cycle.Tier) Order {
 		p.closeAt, surplus = spent+glimpse, glimpse
 	case wanted:
 		order.Wait, surplus = quickPoll, 0
-	case saved && !slow:
+	case saved && !slow && (p.tiers > cycle.TierObject || surplus > p.Windows[cycle.TierObject]+p.Windows[cycle.TierNode]):
 		p.closeAt = 0
 	case credit >= p.reserve()+2*p.window() && r.Open > 0 && (r.Walking || p.random.IntN(4) == 0):
 		p.closeAt = 0

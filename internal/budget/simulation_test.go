@@ -60,7 +60,9 @@ type outcome struct {
 func (o outcome) share() float64 { return o.cost.Seconds() / o.work.Seconds() }
 
 func newWorld(limit Limit, seed uint64) *world {
-	return &world{policy: New(Config{Limit: limit, Tiers: cycle.NumTiers, Slow: 50 * ms, QuickDetach: true, Seed: seed}), explained: map[int]time.Duration{}}
+	windows := [...]time.Duration{WindowCost(4), WindowCost(70), WindowCost(28)}
+	config := Config{Limit: limit, Tiers: cycle.NumTiers, Windows: windows, Slow: 50 * ms, QuickDetach: true, Seed: seed}
+	return &world{policy: New(config), explained: map[int]time.Duration{}}
 }
 
 func (w *world) run(l load, d time.Duration) (o outcome) {
@@ -90,8 +92,9 @@ func (w *world) steer(l load, o *outcome) {
 	w.due, w.wakeAt = w.Now+w.order.Wait, w.Spent[cycle.TierObject]+w.Spent[cycle.TierNode]+w.order.Allowance
 	if w.order.Tiers < before {
 		w.goneAt = w.Now + detachLag
-	} else if w.order.Tiers > before {
-		w.placed, o.cost = w.order.Tiers, o.cost+time.Duration(w.order.Tiers-before)*WindowCost
+	}
+	for tier := before; tier < w.order.Tiers; tier++ {
+		w.placed, o.cost = w.order.Tiers, o.cost+w.policy.Windows[tier]
 	}
 	if before < cycle.NumTiers && w.order.Tiers == cycle.NumTiers {
 		o.windows = append(o.windows, w.done.Seconds()/l.work.Seconds())

@@ -117,9 +117,6 @@ func (k *kernel) hit(line string, lost bool, function string, verb plan.Verb) {
 	if verb == plan.Enter {
 		h.Goid = k.goid
 	}
-	if a.Caller != nil {
-		binary.LittleEndian.PutUint64(data[site.Reads[a.Caller.Return].At:], uint64(a.Caller.Distances[0]))
-	}
 	values := map[string]string{}
 	for _, m := range assignment.FindAllStringSubmatch(line, -1) {
 		values[m[1]] = m[2]

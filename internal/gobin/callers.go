@@ -1,6 +1,9 @@
 package gobin
 
 import (
+	"go/token"
+	"strings"
+
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
@@ -12,8 +15,11 @@ type Callers struct {
 	// Indirect is set if it may also be reached by a jump, a closure or an
 	// interface, from places that cannot be listed.
 	Indirect bool
-	// Reflected is set if a method table holds it, so that reflect could call it.
+	// Reflected is set if it is an exported method that a method table holds, so
+	// that reflect could call it.
 	Reflected bool
+
+	exported bool
 }
 
 // FindCallers searches the whole file once for uses of the given functions.
@@ -23,7 +29,7 @@ func (f *File) FindCallers(funcs []Func) (map[insn.Addr]*Callers, error) {
 	var maybe [1 << 12]bool
 	slot := func(at insn.Addr) *bool { return &maybe[at>>4%insn.Addr(len(maybe))] }
 	for _, fn := range funcs {
-		found[fn.Entry], *slot(fn.Entry) = &Callers{}, true
+		found[fn.Entry], *slot(fn.Entry) = &Callers{exported: token.IsExported(fn.Name[strings.LastIndex(fn.Name, ".")+1:])}, true
 	}
 	lookup := func(at insn.Addr) *Callers {
 		if !*slot(at) {
@@ -76,7 +82,7 @@ func (f *File) findInData(lookup func(insn.Addr) *Callers) error {
 		// An entry is {name, type, code for interfaces, code for reflect}. The
 		// linker sets the type to -1 where it has proved that neither can call it.
 		if c := lookup(text + insn.Addr(le.Uint32(b[12:]))); c != nil && int32(le.Uint32(b[4:])) != -1 {
-			c.Reflected = true
+			c.Reflected = c.exported
 			if le.Uint32(b[8:]) == le.Uint32(b[12:]) {
 				methods[le.Uint64(b)] = append(methods[le.Uint64(b)], method{at, c})
 			}

@@ -69,7 +69,6 @@ func reasons(b *bench, load string) {
 	} else {
 		judge("every request has its reason after", took.in(" s", 1), "≤ 5 s", took.atMost(5))
 	}
-	show("by probe's own account", ownAccount(&r.Summary))
 }
 
 func allExplained(c *cycle.Cycle) bool {

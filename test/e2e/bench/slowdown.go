@@ -2,14 +2,15 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
-	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
 func slowdowns() (all []measure) {
 	add := func(load string, nodes int, budget float64, flags ...string) {
-		all = append(all, measure{fmt.Sprintf("slowdown %s %d %s", load, nodes, flags), func(b *bench) { slowdown(b, load, nodes, budget, flags) }})
+		all = append(all, measure{strings.Join(append([]string{"slowdown", load, fmt.Sprint(nodes)}, flags...), " "), func(b *bench) { slowdown(b, load, nodes, budget, flags) }})
 	}
 	for _, load := range []string{"steady", "too-large", "fragmented", "slow-predicate", "preemption"} {
 		for _, nodes := range clusterSizes {
@@ -26,8 +27,9 @@ func slowdowns() (all []measure) {
 func slowdown(b *bench, load string, nodes int, limit float64, flags []string) {
 	s := yunikorn(b, load, nodes)
 	probe, stop := traced(b, s, flags...)
-	rounds := alternate(s, *duration, probe)
-	summary := stop().Summary
+	// The steady load has the least to spare, and the most noise from its collector.
+	rounds := alternate(s, map[bool]time.Duration{true: 4, false: 1}[load == "steady" && flags == nil]**duration, probe)
+	stop()
 
 	by, length := "histogram", cycleTime
 	if backToBack(load) {
@@ -38,11 +40,16 @@ func slowdown(b *bench, load string, nodes int, limit float64, flags []string) {
 	show("untraced cycle", fmt.Sprintf("%.0f µs, %.0f a second; %d rounds", 1e6*cycleTime(rounds, 0), 1/period(rounds, 0), len(rounds)))
 	judge("slowdown, by "+by, slower.in("%", 100), fmt.Sprintf("≤ %g%%, or ≤ 1 ms a second", 100*limit), max(slower.atMost(limit), added.atMost(0.001)))
 	show("added", added.in(" ms a second", 1000))
-	show("by probe's own account", ownAccount(&summary))
-}
 
-func ownAccount(s *cycle.Summary) string {
-	c := s.Cost
-	return fmt.Sprintf("%.2f%% of the time in cycles, %.2f ms a second with the root armed; hits at %s",
-		100*c.Overhead.Seconds()/(c.Busy-c.Overhead).Seconds(), 1000*c.Overhead.Seconds()/c.Armed[cycle.TierCycle].Seconds(), c.HitCost.Round(10*time.Nanosecond))
+	// Switching probe off and on has a cost of its own, so its account is of a run
+	// without that. It is taken from one summary to the next, after the opening credit.
+	p := rig.Trace(b, s.PID(), flags...)
+	p.Await(&p.Stdout, `"type":"summary"`)
+	before := s.Do("counts")
+	time.Sleep(*duration / 3)
+	counts := s.Do("counts").Since(before)
+	r := p.Stop()
+	cost := (r.Summary.Cost.Overhead - r.Earlier[0].Cost.Overhead).Seconds()
+	share, rate := exactly(cost/(counts.CycleSeconds-cost)), exactly(cost/counts.Seconds)
+	judge("hits and windows × their cost", share.in("%, ", 100)+rate.in(" ms a second", 1000), "the same", max(share.atMost(limit), rate.atMost(0.001)))
 }

@@ -60,8 +60,9 @@ func (p Probe) Stop() Recording {
 type Recording struct {
 	Header cycle.Header
 	Cycles []*cycle.Cycle
-	// Summary is the final one.
+	// Summary is the final one, and Earlier holds those before it.
 	Summary cycle.Summary
+	Earlier []cycle.Summary
 }
 
 // Parse reads JSON Lines, and validates each cycle.
@@ -80,7 +81,9 @@ func Parse(t T, text string) (r Recording) {
 			r.Cycles = append(r.Cycles, c)
 		case "summary":
 			r.Summary = cycle.Summary{}
-			Must(t, json.Unmarshal([]byte(line), &r.Summary))
+			if Must(t, json.Unmarshal([]byte(line), &r.Summary)); !r.Summary.Final {
+				r.Earlier = append(r.Earlier, r.Summary)
+			}
 		}
 	}
 	if r.Header.Schema != cycle.Schema || !r.Summary.Final {

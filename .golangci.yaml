@@ -1,0 +1,135 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, forbidigo, misspell, nolintlint, revive, unconvert, unparam]
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - {path: '(^|/)main(_test)?\.go$', linters: [forbidigo]}
+  settings:
+    forbidigo:
+      forbid:
+        - {pattern: '^(os\.Exit|log\.Fatal.*)$', msg: only main exits}
+    # Data flows down this list, and a package imports only what stands above it.
+    # docs/architecture.md gives each its job.
+    depguard:
+      rules:
+        cycle:
+          files: ["**/internal/cycle/*.go", "!$test"]
+          list-mode: lax
+          deny: &own [{pkg: github.com/schedprobe/schedprobe/, desc: see the layout in docs/architecture.md}]
+        insn:
+          files: ["**/internal/insn/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+        gobin:
+          files: ["**/internal/gobin/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/insn$
+        profile:
+          files: ["**/internal/profile/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        plan:
+          files: ["**/internal/plan/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/insn$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/profile$
+        target:
+          files: ["**/internal/target/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+        bpf:
+          files: ["**/bpf/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        budget:
+          files: ["**/internal/budget/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        tracer:
+          files: ["**/internal/tracer/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/insn$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/bpf$
+        decode:
+          files: ["**/internal/decode/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/bpf$
+        analyze:
+          files: ["**/internal/analyze/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        record:
+          files: ["**/internal/record/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        export:
+          files: ["**/internal/export/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/analyze$
+        view:
+          files: ["**/internal/view/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        agent:
+          files: ["**/internal/agent/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/internal/target$
+            - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/budget$
+            - github.com/schedprobe/schedprobe/internal/tracer$
+            - github.com/schedprobe/schedprobe/internal/decode$
+            - github.com/schedprobe/schedprobe/internal/analyze$
+            - github.com/schedprobe/schedprobe/internal/export$
+            - github.com/schedprobe/schedprobe/internal/view$
+        kernel:
+          files: ["**/internal/**", "!**/internal/tracer/**"]
+          deny: [{pkg: github.com/cilium/ebpf, desc: only tracer talks to the kernel}]
+        telemetry:
+          files: ["**/internal/**", "!**/internal/export/**"]
+          deny: [{pkg: go.opentelemetry.io, desc: only export knows OpenTelemetry}]
+        flags:
+          files: ["**/internal/**"]
+          deny: [{pkg: github.com/spf13, desc: only cmd/probe has flags}]
+
+formatters:
+  enable: [gofmt]

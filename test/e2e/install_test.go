@@ -1,0 +1,32 @@
+package e2e
+
+import (
+	"debug/elf"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+func TestProbeIsOneStaticFile(t *testing.T) {
+	exe, err := elf.Open(rig.Bin("probe"))
+	rig.Must(t, err)
+	defer exe.Close()
+	if slices.ContainsFunc(exe.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP || p.Type == elf.PT_DYNAMIC }) {
+		t.Error("probe is linked dynamically")
+	}
+
+	// It runs in a root that holds nothing but itself, the scheduler and /proc.
+	root := t.TempDir()
+	rig.Must(t, os.Mkdir(filepath.Join(root, "proc"), 0o755))
+	rig.Must(t, exec.Command("cp", rig.Bin("probe"), rig.Bin("yunikorn"), root).Run())
+	p := rig.Probe{Process: rig.Start(t, exec.Command("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--root", root,
+		"/probe", "trace", "--all", "--count", "2", "--format", "json", "--", "/yunikorn", "--load", "idle"))}
+	p.Succeed()
+	if r := rig.Parse(t, p.Stdout.String()); len(r.Cycles) != 2 {
+		t.Errorf("%d cycles were printed", len(r.Cycles))
+	}
+}
