@@ -58,6 +58,7 @@ func Open(c Config) (_ *Attachment, err error) {
 		a.Close()
 		return nil, err
 	}
+	calmSysmon()
 	debug.FreeOSMemory() // the binary's tables, which are most of the peak
 	return a, nil
 }

@@ -239,7 +239,8 @@ func (p *Policy) choose(r Reading, ceiling cycle.Tier) Order {
 		p.defaulted = p.defaulted || slow && !objects
 	}
 	if !objects || ceiling <= cycle.TierObject {
-		return Order{Tiers: min(ceiling, 1), Wait: Poll}
+		// Often enough to find a slow cycle before it ends.
+		return Order{Tiers: min(ceiling, 1), Wait: min(max(part(0.6, p.Slow), Poll), 2*Poll)}
 	}
 	order := Order{Tiers: 2, Wait: Poll, Allowance: credit + p.overdraft - empty}
 	if ceiling <= cycle.TierNode || r.Cycles == 0 && !slow { // nothing is known of the load yet

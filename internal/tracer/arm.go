@@ -5,6 +5,7 @@ import (
 
 	"github.com/cilium/ebpf/link"
 
+	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
@@ -27,13 +28,7 @@ func (t *Tracer) Arm(n cycle.Tier) error {
 	}
 	var err error
 	for tier := before; tier < n && err == nil; tier++ {
-		var offsets, cookies []uint64
-		for i := range t.plan.Sites {
-			if s := &t.plan.Sites[i]; s.Tier == tier {
-				offsets, cookies = append(offsets, uint64(s.Offset)), append(cookies, gate.Cookie(i, tier))
-			}
-		}
-		t.links[tier], err = t.attach(t.exe, t.pid, offsets, cookies)
+		err = t.attachTier(tier, gate)
 	}
 	if err != nil {
 		// What was attached must not match the next gate that opens.
@@ -51,6 +46,36 @@ func (t *Tracer) Arm(n cycle.Tier) error {
 	// thread. Another thread could wait milliseconds for a core.
 	runtime.Gosched()
 	return err
+}
+
+// attachTier places the sites that were hot last time after the others, in a link
+// of their own that is also removed first. They then spend the least time in place
+// behind a closed gate, where their hits cost and tell nothing.
+func (t *Tracer) attachTier(tier cycle.Tier, gate bpf.Gate) error {
+	var most uint64
+	for i := range t.plan.Sites {
+		if t.plan.Sites[i].Tier == tier {
+			most = max(most, t.heat[i])
+		}
+	}
+	for _, hot := range []bool{false, true} {
+		var offsets, cookies []uint64
+		for i := range t.plan.Sites {
+			if s := &t.plan.Sites[i]; s.Tier == tier && (t.heat[i] > most/8) == hot {
+				offsets, cookies = append(offsets, uint64(s.Offset)), append(cookies, gate.Cookie(i, tier))
+			}
+		}
+		links, err := t.attach(t.exe, t.pid, offsets, cookies)
+		if t.links[tier] = append(t.links[tier], links...); err != nil {
+			return err
+		}
+	}
+	for i := range t.plan.Sites {
+		if t.plan.Sites[i].Tier == tier {
+			t.heat[i] /= 2
+		}
+	}
+	return nil
 }
 
 // attach returns the links that it made, even if it then fails.

@@ -56,7 +56,7 @@ func (t *Tracer) calibrate() (cost cycle.HitCost, err error) {
 		if err != nil {
 			return cost, t.explainAttach(err)
 		}
-		if took[i], err = t.timeCalls(); err != nil {
+		if took[i], err = t.timeCalls([...]int{1000, 100}[i]); err != nil {
 			return cost, err
 		}
 	}
@@ -64,10 +64,10 @@ func (t *Tracer) calibrate() (cost cycle.HitCost, err error) {
 	return cost, errors.Join(t.Arm(0), t.objects.Counts.Set(&bpf.ProbeCounts{}))
 }
 
-// timeCalls returns the median time of a call of sample, over short batches so
-// that a preemption spoils few of them and the smallest ring holds each.
-func (t *Tracer) timeCalls() (time.Duration, error) {
-	const batches, calls = 63, 16
+// timeCalls returns the time of a call of sample in the quickest of many batches,
+// which varies least with what else the machine is doing. The smallest ring holds a batch.
+func (t *Tracer) timeCalls(batches int) (time.Duration, error) {
+	const calls = 16
 	name := "an-application-name"
 	took := make([]time.Duration, batches)
 	for i := range took {
@@ -80,8 +80,7 @@ func (t *Tracer) timeCalls() (time.Duration, error) {
 			return 0, err
 		}
 	}
-	slices.Sort(took)
-	return took[batches/2], nil
+	return slices.Min(took), nil
 }
 
 // sample has a frame and a stack check, as a scheduler's functions do.

@@ -42,6 +42,8 @@ type Tracer struct {
 	// links must stay referenced: the garbage collector closes one that is not.
 	links     [cycle.NumTiers][]link.Link
 	detaching sync.WaitGroup
+	// heat counts the recent records of each site.
+	heat []uint64
 }
 
 // Load puts the program and the plan's sites into the kernel. It attaches nothing.
@@ -49,7 +51,7 @@ func Load(p *plan.Plan, o Options) (*Tracer, error) {
 	if p.Arch.Name != runtime.GOARCH {
 		return nil, fmt.Errorf("load the BPF program: the scheduler is built for %s, and probe for %s\nan emulated process cannot be traced", p.Arch.Name, runtime.GOARCH)
 	}
-	t := &Tracer{plan: p, multi: !o.Perf && haveUprobeMulti()}
+	t := &Tracer{plan: p, multi: !o.Perf && haveUprobeMulti(), heat: make([]uint64, len(p.Sites)+calibrationSites)}
 	if err := t.load(o); err != nil {
 		t.Close()
 		return nil, fmt.Errorf("load the BPF program: %w", explainLoad(err))

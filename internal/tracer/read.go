@@ -33,6 +33,7 @@ func (t *Tracer) Read(wait time.Duration, handle func(record []byte)) (drained b
 		if i == 0 {
 			t.reader.SetDeadline(time.Now())
 		}
+		t.heat[bpf.Header(t.record.RawSample).Site]++
 		handle(t.record.RawSample)
 	}
 	return false, nil
