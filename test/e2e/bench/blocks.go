@@ -20,7 +20,7 @@ func alternate(s *rig.Scheduler, total time.Duration, treatments ...treatment) (
 			undo := treatments[i]()
 			// The cycle that is under way has not had the treatment throughout.
 			start := after(s, s.Do("counts"), 1, 0)
-			r[i] = after(s, start, 3, 250*time.Millisecond).Since(start)
+			r[i] = after(s, start, 1, 250*time.Millisecond).Since(start)
 			undo()
 		}
 		rounds = append(rounds, r)

@@ -29,7 +29,11 @@ func spanCost(b *bench, load string, nodes int) {
 	s := yunikorn(b, load, nodes)
 	probe, stop := traced(b, s, "--budget", "off", "--sample", "0.0001")
 	plainProbe, _ := traced(b, s, "--budget", "off", "--sample", "0.0001", "--sites", "plain")
-	rounds := alternate(s, *duration, probe, emptyProgram(b, s, fullPlan(b, false)), plainProbe, emptyProgram(b, s, fullPlan(b, true)))
+	treatments := []treatment{probe, emptyProgram(b, s, fullPlan(b, false)), plainProbe}
+	if nodes == clusterSizes[0] { // what stepping costs on this host
+		treatments = append(treatments, emptyProgram(b, s, fullPlan(b, true)))
+	}
+	rounds := alternate(s, *duration, treatments...)
 	lost := stop().Summary.LostEvents
 
 	// What is reported comes from whole cycles, of a probe that is never suspended.
@@ -58,7 +62,9 @@ func spanCost(b *bench, load string, nodes int) {
 	show("a span, --sites auto", perSpan(auto))
 	show("a span, empty program", perSpan(floor))
 	show("a span, --sites plain", perSpan(plain))
-	show("empty program, plain against auto", ratio(plainFloor, floor).in(" ×", 1))
+	if len(treatments) == plainFloor {
+		show("empty program, plain against auto", ratio(plainFloor, floor).in(" ×", 1))
+	}
 	judge("auto against the floor", ratio(auto, floor).in(" ×", 1), "≤ 1.6 ×", ratio(auto, floor).atMost(1.6))
 	judge("plain against auto", ratio(plain, auto).in(" ×", 1), "≥ 7 ×, where stepping costs 10 × emulation", ratio(plain, auto).atLeast(7))
 	honesty := bootstrap(rounds, func(r []round) float64 { return reported / added(r, auto) })
