@@ -51,5 +51,10 @@ func slowdown(b *bench, load string, nodes int, limit float64, flags []string) {
 	r := p.Stop()
 	cost := (r.Summary.Cost.Overhead - r.Earlier[0].Cost.Overhead).Seconds()
 	share, rate := exactly(cost/(counts.CycleSeconds-cost)), exactly(cost/counts.Seconds)
-	judge("hits and windows × their cost", share.in("%, ", 100)+rate.in(" ms a second", 1000), "the same", max(share.atMost(limit), rate.atMost(0.001)))
+	account := share.in("%, ", 100) + rate.in(" ms a second", 1000)
+	if flags == nil { // the target is for the measured slowdown alone
+		show("hits and windows × their cost", account)
+		return
+	}
+	judge("hits and windows × their cost", account, "the same", max(share.atMost(limit), rate.atMost(0.001)))
 }
