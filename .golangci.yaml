@@ -8,6 +8,8 @@ linters:
     rules:
       - {path: '(^|/)main(_test)?\.go$', linters: [forbidigo]}
   settings:
+    misspell:
+      ignore-rules: [rela] # ELF's relocations
     forbidigo:
       forbid:
         - {pattern: '^(os\.Exit|log\.Fatal.*)$', msg: only main exits}

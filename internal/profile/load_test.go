@@ -33,7 +33,7 @@ func TestMistakes(t *testing.T) {
 	for text, cause := range map[string]string{
 		"":                                       "empty",
 		"name: x":                                "1 to 512 spans",
-		start + "nmae: arg0}":                    "nmae",
+		start + "naem: arg0}":                    "naem",
 		start + "name: self.name}":               "must start with receiver",
 		start + "name: arg0.}":                   "no expression",
 		start + "as: mark, name: result0}":       "cannot read a result",
