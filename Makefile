@@ -1,9 +1,15 @@
-MODULES := . examples/yunikorn test/e2e
+MODULES := . examples/batch examples/yunikorn test/e2e
 export CGO_ENABLED := 0
 # Property tests draw the same cases on every run. With 0 they draw new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build demo test test-unit test-e2e bench lint generate
+# What test-versions runs. Other versions' programs are installed under TOOLS.
+GO_VERSIONS ?= 1.21 1.22 1.23 1.24 1.25 1.26 1.27
+KUBE_VERSIONS ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
+TOOLS ?= $(CURDIR)/.tools
+PLANE := $(TOOLS)/kube-1.34.3
+
+.PHONY: build demo demo-kube test test-unit test-e2e test-versions test-all bench lint generate
 
 build:
 	go build -o bin/probe ./cmd/probe
@@ -12,7 +18,13 @@ build:
 demo: build
 	@examples/yunikorn/demo.sh
 
+demo-kube: | $(PLANE)
+	go build -o bin/ ./cmd/probe ./examples/kube
+	@examples/kube/demo.sh $(PLANE)/bin
+
 test: test-unit test-e2e
+
+test-all: test test-versions
 
 test-unit:
 	go test $(TESTFLAGS) ./...
@@ -21,8 +33,13 @@ test-unit:
 test-e2e:
 	go -C test/e2e test -count=1 -timeout 20m $(TESTFLAGS) .
 
-bench:
-	go -C test/e2e run ./bench $(BENCHFLAGS)
+# Also needs micromamba, gcc and patchelf.
+test-versions: | $(PLANE) $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSIONS:%=$(TOOLS)/go-%)
+	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args \
+		-plane $(PLANE) -kube "$(KUBE_VERSIONS:%=$(TOOLS)/kube-%)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
+
+bench: | $(PLANE)
+	go -C test/e2e run ./bench -plane $(PLANE) $(BENCHFLAGS)
 
 lint:
 	for module in $(MODULES); do (cd $$module && go vet ./... && golangci-lint run) || exit; done
@@ -30,3 +47,15 @@ lint:
 # Needs clang-19, llvm-19 and libbpf-dev.
 generate:
 	MULTIARCH=$$(uname -m)-linux-gnu go generate ./bpf
+
+$(TOOLS)/kube-%:
+	@scripts/conda-install $@ kubernetes-server=$* etcd
+
+$(TOOLS)/go-1.26:
+	mkdir -p $(TOOLS) && ln -sfn "$$(go env GOROOT)" $@
+
+$(TOOLS)/go-1.27:
+	mkdir -p $(TOOLS) && root=$$(GOTOOLCHAIN=go1.27.3 go env GOROOT) && ln -sfn "$$root" $@
+
+$(TOOLS)/go-%:
+	@scripts/conda-install $@ go-nocgo=$*

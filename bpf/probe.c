@@ -128,8 +128,8 @@ struct {
 #define REGS                                                                   \
 	REG(0, 0); REG(1, 1); REG(2, 2); REG(3, 3); REG(4, 4); REG(5, 5);      \
 	REG(6, 6); REG(7, 7); REG(8, 8); REG(9, 9); REG(10, 10); REG(11, 11);  \
-	REG(12, 12); REG(13, 13); REG(14, 14); REG(15, 15); REG(30, 30);       \
-	REG(31, 31); REG(32, 32)
+	REG(12, 12); REG(13, 13); REG(14, 14); REG(15, 15); REG(28, 28);       \
+	REG(30, 30); REG(31, 31); REG(32, 32)
 #endif
 
 static __always_inline __u64 reg(const __u64 *ctx, __u8 number)

@@ -14,6 +14,11 @@ import (
 )
 
 func main() {
+	// Most of the heap is a binary's tables, which hold no pointers and so are
+	// cheap to collect around. By default the heap would grow to twice their size.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
+	}
 	stderr := newNotices(os.Stderr)
 	code := report(newRoot(stderr).Execute(), stderr)
 	stderr.wait()
@@ -26,6 +31,14 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// failed marks an error, if there is one, as a failure.
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
 // report prints an error, and returns the exit code.
 func report(err error, stderr *notices) int {
 	if err == nil {
@@ -34,8 +47,8 @@ func report(err error, stderr *notices) int {
 	if !errors.Is(err, export.ErrUnreached) {
 		stderr.say(err.Error())
 	}
-	_, failed := errors.AsType[failure](err)
-	if _, badMatch := errors.AsType[agent.MatchError](err); badMatch || !failed {
+	_, isFailure := errors.AsType[failure](err)
+	if _, badMatch := errors.AsType[agent.MatchError](err); badMatch || !isFailure {
 		return 2
 	}
 	return 1
@@ -50,7 +63,7 @@ cycle as a tree: what took the time, what was decided, and why.`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return explainFlag(c, err) })
-	root.AddCommand(newTrace(stderr))
+	root.AddCommand(newTrace(stderr), newInspect())
 	return root
 }
 

@@ -48,10 +48,7 @@ of every 5s. The closing table counts every cycle, kept or not.`,
 			if f.otlp.Protocol != "" && !f.config.OTLP.Any() {
 				return wrongCall(cmd, "--otlp-protocol needs --otlp-endpoint, or OTEL_EXPORTER_OTLP_ENDPOINT")
 			}
-			if err := f.trace(cmd.Context(), stderr); err != nil {
-				return failure{err}
-			}
-			return nil
+			return failed(f.trace(cmd.Context(), stderr))
 		},
 	}
 	flags := cmd.Flags()

@@ -54,12 +54,13 @@ func Open(c Config) (_ *Attachment, err error) {
 	if a.subject, err = prepare(c.Choice, c.Plan); err != nil {
 		return nil, err
 	}
+	debug.FreeOSMemory() // what planning took, before loading adds to it
 	if err := a.load(); err != nil {
 		a.Close()
 		return nil, err
 	}
 	calmSysmon()
-	debug.FreeOSMemory() // the binary's tables, which are most of the peak
+	debug.FreeOSMemory()
 	return a, nil
 }
 
@@ -100,6 +101,6 @@ func (a *Attachment) header() *cycle.Header {
 		Schema: cycle.Schema, Target: fmt.Sprintf("%d-%08x", s.process.PID, rand.Uint32()), Start: cycle.Time{Time: time.Now()}, Version: a.config.Version,
 		Process: cycle.Process{PID: s.process.PID, Name: text(s.process.Exe.Base()), Host: text(host)},
 		Binary:  cycle.Binary{Path: text(s.process.Exe.Path), GoVersion: s.goVersion, Arch: s.plan.Arch.Name},
-		Profile: s.plan.Profile.Name, Detail: a.config.Plan.Detail, Sites: sites, Budget: a.config.Budget.String(), Warnings: s.plan.Warnings,
+		Profile: s.plan.Profile.Name, Detail: a.config.Plan.Detail, Sites: sites, Budget: a.config.Budget.String(), Warnings: s.plan.Complaints(),
 	}
 }

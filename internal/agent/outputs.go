@@ -18,9 +18,17 @@ func (all outputs) header(h *cycle.Header) {
 	}
 }
 
-func (all outputs) cycle(c *cycle.Cycle) {
+// Cycle implements analyze.Destination.
+func (all outputs) Cycle(c *cycle.Cycle) {
 	for _, q := range all {
 		q.cycle(c)
+	}
+}
+
+// Async implements analyze.Destination. Work that finds a queue full counts as a dropped cycle.
+func (all outputs) Async(a *cycle.Async) {
+	for _, q := range all {
+		q.tree(a.Root, func(o cycle.Output) error { return o.Async(a) })
 	}
 }
 

@@ -3,7 +3,6 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/schedprobe/schedprobe/internal/gobin"
@@ -32,17 +31,8 @@ type subject struct {
 	goVersion string
 }
 
-// profilesFor returns the profile of that name or file or, for none, the built-in ones.
-func profilesFor(nameOrPath string) ([]*profile.Profile, error) {
-	if nameOrPath == "" {
-		return profile.Builtin()
-	}
-	p, err := profile.Load(nameOrPath)
-	return []*profile.Profile{p}, err
-}
-
 func prepare(c Choice, opts plan.Options) (*subject, error) {
-	profiles, err := profilesFor(c.Profile)
+	profiles, err := profile.Choose(c.Profile)
 	if err != nil {
 		return nil, err
 	}
@@ -91,18 +81,14 @@ func find(c Choice, profiles []*profile.Profile) (*subject, error) {
 
 func (s *subject) makePlan(profiles []*profile.Profile, opts plan.Options) error {
 	file, err := gobin.Open(s.exe)
-	if errors.Is(err, gobin.ErrNotGo) {
-		return fmt.Errorf("%w\nchoose the scheduler itself, not a shell or a wrapper that starts it", err)
-	}
 	if err != nil {
 		return err
 	}
-	p := plan.Detect(file, profiles)
-	switch {
-	case p == nil && len(profiles) == 1:
-		return fmt.Errorf("it is a Go program, but has no function %s, which is the cycle in the profile %s\n"+
-			"choose another process, or describe this one in a file for --profile", profiles[0].Root(), profiles[0].Name)
-	case p == nil:
+	p := profiles[0]
+	if len(profiles) > 1 {
+		p = plan.Detect(file, profiles)
+	}
+	if p == nil {
 		return fmt.Errorf("it is a Go program, but no known scheduler: it has the cycle function of none of the profiles (%s)\n"+
 			"choose another process, or describe this one in a file for --profile", profile.Names(profiles))
 	}

@@ -86,7 +86,11 @@ func (q *queue) offer(it item) bool {
 }
 
 func (q *queue) cycle(c *cycle.Cycle) {
-	if !q.offer(item{write: func(o cycle.Output) error { return o.Cycle(c) }, spans: int64(c.Root.Size())}) {
+	q.tree(c.Root, func(o cycle.Output) error { return o.Cycle(c) })
+}
+
+func (q *queue) tree(root *cycle.Span, write func(cycle.Output) error) {
+	if !q.offer(item{write: write, spans: int64(root.Size())}) {
 		q.dropped.Add(1)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/decode"
 	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/profile"
 	"github.com/schedprobe/schedprobe/internal/tracer"
 )
 
@@ -29,8 +30,9 @@ type run struct {
 	outputs outputs
 	otlp    *export.OTLP
 
-	start       bpf.Ktime
-	kept        uint64
+	start bpf.Ktime
+	// fullAt is when the last cycle that was asked for was kept.
+	fullAt      time.Duration
 	nextSummary time.Duration
 	nextCheck   time.Duration
 }
@@ -70,7 +72,7 @@ func (a *Attachment) newRun(header *cycle.Header, to []cycle.Output) (_ *run, er
 	p, c := a.subject.plan, &a.config
 	r := &run{
 		Attachment: a, arming: newArming(a), nextSummary: analyze.SummaryEvery,
-		totals: analyze.NewTotals(p.Kinds, a.matchNeeds), keeper: analyze.NewKeeper(c.Keep, rand.Uint64()),
+		totals: analyze.NewTotals(p.Kinds, a.matchNeeds),
 	}
 	var observer cycle.Observer = r.totals
 	if c.OTLP.Any() {
@@ -82,35 +84,34 @@ func (a *Attachment) newRun(header *cycle.Header, to []cycle.Output) (_ *run, er
 	for _, output := range to {
 		r.outputs = append(r.outputs, newQueue(output))
 	}
-	r.decoder = decode.New(p, decode.Options{Observer: observer, Ended: r.ended, Matches: c.Keep.Matches, Wall: tracer.Wall, Seed: rand.Uint64()})
+	r.keeper = analyze.NewKeeper(c.Keep, c.Count, r.outputs, rand.Uint64())
+	r.decoder = decode.New(p, decode.Options{
+		Observer: observer, Ended: r.keeper.Offer, EndedAsync: r.keeper.OfferAsync, Matches: c.Keep.Matches, Wall: tracer.Wall, Seed: rand.Uint64(),
+	})
 	r.decoder.Cost, r.start = a.cost, tracer.Now()
 	return r, nil
 }
 
 func (r *run) elapsed() time.Duration { return tracer.Now().Sub(r.start) }
 
-func (r *run) ended(c cycle.Ended) {
-	if !r.full() {
-		r.keep(r.keeper.Offer(c))
-	}
-}
+// asyncGrace is how long the last cycle of --count is given for its async work.
+const asyncGrace = 500 * time.Millisecond
 
-func (r *run) full() bool { return r.config.Count > 0 && r.kept >= r.config.Count }
-
-func (r *run) keep(c *cycle.Cycle) {
-	if c != nil && !r.full() {
-		r.kept++
-		r.outputs.cycle(c)
+func (r *run) full(now time.Duration) bool {
+	if !r.keeper.Full() {
+		r.fullAt = now
+		return false
 	}
+	return !r.subject.plan.Joins(profile.Async) || now-r.fullAt > asyncGrace
 }
 
 func (r *run) loop(ctx context.Context) error {
 	for wait := r.arming.wait; ; {
 		drained, err := r.read(wait)
 		now := r.elapsed()
-		r.keep(r.keeper.Due(now))
+		r.keeper.Tick(now)
 		err = cmp.Or(err, r.outputs.failure())
-		if err != nil || ctx.Err() != nil || r.full() || r.config.Duration > 0 && now >= r.config.Duration || r.gone(now) {
+		if err != nil || ctx.Err() != nil || r.full(now) || r.config.Duration > 0 && now >= r.config.Duration || r.gone(now) {
 			return err
 		}
 		if now >= r.nextSummary {
@@ -128,12 +129,13 @@ func (r *run) loop(ctx context.Context) error {
 
 func (r *run) read(wait time.Duration) (drained bool, err error) {
 	// Only the losses from before the read are sure to lie behind it.
-	before := r.arming.counts
+	before, began := r.arming.counts, tracer.Now()
 	if drained, err = r.tracer.Read(wait, r.decoder.Record); err != nil {
 		return false, err
 	}
 	if drained {
 		r.decoder.Sync(before)
+		r.decoder.Idle(began)
 		if r.tracer.Tiers() == 0 {
 			r.decoder.Stop(r.arming.rootDisarmed)
 		}
@@ -185,7 +187,7 @@ func (r *run) drain() error {
 			drains++
 		}
 	}
-	r.keep(r.keeper.Flush())
+	r.keeper.Flush()
 	return err
 }
 
@@ -208,8 +210,8 @@ func (r *run) gone(now time.Duration) bool {
 
 func (r *run) summary(elapsed time.Duration, final bool) *cycle.Summary {
 	s := r.totals.Summarize(elapsed)
-	s.Time, s.Final, s.Kept, s.Dropped = cycle.Time{Time: time.Now()}, final, r.kept, r.outputs.dropped()
-	s.Events, s.LostEvents, s.Missed = r.decoder.Events, r.decoder.Lost, r.decoder.Missed
+	s.Time, s.Final, s.Kept, s.Dropped = cycle.Time{Time: time.Now()}, final, r.keeper.Kept, r.outputs.dropped()
+	s.Events, s.LostEvents, s.Missed, s.MissedAsync = r.decoder.Events, r.decoder.Lost, r.decoder.Missed, r.decoder.MissedAsync
 	s.Cost = r.arming.total(elapsed, r.reading().Busy)
 	return s
 }

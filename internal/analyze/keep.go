@@ -59,54 +59,101 @@ func (r *Rules) Threshold() time.Duration {
 	return *r.Slow
 }
 
-// A Keeper applies rules to a series of cycles.
+// A Keeper applies rules to a series of cycles, and passes on those that they keep.
 type Keeper struct {
 	rules  Rules
+	to     Destination
 	random *rand.Rand
-	// longest is the length of the period's slowest cycle, which is held unless
-	// it has been kept already.
-	longest time.Duration
-	held    *cycle.Cycle
-	due     time.Duration
+	// Kept counts them. None is kept past most, unless that is 0.
+	Kept, most uint64
+	// starts holds those of the latest, for their async work. It is indexed by
+	// Kept, and numbers leads from a cycle to its place.
+	starts  [remembered]start
+	numbers map[uint64]int
+
+	// longest is the length of the period's slowest cycle, which is held, with its
+	// async work, unless it has been kept already.
+	longest   time.Duration
+	held      *cycle.Cycle
+	heldAsync []*cycle.Async
+	due       time.Duration
 }
 
-// NewKeeper returns a keeper whose first period begins at time 0.
-func NewKeeper(r Rules, seed uint64) *Keeper {
-	return &Keeper{rules: r, random: rand.New(rand.NewPCG(seed, 1)), due: SlowestOf}
+// A Destination takes what a Keeper keeps.
+type Destination interface {
+	Cycle(*cycle.Cycle)
+	Async(*cycle.Async)
 }
 
-// Offer returns the cycle if it is to be kept now, or else nil.
-func (k *Keeper) Offer(c cycle.Ended) *cycle.Cycle {
+// remembered is how many later cycles may be kept before one's async work ends.
+const remembered = 1 << 14
+
+type start struct {
+	number uint64
+	at     cycle.Time
+}
+
+// NewKeeper returns a keeper of at most so many cycles, whose first period begins at time 0.
+func NewKeeper(r Rules, most uint64, to Destination, seed uint64) *Keeper {
+	return &Keeper{rules: r, to: to, most: most, random: rand.New(rand.NewPCG(seed, 1)), numbers: map[uint64]int{}, due: SlowestOf}
+}
+
+// Full reports whether no more cycles will be kept.
+func (k *Keeper) Full() bool { return k.most > 0 && k.Kept >= k.most }
+
+// Offer builds the cycle if it may be kept.
+func (k *Keeper) Offer(c cycle.Ended) {
 	f, r := c.Figures(), &k.rules
-	slow := f.Duration > r.Threshold()
-	if !r.isDefault() {
+	switch slow := f.Duration > r.Threshold(); {
+	case k.Full():
+	case !r.isDefault():
 		if r.All || f.Matched || slow && r.Slow != nil || k.random.Float64() < r.Sample {
-			return c.Build()
+			k.keep(c.Build())
 		}
-		return nil
+	case slow:
+		k.longest, k.held, k.heldAsync = max(k.longest, f.Duration), nil, nil
+		k.keep(c.Build())
+	case f.Duration > k.longest:
+		k.longest, k.held, k.heldAsync = f.Duration, c.Build(), nil
 	}
-	if slow {
-		k.longest, k.held = max(k.longest, f.Duration), nil
-		return c.Build()
-	}
-	if f.Duration > k.longest {
-		k.longest, k.held = f.Duration, c.Build()
-	}
-	return nil
 }
 
-// Due returns the slowest cycle of a period that has ended by now, or else nil.
-func (k *Keeper) Due(now time.Duration) *cycle.Cycle {
-	if now < k.due {
-		return nil
+func (k *Keeper) keep(c *cycle.Cycle) {
+	place := int(k.Kept % remembered)
+	if k.Kept++; k.Kept > remembered {
+		delete(k.numbers, k.starts[place].number)
 	}
-	k.due = now.Truncate(SlowestOf) + SlowestOf
-	return k.Flush()
+	k.starts[place], k.numbers[c.Number] = start{c.Number, c.Start}, place
+	k.to.Cycle(c)
+}
+
+// OfferAsync keeps work that has outlived a kept cycle.
+func (k *Keeper) OfferAsync(work cycle.EndedAsync) {
+	if place, kept := k.numbers[work.Number()]; kept {
+		a := work.Build()
+		a.Start = k.starts[place].at
+		k.to.Async(a)
+	} else if k.held != nil && k.held.Number == work.Number() && len(k.heldAsync) < remembered {
+		a := work.Build()
+		a.Start, k.heldAsync = k.held.Start, append(k.heldAsync, a)
+	}
+}
+
+// Tick keeps the slowest cycle of a period that has ended by now.
+func (k *Keeper) Tick(now time.Duration) {
+	if now >= k.due {
+		k.due = now.Truncate(SlowestOf) + SlowestOf
+		k.Flush()
+	}
 }
 
 // Flush ends the period at once.
-func (k *Keeper) Flush() *cycle.Cycle {
-	held := k.held
-	k.longest, k.held = 0, nil
-	return held
+func (k *Keeper) Flush() {
+	if k.held != nil && !k.Full() {
+		k.keep(k.held)
+		for _, a := range k.heldAsync {
+			k.to.Async(a)
+		}
+	}
+	k.longest, k.held, k.heldAsync = 0, nil, nil
 }

@@ -32,6 +32,19 @@ type Cycle struct {
 	Root       *Span       `json:"root"`
 }
 
+// An Async is work that has outlived its cycle, such as a binding. It is no part
+// of the cycle's length.
+type Async struct {
+	// Number, TraceID and Start are the cycle's, from whose start offsets count.
+	Number     uint64  `json:"number"`
+	TraceID    TraceID `json:"traceId"`
+	Start      Time    `json:"start"`
+	Detail     Tier    `json:"detail"`
+	Complete   bool    `json:"complete"`
+	LostEvents uint64  `json:"lostEvents"`
+	Root       *Span   `json:"root"`
+}
+
 // A Placement is a request that was given a node.
 type Placement struct {
 	// Scope is the name of the span that placed it, such as a partition.

@@ -19,6 +19,7 @@ type foldKey struct {
 	tags     Tags
 	function string
 	sampled  bool
+	parallel bool
 	ended    Ending
 }
 
@@ -40,8 +41,10 @@ func foldGroup(group []*Span, apart func(*Span) bool) *Span {
 			groups = append(groups, []*Span{c})
 			continue
 		}
-		key := foldKey{c.Tags, c.Function, c.Sampled, c.Ended}
-		key.tags.Name = ""
+		key := foldKey{c.Tags, c.Function, c.Sampled, c.Parallel, c.Ended}
+		if c.Level != PluginLevel {
+			key.tags.Name = ""
+		}
 		i, ok := index[key]
 		if !ok {
 			i = len(groups)

@@ -71,6 +71,13 @@ type Ended interface {
 	Build() *Cycle
 }
 
+// An EndedAsync is async work whose tree is built only if its cycle was kept.
+// Build leaves the cycle's Start to whoever kept that.
+type EndedAsync interface {
+	Number() uint64
+	Build() *Async
+}
+
 // Activity is what a scheduler is doing at one moment.
 type Activity struct {
 	// Busy is the time that it has spent in cycles, the open one included.

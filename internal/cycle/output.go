@@ -2,12 +2,13 @@ package cycle
 
 import "fmt"
 
-// An Output takes the results of one attachment: the header, then cycles and
-// summaries. It may buffer them until Flush. It may block, and must not change
+// An Output takes the results of one attachment: the header, then cycles, each
+// before its async work, and summaries. It may buffer them until Flush. It may block, and must not change
 // what it is given. Any error but Undelivered ends the attachment.
 type Output interface {
 	Header(*Header) error
 	Cycle(*Cycle) error
+	Async(*Async) error
 	Summary(*Summary) error
 	Flush() error
 }

@@ -17,6 +17,9 @@ type Tags struct {
 // Title is the span's name in a tree and in OTLP: [level]phase.
 func (t Tags) Title() string { return "[" + t.Level + "]" + t.Phase }
 
+// PluginLevel is the level whose spans fold only under one name.
+const PluginLevel = "plugin"
+
 // Text read from the target is marked where it is not whole.
 const (
 	Unreadable = "(unreadable)" // the memory could not be read
@@ -40,7 +43,8 @@ type Span struct {
 	// Offset is the time from the start of the cycle to the (first) call.
 	Offset   time.Duration `json:"offsetNs"`
 	Duration time.Duration `json:"durationNs"`
-	// Self is the time outside the children; nil if only some of them were seen.
+	// Self is the time outside the children; nil if only some of them were seen, or
+	// they ran on workers.
 	Self  *time.Duration `json:"selfNs"`
 	Count int64          `json:"count"`
 	// Max, EndOffset and Names describe folded calls: the longest, the end of
@@ -51,6 +55,9 @@ type Span struct {
 	// Sampled is set on a span that was seen through a window, so that it may
 	// have siblings that were not seen.
 	Sampled bool `json:"sampled,omitempty"`
+	// Parallel is set on a span that ran on a worker goroutine. It may overlap its
+	// siblings, so their times can add up to more than their parent's.
+	Parallel bool `json:"parallel,omitempty"`
 	// Failed is set when the profile counts the span's state as a refusal.
 	Failed   bool    `json:"failed,omitempty"`
 	Ended    Ending  `json:"ended,omitempty"`

@@ -49,6 +49,8 @@ type Summary struct {
 	// have a number but are not among Cycles.
 	Incomplete uint64 `json:"incomplete"`
 	Missed     uint64 `json:"missed"`
+	// MissedAsync counts async calls that began while too many were open.
+	MissedAsync uint64 `json:"missedAsync,omitempty"`
 	// Dropped counts kept cycles that an output was too slow to take.
 	Dropped uint64 `json:"dropped"`
 	// Examined counts the cycles that --match could see in full.

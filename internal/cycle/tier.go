@@ -30,7 +30,7 @@ func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 func (t *Tier) UnmarshalText(text []byte) error {
 	i := slices.Index(tierNames[:], strings.ToLower(string(text)))
 	if i < 0 {
-		return fmt.Errorf("%q is no tier: choose cycle, object or node", text)
+		return fmt.Errorf("%q is no tier\nchoose cycle, object or node", text)
 	}
 	*t = Tier(i)
 	return nil

@@ -25,19 +25,31 @@ func Validate(c *cycle.Cycle) error {
 	need(c.LostEvents == 0 || !c.Complete, "complete, though events were lost")
 	need(c.Complete || n == cycle.Counters{} || c.Root.Size() == cycle.MaxSpans, "counters of an incomplete cycle")
 	need(n.NodesUsed.N <= n.RequestsPlaced.N && n.NodesRejected.N <= n.NodeTrials.N, "the counters contradict each other")
-	for s := range c.Root.All() {
-		at := s.Title() + " " + s.Name + ": "
-		need(utf8.ValidString(s.Name+s.State+s.Info), at+"not UTF-8")
-		need(s.Count >= 1 && s.Longest() <= s.Duration && s.Duration <= s.End()-s.Offset, at+"its times contradict each other")
-		need(s.Ended == "" || s.State == "", at+"a state, but no return")
-		var below time.Duration
-		for _, child := range s.Children {
-			below += child.Duration
-			need(child.Offset >= s.Offset && child.End() <= s.End(), at+"a child lies outside it")
-			need(!child.Sampled || s.Self == nil, at+"self time, though a child is sampled")
+	return errors.Join(append(errs, ValidateTree(c.Root))...)
+}
+
+// ValidateTree checks what the output contract says of every span.
+func ValidateTree(root *cycle.Span) error {
+	var errs []error
+	for s := range root.All() {
+		need := func(holds bool, what string) {
+			if !holds {
+				errs = append(errs, fmt.Errorf("%s %s: %s", s.Title(), s.Name, what))
+			}
 		}
-		need(below <= s.Duration, at+"shorter than its children")
-		need(s.Self == nil || *s.Self == s.Duration-below, at+"wrong self time")
+		need(utf8.ValidString(s.Name+s.State+s.Info), "not UTF-8")
+		need(s.Count >= 1 && s.Longest() <= s.Duration && (s.Parallel || s.Duration <= s.End()-s.Offset), "its times contradict each other")
+		need(s.Ended == "" || s.State == "", "a state, but no return")
+		var below, serial time.Duration
+		for _, child := range s.Children {
+			if below += child.Duration; !child.Parallel {
+				serial += child.Duration
+			}
+			need(child.Offset >= s.Offset && child.End() <= s.End(), "a child lies outside it")
+			need(!child.Sampled && child.Parallel == s.Parallel || s.Self == nil, "self time, though a child is sampled or on a worker")
+		}
+		need(serial <= s.Duration, "shorter than its children")
+		need(s.Self == nil || *s.Self == s.Duration-below, "wrong self time")
 	}
 	return errors.Join(errs...)
 }

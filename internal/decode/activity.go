@@ -12,6 +12,10 @@ import (
 func (dec *Decoder) Activity(now bpf.Ktime) cycle.Activity {
 	a := cycle.Activity{Busy: dec.busy, Last: dec.last, Wanting: dec.unexplained != 0 && now.Sub(dec.unexplained) < time.Second}
 	for _, d := range dec.open {
+		if d.resting() {
+			a.Busy, a.Last = a.Busy+d.nodes[d.root].total, d.nodes[d.root].total
+			continue
+		}
 		age := max(now.Sub(d.frames[0].start), time.Duration(0))
 		a.Busy, a.Open = a.Busy+age, max(a.Open, age)
 		for i := range d.frames {

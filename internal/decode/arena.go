@@ -35,8 +35,9 @@ type node struct {
 	state, info string
 	ended       cycle.Ending
 	failed      bool
-	// holed is set if a loss hid some of its children.
-	holed bool
+	// holed is set if a loss hid some of its children, or they ran on workers.
+	holed    bool
+	parallel bool
 	// names holds the first few that differ; unnamed is set if a call had none.
 	unnamed bool
 	named   uint8
@@ -104,10 +105,11 @@ func (a *arena) fold(list *children, r ref) (into ref, retained bool) {
 	reasons := 0
 	for f := list.folds; f != none; f = a.nodes[f].nextFold {
 		like := &a.nodes[f]
-		if like.hook == n.hook && like.state == n.state && like.info == n.info && like.ended == n.ended {
+		if like.hook == n.hook && like.state == n.state && like.info == n.info && like.ended == n.ended && like.parallel == n.parallel &&
+			(n.hook.Level != cycle.PluginLevel || like.names[0] == n.names[0]) {
 			return f, a.absorb(like, n)
 		}
-		if like.info != "" {
+		if like.info != "" && like.hook == n.hook {
 			reasons++
 		}
 	}

@@ -53,7 +53,7 @@ func (d *draft) span(r ref, origin bpf.Ktime) *cycle.Span {
 	s := &cycle.Span{
 		Tags:     cycle.Tags{Level: n.hook.Level, Phase: n.hook.Phase, State: own(n.state), Info: own(n.info)},
 		Function: n.hook.Function, Offset: n.start.Sub(origin), Duration: n.total, Count: n.count,
-		Sampled: n.hook.Tier > d.detail, Failed: n.failed, Ended: n.ended, Children: []*cycle.Span{},
+		Sampled: n.hook.Tier > d.detail, Parallel: n.parallel, Failed: n.failed, Ended: n.ended, Children: []*cycle.Span{},
 	}
 	if n.count > 1 {
 		s.Max, s.EndOffset = n.longest, n.end.Sub(origin)

@@ -1,6 +1,8 @@
 package decode
 
 import (
+	"cmp"
+
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
@@ -8,9 +10,14 @@ import (
 )
 
 // close ends the top frame, at its return or else for the given reason. It
-// returns nil if that was the root, whose cycle has then been reported.
+// returns nil if that was the last of the draft.
 func (d *draft) close(at bpf.Ktime, ended cycle.Ending) *draft {
+	if d.resting() {
+		d.letGo()
+		return nil
+	}
 	f, parent := d.top(), d.parent()
+	d.dismiss(len(d.frames) - 1)
 	if f.pending != none {
 		d.settle(f, ended == "")
 	}
@@ -18,17 +25,14 @@ func (d *draft) close(at bpf.Ktime, ended cycle.Ending) *draft {
 	if ended == "" {
 		v = d.judge(f)
 	}
+	if parent == nil {
+		return d.closeFirst(f, &v, at, ended)
+	}
 	d.count(f, parent, &v, ended)
 
 	switch {
 	case f.hook.Shape == profile.Note:
 		d.passNote(f, parent, &v)
-	case parent == nil:
-		d.root = d.newNode(f, &v, at, ended)
-		d.observe(&d.nodes[d.root])
-		d.frames = d.frames[:0]
-		d.dec.end(d)
-		return nil
 	case v.drop:
 		d.release(f.mark)
 	case len(d.nodes) >= maxNodes:
@@ -38,12 +42,37 @@ func (d *draft) close(at bpf.Ktime, ended cycle.Ending) *draft {
 		parent.pending = d.newNode(f, &v, at, ended)
 		parent.pendingAt, parent.pendingEnd = f.mark, d.mark()
 	default:
-		if !d.adopt(parent, d.newNode(f, &v, at, ended)) {
+		r := d.newNode(f, &v, at, ended)
+		if d.held && len(d.frames) == 2 {
+			d.lengthen(&d.nodes[r])
+		}
+		if !d.adopt(parent, r) {
 			d.release(f.mark)
 		}
 	}
 	d.frames = d.frames[:len(d.frames)-1]
 	return d
+}
+
+// closeFirst ends the call that the draft began with.
+func (d *draft) closeFirst(f *frame, v *verdict, at bpf.Ktime, ended cycle.Ending) *draft {
+	var parent *frame
+	if d.owner != nil {
+		parent = &d.owner.frames[d.under]
+	}
+	d.count(f, parent, v, ended)
+	switch d.root = d.newNode(f, v, at, ended); {
+	case d.role == profile.Worker:
+		d.handIn(!v.drop && (ended == "" || ended == cycle.Unwound))
+	case d.role == profile.Async:
+		d.dec.endAsync(d)
+	case d.dec.holds && ended == "":
+		d.hold()
+		return d
+	default:
+		d.dec.end(d)
+	}
+	return nil
 }
 
 func (d *draft) newNode(f *frame, v *verdict, at bpf.Ktime, ended cycle.Ending) ref {
@@ -52,8 +81,8 @@ func (d *draft) newNode(f *frame, v *verdict, at bpf.Ktime, ended cycle.Ending) 
 	n.start, n.end, n.count = f.start, max(at, f.start), 1
 	n.total, n.longest = n.end.Sub(n.start), n.end.Sub(n.start)
 	n.children = f.children
-	n.holed = ended == cycle.Lost || len(d.frames) == 1 && d.lostEvents > 0
-	if n.names[0] = f.text(f.hook.Name); n.names[0] != "" {
+	n.holed = ended == cycle.Lost || f.overlapped || len(d.frames) == 1 && d.lostEvents > 0
+	if n.names[0] = cmp.Or(f.text(f.hook.Name), f.noteName); n.names[0] != "" {
 		n.named = 1
 	} else {
 		n.unnamed = true
@@ -108,11 +137,16 @@ func (d *draft) observe(n *node) {
 }
 
 // passNote gives a note's info to the span around it, if that span will have
-// been given all such notes: the last one counts.
+// been given all such notes: the last one counts. Of names, the first does.
 func (d *draft) passNote(f, parent *frame, v *verdict) {
+	name, used := f.text(f.hook.Name), false
+	if name != "" && parent.noteName == "" && parent.whole >= f.hook.Tier {
+		parent.noteName, used = name, true
+	}
 	if v.info != "" && v.info != parent.note && parent.whole >= f.hook.Tier {
-		parent.note = v.info
-	} else if d.hits() <= f.hits+1 { // so no call inside it has added to the arena
+		parent.note, used = v.info, true
+	}
+	if !used && d.hits() <= f.hits+1 { // so no call inside it has added to the arena
 		d.release(f.mark)
 	}
 }

@@ -17,7 +17,12 @@ const (
 
 // counterTiers holds the tier that each counter needs armed for a whole cycle;
 // NumTiers if the plan cannot give it.
-type counterTiers struct{ tried, placed, trials, estimates cycle.Tier }
+type counterTiers struct {
+	tried, placed, trials, estimates cycle.Tier
+	// counted is set if the scheduler's own counts give the estimates. A trial
+	// outside the calls that they cover is then a simulation, and does not count.
+	counted bool
+}
 
 func tiersOfCounters(p *plan.Plan) counterTiers {
 	deepest := func(measured bool, feeds func(*profile.Span) bool) cycle.Tier {
@@ -32,11 +37,13 @@ func tiersOfCounters(p *plan.Plan) counterTiers {
 		}
 		return tier
 	}
+	counted := slices.ContainsFunc(p.Profile.Spans, func(s profile.Span) bool { return s.Counts() })
 	return counterTiers{
+		counted:   counted,
 		tried:     deepest(p.Measures.Tried, func(s *profile.Span) bool { return s.Tries != nil }),
 		placed:    deepest(p.Measures.Placed, func(s *profile.Span) bool { return s.Places != nil }),
 		trials:    deepest(p.Measures.Trials, func(s *profile.Span) bool { return s.Trial }),
-		estimates: deepest(p.Measures.Trials, func(s *profile.Span) bool { return s.Walks != "" }),
+		estimates: deepest(p.Measures.Trials, func(s *profile.Span) bool { return s.Counts() || s.Walks != "" && !counted }),
 	}
 }
 
@@ -49,7 +56,9 @@ type tally struct {
 	// trials and rejections were seen; the unseen ones are estimates.
 	trials, rejections             int64
 	unseenTrials, unseenRejections float64
-	matched                        bool
+	// uncounted is set if some trials can be neither seen nor estimated.
+	uncounted bool
+	matched   bool
 }
 
 func (t *tally) cleared() tally { return tally{tried: t.tried[:0], placements: t.placements[:0]} }
@@ -60,21 +69,26 @@ func (d *draft) count(f, parent *frame, v *verdict, ended cycle.Ending) {
 	if request, ok := f.number(h.Tries); ok {
 		d.try(request)
 	}
-	if n, ok := f.number(h.Offers); ok && parent != nil {
+	if n, ok := f.number(h.Offers); ok && parent != nil && h.Walks == "" {
 		parent.offer = offer{n, h}
 	}
-	if f.has(h.PlacedRequest) && f.has(h.PlacedNode) {
+	if f.has(h.PlacedRequest) && f.text(h.PlacedNode) != "" {
 		d.place(cycle.Placement{Scope: f.text(h.Name), Request: f.text(h.PlacedRequest), Node: f.text(h.PlacedNode)})
 	}
 	if h.Trial && !v.drop && ended == "" && parent != nil {
-		d.trials++
-		parent.trials++
+		var rejected int64
 		if v.failed {
-			d.rejections++
-			parent.rejections++
+			rejected = 1
+		}
+		parent.trials, parent.rejections = parent.trials+1, parent.rejections+rejected
+		if f.counting || !d.dec.needs.counted {
+			d.trials, d.rejections = d.trials+1, d.rejections+rejected
 		}
 	}
-	if h.Walks != "" && ended == "" {
+	switch {
+	case h.Counts:
+		d.takeCounts(f, v, ended == "")
+	case h.Walks != "" && ended == "" && !d.dec.needs.counted:
 		d.estimateWalk(f, v)
 	}
 }
@@ -118,13 +132,18 @@ func (t *tally) nodesUsed() (n int64) {
 	return n
 }
 
+func (d *draft) complete() bool {
+	ended := d.nodes[d.root].ended
+	return !d.damaged && (ended == "" || ended == cycle.Unwound)
+}
+
 // conclude works out the figures of a cycle whose root has closed.
 func (d *draft) conclude() {
 	root, needs := &d.nodes[d.root], d.dec.needs
 	f := &d.figures
 	*f = cycle.Figures{
 		Duration: root.total, Overhead: d.dec.Cost.Of(d.emulated, d.stepped), Detail: d.detail, Matched: d.matched,
-		Complete: !d.damaged && (root.ended == "" || root.ended == cycle.Unwound), Returned: root.ended == "",
+		Complete: d.complete(), Returned: root.ended == "",
 	}
 	if !f.Complete {
 		return
@@ -136,7 +155,7 @@ func (d *draft) conclude() {
 	if d.detail >= needs.placed {
 		f.Counters.RequestsPlaced, f.Counters.NodesUsed = cycle.Counted(int64(len(d.placements))), cycle.Counted(d.nodesUsed())
 	}
-	if f.Estimated = d.detail < needs.trials && d.detail >= needs.estimates; f.Estimated || d.detail >= needs.trials {
+	if f.Estimated = d.detail < needs.trials && d.detail >= needs.estimates && !d.uncounted; f.Estimated || d.detail >= needs.trials {
 		f.Counters.NodeTrials = cycle.Counted(d.trials + int64(d.unseenTrials+0.5))
 		f.Counters.NodesRejected = cycle.Counted(d.rejections + int64(d.unseenRejections+0.5))
 	}

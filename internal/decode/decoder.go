@@ -3,26 +3,25 @@
 package decode
 
 import (
-	"slices"
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
 // GoID identifies a goroutine. Unlike its g and its thread, it is never reused.
 type GoID uint64
 
-// maxOpen bounds the cycles that are open at once. A scheduler has one.
-const maxOpen = 64
-
 // Options connect a Decoder to what comes after it.
 type Options struct {
 	Observer cycle.Observer
-	// Ended is given each cycle, which is valid only during the call.
-	Ended   func(cycle.Ended)
-	Matches []cycle.Match
+	// Ended is given each cycle, and EndedAsync the work that has outlived one.
+	// Each is valid only during the call.
+	Ended      func(cycle.Ended)
+	EndedAsync func(cycle.EndedAsync)
+	Matches    []cycle.Match
 	// Wall converts the records' clock. It is asked once for each tree.
 	Wall func(bpf.Ktime) time.Time
 	// Seed makes the trace ids of this attachment differ from any other's.
@@ -35,6 +34,8 @@ type Totals struct {
 	// Missed counts cycles whose first event was lost, or past the limit of
 	// open cycles.
 	Missed uint64
+	// MissedAsync counts async calls past their limit.
+	MissedAsync uint64
 }
 
 // A Decoder follows the calls of one process.
@@ -43,14 +44,16 @@ type Decoder struct {
 	// Cost prices the hits of the cycles that end from now on.
 	Cost cycle.HitCost
 
-	opts   Options
-	plan   *plan.Plan
-	needs  counterTiers
-	walks  walkModel
-	memos  memos
-	open   []*draft
-	spare  []*draft
-	number uint64 // of the next cycle
+	opts  Options
+	plan  *plan.Plan
+	needs counterTiers
+	walks walkModel
+	memos memos
+	drafts
+	anchors anchors
+	number  uint64 // of the next cycle
+	// holds is set if a cycle may have followers.
+	holds bool
 
 	// previousEnd is 0 unless the end of the latest cycle was seen, with the
 	// root armed as in previousEpoch.
@@ -66,7 +69,10 @@ type Decoder struct {
 
 // New returns a decoder for the records of a plan's sites.
 func New(p *plan.Plan, opts Options) *Decoder {
-	return &Decoder{opts: opts, plan: p, needs: tiersOfCounters(p), walks: newWalkModel()}
+	return &Decoder{
+		opts: opts, plan: p, needs: tiersOfCounters(p), walks: newWalkModel(), holds: p.Joins(profile.Follower),
+		drafts: drafts{byG: map[uint64]*draft{}, byID: map[GoID]*draft{}}, anchors: anchors{byKey: map[int64]anchor{}},
+	}
 }
 
 // An event is a record, with the site that wrote it.
@@ -91,6 +97,13 @@ func (dec *Decoder) Record(data []byte) {
 
 	gate := bpf.Gate(h.Gate)
 	d := dec.draftOf(h)
+	if d != nil && d.resting() && !e.enters(profile.Follower) {
+		if h.Goid == 0 { // it enters nothing
+			return
+		}
+		d.letGo()
+		d = nil
+	}
 	if d != nil && (gate != d.gate || h.Lost != d.lost) {
 		d = d.resync(h)
 	}
@@ -111,7 +124,7 @@ func (dec *Decoder) Record(data []byte) {
 	}
 }
 
-// act carries out one meaning of a hit, and returns the goroutine's open cycle.
+// act carries out one meaning of a hit, and returns the goroutine's draft.
 func (dec *Decoder) act(d *draft, a *plan.Action, e *event) *draft {
 	depth := int64(e.Depth) + int64(a.Depth)
 	switch {
@@ -125,10 +138,12 @@ func (dec *Decoder) act(d *draft, a *plan.Action, e *event) *draft {
 		if d != nil {
 			d = d.unwind(depth)
 		}
-		if d == nil && a.Hook.Root {
-			d = dec.begin(e)
+		if d != nil && d.held && a.Hook.Root { // a follower is open only if a panic has left it
+			d = d.abandon(0, cycle.Unwound)
 		}
-		if d != nil {
+		if d == nil {
+			d = dec.begin(a, e, depth)
+		} else if !d.resting() || a.Hook.Joins == profile.Follower {
 			d.enter(a, e, depth)
 		}
 	case d == nil:
@@ -144,66 +159,6 @@ func (dec *Decoder) act(d *draft, a *plan.Action, e *event) *draft {
 		}
 	}
 	return d
-}
-
-// draftOf returns the open cycle of a record's goroutine.
-func (dec *Decoder) draftOf(h *bpf.ProbeHeader) *draft {
-	for _, d := range dec.open {
-		if d.g != h.G {
-			continue
-		}
-		if h.Goid != 0 && GoID(h.Goid) != d.goid { // the goroutine has ended, and another has its g
-			return d.unwind(0)
-		}
-		return d
-	}
-	return nil
-}
-
-func (dec *Decoder) begin(e *event) *draft {
-	if len(dec.open) == maxOpen {
-		dec.miss(1)
-		return nil
-	}
-	if len(dec.spare) == 0 {
-		dec.spare = append(dec.spare, &draft{dec: dec})
-	}
-	d := dec.spare[len(dec.spare)-1]
-	dec.spare = dec.spare[:len(dec.spare)-1]
-	d.reset(e.ProbeHeader, dec.number)
-	d.hit(e.site)
-	if dec.previousEnd != 0 && dec.previousEpoch == d.gate.Epoch(cycle.TierCycle) && len(dec.open) == 0 {
-		d.gap = d.latest.Sub(dec.previousEnd)
-	}
-	dec.number++
-	dec.open = append(dec.open, d)
-	return d
-}
-
-// worthShowing is how long a cycle must have run to be reported when the root
-// is disarmed under it. A shorter one is not counted, like one that was under
-// way at the attach.
-const worthShowing = time.Second
-
-// end reports a cycle whose root has closed.
-func (dec *Decoder) end(d *draft) {
-	dec.open = slices.DeleteFunc(dec.open, func(o *draft) bool { return o == d })
-	dec.spare = append(dec.spare, d)
-	root := &d.nodes[d.root]
-	dec.previousEnd, dec.previousEpoch = 0, d.gate.Epoch(cycle.TierCycle)
-	dec.busy, dec.last = dec.busy+root.total, root.total
-	if root.ended == "" {
-		dec.previousEnd = root.end
-	}
-	if root.ended == cycle.Disarmed && root.total < worthShowing {
-		if d.number == dec.number-1 {
-			dec.number--
-		}
-		return
-	}
-	d.conclude()
-	dec.opts.Observer.ObserveCycle(&d.figures)
-	dec.opts.Ended(d)
 }
 
 func (dec *Decoder) miss(cycles uint64) {
@@ -230,20 +185,24 @@ func (dec *Decoder) Sync(counts bpf.ProbeCounts) {
 	dec.opts.Observer.ObserveLoss(counts.Lost - dec.Lost)
 	mayHaveEnded := counts.LostEnds != dec.lostEnds
 	dec.Lost, dec.lostEnds = counts.Lost, counts.LostEnds
-	for i := len(dec.open) - 1; i >= 0; i-- {
-		if d := dec.open[i]; int32(uint32(counts.Lost)-d.lost) > 0 {
-			d.lose(uint32(counts.Lost), mayHaveEnded)
+	for _, list := range []*[]*draft{&dec.async, &dec.open} {
+		for i := len(*list) - 1; i >= 0; i = min(i, len(*list)) - 1 {
+			if d := (*list)[i]; int32(uint32(counts.Lost)-d.lost) > 0 {
+				d.lose(uint32(counts.Lost), mayHaveEnded)
+			}
 		}
 	}
 	dec.noteLostStarts(uint32(counts.LostStarts))
 }
 
-// Stop ends the cycles that were open when the root was disarmed. All records
-// up to then must have been given to Record.
+// Stop ends what was open when the root was disarmed. All records up to then
+// must have been given to Record.
 func (dec *Decoder) Stop(at bpf.Ktime) {
-	for len(dec.open) > 0 {
-		d := dec.open[0]
-		d.latest = max(d.latest, at)
-		d.abandon(0, cycle.Disarmed)
+	for _, list := range []*[]*draft{&dec.open, &dec.async} {
+		for len(*list) > 0 {
+			d := (*list)[0]
+			d.latest = max(d.latest, at)
+			d.abandon(0, cycle.Disarmed)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
@@ -13,7 +14,8 @@ import (
 // level of queues, and six more.
 const maxDepth = 256
 
-// A draft is a cycle that is under way. Its memory serves cycle after cycle.
+// A draft is the calls of one goroutine that are under way: a cycle, or work for
+// one. Its memory serves one after another.
 type draft struct {
 	dec    *Decoder
 	g      uint64
@@ -21,6 +23,19 @@ type draft struct {
 	number uint64
 	gap    time.Duration // negative if unknown
 	detail cycle.Tier
+
+	// role is empty for a cycle.
+	role profile.Join
+	// held is set once the root has returned, while followers may come.
+	held bool
+	// A worker's calls go under one of its owner's frames.
+	owner   *draft
+	under   int
+	workers []*draft
+	// origin is the start of the cycle of async work. A cycle's early holds such
+	// work that ended before it did.
+	origin bpf.Ktime
+	early  []*draft
 
 	// What the goroutine's latest record said.
 	latest           bpf.Ktime
@@ -54,32 +69,53 @@ type scope struct {
 	start bpf.Ktime
 	// whole is the deepest tier of which every call below this one was seen.
 	whole cycle.Tier
-	bound uint8 // a bit for each value that was read
+	bound uint32 // a bit for each value that was read
 	// mark is where the arena stood, and hits the draft's count, at the entry.
 	mark mark
 	hits uint64
 
+	heritage
+	// before holds the draft's counts at the entry.
+	before struct{ trials, rejections int64 }
+
 	children children
+	// overlapped is set if some of them ran on workers.
+	overlapped bool
 	// pending is a fallback that stands unless a timed sibling comes next.
 	pending    ref
 	pendingEnd mark
 	pendingAt  mark
 	// What the calls below it have said.
-	note                  string
+	note, noteName string
 	firstState, lastState string
 	lastInfo              string
 	offer                 offer
-	withheld              int64
 	candidates            int64 // children of its own phase
 	trials, rejections    int64
 }
 
-func (d *draft) reset(h *bpf.ProbeHeader, number uint64) {
+// A heritage is what a call takes from the one around it, unless it has its own.
+type heritage struct {
+	withheld int64
+	// request identifies what is being tried; 0 if nothing is.
+	request uint64
+	// counting is set inside a call that says how many nodes were tried in it.
+	counting bool
+}
+
+func (f *frame) inherit(outer *frame) {
+	if f.hook.Withholds == plan.NoSlot {
+		f.withheld = outer.withheld
+	}
+	f.request, f.counting = cmp.Or(f.request, outer.request), f.counting || outer.counting
+}
+
+func (d *draft) reset(h *bpf.ProbeHeader, role profile.Join) {
 	gate := bpf.Gate(h.Gate)
 	*d = draft{
-		dec: d.dec, g: h.G, goid: GoID(h.Goid), number: number, gap: -1, detail: deepest(gate),
+		dec: d.dec, g: h.G, goid: GoID(h.Goid), role: role, gap: -1, detail: deepest(gate),
 		latest: bpf.Ktime(h.Time), gate: gate, lost: h.Lost, lostStarts: h.LostStarts,
-		frames: d.frames[:0], arena: d.emptied(), tally: d.cleared(),
+		frames: d.frames[:0], workers: d.workers[:0], early: d.early[:0], arena: d.emptied(), tally: d.cleared(),
 	}
 }
 
@@ -98,12 +134,18 @@ func (d *draft) hits() uint64 { return d.emulated + d.stepped }
 
 func (d *draft) top() *frame { return &d.frames[len(d.frames)-1] }
 
+// innermostSpan returns the last of the first n frames that is no note, or -1.
+func (d *draft) innermostSpan(n int) int {
+	for n--; n >= 0 && d.frames[n].hook.Shape == profile.Note; {
+		n--
+	}
+	return n
+}
+
 // parent returns the innermost open span that is not the top frame.
 func (d *draft) parent() *frame {
-	for i := len(d.frames) - 2; i >= 0; i-- {
-		if f := &d.frames[i]; f.hook.Shape != profile.Note {
-			return f
-		}
+	if i := d.innermostSpan(len(d.frames) - 1); i >= 0 {
+		return &d.frames[i]
 	}
 	return nil
 }
@@ -120,16 +162,19 @@ func (d *draft) enter(a *plan.Action, e *event, depth int64) {
 	d.frames = d.frames[:n+1]
 	f := &d.frames[n]
 	f.scope = scope{hook: a.Hook, depth: depth, start: bpf.Ktime(e.Time), whole: deepest(d.gate), hits: d.hits()}
-	if parent := d.parent(); parent != nil {
-		f.withheld = parent.withheld
-		if parent.pending != none && a.Hook.Shape != profile.Note {
-			d.settle(parent, a.Hook.Shape != profile.Timed)
-		}
+	if parent := d.parent(); parent != nil && parent.pending != none && a.Hook.Shape != profile.Note {
+		d.settle(parent, a.Hook.Shape != profile.Timed)
 	}
 	f.mark = d.mark()
 	d.bind(f, a, e)
-	if v, ok := f.number(a.Hook.Withholds); ok {
-		f.withheld = v
+	f.withheld, _ = f.number(a.Hook.Withholds)
+	f.request, f.counting = f.identifyRequest(), a.Hook.Counts
+	f.before.trials, f.before.rejections = d.trials, d.rejections
+	if n > 0 {
+		f.inherit(&d.frames[n-1])
+	}
+	if count, ok := f.number(a.Hook.Offers); ok && a.Hook.Walks != "" {
+		f.offer = offer{count, a.Hook}
 	}
 	if !a.Hook.Waits {
 		d.close(f.start, "")
@@ -138,7 +183,9 @@ func (d *draft) enter(a *plan.Action, e *event, depth int64) {
 
 // exit closes the top frame at its return. It returns nil if that was the root.
 func (d *draft) exit(a *plan.Action, e *event) *draft {
-	d.bind(d.top(), a, e)
+	if d.bind(d.top(), a, e); len(d.frames) == 1 && a.Hook.Root {
+		d.noteKey()
+	}
 	return d.close(bpf.Ktime(e.Time), "")
 }
 
@@ -209,7 +256,7 @@ func (d *draft) lose(total uint32, root bool) *draft {
 	d.lostEvents += uint64(total - d.lost)
 	d.lost, d.damaged, d.retrying = total, true, ""
 	d.frames[0].whole, d.frames[0].pending = cycle.TierCycle, none
-	if root {
+	if d.dismiss(0); root || d.role != "" {
 		return d.abandon(0, cycle.Lost)
 	}
 	return d.abandon(1, cycle.Lost)

@@ -49,3 +49,16 @@ func (d *draft) estimateWalk(f *frame, v *verdict) {
 	}
 	d.unseenRejections += unseen
 }
+
+// takeCounts makes up the trials that were seen in a call to the scheduler's own
+// counts. Those are estimates too: parallel workers try a few more than are needed.
+func (d *draft) takeCounts(f *frame, v *verdict, returned bool) {
+	switch {
+	case f.whole >= d.dec.needs.trials && returned:
+	case !v.counted:
+		d.uncounted = true
+	default:
+		d.unseenTrials += float64(max(v.fit+v.refused-(d.trials-f.before.trials), 0))
+		d.unseenRejections += float64(max(v.refused-(d.rejections-f.before.rejections), 0))
+	}
+}

@@ -27,7 +27,7 @@ func (d *draft) explainTrials(f *frame) string {
 	var room [maxReasons + 2]reason
 	reasons, seen := d.refusals(f, room[:0])
 	whole := f.whole >= d.dec.needs.trials
-	if rest := f.offer.count - f.trials; whole && f.offer.by != nil && rest > 0 {
+	if rest := f.offer.count - f.trials; whole && f.offer.by != nil && f.offer.by.Rest != "" && rest > 0 {
 		reasons, seen = append(reasons, reason{f.offer.by.Rest, rest}), seen+rest
 	}
 	fresh := seen > 0
@@ -135,7 +135,7 @@ func (d *draft) write(before string, n int64, after string) {
 // its turn.
 func (d *draft) explainRest(f *frame) string {
 	by, rest := f.offer.by, f.offer.count-f.candidates
-	if by == nil || by.Shape == profile.Note || rest <= 0 || f.whole < by.Tier || len(d.text) > maxText {
+	if by == nil || by == f.hook || by.Rest == "" || by.Shape == profile.Note || rest <= 0 || f.whole < by.Tier || len(d.text) > maxText {
 		return ""
 	}
 	start := len(d.text)

@@ -38,31 +38,37 @@ const maxTexts = 1024
 
 var memoSeed = maphash.MakeSeed()
 
-// find returns a request's memo or else, as not found, the oldest that it could
-// replace. A request is known by its name and its address, since either alone may
-// pass to another. A span that has no address has no memo.
-func (m *memos) find(f *frame) (_ *memo, request uint64, found bool) {
+// identifyRequest goes by a request's name and its address, since either alone may
+// pass to another. It returns 0 if the call has no address.
+func (f *frame) identifyRequest() uint64 {
 	address, ok := f.number(f.hook.Tries)
 	if !ok {
-		return nil, 0, false
+		return 0
 	}
-	request = maphash.String(memoSeed, f.text(f.hook.Name)) ^ maphash.Comparable(memoSeed, address)
+	return maphash.String(memoSeed, f.text(f.hook.Name)) ^ maphash.Comparable(memoSeed, address)
+}
+
+// find returns a request's memo or else, as not found, the oldest that it could replace.
+func (m *memos) find(request uint64) (_ *memo, found bool) {
+	if request == 0 {
+		return nil, false
+	}
 	set := &m.sets[request%uint64(len(m.sets))]
 	oldest := &set[0]
 	for i := range set {
 		if set[i].request == request {
-			return &set[i], request, true
+			return &set[i], true
 		}
 		if set[i].at < oldest.at {
 			oldest = &set[i]
 		}
 	}
-	return oldest, request, false
+	return oldest, false
 }
 
 // recall returns the request's memo, unless it is older than age.
 func (m *memos) recall(f *frame, age time.Duration) *memo {
-	if earlier, _, found := m.find(f); found && f.start.Sub(earlier.at) <= age {
+	if earlier, found := m.find(f.request); found && f.start.Sub(earlier.at) <= age {
 		return earlier
 	}
 	return nil
@@ -90,11 +96,11 @@ func (m *memos) blend(f *frame, reasons []reason, seen int64) ([]reason, int64) 
 }
 
 func (m *memos) store(f *frame, reasons []reason, seen int64) {
-	place, request, _ := m.find(f)
+	place, _ := m.find(f.request)
 	if place == nil {
 		return
 	}
-	*place = memo{request: request, at: f.start, seen: seen}
+	*place = memo{request: f.request, at: f.start, seen: seen}
 	place.n = copy(place.reasons[:], reasons)
 	for i := range place.n {
 		place.reasons[i].info = m.keep(place.reasons[i].info)

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"math"
 	"strconv"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -15,6 +16,9 @@ type verdict struct {
 	drop        bool
 	// exhausted is set if the call tried every node that it could.
 	exhausted bool
+	// fit and refused are the scheduler's own counts of nodes, if counted is set.
+	counted      bool
+	fit, refused int64
 }
 
 // judge applies the first of a hook's outcomes whose conditions hold.
@@ -61,6 +65,11 @@ func (d *draft) apply(f *frame, o *plan.Outcome) verdict {
 		v.state = inherit(p, f, o.Inherit, v.state)
 	}
 	v.failed = p.IsFailure(v.state)
+	if o.Counts {
+		fit, refused := f.value(o.Fit), f.value(o.Refused)
+		v.fit, v.refused = fit.number, refused.number
+		v.counted = !fit.faulted && !refused.faulted && min(v.fit, v.refused) >= 0 && max(v.fit, v.refused) <= math.MaxInt32
+	}
 
 	switch o.Explain {
 	case profile.Trials:
@@ -98,10 +107,10 @@ func (d *draft) words(f *frame, t *plan.Text) string {
 	if t.Slot == plan.NoSlot {
 		return t.Literal
 	}
-	n, ok := f.number(t.Slot)
-	switch {
-	case t.Enum == nil || !ok:
-		return f.text(t.Slot)
+	v := f.value(t.Slot)
+	switch n := v.number; {
+	case t.Enum == nil || v.faulted:
+		return v.text
 	case n >= 0 && n < int64(len(t.Enum)):
 		return t.Enum[n]
 	default:

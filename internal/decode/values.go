@@ -7,6 +7,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
 // A value is a number or a text that was read of a call. Behind a nil pointer it
@@ -27,6 +28,10 @@ func (e *event) calledFrom(c *plan.CallerCheck) bool {
 	return slices.Contains(c.Distances, int64(e.word(c.Return)-e.word(c.PC)))
 }
 
+func (e *event) enters(how profile.Join) bool {
+	return slices.ContainsFunc(e.site.Actions, func(a plan.Action) bool { return a.Verb == plan.Enter && a.Hook.Joins == how })
+}
+
 // bind copies what a record says of a call into its frame.
 func (d *draft) bind(f *frame, a *plan.Action, e *event) {
 	for _, b := range a.Bindings {
@@ -45,6 +50,46 @@ func (d *draft) bind(f *frame, a *plan.Action, e *event) {
 			v.number = int64(word << (64 - 8*r.Size) >> (64 - 8*r.Size))
 		}
 	}
+	for i := range f.hook.Formulas {
+		if formula := &f.hook.Formulas[i]; formula.Late == (a.Verb != plan.Enter) {
+			f.values[formula.Slot], f.bound = d.evaluate(f, formula), f.bound|1<<formula.Slot
+		}
+	}
+}
+
+func (d *draft) evaluate(f *frame, formula *plan.Formula) value {
+	for _, g := range formula.Guards {
+		switch v := &f.values[g.Slot]; {
+		case v.faulted:
+			return *v
+		case v.isNil || v.number < g.Is || v.number > g.Is && !g.OrMore:
+			return value{isNil: true}
+		}
+	}
+	if len(formula.Parts) > 1 {
+		return d.concatenate(f, formula.Parts)
+	}
+	part := &formula.Parts[0]
+	v := f.values[part.Slot]
+	if part.ByType && !v.faulted {
+		v.text = part.Constant(v.number)
+	}
+	return v
+}
+
+func (d *draft) concatenate(f *frame, parts []plan.Part) value {
+	if !slices.ContainsFunc(parts, func(p plan.Part) bool { return f.text(p.Slot) != "" }) {
+		return value{isNil: true}
+	}
+	if len(d.text) > maxText {
+		d.damaged = true
+		return value{text: cycle.Cut}
+	}
+	start := len(d.text)
+	for i := range parts {
+		d.text = append(append(d.text, parts[i].Literal...), f.text(parts[i].Slot)...)
+	}
+	return value{text: d.textFrom(start)}
 }
 
 // keepText copies text into the arena, and marks it if it was longer.
@@ -73,6 +118,14 @@ func (d *draft) keepText(text []byte, cut bool) string {
 // has reports whether a slot was read, and no nil pointer was in the way.
 func (f *frame) has(s plan.Slot) bool {
 	return s != plan.NoSlot && f.bound>>s&1 == 1 && !f.values[s].isNil
+}
+
+// value returns what a slot holds, or zero.
+func (f *frame) value(s plan.Slot) value {
+	if !f.has(s) {
+		return value{}
+	}
+	return f.values[s]
 }
 
 func (f *frame) number(s plan.Slot) (int64, bool) {

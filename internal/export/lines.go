@@ -26,6 +26,9 @@ func newLines(w io.Writer) lines {
 // Header implements cycle.Output.
 func (lines) Header(*cycle.Header) error { return nil }
 
+// Async implements cycle.Output.
+func (lines) Async(*cycle.Async) error { return nil }
+
 // Summary implements cycle.Output.
 func (lines) Summary(*cycle.Summary) error { return nil }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr/funcr"
 	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/resource"
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
@@ -82,6 +83,16 @@ func (o *OTLP) Cycle(c *cycle.Cycle) error {
 		return nil
 	}
 	return o.traces.add(o.ctx, c)
+}
+
+// Async implements cycle.Output.
+func (o *OTLP) Async(a *cycle.Async) error {
+	if o.traces == nil {
+		return nil
+	}
+	return o.traces.addBelow(o.ctx, a.TraceID, a.Root, a.Start.Time, []attribute.KeyValue{
+		attribute.Bool("async", true), attribute.Stringer("detail", a.Detail), attribute.Bool("complete", a.Complete),
+	})
 }
 
 // Flush implements cycle.Output.

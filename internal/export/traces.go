@@ -40,9 +40,10 @@ func (b *batch) OnEnd(s sdktrace.ReadOnlySpan)                 { b.spans = appen
 func (*batch) Shutdown(context.Context) error                  { return nil }
 func (*batch) ForceFlush(context.Context) error                { return nil }
 
-func (b *batch) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
-	return b.id, b.NewSpanID(ctx, b.id)
-}
+func (b *batch) NewIDs(context.Context) (trace.TraceID, trace.SpanID) { return b.id, rootID(b.id) }
+
+// rootID follows from the trace's, so that what is sent apart can name its parent.
+func rootID(id trace.TraceID) trace.SpanID { return trace.SpanID(id[8:]) }
 
 func (*batch) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
 	binary.BigEndian.PutUint64(id[:], rand.Uint64()|1) // all zeros is no id
@@ -67,20 +68,33 @@ func (t *traces) greet(ctx context.Context) {
 	t.outage.report("traces", t.to, t.client.UploadTraces(ctx, nil))
 }
 
-// add keeps a request within cycle.MaxSpans, which is about 1 MiB.
-func (t *traces) add(ctx context.Context, c *cycle.Cycle) (err error) {
-	if len(t.batch.spans)+c.Root.Size() > cycle.MaxSpans {
-		err = t.send(ctx)
+// makeRoom keeps a request within cycle.MaxSpans, which is about 1 MiB.
+func (t *traces) makeRoom(ctx context.Context, root *cycle.Span) error {
+	if len(t.batch.spans)+root.Size() > cycle.MaxSpans {
+		return t.send(ctx)
 	}
+	return nil
+}
+
+func (t *traces) add(ctx context.Context, c *cycle.Cycle) error {
+	err := t.makeRoom(ctx, c.Root)
 	t.batch.id = trace.TraceID(c.TraceID)
 	t.batch.cycles++
 	t.record(ctx, c.Root, c.Start.Time, cycleAttributes(c))
 	return err
 }
 
+// addBelow adds a tree to a cycle's trace, as a child of its root.
+func (t *traces) addBelow(ctx context.Context, id cycle.TraceID, s *cycle.Span, origin time.Time, attributes []attribute.KeyValue) error {
+	err := t.makeRoom(ctx, s)
+	root := trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID(id), SpanID: rootID(trace.TraceID(id)), TraceFlags: trace.FlagsSampled})
+	t.record(trace.ContextWithSpanContext(ctx, root), s, origin, attributes)
+	return err
+}
+
 func (t *traces) send(ctx context.Context) error {
 	spans, cycles := t.batch.spans, t.batch.cycles
-	if cycles == 0 {
+	if len(spans) == 0 {
 		return nil
 	}
 	t.batch = batch{}
@@ -120,6 +134,9 @@ func spanAttributes(list []attribute.KeyValue, s *cycle.Span) []attribute.KeyVal
 	}
 	if s.Sampled {
 		list = append(list, attribute.Bool("sampled", true))
+	}
+	if s.Parallel {
+		list = append(list, attribute.Bool("parallel", true))
 	}
 	if s.Failed {
 		list = append(list, attribute.Bool("failed", true))

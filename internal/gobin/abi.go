@@ -13,8 +13,10 @@ type Value struct {
 	Type *Type
 
 	onStack bool
-	offset  int          // from the stack pointer, as the caller has it
 	regs    []assignment // otherwise
+	// offset is its place, or that of its spill slot, among the stack arguments.
+	// They begin at base from the stack pointer, as the caller has it.
+	offset, base int
 }
 
 type assignment struct {
@@ -27,7 +29,7 @@ type assignment struct {
 // caller sees them just before the call or just after it.
 func (v Value) Piece(offset, size int) (insn.Piece, error) {
 	if v.onStack {
-		return insn.Piece{Loc: insn.Loc{Stack: true, Offset: v.offset + offset}, Size: size}, nil
+		return insn.Piece{Loc: insn.Loc{Stack: true, Offset: v.base + v.offset + offset}, Size: size}, nil
 	}
 	for _, a := range v.regs {
 		if a.offset == offset && !a.float {
@@ -43,17 +45,17 @@ type Frame struct {
 }
 
 // Frame assigns a signature to registers and the stack, by the algorithm in
-// cmd/compile/abi-internal.md. It fails unless that takes exactly the space
-// that the function table gives, since the signature is then not the function's.
+// cmd/compile/abi-internal.md. It fails unless that gives the size and the layout
+// of arguments that the function table has: the signature is then not the function's.
 func (f *File) Frame(fn Func, sig Signature) (Frame, error) {
 	if fn.Assembly {
 		return Frame{}, errors.New("it is written in assembly")
 	}
 	a := assigner{arch: f.Arch}
 	frame := Frame{Params: a.assignAll(sig.Params), Results: a.assignAll(sig.Results)}
-	for _, p := range frame.Params {
+	for i, p := range frame.Params {
 		if !p.onStack {
-			a.push(p.Type) // its spill space
+			frame.Params[i].offset = a.push(p.Type)
 		}
 	}
 	if a.err != nil {
@@ -61,6 +63,9 @@ func (f *File) Frame(fn Func, sig Signature) (Frame, error) {
 	}
 	if size := alignUp(a.stack, 8); size != fn.ArgSize {
 		return Frame{}, fmt.Errorf("its arguments take %d bytes where its signature needs %d", fn.ArgSize, size)
+	}
+	if err := f.checkLayout(fn, frame.Params); err != nil {
+		return Frame{}, err
 	}
 	return frame, nil
 }
@@ -101,7 +106,7 @@ func (a *assigner) assignAll(types []*Type) []Value {
 		if t.Size == 0 || !a.toRegisters(&v, t, 0) {
 			a.ints, a.floats = ints, floats
 			// On arm64 the caller's link register is saved at the stack pointer.
-			v = Value{Type: t, onStack: true, offset: a.push(t) + 8 - a.arch.CallPush}
+			v = Value{Type: t, onStack: true, offset: a.push(t), base: 8 - a.arch.CallPush}
 		}
 		values[i] = v
 	}
@@ -110,6 +115,9 @@ func (a *assigner) assignAll(types []*Type) []Value {
 }
 
 func (a *assigner) push(t *Type) (offset int) {
+	if t.Kind == reflect.Invalid && a.err == nil {
+		_, a.err = t.parts()
+	}
 	offset = alignUp(a.stack, a.alignment(t))
 	a.stack = offset + t.Size
 	return offset

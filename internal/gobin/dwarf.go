@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
-// ErrNoDWARF means that the binary was stripped of its debug information.
-var ErrNoDWARF = errors.New("it has no DWARF debug information")
-
-// attrGoKind holds a reflect.Kind; see cmd/internal/dwarf.
-const attrGoKind dwarf.Attr = 0x2900
+// Go's own attributes; see cmd/internal/dwarf.
+const (
+	attrGoKind     dwarf.Attr = 0x2900
+	attrGoElem     dwarf.Attr = 0x2902
+	attrGoEmbedded dwarf.Attr = 0x2903
+)
 
 // maxEntries bounds the fields of a struct and the locals of a function.
 const maxEntries = 1 << 16
@@ -41,9 +41,6 @@ func (f *File) debugInfo() (*dwarfInfo, error) {
 			}
 		}
 	}
-	if sections["info"] == nil {
-		return nil, ErrNoDWARF
-	}
 	data, err := dwarf.New(sections["abbrev"], nil, nil, sections["info"], nil, nil, nil, sections["str"])
 	for _, name := range []string{"addr", "line_str", "str_offsets"} {
 		if err == nil {
@@ -55,14 +52,6 @@ func (f *File) debugInfo() (*dwarfInfo, error) {
 	}
 	f.dwarf = &dwarfInfo{data: data, types: map[dwarf.Offset]*Type{}, funcs: map[insn.Addr]dwarf.Offset{}, packages: map[string]bool{}}
 	return f.dwarf, nil
-}
-
-// packageOf returns the import path in a function's name.
-func packageOf(name string) string {
-	name, _, _ = strings.Cut(name, "[")
-	slash := strings.LastIndex(name, "/") + 1
-	base, _, _ := strings.Cut(name[slash:], ".")
-	return strings.ReplaceAll(name[:slash]+base, "%2e", ".")
 }
 
 // indexPackage notes the functions of the compilation units of one package.
@@ -104,24 +93,24 @@ func (d *dwarfInfo) entry(at dwarf.Offset) (e *dwarf.Entry, children []*dwarf.En
 	return e, children, nil
 }
 
-// Signature returns the types of a function's parameters and results.
-func (f *File) Signature(fn Func) (Signature, error) {
+// dwarfSignature takes only types from DWARF, which leaves out the places of results.
+func (f *File) dwarfSignature(fn Func) (Signature, error) {
 	d, err := f.debugInfo()
 	if err != nil {
 		return Signature{}, err
 	}
-	if err := d.indexPackage(packageOf(fn.Name)); err != nil {
+	if err := d.indexPackage(fn.Package()); err != nil {
 		return Signature{}, fmt.Errorf("read DWARF: %w", err)
 	}
 	at, ok := d.funcs[fn.Entry]
 	if !ok {
-		return Signature{}, errors.New("DWARF does not describe it")
+		return Signature{}, ErrUndescribed
 	}
-	e, children, err := d.entry(at)
+	_, children, err := d.entry(at)
 	if err != nil {
 		return Signature{}, err
 	}
-	sig := Signature{Inlined: e.Val(dwarf.AttrAbstractOrigin) != nil}
+	var sig Signature
 	seen := map[string]bool{}
 	for _, p := range children {
 		if p.Tag != dwarf.TagFormalParameter {
@@ -150,26 +139,12 @@ func (f *File) Signature(fn Func) (Signature, error) {
 	return sig, nil
 }
 
-// goroutineType finds runtime.g as the parameter of a function that every
-// program has, which is quicker than a search of all types.
-func (f *File) goroutineType() (*Type, error) {
-	fn, ok := f.Lookup("runtime.execute")
-	if !ok {
-		return nil, errors.New("it has no function runtime.execute")
-	}
-	sig, err := f.Signature(fn)
-	if err != nil {
-		return nil, err
-	}
-	if len(sig.Params) == 0 || sig.Params[0].Name != "*runtime.g" {
-		return nil, errors.New("its runtime.execute takes no goroutine")
-	}
-	return sig.Params[0].Elem()
-}
-
-// typeOf returns the type that an entry refers to.
+// typeOf returns the type that an entry refers to, which for a slice is its element.
 func (d *dwarfInfo) typeOf(user *dwarf.Entry) (*Type, error) {
-	at, _ := user.Val(dwarf.AttrType).(dwarf.Offset)
+	at, ok := user.Val(dwarf.AttrType).(dwarf.Offset)
+	if !ok {
+		at, _ = user.Val(attrGoElem).(dwarf.Offset)
+	}
 	if t := d.types[at]; t != nil {
 		return t, nil
 	}
@@ -181,7 +156,8 @@ func (d *dwarfInfo) typeOf(user *dwarf.Entry) (*Type, error) {
 			return nil, err
 		}
 		if t.Name == "" {
-			t.Name, _ = e.Val(dwarf.AttrName).(string)
+			name, _ := e.Val(dwarf.AttrName).(string)
+			t.Name = unescape(name)
 		}
 		kind, _ := e.Val(attrGoKind).(int64)
 		if t.Kind = reflect.Kind(kind); t.Kind == reflect.Invalid && e.Tag == dwarf.TagTypedef {
@@ -211,6 +187,10 @@ func (d *dwarfInfo) describe(t *Type, e *dwarf.Entry, children []*dwarf.Entry) {
 	switch {
 	case t.Kind == reflect.Struct:
 		members = children
+	case t.Kind == reflect.Interface:
+		at, _ := e.Val(dwarf.AttrType).(dwarf.Offset)
+		layout, _, err := d.entry(at)
+		t.HasMethods = err == nil && layout.Val(dwarf.AttrName) == "runtime.iface"
 	case t.Kind == reflect.Array && len(children) > 0:
 		n, _ := children[0].Val(dwarf.AttrCount).(int64)
 		t.Len = int(n)
@@ -224,7 +204,7 @@ func (d *dwarfInfo) describe(t *Type, e *dwarf.Entry, children []*dwarf.Entry) {
 			}
 			name, _ := m.Val(dwarf.AttrName).(string)
 			offset, _ := m.Val(dwarf.AttrDataMemberLoc).(int64)
-			fields[i] = Field{Name: name, Offset: int(offset), Type: ft}
+			fields[i] = Field{Name: name, Offset: int(offset), Type: ft, Embedded: m.Val(attrGoEmbedded) == true}
 		}
 		return fields, nil
 	})

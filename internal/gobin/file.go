@@ -1,5 +1,6 @@
 // Package gobin reads a Go executable: its functions, their callers, their
-// types and the registers that hold their arguments. The file is untrusted.
+// types and the registers that hold their arguments. It needs neither symbols nor
+// DWARF. The file is untrusted.
 package gobin
 
 import (
@@ -31,18 +32,51 @@ var ErrNotGo = errors.New("not a Go executable")
 
 var le = binary.LittleEndian
 
-// A File is an open Go executable.
+// A File is an open Go executable. It is for one goroutine.
 type File struct {
 	Arch      *insn.Arch
 	GoVersion string
 
 	image
-	funcs *funcTable
-	dwarf *dwarfInfo // read on first use
+	funcs  *funcTable
+	gofunc insn.Addr
+	indexes
 }
+
+// indexes are made on first use.
+type indexes struct {
+	byName      map[string][]int32
+	inlined     map[string][]int32
+	descriptors *descriptors
+	dwarf       *dwarfInfo
+}
+
+// Trim frees all but what naming an address needs.
+func (f *File) Trim() { f.indexes = indexes{} }
+
+// Stripped reports whether the file lacks DWARF.
+func (f *File) Stripped() bool { return f.elf.Section(".debug_info") == nil }
+
+// PIE reports whether the file may be loaded at any address.
+func (f *File) PIE() bool { return f.elf.Type == elf.ET_DYN }
+
+// Entry is the address at which the program starts.
+func (f *File) Entry() insn.Addr { return insn.Addr(f.elf.Entry) }
 
 // Open reads the executable's headers and function table. r must stay open.
 func Open(r io.ReaderAt) (*File, error) {
+	f, err := open(r)
+	switch {
+	case errors.Is(err, ErrNotGo):
+		return nil, fmt.Errorf("%w\nchoose the scheduler itself, unpacked, and not a shell or a wrapper that starts it", err)
+	case err != nil:
+		return nil, fmt.Errorf("%w\nprobe reads whole amd64 and arm64 executables of %s or later", err, OldestGo)
+	default:
+		return f, nil
+	}
+}
+
+func open(r io.ReaderAt) (*File, error) {
 	var magic [len(elf.ELFMAG)]byte
 	if _, err := r.ReadAt(magic[:], 0); err != nil || string(magic[:]) != elf.ELFMAG {
 		return nil, fmt.Errorf("%w: it is not an ELF file", ErrNotGo)

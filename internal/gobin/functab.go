@@ -1,14 +1,15 @@
 package gobin
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
+	"unsafe"
 
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
@@ -16,10 +17,30 @@ import (
 // The layout below is that of pcHeader and _func in Go's runtime, unchanged
 // since Go 1.20.
 const (
-	funcTableMagic = 0xfffffff1
-	funcHeaderSize = 72
-	funcRecordSize = 44
-	funcFlagAsm    = 1 << 2
+	funcTableMagic  = 0xfffffff1
+	funcHeaderSize  = 72
+	funcRecordSize  = 44
+	funcFlagSPWrite = 1 << 1
+	funcFlagAsm     = 1 << 2
+)
+
+// A pcTable is the place in a function's record of one of its pc-value tables.
+type pcTable int
+
+const (
+	frameSizes  pcTable = 16
+	fileNumbers pcTable = 20
+	lineNumbers pcTable = 24
+	// inlineIndexes is the third of the tables that follow the record.
+	inlineIndexes pcTable = funcRecordSize + 2*4
+)
+
+// A funcData is the number of a function's datum; see internal/abi/symtab.go.
+type funcData int
+
+const (
+	inlineTree funcData = 3
+	argInfo    funcData = 5
 )
 
 // funcTable is the runtime's own table of functions, which stripping keeps.
@@ -27,7 +48,9 @@ type funcTable struct {
 	module  module
 	count   int
 	quantum insn.Addr // the unit of program counters in pc-value tables
-	names   []byte
+	names   string
+	units   []byte // for each compilation unit, the offsets of its files' names
+	files   string
 	values  []byte // pc-value tables
 	records []byte // count+1 pairs of entry and record offset, then the records
 }
@@ -46,12 +69,16 @@ func (f *File) readFuncTable() (*funcTable, error) {
 	if len(data) < funcHeaderSize || le.Uint32(data) != funcTableMagic || data[7] != 8 {
 		return nil, fmt.Errorf("its format is unknown: it is obfuscated, or %s needs a newer probe", f.GoVersion)
 	}
-	word := func(i int) uint64 { return le.Uint64(data[8+8*i:]) }
-	count, names, values, records, size := word(0), word(3), word(6), word(7), uint64(len(data))
-	if names > size || values > size || records > size || count == 0 || count >= (size-records)/8 {
+	field := func(i int) uint64 { return le.Uint64(data[8+8*i:]) }
+	count, names, units, files, values, records, size := field(0), field(3), field(4), field(5), field(6), field(7), uint64(len(data))
+	if data[6] == 0 || max(names, units, files, values, records) > size || count == 0 || count >= (size-records)/8 {
 		return nil, errors.New("its header is damaged")
 	}
-	t := &funcTable{count: int(count), quantum: insn.Addr(data[6]), names: data[names:], values: data[values:], records: data[records:]}
+	text := unsafe.String(&data[0], len(data)) // which is never written
+	t := &funcTable{
+		count: int(count), quantum: insn.Addr(data[6]),
+		names: text[names:], units: data[units:], files: text[files:], values: data[values:], records: data[records:],
+	}
 	for i := range t.count {
 		if t.entry(i) > t.entry(i+1) || uint64(le.Uint32(t.records[8*i+4:]))+funcRecordSize > uint64(len(t.records)) {
 			return nil, fmt.Errorf("its entry %d is damaged", i)
@@ -71,13 +98,31 @@ func (t *funcTable) record(i int) []byte { return t.records[le.Uint32(t.records[
 // maxName bounds the search for a name's end. Generic names reach a few KB.
 const maxName = 16 << 10
 
-func (t *funcTable) nameAt(offset uint32) []byte {
-	name := t.names[min(int(offset), len(t.names)):]
-	name, _, _ = bytes.Cut(name[:min(len(name), maxName)], []byte{0})
-	return name
+// terminated returns the text from an offset to the next zero byte.
+func terminated(table string, offset uint32) string {
+	text := table[min(int(offset), len(table)):]
+	text, _, _ = strings.Cut(text[:min(len(text), maxName)], "\x00")
+	return text
 }
 
-func (t *funcTable) name(i int) []byte { return t.nameAt(le.Uint32(t.record(i)[4:])) }
+func (t *funcTable) name(i int) string { return terminated(t.names, le.Uint32(t.record(i)[4:])) }
+
+// word returns 4 bytes of a table, or none if they are not there.
+func word(table []byte, at int) uint32 {
+	if at < 0 || at+4 > len(table) {
+		return none
+	}
+	return le.Uint32(table[at:])
+}
+
+const none = 1<<32 - 1
+
+// data returns where a function's datum lies, counted from the module's gofunc.
+func (t *funcTable) data(i int, which funcData) (offset uint32, ok bool) {
+	r := t.record(i)
+	offset = word(r, funcRecordSize+4*(int(le.Uint32(r[28:]))+int(which)))
+	return offset, int(which) < int(r[43]) && offset != none
+}
 
 // A Func is a function that has code of its own.
 type Func struct {
@@ -88,43 +133,18 @@ type Func struct {
 	ArgSize int
 	// Assembly functions need not follow the register ABI.
 	Assembly bool
+	// SwitchesStack is set if it moves the stack pointer in ways that no table follows.
+	SwitchesStack bool
 
 	index int
 }
 
 func (t *funcTable) function(i int) Func {
 	r := t.record(i)
-	return Func{Name: string(t.name(i)), Entry: t.entry(i), ArgSize: int(int32(le.Uint32(r[8:]))), Assembly: r[41]&funcFlagAsm != 0, index: i}
-}
-
-// Funcs returns the functions whose name is accepted, in order of address.
-func (f *File) Funcs(accept func(name []byte) bool) []Func {
-	var funcs []Func
-	for i := range f.funcs.count {
-		if accept(f.funcs.name(i)) {
-			funcs = append(funcs, f.funcs.function(i))
-		}
+	return Func{
+		Name: t.name(i), Entry: t.entry(i), ArgSize: int(int32(le.Uint32(r[8:]))),
+		Assembly: r[41]&funcFlagAsm != 0, SwitchesStack: r[41]&funcFlagSPWrite != 0, index: i,
 	}
-	return funcs
-}
-
-// Lookup returns the function of a name. Where an ABI wrapper shares the name,
-// it returns the body, which is the one that does not call the other.
-func (f *File) Lookup(name string) (Func, bool) {
-	funcs := f.Funcs(func(n []byte) bool { return string(n) == name })
-	if len(funcs) == 2 {
-		for i, wrapper := range funcs {
-			body := funcs[1-i]
-			code, err := f.Code(wrapper)
-			if err == nil && slices.ContainsFunc(code.Insts, func(i insn.Inst) bool { return i.Target == body.Entry }) {
-				return body, true
-			}
-		}
-	}
-	if len(funcs) != 1 {
-		return Func{}, false
-	}
-	return funcs[0], true
 }
 
 // FuncAt returns the function that holds an address.
@@ -143,12 +163,11 @@ const maxFuncSize = 4 << 20
 // Code decodes a function, and checks its instruction boundaries against the
 // places where the compiler's tables say that the line or the frame size changes.
 func (f *File) Code(fn Func) (*insn.Code, error) {
-	const pcsp, pcln = 16, 24
-	t, r := f.funcs, f.funcs.record(fn.index)
+	t := f.funcs
 	var known []insn.Addr
 	end := fn.Entry
-	for _, table := range []int{pcsp, pcln} {
-		for _, run := range t.pcValues(le.Uint32(r[table:]), fn) {
+	for _, table := range []pcTable{frameSizes, lineNumbers} {
+		for run := range t.runs(fn.index, table) {
 			known, end = append(known, run.end), max(end, run.end)
 		}
 	}
@@ -168,26 +187,43 @@ type pcRun struct {
 	end   insn.Addr
 }
 
-// pcValues decodes a table as runtime.step does: pairs of a zig-zag change of
-// value and a distance, ended by a change of 0.
-func (t *funcTable) pcValues(offset uint32, fn Func) []pcRun {
-	if offset == 0 || int(offset) >= len(t.values) {
-		return nil
-	}
-	var runs []pcRun
-	run := pcRun{value: -1, end: fn.Entry}
-	for p := t.values[offset:]; len(runs) < maxFuncSize; {
-		change, n := binary.Varint(p)
-		if n <= 0 || change == 0 && len(runs) > 0 {
-			break
+// runs decodes a table as runtime.step does: pairs of a zig-zag change of value
+// and a distance, ended by a change of 0. It stops at the function's end.
+func (t *funcTable) runs(i int, table pcTable) iter.Seq[pcRun] {
+	return func(yield func(pcRun) bool) {
+		r := t.record(i)
+		offset := word(r, int(table))
+		if offset == 0 || int(offset) >= len(t.values) || int(table) >= funcRecordSize+4*int(le.Uint32(r[28:])) {
+			return
 		}
-		distance, m := binary.Uvarint(p[n:])
-		if m <= 0 {
-			break
+		run, end := pcRun{value: -1, end: t.entry(i)}, min(t.entry(i+1), t.entry(i)+maxFuncSize+1)
+		for p, first := t.values[offset:], true; run.end < end; first = false {
+			change, n := binary.Varint(p)
+			if n <= 0 || change == 0 && !first {
+				return
+			}
+			distance, m := binary.Uvarint(p[n:])
+			if m <= 0 || uint32(distance) == 0 && !first {
+				return
+			}
+			p, run = p[n+m:], pcRun{run.value + int32(change), run.end + insn.Addr(uint32(distance))*t.quantum}
+			if !yield(run) {
+				return
+			}
 		}
-		p = p[n+m:]
-		run = pcRun{run.value + int32(change), run.end + insn.Addr(uint32(distance))*t.quantum}
-		runs = append(runs, run)
 	}
-	return runs
 }
+
+// valueAt returns what a table says of an instruction, or -1.
+func (t *funcTable) valueAt(i int, table pcTable, at insn.Addr) int {
+	for run := range t.runs(i, table) {
+		if at < run.end {
+			return int(run.value)
+		}
+	}
+	return -1
+}
+
+// FrameSize returns how far a function has lowered the stack pointer by the time
+// that it reaches an instruction, or -1.
+func (f *File) FrameSize(fn Func, at insn.Addr) int { return f.funcs.valueAt(fn.index, frameSizes, at) }

@@ -1,6 +1,7 @@
 package gobin
 
 import (
+	"bufio"
 	"cmp"
 	"debug/elf"
 	"fmt"
@@ -29,14 +30,17 @@ func (m *image) loadRelocations() error {
 		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
 			continue
 		}
-		table, err := sectionData(s)
-		if err != nil {
-			return err
+		if uint64(len(m.relocations))*size+s.Size > maxTable || s.Size > maxTable {
+			return fmt.Errorf("its relocations take over %d MiB", maxTable>>20)
 		}
-		m.relocations = slices.Grow(m.relocations, len(table)/size)
-		for ; len(table) >= size; table = table[size:] {
-			if kind := le.Uint32(table[8:]); kind == uint32(elf.R_X86_64_RELATIVE) || kind == uint32(elf.R_AARCH64_RELATIVE) {
-				m.relocations = append(m.relocations, relocation{insn.Addr(le.Uint64(table)), le.Uint64(table[16:])})
+		m.relocations = slices.Grow(m.relocations, int(s.Size/size))
+		table, entry := bufio.NewReaderSize(s.Open(), 64<<10), make([]byte, size)
+		for range s.Size / size {
+			if _, err := io.ReadFull(table, entry); err != nil {
+				return fmt.Errorf("section %q is truncated or damaged: %w", s.Name, err)
+			}
+			if kind := le.Uint32(entry[8:]); kind == uint32(elf.R_X86_64_RELATIVE) || kind == uint32(elf.R_AARCH64_RELATIVE) {
+				m.relocations = append(m.relocations, relocation{insn.Addr(le.Uint64(entry)), le.Uint64(entry[16:])})
 			}
 		}
 	}
@@ -94,6 +98,15 @@ func (m *image) read(b []byte, at insn.Addr) error {
 		le.PutUint64(b[r.at-at:], r.value)
 	}
 	return nil
+}
+
+// bytesAt returns n bytes from an address.
+func (m *image) bytesAt(at insn.Addr, n uint64) ([]byte, error) {
+	if _, err := m.segment(at, int(min(n, maxTable))); err != nil || n > maxTable {
+		return nil, fmt.Errorf("the file holds no %d bytes at %#x, or they are over the limit of %d MiB", n, at, maxTable>>20)
+	}
+	b := make([]byte, n)
+	return b, m.read(b, at)
 }
 
 // chunkOverlap is the most that a scan may look past a position.

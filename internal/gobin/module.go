@@ -12,6 +12,8 @@ type module struct {
 	// text is what function entries count from. The table's own header has it
 	// only before Go 1.26, and external linking moves it off the section's start.
 	text, etext insn.Addr
+	// start is its own address, and types that of the type descriptors.
+	start, types insn.Addr
 }
 
 // findModule finds the module data by its first two words, which point to the
@@ -30,16 +32,32 @@ func (f *File) findModule(table, names insn.Addr) (module, error) {
 		return module{}, errors.New("no module data refers to it")
 	}
 	// After the header's address come six slices, then findfunctab, minpc,
-	// maxpc, text and etext.
-	const minpc, text, etext = 20, 22, 23
-	var words [(etext + 1) * 8]byte
+	// maxpc, text and etext. What follows types differs between releases.
+	const minpc, text, etext, types = 20, 22, 23, 37
+	var words [(types + 1) * 8]byte
 	if err := f.read(words[:], start); err != nil {
 		return module{}, err
 	}
 	word := func(i int) insn.Addr { return insn.Addr(le.Uint64(words[8*i:])) }
-	m := module{text: word(text), etext: word(etext)}
+	m := module{text: word(text), etext: word(etext), start: start, types: word(types)}
 	if _, err := f.Offset(m.text); err != nil || word(minpc) < m.text || word(minpc) >= m.etext {
 		return module{}, errors.New("the layout of its module data is unknown")
 	}
 	return m, nil
+}
+
+// funcDataBase returns the address that functions' data count from. The module
+// data's own type descriptor says which of its fields that is.
+func (f *File) funcDataBase() (insn.Addr, error) {
+	if f.gofunc != 0 {
+		return f.gofunc, nil
+	}
+	offset, err := f.FieldOffset("runtime.moduledata", "gofunc")
+	if err != nil {
+		return 0, err
+	}
+	var pointer [8]byte
+	err = f.read(pointer[:], f.funcs.module.start+insn.Addr(offset))
+	f.gofunc = insn.Addr(le.Uint64(pointer[:]))
+	return f.gofunc, err
 }

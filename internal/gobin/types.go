@@ -9,50 +9,41 @@ import (
 // A Type is a Go type. What it is made of is read only when asked for, since
 // one struct can lead to most of a program's types.
 type Type struct {
+	// Name has the whole import path of a named type, and of a pointer to one.
 	Name string
+	// Kind is Invalid for a type of which only the name is known.
 	Kind reflect.Kind
 	Size int
 	// Len is the length of an array.
 	Len int
+	// HasMethods is set for an interface whose first word is an itab, not a type.
+	HasMethods bool
 
 	parts func() ([]Field, error)
 }
 
 // A Field is a part of a struct.
 type Field struct {
-	Name   string
-	Offset int
-	Type   *Type
+	Name     string
+	Offset   int
+	Type     *Type
+	Embedded bool
 }
 
 func lazily(parts func() ([]Field, error)) func() ([]Field, error) { return sync.OnceValues(parts) }
 
 // Fields returns the fields of a struct.
 func (t *Type) Fields() ([]Field, error) {
-	if t.Kind != reflect.Struct {
+	if t.Kind != reflect.Struct && t.Kind != reflect.Invalid {
 		return nil, fmt.Errorf("%s is no struct", t.Name)
 	}
 	return t.parts()
 }
 
-// Field returns the named field of a struct.
-func (t *Type) Field(name string) (Field, error) {
-	fields, err := t.Fields()
-	if err != nil {
-		return Field{}, err
-	}
-	for _, f := range fields {
-		if f.Name == name {
-			return f, nil
-		}
-	}
-	return Field{}, fmt.Errorf("%s has no field %s", t.Name, name)
-}
-
-// Elem returns what a pointer points to, or an array holds.
+// Elem returns what a pointer points to, or an array or a slice holds.
 func (t *Type) Elem() (*Type, error) {
-	if t.Kind != reflect.Pointer && t.Kind != reflect.Array {
-		return nil, fmt.Errorf("%s is no pointer", t.Name)
+	if t.Kind != reflect.Pointer && t.Kind != reflect.Array && t.Kind != reflect.Slice {
+		return nil, fmt.Errorf("%s is no pointer, array or slice", t.Name)
 	}
 	parts, err := t.parts()
 	if err != nil {
@@ -61,34 +52,94 @@ func (t *Type) Elem() (*Type, error) {
 	return parts[0].Type, nil
 }
 
-// A Signature lists a function's parameters, the receiver first, and results.
-type Signature struct {
-	Params, Results []*Type
-	// Inlined is set if the compiler also copied the function into a caller,
-	// where no probe on the function sees it.
-	Inlined bool
+// A NoFieldError lists the fields that a struct has instead of the one that was wanted.
+type NoFieldError struct {
+	Type, Field string
+	Has         []string
 }
 
-// GLayout is where runtime.g keeps what identifies a call.
-type GLayout struct {
-	GoID    int
-	StackHi int
+func (e *NoFieldError) Error() string { return e.Type + " has no field " + e.Field }
+
+// maxEmbedded bounds the structs that one search for a field looks into.
+const maxEmbedded = 256
+
+// Select returns the fields that lead to a name in a struct: one, or more if it
+// is promoted from an embedded struct. As in Go, the shallowest wins, and only alone.
+func (t *Type) Select(name string) ([]Field, error) {
+	missing := &NoFieldError{Type: t.Name, Field: name}
+	var found []Field
+	queue := [][]Field{nil}
+	for i := 0; i < min(len(queue), maxEmbedded) && (found == nil || len(queue[i]) < len(found)); i++ {
+		fields, err := fieldsAt(t, queue[i])
+		if err != nil && i == 0 {
+			return nil, err
+		}
+		for _, f := range fields {
+			path := append(queue[i][:len(queue[i]):len(queue[i])], f)
+			switch missing.Has = append(missing.Has, f.Name); {
+			case f.Name == name && found != nil:
+				return nil, fmt.Errorf("%s has several fields named %s", t.Name, name)
+			case f.Name == name:
+				found = path
+			case f.Embedded:
+				queue = append(queue, path)
+			}
+		}
+	}
+	if found == nil {
+		return nil, missing
+	}
+	return found, nil
 }
 
-// GLayout reads the layout from the binary, since it changes between releases.
-func (f *File) GLayout() (GLayout, error) {
-	g, err := f.goroutineType()
-	if err != nil {
-		return GLayout{}, err
+func fieldsAt(t *Type, path []Field) (_ []Field, err error) {
+	if len(path) > 0 {
+		t = path[len(path)-1].Type
 	}
-	goid, err := g.Field("goid")
-	if err != nil {
-		return GLayout{}, err
+	if t.Kind == reflect.Pointer && len(path) > 0 {
+		if t, err = t.Elem(); err != nil {
+			return nil, err
+		}
 	}
-	stack, err := g.Field("stack")
-	if err != nil {
-		return GLayout{}, err
+	return t.Fields()
+}
+
+// Plain returns a type that is known by its kind alone, or by a size too.
+func Plain(name string, kind reflect.Kind, size int) *Type {
+	return &Type{Name: name, Kind: kind, Size: max(size, 8*wordsOf(kind))}
+}
+
+// Unknown returns a type that the binary does not describe, for a reason.
+func Unknown(name string, why error) *Type {
+	return &Type{Name: name, parts: func() ([]Field, error) { return nil, why }}
+}
+
+func holding(t, elem *Type) *Type {
+	t.parts = func() ([]Field, error) { return []Field{{Type: elem}}, nil }
+	return t
+}
+
+// PointerTo returns the type *t.
+func PointerTo(t *Type) *Type { return holding(Plain("*"+t.Name, reflect.Pointer, 0), t) }
+
+// SliceOf returns the type []t.
+func SliceOf(t *Type) *Type { return holding(Plain("[]"+t.Name, reflect.Slice, 0), t) }
+
+// ArrayOf returns the type [n]t.
+func ArrayOf(n int, t *Type) *Type {
+	return holding(&Type{Name: fmt.Sprintf("[%d]%s", n, t.Name), Kind: reflect.Array, Size: n * t.Size, Len: n}, t)
+}
+
+// StructOf lays fields out as the compiler does.
+func StructOf(name string, fields []Field) (*Type, error) {
+	t := &Type{Name: name, Kind: reflect.Struct, parts: func() ([]Field, error) { return fields, nil }}
+	var a assigner
+	for i := range fields {
+		fields[i].Offset = a.push(fields[i].Type)
 	}
-	hi, err := stack.Type.Field("hi")
-	return GLayout{GoID: goid.Offset, StackHi: stack.Offset + hi.Offset}, err
+	if n := len(fields); n > 0 && a.stack > 0 && fields[n-1].Type.Size == 0 {
+		a.stack++ // so that the last field's address is within the struct
+	}
+	t.Size = alignUp(a.stack, a.alignment(t))
+	return t, a.err
 }

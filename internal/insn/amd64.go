@@ -33,7 +33,8 @@ const (
 var AMD64 = &Arch{
 	Name: "amd64", SP: sp, G: r14, PC: ip, CallPush: 8,
 	Args: []Reg{ax, bx, cx, di, si, r8, r9, r10, r11}, FloatArgs: 15,
-	decode: decodeAMD64, prologue: prologueAMD64, scan: scanAMD64,
+	regNames: []string{"AX", "CX", "DX", "BX", "SP", "BP", "SI", "DI"},
+	decode:   decodeAMD64, prologue: prologueAMD64, scan: scanAMD64, load: loadAMD64,
 }
 
 const (
@@ -172,4 +173,21 @@ func scanAMD64(text []byte, at Addr, found func(Ref)) {
 		ref.To = ref.From + Addr(size) + Addr(int32(binary.LittleEndian.Uint32(text[i+size-4:])))
 		found(ref)
 	}
+}
+
+func loadAMD64(code []byte, inst Inst, _ load) (l load) {
+	x, _ := x86asm.Decode(code[:inst.Len], 64) // what fails to decode has no operands
+	for _, arg := range x.Args {
+		if m, ok := arg.(x86asm.Mem); ok && m.Base == x86asm.RIP {
+			l.data = inst.End() + Addr(int32(m.Disp))
+		}
+	}
+	dst, ok := operand(x, 0)
+	l.reg, ok = dst.Reg, ok && !dst.Stack && dst.Size >= 4
+	if n, constant := x.Args[1].(x86asm.Imm); constant && x.Op == x86asm.MOV {
+		l.sets, l.value = ok, uint64(n)
+	} else if x.Op == x86asm.LEA && l.data != 0 {
+		l.sets, l.value = ok, uint64(l.data)
+	}
+	return l
 }

@@ -3,6 +3,8 @@ package insn
 import (
 	"encoding/binary"
 	"errors"
+
+	"golang.org/x/arch/arm64/arm64asm"
 )
 
 // ARM64 follows cmd/compile/abi-internal.md. SP and PC take the places that
@@ -10,7 +12,7 @@ import (
 var ARM64 = &Arch{
 	Name: "arm64", SP: 31, G: 28, PC: 32, Link: 30,
 	Args: []Reg{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, FloatArgs: 16,
-	decode: decodeARM64, prologue: prologueARM64, scan: scanARM64,
+	decode: decodeARM64, prologue: prologueARM64, scan: scanARM64, load: loadARM64,
 }
 
 // decodeARM64 knows the branches, all of which the kernel emulates, RET among
@@ -70,11 +72,44 @@ func scanARM64(text []byte, at Addr, found func(Ref)) {
 		from, w := at+Addr(i), binary.LittleEndian.Uint32(text[i:])
 		if inst, _ := decodeARM64(text[i:], from); inst.Flow == Call || inst.Flow == Jump {
 			found(Ref{From: from, To: inst.Target, Flow: inst.Flow})
-		} else if w&0x9f000000 == 0x90000000 && i+8 <= len(text) { // ADRP
-			if add := binary.LittleEndian.Uint32(text[i+4:]); add&0xffc00000 == 0x91000000 {
-				page := signed(w, 5, 19)<<2 | int64(w>>29&3)
-				found(Ref{From: from, To: from&^0xfff + Addr(page<<12) + Addr(add>>10&0xfff)})
+		} else if page, ok := adrp(w, from); ok && i+8 <= len(text) {
+			if add := binary.LittleEndian.Uint32(text[i+4:]); isAdd(add) {
+				found(Ref{From: from, To: page + Addr(add>>10&0xfff)})
 			}
 		}
 	}
+}
+
+// adrp returns the page that an ADRP names. The next instruction adds the rest.
+func adrp(w uint32, at Addr) (page Addr, ok bool) {
+	return at&^0xfff + Addr((signed(w, 5, 19)<<2|int64(w>>29&3))<<12), w&0x9f000000 == 0x90000000
+}
+
+func isAdd(w uint32) bool { return w&0xffc00000 == 0x91000000 }
+
+func loadARM64(code []byte, inst Inst, previous load) load {
+	w := binary.LittleEndian.Uint32(code)
+	l, low := load{sets: true, reg: Reg(w & 31)}, uint64(w>>10&0xfff)
+	based := previous.sets && Reg(w>>5&31) == previous.reg
+	switch page, isPage := adrp(w, inst.Addr); {
+	case isPage:
+		l.value = uint64(page)
+	case based && isAdd(w):
+		l.value = previous.value + low
+		l.data = Addr(l.value)
+	case based && w&0x3f000000 == 0x39000000: // LDR or STR, whose offset counts in its own width
+		return load{data: Addr(previous.value + low<<(w>>30))}
+	case w&0xffe00000 == 0xd2800000: // MOVZ
+		l.value = uint64(w >> 5 & 0xffff)
+	case w&0xff8003e0 == 0xb20003e0: // ORR of zero with a mask
+		x, _ := arm64asm.Decode(code)
+		for _, arg := range x.Args {
+			if mask, ok := arg.(arm64asm.Imm64); ok {
+				l.value = mask.Imm
+			}
+		}
+	default:
+		return load{}
+	}
+	return l
 }

@@ -58,9 +58,23 @@ type Arch struct {
 	CallPush int
 	Link     Reg
 
+	regNames []string // those that are not R and their number
 	decode   func(code []byte, at Addr) (Inst, error)
 	prologue func(*Code) (site int, ok bool)
 	scan     func(text []byte, at Addr, found func(Ref))
+	load     func(code []byte, inst Inst, previous load) load
+}
+
+// RegName returns a register's name in Go's assembly.
+func (a *Arch) RegName(r Reg) string {
+	switch {
+	case r == a.SP:
+		return "SP"
+	case int(r) < len(a.regNames):
+		return a.regNames[r]
+	default:
+		return fmt.Sprint("R", uint8(r))
+	}
 }
 
 // ForMachine returns the architecture of an ELF file.
@@ -95,6 +109,7 @@ type Code struct {
 	Insts []Inst
 
 	arch    *Arch
+	bytes   []byte
 	targets map[Addr]bool // of the function's own jumps
 	tables  bool          // it has a jump whose targets are not known
 }
@@ -104,7 +119,7 @@ type Code struct {
 // inside the function and against known, addresses that another source says
 // are boundaries. On any doubt it fails.
 func (a *Arch) Decode(code []byte, start Addr, known []Addr) (*Code, error) {
-	c := &Code{arch: a, targets: map[Addr]bool{}}
+	c := &Code{arch: a, bytes: code, targets: map[Addr]bool{}}
 	end := start + Addr(len(code))
 	for at := start; at < end; {
 		inst, err := a.decode(code[at-start:], at)

@@ -3,8 +3,8 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
@@ -36,17 +36,11 @@ type builder struct {
 	code    map[insn.Addr]*insn.Code
 	// entered holds, by function, the tier that sees all of its entries.
 	entered map[insn.Addr]cycle.Tier
-	sites   siteTable
-}
-
-// Detect returns the first of the profiles whose root function the binary has, or nil.
-func Detect(f *gobin.File, profiles []*profile.Profile) *profile.Profile {
-	for _, p := range profiles {
-		if _, ok := f.Lookup(p.Root()); ok {
-			return p
-		}
-	}
-	return nil
+	// claims holds, by function, its spans of every tier.
+	claims    map[insn.Addr][]*profile.Span
+	patterns  map[string]gobin.Pattern
+	constants map[string]map[gobin.Hash]string
+	sites     siteTable
 }
 
 // Build makes the plan. A span that the binary cannot give is left out with a
@@ -56,19 +50,18 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	p = forBinary(f, p)
 	b := &builder{
-		Options: opts, file: f, plan: &Plan{Profile: p, Arch: f.Arch, G: g},
-		code: map[insn.Addr]*insn.Code{}, entered: map[insn.Addr]cycle.Tier{}, sites: siteTable{},
+		Options: opts, file: f, plan: &Plan{Profile: p, Arch: f.Arch, G: g}, sites: siteTable{},
+		code: map[insn.Addr]*insn.Code{}, entered: map[insn.Addr]cycle.Tier{}, claims: map[insn.Addr][]*profile.Span{},
+		patterns: map[string]gobin.Pattern{}, constants: map[string]map[gobin.Hash]string{},
 	}
 	for i := range p.Spans {
-		s := &p.Spans[i]
-		b.plan.Measures = b.plan.Measures.with(s, true)
+		b.plan.Measures = b.plan.Measures.with(&p.Spans[i], true)
 	}
 	for i := range p.Spans {
-		if s := &p.Spans[i]; s.Tier <= opts.Detail {
-			if err := b.leaveOut(s, b.compile(s)); err != nil {
-				return nil, err
-			}
+		if err := b.addSpan(&p.Spans[i]); err != nil {
+			return nil, err
 		}
 	}
 	funcs := make([]gobin.Func, len(b.probed))
@@ -84,6 +77,8 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 	return b.plan, b.finish()
 }
 
+func (b *builder) root() *profile.Span { return &b.plan.Profile.Spans[0] }
+
 // with returns m with the counters that s feeds set to measured.
 func (m Measures) with(s *profile.Span, measured bool) Measures {
 	if s.Tries != nil {
@@ -92,69 +87,92 @@ func (m Measures) with(s *profile.Span, measured bool) Measures {
 	if s.Places != nil {
 		m.Placed = measured
 	}
-	if s.Trial || s.Walks != "" {
+	if s.Trial || s.Walks != "" || s.Counts() {
 		m.Trials = measured
 	}
 	return m
 }
 
-func (b *builder) warn(s *profile.Span, what string, cause error) {
-	b.plan.Warnings = append(b.plan.Warnings, fmt.Sprintf("%s %s: %v", s.Func, what, cause))
+func (b *builder) warn(s *profile.Span, effect string, cause error) {
+	w := Warning{Span: s, Text: fmt.Sprintf("%s: %v", effect, cause)}
+	if !slices.Contains(b.plan.Warnings, w) {
+		b.plan.Warnings = append(b.plan.Warnings, w)
+	}
+}
+
+// distrust warns of a span, and gives up the counters that it feeds.
+func (b *builder) distrust(s *profile.Span, effect string, cause error) {
+	b.warn(s, effect, cause)
+	b.plan.Measures = b.plan.Measures.with(s, false)
 }
 
 // leaveOut notes why a span cannot be traced, if there is a cause.
 func (b *builder) leaveOut(s *profile.Span, cause error) error {
 	switch {
 	case cause == nil:
-	case s == &b.plan.Profile.Spans[0]:
-		return fmt.Errorf("its cycle, %s, cannot be traced: %w", s.Func, cause)
+	case s == b.root():
+		return fmt.Errorf("its cycle, %s, cannot be traced: %w\nchoose another binary or profile; probe inspect --functions lists what this one has", b.plan.Profile.Cite(s), cause)
 	default:
-		b.warn(s, "is not traced", cause)
-		b.plan.Measures = b.plan.Measures.with(s, false)
+		b.distrust(s, "is not traced", cause)
 	}
 	return nil
 }
 
-func (b *builder) compile(s *profile.Span) error {
-	p := b.plan.Profile
-	fn, ok := b.file.Lookup(p.Qualify(s.Func))
-	if !ok {
-		return errors.New("the binary has no such function: it is inlined everywhere, or this version lacks it")
+var errNoFunction = errors.New("the binary has no such function")
+
+func (b *builder) addSpan(s *profile.Span) error {
+	funcs, err := b.choose(s)
+	for _, fn := range funcs {
+		b.claims[fn.Entry] = append(b.claims[fn.Entry], s)
 	}
-	if fn.Assembly {
-		return errors.New("it is written in assembly")
+	if s.Tier > b.Detail {
+		return nil
 	}
-	in := scope{method: isMethod(fn.Name)}
-	sig, err := b.file.Signature(fn)
-	if in.err = err; err == nil {
-		in.frame, in.err = b.file.Frame(fn, sig)
-	}
-	hook, nameErr, err := compileHook(p, s, fn, in)
 	if err != nil {
+		return b.leaveOut(s, err)
+	}
+	for _, fn := range funcs {
+		if err := b.leaveOut(s, b.addFunc(s, fn)); err != nil {
+			return err
+		}
+	}
+	hosts, err := b.inlinedCalls(s)
+	if len(hosts) > 0 {
+		b.distrust(s, "is traced in part", fmt.Errorf("some of its calls are inlined, such as in %s", hosts[0].Name))
+	}
+	return err
+}
+
+func (b *builder) addFunc(s *profile.Span, fn gobin.Func) error {
+	takesTheRest := func(o *profile.Span) bool { return len(o.From) == 0 }
+	switch claims := b.claims[fn.Entry]; {
+	case fn.Assembly:
+		return errors.New("it is written in assembly")
+	case takesTheRest(s) && claims[slices.IndexFunc(claims, takesTheRest)] != s:
+		return fmt.Errorf("an earlier span takes the calls of %s", fn.Name)
+	case fn.IsClosure() && s.Calls == "":
+		b.warn(s, "may be the wrong closure", errors.New("their numbers change with the compiler, so add calls: a function that it calls"))
+	}
+	hook, lostTags, err := b.compileHook(s, fn)
+	// A span that only times its calls is still right, unless it is not meant to show them all.
+	if drops := slices.ContainsFunc(s.Outcomes, func(o profile.Outcome) bool { return o.Drop }); err != nil && (drops || s.As != profile.Timed || s.Joins == profile.Async) {
 		return err
 	}
-	if nameErr != nil {
-		b.warn(s, "has no name", nameErr)
+	if err != nil {
+		hook, lostTags = b.bareHook(s, fn), nil
+		b.distrust(s, "has no tags", err)
 	}
-	if sig.Inlined {
-		b.warn(s, "is traced in part", errors.New("some of its calls are inlined"))
-		b.plan.Measures = b.plan.Measures.with(s, false)
+	for _, tag := range slices.Sorted(maps.Keys(lostTags)) {
+		b.warn(s, "has no "+tag, lostTags[tag])
 	}
-	hook.Root = s == &p.Spans[0]
 	b.probed = append(b.probed, probed{s, fn, hook})
 	return nil
-}
-
-// isMethod tells pkg.(*T).M and pkg.T.M from pkg.F and its closures.
-func isMethod(name string) bool {
-	parts := strings.Split(name[strings.LastIndex(name, "/")+1:], ".")
-	return len(parts) == 3 && !strings.HasPrefix(parts[2], "func")
 }
 
 func (b *builder) placeAll() error {
 	// Exits rely on their callers' entries, so those are all known first.
 	for _, pr := range b.probed {
-		if _, err := b.entry(pr.fn); err == nil && !b.split(pr.span) {
+		if _, err := b.entry(pr.fn); err == nil && !b.split(pr.fn) {
 			b.entered[pr.fn.Entry] = pr.hook.Tier
 		}
 	}

@@ -33,12 +33,22 @@ func (b *builder) decode(fn gobin.Func) (*insn.Code, error) {
 	return code, nil
 }
 
+// callersAt returns the function that holds an instruction, and those inlined there.
+func (b *builder) callersAt(holder gobin.Func, at insn.Addr) []string {
+	names := []string{holder.Name}
+	inlined, _ := b.file.Source(holder, at) // the holder alone is still right
+	for _, p := range inlined {
+		names = append(names, p.Function)
+	}
+	return names
+}
+
 // calls returns the direct calls of fn in the functions that are wanted.
-func (b *builder) calls(fn gobin.Func, wanted func(caller string) bool) ([]call, error) {
+func (b *builder) calls(fn gobin.Func, wanted func(callers []string) bool) ([]call, error) {
 	var calls []call
 	for _, at := range b.callers[fn.Entry].Calls {
 		caller, ok := b.file.FuncAt(at)
-		if !ok || !wanted(caller.Name) {
+		if !ok || !wanted(b.callersAt(caller, at)) {
 			continue
 		}
 		if caller.Assembly {
@@ -60,19 +70,13 @@ func (b *builder) allCalls(fn gobin.Func) ([]call, bool) {
 	if c := b.callers[fn.Entry]; c == nil || c.Indirect {
 		return nil, false
 	}
-	calls, err := b.calls(fn, func(string) bool { return true })
+	calls, err := b.calls(fn, func([]string) bool { return true })
 	return calls, err == nil && len(calls) > 0
 }
 
-// split reports whether the span takes only some of its function's calls.
-func (b *builder) split(s *profile.Span) bool {
-	return slices.ContainsFunc(b.siblings(s), func(o profile.Span) bool { return len(o.From) > 0 })
-}
-
-// siblings returns the spans of the same function, s among them.
-func (b *builder) siblings(s *profile.Span) []profile.Span {
-	p := b.plan.Profile
-	return slices.DeleteFunc(slices.Clone(p.Spans), func(o profile.Span) bool { return p.Qualify(o.Func) != p.Qualify(s.Func) })
+// split reports whether a function's spans each take only some of its calls.
+func (b *builder) split(fn gobin.Func) bool {
+	return slices.ContainsFunc(b.claims[fn.Entry], func(s *profile.Span) bool { return len(s.From) > 0 })
 }
 
 // ownCalls returns the calls that a span takes when its function is split: a
@@ -82,20 +86,13 @@ func (b *builder) ownCalls(pr probed) ([]call, error) {
 	if len(pr.span.From) == 0 && b.callers[pr.fn.Entry].Indirect {
 		return nil, errors.New("it is called through a closure or an interface, so its calls cannot be shared out by from")
 	}
-	siblings := b.siblings(pr.span)
-	calls, err := b.calls(pr.fn, func(caller string) bool {
-		i := slices.IndexFunc(siblings, func(s profile.Span) bool { return b.names(s.From, caller) })
-		return i < 0 && len(pr.span.From) == 0 || i >= 0 && slices.Equal(siblings[i].From, pr.span.From)
+	claims := b.claims[pr.fn.Entry]
+	calls, err := b.calls(pr.fn, func(callers []string) bool {
+		i := slices.IndexFunc(claims, func(s *profile.Span) bool { return b.names(s.From, callers) })
+		return i < 0 && len(pr.span.From) == 0 || i >= 0 && claims[i] == pr.span
 	})
 	if err == nil && len(calls) == 0 {
 		err = fmt.Errorf("it is not called directly from %s", cmp.Or(strings.Join(pr.span.From, " or "), "any other function"))
 	}
 	return calls, err
-}
-
-func (b *builder) names(patterns []string, function string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		prefix, open := strings.CutSuffix(b.plan.Profile.Qualify(pattern), "*")
-		return function == prefix || open && strings.HasPrefix(function, prefix)
-	})
 }

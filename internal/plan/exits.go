@@ -80,7 +80,7 @@ func (b *builder) endsThereToo(fn gobin.Func, calls []call, tails int) bool {
 // results lists what must survive from a return to its exit site.
 func (h *Hook) results() (pieces []insn.Piece) {
 	for _, v := range h.values {
-		if v.result {
+		if v.result && v.formula == "" {
 			pieces = append(pieces, v.pieces()...)
 		}
 	}

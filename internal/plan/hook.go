@@ -1,22 +1,21 @@
 package plan
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// A Slot is an index into the values that are read of one call.
+// A Slot is an index into the values of one call.
 type Slot int8
 
 // NoSlot stands for a value that is not read.
 const NoSlot Slot = -1
 
-// A Hook is one of the profile's spans, with its expressions turned into slots.
+// A Hook is one of the profile's spans in one function, with its expressions
+// turned into slots.
 type Hook struct {
+	Span *profile.Span
 	// Function is the full name of what is probed.
 	Function string
 	Shape    profile.Shape
@@ -25,18 +24,25 @@ type Hook struct {
 	Tier     cycle.Tier
 	Kind     cycle.KindID
 	Root     bool
+	Joins    profile.Join
 	// Waits is set if the call is finished at its return, not at its entry.
 	Waits bool
 
 	Name     Slot
 	Outcomes []Outcome
+	// Key ties async work to its cycle. Parent is the goroutine that started a worker's.
+	Key, Parent Slot
 
 	Tries, Offers, Withholds  Slot
 	PlacedRequest, PlacedNode Slot
 	Trial                     bool
-	Walks                     profile.Walk
-	Rest                      string // words for offers that were not tried
+	// Counts is set if its outcomes say how many nodes were tried in it.
+	Counts bool
+	Walks  profile.Walk
+	Rest   string // words for offers that were not tried
 
+	// Formulas give the slots that are not read but worked out, in this order.
+	Formulas []Formula
 	// Exprs holds, by slot, the expression that gives it.
 	Exprs []string
 	// Signed says, by slot, how many bytes wide a signed integer is.
@@ -50,6 +56,9 @@ type Outcome struct {
 	State, Info      Text
 	Inherit, Explain profile.Child
 	Drop             bool
+	// Fit and Refused are figures of the scheduler's own, if Counts is set.
+	Counts       bool
+	Fit, Refused Slot
 }
 
 // A Condition is a profile.Condition on a slot.
@@ -65,79 +74,31 @@ type Text struct {
 	Enum    []string
 }
 
-// hookCompiler gives each distinct expression of a span a slot.
-type hookCompiler struct {
-	profile *profile.Profile
-	hook    *Hook
-	scope   scope
-	err     error
+// A Formula gives a slot the value of one part, or the text of several. The slot
+// is nil unless all guards hold, and one of the parts that are read is not nil.
+type Formula struct {
+	Slot Slot
+	// Late is set if it needs a result.
+	Late   bool
+	Guards []Guard
+	Parts  []Part
 }
 
-// compileHook fails if an expression does not fit the function's frame. A name
-// that does not fit is only left out, and reported as nameErr.
-func compileHook(p *profile.Profile, s *profile.Span, fn gobin.Func, in scope) (h *Hook, nameErr, err error) {
-	h = &Hook{
-		Function: fn.Name, Shape: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Trial: s.Trial, Walks: s.Walks,
-		Offers: NoSlot, PlacedRequest: NoSlot, PlacedNode: NoSlot,
-	}
-	c := hookCompiler{profile: p, hook: h, scope: in}
-	h.Name = c.slot(s.Name, NameBytes)
-	nameErr, c.err = c.err, nil
-
-	h.Tries, h.Withholds = c.slot(s.Tries, 0), c.slot(s.Withholds, 0)
-	if s.Offers != nil {
-		h.Offers, h.Rest = c.slot(&s.Offers.Count, 0), s.Offers.Rest
-	}
-	if s.Places != nil {
-		h.PlacedRequest, h.PlacedNode = c.slot(&s.Places.Request, NameBytes), c.slot(&s.Places.Node, NameBytes)
-	}
-	for _, o := range s.Outcomes {
-		h.Outcomes = append(h.Outcomes, c.outcome(o))
-	}
-	h.Waits = s.As == profile.Timed || slices.ContainsFunc(h.values, func(v value) bool { return v.result })
-	return h, nameErr, c.err
+// A Guard holds if the number in a slot is some value or, with OrMore, above it.
+type Guard struct {
+	Slot   Slot
+	Is     int64
+	OrMore bool
 }
 
-func (c *hookCompiler) outcome(o profile.Outcome) Outcome {
-	out := Outcome{State: c.text(o.State), Info: c.text(o.Info), Inherit: o.Inherit, Explain: o.Explain, Drop: o.Drop}
-	for _, cond := range o.When {
-		capacity := 0
-		if cond.IsText {
-			capacity = NameBytes
-		}
-		out.When = append(out.When, Condition{cond, c.slot(&cond.Value, capacity)})
-	}
-	return out
+// A Part is fixed words, or a slot.
+type Part struct {
+	Literal string
+	Slot    Slot
+	// ByType is set if the slot holds a type's hash, which stands for a Constant.
+	ByType    bool
+	constants map[gobin.Hash]string
 }
 
-func (c *hookCompiler) text(t profile.Text) Text {
-	if t.Enum != "" {
-		return Text{Slot: c.slot(t.From, 0), Enum: c.profile.Enums[t.Enum]}
-	}
-	return Text{Literal: t.Literal, Slot: c.slot(t.From, MessageBytes)}
-}
-
-// slot resolves an expression as text of up to capacity bytes or, if that is 0,
-// as a number.
-func (c *hookCompiler) slot(e *profile.Expr, capacity int) Slot {
-	if e == nil || c.err != nil {
-		return NoSlot
-	}
-	v, err := c.scope.resolve(e, capacity)
-	if err != nil {
-		c.err = fmt.Errorf("%s: %w", e, err)
-		return NoSlot
-	}
-	i := slices.Index(c.hook.values, v)
-	if i < 0 {
-		if i = len(c.hook.values); i == MaxValues {
-			c.err = fmt.Errorf("it reads more than %d values", MaxValues)
-			return NoSlot
-		}
-		c.hook.values, c.hook.Exprs = append(c.hook.values, v), append(c.hook.Exprs, e.String())
-		if v.signed {
-			c.hook.Signed[i] = uint8(v.size)
-		}
-	}
-	return Slot(i)
-}
+// Constant returns what a method returns for the type of a hash, or "".
+func (p *Part) Constant(hash int64) string { return p.constants[gobin.Hash(hash)] }

@@ -24,7 +24,7 @@ type probe struct {
 func (b *builder) probe(at insn.Inst, verb Verb, h *Hook, depth int, find locator) (probe, bool) {
 	p := probe{at: at, verb: verb, hook: h, depth: depth, reads: map[Slot]Read{}, arch: b.file.Arch}
 	for slot, v := range h.values {
-		if v.result == (verb == Enter) {
+		if v.result == (verb == Enter) || v.formula != "" {
 			continue
 		}
 		r, ok := v.read(b.file.Arch, find)
@@ -56,7 +56,7 @@ func (b *builder) entry(fn gobin.Func) (insn.Entry, error) {
 
 // place chooses the probes of one span.
 func (b *builder) place(pr probed) (probes []probe, err error) {
-	split := b.split(pr.span)
+	split := b.split(pr.fn)
 	calls, known := b.allCalls(pr.fn)
 	if split {
 		if calls, err = b.ownCalls(pr); err != nil {

@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
@@ -22,11 +24,12 @@ const (
 	MaxRecord   = 1024
 )
 
-// MaxValues is how many different expressions one span may have.
-const MaxValues = 8
+// MaxValues is how many values one span may read or work out.
+const MaxValues = 24
 
 // A Plan is everything that tracing one binary needs.
 type Plan struct {
+	// Profile has only the spans that are for this binary's version.
 	Profile *profile.Profile
 	Arch    *insn.Arch
 	G       gobin.GLayout
@@ -39,8 +42,26 @@ type Plan struct {
 	Detail cycle.Tier
 	// Measures says which counters can be trusted: none whose spans were left out.
 	Measures Measures
-	// Warnings say what was left out, and why.
-	Warnings []string
+	Warnings []Warning
+}
+
+// A Warning says what a span lacks, and why.
+type Warning struct {
+	Span *profile.Span
+	Text string
+}
+
+// Complaints words the warnings, each with its span.
+func (p *Plan) Complaints() (all []string) {
+	for _, w := range p.Warnings {
+		all = append(all, p.Profile.Cite(w.Span)+" "+w.Text)
+	}
+	return all
+}
+
+// Joins reports whether a hook joins cycles in some way.
+func (p *Plan) Joins(how profile.Join) bool {
+	return slices.ContainsFunc(p.Hooks, func(h *Hook) bool { return h.Joins == how })
 }
 
 // Measures has a flag for each group of counters.

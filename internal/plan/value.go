@@ -6,9 +6,7 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
-	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
 // A value is an expression resolved against a function's frame.
@@ -22,70 +20,35 @@ type value struct {
 	size          int
 	capacity      int
 	signed        bool
+	// formula, if set, names a value that is worked out from others, and not read.
+	formula string
 }
 
-// scope is what a function's expressions can name.
-type scope struct {
-	frame  gobin.Frame
-	method bool
-	// err, if set, is why the frame is not known.
-	err error
-}
+const aNumber = "an integer, a bool or a pointer"
 
-func (s scope) operand(e *profile.Expr) (gobin.Value, error) {
-	values, i := s.frame.Params, e.Index
-	switch {
-	case s.err != nil:
-		return gobin.Value{}, s.err
-	case e.Source == profile.Result:
-		values = s.frame.Results
-	case e.Source == profile.Receiver && !s.method:
-		return gobin.Value{}, errors.New("the function is no method")
-	case e.Source == profile.Arg && s.method:
-		i++
+// value returns how to read what a path leads to, as text of up to capacity bytes
+// or, if that is 0, as a number.
+func (p path) value(capacity int) (v value, err error) {
+	v = value{result: p.result, capacity: capacity}
+	switch t, k := p.to, p.to.Kind; {
+	case k == reflect.Invalid:
+		return v, described(t)
+	case capacity > 0 && k != reflect.String:
+		return v, fmt.Errorf("it is %s where a string is needed", t.Name)
+	case capacity > 0:
+	case k >= reflect.Bool && k <= reflect.Uintptr && t.Size > 0 && t.Size <= 8:
+		v.size, v.signed = t.Size, k >= reflect.Int && k <= reflect.Int64
+	case k >= reflect.Chan && k <= reflect.Slice, k == reflect.UnsafePointer:
+		v.size = 8 // the first word says whether it is nil
+	default:
+		return v, fmt.Errorf("it is %s where %s is needed", t.Name, aNumber)
 	}
-	if i >= len(values) {
-		return gobin.Value{}, errors.New("the function has no such argument or result")
+	if len(p.offsets) > MaxHops { // one hop is kept for a load from the stack
+		return v, fmt.Errorf("it follows more than %d pointers", MaxHops-1)
 	}
-	return values[i], nil
-}
-
-// resolve turns an expression into text of up to capacity bytes or, if that is
-// 0, a number.
-func (s scope) resolve(e *profile.Expr, capacity int) (value, error) {
-	operand, err := s.operand(e)
-	if err != nil {
-		return value{}, err
-	}
-	// offsets[0] is within the operand; each later one follows a pointer.
-	t, offsets := operand.Type, []int{0}
-	for _, name := range e.Fields {
-		if t.Kind == reflect.Pointer {
-			if t, err = t.Elem(); err != nil {
-				return value{}, err
-			}
-			offsets = append(offsets, 0)
-		}
-		field, err := t.Field(name)
-		if err != nil {
-			return value{}, err
-		}
-		t = field.Type
-		offsets[len(offsets)-1] += field.Offset
-	}
-
-	v := value{result: e.Source == profile.Result, capacity: capacity}
-	within, err := v.takeType(t, e.Len)
-	if err != nil {
-		return value{}, err
-	}
-	offsets[len(offsets)-1] += within
-	if len(offsets) > MaxHops { // one hop is kept for a load from the stack
-		return value{}, fmt.Errorf("it follows more than %d pointers", MaxHops-1)
-	}
-	for _, offset := range offsets[1:] {
+	for _, offset := range p.offsets[1:] {
 		if offset < 0 || offset > math.MaxInt32 {
-			return value{}, errors.New("a field's offset is out of range")
+			return v, errors.New("a field's offset is out of range")
 		}
 		v.path[v.hops] = int32(offset)
 		v.hops++
@@ -94,32 +57,10 @@ func (s scope) resolve(e *profile.Expr, capacity int) (value, error) {
 	if v.hops > 0 || capacity > 0 {
 		size = 8
 	}
-	if v.start, err = operand.Piece(offsets[0], size); err == nil && v.hops == 0 && capacity > 0 {
-		v.length, err = operand.Piece(offsets[0]+8, 8)
+	if v.start, err = p.operand.Piece(p.offsets[0], size); err == nil && v.hops == 0 && capacity > 0 {
+		v.length, err = p.operand.Piece(p.offsets[0]+8, 8)
 	}
 	return v, err
-}
-
-// takeType checks that a type is what the value needs, notes its width, and
-// returns where in the type the wanted word is.
-func (v *value) takeType(t *gobin.Type, length bool) (within int, err error) {
-	switch k := t.Kind; {
-	case v.capacity > 0 && (k != reflect.String || length):
-		return 0, fmt.Errorf("it is %s where a string is needed", t.Name)
-	case v.capacity > 0:
-	case length && k != reflect.String && k != reflect.Slice:
-		return 0, fmt.Errorf("len needs a string or a slice, not %s", t.Name)
-	case length:
-		v.size = 8
-		return 8, nil
-	case k >= reflect.Bool && k <= reflect.Uintptr && t.Size > 0 && t.Size <= 8:
-		v.size, v.signed = t.Size, k >= reflect.Int && k <= reflect.Int64
-	case k >= reflect.Chan && k <= reflect.Slice, k == reflect.UnsafePointer:
-		v.size = 8 // the first word says whether it is nil
-	default:
-		return 0, fmt.Errorf("it is %s where an integer, a bool or a pointer is needed", t.Name)
-	}
-	return 0, nil
 }
 
 // pieces lists what must still exist for the value to be read.

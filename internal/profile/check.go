@@ -1,8 +1,8 @@
 package profile
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -14,86 +14,153 @@ const maxSpans = 512
 func (p *Profile) check() error {
 	switch {
 	case p.Name == "":
-		return errors.New("it has no name")
+		return mistakeAt(1, "it has no name\nadd one, like name: my-scheduler")
 	case len(p.Spans) == 0 || len(p.Spans) > maxSpans:
-		return fmt.Errorf("it must have 1 to %d spans, the root first", maxSpans)
+		return mistakeAt(1, "it must have 1 to %d spans\nlist them under spans, the root first", maxSpans)
 	}
 	unclaimed := map[string]bool{}
 	for i := range p.Spans {
 		s := &p.Spans[i]
-		if s.As == "" {
-			s.As = Timed
+		s.As = cmp.Or(s.As, Timed)
+		if err := cmp.Or(p.checkSpan(s, i == 0), p.checkJoin(s), s.checkExprs(), p.checkOutcomes(s)); err != nil {
+			return err
 		}
-		err := p.checkSpan(s, i == 0)
-		if len(s.From) == 0 {
-			if unclaimed[p.Qualify(s.Func)] {
-				err = errors.New("another span takes the same calls: give one of them a from")
+		if len(s.From) == 0 && s.If+s.Unless == "" {
+			calls := p.Qualify(s.Func) + " " + p.Qualify(s.Calls)
+			if unclaimed[calls] {
+				return s.mistake("func", "another span takes the same calls\ngive one of them a from")
 			}
-			unclaimed[p.Qualify(s.Func)] = true
-		}
-		if err != nil {
-			return fmt.Errorf("span %d (%s): %w", i+1, s.Func, err)
+			unclaimed[calls] = true
 		}
 	}
 	return nil
+}
+
+// mistake is an error at one of the span's keys or, if it lacks that, at its start.
+func (s *Span) mistake(key, text string) error {
+	return &mistake{cmp.Or(s.lines[key], s.Line), cmp.Or(s.Func, "a span") + ": " + text}
 }
 
 func (p *Profile) checkSpan(s *Span, root bool) error {
 	switch {
 	case s.Func == "":
-		return errors.New("it has no func")
-	case !slices.Contains([]Shape{Timed, Mark, Fallback, Note}, s.As):
-		return fmt.Errorf("as: %q is not span, mark, fallback or note", s.As)
-	case !slices.Contains([]Walk{"", WalkAll, WalkOne}, s.Walks):
-		return fmt.Errorf("walks: %q is not all or one", s.Walks)
-	case root && (s.Tier != cycle.TierCycle || s.As != Timed):
-		return errors.New("the first span is the root: it must be a timed span of the tier cycle")
-	case !root && s.Tier == cycle.TierCycle:
-		return errors.New("its tier must be object or node")
-	case (s.Level == "") != (s.As == Note):
-		return errors.New("a span needs a level, and a note has none")
-	case (s.As == Mark || s.As == Fallback) && slices.ContainsFunc(s.Exprs(), func(e *Expr) bool { return e.Source == Result }):
-		return errors.New("a mark is made at the call, so it cannot read a result")
+		return s.mistake("", "it has no func\nprobe inspect BINARY --functions PATTERN lists the functions")
+	case root && (s.Tier != cycle.TierCycle || s.As != Timed || s.Joins != "" || s.If+s.Unless != ""):
+		return s.mistake("", "the first span is the root, whose call is the cycle\nleave out its tier, as, joins, if and unless")
+	case !root && s.lines["tier"] == 0:
+		return s.mistake("", "it has no tier\nchoose node if it runs once for each node, and else object")
+	case s.Level == "" && s.As != Note:
+		return s.mistake("", "it has no level\nadd one, like level: job")
+	case s.Level != "" && s.As == Note:
+		return s.mistake("level", "a note is no span\nleave out its level")
+	case s.Places != nil && (s.Places.Request == nil || s.Places.Node == nil):
+		return s.mistake("places", "places needs both a request and a node")
+	case s.Offers != nil && s.Offers.Count == nil:
+		return s.mistake("offers", "offers needs a count")
+	default:
+		return nil
 	}
-	for _, o := range s.Outcomes {
-		if err := p.checkOutcome(o); err != nil {
-			return err
+}
+
+func (p *Profile) checkJoin(s *Span) error {
+	switch root := &p.Spans[0]; {
+	case s.Joins != "" && s.As != Timed:
+		return s.mistake("joins", "only a timed span joins a cycle\nleave out as")
+	case s.Joins == Async && (s.Key == nil || root.Key == nil):
+		return s.mistake("joins", "async work finds its cycle by a key\ngive both this span and the root a key: a pointer or a number that they share")
+	case s.Key != nil && s.Joins != Async && s != root:
+		return s.mistake("key", "only the root and async spans have a key")
+	default:
+		return nil
+	}
+}
+
+// checkExprs makes sure that each expression has its start in every signature.
+func (s *Span) checkExprs() error {
+	signatures := []*Signature{nil}
+	if len(s.Signature) > 0 {
+		signatures = nil
+	}
+	for i := range s.Signature {
+		signatures = append(signatures, &s.Signature[i])
+	}
+	exprs := s.exprs()
+	for _, key := range slices.Sorted(maps.Keys(exprs)) {
+		for _, e := range exprs[key] {
+			for _, sig := range signatures {
+				if problem := s.problemWith(key, e, sig); problem != "" {
+					return s.mistake(key, e.text+": "+problem)
+				}
+			}
 		}
 	}
 	return nil
 }
 
-func (p *Profile) checkOutcome(o Outcome) error {
-	for _, t := range []Text{o.State, o.Info} {
-		if t.Enum != "" && p.Enums[t.Enum] == nil {
-			return fmt.Errorf("enum: %q is not listed under enums", t.Enum)
+func (s *Span) problemWith(key string, e *Expr, sig *Signature) string {
+	for _, t := range e.Terms {
+		switch from, index, ok := sig.Find(t.Root); {
+		case t.Root == "":
+		case !ok && sig == nil:
+			return "without a signature, start with receiver, arg0, arg1, … or result0, result1, …"
+		case !ok:
+			return "the signature has no " + t.Root + "\n" + choose(t.Root, sig.names())
+		case sig.isFloat(from, index):
+			return "a probe cannot read a floating-point register\nread an integer, a bool, a pointer or a string"
+		case from == Result && (s.As == Mark || s.As == Fallback):
+			return "a mark is made at the call, so it cannot read a result\nleave out as"
+		case from == Result && key == "key" && s.Joins == Async:
+			return "the key is needed at the call, so it cannot be a result"
 		}
 	}
-	switch {
-	case !slices.Contains([]Child{"", First, Last}, o.Inherit):
-		return fmt.Errorf("inherit: %q is not first or last", o.Inherit)
-	case !slices.Contains([]Child{"", Last, Trials}, o.Explain):
-		return fmt.Errorf("explain: %q is not last or trials", o.Explain)
-	case o.Inherit != "" && len(p.Failures) == 0:
-		return errors.New("inherit needs the profile to list its failures")
-	}
-	return nil
+	return ""
 }
 
-// Exprs lists every expression of the span.
-func (s *Span) Exprs() []*Expr {
-	exprs := []*Expr{s.Name, s.Tries, s.Withholds}
+// exprs lists every expression of the span, by the key that holds it.
+func (s *Span) exprs() map[string][]*Expr {
+	exprs := map[string][]*Expr{}
+	add := func(key string, list ...*Expr) {
+		exprs[key] = append(exprs[key], slices.DeleteFunc(list, func(e *Expr) bool { return e == nil })...)
+	}
+	add("name", s.Name)
+	add("key", s.Key)
+	add("tries", s.Tries)
+	add("withholds", s.Withholds)
 	if s.Places != nil {
-		exprs = append(exprs, &s.Places.Request, &s.Places.Node)
+		add("places", s.Places.Request, s.Places.Node)
 	}
 	if s.Offers != nil {
-		exprs = append(exprs, &s.Offers.Count)
+		add("offers", s.Offers.Count)
 	}
 	for _, o := range s.Outcomes {
-		exprs = append(exprs, o.State.From, o.Info.From)
+		if add("outcomes", o.State.From, o.Info.From); o.Counts != nil {
+			add("outcomes", o.Counts.Fit, o.Counts.Refused)
+		}
 		for i := range o.When {
-			exprs = append(exprs, &o.When[i].Value)
+			add("outcomes", &o.When[i].Value)
 		}
 	}
-	return slices.DeleteFunc(exprs, func(e *Expr) bool { return e == nil })
+	return exprs
+}
+
+// Reads reports whether the span reads anything of its calls.
+func (s *Span) Reads() bool {
+	return len(slices.Concat(slices.Collect(maps.Values(s.exprs()))...)) > 0
+}
+
+func (p *Profile) checkOutcomes(s *Span) error {
+	for _, o := range s.Outcomes {
+		for _, t := range []Text{o.State, o.Info} {
+			if t.Enum != "" && p.Enums[t.Enum] == nil {
+				return s.mistake("outcomes", t.Enum+" is not listed under enums\n"+choose(t.Enum, slices.Sorted(maps.Keys(p.Enums))))
+			}
+		}
+		if o.Inherit != "" && len(p.Failures) == 0 {
+			return s.mistake("outcomes", "inherit needs to know which states are failures\nlist them under failures")
+		}
+		if o.Drop && (s == &p.Spans[0] || s.Joins == Async) {
+			return s.mistake("outcomes", "the root of a tree cannot be dropped")
+		}
+	}
+	return nil
 }

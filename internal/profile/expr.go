@@ -5,84 +5,121 @@ import (
 	"fmt"
 	"go/ast"
 	"go/parser"
+	"go/scanner"
 	"go/token"
 	"go/types"
-	"regexp"
+	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// Source is where an expression starts.
-type Source uint8
-
-// The values that a call has.
-const (
-	Receiver Source = iota
-	Arg
-	Result
-)
-
-// An Expr names a value of a call, in Go's syntax: receiver, argN or resultN,
-// then any fields, and perhaps len() around it all.
+// An Expr names a value of a call in Go's syntax, or joins texts with +.
 type Expr struct {
-	Source Source
-	Index  int
-	Fields []string
-	Len    bool
+	Terms []Term
 
 	text string
 }
 
+// A Term is fixed words, or a path from one of the call's values.
+type Term struct {
+	Literal string
+	// Root is receiver, argN, resultN or a name in the signature; empty for a literal.
+	Root  string
+	Steps []Step
+	// At most one of these ends the path: len() around it, or a call of a method
+	// that returns a constant.
+	Len    bool
+	Method string
+}
+
+// A Step takes a field or, if that is empty, asserts a type or else takes an element.
+type Step struct {
+	Field  string
+	Assert ast.Expr
+	Index  int
+}
+
 func (e Expr) String() string { return e.text }
 
-var operand = regexp.MustCompile(`^(?:receiver|(arg|result)([0-9]{1,2}))$`)
+// maxExpr is far longer than any signature, or path through real structs.
+const maxExpr = 1024
+
+func parse(text []byte, example string) (ast.Expr, error) {
+	if len(text) > maxExpr {
+		return nil, fmt.Errorf("an expression may have %d bytes, and this has %d", maxExpr, len(text))
+	}
+	node, err := parser.ParseExpr(string(text))
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+		return nil, fmt.Errorf("%q is not Go: %s\nwrite it like %s; within {} or [], quote it if it has a comma or a bracket", text, list[0].Msg, example)
+	}
+	return node, err
+}
+
+// UnmarshalText parses the expression.
+func (e *Expr) UnmarshalText(text []byte) error {
+	node, err := parse(text, "job.Name")
+	if err == nil {
+		*e, err = exprFrom(node)
+	}
+	return err
+}
 
 func exprFrom(node ast.Expr) (Expr, error) {
 	e := Expr{text: types.ExprString(node)}
-	if call, ok := node.(*ast.CallExpr); ok && types.ExprString(call.Fun) == "len" && len(call.Args) == 1 {
-		e.Len, node = true, call.Args[0]
-	}
-	for {
-		sel, ok := node.(*ast.SelectorExpr)
-		if !ok {
-			break
+	for node != nil {
+		last := node
+		if sum, ok := node.(*ast.BinaryExpr); ok && sum.Op == token.ADD {
+			node, last = sum.X, sum.Y
+		} else {
+			node = nil
 		}
-		e.Fields, node = append([]string{sel.Sel.Name}, e.Fields...), sel.X
+		term, ok := termFrom(last)
+		if !ok {
+			return Expr{}, fmt.Errorf("%q cannot be read\nstart with an argument or a result, and go on with .field, .(*Type) or [0]; end with .Method(), or put len() around it", types.ExprString(last))
+		}
+		e.Terms = slices.Insert(e.Terms, 0, term)
 	}
-	m := operand.FindStringSubmatch(types.ExprString(node))
-	if m == nil {
-		return Expr{}, fmt.Errorf("%q must start with receiver, arg0, arg1, … or result0, result1, …", e.text)
+	if !slices.ContainsFunc(e.Terms, func(t Term) bool { return t.Root != "" }) {
+		return Expr{}, fmt.Errorf("%s reads nothing of the call", e.text)
 	}
-	e.Source = map[string]Source{"": Receiver, "arg": Arg, "result": Result}[m[1]]
-	e.Index, _ = strconv.Atoi(m[2])
 	return e, nil
 }
 
-// maxExpr is far longer than any path through real structs.
-const maxExpr = 1024
-
-// parseScalar parses a YAML string as a Go expression and hands it to use.
-func parseScalar(n *yaml.Node, use func(ast.Expr) error) error {
-	if n.Kind != yaml.ScalarNode || len(n.Value) > maxExpr {
-		return fmt.Errorf("line %d: want an expression such as receiver.Name, of up to %d bytes", n.Line, maxExpr)
+func termFrom(node ast.Expr) (t Term, ok bool) {
+	switch n := node.(type) {
+	case *ast.BasicLit:
+		text, err := strconv.Unquote(n.Value)
+		return Term{Literal: text}, err == nil
+	case *ast.CallExpr:
+		if method, ok := n.Fun.(*ast.SelectorExpr); ok && len(n.Args) == 0 {
+			t.Method, node = method.Sel.Name, method.X
+		} else if types.ExprString(n.Fun) == "len" && len(n.Args) == 1 {
+			t.Len, node = true, n.Args[0]
+		}
 	}
-	node, err := parser.ParseExpr(n.Value)
-	if err != nil {
-		return fmt.Errorf("line %d: %q is no expression: %w", n.Line, n.Value, err)
+	for {
+		var step Step
+		switch n := node.(type) {
+		case *ast.Ident:
+			t.Root = n.Name
+			return t, true
+		case *ast.SelectorExpr:
+			step.Field, node = n.Sel.Name, n.X
+		case *ast.TypeAssertExpr:
+			if step.Assert, node = n.Type, n.X; n.Type == nil {
+				return t, false
+			}
+		case *ast.IndexExpr:
+			index, err := strconv.ParseUint(types.ExprString(n.Index), 10, 16)
+			if step.Index, node = int(index), n.X; err != nil {
+				return t, false
+			}
+		default:
+			return t, false
+		}
+		t.Steps = slices.Insert(t.Steps, 0, step)
 	}
-	if err := use(node); err != nil {
-		return fmt.Errorf("line %d: %w", n.Line, err)
-	}
-	return nil
-}
-
-// UnmarshalYAML parses the expression.
-func (e *Expr) UnmarshalYAML(n *yaml.Node) error {
-	return parseScalar(n, func(node ast.Expr) (err error) {
-		*e, err = exprFrom(node)
-		return err
-	})
 }
 
 // A Condition compares a value with a constant.
@@ -98,16 +135,25 @@ type Condition struct {
 // Conditions must all hold. They are written with == or !=, joined by &&.
 type Conditions []Condition
 
-// UnmarshalYAML parses the conditions.
-func (c *Conditions) UnmarshalYAML(n *yaml.Node) error { return parseScalar(n, c.add) }
+// UnmarshalText parses the conditions.
+func (c *Conditions) UnmarshalText(text []byte) error {
+	node, err := parse(text, "result0 != nil")
+	if *c = nil; err != nil {
+		return err
+	}
+	return c.add(node)
+}
 
 func (c *Conditions) add(node ast.Expr) (err error) {
 	b, ok := node.(*ast.BinaryExpr)
 	if ok && b.Op == token.LAND {
-		return errors.Join(c.add(b.X), c.add(b.Y))
+		if err := c.add(b.X); err != nil {
+			return err
+		}
+		return c.add(b.Y)
 	}
 	if !ok || b.Op != token.EQL && b.Op != token.NEQ {
-		return fmt.Errorf("%q is no comparison: write it like result0 != nil", types.ExprString(node))
+		return fmt.Errorf("%q is no comparison\nwrite it with == or !=, like result0 != nil, and join several with &&", types.ExprString(node))
 	}
 	cond := Condition{Not: b.Op == token.NEQ}
 	if cond.Value, err = exprFrom(b.X); err != nil {
@@ -124,7 +170,7 @@ func (c *Conditions) add(node ast.Expr) (err error) {
 		cond.Number, err = strconv.ParseInt(constant, 0, 64)
 	}
 	if err != nil {
-		return fmt.Errorf("%q is no constant: use nil, true, false, an integer or a quoted string", types.ExprString(b.Y))
+		return fmt.Errorf("%q is no constant\nuse nil, true, false, an integer or a quoted string", types.ExprString(b.Y))
 	}
 	*c = append(*c, cond)
 	return nil
@@ -133,9 +179,9 @@ func (c *Conditions) add(node ast.Expr) (err error) {
 // Text is a tag's value: fixed words, or {from: EXPR}, with enum: NAME where
 // the value is an integer.
 type Text struct {
-	Literal string
-	From    *Expr
-	Enum    string
+	Literal string `yaml:"-"`
+	From    *Expr  `yaml:"from"`
+	Enum    string `yaml:"enum"`
 }
 
 // UnmarshalYAML reads either form.
@@ -143,22 +189,9 @@ func (t *Text) UnmarshalYAML(n *yaml.Node) error {
 	if n.Kind == yaml.ScalarNode {
 		return n.Decode(&t.Literal)
 	}
-	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
-		var err error
-		switch key, value := n.Content[i], n.Content[i+1]; key.Value {
-		case "from":
-			err = value.Decode(&t.From)
-		case "enum":
-			err = value.Decode(&t.Enum)
-		default:
-			err = fmt.Errorf("line %d: unknown key %q: use from and enum", key.Line, key.Value)
-		}
-		if err != nil {
-			return err
-		}
+	type keys Text
+	if err := n.Decode((*keys)(t)); err != nil || t.From != nil {
+		return err
 	}
-	if t.From == nil {
-		return fmt.Errorf("line %d: want words, or {from: EXPRESSION}", n.Line)
-	}
-	return nil
+	return mistakeAt(n.Line, "a tag is fixed words, or {from: EXPRESSION}")
 }

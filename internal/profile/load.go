@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"reflect"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -29,11 +31,12 @@ func Builtin() ([]*Profile, error) {
 	for i, file := range files {
 		data, err := builtin.ReadFile(file)
 		if err == nil {
-			profiles[i], err = Parse(data)
+			profiles[i], err = Parse(file, data)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("profile %s: %w", file, err)
+			return nil, err
 		}
+		profiles[i].File = ""
 	}
 	return profiles, nil
 }
@@ -45,6 +48,15 @@ func Names(profiles []*Profile) string {
 		names[i] = p.Name
 	}
 	return strings.Join(names, ", ")
+}
+
+// Choose returns the profile of a name or a file or, for none, the built-in ones.
+func Choose(nameOrPath string) ([]*Profile, error) {
+	if nameOrPath == "" {
+		return Builtin()
+	}
+	p, err := Load(nameOrPath)
+	return []*Profile{p}, err
 }
 
 // Load returns the built-in profile of that name, or else reads the file.
@@ -65,30 +77,57 @@ func Load(nameOrPath string) (*Profile, error) {
 	defer f.Close()
 	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
 	if err != nil {
-		return nil, fmt.Errorf("load profile: %w", err)
+		return nil, fmt.Errorf("load profile: %w\ngive a YAML file", err)
 	}
-	p, err := Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("load profile %s: %w", nameOrPath, err)
-	}
-	return p, nil
+	return Parse(nameOrPath, data)
 }
 
-// Parse reads and checks a profile. An unknown key is an error.
-func Parse(data []byte) (*Profile, error) {
+var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line ([0-9]+): )?(.*)`)
+
+// Parse reads and checks the text of a file. An unknown key is an error.
+func Parse(file string, data []byte) (*Profile, error) {
+	p := &Profile{File: file}
+	err := p.read(data)
+	if err == nil {
+		return p, nil
+	}
+	if m, ok := errors.AsType[*mistake](err); ok {
+		return nil, fmt.Errorf("load profile %s:%d: %w", file, m.line, err)
+	}
+	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
+		return nil, fmt.Errorf("load profile %s: it is not YAML: %s\nindent with spaces, and quote any value that begins with * or holds a colon; within {} or [], also one with a comma",
+			strings.TrimSuffix(file+":"+m[1], ":"), m[2])
+	}
+	return nil, fmt.Errorf("load profile %s: %w", file, err)
+}
+
+func (p *Profile) read(data []byte) error {
 	if len(data) > maxFile {
-		return nil, errors.New("it is larger than 1 MiB")
+		return errors.New("it is larger than 1 MiB\ngive --profile a YAML file")
 	}
-	d := yaml.NewDecoder(bytes.NewReader(data))
-	d.KnownFields(true)
-	var p Profile
-	if err := d.Decode(&p); errors.Is(err, io.EOF) {
-		return nil, errors.New("it is empty")
+	var document, more yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return errors.New("it is empty\na profile has a name and spans")
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	if err := p.check(); err != nil {
-		return nil, err
+	if err := decoder.Decode(&more); err == nil && more.Content[0].ShortTag() != "!!null" {
+		return mistakeAt(more.Line, "a second document begins here\nkeep one profile in a file")
 	}
-	return &p, nil
+	root, shapes := document.Content[0], shapeChecker{sizes: map[visit]int{}}
+	if _, err := shapes.check("the profile", root, reflect.TypeFor[Profile]()); err != nil {
+		return err
+	}
+	if err := root.Decode(p); err != nil {
+		return err
+	}
+	for i, n := range valuesOf(root)["spans"].Content {
+		s := &p.Spans[i]
+		s.Line, s.lines = n.Line, map[string]int{}
+		for key, value := range valuesOf(n) {
+			s.lines[key] = value.Line
+		}
+	}
+	return p.check()
 }

@@ -3,26 +3,34 @@
 package profile
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// A Profile describes one scheduler.
+// A Profile describes one scheduler. docs/profiles.md is its reference.
 type Profile struct {
 	Name string `yaml:"name"`
 	// Packages gives short names to import paths.
 	Packages map[string]string `yaml:"packages"`
+	// Types and Fields give one name to what differs between versions. It stands
+	// for the first of its list that the binary has.
+	Types  map[string]List[TypeExpr] `yaml:"types"`
+	Fields map[string]List[string]   `yaml:"fields"`
 	// Failures are the states that count as a refusal. The first is what a span
 	// inherits when nothing below it succeeded.
-	Failures []string `yaml:"failures"`
+	Failures List[string] `yaml:"failures"`
 	// Enums name the values of an integer, from 0.
 	Enums map[string][]string `yaml:"enums"`
 	// Reasons word a node's info for a request that all {n} nodes refused with it.
 	Reasons map[string]string `yaml:"reasons"`
 	// Spans begins with the root, whose call is the cycle.
 	Spans []Span `yaml:"spans"`
+
+	// File is where it was read from; empty for a built-in one.
+	File string `yaml:"-"`
 }
 
 // Shape says what a call becomes.
@@ -36,9 +44,28 @@ const (
 	Mark Shape = "mark"
 	// Fallback is a mark that stands only if no timed sibling comes next.
 	Fallback Shape = "fallback"
-	// Note is no span: it gives its info or its offer to the span around it.
+	// Note is no span: it gives its name, its info or its offer to the span around it.
 	Note Shape = "note"
 )
+
+// UnmarshalText reads a shape's name.
+func (s *Shape) UnmarshalText(text []byte) error { return oneOf(s, text, Timed, Mark, Fallback, Note) }
+
+// Join says how a call outside the root belongs to a cycle.
+type Join string
+
+// The ways to join a cycle.
+const (
+	// A Follower comes after the root on its goroutine, and lengthens the cycle.
+	Follower Join = "follower"
+	// A Worker runs on a goroutine that the cycle's has started, and waits for.
+	Worker Join = "worker"
+	// Async work outlives its cycle, with which it shares a key.
+	Async Join = "async"
+)
+
+// UnmarshalText reads a join's name.
+func (j *Join) UnmarshalText(text []byte) error { return oneOf(j, text, Follower, Worker, Async) }
 
 // Walk says how a span's node trials are estimated when they are not probed.
 type Walk string
@@ -49,12 +76,26 @@ const (
 	WalkOne Walk = "one"
 )
 
-// A Span describes the calls of one function.
+// UnmarshalText reads a walk's name.
+func (w *Walk) UnmarshalText(text []byte) error { return oneOf(w, text, WalkAll, WalkOne) }
+
+// A Span describes the calls of the functions that a pattern selects.
 type Span struct {
 	Func string `yaml:"func"`
-	// From limits it to the calls in these functions; a final * stands for any
-	// text. Without From it takes the calls that no other Span has claimed.
-	From  []string   `yaml:"from"`
+	// Calls limits it to the functions that call this one, which tells closures apart.
+	Calls string `yaml:"calls"`
+	// Signature lists what the function's may be. The first that fits counts.
+	Signature List[Signature] `yaml:"signature"`
+	// If and Unless name a function, type or field that the binary must have, or lack.
+	If     string `yaml:"if"`
+	Unless string `yaml:"unless"`
+	// From limits it to the calls in these functions. Without From it takes the
+	// calls that no other Span has claimed.
+	From  List[string] `yaml:"from"`
+	Joins Join         `yaml:"joins"`
+	// Key is what the root shares with its async work.
+	Key *Expr `yaml:"key"`
+
 	As    Shape      `yaml:"as"`
 	Level string     `yaml:"level"`
 	Phase string     `yaml:"phase"`
@@ -70,21 +111,31 @@ type Span struct {
 	Walks Walk `yaml:"walks"`
 	// Places names a request and its node, unless a pointer on the way is nil.
 	Places *Places `yaml:"places"`
-	// Offers is how many candidates the span around it may go on to try.
+	// Offers is how many candidates the span around it or, if it walks, the span
+	// itself may go on to try.
 	Offers *Offer `yaml:"offers"`
 	// Withholds is how many of the nodes on offer the walks below it pass over.
 	Withholds *Expr `yaml:"withholds"`
+
+	// Line is where it begins in its file, and lines has those of its keys.
+	Line  int `yaml:"-"`
+	lines map[string]int
+}
+
+// Counts reports whether the span says how many nodes were tried in it.
+func (s *Span) Counts() bool {
+	return slices.ContainsFunc(s.Outcomes, func(o Outcome) bool { return o.Counts != nil })
 }
 
 // Places says where to read a placement.
 type Places struct {
-	Request Expr `yaml:"request"`
-	Node    Expr `yaml:"node"`
+	Request *Expr `yaml:"request"`
+	Node    *Expr `yaml:"node"`
 }
 
 // An Offer is a number of candidates, and words for those that were not tried.
 type Offer struct {
-	Count Expr   `yaml:"count"`
+	Count *Expr  `yaml:"count"`
 	Rest  string `yaml:"rest"`
 }
 
@@ -98,20 +149,40 @@ const (
 	Trials Child = "trials" // the reasons of all node trials, counted
 )
 
+// An Inheritance is the child that a state comes from.
+type Inheritance Child
+
+// UnmarshalText reads first or last.
+func (i *Inheritance) UnmarshalText(text []byte) error { return oneOf((*Child)(i), text, First, Last) }
+
+// An Explanation is the children that an info comes from.
+type Explanation Child
+
+// UnmarshalText reads last or trials.
+func (e *Explanation) UnmarshalText(text []byte) error { return oneOf((*Child)(e), text, Last, Trials) }
+
+// Counts are the scheduler's own figures for the nodes that it tried in a call.
+// One that is left out is 0.
+type Counts struct {
+	Fit     *Expr `yaml:"fit"`
+	Refused *Expr `yaml:"refused"`
+}
+
 // An Outcome gives a call its state and info.
 type Outcome struct {
 	When  Conditions `yaml:"when"`
 	State Text       `yaml:"state"`
 	Info  Text       `yaml:"info"`
 	// Inherit takes the state from below. State stands where that was not seen.
-	Inherit Child `yaml:"inherit"`
+	Inherit Inheritance `yaml:"inherit"`
 	// Explain takes the info from below. Info stands where there is none.
-	Explain Child `yaml:"explain"`
+	Explain Explanation `yaml:"explain"`
 	// Drop leaves the call out of the tree.
-	Drop bool `yaml:"drop"`
+	Drop   bool    `yaml:"drop"`
+	Counts *Counts `yaml:"counts"`
 }
 
-// Qualify returns a function's name as the binary has it.
+// Qualify returns the name of a function or a type as the binary has it.
 func (p *Profile) Qualify(name string) string {
 	short, rest, _ := strings.Cut(name, ".")
 	if path, ok := p.Packages[short]; ok {
@@ -122,6 +193,14 @@ func (p *Profile) Qualify(name string) string {
 
 // Root is the full name of the function whose call is a cycle.
 func (p *Profile) Root() string { return p.Qualify(p.Spans[0].Func) }
+
+// Cite names a span in a message, with its place if the profile is a user's.
+func (p *Profile) Cite(s *Span) string {
+	if p.File == "" {
+		return s.Func
+	}
+	return fmt.Sprintf("%s (%s:%d)", s.Func, p.File, s.Line)
+}
 
 // IsFailure reports whether a state counts as a refusal.
 func (p *Profile) IsFailure(state string) bool { return slices.Contains(p.Failures, state) }

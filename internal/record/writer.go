@@ -25,6 +25,11 @@ type cycleLine struct {
 	*cycle.Cycle
 }
 
+type asyncLine struct {
+	label
+	*cycle.Async
+}
+
 type summaryLine struct {
 	label
 	*cycle.Summary
@@ -54,6 +59,11 @@ func (w *Writer) Header(h *cycle.Header) error {
 // Cycle writes a cycle line.
 func (w *Writer) Cycle(c *cycle.Cycle) error {
 	return w.encoder.Encode(cycleLine{label{"cycle", w.target}, c})
+}
+
+// Async writes an async line.
+func (w *Writer) Async(a *cycle.Async) error {
+	return w.encoder.Encode(asyncLine{label{"async", w.target}, a})
 }
 
 // Summary writes a summary line.

@@ -68,6 +68,25 @@ func Open(pid int) (*Process, error) {
 	return p, nil
 }
 
+// OpenExecutable returns the file that a process runs, and lets go of the process.
+func OpenExecutable(pid int) (Executable, error) {
+	p, err := Open(pid)
+	if err != nil {
+		return Executable{}, err
+	}
+	_ = unix.Close(p.pidfd)
+	return p.Exe, nil
+}
+
+// OpenFile returns an executable by its path.
+func OpenFile(path string) (Executable, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a pipe must not block
+	if err != nil {
+		return Executable{}, fmt.Errorf("read the binary: %w\ngive the path of a scheduler's executable that you can read", err)
+	}
+	return Executable{File: f, Path: path}, nil
+}
+
 func openExe(pid int) (Executable, error) {
 	f, err := os.Open(fmt.Sprintf("/proc/%d/exe", pid))
 	if err != nil {

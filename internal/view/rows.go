@@ -26,6 +26,9 @@ func appendRows(rows []row, s *cycle.Span, branch, below string) []row {
 	if s.Count > 1 {
 		r.title += " ×" + cycle.Grouped(s.Count)
 	}
+	if s.Parallel && s.Count > 1 {
+		r.title += " ∥"
+	}
 	if len(s.Names) > 0 {
 		r.name = Printable(s.Names[0]) + ", " + cycle.Cut
 	}

@@ -31,6 +31,9 @@ func (s Screen) Summary(sum *cycle.Summary) string {
 	} else if sum.Incomplete+sum.Missed > 0 {
 		line(red, fmt.Sprintf("%s incomplete, %s missed", plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
 	}
+	if sum.MissedAsync > 0 {
+		line(red, plural(sum.MissedAsync, "async call")+" went unseen, because too many were open")
+	}
 	if sum.Dropped > 0 {
 		line(red, plural(sum.Dropped, "kept cycle")+" did not reach an output that was slow or down")
 	}

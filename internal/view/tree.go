@@ -37,6 +37,18 @@ func (t *Tree) Cycle(c *cycle.Cycle) error {
 	return err
 }
 
+// Async draws work that has outlived its cycle.
+func (t *Tree) Async(a *cycle.Async) error {
+	s := t.screen
+	text := s.paint(bold, fmt.Sprintf("after cycle %d", a.Number)) + s.paint(faint, "  began "+Duration(a.Root.Offset)+" after its start") + "\n" +
+		s.layOut(rowsOf(cycle.Fold(a.Root, standouts(a.Root))))
+	if !a.Complete {
+		text += s.incomplete(a.LostEvents) + "\n"
+	}
+	_, err := fmt.Fprintln(t.out, text)
+	return err
+}
+
 // standouts picks the spans that folding would hide: those that take a notable
 // part of the cycle, and much longer than their like.
 func standouts(root *cycle.Span) func(*cycle.Span) bool {
@@ -92,14 +104,17 @@ func (s Screen) footer(c *cycle.Cycle) string {
 		parts = append(parts, "traced in part (~)")
 	}
 	footer := "  " + s.paint(faint, s.wrap(strings.Join(append(parts, "tracing cost "+Duration(c.Overhead)), " · "), "  "))
-	switch {
-	case c.LostEvents > 0:
-		return footer + "\n  " + s.paint(red, "incomplete: "+cycle.Grouped(c.LostEvents)+" events lost")
-	case !c.Complete:
-		return footer + "\n  " + s.paint(red, "incomplete: not all of it was seen")
-	default:
-		return footer
+	if !c.Complete {
+		footer += "\n" + s.incomplete(c.LostEvents)
 	}
+	return footer
+}
+
+func (s Screen) incomplete(lost uint64) string {
+	if lost > 0 {
+		return "  " + s.paint(red, "incomplete: "+cycle.Grouped(lost)+" events lost")
+	}
+	return "  " + s.paint(red, "incomplete: not all of it was seen")
 }
 
 func approximate(is bool, number string) string {

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// One key serves the API server, the scheduler and service accounts.
+const (
+	certFile  = "cert.pem"
+	keyFile   = "key.pem"
+	tokenFile = "tokens.csv"
+)
+
+// A client is an administrator of the control plane.
+type client struct {
+	http  *http.Client
+	token string
+}
+
+// newClient makes new credentials, and writes the servers' side of them to a directory.
+func newClient(dir string) (client, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return client{}, err
+	}
+	self := &x509.Certificate{NotAfter: time.Now().AddDate(0, 1, 0), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
+	cert, certErr := x509.CreateCertificate(rand.Reader, self, self, key.Public(), key)
+	private, keyErr := x509.MarshalECPrivateKey(key)
+	certPEM, roots := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), x509.NewCertPool()
+	roots.AppendCertsFromPEM(certPEM)
+	c := client{&http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}, rand.Text()}
+	return c, errors.Join(certErr, keyErr,
+		os.WriteFile(filepath.Join(dir, certFile), certPEM, 0o600),
+		os.WriteFile(filepath.Join(dir, keyFile), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private}), 0o600),
+		os.WriteFile(filepath.Join(dir, tokenFile), []byte(c.token+",admin,admin,system:masters\n"), 0o600),
+	)
+}
+
+func (c client) do(ctx context.Context, method, url, body string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		err = fmt.Errorf("%s %s: %s: %.300s", method, url, response.Status, answer)
+	}
+	return answer, err
+}

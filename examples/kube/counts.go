@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// counts are totals since the start, from kube-scheduler's own metrics.
+type counts struct {
+	PID     int     `json:"pid"`
+	Seconds float64 `json:"seconds"`
+	// Cycles is the sum of the next three.
+	Cycles        uint64 `json:"cycles"`
+	Allocations   uint64 `json:"allocations"`
+	Unschedulable uint64 `json:"unschedulable"`
+	Errors        uint64 `json:"errors"`
+	Bindings      uint64 `json:"bindings"`
+	// CycleSeconds is the time in the scheduling algorithm.
+	CycleSeconds float64        `json:"cycleSeconds"`
+	Pods         map[string]pod `json:"pods,omitempty"`
+
+	waiting uint64
+}
+
+func (p *plane) counts(ctx context.Context) (counts, error) {
+	text, err := p.do(ctx, http.MethodGet, "https://"+p.scheduler+"/metrics", "")
+	values := map[string]float64{}
+	for line := range strings.Lines(string(text)) {
+		if series, value, ok := strings.Cut(strings.TrimSpace(line), " "); ok && strings.HasPrefix(series, "scheduler_") {
+			values[series], _ = strconv.ParseFloat(value, 64)
+		}
+	}
+	attempts := func(result string) uint64 {
+		return uint64(values[`scheduler_schedule_attempts_total{profile="default-scheduler",result="`+result+`"}`])
+	}
+	c := counts{
+		PID: p.children[len(p.children)-1].Process.Pid, Seconds: time.Since(p.started).Seconds(),
+		Allocations: attempts("scheduled"), Unschedulable: attempts("unschedulable"), Errors: attempts("error"),
+		Bindings:     uint64(values[`scheduler_framework_extension_point_duration_seconds_count{extension_point="Bind",profile="default-scheduler",status="Success"}`]),
+		CycleSeconds: values["scheduler_scheduling_algorithm_duration_seconds_sum"],
+		waiting:      uint64(values[`scheduler_pending_pods{queue="unschedulable"}`]),
+	}
+	c.Cycles = c.Allocations + c.Unschedulable + c.Errors
+	return c, err
+}

@@ -1,0 +1,114 @@
+// Command kube runs a real etcd, kube-apiserver and kube-scheduler on loopback,
+// with nodes and pods that are only objects in the API.
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	bin, scheduler, dir string
+	nodes               int
+	extenderDelay       time.Duration
+	duration            time.Duration
+}
+
+const usage = `Runs a Kubernetes control plane with a simulated cluster.
+
+Each command on stdin is answered with a line of JSON: what kube-scheduler itself
+has counted so far, and its pid.
+
+  resume, pause  start and stop a stream of small pods
+  pods N         add so many small pods
+  misfit         add a pod that fits no node
+  extended       add a pod that a slow extender must approve
+  preempt        add a pod that must evict another
+  list           also give every pod's node, or why it has none
+  counts, quit
+
+All but resume and counts answer once the scheduler has dealt with every pod.
+
+Flags:
+`
+
+// The children are told to die with the thread that started them.
+func init() { runtime.LockOSThread() }
+
+func main() {
+	var o options
+	flag.StringVar(&o.bin, "bin", "", "the directory of etcd and kube-apiserver")
+	flag.StringVar(&o.scheduler, "scheduler", "", "the kube-scheduler to run (default: the one in --bin)")
+	flag.StringVar(&o.dir, "dir", "", "where to make a directory for their files (default: the temporary one)")
+	flag.IntVar(&o.nodes, "nodes", 100, "nodes in the cluster; three in ten are tainted")
+	flag.DurationVar(&o.extenderDelay, "extender-delay", 300*time.Millisecond, "how long the extender takes")
+	flag.DurationVar(&o.duration, "duration", 0, "exit after this long (0: run until interrupted)")
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, usage)
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	if err := run(o); err != nil {
+		fmt.Fprintln(os.Stderr, "kube:", err)
+		os.Exit(1)
+	}
+}
+
+func run(o options) error {
+	if o.bin == "" || o.nodes < 1 {
+		return errors.New("give --bin, and at least one node; make demo-kube installs the programs")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGPIPE)
+	defer stop()
+	if o.duration > 0 {
+		time.AfterFunc(o.duration, stop)
+	}
+	plane, err := startPlane(ctx, o)
+	defer plane.stop()
+	if err == nil {
+		err = serve(ctx, &cluster{plane: plane})
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func serve(ctx context.Context, c *cluster) error {
+	// The end of stdin ends nothing, so that the example can run in the background.
+	commands := make(chan string)
+	go func() {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			if line := strings.ToLower(strings.TrimSpace(lines.Text())); line != "" {
+				commands <- line
+			}
+		}
+	}()
+	for command := "counts"; command != "quit"; {
+		answer, err := c.obey(ctx, command)
+		if err == nil {
+			err = json.NewEncoder(os.Stdout).Encode(answer)
+		}
+		if errors.Is(err, errUnknown) {
+			fmt.Fprintln(os.Stderr, "kube:", err)
+		} else if err != nil {
+			return err
+		}
+		select {
+		case command = <-commands:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return nil
+}

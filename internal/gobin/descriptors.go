@@ -1,0 +1,280 @@
+package gobin
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
+
+// The layout of abi.Type, which has not changed since Go 1.21.
+const (
+	typePtrBytes   = 8
+	typeFlags      = 20
+	typeAlign      = 21
+	typeFieldAlign = 22
+	typeKind       = 23
+	typeString     = 40
+	typePointerTo  = 44
+	typeSize       = 48
+
+	flagUncommon  = 1 << 0
+	flagExtraStar = 1 << 1
+	flagNamed     = 1 << 2
+	kindMask      = 1<<5 - 1
+	nameEmbedded  = 1 << 3
+)
+
+// Where an itab has its type, and a type its Hash.
+const (
+	ItabType = 8
+	TypeHash = 16
+)
+
+// A Hash tells a type from all others in a running program, wherever that is loaded.
+type Hash uint32
+
+// descriptors are the types that the runtime itself needs, which stripping keeps.
+// Offsets count from the module's types.
+type descriptors struct {
+	data  []byte
+	base  insn.Addr
+	named map[string]int // -1 for a name that several types have
+	types map[int]*Type
+}
+
+// typeDescriptors finds the named types by their shape, since the linker lists
+// only some of them, and from Go 1.27 none.
+func (f *File) typeDescriptors() (*descriptors, error) {
+	if f.descriptors != nil {
+		return f.descriptors, nil
+	}
+	d := &descriptors{base: f.funcs.module.types, named: map[string]int{}, types: map[int]*Type{}}
+	for _, s := range f.elf.Sections {
+		if start := uint64(d.base); s.Addr != 0 && s.Addr <= start && start-s.Addr < s.Size {
+			var err error
+			if d.data, err = f.bytesAt(d.base, s.Addr+s.Size-start); err != nil {
+				return nil, fmt.Errorf("read its type descriptors: %w", err)
+			}
+		}
+	}
+	for at := 0; at+typeSize <= len(d.data); at += 8 {
+		if d.data[at+typeFlags]&(flagNamed|flagUncommon) != flagNamed|flagUncommon || !d.plausible(at) {
+			continue
+		}
+		name := d.fullName(at)
+		if _, twice := d.named[name]; twice {
+			d.named[name] = -1
+		} else if name != "" {
+			d.named[name] = at
+		}
+	}
+	if d.named["runtime.g"] <= 0 {
+		return nil, fmt.Errorf("its type descriptors were not found: it is obfuscated, or %s needs a newer probe", f.GoVersion)
+	}
+	f.descriptors = d
+	return d, nil
+}
+
+func (d *descriptors) long(at int) uint64 {
+	return uint64(word(d.data, at+4))<<32 | uint64(word(d.data, at))
+}
+
+// follow returns the offset that a pointer leads to, or -1.
+func (d *descriptors) follow(at int) int {
+	if to := d.long(at) - uint64(d.base); to < uint64(len(d.data)) {
+		return int(to)
+	}
+	return -1
+}
+
+func (d *descriptors) kind(at int) reflect.Kind { return reflect.Kind(d.data[at+typeKind] & kindMask) }
+
+func (d *descriptors) plausible(at int) bool {
+	if at <= 0 || at+typeSize > len(d.data) {
+		return false
+	}
+	kind, align, size := d.kind(at), d.data[at+typeAlign], d.long(at)
+	return kind > reflect.Invalid && kind <= reflect.UnsafePointer && align == d.data[at+typeFieldAlign] && align > 0 && 8%align == 0 &&
+		size < 1<<40 && size%uint64(align) == 0 && d.long(at+typePtrBytes) <= size
+}
+
+// name reads an abi.Name: a byte of flags, a length, and the text.
+func (d *descriptors) name(at int) string {
+	if at <= 0 || at >= len(d.data) {
+		return ""
+	}
+	length, n := binary.Uvarint(d.data[at+1:])
+	if text := d.data[at+1+max(n, 0):]; n > 0 && length <= min(maxName, uint64(len(text))) {
+		return string(text[:length])
+	}
+	return ""
+}
+
+func (d *descriptors) shortName(at int) string {
+	name := d.name(int(word(d.data, at+typeString)))
+	if d.data[at+typeFlags]&flagExtraStar != 0 {
+		return strings.TrimPrefix(name, "*")
+	}
+	return name
+}
+
+// uncommon returns the place of a type's import path and methods, which follow
+// the part that its kind has, or -1.
+func (d *descriptors) uncommon(at int) int {
+	if d.data[at+typeFlags]&flagUncommon == 0 {
+		return -1
+	}
+	switch at += typeSize; d.kind(at - typeSize) {
+	case reflect.Pointer, reflect.Slice, reflect.Func:
+		return at + 8
+	case reflect.Chan:
+		return at + 16
+	case reflect.Array:
+		return at + 24
+	case reflect.Struct, reflect.Interface:
+		return at + 32
+	case reflect.Map: // its part grows with most releases, but its methods follow at once
+		for place := at + 40; place < at+256; place += 8 {
+			if d.long(place+8) == 16 && d.name(int(word(d.data, place))) != "" {
+				return place
+			}
+		}
+		return -1
+	default:
+		return at
+	}
+}
+
+// fullName returns the name of a named type with its import path, or "".
+func (d *descriptors) fullName(at int) string {
+	_, name, _ := strings.Cut(d.shortName(at), ".")
+	path := d.name(int(word(d.data, d.uncommon(at))))
+	if name == "" || path == "" {
+		return ""
+	}
+	return path + "." + name
+}
+
+func (d *descriptors) typeAt(at int) (*Type, error) {
+	if t := d.types[at]; t != nil {
+		return t, nil
+	}
+	if !d.plausible(at) {
+		return nil, errors.New("a type descriptor is damaged")
+	}
+	t := &Type{Name: d.displayName(at, 4), Kind: d.kind(at), Size: int(d.long(at))}
+	t.parts = lazily(func() ([]Field, error) { return d.parts(at) })
+	switch t.Kind {
+	case reflect.Array:
+		t.Len = int(d.long(at + typeSize + 16))
+	case reflect.Interface:
+		t.HasMethods = d.long(at+typeSize+16) > 0
+	default:
+	}
+	d.types[at] = t
+	return t, nil
+}
+
+// displayName gives import paths down to some depth of pointers and slices.
+func (d *descriptors) displayName(at, depth int) string {
+	if d.data[at+typeFlags]&flagNamed != 0 {
+		return cmp.Or(d.fullName(at), d.shortName(at))
+	}
+	prefix := map[reflect.Kind]string{reflect.Pointer: "*", reflect.Slice: "[]"}[d.kind(at)]
+	if elem := d.follow(at + typeSize); prefix != "" && depth > 0 && d.plausible(elem) {
+		return prefix + d.displayName(elem, depth-1)
+	}
+	return d.shortName(at)
+}
+
+func (d *descriptors) parts(at int) ([]Field, error) {
+	if d.kind(at) != reflect.Struct {
+		elem, err := d.typeAt(d.follow(at + typeSize))
+		return []Field{{Type: elem}}, err
+	}
+	const fieldSize = 24 // its name, type and offset
+	first, count := d.follow(at+typeSize+8), d.long(at+typeSize+16)
+	if count > maxEntries {
+		return nil, fmt.Errorf("a struct has over %d fields", maxEntries)
+	}
+	fields := make([]Field, count)
+	for i := range fields {
+		place := first + i*fieldSize
+		t, err := d.typeAt(d.follow(place + 8))
+		name, offset := d.follow(place), d.long(place+16)
+		if err != nil || name < 0 || offset > d.long(at) {
+			return nil, errors.New("a struct's descriptor is damaged")
+		}
+		fields[i] = Field{Name: d.name(name), Offset: int(offset), Type: t, Embedded: d.data[name]&nameEmbedded != 0}
+	}
+	return fields, nil
+}
+
+// find returns the descriptor of a named type, or of a pointer to one.
+func (d *descriptors) find(name string) (int, error) {
+	elem, pointer := strings.CutPrefix(name, "*")
+	at, ok := d.named[elem]
+	if at > 0 && pointer {
+		at = int(word(d.data, at+typePointerTo))
+	}
+	switch {
+	case at < 0:
+		return 0, fmt.Errorf("the binary has several types named %s", elem)
+	case !ok || !d.plausible(at):
+		return 0, &NoTypeError{name}
+	default:
+		return at, nil
+	}
+}
+
+// A NoTypeError is a type that has no descriptor. The linker keeps those of the
+// types that are allocated or put in an interface, and of their parts.
+type NoTypeError struct{ Name string }
+
+func (e *NoTypeError) Error() string { return "the binary describes no type " + e.Name }
+
+// NamedType returns a named type, or a pointer to one, and its hash.
+func (f *File) NamedType(name string) (*Type, Hash, error) {
+	d, err := f.typeDescriptors()
+	if err != nil {
+		return nil, 0, err
+	}
+	at, err := d.find(name)
+	if err != nil {
+		return nil, 0, err
+	}
+	t, err := d.typeAt(at)
+	return t, Hash(word(d.data, at+TypeHash)), err
+}
+
+// TypeNames lists the named types that have a descriptor, in order.
+func (f *File) TypeNames() ([]string, error) {
+	d, err := f.typeDescriptors()
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(d.named)), nil
+}
+
+// FieldOffset returns where a field lies in a named struct. A path of several
+// names leads through structs within it.
+func (f *File) FieldOffset(typeName string, path ...string) (offset int, err error) {
+	t, _, err := f.NamedType(typeName)
+	for _, name := range path {
+		var fields []Field
+		if err == nil {
+			fields, err = t.Select(name)
+		}
+		for _, field := range fields {
+			offset, t = offset+field.Offset, field.Type
+		}
+	}
+	return offset, err
+}

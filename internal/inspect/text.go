@@ -1,0 +1,129 @@
+package inspect
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/profile"
+	"github.com/schedprobe/schedprobe/internal/view"
+)
+
+// A page is lines for a terminal, in which names from the binary stay text.
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, args ...any) {
+	p.WriteString(strings.TrimRight(view.Printable(fmt.Sprintf(format, args...)), " ") + "\n")
+}
+
+// short drops the directories of a name's import path.
+func short(name string) string {
+	head, _, _ := strings.Cut(name, "[")
+	return name[strings.LastIndex(head, "/")+1:]
+}
+
+func (r *Report) String() string {
+	var p page
+	traits := []string{r.GoVersion, r.Arch, map[bool]string{true: "stripped", false: "with DWARF"}[r.Stripped]}
+	if r.PIE {
+		traits = append(traits, "PIE")
+	}
+	p.line("%s: %s", r.Path, strings.Join(traits, ", "))
+	if r.Profile == "" {
+		p.line("no built-in profile fits it; --functions and --type show what you need to write one")
+		return p.String()
+	}
+	warnings := 0
+	for _, s := range r.Spans {
+		warnings += len(s.Warnings)
+		p.span(s)
+	}
+	counters := strings.Trim(fmt.Sprint(r.Counters), "[]")
+	if counters == "" {
+		counters = "none"
+	}
+	p.line("")
+	p.line("profile %s: %d spans, %d probes of which %d stepped, %d warnings", r.Profile, len(r.Spans), r.Sites, r.Stepped, warnings)
+	p.line("counters: %s", counters)
+	return p.String()
+}
+
+func (p *page) span(s Span) {
+	title, traits := cycle.Tags{Level: s.Level, Phase: s.Phase}.Title(), []string{"tier " + s.Tier.String()}
+	if s.As == profile.Note {
+		title = "note"
+	} else if s.As != profile.Timed {
+		traits = append(traits, string(s.As))
+	}
+	if s.Joins != "" {
+		traits = append(traits, string(s.Joins))
+	}
+	p.line("")
+	p.line("%s  %s  (%s)", title, s.Func, strings.Join(traits, ", "))
+	for _, w := range s.Warnings {
+		p.line("  warning: it %s", w)
+	}
+	for _, fn := range s.Functions {
+		if short(fn.Name) != s.Func && len(s.Functions) > 1 {
+			p.line("  %s", fn.Name)
+		}
+		shown := ""
+		for _, site := range fn.Sites {
+			p.line("  %-5s %s  %-8s in %s", site.Role, site.Address, site.Cost, short(site.In))
+			if reads := fmt.Sprint(site.Reads); reads != shown { // several exits mostly read the same
+				shown = reads
+				for _, r := range site.Reads {
+					p.line("          %s ← %s", r.Expr, r.From)
+				}
+			}
+		}
+	}
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const shown = 8
+	var list []string
+	for _, name := range names[:min(len(names), shown)] {
+		list = append(list, short(name))
+	}
+	if len(names) > shown {
+		list = append(list, fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return strings.Join(list, ", ")
+}
+
+func (all Functions) String() string {
+	var p page
+	for _, fn := range all {
+		p.line("%s", fn.Name)
+		inlined := "inlined in"
+		if fn.Source == "" {
+			inlined = "no code: only inlined, in"
+		}
+		if fn.Signature != "" {
+			fn.Layout = ""
+		}
+		for _, fact := range [][2]string{{"source", fn.Source}, {"signature", fn.Signature}, {"argument sizes", fn.Layout}, {"calls", some(fn.Calls)}, {inlined, some(fn.InlinedIn)}} {
+			if fact[1] != "" {
+				p.line("  %-14s  %s", fact[0], fact[1])
+			}
+		}
+	}
+	return p.String()
+}
+
+func (all Types) String() string {
+	var p page
+	for _, t := range all {
+		p.line("%s  %s, %d bytes", t.Name, t.Kind, t.Size)
+		width := 0
+		for _, f := range t.Fields {
+			width = max(width, len(f.Name))
+		}
+		for _, f := range t.Fields {
+			p.line("  %5d  %-*s  %s%s", f.Offset, min(width, 40), f.Name, f.Type, map[bool]string{true: " (embedded)"}[f.Embedded])
+		}
+	}
+	return p.String()
+}

@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/profile"
+)
+
+// Detect returns the first of the profiles whose root function the binary has, or nil.
+func Detect(f *gobin.File, profiles []*profile.Profile) *profile.Profile {
+	for _, p := range profiles {
+		if len(f.Match(gobin.NewPattern(p.Root()))) > 0 {
+			return p
+		}
+	}
+	return nil
+}
+
+// forBinary returns the profile without the spans that are for other versions.
+func forBinary(f *gobin.File, p *profile.Profile) *profile.Profile {
+	fitted := *p
+	fitted.Spans = slices.DeleteFunc(slices.Clone(p.Spans), func(s profile.Span) bool {
+		return s.If != "" && !has(f, p.Qualify(s.If)) || s.Unless != "" && has(f, p.Qualify(s.Unless))
+	})
+	return &fitted
+}
+
+// has reports whether a binary has a function, a type or a field of a name.
+func has(f *gobin.File, name string) bool {
+	pattern := gobin.NewPattern(name)
+	hosts, _ := f.InlinedIn(pattern)
+	_, _, noType := f.NamedType(name)
+	dot := strings.LastIndex(name, ".")
+	_, noField := f.FieldOffset(name[:max(dot, 0)], name[dot+1:])
+	return len(f.Match(pattern))+len(hosts) > 0 || noType == nil || noField == nil
+}
+
+func (b *builder) pattern(name string) gobin.Pattern {
+	p, ok := b.patterns[name]
+	if !ok {
+		p = gobin.NewPattern(b.plan.Profile.Qualify(name))
+		b.patterns[name] = p
+	}
+	return p
+}
+
+// maxMatches bounds the functions of one span.
+const maxMatches = 256
+
+// choose returns the functions that a span names, or why there is none.
+func (b *builder) choose(s *profile.Span) ([]gobin.Func, error) {
+	funcs := b.file.Match(b.pattern(s.Func))
+	if s.Calls == "" && len(funcs) > 1 && !strings.Contains(s.Func, ".func") { // a wildcard is not meant for them
+		funcs = slices.DeleteFunc(funcs, gobin.Func.IsClosure)
+	}
+	switch {
+	case len(funcs) == 0:
+		return nil, b.explainAbsence(s)
+	case len(funcs) > maxMatches:
+		return nil, fmt.Errorf("it selects %d functions, and the limit is %d", len(funcs), maxMatches)
+	case s.Calls == "":
+		return funcs, nil
+	}
+	funcs = slices.DeleteFunc(funcs, func(fn gobin.Func) bool {
+		callees, _ := b.file.Callees(fn) // one that cannot be decoded cannot be probed
+		return !slices.ContainsFunc(callees, b.pattern(s.Calls).Matches)
+	})
+	if len(funcs) == 0 {
+		return nil, fmt.Errorf("no such function calls %s directly", s.Calls)
+	}
+	return funcs, nil
+}
+
+func (b *builder) explainAbsence(s *profile.Span) error {
+	hosts, err := b.file.InlinedIn(b.pattern(s.Func))
+	switch {
+	case err != nil:
+		return err
+	case len(hosts) > 0:
+		return fmt.Errorf("it is inlined everywhere, such as in %s: trace a function that it calls, or its caller", hosts[0].Name)
+	}
+	var names []string
+	b.file.Funcs(func(name string) bool {
+		names = append(names, name)
+		return false
+	})
+	return suggest(errNoFunction, b.plan.Profile.Qualify(s.Func), names)
+}
+
+// inlinedCalls returns the functions that hold a copy of a span's function where
+// the span should see a call.
+func (b *builder) inlinedCalls(s *profile.Span) ([]gobin.Func, error) {
+	hosts, err := b.file.InlinedIn(b.pattern(s.Func))
+	return slices.DeleteFunc(hosts, func(host gobin.Func) bool {
+		callees, _ := b.file.Callees(host)
+		return len(s.From) > 0 && !b.names(s.From, append(callees, host.Name)) || s.Calls != "" && !b.names([]string{s.Calls}, callees)
+	}), err
+}
+
+// names reports whether one of the patterns selects one of the functions.
+func (b *builder) names(patterns, functions []string) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool { return slices.ContainsFunc(functions, b.pattern(p).Matches) })
+}

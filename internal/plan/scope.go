@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/profile"
+)
+
+// A scope is what a function's expressions can name.
+type scope struct {
+	types typeFinder
+	frame gobin.Frame
+	// names is the signature that fits, if the profile has one.
+	names *profile.Signature
+	// hidden is how many parameters come before the first that is written.
+	hidden int
+	method bool
+	// err, if set, is why the frame is not known.
+	err error
+}
+
+// newScope finds the function's frame, from the first of the span's signatures that
+// fits all that the binary says or, if the span has none, from the binary alone.
+func newScope(types typeFinder, s *profile.Span, fn gobin.Func) scope {
+	in := scope{types: types, method: fn.Receiver() != ""}
+	var hidden []*gobin.Type
+	if in.method {
+		hidden = append(hidden, types.receiver(fn.Receiver()))
+	}
+	if fn.IsGeneric() && !fn.IsClosure() {
+		hidden = append(hidden, gobin.Plain("its dictionary", reflect.UnsafePointer, 0))
+	}
+	in.hidden = len(hidden)
+
+	actual, err := types.file.Signature(fn)
+	if len(s.Signature) == 0 {
+		if in.err = err; err == nil {
+			in.frame, in.err = types.file.Frame(fn, actual)
+		} else if errors.Is(err, gobin.ErrUndescribed) {
+			in.err = fmt.Errorf("%w: add one to the span", err)
+		}
+		return in
+	}
+	known := err == nil && len(actual.Params) >= len(hidden)
+	for i := range s.Signature {
+		declared := gobin.Signature{Params: append(slices.Clone(hidden), in.declare(s.Signature[i].Params)...), Results: in.declare(s.Signature[i].Results)}
+		if known {
+			declared, err = actual, compare(declared, actual, len(hidden))
+		} else {
+			err = checkDescribed(s, declared, len(hidden))
+		}
+		if err == nil {
+			in.frame, err = types.file.Frame(fn, declared)
+		}
+		if err == nil {
+			in.names, in.err = &s.Signature[i], nil
+			return in
+		}
+		in.err = cmp.Or(in.err, fmt.Errorf("its signature does not fit: %w", err))
+	}
+	return in
+}
+
+func (in *scope) declare(params []profile.Param) (types []*gobin.Type) {
+	for _, p := range params {
+		types = append(types, in.types.find(p.Type))
+	}
+	return types
+}
+
+// checkDescribed takes a type that the binary lacks as a sign of another version,
+// where there are several signatures to choose from.
+func checkDescribed(s *profile.Span, declared gobin.Signature, hidden int) error {
+	for _, t := range slices.Concat(declared.Params[hidden:], declared.Results) {
+		if err := described(t); err != nil && len(s.Signature) > 1 {
+			return err
+		}
+	}
+	return nil
+}
+
+func compare(declared, actual gobin.Signature, hidden int) error {
+	if slices.EqualFunc(declared.Params[hidden:], actual.Params[hidden:], agrees) && slices.EqualFunc(declared.Results, actual.Results, agrees) {
+		return nil
+	}
+	return fmt.Errorf("the binary has %s", gobin.Signature{Params: actual.Params[hidden:], Results: actual.Results})
+}
+
+// operand returns the value that a name stands for, and whether it is a result.
+func (in *scope) operand(name string) (_ gobin.Value, result bool, _ error) {
+	from, i, _ := in.names.Find(name)
+	values := in.frame.Params
+	switch {
+	case in.err != nil:
+		return gobin.Value{}, false, in.err
+	case from == profile.Result:
+		values = in.frame.Results
+	case from == profile.Arg:
+		i += in.hidden
+	case !in.method:
+		return gobin.Value{}, false, errors.New("the function is no method")
+	}
+	if i >= len(values) {
+		return gobin.Value{}, false, errors.New("the function has no such argument or result")
+	}
+	return values[i], from == profile.Result, nil
+}

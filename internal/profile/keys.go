@@ -1,0 +1,148 @@
+package profile
+
+import (
+	"encoding"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A List is written as a YAML list or, if it has one item, as that alone.
+type List[T any] []T
+
+// UnmarshalYAML reads either form.
+func (l *List[T]) UnmarshalYAML(n *yaml.Node) error {
+	if n.Kind != yaml.SequenceNode {
+		n = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}}
+	}
+	return n.Decode((*[]T)(l))
+}
+
+// A shapeChecker compares a document with the types that it is to be decoded
+// into. The YAML library would do that too, but gives neither the nearest key nor
+// the line of a value that does not parse. It also puts keys in lower case.
+type shapeChecker struct {
+	// sizes holds how many nodes each stands for once its aliases are expanded.
+	sizes map[visit]int
+}
+
+type visit struct {
+	node *yaml.Node
+	as   reflect.Type
+}
+
+// maxNodes bounds what aliases may expand to. A built-in profile has 2,000.
+const maxNodes = 200_000
+
+func (c *shapeChecker) check(key string, n *yaml.Node, t reflect.Type) (size int, err error) {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	size, seen := c.sizes[visit{n, t}]
+	if !seen {
+		c.sizes[visit{n, t}] = maxNodes // for an anchor that holds itself
+		size, err = c.checkAnew(key, n, t)
+		size++
+		c.sizes[visit{n, t}] = size
+	}
+	if err == nil && size >= maxNodes {
+		err = mistakeAt(n.Line, "with its aliases written out, it has over %d values", maxNodes)
+	}
+	return size, err
+}
+
+func (c *shapeChecker) checkAnew(key string, n *yaml.Node, t reflect.Type) (int, error) {
+	parser, isText := reflect.New(t).Interface().(encoding.TextUnmarshaler)
+	_, hasShortForm := reflect.New(t).Interface().(yaml.Unmarshaler)
+	switch scalar := n.Kind == yaml.ScalarNode; {
+	case n.ShortTag() == "!!null":
+		return 0, mistakeAt(n.Line, "%s has no value\ngive it one, or leave it out", key)
+	case scalar && isText:
+		if err := parser.UnmarshalText([]byte(n.Value)); err != nil {
+			return 0, mistakeAt(n.Line, "%s: %v", key, err)
+		}
+		return len(n.Value) / 16, nil
+	case scalar && t.Kind() == reflect.Bool && n.Decode(new(bool)) != nil:
+		return 0, mistakeAt(n.Line, "%s is true or false", key)
+	case scalar && hasShortForm && t.Kind() == reflect.Slice:
+		return c.check(key, n, t.Elem())
+	case isText || t.Kind() == reflect.String || t.Kind() == reflect.Bool || scalar && hasShortForm:
+		if !scalar {
+			return 0, mistakeAt(n.Line, "%s takes one value, not a list or keys\nquote it if it begins with { or [", key)
+		}
+		return 0, nil
+	case t.Kind() == reflect.Slice && n.Kind == yaml.SequenceNode:
+		return c.checkEach(key, n.Content, t.Elem())
+	case t.Kind() == reflect.Slice:
+		return 0, mistakeAt(n.Line, "%s takes a list\nbegin each item with a dash, or put [] around them", key)
+	case n.Kind != yaml.MappingNode:
+		return 0, mistakeAt(n.Line, "%s takes keys with values\nwrite them like {key: value}", key)
+	default:
+		return c.checkKeys(key, n, t)
+	}
+}
+
+func (c *shapeChecker) checkEach(key string, nodes []*yaml.Node, t reflect.Type) (total int, err error) {
+	for _, n := range nodes {
+		size, err := c.check(key, n, t)
+		if total += size; err != nil {
+			return 0, err
+		}
+	}
+	return total, nil
+}
+
+// keysOf lists the keys of a struct, with "-" for a field that has none.
+func keysOf(t reflect.Type) (keys []string) {
+	for field := range t.Fields() {
+		if key, ok := field.Tag.Lookup("yaml"); ok {
+			keys = append(keys, key)
+		} else {
+			keys = append(keys, "-")
+		}
+	}
+	return keys
+}
+
+func (c *shapeChecker) checkKeys(within string, n *yaml.Node, t reflect.Type) (total int, err error) {
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, values, valueType := pair[0], pair[1:], t
+		switch {
+		case key.ShortTag() == "!!merge":
+			if values[0].Kind == yaml.SequenceNode {
+				values = values[0].Content
+			}
+		case t.Kind() == reflect.Map:
+			valueType = t.Elem()
+		default:
+			keys := keysOf(t)
+			i := slices.Index(keys, strings.ToLower(key.Value))
+			if i < 0 || key.Value == "-" {
+				keys = slices.DeleteFunc(keys, func(k string) bool { return k == "-" })
+				return 0, mistakeAt(key.Line, "unknown key %q in %s\n%s", key.Value, within, choose(key.Value, keys))
+			}
+			key.Value, valueType = keys[i], t.Field(i).Type
+		}
+		if seen[key.Value] {
+			return 0, mistakeAt(key.Line, "%s is given twice\nkeep one", key.Value)
+		}
+		seen[key.Value] = true
+		size, err := c.checkEach(key.Value, values, valueType)
+		if total += size; err != nil {
+			return 0, err
+		}
+	}
+	return total, nil
+}
+
+// valuesOf returns the value of each key of a mapping, those that it merges in too.
+func valuesOf(n *yaml.Node) (values map[string]yaml.Node) {
+	_ = n.Decode(&values) // the whole document has been decoded before
+	return values
+}

@@ -1,0 +1,126 @@
+package profile
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// A TypeExpr is a type in Go's syntax.
+type TypeExpr struct{ ast.Expr }
+
+// UnmarshalText parses the type.
+func (t *TypeExpr) UnmarshalText(text []byte) (err error) {
+	t.Expr, err = parse(text, `"*main.Job"`)
+	return err
+}
+
+// A Signature is a function's parameters, without its receiver, and its results.
+type Signature struct {
+	Params, Results []Param
+
+	text string
+}
+
+// A Param is a parameter or a result, whose name may be empty.
+type Param struct {
+	Name string
+	Type ast.Expr
+}
+
+func (s Signature) String() string { return s.text }
+
+// UnmarshalText parses a function type.
+func (s *Signature) UnmarshalText(text []byte) error {
+	const example = "func(job *main.Job, nodes []*main.Node) (placed bool)"
+	node, err := parse(text, example)
+	if err != nil {
+		return err
+	}
+	fn, ok := node.(*ast.FuncType)
+	if !ok {
+		return fmt.Errorf("%q is no signature\nwrite it without the function's name and receiver, like %s", text, example)
+	}
+	*s = Signature{Params: Flatten(fn.Params), Results: Flatten(fn.Results), text: types.ExprString(fn)}
+	return nil
+}
+
+// Flatten returns an entry for each name in a list, and for each type that has none.
+func Flatten(list *ast.FieldList) (params []Param) {
+	if list == nil {
+		return nil
+	}
+	for _, field := range list.List {
+		for _, name := range field.Names {
+			params = append(params, Param{name.Name, field.Type})
+		}
+		if len(field.Names) == 0 {
+			params = append(params, Param{Type: field.Type})
+		}
+	}
+	return params
+}
+
+// Source is the kind of value that an expression starts from.
+type Source uint8
+
+// The values that a call has.
+const (
+	Receiver Source = iota
+	Arg
+	Result
+)
+
+var positional = regexp.MustCompile(`^(arg|result)([0-9]{1,2})$`)
+
+// Find says which value a name stands for. A nil signature knows only receiver,
+// argN and resultN.
+func (s *Signature) Find(name string) (_ Source, index int, ok bool) {
+	if s != nil && name != "_" {
+		named := func(p Param) bool { return p.Name == name }
+		if i := slices.IndexFunc(s.Params, named); i >= 0 {
+			return Arg, i, true
+		}
+		if i := slices.IndexFunc(s.Results, named); i >= 0 {
+			return Result, i, true
+		}
+	}
+	m := positional.FindStringSubmatch(name)
+	if m == nil {
+		return Receiver, 0, name == "receiver"
+	}
+	index, _ = strconv.Atoi(m[2])
+	if m[1] == "arg" {
+		return Arg, index, s == nil || index < len(s.Params)
+	}
+	return Result, index, s == nil || index < len(s.Results)
+}
+
+// names lists what an expression may start from.
+func (s *Signature) names() []string {
+	if s == nil {
+		return []string{"receiver", "arg0", "result0"}
+	}
+	names := []string{"receiver"}
+	for kind, list := range [][]Param{s.Params, s.Results} {
+		for i, p := range list {
+			if p.Name == "" || p.Name == "_" {
+				p.Name = [...]string{"arg", "result"}[kind] + strconv.Itoa(i)
+			}
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
+// isFloat reports whether a value is declared as one that a floating-point register holds.
+func (s *Signature) isFloat(from Source, index int) bool {
+	if s == nil || from == Receiver {
+		return false
+	}
+	list := map[Source][]Param{Arg: s.Params, Result: s.Results}[from]
+	return slices.Contains([]string{"float32", "float64", "complex64", "complex128"}, types.ExprString(list[index].Type))
+}
