@@ -35,6 +35,7 @@ test-e2e:
 
 # Also needs micromamba, gcc and patchelf.
 test-versions: | $(PLANE) $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSIONS:%=$(TOOLS)/go-%)
+	go test -count=1 -timeout 40m $(TESTFLAGS) -run Twin ./internal/plan -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args \
 		-plane $(PLANE) -kube "$(KUBE_VERSIONS:%=$(TOOLS)/kube-%)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 

@@ -20,6 +20,7 @@ type valve struct {
 }
 
 func (*valve) Header(*cycle.Header) error { return nil }
+func (*valve) Async(*cycle.Async) error   { return nil }
 func (*valve) Flush() error               { return nil }
 
 func (v *valve) Summary(s *cycle.Summary) error {
@@ -44,7 +45,7 @@ func TestStalledOutputDropsWholeCyclesAndCountsThem(t *testing.T) {
 		v, c := &valve{open: make(chan struct{})}, cycletest.Random(1, size)
 		all := outputs{newQueue(v)}
 		for range offered {
-			all.cycle(c)
+			all.Cycle(c)
 		}
 		if time.Sleep(2 * stallAfter); !all.stalled() {
 			t.Error("the stall went unnoticed")
@@ -61,7 +62,7 @@ func TestBlockedOutputCannotHoldUpCtrlC(t *testing.T) {
 		v := &valve{open: make(chan struct{})}
 		defer close(v.open)
 		all := outputs{newQueue(v)}
-		all.cycle(cycletest.Example())
+		all.Cycle(cycletest.Example())
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		start := time.Now()
@@ -76,8 +77,8 @@ func TestFailedOutputSparesTheOthers(t *testing.T) {
 	close(open)
 	bad, good := &valve{open: open, err: full}, &valve{open: open}
 	all := outputs{newQueue(bad), newQueue(good)}
-	all.cycle(cycletest.Example())
-	all.cycle(cycletest.Example())
+	all.Cycle(cycletest.Example())
+	all.Cycle(cycletest.Example())
 	if err := finish(t.Context(), all); !errors.Is(err, full) || bad.cycles != 1 || good.cycles != 2 || good.final == nil {
 		t.Errorf("%d and %d cycles: %v", bad.cycles, good.cycles, err)
 	}

@@ -10,19 +10,31 @@ import (
 	"testing"
 )
 
+// Strip is the flag of go build that leaves out symbols and DWARF.
+const Strip = "-ldflags=-s -w"
+
 // Path returns the path of one of the toy's source files.
 func Path(name string) string {
 	_, self, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(self), "testdata", "toy", name)
 }
 
+// A Toolchain is a directory that holds bin/go; empty for the one on the PATH.
+type Toolchain string
+
 // Build compiles the toy for Linux with the given flags of go build. The file is
 // open until the test ends.
 func Build(t testing.TB, arch string, flags ...string) *os.File {
 	t.Helper()
+	return Toolchain("").Build(t, []string{"GOARCH=" + arch}, flags...)
+}
+
+// Build is like the function, but takes any variables.
+func (root Toolchain) Build(t testing.TB, env []string, flags ...string) *os.File {
+	t.Helper()
 	out := filepath.Join(t.TempDir(), "toy")
-	cmd := exec.Command("go", append([]string{"build", "-o", out}, flags...)...)
-	cmd.Dir, cmd.Env = Path(""), append(os.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0")
+	cmd := root.Command(append([]string{"build", "-o", out}, flags...)...)
+	cmd.Dir, cmd.Env = Path(""), append(append(cmd.Env, "GOOS=linux"), env...)
 	if said, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("build the toy: %v\n%s", err, said)
 	}
@@ -32,4 +44,15 @@ func Build(t testing.TB, arch string, flags ...string) *os.File {
 	}
 	t.Cleanup(func() { _ = f.Close() })
 	return f
+}
+
+// Command returns a command of the toolchain, without cgo.
+func (root Toolchain) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	if root != "" {
+		cmd = exec.Command(filepath.Join(string(root), "bin", "go"), args...)
+		cmd.Env = []string{"GOROOT=", "GOTOOLCHAIN=local"}
+	}
+	cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0"), cmd.Env...)
+	return cmd
 }

@@ -243,7 +243,7 @@ func (p *Policy) choose(r Reading, ceiling cycle.Tier) Order {
 		return Order{Tiers: min(ceiling, 1), Wait: min(max(part(0.6, p.Slow), Poll), 2*Poll)}
 	}
 	order := Order{Tiers: 2, Wait: Poll, Allowance: credit + p.overdraft - empty}
-	if ceiling <= cycle.TierNode || r.Cycles == 0 && !slow { // nothing is known of the load yet
+	if ceiling <= cycle.TierNode || r.Cycles == 0 && !slow && r.Now < time.Second/2 { // nothing is known of the load yet
 		return order
 	}
 

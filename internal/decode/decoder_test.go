@@ -17,25 +17,51 @@ import (
 	"github.com/schedprobe/schedprobe/internal/plan"
 )
 
-func decoderFor(p *plan.Plan, ended func(cycle.Ended)) *Decoder {
-	return New(p, Options{Observer: cycle.Observers{}, Ended: ended, Wall: func(t bpf.Ktime) time.Time { return time.Unix(0, int64(t)) }})
+func decoderFor(p *plan.Plan, ended func(cycle.Ended), async func(cycle.EndedAsync)) *Decoder {
+	return New(p, Options{Observer: cycle.Observers{}, Ended: ended, EndedAsync: async, Wall: func(t bpf.Ktime) time.Time { return time.Unix(0, int64(t)) }})
 }
 
-// cyclesOf plays a script to its end, and validates what it gives.
-func cyclesOf(t rapid.TB, p *plan.Plan, script string) (cycles []*cycle.Cycle, dec *Decoder) {
-	dec = decoderFor(p, func(e cycle.Ended) { cycles = append(cycles, e.Build()) })
-	newKernel(p, dec).play(script + "\nsync")
-	for _, c := range cycles {
-		if err := cycletest.Validate(c); err != nil {
-			t.Fatal(err)
+// An outcome is what a script gave.
+type outcome struct {
+	*Decoder
+	cycles []*cycle.Cycle
+	async  []*cycle.Async
+	text   strings.Builder
+}
+
+// play runs a script to its end, and validates what it gives.
+func play(t rapid.TB, p *plan.Plan, script string) *outcome {
+	o := &outcome{}
+	must := func(err error) {
+		if err != nil {
+			t.Fatalf("%v\n%s", err, &o.text)
 		}
 	}
-	return cycles, dec
+	o.Decoder = decoderFor(p, func(e cycle.Ended) {
+		c := e.Build()
+		describe(&o.text, c)
+		o.cycles = append(o.cycles, c)
+		must(cycletest.Validate(c))
+	}, func(e cycle.EndedAsync) {
+		a := e.Build()
+		fmt.Fprintf(&o.text, "after cycle %d, complete %t", a.Number, a.Complete)
+		describeSpan(&o.text, a.Root, "\n  ")
+		o.text.WriteString("\n")
+		o.async = append(o.async, a)
+		must(cycletest.ValidateTree(a.Root))
+	})
+	newKernel(p, o.Decoder).play(script + "\nwait 1s\nsync")
+	return o
+}
+
+func cyclesOf(t rapid.TB, p *plan.Plan, script string) ([]*cycle.Cycle, *Decoder) {
+	o := play(t, p, script)
+	return o.cycles, o.Decoder
 }
 
 // Each file holds a script and, after a line of dashes, the cycles that it gives.
 func TestScripts(t *testing.T) {
-	p := toyPlan(t)
+	plans := map[bool]*plan.Plan{false: toyPlan(t), true: planOf(t, "crew.yaml")}
 	paths, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(paths) == 0 {
 		t.Fatal("there are no scripts", err)
@@ -47,12 +73,8 @@ func TestScripts(t *testing.T) {
 				t.Fatal(err)
 			}
 			script, _, _ := strings.Cut(string(text), "----\n")
-			cycles, dec := cyclesOf(t, p, script)
-			var b strings.Builder
-			for _, c := range cycles {
-				describe(&b, c)
-			}
-			cycletest.Golden(t, filepath.Base(path), fmt.Sprintf("%s----\n%s%d lost, %d missed\n", script, &b, dec.Lost, dec.Missed))
+			o := play(t, plans[strings.Contains(path, "crew-")], script)
+			cycletest.Golden(t, filepath.Base(path), fmt.Sprintf("%s----\n%s%d lost, %d missed\n", script, &o.text, o.Lost, o.Missed))
 		})
 	}
 }
@@ -71,6 +93,22 @@ func fruitless(apps, nodes int) string {
 	return strings.ReplaceAll(b.String(), "   < list", "   > list\n   < list") + "< cycle result0=0\n"
 }
 
+// damaged returns a script with some losses and changes of arming, and with all tiers armed at its end.
+func damaged(t *rapid.T, script string) string {
+	lines := strings.Split(strings.TrimSpace(script), "\n")
+	for range rapid.IntRange(1, 6).Draw(t, "faults") {
+		i := rapid.IntRange(0, len(lines)-1).Draw(t, "line")
+		if fault := rapid.IntRange(0, 7).Draw(t, "fault"); fault < 4 {
+			lines = slices.Insert(lines, i, fmt.Sprint("arm ", fault))
+		} else if fault == 4 {
+			lines = slices.Insert(lines, i, "sync")
+		} else if first := strings.Fields(lines[i])[0]; first == "<" || first == ">" {
+			lines[i] = "! " + lines[i]
+		}
+	}
+	return strings.Join(lines, "\n") + "\narm 3\n"
+}
+
 // Whatever is lost or disarmed, a counter is right, or an estimate, or absent, and
 // the next whole cycle is clean.
 func TestDamageIsNeverShownAsRight(t *testing.T) {
@@ -79,18 +117,7 @@ func TestDamageIsNeverShownAsRight(t *testing.T) {
 	whole := fruitless(apps, nodes)
 	clean, _ := cyclesOf(t, p, whole)
 	rapid.Check(t, func(t *rapid.T) {
-		lines := strings.Split(strings.TrimSpace(strings.Repeat(whole, 3)), "\n")
-		for range rapid.IntRange(1, 6).Draw(t, "faults") {
-			i := rapid.IntRange(0, len(lines)-1).Draw(t, "line")
-			if fault := rapid.IntRange(0, 7).Draw(t, "fault"); fault < 4 {
-				lines = slices.Insert(lines, i, fmt.Sprint("arm ", fault))
-			} else if fault == 4 {
-				lines = slices.Insert(lines, i, "sync")
-			} else if first := strings.Fields(lines[i])[0]; first == "<" || first == ">" {
-				lines[i] = "! " + lines[i]
-			}
-		}
-		cycles, _ := cyclesOf(t, p, strings.Join(lines, "\n")+"\narm 3\n"+whole)
+		cycles, _ := cyclesOf(t, p, damaged(t, strings.Repeat(whole, 3))+whole)
 		for _, c := range cycles {
 			for i, n := range c.Counters.All() {
 				if name := cycle.CounterNames[i]; n.Known && !c.IsEstimate(name) && n != clean[0].Counters.All()[i] {
@@ -111,7 +138,7 @@ func TestDamageIsNeverShownAsRight(t *testing.T) {
 
 func TestCycleThatIsNotKeptAllocatesNothing(t *testing.T) {
 	p, ended := toyPlan(t), 0
-	dec := decoderFor(p, func(cycle.Ended) { ended++ })
+	dec := decoderFor(p, func(cycle.Ended) { ended++ }, nil)
 	var records [][]byte
 	k := newKernel(p, dec)
 	k.record = func(r []byte) { records = append(records, r) }

@@ -86,7 +86,7 @@ type scope struct {
 	pendingEnd mark
 	pendingAt  mark
 	// What the calls below it have said.
-	note, noteName string
+	note, noteName        string
 	firstState, lastState string
 	lastInfo              string
 	offer                 offer

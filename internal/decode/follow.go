@@ -29,7 +29,7 @@ func (d *draft) lengthen(follower *node) {
 	root.end = max(root.end, follower.end)
 	root.total, root.longest = root.end.Sub(root.start), root.end.Sub(root.start)
 	if follower.info != "" {
-		root.info, d.pinned = follower.info, len(d.text)
+		root.info, follower.info, d.pinned = follower.info, "", len(d.text)
 	}
 	if follower.ended == cycle.Lost || follower.ended == cycle.Disarmed {
 		root.ended, root.state, root.failed = follower.ended, "", false

@@ -18,19 +18,24 @@ import (
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-func toyPlan(t testing.TB) *plan.Plan {
+func toyPlan(t testing.TB) *plan.Plan { return planOf(t, "profile.yaml") }
+
+func planOf(t testing.TB, name string) *plan.Plan {
 	t.Helper()
-	f, err := gobin.Open(bintest.Build(t, "amd64"))
+	f, err := gobin.Open(bintest.Build(t, "amd64", bintest.Strip))
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := profile.Load(bintest.Path("profile.yaml"))
+	p, err := profile.Load(bintest.Path(name))
 	if err != nil {
 		t.Fatal(err)
 	}
 	made, err := plan.Build(f, p, plan.Options{Detail: cycle.TierNode})
 	if err != nil {
 		t.Fatal(err)
+	}
+	if len(made.Warnings) > 0 {
+		t.Fatal(made.Complaints())
 	}
 	return made
 }
@@ -49,16 +54,17 @@ func toyPlan(t testing.TB) *plan.Plan {
 type kernel struct {
 	plan   *plan.Plan
 	record func([]byte)
-	sync   func(bpf.ProbeCounts)
+	dec    *Decoder
 
 	now    time.Duration
 	goid   uint64
+	slots  uint64 // for goroutines, which share them
 	gate   bpf.Gate
 	counts bpf.ProbeCounts
 }
 
 func newKernel(p *plan.Plan, dec *Decoder) *kernel {
-	return &kernel{plan: p, record: dec.Record, sync: dec.Sync, goid: 1, gate: bpf.Gate(0).With(cycle.NumTiers)}
+	return &kernel{plan: p, record: dec.Record, dec: dec, goid: 1, slots: 10, gate: bpf.Gate(0).With(cycle.NumTiers)}
 }
 
 func (k *kernel) play(script string) {
@@ -78,9 +84,10 @@ func (k *kernel) play(script string) {
 			d, _ := time.ParseDuration(words[1])
 			k.now += d
 		case "sync":
-			k.sync(k.counts)
+			k.dec.Sync(k.counts)
+			k.dec.Idle(bpf.Ktime(k.now))
 		case "goexit":
-			k.hit(line, false, "cycle", plan.Unwind)
+			k.hit(line, false, strings.TrimPrefix(k.plan.Hooks[0].Function, "main."), plan.Unwind)
 		default:
 			lost := words[0] == "!"
 			if lost {
@@ -111,7 +118,7 @@ func (k *kernel) hit(line string, lost bool, function string, verb plan.Verb) {
 	data := make([]byte, site.Bytes)
 	h, indent := bpf.Header(data), len(line)-len(strings.TrimLeft(line, " "))
 	*h = bpf.ProbeHeader{
-		Time: uint64(k.now), G: k.goid % 10, Depth: uint32(1000 + 64*int32(indent) - a.Depth), Gate: uint32(k.gate),
+		Time: uint64(k.now), G: k.goid % k.slots, Depth: uint32(1000 + 64*int32(indent) - a.Depth), Gate: uint32(k.gate),
 		Lost: uint32(k.counts.Lost), LostStarts: uint32(k.counts.LostStarts), Site: uint16(index),
 	}
 	if verb == plan.Enter {
@@ -143,7 +150,9 @@ func (k *kernel) hit(line string, lost bool, function string, verb plan.Verb) {
 
 func (k *kernel) find(function string, verb plan.Verb) (int, *plan.Action) {
 	for i, s := range k.plan.Sites {
-		j := slices.IndexFunc(s.Actions, func(a plan.Action) bool { return a.Verb == verb && strings.HasSuffix(a.Hook.Function, "."+function) })
+		j := slices.IndexFunc(s.Actions, func(a plan.Action) bool {
+			return (a.Verb == verb || a.Verb == plan.Return && verb == plan.Returned) && strings.HasSuffix(a.Hook.Function, "."+function)
+		})
 		if j >= 0 {
 			return i, &s.Actions[j]
 		}
@@ -174,7 +183,7 @@ func describe(b *strings.Builder, c *cycle.Cycle) {
 
 func describeSpan(b *strings.Builder, s *cycle.Span, indent string) {
 	words := []string{fmt.Sprintf("%d+%d", s.Offset.Microseconds(), s.Duration.Microseconds()), s.Title(), strings.Join(s.SomeNames(), ","), s.State, s.Info}
-	for word, holds := range map[string]bool{fmt.Sprint("(×", s.Count, ")"): s.Count > 1, "(" + string(s.Ended) + ")": s.Ended != "", "(sampled)": s.Sampled, "(no self time)": s.Self == nil} {
+	for word, holds := range map[string]bool{fmt.Sprint("(×", s.Count, ")"): s.Count > 1, "(" + string(s.Ended) + ")": s.Ended != "", "(sampled)": s.Sampled, "(parallel)": s.Parallel, "(no self time)": s.Self == nil} {
 		if holds {
 			words = append(words, word)
 		}

@@ -30,7 +30,7 @@ func TestFrames(t *testing.T) {
 		"amd64": {"main.mixed": "r0 sp+0 float r3 → sp+16 r0 float", "main.crowded": "r0 r7 r9 sp+0 sp+24 sp+40 sp+56 sp+72 → r0"},
 		"arm64": {"main.mixed": "r0 sp+8 float r1 → sp+24 r0 float", "main.crowded": "r0 r3 r6 r9 r12 r14 sp+8 sp+24 → r0"},
 	} {
-		f := open(t, bintest.Build(t, arch))
+		f := mustOpen(t, bintest.Build(t, arch))
 		for name, want := range frames {
 			fn := lookup(t, f, name)
 			sig, err := f.Signature(fn)

@@ -11,7 +11,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
-func open(t *testing.T, r io.ReaderAt) *File {
+func mustOpen(t *testing.T, r io.ReaderAt) *File {
 	t.Helper()
 	f, err := Open(r)
 	if err != nil {
@@ -35,7 +35,7 @@ func TestFunctionsAgreeWithSymbols(t *testing.T) {
 		t.Run(build, func(t *testing.T) {
 			words := strings.Fields(build)
 			exe := bintest.Build(t, words[0], words[1:]...)
-			f := open(t, exe)
+			f := mustOpen(t, exe)
 			symbols, err := f.elf.Symbols()
 			if err != nil {
 				t.Fatal(err)
@@ -60,7 +60,7 @@ func TestFunctionsAgreeWithSymbols(t *testing.T) {
 
 func TestCallers(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
-		f := open(t, bintest.Build(t, arch))
+		f := mustOpen(t, bintest.Build(t, arch))
 		for name, indirect := range map[string]bool{"main.walk": false, "main.(*app).try": false, "main.asValue": true, "main.(*first).run": true} {
 			fn := lookup(t, f, name)
 			found, err := f.FindCallers([]Func{fn})
@@ -76,7 +76,7 @@ func TestRefusals(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	version := []byte(open(t, bytes.NewReader(whole)).GoVersion)
+	version := []byte(mustOpen(t, bytes.NewReader(whole)).GoVersion)
 	older := append([]byte("go1.20"), bytes.Repeat([]byte{' '}, len(version)-len("go1.20"))...)
 	sectionless := bytes.Clone(whole)
 	clear(sectionless[0x28:0x30]) // e_shoff

@@ -12,9 +12,14 @@ import (
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-func toy(t *testing.T, arch string) *gobin.File {
+func toy(t *testing.T, arch string, flags ...string) *gobin.File {
 	t.Helper()
-	f, err := gobin.Open(bintest.Build(t, arch))
+	return mustOpen(t, bintest.Build(t, arch, flags...))
+}
+
+func mustOpen(t *testing.T, exe *os.File) *gobin.File {
+	t.Helper()
+	f, err := gobin.Open(exe)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +36,7 @@ func planWith(t *testing.T, f *gobin.File, opts Options, spans ...string) *Plan 
 	for _, s := range spans {
 		text = append(text, "  - {level: odd, tier: object, "+s+"}\n"...)
 	}
-	p, err := profile.Parse(text)
+	p, err := profile.Parse("toy.yaml", text)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +67,7 @@ func TestTunedSitesAreEmulated(t *testing.T) {
 			}
 		}
 		if len(p.Warnings) > 0 || len(p.Hooks) != len(p.Profile.Spans) || p.Measures != (Measures{true, true, true}) {
-			t.Errorf("%s: %d hooks, %+v, %q", arch, len(p.Hooks), p.Measures, p.Warnings)
+			t.Errorf("%s: %d hooks, %+v, %q", arch, len(p.Hooks), p.Measures, p.Complaints())
 		}
 	}
 }
@@ -82,23 +87,41 @@ func TestExitsAreInCallersOnlyIfAllAreKnown(t *testing.T) {
 }
 
 func TestWhatCannotBeTracedIsNamed(t *testing.T) {
-	f := toy(t, "amd64")
-	for span, warning := range map[string]string{
-		"func: main.inlined":                                      "inlined everywhere",
-		"func: main.partlyInlined":                                "some of its calls are inlined",
-		"func: main.forever":                                      "never returns",
-		"func: runtime.memmove":                                   "assembly",
-		"func: main.asValue, name: arg0.title":                    "has no name: arg0.title: main.app has no field title",
-		"func: main.asValue, name: arg0.paused":                   "where a string is needed",
-		"func: main.asValue, name: receiver.name":                 "no method",
-		"func: main.asValue, tries: arg1":                         "is not traced: arg1: the function has no such argument",
-		"func: main.mixed, outcomes: [{when: result2 == 0}]":      "float32",
-		"func: main.asValue, from: [main.cycle], name: arg0.name": "not called directly from main.cycle",
-	} {
-		if p := planWith(t, f, Options{Detail: cycle.TierNode}, span); len(p.Warnings) != 1 || !strings.Contains(p.Warnings[0], warning) {
-			t.Errorf("%s: the warnings are %q, want %q", span, p.Warnings, warning)
+	f, stripped := toy(t, "amd64"), toy(t, "amd64", bintest.Strip)
+	const asValue = `func: main.asValue, signature: "func(*main.app) bool", `
+	check := func(f *gobin.File, span, warning string) {
+		if got := planWith(t, f, Options{Detail: cycle.TierNode}, span).Complaints(); len(got) != 1 || !strings.Contains(got[0], warning) || !strings.Contains(got[0], "(toy.yaml:") {
+			t.Errorf("%s: stripped %t: the warnings are %q, want %q", span, f.Stripped(), got, warning)
 		}
 	}
+	for span, warning := range map[string]string{
+		"func: main.inlined":                     "inlined everywhere, such as in main.oddities",
+		"func: main.partlyInlined":               "some of its calls are inlined",
+		"func: main.forever":                     "never returns",
+		"func: main.forevr":                      "did you mean main.forever?",
+		"func: runtime.memmove":                  "assembly",
+		"func: main.closures.func1":              "may be the wrong closure",
+		"func: main.closures.*, calls: main.fit": "no such function calls main.fit",
+		"func: main.wal*":                        "an earlier span takes the calls of main.walk",
+		asValue + "name: arg0.nam":               "has no name: arg0.nam: main.app has no field nam; did you mean name?",
+		asValue + "name: arg0.paused":            "where a string is needed",
+		asValue + "name: receiver.name":          "no method",
+		asValue + "name: arg0.Name()":            "which is no interface",
+		asValue + "tries: len(arg0)":             "has no tags: len(arg0): len needs",
+		asValue + "as: mark, tries: arg0.name":   "is not traced: arg0.name: it is string where",
+		asValue + "from: [main.cycle]":           "not called directly from main.cycle",
+		`func: main.asValue, signature: "func(_, a *main.app) bool", name: a.name`: "its signature does not fit",
+		// These take the same room as the true ones.
+		`func: main.complain, signature: "func(_ int, a *main.app)", name: a.name`:      "its signature does not fit",
+		`func: main.(*first).run, signature: "func(*main.app) (_, ok bool)", tries: ok`: "the binary has func(*main.app) bool",
+	} {
+		check(f, span, warning)
+		check(stripped, span, warning)
+	}
+	check(f, "func: main.mixed, outcomes: [{when: result2 == 0}]", "float32")
+	check(f, `func: main.asValue, signature: "func(n *main.node) bool", name: n.name`, "the binary has func(*main.app) bool")
+	check(stripped, "func: main.asValue, name: arg0.name", "does not give its signature")
+	check(stripped, `func: main.asValue, signature: "func(a *main.ap) bool", name: a.name`, "no type main.ap; did you mean main.app?")
 	if p := planWith(t, f, Options{Detail: cycle.TierNode}, "func: main.inlined, tries: arg0"); p.Measures.Tried || !p.Measures.Placed {
 		t.Errorf("a counter whose span is missing is still trusted: %+v", p.Measures)
 	}
@@ -110,6 +133,31 @@ func TestDetailLeavesOutDeeperSites(t *testing.T) {
 		p := planWith(t, f, Options{Detail: detail})
 		if p.Detail != detail || slices.ContainsFunc(p.Sites, func(s Site) bool { return s.Tier > detail }) {
 			t.Errorf("--detail %s gave a plan of %s", detail, p.Detail)
+		}
+	}
+}
+
+func TestSpansAreChosenByEvidence(t *testing.T) {
+	f := toy(t, "amd64", bintest.Strip)
+	for span, want := range map[string]string{
+		"func: main.closures.func*, calls: main.consider": "main.closures.func2",
+		"func: main.(**).run":                             "main.(*first).run main.(*second).run",
+		`func: "main.head[...]"`:                          "main.head[go.shape.*uint8] main.head[go.shape.string]",
+		"func: main.asValue, if: main.inlined":            "main.asValue",
+		"func: main.asValue, if: main.node.free":          "main.asValue",
+		"func: main.asValue, if: main.node.weight":        "",
+		"func: main.asValue, unless: main.placement":      "",
+		`func: main.complain, signature: ["func(*main.gone, int)", "func(_, _ int)", func(string)], tries: len(arg0)`: "main.complain",
+	} {
+		p := planWith(t, f, Options{Detail: cycle.TierNode}, span)
+		var got []string
+		for _, h := range p.Hooks {
+			if h.Level == "odd" {
+				got = append(got, h.Function)
+			}
+		}
+		if slices.Sort(got); strings.Join(got, " ") != want || len(p.Warnings) > 0 {
+			t.Errorf("%s: got %q, want %q; %q", span, got, want, p.Complaints())
 		}
 	}
 }

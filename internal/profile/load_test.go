@@ -1,11 +1,15 @@
 package profile
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/schedprobe/schedprobe/internal/cycletest"
 )
 
 func TestFileReadsHoweverItWasSaved(t *testing.T) {
@@ -19,32 +23,34 @@ func TestFileReadsHoweverItWasSaved(t *testing.T) {
 	}
 	clean := string(data)
 	for how, text := range map[string]string{
-		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "a BOM": "\uFEFF" + clean, "blank lines": strings.ReplaceAll(clean, "\n", "\n\n"), "no last newline": strings.TrimSpace(clean),
+		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "capitals": strings.NewReplacer("tier: object", "Tier: Object", "as: note", "AS: NOTE").Replace(clean), "a BOM": "\uFEFF" + clean, "blank lines": strings.ReplaceAll(clean, "\n", "\n\n"), "no last newline": strings.TrimSpace(clean),
 	} {
-		got, err := Parse([]byte(text))
-		if diff := cmp.Diff(want, got, cmp.AllowUnexported(Expr{})); err != nil || diff != "" {
+		got, err := Parse("", []byte(text))
+		if diff := cmp.Diff(want, got, cmp.AllowUnexported(Expr{}, Signature{}), cmpopts.IgnoreFields(Span{}, "Line", "lines")); err != nil || diff != "" {
 			t.Errorf("with %s: %v\n%s", how, err, diff)
 		}
 	}
 }
 
 func TestMistakes(t *testing.T) {
-	const start = "name: x\nspans:\n  - {func: main.cycle, level: root, tier: cycle}\n  - {func: main.f, level: app, tier: object, "
-	for text, cause := range map[string]string{
-		"":                                       "empty",
-		"name: x":                                "1 to 512 spans",
-		start + "naem: arg0}":                    "naem",
-		start + "name: self.name}":               "must start with receiver",
-		start + "name: arg0.}":                   "no expression",
-		start + "as: mark, name: result0}":       "cannot read a result",
-		start + "outcomes: [{when: arg0}]}":      "no comparison",
-		start + "outcomes: [{when: arg0 == x}]}": "no constant",
-		start + "outcomes: [{state: {from: arg0, enum: e}}]}":     "not listed under enums",
-		start + "}\n  - {func: main.f, level: app, tier: object}": "same calls",
-		strings.Repeat("#", maxFile+1):                            "larger than 1 MiB",
+	const start = "name: x\nspans:\n  - {func: main.cycle, level: root}\n  - func: main.f\n    level: app\n    tier: object\n    "
+	bomb := start + "outcomes: &a [" + strings.Repeat("{state: s}, ", 1000) + "]\n" + strings.Repeat("  - {outcomes: *a}\n", 500)
+	var b strings.Builder
+	for _, text := range []string{
+		"", "name: x", "- a", "name: x\n\tspans: y", "name: x\n---\nname: y", "name: x\nspans: &a [{<<: *a}]", "name: x\nspans: main.cycle",
+		start + "naem: arg0", start + "colour: red", start + "level: job", start + "name:", start + "name: [arg0]", start + "trial: maybe",
+		start + "as: spam", start + "joins: never", start + "joins: async", start + "key: arg0",
+		start + "name: self.name", start + "name: arg0.", start + "name: arg0 * 2", start + "signature: f(int)",
+		start + "signature: func(job *main.Job)\n    name: jbo.Name",
+		start + "signature: func() (score float64)\n    outcomes: [{when: score == 0}]",
+		start + "as: mark\n    name: result0",
+		start + "outcomes: [{when: arg0}]", start + "outcomes: [{when: arg0 == x}]", start + "outcomes: [{state: {form: arg0}}]",
+		start + "outcomes: [{state: {from: arg0, enum: e}}]", start + "outcomes: [{explain: trial}]", start + "places: {node: arg0}",
+		start + "\n  - {func: main.f, level: app, tier: object}", start + "\n  - {func: main.g, level: app}", start + "\n  - {func: main.g, level: app, tier: nod}",
+		bomb, strings.Repeat("#", maxFile+1),
 	} {
-		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), cause) {
-			t.Errorf("%.200q: got %v, want %q", text, err, cause)
-		}
+		_, err := Parse("my.yaml", []byte(text))
+		fmt.Fprintf(&b, "%.70q\n%v\n\n", strings.TrimPrefix(text, start), err)
 	}
+	cycletest.Golden(t, "mistakes.txt", b.String())
 }

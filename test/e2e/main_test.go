@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/schedprobe/schedprobe/internal/bintest"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
@@ -14,9 +15,12 @@ import (
 const fixtureProfile = "testdata/fixture/profile.yaml"
 
 func TestMain(m *testing.M) {
+	strippedPIE := []string{"-buildmode=pie", bintest.Strip}
 	os.Exit(rig.Main([]rig.Build{
-		rig.ProbeBuild, rig.YuniKornBuild,
-		{Name: "fixture", Dir: "test/e2e/testdata/fixture"},
+		rig.ProbeBuild, rig.YuniKornBuild, rig.FixtureBuild,
+		{Name: "fixture-stripped", Dir: rig.FixtureBuild.Dir, Flags: strippedPIE},
+		{Name: "yunikorn-stripped", Dir: rig.YuniKornBuild.Dir, Flags: strippedPIE},
+		{Name: "batch", Dir: "examples/batch", Flags: []string{bintest.Strip}},
 		{Name: "yunikorn-v3", Dir: rig.YuniKornBuild.Dir, Env: []string{"GOAMD64=v3"}},
 	}, m.Run))
 }

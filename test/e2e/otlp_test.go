@@ -233,3 +233,20 @@ func TestEndpointThatIsDown(t *testing.T) {
 		})
 	}
 }
+
+func TestAsyncWorkJoinsItsCyclesTrace(t *testing.T) {
+	address := freeAddress(t)
+	c := startCollector(t, "http/protobuf", address)
+	r := rig.CheckValues(t, "fixture", "--otlp-endpoint", "http://"+address)
+	children := map[pcommon.SpanID][]ptrace.Span{}
+	for _, s := range c.spans() {
+		if children[s.ParentSpanID()] = append(children[s.ParentSpanID()], s); cycle.TraceID(s.TraceID()) != r.Cycles[0].TraceID {
+			t.Errorf("%s is in another trace", s.Name())
+		}
+	}
+	root := *r.Cycles[0].Root
+	root.Children = append(root.Children, r.Async[0].Root)
+	if diff := cmp.Diff(fromJSON(&root, r.Cycles[0].Start.UnixNano()), fromOTLP(children[pcommon.SpanID{}][0], children)); diff != "" {
+		t.Errorf("(-JSON +OTLP):\n%s", diff)
+	}
+}

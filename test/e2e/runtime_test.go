@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -9,18 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
-
-// describe writes the calls below a span as the fixture does.
-func describe(s *cycle.Span) string {
-	var b strings.Builder
-	for _, c := range s.Children {
-		fmt.Fprintf(&b, "(%s %s%s)", c.Name, cmp.Or(string(c.Ended), c.State), describe(c))
-	}
-	return b.String()
-}
 
 func TestOneRightSpanPerCall(t *testing.T) {
 	for _, flags := range []string{"--sites auto", "--sites plain", "--attach perf"} {
@@ -46,7 +35,7 @@ func TestOneRightSpanPerCall(t *testing.T) {
 				t.Fatalf("%d cycles, want %d", len(r.Cycles), len(want))
 			}
 			for seed, c := range r.Cycles {
-				if got := describe(c.Root); got != want[seed] || !c.Complete {
+				if got := rig.Describe(c.Root); got != want[seed] || !c.Complete {
 					t.Fatalf("seed %d, complete %t:\n got %s\nwant %s", seed, c.Complete, got, want[seed])
 				}
 			}
@@ -60,7 +49,7 @@ func TestHostileNames(t *testing.T) {
 	p := rig.Trace(t, f.PID(), flags...)
 	f.Ask("names")
 	want := "(names done(x" + strings.Repeat("é", 59) + "… refused)(a\uFFFDb done)(\x1b[2J\nnext refused)((unreadable) done))"
-	if got := describe(p.Stop().Cycles[0].Root); got != want {
+	if got := rig.Describe(p.Stop().Cycles[0].Root); got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }

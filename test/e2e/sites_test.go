@@ -50,7 +50,7 @@ func TestSitesAreInstructionsByObjdump(t *testing.T) {
 			}
 			t.Logf("%s, plain %t: %d sites, %d stepped", name, plain, len(made.Sites), stepped)
 			if len(made.Warnings) > 0 || !plain && stepped > len(made.Sites)/10 {
-				t.Errorf("%s: %d of %d sites are stepped; warnings: %q", name, stepped, len(made.Sites), made.Warnings)
+				t.Errorf("%s: %d of %d sites are stepped; warnings: %q", name, stepped, len(made.Sites), made.Complaints())
 			}
 		}
 	}

@@ -129,22 +129,24 @@ spans:
     tier: object
     name: receiver.extenderURL + "/" + receiver.filterVerb
     outcomes:
+      - {when: len(receiver.filterVerb) == 0, drop: true}
       - {when: err != nil, state: Error}
       - {when: len(feasible) == 0, state: Unschedulable}
       - {state: Success}
   - &extender
-    func: scheduler.(*HTTPExtender).Prioritize
-    signature: func(_ Ptr, _ []Node) (_ Ptr, _ int64, err error)
-    joins: worker
+    func: scheduler.(*HTTPExtender).ProcessPreemption
+    signature: func(_, _ Ptr, _ any) (_ Ptr, err error)
     level: pod
     phase: extender
     tier: object
-    name: receiver.extenderURL + "/" + receiver.prioritizeVerb
-    outcomes: [{when: err != nil, state: Error}, {state: Success}]
-  - <<: *extender
-    func: scheduler.(*HTTPExtender).ProcessPreemption
-    signature: func(_, _ Ptr, _ any) (_ Ptr, err error)
     name: receiver.extenderURL + "/" + receiver.preemptVerb
+    outcomes: [&failed {when: err != nil, state: Error}, {state: Success}]
+  - <<: *extender
+    func: scheduler.(*HTTPExtender).Prioritize
+    signature: func(_ Ptr, _ []Node) (_ Ptr, _ int64, err error)
+    joins: worker
+    name: receiver.extenderURL + "/" + receiver.prioritizeVerb
+    outcomes: [{when: len(receiver.prioritizeVerb) == 0, drop: true}, *failed, {state: Success}]
   - <<: *extender
     func: scheduler.(*HTTPExtender).Bind
     signature: func(_ Ptr) (err error)

@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"runtime"
+
+	"github.com/schedprobe/schedprobe/internal/bintest"
 )
 
 // binVariable names a directory that already holds the programs.
@@ -20,12 +22,15 @@ type Build struct {
 	Name, Dir string
 	Flags     []string
 	Env       []string
+	Toolchain bintest.Toolchain
 }
 
-// The programs that every user of the rig needs.
+// The programs that several users of the rig need.
 var (
 	ProbeBuild    = Build{Name: "probe", Dir: "cmd/probe"}
 	YuniKornBuild = Build{Name: "yunikorn", Dir: "examples/yunikorn"}
+	KubeBuild     = Build{Name: "kube", Dir: "examples/kube"}
+	FixtureBuild  = Build{Name: "fixture", Dir: "test/e2e/testdata/fixture"}
 )
 
 // Bin returns the path of a program that Main has built.
@@ -70,15 +75,16 @@ func buildAndRun(builds []Build, run func() int) (int, error) {
 	return sudo.ProcessState.ExitCode(), nil
 }
 
+// Source returns the path of a file of the repository.
+func Source(name string) string {
+	_, self, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(self), "..", "..", "..", name)
+}
+
 func compile(builds []Build) error {
-	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/schedprobe/schedprobe").Output()
-	if err != nil {
-		return fmt.Errorf("find the repository: %w", err)
-	}
 	for _, b := range builds {
-		cmd := exec.Command("go", append([]string{"build", "-o", Bin(b.Name)}, b.Flags...)...)
-		cmd.Dir = filepath.Join(strings.TrimSpace(string(root)), b.Dir)
-		cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0"), b.Env...)
+		cmd := b.Toolchain.Command(append([]string{"build", "-o", Bin(b.Name)}, b.Flags...)...)
+		cmd.Dir, cmd.Env = Source(b.Dir), append(cmd.Env, b.Env...)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("build %s: %w\n%s", b.Name, err, out)
 		}

@@ -60,6 +60,7 @@ func (p Probe) Stop() Recording {
 type Recording struct {
 	Header cycle.Header
 	Cycles []*cycle.Cycle
+	Async  []*cycle.Async
 	// Summary is the final one, and Earlier holds those before it.
 	Summary cycle.Summary
 	Earlier []cycle.Summary
@@ -79,6 +80,11 @@ func Parse(t T, text string) (r Recording) {
 			Must(t, json.Unmarshal([]byte(line), c))
 			Must(t, cycletest.Validate(c))
 			r.Cycles = append(r.Cycles, c)
+		case "async":
+			a := &cycle.Async{}
+			Must(t, json.Unmarshal([]byte(line), a))
+			Must(t, cycletest.ValidateTree(a.Root))
+			r.Async = append(r.Async, a)
 		case "summary":
 			r.Summary = cycle.Summary{}
 			if Must(t, json.Unmarshal([]byte(line), &r.Summary)); !r.Summary.Final {

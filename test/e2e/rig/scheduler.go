@@ -1,11 +1,14 @@
 package rig
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -26,6 +29,9 @@ func (c Counts) Since(o Counts) Counts {
 // A Scheduler is a program that answers each line on its stdin with a line of JSON.
 type Scheduler struct {
 	*Process
+
+	// Scheduler is the pid to trace, which is not the program's own if that only starts it.
+	Scheduler int
 
 	commands io.Writer
 	answers  *os.File
@@ -49,7 +55,24 @@ func StartScheduler(t T, cmd *exec.Cmd) *Scheduler {
 	t.Cleanup(func() { _ = answers.Close() })
 	cmd.Stdout = w
 	s := &Scheduler{Process: Start(t, cmd), commands: commands, answers: answers, decoder: json.NewDecoder(answers)}
-	s.answer()
+	var first struct{ PID int }
+	Must(t, json.Unmarshal(s.answer(), &first))
+	s.Scheduler = cmp.Or(first.PID, s.PID())
+	return s
+}
+
+// Kube starts a control plane from one directory, with the kube-scheduler of another.
+func Kube(t T, plane, scheduler string, nodes int) *Scheduler {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "kube")
+	Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	s := StartScheduler(t, exec.Command(Bin(KubeBuild.Name), "--dir", dir, "--nodes", fmt.Sprint(nodes),
+		"--bin", filepath.Join(plane, "bin"), "--scheduler", filepath.Join(scheduler, "bin", "kube-scheduler")))
+	t.Cleanup(func() {
+		s.Signal(syscall.SIGTERM)
+		s.Wait()
+	})
 	return s
 }
 

@@ -85,5 +85,7 @@ func say(message string) { said = message }
 func main() {
 	for !cycle() {
 		oddities()
+		shifts()
+		apps = append(apps, &app{name: said})
 	}
 }

@@ -39,13 +39,26 @@ func asValue(a *app) bool { say(a.name); return a.paused }
 
 func inlined(a *app) bool { return a.paused }
 
-func partlyInlined(a *app) bool { return !a.paused }
+func partlyInlined(a *app) bool { return len(a.requests) > 1 }
 
 //go:noinline
 func forever() {
 	for {
 		say("again")
 	}
+}
+
+type heap[T any] struct{ items []T }
+
+//go:noinline
+func (h *heap[T]) push(item T, label string) { h.items = append(h.items, item); say(label) }
+
+//go:noinline
+func head[T any](items []T, label string) T { say(label); return items[0] }
+
+//go:noinline
+func closures() []func() {
+	return []func(){func() { say("one") }, func() { consider(apps[0]); say("two") }}
 }
 
 var (
@@ -63,6 +76,10 @@ func oddities() {
 	if crowded(nil, nil, nil, nil, "", "", "", nodes[0]) > 0 || inlined(a) || partlyInlined(a) {
 		last()
 		runtime.Goexit()
+	}
+	new(heap[*app]).push(head(apps, said), head([]string{said}, said))
+	for _, f := range closures() {
+		f()
 	}
 	for i := range actions {
 		a.paused = actions[i].run(a) || values[i](a)

@@ -1,0 +1,76 @@
+package decode
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// shiftOf is a cycle whose nodes all refuse, on workers whose calls interleave at
+// random. A follower and async work come after it.
+func shiftOf(t *rapid.T, key, nodes int) string {
+	queues := make([][]string, 3)
+	for n := range nodes {
+		w := n % len(queues)
+		queues[w] = append(queues[w], fmt.Sprintf("> weigh parent(g)=1 n.name=n%d", n), fmt.Sprintf(" > ask plugin=p%d", n%2), " < ask ok=0", "< weigh ok=0")
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "go 1\n> shift t=%d\n > survey\n  > filter len(all)=%d\n", key, nodes)
+	for left := 4 * nodes; left > 0; left-- {
+		w := rapid.IntRange(0, len(queues)-1).Draw(t, "worker")
+		for len(queues[w]) == 0 {
+			w = (w + 1) % len(queues)
+		}
+		fmt.Fprintf(&b, "go %d\n%s\n", 2+w, queues[w][0])
+		queues[w] = queues[w][1:]
+	}
+	fmt.Fprintf(&b, "go 1\n  < filter fit=0\n < survey fit=0 refused=%d\n< shift ok=0\n> complain why=k%d\n< complain\n", nodes, key)
+	fmt.Fprintf(&b, "go 6\n> deliver t=%d\n > ask plugin=k%[1]d\n < ask ok=1\n< deliver ok=1\n", key)
+	return b.String()
+}
+
+func TestWorkersAreRightOrMarkedWhateverHappens(t *testing.T) {
+	p := planOf(t, "crew.yaml")
+	const nodes = 6
+	rapid.Check(t, func(t *rapid.T) {
+		o := play(t, p, damaged(t, shiftOf(t, 1, nodes)+shiftOf(t, 2, nodes))+shiftOf(t, 3, nodes))
+		infos := map[uint64]string{}
+		for _, c := range o.cycles {
+			if n := c.Counters; n.NodeTrials.Known && (n.NodeTrials.N != nodes || n.NodesRejected.N != nodes) {
+				t.Fatalf("cycle %d has wrong counters:\n%s", c.Number, &o.text)
+			}
+			infos[c.Number] = c.Root.Info
+		}
+		for _, a := range o.async {
+			if info, reported := infos[a.Number]; !reported || info != "" && len(a.Root.Children) > 0 && a.Root.Children[0].Name != info {
+				t.Fatalf("async work has joined the wrong cycle:\n%s", &o.text)
+			}
+		}
+		last, byPlugin := o.cycles[len(o.cycles)-1], map[string]int64{}
+		for s := range last.Root.All() {
+			if s.Level == cycle.PluginLevel {
+				byPlugin[s.Name] += s.Count
+			}
+		}
+		if !last.Complete || len(last.Estimated) > 0 || byPlugin["p0"] != nodes/2 || byPlugin["p1"] != nodes/2 || o.async[len(o.async)-1].Number != last.Number || len(o.byG) > 0 {
+			t.Fatalf("the last cycle is not clean, or %d drafts are left:\n%s", len(o.byG), &o.text)
+		}
+	})
+}
+
+func TestAsyncCallsPastTheLimitAreCounted(t *testing.T) {
+	p := planOf(t, "crew.yaml")
+	dec := decoderFor(p, func(cycle.Ended) {}, nil)
+	k := newKernel(p, dec)
+	k.play("> shift t=1")
+	for k.slots, k.goid = 1<<20, 2; k.goid <= maxOpen+maxJoined+10; k.goid++ {
+		k.play("> deliver t=1")
+	}
+	if dec.MissedAsync != 10 {
+		t.Errorf("%d calls were missed, want 10", dec.MissedAsync)
+	}
+}

@@ -1,0 +1,163 @@
+package versions
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// truth is what the scheduler's metrics and the API server say.
+type truth struct {
+	Cycles, Allocations, Unschedulable, Errors, Bindings int
+	Pods                                                 map[string]struct{ Node, Message string }
+}
+
+func TestKubeScheduler(t *testing.T) {
+	each(t, *schedulers, func(t *testing.T, dir string) {
+		k := rig.Kube(t, *plane, dir, 100)
+		full := rig.Trace(t, k.Scheduler, "--all", "--budget", "off", "--buffer", "65536")
+		frugal := rig.Trace(t, k.Scheduler, "--all")
+		for _, command := range []string{"pods 1000", "extended", "preempt", "misfit"} {
+			k.Ask(command)
+		}
+		var own truth
+		rig.Until(t, "the misfit's condition", func() bool {
+			rig.Must(t, json.Unmarshal(k.Ask("list"), &own))
+			return own.Pods["default/misfit-1004"].Message != ""
+		})
+		exact, budgeted := full.Stop(), frugal.Stop()
+		t.Logf("%d cycles, %d bound, %d unschedulable", own.Cycles, own.Bindings, own.Unschedulable)
+
+		for name, r := range map[string]*rig.Recording{"--budget off": &exact, "default": &budgeted} {
+			t.Run(name, func(t *testing.T) { checkResults(t, r, &own) })
+		}
+		t.Run("misfit", func(t *testing.T) { checkMisfit(t, first(t, &exact, "default/misfit-1004")) })
+		t.Run("extender", func(t *testing.T) { checkExtender(t, first(t, &exact, "default/extended-1001")) })
+		t.Run("preemption", func(t *testing.T) { checkPreemption(t, first(t, &exact, "default/urgent-training-1003")) })
+		t.Run("plugins", func(t *testing.T) { checkPlugins(t, &exact) })
+	})
+}
+
+func first(t *testing.T, r *rig.Recording, pod string) *cycle.Cycle {
+	t.Helper()
+	i := slices.IndexFunc(r.Cycles, func(c *cycle.Cycle) bool { return c.Root.Name == pod })
+	if i < 0 {
+		t.Fatalf("no cycle is for %s", pod)
+	}
+	return r.Cycles[i]
+}
+
+func spans(c *cycle.Cycle, m cycle.Match) (found []*cycle.Span) {
+	for s := range c.Root.All() {
+		if m.Selects(&s.Tags) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+func checkResults(t *testing.T, r *rig.Recording, own *truth) {
+	if len(r.Header.Warnings) > 0 || r.Summary.LostEvents+r.Summary.Incomplete > 0 {
+		t.Errorf("%d events lost, %d cycles incomplete; warnings: %q", r.Summary.LostEvents, r.Summary.Incomplete, r.Header.Warnings)
+	}
+	states, nodes, byNumber := map[string]int{}, map[string]string{}, map[uint64]*cycle.Cycle{}
+	for _, c := range r.Cycles {
+		states[c.Root.State]++
+		byNumber[c.Number] = c
+		for _, p := range c.Placements {
+			nodes[p.Request] = p.Node
+		}
+		// Every node is tried at this size, unless the pod has one that preemption has cleared.
+		if n := c.Counters; n.RequestsTried.N != 1 || n.RequestsPlaced.N != int64(len(c.Placements)) || n.NodeTrials.N != 100 && !strings.Contains(c.Root.Name, "urgent") ||
+			strings.Contains(c.Root.Name, "web") && n.NodesRejected.N != 30 {
+			t.Fatalf("the counters of %s are %+v", c.Root.Name, n)
+		}
+	}
+	if want := map[string]int{"Success": own.Allocations, "Unschedulable": own.Unschedulable}; len(r.Cycles) != own.Cycles || !maps.Equal(states, want) {
+		t.Errorf("%d cycles ended as %v; the scheduler counted %d as %v", len(r.Cycles), states, own.Cycles, want)
+	}
+	for name, pod := range own.Pods {
+		if nodes[name] != pod.Node {
+			t.Errorf("%s is on %q, and probe says %q", name, pod.Node, nodes[name])
+		}
+	}
+	for _, a := range r.Async {
+		if c := byNumber[a.Number]; a.Root.State != "Success" || a.Root.Name != c.Root.Name || a.TraceID != c.TraceID {
+			t.Errorf("the binding %v has joined the cycle of %s", a.Root.Tags, c.Root.Name)
+		}
+	}
+	if len(r.Async) != own.Bindings || len(own.Pods) < 1000 {
+		t.Errorf("%d bindings of %d pods, and the scheduler counted %d", len(r.Async), len(own.Pods), own.Bindings)
+	}
+	event, info := own.Pods["default/misfit-1004"].Message, first(t, r, "default/misfit-1004").Root.Info
+	if len(info) < 100 || !strings.HasPrefix(event, strings.TrimSuffix(info, cycle.Cut)) {
+		t.Errorf("the misfit's cycle says %q, and its event %q", info, event)
+	}
+}
+
+func checkMisfit(t *testing.T, c *cycle.Cycle) {
+	refusers := map[string]int64{}
+	for _, s := range spans(c, cycle.Match{Level: "plugin", Phase: "filter"}) {
+		if s.Failed {
+			refusers[s.Name] += s.Count
+		}
+	}
+	if !maps.Equal(refusers, map[string]int64{"NodeResourcesFit": 70, "TaintToleration": 30}) ||
+		!strings.Contains(c.Root.Info, "70 Insufficient cpu") || !strings.Contains(c.Root.Info, "30 node(s) had untolerated taint") {
+		t.Errorf("it was refused by %v; its event says %q", refusers, c.Root.Info)
+	}
+	if len(spans(c, cycle.Match{Level: "pod", Phase: "filter", Info: "70 × NodeResourcesFit: Insufficient cpu; 30 × TaintToleration: node(s) had untolerated taint"})) != 1 {
+		t.Errorf("its filter is %v", spans(c, cycle.Match{Level: "pod", Phase: "filter"})[0].Tags)
+	}
+	if last := c.Root.Children[len(c.Root.Children)-1]; last.Phase != "failure" || last.End() != c.Duration {
+		t.Errorf("it ends with %v", last.Tags)
+	}
+}
+
+func checkExtender(t *testing.T, c *cycle.Cycle) {
+	calls := spans(c, cycle.Match{Phase: "extender"})
+	if len(calls) != 1 || calls[0].Duration < 300*time.Millisecond || !strings.HasPrefix(calls[0].Name, "http://127.0.0.1:") || !strings.HasSuffix(calls[0].Name, "/filter") {
+		t.Errorf("its extender's calls are %+v", calls)
+	}
+}
+
+func checkPreemption(t *testing.T, c *cycle.Cycle) {
+	for _, m := range []cycle.Match{
+		{Level: "pod", Phase: "postFilter", State: "Success", Info: "preempts on node-0"},
+		{Level: "plugin", Phase: "postFilter", Name: "DefaultPreemption", State: "Success"},
+		{Level: "node", Phase: "postFilter", Name: "node-0", State: "Success"},
+	} {
+		if len(spans(c, m)) != 1 {
+			t.Errorf("no span is %v", m)
+		}
+	}
+	if c.Counters.NodeTrials != cycle.Counted(100) || len(c.Estimated) > 0 {
+		t.Errorf("its simulations count as trials: %+v", c.Counters)
+	}
+}
+
+// checkPlugins wants every extension point to have been seen, and every plugin named.
+func checkPlugins(t *testing.T, r *rig.Recording) {
+	seen := map[string]bool{}
+	for _, root := range []*cycle.Span{r.Cycles[0].Root, r.Async[0].Root} {
+		for s := range root.All() {
+			if seen[s.Title()+" "+s.Name] = true; s.Level == "plugin" && (s.Name == "" || s.Name == cycle.Unreadable) {
+				t.Errorf("a plugin of %s has no name", s.Phase)
+			}
+		}
+	}
+	for _, want := range []string{
+		"[pod]snapshot ", "[plugin]preFilter NodeResourcesFit", "[plugin]filter TaintToleration", "[plugin]preScore TaintToleration", "[plugin]score NodeResourcesFit",
+		"[plugin]reserve VolumeBinding", "[pod]permit ", "[pod]waitOnPermit ", "[pod]preBind ", "[plugin]bind DefaultBinder",
+	} {
+		if !seen[want] {
+			t.Errorf("there is no %s", want)
+		}
+	}
+}

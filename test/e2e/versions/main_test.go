@@ -1,0 +1,52 @@
+// Package versions tests probe against programs of other Go releases, and against
+// real kube-schedulers. make test-versions installs them and gives the flags.
+package versions
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/internal/bintest"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+var (
+	plane      = flag.String("plane", "", "the directory that has bin/etcd and bin/kube-apiserver")
+	schedulers = flag.String("kube", "", "directories that each have a bin/kube-scheduler")
+	toolchains = flag.String("go", "", "directories that each have a bin/go")
+)
+
+func fixtureOf(toolchain string) string { return "fixture-" + filepath.Base(toolchain) }
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	builds := []rig.Build{rig.ProbeBuild, rig.KubeBuild}
+	for _, root := range strings.Fields(*toolchains) {
+		builds = append(builds, rig.Build{
+			Name: fixtureOf(root), Dir: rig.FixtureBuild.Dir, Toolchain: bintest.Toolchain(root), Flags: []string{"-buildmode=pie", bintest.Strip},
+		})
+	}
+	os.Exit(rig.Main(builds, m.Run))
+}
+
+// each runs a test for every directory of a flag.
+func each(t *testing.T, directories string, test func(t *testing.T, directory string)) {
+	if directories == "" {
+		t.Skip("run make test-versions")
+	}
+	for _, dir := range strings.Fields(directories) {
+		t.Run(filepath.Base(dir), func(t *testing.T) { test(t, dir) })
+	}
+}
+
+func TestValuesAreReadRight(t *testing.T) {
+	each(t, *toolchains, func(t *testing.T, root string) {
+		r := rig.CheckValues(t, fixtureOf(root))
+		if release := "go" + strings.TrimPrefix(filepath.Base(root), "go-"); !strings.HasPrefix(r.Header.Binary.GoVersion, release) {
+			t.Errorf("the fixture was built with %s", r.Header.Binary.GoVersion)
+		}
+	})
+}
