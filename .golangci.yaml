@@ -106,6 +106,17 @@ linters:
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
+        inspect:
+          files: ["**/internal/inspect/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/insn$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/internal/view$
         agent:
           files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax

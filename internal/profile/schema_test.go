@@ -1,0 +1,62 @@
+package profile
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
+)
+
+const schemaFile = "../../docs/profile.schema.json"
+
+func TestProfilesFitTheSchema(t *testing.T) {
+	schema := jsonschema.NewCompiler().MustCompile(schemaFile)
+	validate := func(text []byte) error {
+		var document any
+		if err := yaml.Unmarshal(text, &document); err != nil {
+			return err
+		}
+		return schema.Validate(document)
+	}
+	paths, _ := filepath.Glob("builtin/*.yaml")
+	for _, path := range append(paths, "../../examples/batch/profile.yaml") {
+		text, err := os.ReadFile(path)
+		if err == nil {
+			err = validate(text)
+		}
+		if err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+		if validate(append(text, "  - {func: main.f, naem: arg0}"...)) == nil {
+			t.Errorf("%s is valid with an unknown key", path)
+		}
+	}
+}
+
+func TestSchemaAndManualHaveEveryKey(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/profiles.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for at, of := range map[string]reflect.Type{
+		"": reflect.TypeFor[Profile](), "/$defs/span": reflect.TypeFor[Span](), "/$defs/outcome": reflect.TypeFor[Outcome](), "/$defs/tag/anyOf/1": reflect.TypeFor[Text](),
+		"/$defs/span/properties/places": reflect.TypeFor[Places](), "/$defs/span/properties/offers": reflect.TypeFor[Offer](), "/$defs/outcome/properties/counts": reflect.TypeFor[Counts](),
+	} {
+		want := slices.DeleteFunc(keysOf(of), func(key string) bool { return key == "-" })
+		slices.Sort(want)
+		if got := slices.Sorted(maps.Keys(jsonschema.NewCompiler().MustCompile(schemaFile + "#" + at).Properties)); !slices.Equal(got, want) {
+			t.Errorf("the schema has %q for %s, want %q", got, of, want)
+		}
+		for _, key := range want {
+			if !strings.Contains(string(manual), "`"+key+"`") && !strings.Contains(string(manual), key+": ") {
+				t.Errorf("the manual lacks %s", key)
+			}
+		}
+	}
+}
