@@ -6,7 +6,7 @@ export RAPID_SEED ?= 1
 # What test-versions runs. Other versions' programs are installed under TOOLS.
 GO_VERSIONS ?= 1.21 1.22 1.23 1.24 1.25 1.26 1.27
 KUBE_VERSIONS ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
-TOOLS ?= $(CURDIR)/.tools
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schedprobe
 PLANE := $(TOOLS)/kube-1.34.3
 
 .PHONY: build demo demo-kube test test-unit test-e2e test-versions test-all bench lint generate

@@ -58,8 +58,11 @@ func (f *File) typeDescriptors() (*descriptors, error) {
 	d := &descriptors{base: f.funcs.module.types, named: map[string]int{}, types: map[int]*Type{}}
 	for _, s := range f.elf.Sections {
 		if start := uint64(d.base); s.Addr != 0 && s.Addr <= start && start-s.Addr < s.Size {
-			var err error
-			if d.data, err = f.bytesAt(d.base, s.Addr+s.Size-start); err != nil {
+			size, err := s.Addr+s.Size-start, error(nil)
+			if table := f.funcs.module.table; table > d.base {
+				size = min(size, uint64(table-d.base))
+			}
+			if d.data, err = f.bytesAt(d.base, size); err != nil {
 				return nil, fmt.Errorf("read its type descriptors: %w", err)
 			}
 		}

@@ -1,12 +1,10 @@
 package gobin
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"sort"
 	"strings"
 	"unsafe"
@@ -55,19 +53,14 @@ type funcTable struct {
 	records []byte // count+1 pairs of entry and record offset, then the records
 }
 
-func isFuncTable(s *elf.Section) bool { return strings.HasSuffix(s.Name, ".gopclntab") }
-
 func (f *File) readFuncTable() (*funcTable, error) {
-	i := slices.IndexFunc(f.elf.Sections, isFuncTable)
-	if i < 0 {
-		return nil, errors.New("it has no section .gopclntab")
-	}
-	data, err := sectionData(f.elf.Sections[i])
+	m, err := f.findModule()
 	if err != nil {
 		return nil, err
 	}
-	if len(data) < funcHeaderSize || le.Uint32(data) != funcTableMagic || data[7] != 8 {
-		return nil, fmt.Errorf("its format is unknown: it is obfuscated, or %s needs a newer probe", f.GoVersion)
+	data, err := f.bytesAt(m.table, uint64(m.etable-m.table))
+	if err != nil {
+		return nil, err
 	}
 	field := func(i int) uint64 { return le.Uint64(data[8+8*i:]) }
 	count, names, units, files, values, records, size := field(0), field(3), field(4), field(5), field(6), field(7), uint64(len(data))
@@ -76,7 +69,7 @@ func (f *File) readFuncTable() (*funcTable, error) {
 	}
 	text := unsafe.String(&data[0], len(data)) // which is never written
 	t := &funcTable{
-		count: int(count), quantum: insn.Addr(data[6]),
+		module: m, count: int(count), quantum: insn.Addr(data[6]),
 		names: text[names:], units: data[units:], files: text[files:], values: data[values:], records: data[records:],
 	}
 	for i := range t.count {
@@ -84,9 +77,8 @@ func (f *File) readFuncTable() (*funcTable, error) {
 			return nil, fmt.Errorf("its entry %d is damaged", i)
 		}
 	}
-	table := insn.Addr(f.elf.Sections[i].Addr)
-	t.module, err = f.findModule(table, table+insn.Addr(names))
-	return t, err
+	f.skipped = [2]insn.Addr{m.table, m.etable}
+	return t, nil
 }
 
 func (t *funcTable) entry(i int) insn.Addr {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
@@ -17,6 +18,8 @@ type image struct {
 	// relocations are the pointers of a PIE, which some linkers leave out of
 	// the data itself. They are sorted by place.
 	relocations []relocation
+	// skipped is the start and the end of the function table, which is not Go data.
+	skipped [2]insn.Addr
 }
 
 type relocation struct {
@@ -133,12 +136,14 @@ func (m *image) chunks(start insn.Addr, size uint64, visit func(b []byte, fresh 
 func (m *image) scanData(flags elf.SectionFlag, visit func(b []byte, at insn.Addr)) error {
 	flags |= elf.SHF_ALLOC
 	for _, s := range m.elf.Sections {
-		if s.Type != elf.SHT_PROGBITS || s.Flags&(flags|elf.SHF_EXECINSTR|elf.SHF_TLS) != flags || isFuncTable(s) || s.Addr%4 != 0 {
+		if s.Type != elf.SHT_PROGBITS || s.Flags&(flags|elf.SHF_EXECINSTR|elf.SHF_TLS) != flags || strings.HasSuffix(s.Name, ".gopclntab") || s.Addr%4 != 0 {
 			continue
 		}
 		err := m.chunks(insn.Addr(s.Addr), s.Size, func(b []byte, fresh int, at insn.Addr) {
 			for i := 0; i < fresh && i+8 <= len(b); i += 4 {
-				visit(b[i:], at+insn.Addr(i))
+				if place := at + insn.Addr(i); place < m.skipped[0] || place >= m.skipped[1] {
+					visit(b[i:], place)
+				}
 			}
 		})
 		if err != nil {

@@ -3,6 +3,7 @@ package gobin
 import (
 	"debug/elf"
 	"errors"
+	"fmt"
 
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
@@ -14,14 +15,25 @@ type module struct {
 	text, etext insn.Addr
 	// start is its own address, and types that of the type descriptors.
 	start, types insn.Addr
+	// The function table has no section of its own in an externally linked PIE.
+	table, etable insn.Addr
 }
 
 // findModule finds the module data by its first two words, which point to the
-// function table and to the names in it.
-func (f *File) findModule(table, names insn.Addr) (module, error) {
+// function table and to the names that follow the table's header.
+func (f *File) findModule() (module, error) {
+	const maxTries = 1 << 16 // each is a read of the file
 	var start insn.Addr
+	header, tries := make([]byte, funcHeaderSize), 0
 	err := f.scanData(elf.SHF_WRITE, func(b []byte, at insn.Addr) {
-		if le.Uint64(b) == uint64(table) && len(b) >= 16 && le.Uint64(b[8:]) == uint64(names) {
+		if start != 0 || len(b) < 16 || at%8 != 0 || tries == maxTries {
+			return
+		}
+		table, names := le.Uint64(b), le.Uint64(b[8:])-le.Uint64(b)
+		if names < funcHeaderSize || names > 128 || names%8 != 0 || table%8 != 0 {
+			return
+		}
+		if tries++; f.read(header, insn.Addr(table)) == nil && le.Uint32(header) == funcTableMagic && header[7] == 8 && le.Uint64(header[32:]) == names {
 			start = at
 		}
 	})
@@ -29,18 +41,18 @@ func (f *File) findModule(table, names insn.Addr) (module, error) {
 		return module{}, err
 	}
 	if start == 0 {
-		return module{}, errors.New("no module data refers to it")
+		return module{}, fmt.Errorf("it was not found: the file is obfuscated, or %s needs a newer probe", f.GoVersion)
 	}
-	// After the header's address come six slices, then findfunctab, minpc,
+	// After the table's address come six slices, of which the fifth ends it, then findfunctab, minpc,
 	// maxpc, text and etext. What follows types differs between releases.
-	const minpc, text, etext, types = 20, 22, 23, 37
+	const records, minpc, text, etext, types = 13, 20, 22, 23, 37
 	var words [(types + 1) * 8]byte
 	if err := f.read(words[:], start); err != nil {
 		return module{}, err
 	}
 	word := func(i int) insn.Addr { return insn.Addr(le.Uint64(words[8*i:])) }
-	m := module{text: word(text), etext: word(etext), start: start, types: word(types)}
-	if _, err := f.Offset(m.text); err != nil || word(minpc) < m.text || word(minpc) >= m.etext {
+	m := module{text: word(text), etext: word(etext), start: start, types: word(types), table: word(0), etable: word(records) + word(records+1)}
+	if _, err := f.Offset(m.text); err != nil || word(minpc) < m.text || word(minpc) >= m.etext || m.etable < m.table+funcHeaderSize || m.table+funcHeaderSize < m.table {
 		return module{}, errors.New("the layout of its module data is unknown")
 	}
 	return m, nil
