@@ -81,6 +81,16 @@ linters:
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
             - github.com/schedprobe/schedprobe/bpf$
+        stall:
+          files: ["**/internal/stall/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/insn$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/target$
+            - github.com/schedprobe/schedprobe/bpf$
         analyze:
           files: ["**/internal/analyze/*.go", "!$test"]
           list-mode: lax
@@ -131,6 +141,7 @@ linters:
             - github.com/schedprobe/schedprobe/internal/budget$
             - github.com/schedprobe/schedprobe/internal/tracer$
             - github.com/schedprobe/schedprobe/internal/decode$
+            - github.com/schedprobe/schedprobe/internal/stall$
             - github.com/schedprobe/schedprobe/internal/analyze$
             - github.com/schedprobe/schedprobe/internal/export$
             - github.com/schedprobe/schedprobe/internal/view$

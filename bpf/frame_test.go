@@ -1,6 +1,7 @@
 package bpf
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/cilium/ebpf"
@@ -30,7 +31,11 @@ func frameOf(t *testing.T, program asm.Instructions) (depth int64) {
 }
 
 func TestEveryFrameIsSmall(t *testing.T) {
-	for _, object := range []string{"probe_x86_bpfel.o", "probe_arm64_bpfel.o"} {
+	objects, _ := filepath.Glob("*.o")
+	if len(objects) < 4 {
+		t.Errorf("the objects are only %q", objects)
+	}
+	for _, object := range objects {
 		spec, err := ebpf.LoadCollectionSpec(object)
 		if err != nil {
 			t.Fatal(err)

@@ -56,3 +56,8 @@ func (g Gate) With(n cycle.Tier) Gate {
 
 // Cookie returns the attach cookie of a site whose tier is armed in g.
 func (g Gate) Cookie(site int, t cycle.Tier) uint64 { return uint64(g.Epoch(t))<<32 | uint64(site) }
+
+// Sample returns a record of the samplers' ring, in place.
+func Sample(record []byte) *SamplerSample {
+	return (*SamplerSample)(unsafe.Pointer(unsafe.SliceData(record[:unsafe.Sizeof(SamplerSample{})])))
+}

@@ -55,6 +55,9 @@ of every 5s. The closing table counts every cycle, kept or not.`,
 	flags.SortFlags = false
 	addTargetFlags(flags, &f.config.Choice)
 	addKeepFlags(flags, &f.config.Keep)
+	stuck := duration(1, func(d time.Duration) { f.config.Stuck = d })
+	f.config.Stuck, stuck.shown = 5*time.Second, "5s"
+	flags.Var(stuck, "stuck", "report a cycle that is still open, or the lack of any, after this long")
 	f.cost.add(flags, &f.config)
 	flags.Var(positive(&f.config.Count), "count", "stop after this many kept cycles")
 	flags.Var(duration(1, func(d time.Duration) { f.config.Duration = d }), "duration", "stop after this long")
@@ -67,6 +70,7 @@ of every 5s. The closing table counts every cycle, kept or not.`,
 func (f *traceFlags) trace(ctx context.Context, stderr *notices) (err error) {
 	ctx, f.config.Suspend = handleSignals(ctx)
 	f.config.Version, f.config.Notify = version(), stderr.say
+	f.config.SayStuck = f.format != "tree" && f.format != "json"
 	export.LogTo(stderr.say)
 	attachment, err := agent.Open(f.config)
 	if err != nil {

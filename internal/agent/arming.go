@@ -9,7 +9,6 @@ import (
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/tracer"
-	"github.com/schedprobe/schedprobe/internal/view"
 )
 
 // arming carries out the budget's orders, and keeps the books of what they cost.
@@ -30,8 +29,9 @@ type arming struct {
 
 // A reading is what the decoder knows at one moment.
 type reading struct {
-	now    time.Duration
-	cycles uint64
+	now      time.Duration
+	cycles   uint64
+	sampling time.Duration
 	cycle.Activity
 }
 
@@ -68,7 +68,7 @@ func (a *arming) steer(r reading, ceiling cycle.Tier) error {
 	for tier := range before {
 		a.armed[tier] += r.now - a.steered
 	}
-	order := a.policy.Next(budget.Reading{Now: r.now, Spent: a.spent(), Cycles: r.cycles, Activity: r.Activity}, ceiling)
+	order := a.policy.Next(budget.Reading{Now: r.now, Spent: a.spent(), Sampling: r.sampling, Cycles: r.cycles, Activity: r.Activity}, ceiling)
 	a.steered, a.wait = r.now, order.Wait
 
 	var hits uint64
@@ -121,15 +121,15 @@ func (a *arming) explain() {
 	case p.RootOverBudget() && a.config.Budget.Share == 0 && !a.saidOverBudget && a.steered > 2*time.Second:
 		a.saidOverBudget = true
 		a.config.Notify(fmt.Sprintf("these cycles are so short that timing them costs %s, above the budget of %s; deeper probes get 1 ms a second\n"+
-			"give --budget to make it a hard limit", view.Percent(p.RootShare()), a.config.Budget))
+			"give --budget to make it a hard limit", cycle.PercentText(p.RootShare()), a.config.Budget))
 	}
 }
 
-func (a *arming) total(elapsed, busy time.Duration) cycle.Cost {
+func (a *arming) total(elapsed time.Duration, r reading) cycle.Cost {
 	emulated, stepped := a.hits()
 	c := cycle.Cost{
-		Hits: emulated + stepped, HitCost: a.meanHit(), Busy: busy, Armed: map[cycle.Tier]time.Duration{},
-		Overhead: a.cost.Of(emulated, stepped) + a.windows,
+		Hits: emulated + stepped, HitCost: a.meanHit(), Busy: r.Busy, Armed: map[cycle.Tier]time.Duration{},
+		Overhead: a.cost.Of(emulated, stepped) + a.windows + r.sampling,
 	}
 	for tier := range a.subject.plan.Detail + 1 {
 		if c.Armed[tier] = a.armed[tier]; tier < a.tracer.Tiers() {

@@ -27,6 +27,10 @@ type Config struct {
 	// Tracing stops after Count kept cycles or after Duration, where they are not 0.
 	Count    uint64
 	Duration time.Duration
+	// Stuck is the age from which an open cycle, or the lack of any, is reported.
+	// SayStuck also tells Notify, for outputs that cannot show such a cycle.
+	Stuck    time.Duration
+	SayStuck bool
 	// Version is probe's own.
 	Version string
 	// Notify tells the user something. It must not block.
@@ -41,6 +45,10 @@ type Attachment struct {
 	subject *subject
 	tracer  *tracer.Tracer
 	cost    cycle.HitCost
+	// probes is nil for the reason in unsampled.
+	probes    *tracer.Sampler
+	unsampled error
+	memory    *os.File
 	// matchNeeds is the tier that the matches need; nil if there are none.
 	matchNeeds *cycle.Tier
 }
@@ -77,6 +85,7 @@ func (a *Attachment) load() (err error) {
 	if a.tracer, err = tracer.Load(a.subject.plan, a.config.Tracer); err != nil {
 		return err
 	}
+	a.probes, a.unsampled = a.tracer.LoadSampler()
 	a.cost, err = a.tracer.Calibrate()
 	a.cost = budget.InSitu(a.cost)
 	return err
@@ -84,6 +93,10 @@ func (a *Attachment) load() (err error) {
 
 // Close removes every probe. The scheduler runs on.
 func (a *Attachment) Close() {
+	if a.probes != nil {
+		a.probes.Close()
+		_ = a.memory.Close()
+	}
 	if a.tracer != nil {
 		a.tracer.Close()
 	}

@@ -32,6 +32,12 @@ func (all outputs) Async(a *cycle.Async) {
 	}
 }
 
+func (all outputs) stuck(s *cycle.Stuck) {
+	for _, q := range all {
+		q.offer(item{write: func(o cycle.Output) error { return o.Stuck(s) }})
+	}
+}
+
 // summary may skip an output that has been stalled for hours; a later one has its totals.
 func (all outputs) summary(s *cycle.Summary) {
 	for _, q := range all {

@@ -8,6 +8,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/profile"
+	"github.com/schedprobe/schedprobe/internal/stall"
 	"github.com/schedprobe/schedprobe/internal/target"
 )
 
@@ -29,6 +30,9 @@ type subject struct {
 
 	plan      *plan.Plan
 	goVersion string
+	// program is of no use if unsampled says why.
+	program   stall.Program
+	unsampled error
 }
 
 func prepare(c Choice, opts plan.Options) (*subject, error) {
@@ -93,8 +97,13 @@ func (s *subject) makePlan(profiles []*profile.Profile, opts plan.Options) error
 			"choose another process, or describe this one in a file for --profile", profile.Names(profiles))
 	}
 	s.goVersion = file.GoVersion
-	s.plan, err = plan.Build(file, p, opts)
-	return err
+	if s.plan, err = plan.Build(file, p, opts); err != nil {
+		return err
+	}
+	s.program, s.unsampled = stall.Study(file)
+	s.program.Cycle, s.program.Loop, s.program.Idle = s.plan.Landmarks.Cycle, s.plan.Landmarks.Loop, s.plan.Landmarks.Idle
+	file.Trim()
+	return nil
 }
 
 // start runs the command, if that is what was chosen.

@@ -21,6 +21,7 @@ type valve struct {
 
 func (*valve) Header(*cycle.Header) error { return nil }
 func (*valve) Async(*cycle.Async) error   { return nil }
+func (*valve) Stuck(*cycle.Stuck) error   { return nil }
 func (*valve) Flush() error               { return nil }
 
 func (v *valve) Summary(s *cycle.Summary) error {

@@ -24,6 +24,7 @@ import (
 type run struct {
 	*Attachment
 	arming  *arming
+	vigil   *vigil
 	decoder *decode.Decoder
 	totals  *analyze.Totals
 	keeper  *analyze.Keeper
@@ -84,9 +85,11 @@ func (a *Attachment) newRun(header *cycle.Header, to []cycle.Output) (_ *run, er
 	for _, output := range to {
 		r.outputs = append(r.outputs, newQueue(output))
 	}
+	r.vigil = &vigil{run: r}
+	r.vigil.sampler, a.unsampled = a.newSampler()
 	r.keeper = analyze.NewKeeper(c.Keep, c.Count, r.outputs, rand.Uint64())
 	r.decoder = decode.New(p, decode.Options{
-		Observer: observer, Ended: r.keeper.Offer, EndedAsync: r.keeper.OfferAsync, Matches: c.Keep.Matches, Wall: tracer.Wall, Seed: rand.Uint64(),
+		Observer: observer, Ended: r.vigil.ended, EndedAsync: r.keeper.OfferAsync, Matches: c.Keep.Matches, Wall: tracer.Wall, Seed: rand.Uint64(),
 	})
 	r.decoder.Cost, r.start = a.cost, tracer.Now()
 	return r, nil
@@ -118,11 +121,15 @@ func (r *run) loop(ctx context.Context) error {
 			r.nextSummary = now.Truncate(analyze.SummaryEvery) + analyze.SummaryEvery
 			r.outputs.summary(r.summary(now, false))
 		}
+		var due time.Duration
+		if drained {
+			due = r.vigil.keep()
+		}
 		if err := r.steer(); err != nil {
 			return err
 		}
 		if wait = 0; drained {
-			wait = r.arming.wait
+			wait = min(r.arming.wait, due)
 		}
 	}
 }
@@ -145,7 +152,7 @@ func (r *run) read(wait time.Duration) (drained bool, err error) {
 
 func (r *run) reading() reading {
 	now := tracer.Now()
-	return reading{now.Sub(r.start), r.totals.Cycles(), r.decoder.Activity(now)}
+	return reading{now.Sub(r.start), r.totals.Cycles(), r.vigil.spent(), r.decoder.Activity(now)}
 }
 
 func (r *run) steer() error {
@@ -165,6 +172,8 @@ func (r *run) suspend() error {
 	if err := r.arming.steer(r.reading(), 0); err != nil {
 		return err
 	}
+	r.vigil.conclude(tracer.Now())
+	r.vigil.silence = silence{}
 	r.tracer.Detached()
 	// A signal to this very thread takes effect before the call returns.
 	runtime.LockOSThread()
@@ -187,6 +196,7 @@ func (r *run) drain() error {
 			drains++
 		}
 	}
+	r.vigil.conclude(tracer.Now())
 	r.keeper.Flush()
 	return err
 }
@@ -212,13 +222,17 @@ func (r *run) summary(elapsed time.Duration, final bool) *cycle.Summary {
 	s := r.totals.Summarize(elapsed)
 	s.Time, s.Final, s.Kept, s.Dropped = cycle.Time{Time: time.Now()}, final, r.keeper.Kept, r.outputs.dropped()
 	s.Events, s.LostEvents, s.Missed, s.MissedAsync = r.decoder.Events, r.decoder.Lost, r.decoder.Missed, r.decoder.MissedAsync
-	s.Cost = r.arming.total(elapsed, r.reading().Busy)
+	s.Cost = r.arming.total(elapsed, r.reading())
+	s.Silence = r.vigil.account
 	return s
 }
 
 func (r *run) greet(h *cycle.Header) {
 	for _, warning := range h.Warnings {
 		r.config.Notify("warning: " + warning)
+	}
+	if r.unsampled != nil {
+		r.config.Notify("warning: slow cycles will have no causes or stacks: " + r.unsampled.Error())
 	}
 	r.config.Notify(fmt.Sprintf("tracing pid %d (%s) as %s, budget %s; keeping %s", h.Process.PID, h.Process.Name, h.Profile, h.Budget, &r.config.Keep))
 }

@@ -18,3 +18,12 @@ func InSitu(loop cycle.HitCost) cycle.HitCost {
 func WindowCost(sites int) time.Duration {
 	return 100*time.Microsecond + time.Duration(sites)*25*time.Microsecond
 }
+
+// LookEvery is the time between two looks at an overdue cycle of some age. A lone
+// one is looked at more often than one of a run, whose like will come again.
+func LookEvery(age time.Duration, lone bool) time.Duration {
+	if lone {
+		return min(max(age/50, 4*time.Millisecond), 50*time.Millisecond)
+	}
+	return min(max(age/50, 10*time.Millisecond), 50*time.Millisecond)
+}

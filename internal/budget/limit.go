@@ -54,3 +54,12 @@ func ParseLimit(text string) (Limit, error) {
 	}
 	return Limit{Share: percent / 100}, nil
 }
+
+// Sampling is the share of an overdue cycle's time that sampling it may take.
+func (l Limit) Sampling() float64 {
+	share, _ := l.shares()
+	if l.Off {
+		share = 1
+	}
+	return share / 5
+}

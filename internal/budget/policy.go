@@ -45,8 +45,10 @@ type Config struct {
 type Reading struct {
 	Now time.Duration
 	// Spent is the time that each tier's hits have taken.
-	Spent  [cycle.NumTiers]time.Duration
-	Cycles uint64
+	Spent [cycle.NumTiers]time.Duration
+	// Sampling is what sampling overdue cycles has taken, which the deeper tiers pay.
+	Sampling time.Duration
+	Cycles   uint64
 	cycle.Activity
 }
 
@@ -156,7 +158,7 @@ func (p *Policy) book(r Reading) {
 	rootSpent := r.Spent[cycle.TierCycle] - p.last.Spent[cycle.TierCycle]
 	objectSpent := r.Spent[cycle.TierObject] - p.last.Spent[cycle.TierObject]
 	nodeSpent := r.Spent[cycle.TierNode] - p.last.Spent[cycle.TierNode]
-	deepSpent := objectSpent + nodeSpent
+	deepSpent := objectSpent + nodeSpent + r.Sampling - p.last.Sampling
 
 	// Probes earn nothing by making a cycle longer.
 	busy := min(r.Busy-p.last.Busy, elapsed) - deepSpent - rootSpent/2

@@ -69,15 +69,3 @@ func (c *Count) UnmarshalJSON(text []byte) error {
 	*c = Counted(n)
 	return nil
 }
-
-// AppendGrouped appends n with a comma between thousands.
-func AppendGrouped(b []byte, n int64) []byte {
-	if n < 1000 {
-		return strconv.AppendInt(b, n, 10)
-	}
-	b = AppendGrouped(b, n/1000)
-	return append(b, ',', byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10))
-}
-
-// Grouped returns n with a comma between thousands.
-func Grouped[N int | int64 | uint64](n N) string { return string(AppendGrouped(nil, int64(n))) }

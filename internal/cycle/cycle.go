@@ -29,7 +29,8 @@ type Cycle struct {
 	// Estimated names the counters that are estimates.
 	Estimated  []Counter   `json:"estimated"`
 	Placements []Placement `json:"placements,omitempty"`
-	Root       *Span       `json:"root"`
+	Diagnosis
+	Root *Span `json:"root"`
 }
 
 // An Async is work that has outlived its cycle, such as a binding. It is no part

@@ -13,6 +13,7 @@ type KindID int
 
 // Figures are what is known of a cycle without building its tree.
 type Figures struct {
+	Number   uint64
 	Duration time.Duration
 	Overhead time.Duration
 	Detail   Tier

@@ -9,6 +9,7 @@ type Output interface {
 	Header(*Header) error
 	Cycle(*Cycle) error
 	Async(*Async) error
+	Stuck(*Stuck) error
 	Summary(*Summary) error
 	Flush() error
 }

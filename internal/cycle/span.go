@@ -31,9 +31,10 @@ type Ending string
 
 // The ways in which a span ends without its return being seen.
 const (
-	Unwound  Ending = "unwound"  // by a panic or runtime.Goexit
-	Lost     Ending = "lost"     // the ring buffer was full
-	Disarmed Ending = "disarmed" // its probes were removed
+	Unwound   Ending = "unwound"  // by a panic or runtime.Goexit
+	Lost      Ending = "lost"     // the ring buffer was full
+	Disarmed  Ending = "disarmed" // its probes were removed
+	StillOpen Ending = "open"     // in a cycle that is stuck
 )
 
 // A Span is one call, or several calls folded into one.

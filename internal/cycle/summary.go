@@ -60,6 +60,9 @@ type Summary struct {
 	LostEvents uint64 `json:"lostEvents"`
 	Cost       Cost   `json:"cost"`
 
+	// Silence says what the scheduler is doing, if it has long had no cycle.
+	Silence string `json:"silence,omitempty"`
+
 	Counters   map[Counter]Total `json:"counters"`
 	Operations []Operation       `json:"operations"`
 	// Window holds the operations since the previous summary.

@@ -142,7 +142,7 @@ func (d *draft) conclude() {
 	root, needs := &d.nodes[d.root], d.dec.needs
 	f := &d.figures
 	*f = cycle.Figures{
-		Duration: root.total, Overhead: d.dec.Cost.Of(d.emulated, d.stepped), Detail: d.detail, Matched: d.matched,
+		Number: d.number, Duration: root.total, Overhead: d.dec.Cost.Of(d.emulated, d.stepped), Detail: d.detail, Matched: d.matched,
 		Complete: d.complete(), Returned: root.ended == "",
 	}
 	if !f.Complete {

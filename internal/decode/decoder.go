@@ -52,6 +52,7 @@ type Decoder struct {
 	drafts
 	anchors anchors
 	number  uint64 // of the next cycle
+	latest  Open
 	// holds is set if a cycle may have followers.
 	holds bool
 

@@ -78,7 +78,7 @@ func (dec *Decoder) beginCycle(d *draft) {
 		d.gap = d.latest.Sub(dec.previousEnd)
 	}
 	d.number, dec.number = dec.number, dec.number+1
-	dec.open = append(dec.open, d)
+	dec.open, dec.latest = append(dec.open, d), d.open()
 	d.noteKey()
 }
 

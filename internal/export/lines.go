@@ -29,6 +29,9 @@ func (lines) Header(*cycle.Header) error { return nil }
 // Async implements cycle.Output.
 func (lines) Async(*cycle.Async) error { return nil }
 
+// Stuck implements cycle.Output.
+func (lines) Stuck(*cycle.Stuck) error { return nil }
+
 // Summary implements cycle.Output.
 func (lines) Summary(*cycle.Summary) error { return nil }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -38,6 +39,8 @@ type metrics struct {
 	cycles, lost               metric.Int64Counter
 	counters                   [len(cycle.CounterNames)]metric.Int64Counter
 	cycleDuration, spanLengths metric.Float64Histogram
+	// openAge is the age of the open cycle in nanoseconds, or 0.
+	openAge atomic.Int64
 
 	byKind           []outcomes
 	byDetail         [cycle.NumTiers]completeness
@@ -97,7 +100,12 @@ func (m *metrics) makeInstruments(meter metric.Meter) error {
 	m.cycleDuration = histogram("schedprobe.cycle.duration", "Length of every cycle")
 	m.spanLengths = histogram("schedprobe.span.duration", "Length of the calls that were seen; a sample, where their tier is armed in windows")
 	m.ObserveLoss(0) // no loss is a figure too
-	return errors.Join(errs...)
+	_, err := meter.Float64ObservableGauge("schedprobe.cycle.open.age", metric.WithUnit("s"), metric.WithDescription("Age of the cycle that is under way; 0 if there is none"),
+		metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
+			o.Observe(time.Duration(m.openAge.Load()).Seconds())
+			return nil
+		}))
+	return errors.Join(append(errs, err)...)
 }
 
 func (m *metrics) makeOptions(kinds []cycle.Kind) {

@@ -95,6 +95,23 @@ func (o *OTLP) Async(a *cycle.Async) error {
 	})
 }
 
+// Stuck implements cycle.Output.
+func (o *OTLP) Stuck(s *cycle.Stuck) error {
+	if o.traces == nil {
+		return nil
+	}
+	return o.traces.addStuck(o.ctx, s)
+}
+
+// SetOpen says whether a cycle is open, and its age. It does not block.
+func (o *OTLP) SetOpen(open bool, age time.Duration) {
+	if o.metrics != nil && open {
+		o.metrics.openAge.Store(int64(age))
+	} else if o.metrics != nil {
+		o.metrics.openAge.Store(0)
+	}
+}
+
 // Flush implements cycle.Output.
 func (o *OTLP) Flush() error {
 	if o.traces == nil {

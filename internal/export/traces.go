@@ -10,7 +10,6 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -92,6 +91,15 @@ func (t *traces) addBelow(ctx context.Context, id cycle.TraceID, s *cycle.Span, 
 	return err
 }
 
+// addStuck adds the open spans to the trace of a cycle whose own root may never come.
+func (t *traces) addStuck(ctx context.Context, s *cycle.Stuck) error {
+	list := diagnosisAttributes([]attribute.KeyValue{attribute.Bool("stuck", true), attribute.Int64("ageNs", int64(s.Age))}, &s.Diagnosis, s.Stack)
+	if s.Number != nil {
+		list = append(list, attribute.Int64("number", int64(*s.Number)))
+	}
+	return t.addBelow(ctx, s.TraceID, s.Root, s.Start.Time, list)
+}
+
 func (t *traces) send(ctx context.Context) error {
 	spans, cycles := t.batch.spans, t.batch.cycles
 	if len(spans) == 0 {
@@ -112,58 +120,4 @@ func (t *traces) record(ctx context.Context, s *cycle.Span, origin time.Time, at
 		t.record(ctx, c, origin, nil)
 	}
 	span.End(trace.WithTimestamp(origin.Add(s.End())))
-}
-
-func spanAttributes(list []attribute.KeyValue, s *cycle.Span) []attribute.KeyValue {
-	for _, tag := range [...]struct{ key, value string }{
-		{"level", s.Level}, {"phase", s.Phase}, {"name", s.Name}, {"state", s.State}, {"info", s.Info}, {"ended", string(s.Ended)},
-	} {
-		if tag.value != "" {
-			list = append(list, attribute.String(tag.key, tag.value))
-		}
-	}
-	list = append(list, semconv.CodeFunctionName(s.Function), attribute.Int64("count", s.Count))
-	if s.Self != nil {
-		list = append(list, attribute.Int64("selfNs", int64(*s.Self)))
-	}
-	if s.Count > 1 {
-		list = append(list, attribute.Int64("durationNs", int64(s.Duration)), attribute.Int64("maxNs", int64(s.Max)))
-	}
-	if len(s.Names) > 0 {
-		list = append(list, attribute.StringSlice("names", s.Names))
-	}
-	if s.Sampled {
-		list = append(list, attribute.Bool("sampled", true))
-	}
-	if s.Parallel {
-		list = append(list, attribute.Bool("parallel", true))
-	}
-	if s.Failed {
-		list = append(list, attribute.Bool("failed", true))
-	}
-	return list
-}
-
-func cycleAttributes(c *cycle.Cycle) []attribute.KeyValue {
-	list := []attribute.KeyValue{
-		attribute.Int64("number", int64(c.Number)), attribute.Stringer("detail", c.Detail), attribute.Bool("complete", c.Complete),
-		attribute.Int64("lostEvents", int64(c.LostEvents)), attribute.Int64("overheadNs", int64(c.Overhead)),
-	}
-	if c.Gap != nil {
-		list = append(list, attribute.Int64("gapNs", int64(*c.Gap)))
-	}
-	var estimated []string
-	for i, count := range c.Counters.All() {
-		name := cycle.CounterNames[i]
-		if count.Known {
-			list = append(list, attribute.Int64(string(name), count.N))
-		}
-		if c.IsEstimate(name) {
-			estimated = append(estimated, string(name))
-		}
-	}
-	if len(estimated) > 0 {
-		list = append(list, attribute.StringSlice("estimated", estimated))
-	}
-	return list
 }

@@ -1,20 +1,107 @@
 package gobin
 
-import "errors"
+import (
+	"errors"
+	"slices"
+
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
 
 // GLayout is where runtime.g keeps what identifies a call.
 type GLayout struct{ GoID, ParentGoID, StackHi int }
 
+// A fieldFinder gathers the errors of several searches.
+type fieldFinder struct {
+	file *File
+	err  error
+}
+
+func (ff *fieldFinder) offset(typeName string, path ...string) int {
+	offset, err := ff.file.FieldOffset(typeName, path...)
+	if ff.err == nil {
+		ff.err = err
+	}
+	return offset
+}
+
 // GLayout reads the layout from the binary, since it changes between releases.
-func (f *File) GLayout() (g GLayout, err error) {
-	if _, err := f.typeDescriptors(); err != nil {
-		return g, err
+func (f *File) GLayout() (GLayout, error) {
+	ff := fieldFinder{file: f}
+	g := GLayout{GoID: ff.offset("runtime.g", "goid"), ParentGoID: ff.offset("runtime.g", "parentGoid"), StackHi: ff.offset("runtime.g", "stack", "hi")}
+	return g, ff.err
+}
+
+// A Runtime is what it takes to read, from outside, what goroutines are doing.
+type Runtime struct {
+	G struct {
+		GLayout
+		StackLo, M, Status, WaitReason, GoPC int
+		SP, PC, FP, LR, SyscallSP, SyscallPC int
+		// Bytes is how much of a g holds all of these.
+		Bytes int
 	}
-	offset := func(path ...string) int {
-		n, missing := f.FieldOffset("runtime.g", path...)
-		err = errors.Join(err, missing)
-		return n
+	// ThreadID is in an m. Status and MarkMode are in a p.
+	ThreadID, PStatus, PMarkMode int
+	// WaitReasons are by number, which changes between releases.
+	WaitReasons []string
+	// AllGs and AllPs hold some addresses, among which is that of the runtime's
+	// slice. Without symbols, only a running process can tell which.
+	AllGs, AllPs []insn.Addr
+}
+
+// maxGBytes is several times the size of any g so far.
+const maxGBytes = 4096
+
+// Runtime reads the layouts from type descriptors, and finds variables by the code
+// that uses them.
+func (f *File) Runtime() (_ *Runtime, err error) {
+	r, ff := &Runtime{}, fieldFinder{file: f}
+	g := &r.G
+	g.GLayout, ff.err = f.GLayout()
+	in := func(path ...string) int {
+		offset := ff.offset("runtime.g", path...)
+		g.Bytes = max(g.Bytes, offset+8)
+		return offset
 	}
-	g = GLayout{GoID: offset("goid"), ParentGoID: offset("parentGoid"), StackHi: offset("stack", "hi")}
-	return g, err
+	g.StackLo, g.M, g.Status, g.WaitReason, g.GoPC = in("stack", "lo"), in("m"), in("atomicstatus"), in("waitreason"), in("gopc")
+	g.SP, g.PC, g.FP, g.LR, g.SyscallSP, g.SyscallPC = in("sched", "sp"), in("sched", "pc"), in("sched", "bp"), in("sched", "lr"), in("syscallsp"), in("syscallpc")
+	if g.Bytes = max(g.Bytes, g.GoID+8, g.ParentGoID+8, g.StackHi+8); g.Bytes > maxGBytes {
+		return nil, errors.New("its runtime.g is larger than any release's")
+	}
+	r.ThreadID, r.PStatus, r.PMarkMode = ff.offset("runtime.m", "procid"), ff.offset("runtime.p", "status"), ff.offset("runtime.p", "gcMarkWorkerMode")
+	r.AllGs, r.AllPs = f.dataRefs("runtime.allgadd"), f.dataRefs("runtime.preemptall")
+	for _, at := range f.dataRefs("runtime.waitReason.String", "runtime.goroutineheader") {
+		if names := f.strings(at); slices.Contains(names, "chan receive") && slices.Contains(names, "select") && names[0] == "" && names[1] != "" {
+			r.WaitReasons = names
+			break
+		}
+	}
+	return r, ff.err
+}
+
+// dataRefs returns the addresses of the data that some functions use, if they exist.
+func (f *File) dataRefs(functions ...string) (refs []insn.Addr) {
+	const most = 256
+	for _, name := range functions {
+		if fn, ok := f.Lookup(name); ok {
+			if code, err := f.Code(fn); err == nil {
+				refs = append(refs, code.DataRefs()...)
+			}
+		}
+	}
+	slices.Sort(refs)
+	refs = slices.Compact(refs)
+	return refs[:min(len(refs), most)]
+}
+
+// strings reads what may be an array of strings, as far as it looks like one.
+func (f *File) strings(at insn.Addr) (all []string) {
+	for header := make([]byte, 16); len(all) < 256 && f.read(header, at) == nil; at += 16 {
+		text, ok := f.text(insn.Addr(le.Uint64(header)), le.Uint64(header[8:]))
+		if !ok && le.Uint64(header[8:]) != 0 {
+			break
+		}
+		all = append(all, text)
+	}
+	return all
 }

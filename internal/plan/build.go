@@ -74,6 +74,7 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 	if err := b.placeAll(); err != nil {
 		return nil, err
 	}
+	b.plan.Landmarks = b.landmarks()
 	return b.plan, b.finish()
 }
 

@@ -104,3 +104,23 @@ func (b *builder) inlinedCalls(s *profile.Span) ([]gobin.Func, error) {
 func (b *builder) names(patterns, functions []string) bool {
 	return slices.ContainsFunc(patterns, func(p string) bool { return slices.ContainsFunc(functions, b.pattern(p).Matches) })
 }
+
+func (b *builder) landmarks() (l Landmarks) {
+	for _, pr := range b.probed {
+		if pr.hook.Root || pr.hook.Joins == profile.Follower {
+			l.Cycle = append(l.Cycle, pr.fn.Name)
+		}
+		if pr.hook.Root {
+			calls, _ := b.calls(pr.fn, func([]string) bool { return true }) // without them, it is known by its cycles
+			for _, c := range calls {
+				l.Loop = append(l.Loop, c.caller.Name)
+			}
+		}
+	}
+	for _, name := range b.plan.Profile.Idle {
+		for _, fn := range b.file.Match(b.pattern(name)) {
+			l.Idle = append(l.Idle, fn.Name)
+		}
+	}
+	return l
+}

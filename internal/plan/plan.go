@@ -41,8 +41,16 @@ type Plan struct {
 	// Detail is the deepest tier that has a site.
 	Detail cycle.Tier
 	// Measures says which counters can be trusted: none whose spans were left out.
-	Measures Measures
-	Warnings []Warning
+	Measures  Measures
+	Warnings  []Warning
+	Landmarks Landmarks
+}
+
+// Landmarks are the functions by which the scheduling goroutine's stack is known.
+type Landmarks struct {
+	// Cycle has the root, and then its followers. Loop has those that call the
+	// root, and Idle those that wait for work.
+	Cycle, Loop, Idle []string
 }
 
 // A Warning says what a span lacks, and why.

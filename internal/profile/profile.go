@@ -26,6 +26,8 @@ type Profile struct {
 	Enums map[string][]string `yaml:"enums"`
 	// Reasons word a node's info for a request that all {n} nodes refused with it.
 	Reasons map[string]string `yaml:"reasons"`
+	// Idle names the functions in which the scheduler waits for work.
+	Idle List[string] `yaml:"idle"`
 	// Spans begins with the root, whose call is the cycle.
 	Spans []Span `yaml:"spans"`
 

@@ -30,6 +30,11 @@ type asyncLine struct {
 	*cycle.Async
 }
 
+type stuckLine struct {
+	label
+	*cycle.Stuck
+}
+
 type summaryLine struct {
 	label
 	*cycle.Summary
@@ -64,6 +69,11 @@ func (w *Writer) Cycle(c *cycle.Cycle) error {
 // Async writes an async line.
 func (w *Writer) Async(a *cycle.Async) error {
 	return w.encoder.Encode(asyncLine{label{"async", w.target}, a})
+}
+
+// Stuck writes a stuck line.
+func (w *Writer) Stuck(s *cycle.Stuck) error {
+	return w.encoder.Encode(stuckLine{label{"stuck", w.target}, s})
 }
 
 // Summary writes a summary line.

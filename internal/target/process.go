@@ -33,6 +33,8 @@ type Process struct {
 	Exe Executable
 
 	pidfd int
+	// threads holds the ids that they have here, by those that the process has for them.
+	threads map[int]int
 }
 
 const accessFix = "run probe with sudo, or give its container CAP_SYS_PTRACE"

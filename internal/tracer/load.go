@@ -70,11 +70,7 @@ func (t *Tracer) load(o Options) error {
 	}
 	spec.Maps[bpf.ProbeMapRecords].MaxEntries = uint32(o.RingBytes)
 	spec.Maps[bpf.ProbeMapSites].MaxEntries = uint32(len(t.plan.Sites) + calibrationSites)
-	program := spec.Programs[bpf.ProbeProgProbe]
-	program.KernelVersion = anyKernel
-	if t.multi {
-		program.AttachType = ebpf.AttachTraceUprobeMulti
-	}
+	spec.Programs[bpf.ProbeProgProbe].AttachType = t.attachType()
 	err = errors.Join(
 		spec.Variables[bpf.ProbeVarGoidOffset].Set(uint32(t.plan.G.GoID)),
 		spec.Variables[bpf.ProbeVarStackHiOffset].Set(uint32(t.plan.G.StackHi)),
@@ -83,12 +79,11 @@ func (t *Tracer) load(o Options) error {
 	if err != nil {
 		return err
 	}
-	opts := ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats}}
-	if err := spec.LoadAndAssign(&t.objects, &opts); err != nil {
+	if err := load(spec, &t.objects); err != nil {
 		return err
 	}
-	if err := bpf.CheckFrames(t.objects.Probe.VerifierLog); err != nil {
-		return fmt.Errorf("%w\nnothing was attached; please report this with your kernel's version", err)
+	if err := checkFrames(t.objects.Probe); err != nil {
+		return err
 	}
 	for i := range t.plan.Sites {
 		if err := t.objects.Sites.Put(uint32(i), encodeSite(&t.plan.Sites[i])); err != nil {
@@ -97,6 +92,28 @@ func (t *Tracer) load(o Options) error {
 	}
 	t.reader, err = ringbuf.NewReader(t.objects.Records)
 	return err
+}
+
+func (t *Tracer) attachType() ebpf.AttachType {
+	if t.multi {
+		return ebpf.AttachTraceUprobeMulti
+	}
+	return ebpf.AttachNone
+}
+
+// load has the verifier give its statistics, which checkFrames needs.
+func load[Objects bpf.ProbeObjects | bpf.SamplerObjects](spec *ebpf.CollectionSpec, into *Objects) error {
+	for _, program := range spec.Programs {
+		program.KernelVersion = anyKernel
+	}
+	return spec.LoadAndAssign(into, &ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats}})
+}
+
+func checkFrames(p *ebpf.Program) error {
+	if err := bpf.CheckFrames(p.VerifierLog); err != nil {
+		return fmt.Errorf("%w\nit was not attached; please report this with your kernel's version", err)
+	}
+	return nil
 }
 
 // haveUprobeMulti also tests the link's pid filter, which saw only a process's

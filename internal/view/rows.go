@@ -80,7 +80,7 @@ func (s Screen) layOut(rows []row) string {
 			label += gap + s.paint(cyan, r.name)
 		}
 		state, colour := stateOf(r.span)
-		line := padLeft(approximate(r.span.Sampled, Duration(r.span.Duration)), timeColumn) + gap +
+		line := padLeft(approximate(r.span.Sampled, cycle.DurationText(r.span.Duration)), timeColumn) + gap +
 			padRight(ansi.Truncate(label, spanColumn, cycle.Cut), spanColumn) + gap + s.paint(colour, state)
 		b.WriteString(s.withInfo(ansi.Truncate(strings.TrimRight(line, " "), width, cycle.Cut), r, timeColumn+spanColumn+2*len(gap)))
 		b.WriteByte('\n')

@@ -14,16 +14,18 @@ import (
 func (s Screen) Summary(sum *cycle.Summary) string {
 	var b strings.Builder
 	line := func(st style, text string) { b.WriteString(s.paint(st, s.wrap(text, "  ")) + "\n") }
-	line(bold, fmt.Sprintf("%s in %s, %s kept", plural(sum.Cycles, "cycle"), Duration(sum.Elapsed), cycle.Grouped(sum.Kept)))
+	line(bold, fmt.Sprintf("%s in %s, %s kept", plural(sum.Cycles, "cycle"), cycle.DurationText(sum.Elapsed), cycle.Grouped(sum.Kept)))
 	if len(sum.Operations) > 0 {
 		b.WriteString(s.table(sum))
 	}
 	for _, text := range counterLines(sum) {
 		line(plain, text)
 	}
-	line(plain, costLine(sum))
+	if line(plain, costLine(sum)); sum.Silence != "" {
+		line(yellow, Printable(sum.Silence))
+	}
 	if sum.Examined != nil && sum.Cycles > 0 {
-		line(plain, fmt.Sprintf("--match could examine %s of the cycles in full", Percent(float64(*sum.Examined)/float64(sum.Cycles))))
+		line(plain, fmt.Sprintf("--match could examine %s of the cycles in full", cycle.PercentText(float64(*sum.Examined)/float64(sum.Cycles))))
 	}
 	if sum.LostEvents > 0 {
 		line(red, fmt.Sprintf("%s lost to a full ring buffer: %s incomplete, %s missed; raise --buffer, or lower --detail",
@@ -57,7 +59,7 @@ func (s Screen) table(sum *cycle.Summary) string {
 			approximate(op.Sampled, cycle.Grouped(op.Successes)), approximate(op.Sampled, cycle.Grouped(op.Failures)),
 		}
 		for _, d := range []time.Duration{op.Mean, op.P50, op.P75, op.P90, op.P95, op.P99} {
-			row = append(row, strings.ReplaceAll(Duration(d), " ", ""))
+			row = append(row, strings.ReplaceAll(cycle.DurationText(d), " ", ""))
 		}
 		rows = append(rows, row)
 	}
@@ -109,16 +111,16 @@ func counterLines(sum *cycle.Summary) (lines []string) {
 
 func costLine(sum *cycle.Summary) string {
 	c := sum.Cost
-	line := "tracing cost " + Duration(c.Overhead)
+	line := "tracing cost " + cycle.DurationText(c.Overhead)
 	if work := c.Busy - c.Overhead; work > 0 && sum.Elapsed > 0 {
 		line += fmt.Sprintf(": %s of the time in cycles, %s a second",
-			Percent(float64(c.Overhead)/float64(work)), Duration(time.Duration(float64(c.Overhead)/sum.Elapsed.Seconds())))
+			cycle.PercentText(float64(c.Overhead)/float64(work)), cycle.DurationText(time.Duration(float64(c.Overhead)/sum.Elapsed.Seconds())))
 	}
-	line += fmt.Sprintf(" (%s at %s)", plural(c.Hits, "hit"), Duration(c.HitCost))
+	line += fmt.Sprintf(" (%s at %s)", plural(c.Hits, "hit"), cycle.DurationText(c.HitCost))
 	var armed []string
 	for tier := range cycle.NumTiers {
 		if d, ok := c.Armed[tier]; ok && d < sum.Elapsed-sum.Elapsed/200 {
-			armed = append(armed, fmt.Sprintf("%s %s", tier, Percent(float64(d)/float64(sum.Elapsed))))
+			armed = append(armed, fmt.Sprintf("%s %s", tier, cycle.PercentText(float64(d)/float64(sum.Elapsed))))
 		}
 	}
 	if len(armed) > 0 {

@@ -2,10 +2,8 @@
 package view
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
@@ -62,36 +60,6 @@ func Printable(text string) string {
 		}
 	}
 	return b.String()
-}
-
-// Duration writes a time with three significant digits in the unit that suits it.
-func Duration(d time.Duration) string {
-	if d == 0 {
-		return "0"
-	}
-	value, unit := float64(d), "ns"
-	for _, next := range []string{"µs", "ms", "s"} {
-		if value < 999.5 {
-			break
-		}
-		value, unit = value/1000, next
-	}
-	switch {
-	case value >= 99.95 || unit == "ns":
-		return fmt.Sprintf("%.0f %s", value, unit)
-	case value >= 9.995:
-		return fmt.Sprintf("%.1f %s", value, unit)
-	default:
-		return fmt.Sprintf("%.2f %s", value, unit)
-	}
-}
-
-// Percent writes a share, with a decimal where it is small.
-func Percent(share float64) string {
-	if share < 0.0995 {
-		return fmt.Sprintf("%.1f%%", share*100)
-	}
-	return fmt.Sprintf("%.0f%%", share*100)
 }
 
 func padRight(text string, width int) string {

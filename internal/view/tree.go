@@ -33,14 +33,15 @@ func (t *Tree) Flush() error { return t.out.Flush() }
 func (t *Tree) Cycle(c *cycle.Cycle) error {
 	s := t.screen
 	root := cycle.Fold(c.Root, standouts(c.Root))
-	_, err := fmt.Fprintf(t.out, "%s\n%s%s\n\n", s.wrap(s.headline(c), "  "), s.layOut(rowsOf(root)), s.footer(c))
+	_, err := fmt.Fprintf(t.out, "%s\n%s%s%s%s\n\n",
+		s.wrap(s.headline(c), "  "), s.verdict("slow because: ", c.Verdict), s.layOut(rowsOf(root)), s.causes(&c.Diagnosis, c.Duration), s.footer(c))
 	return err
 }
 
 // Async draws work that has outlived its cycle.
 func (t *Tree) Async(a *cycle.Async) error {
 	s := t.screen
-	text := s.paint(bold, fmt.Sprintf("after cycle %d", a.Number)) + s.paint(faint, "  began "+Duration(a.Root.Offset)+" after its start") + "\n" +
+	text := s.paint(bold, fmt.Sprintf("after cycle %d", a.Number)) + s.paint(faint, "  began "+cycle.DurationText(a.Root.Offset)+" after its start") + "\n" +
 		s.layOut(rowsOf(cycle.Fold(a.Root, standouts(a.Root))))
 	if !a.Complete {
 		text += s.incomplete(a.LostEvents) + "\n"
@@ -73,7 +74,7 @@ func standouts(root *cycle.Span) func(*cycle.Span) bool {
 const shownPlacements = 3
 
 func (s Screen) headline(c *cycle.Cycle) string {
-	parts := []string{s.paint(bold, fmt.Sprintf("cycle %d  %s", c.Number, Duration(c.Duration)))}
+	parts := []string{s.paint(bold, fmt.Sprintf("cycle %d  %s", c.Number, cycle.DurationText(c.Duration)))}
 	if state, colour := stateOf(c.Root); state != "" {
 		parts = append(parts, s.paint(colour, state))
 	}
@@ -103,7 +104,7 @@ func (s Screen) footer(c *cycle.Cycle) string {
 	} else if c.Detail == cycle.TierCycle {
 		parts = append(parts, "traced in part (~)")
 	}
-	footer := "  " + s.paint(faint, s.wrap(strings.Join(append(parts, "tracing cost "+Duration(c.Overhead)), " · "), "  "))
+	footer := "  " + s.paint(faint, s.wrap(strings.Join(append(parts, "tracing cost "+cycle.DurationText(c.Overhead)), " · "), "  "))
 	if !c.Complete {
 		footer += "\n" + s.incomplete(c.LostEvents)
 	}

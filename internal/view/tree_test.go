@@ -59,8 +59,8 @@ func TestAnyTreeFitsAndStaysText(t *testing.T) {
 
 func TestDuration(t *testing.T) {
 	for d, want := range map[time.Duration]string{0: "0", 999: "999 ns", 1000: "1.00 µs", 9996: "10.0 µs", 999_600: "1.00 ms", time.Hour: "3600 s"} {
-		if got := Duration(d); got != want {
-			t.Errorf("Duration(%d) = %q, want %q", d, got, want)
+		if got := cycle.DurationText(d); got != want {
+			t.Errorf("cycle.DurationText(%d) = %q, want %q", d, got, want)
 		}
 	}
 }

@@ -23,6 +23,7 @@ fields:
 failures: [Unschedulable, UnschedulableAndUnresolvable, Error, Pending]
 enums:
   code: [Success, Error, Unschedulable, UnschedulableAndUnresolvable, Wait, Skip, Pending]
+idle: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).Pop
 
 spans:
   - func: scheduler.(*Scheduler).schedulingCycle

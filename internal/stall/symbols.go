@@ -1,0 +1,89 @@
+package stall
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
+
+// functions names the function that holds each call.
+func (u *unwinder) functions(calls []insn.Addr) (names []string) {
+	for _, at := range calls {
+		fn, _ := u.file.FuncAt(at)
+		names = append(names, fn.Name)
+	}
+	return names
+}
+
+// split cuts a stack's functions after the outermost that makes a cycle. With none, all are inner.
+func (s *Sampler) split(functions []string) (inner, outer []string, inCycle bool) {
+	for i, name := range slices.Backward(functions) {
+		if slices.Contains(s.Cycle, name) {
+			return functions[:i+1], functions[i+1:], true
+		}
+	}
+	return functions, nil, false
+}
+
+func text(name string) string { return strings.Clone(strings.ToValidUTF8(name, "\uFFFD")) }
+
+// trace gives each call its source, and so the calls that were inlined.
+func (s *Sampler) trace(calls stack, cause cycle.Cause) cycle.Trace {
+	t := cycle.Trace{Truncated: calls.truncated}
+	for _, at := range calls.calls {
+		fn, _ := s.file.FuncAt(at)
+		positions, err := s.file.Source(fn, at)
+		if err != nil {
+			t.Frames = append(t.Frames, cycle.Frame{Function: text(fn.Name)})
+		}
+		for i, p := range positions {
+			if !p.Generated() {
+				t.Frames = append(t.Frames, cycle.Frame{Function: text(p.Function), File: text(p.File), Line: p.Line, Inlined: i < len(positions)-1})
+			}
+		}
+	}
+	t.Function = s.blame(t.Frames, cause)
+	return t
+}
+
+// owner returns the part of a function's import path that its project's others share.
+func owner(function string) string {
+	path, _, _ := strings.Cut(function, "[")
+	parts := strings.SplitN(path, "/", 3)
+	if len(parts) == 1 {
+		path, _, _ = strings.Cut(path, ".")
+		return path
+	}
+	if len(parts) == 3 && strings.Contains(parts[0], ".") {
+		return parts[0] + "/" + parts[1]
+	}
+	return parts[0]
+}
+
+// blame picks the function that a person would look at first. For work that is the
+// innermost outside Go's own library. A wait is mostly in some library's code, or in
+// a wrapper of a lock, so there it is the innermost of the scheduler's own.
+func (s *Sampler) blame(frames []cycle.Frame, cause cycle.Cause) string {
+	own := func(f cycle.Frame) bool {
+		project := owner(f.Function)
+		return (project == "main" || project == owner(s.Cycle[0])) && !strings.HasSuffix(f.Function, ".Lock") && !strings.HasSuffix(f.Function, ".RLock") &&
+			!strings.HasSuffix(f.Function, "Unlock")
+	}
+	preferences := []func(cycle.Frame) bool{
+		own,
+		func(f cycle.Frame) bool { return own(f) || strings.Contains(owner(f.Function), ".") },
+		func(f cycle.Frame) bool { return owner(f.Function) != "runtime" },
+		func(cycle.Frame) bool { return true },
+	}
+	if cause == cycle.Running || cause == cycle.CPUWait || cause == cycle.GC {
+		preferences = preferences[1:]
+	}
+	for _, prefer := range preferences {
+		if i := slices.IndexFunc(frames, prefer); i >= 0 {
+			return frames[i].Function
+		}
+	}
+	return ""
+}

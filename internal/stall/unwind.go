@@ -1,0 +1,150 @@
+package stall
+
+import (
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
+
+type registers struct{ pc, sp, fp, lr uint64 }
+
+// A stack is calls, the innermost first, each by an address within its instruction.
+type stack struct {
+	calls     []insn.Addr
+	truncated bool
+	// top is the stack pointer of the outermost.
+	top uint64
+}
+
+// presence says whether a word of a stack is known.
+type presence uint8
+
+const (
+	present presence = iota
+	absent           // though it should be there, so the stack is not what it seems
+	beyond           // the part that was taken
+)
+
+// maxCalls bounds a stack. The rest is left out.
+const maxCalls = 128
+
+// An unwinder steps from call to call by the compiler's table of frame sizes, as
+// the runtime does. Unlike frame pointers, that finds the caller of a function that
+// has no frame, and a wrong step leads nowhere.
+type unwinder struct {
+	file *gobin.File
+	// bias is what the loader has added to the file's addresses.
+	bias uint64
+}
+
+// A cursor is at one call of a stack.
+type cursor struct {
+	registers
+	word    func(at uint64) (uint64, presence)
+	missing presence
+	// pushes is set where a call pushes its return address, and does not leave it in lr.
+	pushes bool
+}
+
+func (c *cursor) read(at uint64) uint64 {
+	word, p := c.word(at)
+	c.missing = max(c.missing, p)
+	return word
+}
+
+// bySize steps out of a function that has lowered the stack pointer by size.
+func (c *cursor) bySize(size uint64) {
+	savedFP := c.sp + size - 8
+	if !c.pushes {
+		savedFP = c.sp - 8
+	}
+	if size > 0 && c.fp == savedFP {
+		c.fp, _ = c.word(savedFP) // it is needed only to cross to another stack
+	}
+	switch {
+	case c.pushes:
+		c.pc, c.sp = c.read(c.sp+size), c.sp+size+8
+	case size > 0:
+		c.pc, c.sp, c.lr = c.read(c.sp), c.sp+size, 0
+	default:
+		c.pc, c.lr = c.lr, 0
+	}
+}
+
+// byPointer steps out of code whose frame no table describes.
+func (c *cursor) byPointer() {
+	c.pc, c.sp, c.fp, c.lr = c.read(c.fp+8), c.fp+16, c.read(c.fp), 0
+	if !c.pushes {
+		c.sp = c.fp + 8
+	}
+}
+
+// unwind fails unless the calls lead to the start of a goroutine, or past the words
+// that were taken. interrupted is set if pc is not a return address.
+func (u *unwinder) unwind(r registers, interrupted bool, word func(at uint64) (uint64, presence)) (s stack, ok bool) {
+	c := cursor{registers: r, word: word, pushes: u.file.Arch.CallPush > 0}
+	for steps := 0; steps < maxCalls && c.missing == present; steps++ {
+		at := insn.Addr(c.pc - u.bias)
+		fn, inGo := u.file.FuncAt(at)
+		size := -1
+		if inGo {
+			size = u.file.FrameSize(fn, at)
+		}
+		switch s.top = c.sp; {
+		case fn.Name == "runtime.goexit":
+			return s, len(s.calls) > 0
+		case fn.Name == "runtime.mcall", fn.Name == "runtime.morestack": // what lies beyond may be running elsewhere
+			return s, false
+		case len(s.calls) == 0 && interrupted && (!inGo || fn.SwitchesStack):
+			// The vDSO or the like. Its caller may be passed over, so show no call until the next.
+			c.byPointer()
+			if _, inGo = u.file.FuncAt(insn.Addr(c.pc - u.bias)); inGo {
+				interrupted = false
+			}
+			continue
+		case size < 0:
+			return s, false
+		}
+		if !interrupted && at > fn.Entry {
+			at--
+		}
+		s.calls = append(s.calls, at)
+		if fn.SwitchesStack {
+			c.byPointer()
+		} else {
+			c.bySize(uint64(size))
+		}
+		// A signal has made it look as if the interrupted function had called these.
+		if interrupted = fn.Name == "runtime.asyncPreempt" || fn.Name == "runtime.sigpanic"; interrupted && !c.pushes {
+			c.lr, c.sp = c.read(c.sp), c.sp+16
+		}
+	}
+	s.truncated = true
+	return s, c.missing != absent && len(s.calls) > 0
+}
+
+// unwindSample takes the words of the stack from the chain of frame pointers that
+// the kernel followed. Both ways of unwinding must then agree.
+func (u *unwinder) unwindSample(s *bpf.SamplerSample) (stack, bool) {
+	links := s.Link[:min(int(s.Links), len(s.Link))]
+	return u.unwind(registers{pc: s.Pc, sp: s.Sp, fp: s.Fp, lr: s.Lr}, true, func(at uint64) (uint64, presence) {
+		fp := s.Fp
+		for _, link := range links {
+			switch at {
+			case fp:
+				return link.Next, present
+			case fp + 8:
+				return link.Back, present
+			}
+			fp = link.Next
+		}
+		switch {
+		case at == s.Sp || at == s.Sp+8:
+			return s.Top[(at-s.Sp)/8], present
+		case len(links) == len(s.Link) && at == fp+8:
+			return 0, beyond
+		default:
+			return 0, absent
+		}
+	})
+}

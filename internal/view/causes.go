@@ -1,0 +1,97 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// verdict is a line under a headline, or nothing.
+func (s Screen) verdict(lead, verdict string) string {
+	if verdict == "" {
+		return ""
+	}
+	return "  " + s.paint(bold, s.wrap(lead+Printable(verdict), "    ")) + "\n"
+}
+
+// A stack is drawn if it has this share of the time, with so many frames. JSON has them all.
+const (
+	notableStack = 0.15
+	shownFrames  = 6
+)
+
+// causes draws the split of a cycle's time, and its notable stacks.
+func (s Screen) causes(d *cycle.Diagnosis, length time.Duration) string {
+	share := func(t time.Duration) float64 { return float64(t) / float64(max(length, 1)) }
+	if len(d.Causes) == 0 || d.Causes[cycle.Unknown] == length {
+		return ""
+	}
+	causes := slices.DeleteFunc(slices.Clone(cycle.Causes[:]), func(c cycle.Cause) bool { return share(d.Causes[c]) < 0.005 })
+	slices.SortStableFunc(causes, func(a, b cycle.Cause) int { return cmp.Compare(d.Causes[b], d.Causes[a]) })
+	var parts []string
+	for _, c := range causes {
+		parts = append(parts, cycle.PercentText(share(d.Causes[c]))+" "+string(c))
+	}
+	text := "  " + s.wrap("time: "+strings.Join(parts, " · "), "  ") + "\n"
+	for i := range d.Stacks {
+		if stack := &d.Stacks[i]; share(stack.Time) >= notableStack {
+			text += s.stack(cycle.DurationText(stack.Time), stack, shownFrames)
+		}
+	}
+	return text
+}
+
+func (s Screen) stack(when string, stack *cycle.Stack, frames int) string {
+	title := stack.Cause.Doing()
+	if stack.Reason != "" {
+		title += " (" + Printable(stack.Reason) + ")"
+	}
+	if stack.Worker {
+		title += ", on a worker"
+	}
+	text := padLeft(when, timeColumn) + gap + s.paint(yellow, title) + "\n" + s.frames(&stack.Trace, frames)
+	if stack.WokenBy != nil {
+		text += padLeft("", timeColumn) + gap + s.paint(yellow, "woken by") + "\n" + s.frames(stack.WokenBy, frames)
+	}
+	return text
+}
+
+// frames begins one call inside the function to blame, which says what that was waiting in.
+func (s Screen) frames(t *cycle.Trace, most int) string {
+	first := max(slices.IndexFunc(t.Frames, func(f cycle.Frame) bool { return f.Function == t.Function })-1, 0)
+	frames, width := t.Frames[first:min(first+most, len(t.Frames))], 0
+	for _, f := range frames {
+		width = max(width, ansi.StringWidth(Printable(cycle.Brief(f.Function))))
+	}
+	var b strings.Builder
+	indent := strings.Repeat(" ", timeColumn+2*len(gap))
+	for _, f := range frames {
+		line := indent + padRight(Printable(cycle.Brief(f.Function)), min(width, 60)) + gap + s.paint(faint, Printable(f.Place()))
+		b.WriteString(ansi.Truncate(line, s.width(), cycle.Cut) + "\n")
+	}
+	if first+len(frames) < len(t.Frames) || t.Truncated {
+		b.WriteString(indent + cycle.Cut + "\n")
+	}
+	return b.String()
+}
+
+// Stuck draws a cycle that has not ended: its open spans, and where it is.
+func (t *Tree) Stuck(stuck *cycle.Stuck) error {
+	s, age := t.screen, cycle.DurationText(stuck.Age)
+	headline := "a cycle that began unseen is stuck, for at least " + age
+	if stuck.Number != nil {
+		headline = fmt.Sprintf("cycle %d is stuck, for %s so far", *stuck.Number, age)
+	}
+	text := s.paint(red, headline) + "\n" + s.verdict("stuck because: ", stuck.Verdict) + s.layOut(rowsOf(stuck.Root))
+	if stuck.Stack != nil {
+		text += s.stack("now", stuck.Stack, 4*shownFrames)
+	}
+	_, err := fmt.Fprintln(t.out, text)
+	return err
+}

@@ -1,0 +1,65 @@
+// Command stalls runs thousands of fast cycles a second. For each line of stdin,
+// such as "lock 300ms", one of them stalls in that way. It answers once that is
+// over or, for "hang", as it begins. "between" stalls outside any cycle.
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+)
+
+type order struct {
+	stall   func(time.Duration)
+	length  time.Duration
+	between bool
+}
+
+var sink int
+
+//go:noinline
+func cycle(o order) {
+	for i := 0; i < 20000; i++ {
+		sink += i
+	}
+	if o.stall != nil && !o.between {
+		o.stall(o.length)
+	}
+}
+
+//go:noinline
+func loop(orders <-chan order, done chan<- struct{}) {
+	for {
+		var o order
+		select {
+		case o = <-orders:
+		default:
+			time.Sleep(100 * time.Microsecond)
+		}
+		if cycle(o); o.between {
+			o.stall(o.length)
+		}
+		if o.stall != nil {
+			done <- struct{}{}
+		}
+	}
+}
+
+func main() {
+	orders, done := make(chan order), make(chan struct{}, 1)
+	go loop(orders, done)
+	fmt.Println("{}")
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); fmt.Println("{}") {
+		words := strings.Fields(lines.Text())
+		o := order{between: strings.Contains(lines.Text(), "between"), stall: stalls[words[0]]}
+		o.length, _ = time.ParseDuration(words[1])
+		if prepare := preparations[words[0]]; prepare != nil {
+			prepare()
+		}
+		if orders <- o; !strings.Contains(lines.Text(), "hang") {
+			<-done
+		}
+	}
+}

@@ -1,0 +1,3 @@
+name: stalls
+spans:
+  - {func: main.cycle, level: root}

@@ -1,0 +1,281 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+var stalls = map[string]func(time.Duration){
+	"lock": takeLock, "channel": awaitAnswer, "busy": busyPredicate, "copy": copyBuffers, "extender": callExtender, "pipe": readPipe, "sleep": backOff,
+	"collect": forceCollection, "assist": allocate, "starved": starved, "crowded": crowded, "workers": fanOut, "growth": growAndShrink,
+}
+
+// preparations run before the cycle.
+var preparations = map[string]func(){"collect": fillHeap, "assist": fillHeap}
+
+var state sync.Mutex
+
+//go:noinline
+func takeLock(d time.Duration) {
+	state.Lock()
+	go holdLock(d)
+	state.Lock()
+	state.Unlock()
+}
+
+//go:noinline
+func holdLock(d time.Duration) {
+	time.Sleep(d)
+	state.Unlock()
+}
+
+type question struct {
+	delay  time.Duration
+	answer chan struct{}
+}
+
+var questions = make(chan question)
+
+func init() { go answerSlowly() }
+
+//go:noinline
+func answerSlowly() {
+	for q := range questions {
+		time.Sleep(q.delay)
+		q.answer <- struct{}{}
+	}
+}
+
+// awaitAnswer has the wait inlined.
+//
+//go:noinline
+func awaitAnswer(d time.Duration) {
+	q := question{d, make(chan struct{})}
+	questions <- q
+	receive(q.answer)
+}
+
+func receive(c chan struct{}) { <-c }
+
+// busyPredicate spends most of its time in the vDSO, on another stack.
+//
+//go:noinline
+func busyPredicate(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+		sink++
+	}
+}
+
+var from, to = make([]byte, 1<<20), make([]byte, 1<<20)
+
+// copyBuffers spends it in a function that has no frame.
+//
+//go:noinline
+func copyBuffers(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+		copy(to, from)
+	}
+}
+
+var extender = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	d, _ := time.ParseDuration(r.URL.RawQuery)
+	time.Sleep(d)
+}))
+
+//go:noinline
+func callExtender(d time.Duration) {
+	if response, err := http.Get(extender.URL + "?" + d.String()); err == nil {
+		response.Body.Close()
+	}
+}
+
+//go:noinline
+func readPipe(d time.Duration) {
+	var ends [2]int
+	_ = syscall.Pipe(ends[:])
+	time.AfterFunc(d, func() { syscall.Close(ends[1]) })
+	for _, err := syscall.Read(ends[0], to); err == syscall.EINTR; {
+		_, err = syscall.Read(ends[0], to)
+	}
+	syscall.Close(ends[0])
+}
+
+//go:noinline
+func backOff(d time.Duration) { time.Sleep(d) }
+
+type cell struct{ left, right *cell }
+
+var (
+	heap    *cell
+	garbage []*cell
+)
+
+func tree(depth int) *cell {
+	if depth == 0 {
+		return nil
+	}
+	return &cell{tree(depth - 1), tree(depth - 1)}
+}
+
+func fillHeap() {
+	if heap == nil {
+		heap = tree(21)
+	}
+	runtime.GC()
+}
+
+//go:noinline
+func forceCollection(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+		runtime.GC()
+	}
+}
+
+// allocate outruns the collector, and so has to assist it.
+//
+//go:noinline
+func allocate(d time.Duration) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1))
+	for start := time.Now(); time.Since(start) < d; {
+		garbage = make([]*cell, 1000)
+	}
+}
+
+// pin moves this thread to one CPU, and returns what undoes that.
+func pin() (undo func()) {
+	var all, one [16]uint64
+	mask := func(call uintptr, m *[16]uint64) {
+		syscall.RawSyscall(call, 0, unsafe.Sizeof(*m), uintptr(unsafe.Pointer(m)))
+	}
+	runtime.LockOSThread()
+	mask(syscall.SYS_SCHED_GETAFFINITY, &all)
+	one[0] = all[0] & -all[0]
+	mask(syscall.SYS_SCHED_SETAFFINITY, &one)
+	return func() {
+		mask(syscall.SYS_SCHED_SETAFFINITY, &all)
+		runtime.UnlockOSThread()
+	}
+}
+
+// starved shares its CPU with a thread that the kernel much prefers.
+//
+//go:noinline
+func starved(d time.Duration) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	end := time.Now().Add(d)
+	go func() {
+		defer pin()()
+		for time.Now().Before(end) {
+		}
+	}()
+	defer pin()()
+	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), 15)
+	for time.Now().Before(end) {
+		sink++
+	}
+	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), 0)
+}
+
+// crowded waits its turn among many goroutines.
+//
+//go:noinline
+func crowded(d time.Duration) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	end := time.Now().Add(d)
+	for i := 0; i < 30; i++ {
+		go func() {
+			for time.Now().Before(end) {
+			}
+		}()
+	}
+	for time.Now().Before(end) {
+		runtime.Gosched()
+	}
+}
+
+//go:noinline
+func fanOut(d time.Duration) {
+	var workers sync.WaitGroup
+	for i := 0; i < 8; i++ {
+		workers.Add(1)
+		go func(slow bool) {
+			defer workers.Done()
+			if slow {
+				scoreNodes(d)
+			}
+		}(i == 3)
+	}
+	workers.Wait()
+}
+
+//go:noinline
+func scoreNodes(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+		sink++
+	}
+}
+
+// growAndShrink goes down by red, green, blue, red and so on, or the other way
+// round in the second set. At the bottom it runs, yields, sleeps or has the stack shrunk.
+//
+//go:noinline
+func growAndShrink(d time.Duration) {
+	for turn, start := 0, time.Now(); time.Since(start) < d; turn++ {
+		if depth := turn * 7 % 60; turn%2 == 0 {
+			red(depth, turn/2)
+		} else {
+			cyan(depth, turn/2)
+		}
+		if turn%16 == 0 {
+			runtime.GC()
+		}
+	}
+}
+
+func descend(next func(depth, turn int), depth, turn int, pad []byte) {
+	if pad[depth] = 1; depth > 0 {
+		next(depth-1, turn)
+	} else {
+		bottom(turn)
+	}
+}
+
+//go:noinline
+func bottom(turn int) {
+	switch turn % 3 {
+	case 0:
+		busyPredicate(50 * time.Microsecond)
+	case 1:
+		time.Sleep(time.Microsecond)
+	default:
+		for i := 0; i < 50; i++ {
+			runtime.Gosched()
+		}
+	}
+}
+
+// Both sets have frames of the same sizes, so that a torn stack could pass for a whole one.
+
+//go:noinline
+func red(depth, turn int) { descend(green, depth, turn, make([]byte, 512)) }
+
+//go:noinline
+func green(depth, turn int) { descend(blue, depth, turn, make([]byte, 512)) }
+
+//go:noinline
+func blue(depth, turn int) { descend(red, depth, turn, make([]byte, 512)) }
+
+//go:noinline
+func cyan(depth, turn int) { descend(magenta, depth, turn, make([]byte, 512)) }
+
+//go:noinline
+func magenta(depth, turn int) { descend(yellow, depth, turn, make([]byte, 512)) }
+
+//go:noinline
+func yellow(depth, turn int) { descend(cyan, depth, turn, make([]byte, 512)) }
