@@ -110,12 +110,16 @@ func waiting(n int) func(*shim) {
 	return func(s *shim) { s.submit(s.sized(n)) }
 }
 
+// compute takes its time as a real predicate does; a sleep would last at least 1 ms.
+func compute(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+		continue
+	}
+}
+
 func slowPredicate(s *shim) {
 	s.predicate = func(*si.PredicatesArgs) error {
-		// Compute, as a real predicate does; a sleep would last at least 1 ms.
-		for start := time.Now(); time.Since(start) < s.predicateDelay; {
-			continue
-		}
+		compute(s.predicateDelay)
 		return nil
 	}
 	s.churn(0, s.sized(1))

@@ -30,7 +30,8 @@ const usage = `Runs YuniKorn's core against a simulated cluster.
 
 Type pause, resume, counts or quit; SIGUSR1 also pauses and resumes. Each prints
 what the scheduler has counted so far as a line of JSON. A pause falls between
-two cycles, so its counts are exact.
+two cycles, so its counts are exact. "slow-manager 300ms" and "busy-predicate 2s"
+each stall the next cycle that places a request.
 
 Flags:
 `
@@ -106,14 +107,20 @@ func run(o options) error {
 }
 
 func obey(s *shim, command string) error {
-	switch command {
+	verb, argument, _ := strings.Cut(command, " ")
+	length, _ := time.ParseDuration(argument)
+	switch verb {
+	case "slow-manager":
+		s.slowManager.Store(int64(length))
+	case "busy-predicate":
+		s.busyPredicate.Store(int64(length))
 	case "pause", "quit":
 		s.pause()
 	case "resume":
 		s.resume()
 	case "counts":
 	default:
-		fmt.Fprintf(os.Stderr, "yunikorn: unknown command %q: type pause, resume, counts or quit\n", command)
+		fmt.Fprintf(os.Stderr, "yunikorn: unknown command %q: see --help\n", command)
 		return nil
 	}
 	c, err := s.counts(command)

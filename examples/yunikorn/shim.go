@@ -33,6 +33,9 @@ type shim struct {
 	// not yet announced, which it does outside a cycle.
 	replacing atomic.Int64
 
+	// The next placement's announcement, and the next predicate, take so long.
+	slowManager, busyPredicate atomic.Int64
+
 	mu       sync.Mutex
 	holding  bool
 	heldBack []func()
@@ -109,6 +112,7 @@ func complain(err error) {
 
 func (s *shim) UpdateAllocation(r *si.AllocationResponse) error {
 	for _, a := range r.New {
+		time.Sleep(time.Duration(s.slowManager.Swap(0)))
 		if a.TaskGroupName != "" && !a.Placeholder {
 			s.replacing.Add(-1)
 		}
@@ -149,6 +153,9 @@ func (s *shim) UpdateNode(r *si.NodeResponse) error {
 
 func (s *shim) Predicates(args *si.PredicatesArgs) error {
 	s.predicateCalls.Add(1)
+	if s.busyPredicate.Load() > 0 {
+		compute(time.Duration(s.busyPredicate.Swap(0)))
+	}
 	if s.predicate == nil {
 		return nil
 	}

@@ -64,7 +64,7 @@ func doing(d *cycle.Diagnosis, c cycle.Cause) string {
 	case dominant:
 		return c.Doing() + " in " + f
 	case f != "":
-		return c.Doing() + " in several places, such as " + f
+		return c.Doing() + " (partly in " + f + ")"
 	default:
 		return c.Doing()
 	}

@@ -25,6 +25,12 @@ func Validate(c *cycle.Cycle) error {
 	need(c.LostEvents == 0 || !c.Complete, "complete, though events were lost")
 	need(c.Complete || n == cycle.Counters{} || c.Root.Size() == cycle.MaxSpans, "counters of an incomplete cycle")
 	need(n.NodesUsed.N <= n.RequestsPlaced.N && n.NodesRejected.N <= n.NodeTrials.N, "the counters contradict each other")
+	var explained time.Duration
+	for _, t := range c.Causes {
+		need(t >= 0, "a cause has negative time")
+		explained += t
+	}
+	need((c.Causes == nil) == (c.Verdict == "") && (c.Causes == nil || explained == c.Duration), "its causes do not add up to it, or have no verdict")
 	return errors.Join(append(errs, ValidateTree(c.Root))...)
 }
 

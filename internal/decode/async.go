@@ -32,7 +32,7 @@ type anchors struct {
 // noteKey remembers the key of a cycle, once its root has read it.
 func (d *draft) noteKey() {
 	f, all := &d.frames[0], &d.dec.anchors
-	key, ok := f.number(f.hook.Key)
+	key, ok := f.identity(f.hook.Key)
 	if !ok || key == 0 {
 		return
 	}
@@ -47,7 +47,7 @@ func (d *draft) noteKey() {
 // moor ties async work that has just begun to its cycle. It reports whether that was seen.
 func (d *draft) moor() bool {
 	f := d.top()
-	key, _ := f.number(f.hook.Key)
+	key, _ := f.identity(f.hook.Key)
 	a, ok := d.dec.anchors.byKey[key]
 	if !ok || a.epoch != d.gate.Epoch(cycle.TierCycle) || a.missed != d.dec.Missed {
 		return false

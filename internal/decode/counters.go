@@ -66,7 +66,7 @@ func (t *tally) cleared() tally { return tally{tried: t.tried[:0], placements: t
 // count adds a call that is ending to the counters.
 func (d *draft) count(f, parent *frame, v *verdict, ended cycle.Ending) {
 	h := f.hook
-	if request, ok := f.number(h.Tries); ok {
+	if request, ok := f.identity(h.Tries); ok {
 		d.try(request)
 	}
 	if n, ok := f.number(h.Offers); ok && parent != nil && h.Walks == "" {

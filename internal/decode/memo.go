@@ -36,16 +36,16 @@ type memos struct {
 
 const maxTexts = 1024
 
-var memoSeed = maphash.MakeSeed()
+var seed = maphash.MakeSeed()
 
 // identifyRequest goes by a request's name and its address, since either alone may
 // pass to another. It returns 0 if the call has no address.
 func (f *frame) identifyRequest() uint64 {
-	address, ok := f.number(f.hook.Tries)
+	address, ok := f.identity(f.hook.Tries)
 	if !ok {
 		return 0
 	}
-	return maphash.String(memoSeed, f.text(f.hook.Name)) ^ maphash.Comparable(memoSeed, address)
+	return maphash.String(seed, f.text(f.hook.Name)) ^ maphash.Comparable(seed, address)
 }
 
 // find returns a request's memo or else, as not found, the oldest that it could replace.

@@ -48,7 +48,7 @@ func (f *frame) meets(conditions []plan.Condition) (holds, known bool) {
 		if v.faulted {
 			return false, false
 		}
-		if equal := c.IsText && v.text == c.Text || !c.IsText && v.number == c.Number; equal == c.Not {
+		if equal := v.text == c.Text && v.number == c.Number; equal == c.Not {
 			return false, true
 		}
 	}

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"slices"
 	"unicode/utf8"
 
@@ -70,9 +71,12 @@ func (d *draft) evaluate(f *frame, formula *plan.Formula) value {
 		return d.concatenate(f, formula.Parts)
 	}
 	part := &formula.Parts[0]
+	if part.Slot == plan.NoSlot {
+		return value{text: part.Literal}
+	}
 	v := f.values[part.Slot]
 	if part.ByType && !v.faulted {
-		v.text = part.Constant(v.number)
+		v.text, v.number = part.Constant(v.number), 0
 	}
 	return v
 }
@@ -133,6 +137,15 @@ func (f *frame) number(s plan.Slot) (int64, bool) {
 		return 0, false
 	}
 	return f.values[s].number, true
+}
+
+// identity returns a pointer or a number, or the hash of a string.
+func (f *frame) identity(s plan.Slot) (int64, bool) {
+	n, ok := f.number(s)
+	if ok && f.values[s].text != "" {
+		n = int64(maphash.String(seed, f.values[s].text))
+	}
+	return n, ok
 }
 
 func (f *frame) text(s plan.Slot) string {

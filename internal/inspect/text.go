@@ -43,7 +43,7 @@ func (r *Report) String() string {
 		counters = "none"
 	}
 	p.line("")
-	p.line("profile %s: %d spans, %d probes of which %d stepped, %d warnings", r.Profile, len(r.Spans), r.Sites, r.Stepped, warnings)
+	p.line("profile %s: %d spans, %d probes of which %d stepped; warnings: %d", r.Profile, len(r.Spans), r.Sites, r.Stepped, warnings)
 	p.line("counters: %s", counters)
 	return p.String()
 }

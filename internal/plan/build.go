@@ -161,7 +161,7 @@ func (b *builder) addFunc(s *profile.Span, fn gobin.Func) error {
 	}
 	if err != nil {
 		hook, lostTags = b.bareHook(s, fn), nil
-		b.distrust(s, "has no tags", err)
+		b.distrust(s, "is only timed, with no tags or counters", err)
 	}
 	for _, tag := range slices.Sorted(maps.Keys(lostTags)) {
 		b.warn(s, "has no "+tag, lostTags[tag])

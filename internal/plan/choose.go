@@ -64,12 +64,14 @@ func (b *builder) choose(s *profile.Span) ([]gobin.Func, error) {
 	case s.Calls == "":
 		return funcs, nil
 	}
+	var all []string
 	funcs = slices.DeleteFunc(funcs, func(fn gobin.Func) bool {
 		callees, _ := b.file.Callees(fn) // one that cannot be decoded cannot be probed
+		all = append(all, callees...)
 		return !slices.ContainsFunc(callees, b.pattern(s.Calls).Matches)
 	})
 	if len(funcs) == 0 {
-		return nil, fmt.Errorf("no such function calls %s directly", s.Calls)
+		return nil, suggest(fmt.Errorf("no such function calls %s", s.Calls), b.plan.Profile.Qualify(s.Calls), all)
 	}
 	return funcs, nil
 }

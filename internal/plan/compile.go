@@ -43,13 +43,13 @@ func (b *builder) compileHook(s *profile.Span, fn gobin.Func) (_ *Hook, lostTags
 		return nil, nil, c.scope.err
 	}
 	h.Trial, h.Walks, h.Counts = s.Trial, s.Walks, s.Counts()
-	h.Name = c.tag("name", s.Name, NameBytes)
-	h.Key, h.Tries, h.Withholds = c.slot(s.Key, 0), c.slot(s.Tries, 0), c.slot(s.Withholds, 0)
+	h.Name = c.tag("name", s.Name, aName)
+	h.Key, h.Tries, h.Withholds = c.slot(s.Key, anIdentity), c.slot(s.Tries, anIdentity), c.slot(s.Withholds, anInteger)
 	if s.Offers != nil {
-		h.Offers, h.Rest = c.slot(s.Offers.Count, 0), s.Offers.Rest
+		h.Offers, h.Rest = c.slot(s.Offers.Count, anInteger), s.Offers.Rest
 	}
 	if s.Places != nil {
-		h.PlacedRequest, h.PlacedNode = c.slot(s.Places.Request, NameBytes), c.slot(s.Places.Node, NameBytes)
+		h.PlacedRequest, h.PlacedNode = c.slot(s.Places.Request, aName), c.slot(s.Places.Node, aName)
 	}
 	for _, o := range s.Outcomes {
 		h.Outcomes = append(h.Outcomes, c.outcome(o))
@@ -64,41 +64,39 @@ func (c *compiler) outcome(o profile.Outcome) Outcome {
 		Info:  Text{Literal: o.Info.Literal, Enum: c.plan.Profile.Enums[o.Info.Enum]},
 		Drop:  o.Drop, Inherit: profile.Child(o.Inherit), Explain: profile.Child(o.Explain),
 	}
-	out.State.Slot = c.slot(o.State.From, textUnless(out.State.Enum != nil, NameBytes))
-	out.Info.Slot = c.tag("info", o.Info.From, textUnless(out.Info.Enum != nil, MessageBytes))
+	out.State.Slot = c.slot(o.State.From, out.State.need(aName))
+	out.Info.Slot = c.tag("info", o.Info.From, out.Info.need(aMessage))
 	for _, cond := range o.When {
-		out.When = append(out.When, Condition{cond, c.slot(&cond.Value, textUnless(!cond.IsText, NameBytes))})
+		out.When = append(out.When, Condition{cond, c.slot(&cond.Value, need{cond.Kind, NameBytes})})
 	}
 	if o.Counts != nil {
-		out.Counts, out.Fit, out.Refused = true, c.slot(o.Counts.Fit, 0), c.slot(o.Counts.Refused, 0)
+		out.Counts, out.Fit, out.Refused = true, c.slot(o.Counts.Fit, anInteger), c.slot(o.Counts.Refused, anInteger)
 	}
 	return out
 }
 
-// textUnless returns the capacity of a text, or that of a number, which is 0.
-func textUnless(number bool, capacity int) int {
-	if number {
-		return 0
+// need is an integer if the text is the name of one.
+func (t *Text) need(otherwise need) need {
+	if t.Enum != nil {
+		return anInteger
 	}
-	return capacity
+	return otherwise
 }
 
 // tag is like slot, but the span stands without it.
-func (c *compiler) tag(name string, e *profile.Expr, capacity int) Slot {
+func (c *compiler) tag(name string, e *profile.Expr, n need) Slot {
 	if c.err != nil {
 		return NoSlot
 	}
 	before := *c.hook
-	slot := c.slot(e, capacity)
+	slot := c.slot(e, n)
 	if c.err != nil {
 		*c.hook, c.lostTags[name], c.err = before, c.err, nil
 	}
 	return slot
 }
 
-// slot resolves an expression as text of up to capacity bytes or, if that is 0,
-// as a number.
-func (c *compiler) slot(e *profile.Expr, capacity int) Slot {
+func (c *compiler) slot(e *profile.Expr, n need) Slot {
 	if e == nil || c.err != nil {
 		return NoSlot
 	}
@@ -106,13 +104,13 @@ func (c *compiler) slot(e *profile.Expr, capacity int) Slot {
 	for i := range e.Terms {
 		part := Part{Literal: e.Terms[i].Literal, Slot: NoSlot}
 		if e.Terms[i].Root != "" && c.err == nil {
-			part.Slot = c.term(&e.Terms[i], capacity)
+			part.Slot = c.term(&e.Terms[i], n)
 		}
 		parts = append(parts, part)
 	}
 	slot := parts[0].Slot
-	if len(parts) > 1 && c.wantsText(capacity) {
-		slot = c.formula(Formula{Parts: parts}, e.String(), capacity)
+	if len(parts) > 1 && c.wantsText(n) {
+		slot = c.formula(Formula{Parts: parts}, e.String(), n)
 	}
 	if c.err != nil {
 		c.err = fmt.Errorf("%s: %w", e, c.err)
@@ -121,35 +119,48 @@ func (c *compiler) slot(e *profile.Expr, capacity int) Slot {
 	return slot
 }
 
-func (c *compiler) wantsText(capacity int) bool {
-	if capacity == 0 && c.err == nil {
-		c.err = fmt.Errorf("it is a string where %s is needed", aNumber)
+func (c *compiler) wantsText(n need) bool {
+	if n.kind != "" && n.kind != profile.String && c.err == nil {
+		c.err = fmt.Errorf("it is a string where %s is needed", n.kind)
 	}
 	return c.err == nil
 }
 
-func (c *compiler) term(t *profile.Term, capacity int) Slot {
+func (c *compiler) term(t *profile.Term, n need) Slot {
 	p, err := c.follow(t)
 	if c.err = err; err != nil {
 		return NoSlot
 	}
-	var f Formula
+	f := Formula{Late: p.result}
 	for _, check := range p.checks {
-		check.guard.Slot = c.read(check.of, 0)
+		check.guard.Slot = c.read(check.of, anInteger)
 		f.Guards = append(f.Guards, check.guard)
 	}
 	if t.Method == "" {
-		slot := c.read(p, capacity)
+		slot := c.read(p, n)
 		if f.Parts = []Part{{Slot: slot}}; f.Guards == nil {
 			return slot
 		}
-		return c.formula(f, p.text, capacity)
+		return c.formula(f, p.text, n)
 	}
-	f.Parts = []Part{{Slot: c.read(p, 0), ByType: true, constants: c.constantsOf(t.Method)}}
-	if c.wantsText(capacity) && len(f.Parts[0].constants) == 0 {
-		c.err = fmt.Errorf("no type has a method %s", t.Method)
+	if f.Parts = []Part{c.method(p, t.Method)}; !c.wantsText(n) {
+		return NoSlot
 	}
-	return c.formula(f, p.text+"."+t.Method+"()", capacity)
+	return c.formula(f, p.text+"."+t.Method+"()", n)
+}
+
+// method returns a constant method's answer, or what gives it for an interface's value.
+func (c *compiler) method(p path, name string) Part {
+	part := Part{Slot: NoSlot, constants: c.constantsOf(name)}
+	if dynamic, err := p.dynamicType(); err == nil {
+		part.Slot, part.ByType = c.read(dynamic, anInteger), true
+	} else if _, hash, err := c.file.NamedType(p.to.Name); err == nil {
+		part.Literal = part.constants[hash]
+	}
+	if c.err == nil && (len(part.constants) == 0 || !part.ByType && part.Literal == "") {
+		c.err = fmt.Errorf("the binary has no method %s for %s", name, p.to.Name)
+	}
+	return part
 }
 
 func (b *builder) constantsOf(method string) map[gobin.Hash]string {
@@ -159,17 +170,17 @@ func (b *builder) constantsOf(method string) map[gobin.Hash]string {
 	return b.constants[method]
 }
 
-func (c *compiler) read(p path, capacity int) Slot {
+func (c *compiler) read(p path, n need) Slot {
 	if c.err != nil {
 		return NoSlot
 	}
 	var v value
-	v, c.err = p.value(capacity)
+	v, c.err = p.value(n)
 	slot, _ := c.add(v, p.text)
 	return slot
 }
 
-func (c *compiler) formula(f Formula, text string, capacity int) Slot {
+func (c *compiler) formula(f Formula, text string, n need) Slot {
 	if c.err != nil {
 		return NoSlot
 	}
@@ -177,7 +188,7 @@ func (c *compiler) formula(f Formula, text string, capacity int) Slot {
 		f.Late = f.Late || part.Slot != NoSlot && c.hook.values[part.Slot].result
 	}
 	var isNew bool
-	if f.Slot, isNew = c.add(value{formula: text, capacity: capacity, result: f.Late}, text); isNew {
+	if f.Slot, isNew = c.add(value{formula: text, capacity: n.capacity, result: f.Late}, text); isNew {
 		c.hook.Formulas = append(c.hook.Formulas, f)
 	}
 	return f.Slot

@@ -72,16 +72,10 @@ func (in *scope) follow(t *profile.Term) (path, error) {
 			p.text = fmt.Sprintf("%s[%d]", text, step.Index)
 		}
 	}
-	switch {
-	case err != nil:
-		return p, err
-	case t.Len:
+	if err == nil && t.Len {
 		return p.length()
-	case t.Method != "":
-		return p.dynamicType()
-	default:
-		return p, nil
 	}
+	return p, err
 }
 
 // anyField takes the first of a field's other names that the struct has, or else

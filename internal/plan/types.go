@@ -85,11 +85,12 @@ func (f *typeFinder) typeOf(e ast.Expr) *gobin.Type {
 
 func (f *typeFinder) alias(name string) *gobin.Type {
 	t := gobin.Unknown(name, fmt.Errorf("the type %s needs its package, as in main.%[1]s, or an entry under types", name))
-	for i, candidate := range f.profile.Types[name] {
-		if found := f.typeOf(candidate.Expr); described(found) == nil {
-			return found
-		} else if i == 0 {
-			t = found
+	for _, candidate := range f.profile.Types[name] {
+		if candidate.If != "" && !has(f.file, f.profile.Qualify(candidate.If)) {
+			continue
+		}
+		if t = f.typeOf(candidate.Type.Expr); described(t) == nil {
+			break
 		}
 	}
 	return t

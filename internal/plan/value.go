@@ -1,12 +1,15 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"reflect"
 
+	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
 // A value is an expression resolved against a function's frame.
@@ -24,24 +27,51 @@ type value struct {
 	formula string
 }
 
-const aNumber = "an integer, a bool or a pointer"
+// A need is what an expression must give: text of up to capacity bytes, or a number.
+type need struct {
+	kind     profile.Kind
+	capacity int
+}
 
-// value returns how to read what a path leads to, as text of up to capacity bytes
-// or, if that is 0, as a number.
-func (p path) value(capacity int) (v value, err error) {
-	v = value{result: p.result, capacity: capacity}
-	switch t, k := p.to, p.to.Kind; {
-	case k == reflect.Invalid:
-		return v, described(t)
-	case capacity > 0 && k != reflect.String:
-		return v, fmt.Errorf("it is %s where a string is needed", t.Name)
-	case capacity > 0:
-	case k >= reflect.Bool && k <= reflect.Uintptr && t.Size > 0 && t.Size <= 8:
-		v.size, v.signed = t.Size, k >= reflect.Int && k <= reflect.Int64
+var (
+	aName     = need{profile.String, NameBytes}
+	aMessage  = need{profile.String, MessageBytes}
+	anInteger = need{kind: profile.Integer}
+	// anIdentity is whatever tells one thing from another.
+	anIdentity = need{capacity: NameBytes}
+)
+
+func kindOf(t *gobin.Type) profile.Kind {
+	switch k := t.Kind; {
+	case k == reflect.String:
+		return profile.String
+	case k == reflect.Bool && t.Size == 1:
+		return profile.Bool
+	case k >= reflect.Int && k <= reflect.Uintptr && t.Size > 0 && t.Size <= 8:
+		return profile.Integer
 	case k >= reflect.Chan && k <= reflect.Slice, k == reflect.UnsafePointer:
+		return profile.Nilable
+	default:
+		return ""
+	}
+}
+
+// value returns how to read what a path leads to.
+func (p path) value(n need) (v value, err error) {
+	v = value{result: p.result}
+	switch t, kind := p.to, kindOf(p.to); {
+	case t.Kind == reflect.Invalid:
+		return v, described(t)
+	case n.kind == profile.Integer && (t.Kind == reflect.Slice || t.Kind == reflect.Map):
+		return v, fmt.Errorf("it is %s where an integer is needed: put len() around it", t.Name)
+	case kind == "" || n.kind != "" && n.kind != kind:
+		return v, fmt.Errorf("it is %s where %s is needed", t.Name, cmp.Or(n.kind, "a pointer, a number or a string"))
+	case kind == profile.String:
+		v.capacity = n.capacity
+	case kind == profile.Nilable:
 		v.size = 8 // the first word says whether it is nil
 	default:
-		return v, fmt.Errorf("it is %s where %s is needed", t.Name, aNumber)
+		v.size, v.signed = t.Size, t.Kind >= reflect.Int && t.Kind <= reflect.Int64
 	}
 	if len(p.offsets) > MaxHops { // one hop is kept for a load from the stack
 		return v, fmt.Errorf("it follows more than %d pointers", MaxHops-1)
@@ -54,10 +84,10 @@ func (p path) value(capacity int) (v value, err error) {
 		v.hops++
 	}
 	size := v.size
-	if v.hops > 0 || capacity > 0 {
+	if v.hops > 0 || v.capacity > 0 {
 		size = 8
 	}
-	if v.start, err = p.operand.Piece(p.offsets[0], size); err == nil && v.hops == 0 && capacity > 0 {
+	if v.start, err = p.operand.Piece(p.offsets[0], size); err == nil && v.hops == 0 && v.capacity > 0 {
 		v.length, err = p.operand.Piece(p.offsets[0]+8, 8)
 	}
 	return v, err

@@ -33,7 +33,7 @@ func (p *Profile) check() error {
 			unclaimed[calls] = true
 		}
 	}
-	return nil
+	return p.checkMeaning()
 }
 
 // mistake is an error at one of the span's keys or, if it lacks that, at its start.
@@ -101,6 +101,8 @@ func (s *Span) problemWith(key string, e *Expr, sig *Signature) string {
 	for _, t := range e.Terms {
 		switch from, index, ok := sig.Find(t.Root); {
 		case t.Root == "":
+		case t.Method == "Error" || t.Method == "String":
+			return "a probe calls nothing, so it cannot make this text\nread the field that holds it, like err.(*errors.errorString).s"
 		case !ok && sig == nil:
 			return "without a signature, start with receiver, arg0, arg1, … or result0, result1, …"
 		case !ok:

@@ -122,12 +122,23 @@ func termFrom(node ast.Expr) (t Term, ok bool) {
 	}
 }
 
+// A Kind is the sort of value that something needs.
+type Kind string
+
+// The kinds, as a message words them.
+const (
+	String  Kind = "a string"
+	Integer Kind = "an integer"
+	Bool    Kind = "a bool"
+	Nilable Kind = "a pointer, interface, slice or map"
+)
+
 // A Condition compares a value with a constant.
 type Condition struct {
 	Value Expr
 	Not   bool
-	// The constant is Text if IsText, else Number; nil and false are 0.
-	IsText bool
+	// The constant is Text or, for any other kind, Number; nil and false are 0.
+	Kind   Kind
 	Text   string
 	Number int64
 }
@@ -153,18 +164,21 @@ func (c *Conditions) add(node ast.Expr) (err error) {
 		return c.add(b.Y)
 	}
 	if !ok || b.Op != token.EQL && b.Op != token.NEQ {
-		return fmt.Errorf("%q is no comparison\nwrite it with == or !=, like result0 != nil, and join several with &&", types.ExprString(node))
+		return fmt.Errorf("%q is not a comparison by == or !=\nwrite it like result0 != nil, and join several with &&", types.ExprString(node))
 	}
-	cond := Condition{Not: b.Op == token.NEQ}
+	cond := Condition{Not: b.Op == token.NEQ, Kind: Integer}
 	if cond.Value, err = exprFrom(b.X); err != nil {
 		return err
 	}
 	switch constant := types.ExprString(b.Y); {
-	case constant == "nil", constant == "false":
+	case constant == "nil":
+		cond.Kind = Nilable
+	case constant == "false":
+		cond.Kind = Bool
 	case constant == "true":
-		cond.Number = 1
+		cond.Kind, cond.Number = Bool, 1
 	case constant[0] == '"':
-		cond.IsText = true
+		cond.Kind = String
 		cond.Text, err = strconv.Unquote(constant)
 	default:
 		cond.Number, err = strconv.ParseInt(constant, 0, 64)

@@ -146,3 +146,11 @@ func valuesOf(n *yaml.Node) (values map[string]yaml.Node) {
 	_ = n.Decode(&values) // the whole document has been decoded before
 	return values
 }
+
+func linesOf(n *yaml.Node) map[string]int {
+	lines := map[string]int{}
+	for key, value := range valuesOf(n) {
+		lines[key] = value.Line
+	}
+	return lines
+}

@@ -95,7 +95,7 @@ func Parse(file string, data []byte) (*Profile, error) {
 		return nil, fmt.Errorf("load profile %s:%d: %w", file, m.line, err)
 	}
 	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
-		return nil, fmt.Errorf("load profile %s: it is not YAML: %s\nindent with spaces, and quote any value that begins with * or holds a colon; within {} or [], also one with a comma",
+		return nil, fmt.Errorf("load profile %s: from there on it is not YAML: %s\nindent evenly, with spaces; quote a value that begins with * or holds a colon and, within {} or [], one with a comma or a bracket",
 			strings.TrimSuffix(file+":"+m[1], ":"), m[2])
 	}
 	return nil, fmt.Errorf("load profile %s: %w", file, err)
@@ -122,12 +122,9 @@ func (p *Profile) read(data []byte) error {
 	if err := root.Decode(p); err != nil {
 		return err
 	}
+	p.lines = linesOf(root)
 	for i, n := range valuesOf(root)["spans"].Content {
-		s := &p.Spans[i]
-		s.Line, s.lines = n.Line, map[string]int{}
-		for key, value := range valuesOf(n) {
-			s.lines[key] = value.Line
-		}
+		p.Spans[i].Line, p.Spans[i].lines = n.Line, linesOf(n)
 	}
 	return p.check()
 }

@@ -26,7 +26,7 @@ func TestFileReadsHoweverItWasSaved(t *testing.T) {
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "capitals": strings.NewReplacer("tier: object", "Tier: Object", "as: note", "AS: NOTE").Replace(clean), "a BOM": "\uFEFF" + clean, "blank lines": strings.ReplaceAll(clean, "\n", "\n\n"), "no last newline": strings.TrimSpace(clean),
 	} {
 		got, err := Parse("", []byte(text))
-		if diff := cmp.Diff(want, got, cmp.AllowUnexported(Expr{}, Signature{}), cmpopts.IgnoreFields(Span{}, "Line", "lines")); err != nil || diff != "" {
+		if diff := cmp.Diff(want, got, cmp.AllowUnexported(Expr{}, Signature{}), cmpopts.IgnoreFields(Span{}, "Line", "lines"), cmpopts.IgnoreUnexported(Profile{})); err != nil || diff != "" {
 			t.Errorf("with %s: %v\n%s", how, err, diff)
 		}
 	}
@@ -47,6 +47,7 @@ func TestMistakes(t *testing.T) {
 		start + "outcomes: [{when: arg0}]", start + "outcomes: [{when: arg0 == x}]", start + "outcomes: [{state: {form: arg0}}]",
 		start + "outcomes: [{state: {from: arg0, enum: e}}]", start + "outcomes: [{explain: trial}]", start + "places: {node: arg0}",
 		start + "\n  - {func: main.f, level: app, tier: object}", start + "\n  - {func: main.g, level: app}", start + "\n  - {func: main.g, level: app, tier: nod}",
+		start + "name: arg0.Error()", start + "trial: true", start + "walks: all", start + "outcomes: [{state: refused}]\nfailures: refuesd", start + "\nreasons: {full: all full}",
 		bomb, strings.Repeat("#", maxFile+1),
 	} {
 		_, err := Parse("my.yaml", []byte(text))

@@ -25,7 +25,7 @@ const maxCompared = 256
 
 // Nearest returns the name that is most like a word, or "" if none is like it.
 func Nearest(word string, names []string) (nearest string) {
-	least := min((len(word)+1)/2, 8) + 1
+	least := min((len(word)+1)/2+1, len(word), 9)
 	for _, name := range names {
 		if max(len(name), len(word)) > maxCompared || max(len(name)-len(word), len(word)-len(name)) >= least {
 			continue

@@ -17,8 +17,8 @@ type Profile struct {
 	Packages map[string]string `yaml:"packages"`
 	// Types and Fields give one name to what differs between versions. It stands
 	// for the first of its list that the binary has.
-	Types  map[string]List[TypeExpr] `yaml:"types"`
-	Fields map[string]List[string]   `yaml:"fields"`
+	Types  map[string]List[Candidate] `yaml:"types"`
+	Fields map[string]List[string]    `yaml:"fields"`
 	// Failures are the states that count as a refusal. The first is what a span
 	// inherits when nothing below it succeeded.
 	Failures List[string] `yaml:"failures"`
@@ -32,7 +32,8 @@ type Profile struct {
 	Spans []Span `yaml:"spans"`
 
 	// File is where it was read from; empty for a built-in one.
-	File string `yaml:"-"`
+	File  string `yaml:"-"`
+	lines map[string]int
 }
 
 // Shape says what a call becomes.

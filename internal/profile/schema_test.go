@@ -46,7 +46,7 @@ func TestSchemaAndManualHaveEveryKey(t *testing.T) {
 	}
 	for at, of := range map[string]reflect.Type{
 		"": reflect.TypeFor[Profile](), "/$defs/span": reflect.TypeFor[Span](), "/$defs/outcome": reflect.TypeFor[Outcome](), "/$defs/tag/anyOf/1": reflect.TypeFor[Text](),
-		"/$defs/span/properties/places": reflect.TypeFor[Places](), "/$defs/span/properties/offers": reflect.TypeFor[Offer](), "/$defs/outcome/properties/counts": reflect.TypeFor[Counts](),
+		"/$defs/candidate": reflect.TypeFor[Candidate](), "/$defs/span/properties/places": reflect.TypeFor[Places](), "/$defs/span/properties/offers": reflect.TypeFor[Offer](), "/$defs/outcome/properties/counts": reflect.TypeFor[Counts](),
 	} {
 		want := slices.DeleteFunc(keysOf(of), func(key string) bool { return key == "-" })
 		slices.Sort(want)

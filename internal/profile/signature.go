@@ -1,12 +1,15 @@
 package profile
 
 import (
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/types"
 	"regexp"
 	"slices"
 	"strconv"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // A TypeExpr is a type in Go's syntax.
@@ -16,6 +19,27 @@ type TypeExpr struct{ ast.Expr }
 func (t *TypeExpr) UnmarshalText(text []byte) (err error) {
 	t.Expr, err = parse(text, `"*main.Job"`)
 	return err
+}
+
+// A Candidate is a type, perhaps only for a binary that has something else too.
+type Candidate struct {
+	Type TypeExpr `yaml:"type"`
+	If   string   `yaml:"if"`
+}
+
+// UnmarshalYAML reads a type, or both keys.
+func (c *Candidate) UnmarshalYAML(n *yaml.Node) error {
+	type keys Candidate
+	var err error
+	if n.Kind == yaml.ScalarNode {
+		err = c.Type.UnmarshalText([]byte(n.Value))
+	} else if err = n.Decode((*keys)(c)); err == nil && c.Type.Expr == nil {
+		err = errors.New("it has no type")
+	}
+	if err != nil {
+		return mistakeAt(n.Line, "types: %v", err)
+	}
+	return nil
 }
 
 // A Signature is a function's parameters, without its receiver, and its results.

@@ -100,7 +100,7 @@ func (s Screen) footer(c *cycle.Cycle) string {
 		parts = append(parts, fmt.Sprintf("node trials %s, %s rejected", count(cycle.NodeTrials, n.NodeTrials), count(cycle.NodesRejected, n.NodesRejected)))
 	}
 	if c.Detail == cycle.TierCycle && c.Root.Size() == 1 {
-		parts = append(parts, "only the root was traced")
+		parts = append(parts, "only the root was traced (see --budget, --detail)")
 	} else if c.Detail == cycle.TierCycle {
 		parts = append(parts, "traced in part (~)")
 	}

@@ -20,6 +20,7 @@ func TestMain(m *testing.M) {
 		rig.ProbeBuild, rig.YuniKornBuild, rig.FixtureBuild,
 		{Name: "fixture-stripped", Dir: rig.FixtureBuild.Dir, Flags: strippedPIE},
 		{Name: "yunikorn-stripped", Dir: rig.YuniKornBuild.Dir, Flags: strippedPIE},
+		{Name: "stalls", Dir: "test/e2e/testdata/stalls", Flags: strippedPIE},
 		{Name: "batch", Dir: "examples/batch", Flags: []string{bintest.Strip}},
 		{Name: "yunikorn-v3", Dir: rig.YuniKornBuild.Dir, Env: []string{"GOAMD64=v3"}},
 	}, m.Run))

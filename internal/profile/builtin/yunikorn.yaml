@@ -7,7 +7,7 @@ packages:
 types:
   # In 1.5 an allocation is a result, and requests have a type of their own.
   Request: [objects.AllocationAsk, objects.Allocation]
-  Result: [objects.AllocationResult, objects.Allocation]
+  Result: [{type: objects.Allocation, if: objects.AllocationAsk}, objects.AllocationResult]
   Ptr: unsafe.Pointer # to what is not read
 fields:
   ResultType: [ResultType, result]
@@ -247,16 +247,17 @@ spans:
     if: objects.(*Application).tryRequiredNodePreemption
     name: request.allocationKey
     <<: *forRequiredNode
-  - &message
-    func: objects.(*Allocation*).LogAllocationFailure
-    signature: func(message string, _ bool)
+  - <<: &message
+      func: objects.(*Allocation*).LogAllocationFailure
+      signature: func(message string, _ bool)
+      as: note
+      tier: object
+      outcomes: [{info: {from: message}}]
+    unless: objects.AllocationAsk
     from:
       - objects.(*Application).tryPreemption
       - objects.(*Preemptor).TryPreemption
       - objects.(*Application).tryRequiredNodePreemption
-    as: note
-    tier: object
-    outcomes: [{info: {from: message}}]
   - <<:
       - &naming
         unless: objects.(*Application).tryRequiredNodePreemption

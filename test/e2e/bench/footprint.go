@@ -77,7 +77,7 @@ func agentCost(b *bench, nodes int) { footprint(b, yunikorn(b, "steady", nodes))
 
 func footprint(b *bench, s *rig.Scheduler) {
 	start := time.Now()
-	p := rig.Trace(b, s.PID())
+	p := rig.Trace(b, s.Scheduler)
 	attach := exactly(time.Since(start).Seconds())
 	time.Sleep(time.Second)
 	shares, before := make([]float64, 10), s.Do("counts")

@@ -27,14 +27,14 @@ type measure struct {
 
 func main() {
 	flag.Parse()
-	os.Exit(rig.Main([]rig.Build{rig.ProbeBuild, rig.YuniKornBuild}, func() int {
+	os.Exit(rig.Main(append(stallBuilds, rig.ProbeBuild, rig.YuniKornBuild, rig.KubeBuild), func() int {
 		wanted, err := regexp.Compile(*only)
 		if err != nil {
 			fmt.Fprintln(os.Stderr, "-run:", err)
 			return 2
 		}
 		code := 0
-		for _, m := range slices.Concat(slowdowns(), spanCosts(), answers(), footprints()) {
+		for _, m := range slices.Concat(slowdowns(), spanCosts(), answers(), footprints(), kubeMeasures(), causes()) {
 			if wanted.MatchString(m.name) && !m.take() {
 				code = 1
 			}

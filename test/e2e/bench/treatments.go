@@ -25,7 +25,7 @@ func untraced() func() { return func() {} }
 // traced is the real probe, which Ctrl-Z and fg switch off and on. stop returns
 // what it printed.
 func traced(b *bench, s *rig.Scheduler, flags ...string) (_ treatment, stop func() rig.Recording) {
-	p := rig.Trace(b, s.PID(), flags...)
+	p := rig.Trace(b, s.Scheduler, flags...)
 	time.Sleep(time.Second) // it spends its opening credit
 	suspend := func() { p.Suspend(syscall.SIGTSTP) }
 	suspend()

@@ -61,6 +61,7 @@ type Recording struct {
 	Header cycle.Header
 	Cycles []*cycle.Cycle
 	Async  []*cycle.Async
+	Stuck  []*cycle.Stuck
 	// Summary is the final one, and Earlier holds those before it.
 	Summary cycle.Summary
 	Earlier []cycle.Summary
@@ -85,6 +86,11 @@ func Parse(t T, text string) (r Recording) {
 			Must(t, json.Unmarshal([]byte(line), a))
 			Must(t, cycletest.ValidateTree(a.Root))
 			r.Async = append(r.Async, a)
+		case "stuck":
+			s := &cycle.Stuck{}
+			Must(t, json.Unmarshal([]byte(line), s))
+			Must(t, cycletest.ValidateTree(s.Root))
+			r.Stuck = append(r.Stuck, s)
 		case "summary":
 			r.Summary = cycle.Summary{}
 			if Must(t, json.Unmarshal([]byte(line), &r.Summary)); !r.Summary.Final {

@@ -30,7 +30,7 @@ func CheckValues(t T, fixture string, flags ...string) Recording {
 		t.Fatal(fmt.Sprintf("%d cycles, %d async:\n%s", len(r.Cycles), len(r.Async), &p.Stderr))
 	}
 	const want = "(stack promoted stack!)(struct array signed)(secondasserted two)( none)" +
-		"(Fixed )(ByValue )(ByValue )(main.changing )( )(pointer )(string )(promoted )(promoted method value )(worker )(followed )"
+		"(Fixed )(ByValue )(ByValue )(main.changing )( )(pointer )(string )(promoted )(promoted method value )(Fixed )(worker )(followed )"
 	c, a := r.Cycles[0], r.Async[0]
 	if got := Describe(c.Root); got != want {
 		t.Fatal(fmt.Sprintf("\n got %s\nwant %s", got, want))

@@ -21,8 +21,8 @@ var sink int
 
 //go:noinline
 func cycle(o order) {
-	for i := 0; i < 20000; i++ {
-		sink += i
+	for start := time.Now(); time.Since(start) < 100*time.Microsecond; {
+		sink++
 	}
 	if o.stall != nil && !o.between {
 		o.stall(o.length)

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/schedprobe/schedprobe/internal/bintest"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+var stallBuilds = []rig.Build{
+	{Name: "stalls", Dir: "test/e2e/testdata/stalls", Flags: []string{bintest.Strip}},
+	{Name: "yunikorn-stripped", Dir: rig.YuniKornBuild.Dir, Flags: []string{bintest.Strip}},
+}
+
+func causes() (all []measure) {
+	for _, s := range rig.Stalls {
+		all = append(all, measure{"cause " + s.Command, func(b *bench) { cause(b, s) }})
+	}
+	return all
+}
+
+func cause(b *bench, s rig.Stall) {
+	const runs = 20
+	right, shares := 0, []float64{}
+	for _, c := range s.Plant(b, stallBuilds[min(len(s.Load), 1)].Name, runs) {
+		if shares = append(shares, s.Share(c)); s.Check(c, 0.8) == nil {
+			right++
+		} else {
+			show("a miss", s.Check(c, 0.8).Error())
+		}
+	}
+	if len(shares) != runs {
+		b.Fatal(fmt.Sprint(len(shares), " cycles were slow, of ", runs))
+	}
+	figure := fmt.Sprintf("%d of %d; %.0f%% to %.0f%%", right, runs, 100*slices.Min(shares), 100*slices.Max(shares))
+	judge(fmt.Sprintf("≥ 80%% %s, and named", s.Cause), figure, "≥ 19", exactly(float64(right)).atLeast(19))
+}

@@ -1,0 +1,77 @@
+package rig
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A Stall is one that a scheduler can be told to have, and what it must be blamed on.
+type Stall struct {
+	// Load is that of the YuniKorn example; empty for the fixture.
+	Load, Command   string
+	Cause           cycle.Cause
+	Function, Waker string
+}
+
+// Stalls has some for every cause.
+var Stalls = []Stall{
+	{"steady", "slow-manager", cycle.Channel, "ClusterContext.notifyRMNewAllocation", ""},
+	{"steady", "busy-predicate", cycle.Running, "main.compute", ""},
+	{"", "lock", cycle.Lock, "main.takeLock", "main.holdLock"},
+	{"", "channel", cycle.Channel, "main.receive", "main.answerSlowly"},
+	{"", "busy", cycle.Running, "main.busyPredicate", ""},
+	{"", "copy", cycle.Running, "main.copyBuffers", ""},
+	{"", "workers", cycle.Running, "main.scoreNodes", ""},
+	{"", "extender", cycle.IO, "main.callExtender", ""},
+	{"", "pipe", cycle.IO, "main.readPipe", ""},
+	{"", "sleep", cycle.Sleep, "main.backOff", ""},
+	{"", "collect", cycle.GC, "main.forceCollection", ""},
+	{"", "assist", cycle.GC, "main.allocate", ""},
+	{"", "starved", cycle.CPUWait, "main.starved", ""},
+	{"", "crowded", cycle.CPUWait, "main.crowded", ""},
+}
+
+// StallsProfile is the flag that the fixture needs.
+var StallsProfile = "--profile=" + Source("test/e2e/testdata/stalls/profile.yaml")
+
+// Plant stalls a scheduler for 300 ms so many times, under a probe with default
+// flags, and returns the cycles that it hit. program is a build of the one that it needs.
+func (s Stall) Plant(t T, program string, times int) []*cycle.Cycle {
+	t.Helper()
+	cmd, flags := exec.Command(Bin(program)), []string{StallsProfile}
+	if s.Load != "" {
+		cmd.Args, flags = append(cmd.Args, "--load", s.Load), nil
+	}
+	scheduler := StartScheduler(t, cmd)
+	defer scheduler.Kill()
+	p := Trace(t, scheduler.PID(), flags...)
+	for range times {
+		time.Sleep(250 * time.Millisecond) // of fast cycles
+		seen := strings.Count(p.Stdout.String(), `"verdict"`)
+		scheduler.Ask(s.Command + " 300ms")
+		Until(t, "the slow cycle", func() bool { return strings.Count(p.Stdout.String(), `"verdict"`) > seen })
+	}
+	time.Sleep(100 * time.Millisecond)
+	return slices.DeleteFunc(p.Stop().Cycles, func(c *cycle.Cycle) bool { return c.Duration < 300*time.Millisecond })
+}
+
+// Share is how much of a cycle was put down to the right cause.
+func (s Stall) Share(c *cycle.Cycle) float64 { return float64(c.Causes[s.Cause]) / float64(c.Duration) }
+
+// Check says what is wrong with a cycle's diagnosis, if the cause must have some share.
+func (s Stall) Check(c *cycle.Cycle, share float64) error {
+	i := slices.IndexFunc(c.Stacks, func(stack cycle.Stack) bool { return stack.Cause == s.Cause })
+	switch {
+	case s.Share(c) < share || i < 0 || cycle.Brief(c.Stacks[i].Function) != s.Function || !strings.Contains(c.Verdict, s.Function):
+		return fmt.Errorf("%q: %v %v", c.Verdict, c.Causes, c.Hotspots)
+	case s.Waker != "" && (c.Stacks[i].WokenBy == nil || c.Stacks[i].WokenBy.Function != s.Waker):
+		return fmt.Errorf("%q: it was woken by %+v", c.Verdict, c.Stacks[i].WokenBy)
+	default:
+		return nil
+	}
+}
