@@ -15,6 +15,10 @@ import (
 type ledger struct {
 	causes  map[cycle.Cause]time.Duration
 	entries map[entryKey]*entry
+	// blind is time on a CPU in which no sample came. It is taken to be the
+	// collector's in the same proportion as the samples that did.
+	blind                      time.Duration
+	samples, collectingSamples int
 	// latest is where the goroutine was seen last.
 	latest *entry
 }
@@ -30,8 +34,6 @@ type entry struct {
 	entryKey
 	stack, wokenBy stack
 	time           time.Duration
-	// running is set if it is from a sample of the CPU clock.
-	running bool
 }
 
 const (
@@ -89,8 +91,10 @@ func Unwatched(length time.Duration) cycle.Diagnosis { return (&Watch{}).Diagnos
 // Diagnose returns the causes so far, of a cycle of some length. It has no verdict.
 func (w *Watch) Diagnose(length time.Duration) cycle.Diagnosis {
 	d := cycle.Diagnosis{Causes: map[cycle.Cause]time.Duration{}}
+	collecting := time.Duration(float64(w.blind) * float64(w.collectingSamples) / float64(max(w.samples, 1)))
+	blind := map[cycle.Cause]time.Duration{cycle.GC: collecting, cycle.Running: w.blind - collecting}
 	for _, cause := range cycle.Causes { // the last is Unknown, which gets the rest
-		if d.Causes[cause] = min(w.causes[cause], length); cause == cycle.Unknown {
+		if d.Causes[cause] = min(w.causes[cause]+blind[cause], length); cause == cycle.Unknown {
 			d.Causes[cause] = length
 		}
 		length -= d.Causes[cause]

@@ -34,7 +34,6 @@ func (w *Watch) awaitWaker(now bpf.Ktime) {
 		w.nextWaker = now + bpf.Ktime(wakerRest)
 		w.stopWaker()
 	}
-	w.wait = nil
 	if len(w.seen) != 1 || w.Ready == 0 || now < w.nextWaker {
 		return
 	}

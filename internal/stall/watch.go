@@ -66,7 +66,7 @@ func (w *Watch) End(at bpf.Ktime) {
 	w.seen = nil
 	w.releaseThreads(func(int) bool { return false })
 	w.stopWaker()
-	if w.latest != nil && w.owed > 0 && w.latest.running {
+	if w.latest != nil && w.owed > 0 && (w.latest.cause == cycle.Running || w.latest.cause == cycle.CPUWait) {
 		w.entry(&sight{worker: w.latest.worker}, cycle.CPUWait, w.latest.stack).time += w.owed
 	}
 }
@@ -110,23 +110,25 @@ func (w *Watch) settle(until bpf.Ktime, isNow bool) {
 }
 
 // shareOnCPU tells running from waiting in the kernel's queue, where a throttled
-// cgroup waits too. A thread that has never slept was doing one or the other.
+// cgroup waits too. A thread that has never slept was doing one or the other; one
+// that has is taken to have fared as before.
 func (w *Watch) shareOnCPU(v *sight, now bpf.Ktime, stretch time.Duration) float64 {
 	if v.threadID == 0 {
-		return 1
+		return w.onCPU
 	}
 	t, ok := w.readThread(v.threadID, now)
+	share := min(float64(t.cpu-v.thread.cpu)/float64(stretch), 1)
 	if !ok || t.Sleeps != v.thread.Sleeps {
-		return 1
+		return max(share, w.onCPU)
 	}
-	return min(float64(t.cpu-v.thread.cpu)/float64(stretch), 1)
+	return share
 }
 
 func (w *Watch) settleRunning(v *sight, samples []stack, d time.Duration) {
 	ran := time.Duration(w.onCPU * float64(d))
 	w.credit(v, cycle.CPUWait, stack{}, d-ran)
 	if w.owed += d - ran; len(samples) == 0 {
-		w.credit(v, cycle.Running, stack{}, ran)
+		w.blind += ran
 		return
 	}
 	n := time.Duration(len(samples))
@@ -134,13 +136,14 @@ func (w *Watch) settleRunning(v *sight, samples []stack, d time.Duration) {
 		cause := cycle.Running
 		inner, _, inCycle := w.split(w.functions(calls.calls))
 		if really, ok := apply(collector, inner...); ok {
-			cause = really
+			cause, w.collectingSamples = really, w.collectingSamples+1
 		}
+		w.samples++
 		if w.credit(v, cause, calls, ran/n); w.owed > 0 {
 			w.entry(v, cycle.CPUWait, calls).time += w.owed / n
 		}
 		w.latest = w.entry(v, cause, calls)
-		w.latest.running, w.left = true, w.left || !v.worker && !inCycle && !calls.truncated
+		w.left = w.left || !v.worker && !inCycle && !calls.truncated
 	}
 	w.owed = 0
 }

@@ -142,6 +142,10 @@ func (c *collector) totals(t *testing.T) (map[string]uint64, pcommon.Map) {
 	}
 	totals, resource := map[string]uint64{}, exports[len(exports)-1].ResourceMetrics().At(0)
 	for _, m := range resource.ScopeMetrics().At(0).Metrics().All() {
+		if m.Type() == pmetric.MetricTypeGauge {
+			totals[m.Name()] = uint64(m.Gauge().DataPoints().At(0).DoubleValue())
+			continue
+		}
 		if m.Type() == pmetric.MetricTypeSum {
 			for _, point := range m.Sum().DataPoints().All() {
 				totals[m.Name()] += uint64(point.IntValue())
@@ -159,7 +163,7 @@ func (c *collector) totals(t *testing.T) (map[string]uint64, pcommon.Map) {
 func wantedTotals(s *cycle.Summary) map[string]uint64 {
 	sum := func(c cycle.Counter) uint64 { return uint64(s.Counters[c].Sum.N) }
 	want := map[string]uint64{
-		"schedprobe.cycles": s.Cycles, "schedprobe.cycle.duration": s.Cycles, "schedprobe.events.lost": 0,
+		"schedprobe.cycles": s.Cycles, "schedprobe.cycle.duration": s.Cycles, "schedprobe.events.lost": 0, "schedprobe.cycle.open.age": 0,
 		"schedprobe.requests.tried": sum(cycle.RequestsTried), "schedprobe.requests.placed": sum(cycle.RequestsPlaced), "schedprobe.nodes.used": sum(cycle.NodesUsed),
 		"schedprobe.node.trials": sum(cycle.NodeTrials), "schedprobe.nodes.rejected": sum(cycle.NodesRejected),
 	}

@@ -75,3 +75,28 @@ func (s Stall) Check(c *cycle.Cycle, share float64) error {
 		return nil
 	}
 }
+
+// Expect fails unless the stall is diagnosed rightly, in one of a few tries on a busy machine.
+func (s Stall) Expect(t T, program string) {
+	t.Helper()
+	var wrong []error
+	for range 4 {
+		for _, c := range s.Plant(t, program, 1) {
+			if wrong = append(wrong, s.Check(c, 0.5)); wrong[len(wrong)-1] == nil {
+				return
+			}
+		}
+	}
+	t.Fatal(fmt.Sprint("it was never diagnosed: ", wrong))
+}
+
+// ExpectHang attaches to a scheduler that hangs in a cycle, and fails unless a function is blamed.
+func ExpectHang(t T, s *Scheduler, function string, flags ...string) {
+	t.Helper()
+	time.Sleep(300 * time.Millisecond)
+	p := Trace(t, s.PID(), append(flags, "--stuck", "1s")...)
+	p.Await(&p.Stdout, `"type":"stuck"`)
+	if stuck := p.Stop().Stuck[0]; stuck.Number != nil || stuck.Stack == nil || cycle.Brief(stuck.Stack.Function) != function {
+		t.Fatal(fmt.Sprintf("the report is %+v, at %+v", stuck, stuck.Stack))
+	}
+}

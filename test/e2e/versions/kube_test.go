@@ -31,6 +31,8 @@ func TestKubeScheduler(t *testing.T) {
 			rig.Must(t, json.Unmarshal(k.Ask("list"), &own))
 			return own.Pods["default/misfit-1004"].Message != ""
 		})
+		idle := rig.Trace(t, k.Scheduler, "--stuck", "300ms")
+		idle.Await(&idle.Stderr, "the scheduler is idle, waiting for work in ")
 		exact, budgeted := full.Stop(), frugal.Stop()
 		t.Logf("%d cycles, %d bound, %d unschedulable", own.Cycles, own.Bindings, own.Unschedulable)
 
@@ -124,6 +126,9 @@ func checkExtender(t *testing.T, c *cycle.Cycle) {
 	calls := spans(c, cycle.Match{Phase: "extender"})
 	if len(calls) != 1 || calls[0].Duration < 300*time.Millisecond || !strings.HasPrefix(calls[0].Name, "http://127.0.0.1:") || !strings.HasSuffix(calls[0].Name, "/filter") {
 		t.Errorf("its extender's calls are %+v", calls)
+	}
+	if !strings.Contains(c.Verdict, "waiting for I/O in HTTPExtender.") {
+		t.Errorf("its verdict is %q", c.Verdict)
 	}
 }
 

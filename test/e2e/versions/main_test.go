@@ -5,6 +5,7 @@ package versions
 import (
 	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,15 +20,17 @@ var (
 	toolchains = flag.String("go", "", "directories that each have a bin/go")
 )
 
-func fixtureOf(toolchain string) string { return "fixture-" + filepath.Base(toolchain) }
+func buildOf(program, toolchain string) string { return program + "-" + filepath.Base(toolchain) }
 
 func TestMain(m *testing.M) {
 	flag.Parse()
 	builds := []rig.Build{rig.ProbeBuild, rig.KubeBuild}
 	for _, root := range strings.Fields(*toolchains) {
-		builds = append(builds, rig.Build{
-			Name: fixtureOf(root), Dir: rig.FixtureBuild.Dir, Toolchain: bintest.Toolchain(root), Flags: []string{"-buildmode=pie", bintest.Strip},
-		})
+		for _, program := range []string{"fixture", "stalls"} {
+			builds = append(builds, rig.Build{
+				Name: buildOf(program, root), Dir: "test/e2e/testdata/" + program, Toolchain: bintest.Toolchain(root), Flags: []string{"-buildmode=pie", bintest.Strip},
+			})
+		}
 	}
 	os.Exit(rig.Main(builds, m.Run))
 }
@@ -44,9 +47,22 @@ func each(t *testing.T, directories string, test func(t *testing.T, directory st
 
 func TestValuesAreReadRight(t *testing.T) {
 	each(t, *toolchains, func(t *testing.T, root string) {
-		r := rig.CheckValues(t, fixtureOf(root))
+		r := rig.CheckValues(t, buildOf("fixture", root))
 		if release := "go" + strings.TrimPrefix(filepath.Base(root), "go-"); !strings.HasPrefix(r.Header.Binary.GoVersion, release) {
 			t.Errorf("the fixture was built with %s", r.Header.Binary.GoVersion)
 		}
+	})
+}
+
+func TestCausesAreNamed(t *testing.T) {
+	each(t, *toolchains, func(t *testing.T, root string) {
+		for _, s := range rig.Stalls {
+			if s.Load == "" {
+				t.Run(s.Command, func(t *testing.T) { s.Expect(t, buildOf("stalls", root)) })
+			}
+		}
+		s := rig.StartScheduler(t, exec.Command(rig.Bin(buildOf("stalls", root))))
+		s.Ask("lock 1h hang")
+		rig.ExpectHang(t, s, "main.takeLock", rig.StallsProfile)
 	})
 }

@@ -250,7 +250,7 @@ func descend(next func(depth, turn int), depth, turn int, pad []byte) {
 func bottom(turn int) {
 	switch turn % 3 {
 	case 0:
-		busyPredicate(50 * time.Microsecond)
+		busyPredicate(time.Millisecond)
 	case 1:
 		time.Sleep(time.Microsecond)
 	default:

@@ -1,0 +1,181 @@
+package stall
+
+import (
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/target"
+)
+
+const here = "github.com/schedprobe/schedprobe/internal/stall."
+
+// self returns a sampler of this process, whose cycle is the function asCycle.
+func self(t *testing.T) *Sampler {
+	t.Helper()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	p, err := target.Open(os.Getpid())
+	must(err)
+	t.Cleanup(p.Close)
+	file, err := gobin.Open(p.Exe)
+	must(err)
+	program, err := Study(file)
+	must(err)
+	memory, entry, err := p.OpenMemory()
+	must(err)
+	t.Cleanup(func() { _ = memory.Close() })
+	program.Cycle = []string{here + "asCycle"}
+	return New(Config{Program: program, Memory: memory, Entry: entry, Share: 1})
+}
+
+//go:noinline
+func asCycle(f func()) { f() }
+
+// find waits for the one goroutine that is parked in asCycle, and has the given wait reason.
+func find(t *testing.T, s *Sampler, reason string) sight {
+	t.Helper()
+	for range 2000 {
+		for _, g := range s.goroutines(0, scanStep) {
+			if v, alive := s.look(s.state(g).Goroutine); alive && v.inCycle && v.why == reason {
+				return v
+			}
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	t.Fatalf("no goroutine is in %q", reason)
+	return sight{}
+}
+
+// The runtime's own traceback is the witness.
+func TestStackEqualsTheRuntimes(t *testing.T) {
+	s := self(t)
+	var (
+		lock    sync.Mutex
+		callers [64]uintptr
+		n       int
+		done    = make(chan struct{})
+	)
+	lock.Lock()
+	go asCycle(func() {
+		func() { n = runtime.Callers(1, callers[:]); lock.Lock() }()
+		close(done)
+	})
+	v := find(t, s, "sync.Mutex.Lock")
+	lock.Unlock()
+	<-done
+
+	var want []cycle.Frame
+	for frames := runtime.CallersFrames(callers[:n]); ; {
+		f, more := frames.Next()
+		if !more { // runtime.goexit
+			break
+		}
+		want = append(want, cycle.Frame{Function: f.Function, File: f.File, Line: f.Line, Inlined: f.Func == nil})
+	}
+	trace := s.trace(v.stack, v.cause)
+	got := slices.DeleteFunc(trace.Frames, func(f cycle.Frame) bool {
+		return !strings.HasPrefix(f.Function, here) || strings.Contains(f.Function, "gowrap")
+	})
+	if v.cause != cycle.Lock || !slices.Equal(got, want) || trace.Function != want[0].Function {
+		t.Errorf("%s in %s:\n got %+v\nwant %+v", v.cause, trace.Function, got, want)
+	}
+}
+
+func TestUnknownWaitReasonIsUnknown(t *testing.T) {
+	s := self(t)
+	for reason, want := range map[int]cycle.Cause{
+		slices.Index(s.Runtime.WaitReasons, "sleep"): cycle.Sleep, slices.Index(s.Runtime.WaitReasons, "coroutine"): cycle.Unknown, 255: cycle.Unknown,
+	} {
+		if got := s.classify(&state{status: waiting, reason: uint8(reason)}, []string{"main.f"}); got != want {
+			t.Errorf("reason %d is %s, want %s", reason, got, want)
+		}
+	}
+}
+
+// Two sets of functions, with frames of the same sizes, take turns on one stack.
+
+//go:noinline
+func red(n int) byte { return descend(green, n) }
+
+//go:noinline
+func green(n int) byte { return descend(red, n) }
+
+//go:noinline
+func cyan(n int) byte { return descend(magenta, n) }
+
+//go:noinline
+func magenta(n int) byte { return descend(cyan, n) }
+
+//go:noinline
+func descend(next func(int) byte, n int) byte {
+	var pad [700]byte
+	if n == 0 {
+		time.Sleep(time.Microsecond)
+		return 0
+	}
+	pad[n] = next(n - 1)
+	return pad[n/2]
+}
+
+func TestNoStackIsTornWhileItGrowsAndShrinks(t *testing.T) {
+	s := self(t)
+	var stop atomic.Bool
+	done := make(chan struct{})
+	go asCycle(func() {
+		for turn := 0; !stop.Load(); turn++ {
+			if []func(int) byte{red, cyan}[turn%2](turn * 7 % 50); turn%20 == 0 {
+				runtime.GC()
+			}
+		}
+		close(done)
+	})
+	defer func() { stop.Store(true); <-done }()
+
+	g, sizes := find(t, s, "sleep").Goroutine, map[uint64]bool{}
+	callers := map[string]string{"red": "green", "green": "red", "cyan": "magenta", "magenta": "cyan"}
+	for whole := 0; whole < 3000 || len(sizes) < 3; {
+		v, _ := s.look(g)
+		if len(v.stack.calls) == 0 {
+			continue
+		}
+		whole, sizes[v.high-v.low] = whole+1, true
+		previous := ""
+		for _, name := range v.inner {
+			if name = strings.TrimPrefix(name, here); callers[name] == "" {
+				continue
+			}
+			if previous != "" && callers[previous] != name || !v.inCycle {
+				t.Fatalf("this stack cannot be: %q", v.inner)
+			}
+			previous = name
+		}
+	}
+}
+
+func TestBlame(t *testing.T) {
+	s := &Sampler{Config: Config{Program: Program{Cycle: []string{"github.com/apache/core/pkg.(*Context).schedule"}}}}
+	var frames []cycle.Frame
+	for _, name := range []string{"runtime.gopark", "sync.(*RWMutex).Lock", "github.com/other/deadlock.lock", "github.com/apache/core/locking.(*RWMutex).Lock", "github.com/apache/shim/pkg.check"} {
+		frames = append(frames, cycle.Frame{Function: name})
+	}
+	for cause, want := range map[cycle.Cause]int{cycle.Lock: 4, cycle.Running: 2} {
+		if got := s.blame(frames, cause); got != frames[want].Function {
+			t.Errorf("%s is blamed on %s", cause, got)
+		}
+	}
+	if got := s.blame(frames[:2], cycle.Lock); got != frames[1].Function {
+		t.Errorf("a stack of Go's library alone is blamed on %s", got)
+	}
+}
