@@ -32,7 +32,7 @@ func (d *draft) close(at bpf.Ktime, ended cycle.Ending) *draft {
 
 	switch {
 	case f.hook.Shape == profile.Note:
-		d.passNote(f, parent, &v)
+		d.passNote(f, parent, &v, ended)
 	case v.drop:
 		d.release(f.mark)
 	case len(d.nodes) >= maxNodes:
@@ -138,7 +138,7 @@ func (d *draft) observe(n *node) {
 
 // passNote gives a note's info to the span around it, if that span will have
 // been given all such notes: the last one counts. Of names, the first does.
-func (d *draft) passNote(f, parent *frame, v *verdict) {
+func (d *draft) passNote(f, parent *frame, v *verdict, ended cycle.Ending) {
 	name, used := f.text(f.hook.Name), false
 	if name != "" && parent.noteName == "" && parent.whole >= f.hook.Tier {
 		parent.noteName, used = name, true
@@ -146,7 +146,8 @@ func (d *draft) passNote(f, parent *frame, v *verdict) {
 	if v.info != "" && v.info != parent.note && parent.whole >= f.hook.Tier {
 		parent.note, used = v.info, true
 	}
-	if !used && d.hits() <= f.hits+1 { // so no call inside it has added to the arena
+	// If its return is its only hit, no call inside it has added to the arena.
+	if !used && ended == "" && d.hits() <= f.hits+1 && len(d.nodes) == f.mark.nodes {
 		d.release(f.mark)
 	}
 }

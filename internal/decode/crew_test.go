@@ -74,3 +74,10 @@ func TestAsyncCallsPastTheLimitAreCounted(t *testing.T) {
 		t.Errorf("%d calls were missed, want 10", dec.MissedAsync)
 	}
 }
+
+func TestSpanInsideANoteOutlivesTheLossOfBoth(t *testing.T) {
+	o := play(t, planOf(t, "crew.yaml"), "> shift t=1\n > survey\n  > filter len(all)=1\n!   < filter fit=0\n!  < survey fit=0\n< shift ok=0\nwait 1s\nsync\n")
+	if below := o.cycles[0].Root.Children; len(below) != 1 || below[0].Phase != "filter" || below[0].Ended != cycle.Lost {
+		t.Errorf("the cycle is:\n%s", &o.text)
+	}
+}

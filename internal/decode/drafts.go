@@ -97,9 +97,10 @@ func (dec *Decoder) overflow(h *plan.Hook) {
 func (dec *Decoder) forget(d *draft) {
 	d.dismiss(0)
 	list := &dec.open
-	if d.role == profile.Async {
+	switch d.role {
+	case profile.Async:
 		list = &dec.async
-	} else if d.role == profile.Worker {
+	case profile.Worker:
 		list = &d.owner.workers
 	}
 	if i := slices.Index(*list, d); i >= 0 {
