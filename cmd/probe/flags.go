@@ -6,33 +6,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/schedprobe/schedprobe/internal/agent"
 	"github.com/schedprobe/schedprobe/internal/analyze"
-	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export"
 )
-
-func addTargetFlags(flags *pflag.FlagSet, c *agent.Choice) {
-	flags.Var(positive(&c.PID), "pid", "trace this process")
-	flags.Var(word("EXE", &c.Name), "name", "trace the process whose executable has this base name")
-	flags.Var(word("NAME|FILE", &c.Profile), "profile", "which functions mean what (default: detected)")
-}
-
-// chooseTarget takes what follows -- as the command, and checks that there is one target.
-func chooseTarget(cmd *cobra.Command, args []string, c *agent.Choice) error {
-	dash := cmd.ArgsLenAtDash()
-	switch {
-	case len(args) > 0 && dash != 0:
-		return wrongCall(cmd, "unexpected argument "+args[0]+": give --pid N, --name EXE, or a command after --")
-	case dash == 0 && len(args) == 0:
-		return wrongCall(cmd, "no command follows --")
-	case c.PID != 0 && c.Name != "", len(args) > 0 && (c.PID != 0 || c.Name != ""):
-		return wrongCall(cmd, "give only one of --pid, --name and a command")
-	}
-	c.Command = args
-	return nil
-}
 
 func addKeepFlags(flags *pflag.FlagSet, r *analyze.Rules) {
 	flags.Var(duration(0, func(d time.Duration) { r.Slow = &d }), "slow", "keep the cycles that take longer than this")
@@ -42,28 +19,8 @@ func addKeepFlags(flags *pflag.FlagSet, r *analyze.Rules) {
 		return err
 	}}, "match", "keep the cycles in which one span has all these tags; repeatable")
 	flags.Var(share(&r.Sample), "sample", "keep this share of all cycles, at random")
+	flags.BoolVar(&r.Spread, "spread", false, "keep a few cycles a second of every length, so that a report covers all")
 	flags.BoolVar(&r.All, "all", false, "keep every cycle")
-}
-
-// costFlags are the flags that decide what the scheduler pays.
-type costFlags struct {
-	detail, sites, attach string
-}
-
-func (f *costFlags) add(flags *pflag.FlagSet, c *agent.Config) {
-	flags.Var(&value{"N%|off", c.Budget.String(), func(text string) (err error) {
-		c.Budget, err = budget.ParseLimit(text)
-		return err
-	}}, "budget", "probe time, as a share of the time in cycles")
-	flags.Var(choice(&f.detail, "node", "object", "cycle"), "detail", "the deepest tier of probes to use")
-	flags.Var(choice(&f.sites, "auto", "plain"), "sites", "plain probes first instructions and returns, for comparison")
-	flags.Var(choice(&f.attach, "auto", "perf"), "attach", "perf uses perf uprobes even where uprobe_multi works")
-	flags.Var(kibibytes(&c.Tracer.RingBytes, 8192), "buffer", "size of the ring buffer")
-}
-
-func (f *costFlags) apply(c *agent.Config) error {
-	c.Plan.Plain, c.Tracer.Perf = f.sites == "plain", f.attach == "perf"
-	return c.Plan.Detail.UnmarshalText([]byte(f.detail))
 }
 
 func addOTLPFlags(flags *pflag.FlagSet, e *export.Endpoint) {
@@ -75,4 +32,24 @@ func addOTLPFlags(flags *pflag.FlagSet, e *export.Endpoint) {
 		e.Protocol, err = export.ParseProtocol(text)
 		return err
 	}}, "otlp-protocol", "how to send them")
+}
+
+// findEndpoints completes the OTLP flags from the environment.
+func findEndpoints(cmd *cobra.Command, flags export.Endpoint) (export.Endpoints, error) {
+	to, err := export.FindEndpoints(flags)
+	if err == nil && flags.Protocol != "" && !to.Any() {
+		err = wrongCall(cmd, "--otlp-protocol needs --otlp-endpoint, or OTEL_EXPORTER_OTLP_ENDPOINT")
+	}
+	return to, err
+}
+
+// writeFlags ask for a recording.
+type writeFlags struct {
+	path      string
+	overwrite bool
+}
+
+func (f *writeFlags) add(flags *pflag.FlagSet) {
+	flags.Var(word("FILE", &f.path), "write", "also record JSON Lines in this new file, compressed if it ends in .zst")
+	flags.BoolVar(&f.overwrite, "overwrite", false, "let --write replace a file")
 }

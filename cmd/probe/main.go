@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/schedprobe/schedprobe/internal/agent"
+	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export"
 )
 
@@ -48,7 +48,7 @@ func report(err error, stderr *notices) int {
 		stderr.say(err.Error())
 	}
 	_, isFailure := errors.AsType[failure](err)
-	if _, badMatch := errors.AsType[agent.MatchError](err); badMatch || !isFailure {
+	if _, badMatch := errors.AsType[cycle.MatchError](err); badMatch || !isFailure {
 		return 2
 	}
 	return 1
@@ -60,10 +60,18 @@ func newRoot(stderr *notices) *cobra.Command {
 		Short: "Trace the scheduling cycles of a running Go scheduler",
 		Long: `probe attaches to a running, unmodified Go scheduler and shows each scheduling
 cycle as a tree: what took the time, what was decided, and why.`,
+		Example: `  sudo probe top
+  sudo probe why etl-7
+  sudo probe trace --slow 50ms --spread --duration 1m --write run.jsonl.zst
+  probe report run.jsonl.zst`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return explainFlag(c, err) })
-	root.AddCommand(newTrace(stderr), newInspect())
+	root.AddCommand(append(linuxCommands(stderr), newTop(stderr), newWhy(stderr), newReport(stderr), newDiff(stderr))...)
+	for _, cmd := range root.Commands() {
+		cmd.Flags().SortFlags, cmd.DisableFlagsInUseLine = false, true
+		complete(cmd)
+	}
 	return root
 }
 

@@ -5,25 +5,28 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schedprobe/schedprobe/internal/view"
+	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 // notices writes to stderr in the background, so that a terminal on hold cannot
 // keep probes armed.
-type notices struct {
-	texts chan string
-	done  chan struct{}
+type notices struct{ queue chan notice }
+
+// A notice is text, or a channel to close once all before it has been printed.
+type notice struct {
+	text    string
+	printed chan struct{}
 }
 
 func newNotices(w io.Writer) *notices {
-	n := &notices{texts: make(chan string, 1024), done: make(chan struct{})}
+	n := &notices{make(chan notice, 1024)}
 	go func() {
-		for text := range n.texts {
-			if text == "" {
-				close(n.done)
-				return
+		for next := range n.queue {
+			if next.printed != nil {
+				close(next.printed)
+			} else {
+				_, _ = io.WriteString(w, next.text) // there is nowhere left to complain
 			}
-			_, _ = io.WriteString(w, text) // there is nowhere left to complain
 		}
 	}()
 	return n
@@ -33,25 +36,28 @@ func newNotices(w io.Writer) *notices {
 func (n *notices) say(message string) {
 	var lines []string
 	for line := range strings.Lines(message) {
-		if line = strings.TrimSpace(view.Printable(line)); line != "" {
+		if line = strings.TrimSpace(cycle.Printable(line)); line != "" {
 			lines = append(lines, line)
 		}
 	}
 	n.print("probe: " + strings.Join(lines, "\n  ") + "\n")
 }
 
-func (n *notices) print(text string) {
+func (n *notices) print(text string) { n.offer(notice{text: text}) }
+
+func (n *notices) offer(next notice) {
 	select {
-	case n.texts <- text:
+	case n.queue <- next:
 	default:
 	}
 }
 
-// wait returns once everything has been printed, or stderr has had time enough.
+// wait returns once everything so far has been printed, or stderr has had time enough.
 func (n *notices) wait() {
-	n.print("")
+	printed := make(chan struct{})
+	n.offer(notice{printed: printed})
 	select {
-	case <-n.done:
+	case <-printed:
 	case <-time.After(5 * time.Second):
 	}
 }

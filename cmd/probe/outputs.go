@@ -1,14 +1,18 @@
 package main
 
 import (
+	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"syscall"
 
 	"golang.org/x/term"
 
+	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export"
 	"github.com/schedprobe/schedprobe/internal/record"
@@ -17,9 +21,8 @@ import (
 
 var formats = []string{"tree", "json", "activities", "mantis", "none"}
 
-// printed returns the output that writes a format to stdout, if there is one.
-func printed(format string, stderr *notices) []cycle.Output {
-	stdout := destination{os.Stdout, "the results"}
+// printed returns the output that writes a format, if there is one.
+func printed(format string, stdout *bufio.Writer, stderr *notices) []cycle.Output {
 	switch format {
 	case "tree":
 		return []cycle.Output{view.NewTree(stdout, screenOf(os.Stdout))}
@@ -50,8 +53,26 @@ func screenOf(f *os.File) view.Screen {
 
 // A destination is a file whose errors give their cause and their fix.
 type destination struct {
-	file *os.File
+	file io.Writer
 	what string
+}
+
+func buffered(file io.Writer, what string) *bufio.Writer {
+	return bufio.NewWriterSize(destination{file, what}, 64<<10)
+}
+
+func results() *bufio.Writer { return buffered(os.Stdout, "the results") }
+
+// show prints an answer as text, or as JSON.
+func show[A *analyze.Answer | *analyze.Diff](format string, answer A, text func(view.Screen) string) error {
+	stdout := destination{os.Stdout, "the results"}
+	if format == "json" {
+		encoder := json.NewEncoder(stdout)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(answer)
+	}
+	_, err := io.WriteString(stdout, text(screenOf(os.Stdout)))
+	return err
 }
 
 func (d destination) Write(b []byte) (int, error) {
@@ -63,7 +84,7 @@ func (d destination) Write(b []byte) (int, error) {
 	case err == nil:
 		return n, nil
 	case errors.Is(err, syscall.EPIPE):
-		return n, fmt.Errorf("write %s: %w\nwhatever read them has exited; to take only the first cycles, give --count", d.what, err)
+		return n, fmt.Errorf("write %s: %w\nwhatever read them has exited; the keep flags and --count give fewer", d.what, err)
 	default:
 		return n, fmt.Errorf("write %s: %w\nmake room there or write elsewhere; the whole lines so far are good", d.what, err)
 	}

@@ -26,6 +26,22 @@ func (v *value) Type() string          { return v.kind }
 func (v *value) String() string        { return v.shown }
 func (v *value) Set(text string) error { return v.set(strings.TrimSpace(text)) }
 
+// complete offers the words that a flag's kind lists, and files where it names one.
+func complete(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		var words []string
+		directive := cobra.ShellCompDirectiveNoFileComp
+		for word := range strings.SplitSeq(f.Value.Type(), "|") {
+			if word == "FILE" {
+				directive = cobra.ShellCompDirectiveDefault
+			} else if word == strings.ToLower(word) && word != "bool" {
+				words = append(words, word)
+			}
+		}
+		_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(words, directive)) // the flag exists, and has none yet
+	})
+}
+
 func explainFlag(c *cobra.Command, err error) error {
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return fmt.Errorf("--%s cannot be %q\n%w", bad.GetFlag().Name, bad.GetValue(), bad.Unwrap())
@@ -71,6 +87,15 @@ func duration(least time.Duration, use func(time.Duration)) *value {
 		}
 		return nil
 	}}
+}
+
+// period is a length of time above 0, which begins as the initial one.
+func period(into *time.Duration, initial time.Duration) *value {
+	v := duration(1, func(d time.Duration) { *into = d })
+	if *into = initial; initial > 0 {
+		v.shown = initial.String()
+	}
+	return v
 }
 
 func share(into *float64) *value {

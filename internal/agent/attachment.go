@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -23,14 +24,21 @@ type Config struct {
 	Tracer tracer.Options
 	Budget budget.Limit
 	Keep   analyze.Rules
-	OTLP   export.Endpoints
+	// Telemetry may be nil. Sole is set if it serves no other attachment, and so should
+	// end with this one.
+	Telemetry *export.Telemetry
+	Sole      bool
 	// Tracing stops after Count kept cycles or after Duration, where they are not 0.
 	Count    uint64
 	Duration time.Duration
+	// MaxRate, unless it is 0, caps the cycles that are kept in a second.
+	MaxRate float64
 	// Stuck is the age from which an open cycle, or the lack of any, is reported.
 	// SayStuck also tells Notify, for outputs that cannot show such a cycle.
 	Stuck    time.Duration
 	SayStuck bool
+	// SummaryEvery is the time between two summaries; 0 for the usual.
+	SummaryEvery time.Duration
 	// Version is probe's own.
 	Version string
 	// Notify tells the user something. It must not block.
@@ -53,11 +61,9 @@ type Attachment struct {
 	matchNeeds *cycle.Tier
 }
 
-// A MatchError is a match that can never select a span of the plan.
-type MatchError struct{ error }
-
 // Open does all that can fail before the scheduler is touched, or a command started.
 func Open(c Config) (_ *Attachment, err error) {
+	c.SummaryEvery = cmp.Or(c.SummaryEvery, analyze.SummaryEvery)
 	a := &Attachment{config: c}
 	if a.subject, err = prepare(c.Choice, c.Plan); err != nil {
 		return nil, err
@@ -76,7 +82,7 @@ func (a *Attachment) load() (err error) {
 	for _, m := range a.config.Keep.Matches {
 		needs, err := m.Needs(a.subject.plan.Kinds)
 		if err != nil {
-			return MatchError{fmt.Errorf("--match: %w", err)}
+			return fmt.Errorf("--match: %w", err)
 		}
 		if a.matchNeeds == nil || needs > *a.matchNeeds {
 			a.matchNeeds = &needs
@@ -115,5 +121,6 @@ func (a *Attachment) header() *cycle.Header {
 		Process: cycle.Process{PID: s.process.PID, Name: text(s.process.Exe.Base()), Host: text(host)},
 		Binary:  cycle.Binary{Path: text(s.process.Exe.Path), GoVersion: s.goVersion, Arch: s.plan.Arch.Name},
 		Profile: s.plan.Profile.Name, Detail: a.config.Plan.Detail, Sites: sites, Budget: a.config.Budget.String(), Warnings: s.plan.Complaints(),
+		Keep: cycle.Keep(a.config.Keep), Kinds: s.plan.Kinds, Levels: s.plan.Levels(),
 	}
 }

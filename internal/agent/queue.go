@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -66,9 +65,7 @@ func (q *queue) call(write func(cycle.Output) error) {
 	q.writingSince.Store(new(time.Now()))
 	err := write(q.output)
 	q.writingSince.Store(nil)
-	if lost, ok := errors.AsType[cycle.Undelivered](err); ok {
-		q.dropped.Add(uint64(lost))
-	} else if err != nil {
+	if err != nil {
 		q.err = err
 		close(q.failed)
 	}

@@ -13,16 +13,12 @@ import (
 
 // A valve is an output that takes cycles only once it is opened.
 type valve struct {
+	cycle.Discard
 	open   chan struct{}
 	err    error
 	cycles uint64
 	final  *cycle.Summary
 }
-
-func (*valve) Header(*cycle.Header) error { return nil }
-func (*valve) Async(*cycle.Async) error   { return nil }
-func (*valve) Stuck(*cycle.Stuck) error   { return nil }
-func (*valve) Flush() error               { return nil }
 
 func (v *valve) Summary(s *cycle.Summary) error {
 	v.final = s
@@ -35,6 +31,14 @@ func (v *valve) Cycle(*cycle.Cycle) error {
 	return v.err
 }
 
+func queued(valves ...*valve) outputs {
+	all := outputs{direct: cycle.Discard{}}
+	for _, v := range valves {
+		all.queues = append(all.queues, newQueue(v))
+	}
+	return all
+}
+
 func finish(ctx context.Context, all outputs) error {
 	_, err := all.close(ctx, func() *cycle.Summary { return &cycle.Summary{Dropped: all.dropped()} })
 	return err
@@ -44,7 +48,7 @@ func TestStalledOutputDropsWholeCyclesAndCountsThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const offered, size = 500, 1000
 		v, c := &valve{open: make(chan struct{})}, cycletest.Random(1, size)
-		all := outputs{newQueue(v)}
+		all := queued(v)
 		for range offered {
 			all.Cycle(c)
 		}
@@ -62,7 +66,7 @@ func TestBlockedOutputCannotHoldUpCtrlC(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		v := &valve{open: make(chan struct{})}
 		defer close(v.open)
-		all := outputs{newQueue(v)}
+		all := queued(v)
 		all.Cycle(cycletest.Example())
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
@@ -77,7 +81,7 @@ func TestFailedOutputSparesTheOthers(t *testing.T) {
 	open, full := make(chan struct{}), errors.New("disk full")
 	close(open)
 	bad, good := &valve{open: open, err: full}, &valve{open: open}
-	all := outputs{newQueue(bad), newQueue(good)}
+	all := queued(bad, good)
 	all.Cycle(cycletest.Example())
 	all.Cycle(cycletest.Example())
 	if err := finish(t.Context(), all); !errors.Is(err, full) || bad.cycles != 1 || good.cycles != 2 || good.final == nil {

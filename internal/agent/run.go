@@ -29,7 +29,8 @@ type run struct {
 	totals  *analyze.Totals
 	keeper  *analyze.Keeper
 	outputs outputs
-	otlp    *export.OTLP
+	// otlp is nil without telemetry. It never blocks, and so needs no queue.
+	otlp *export.Stream
 
 	start bpf.Ktime
 	// fullAt is when the last cycle that was asked for was kept.
@@ -50,10 +51,12 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 	}
 	header := a.header()
 	r, err := a.newRun(header, to)
-	if err == nil {
-		err = r.arming.steer(r.reading(), cycle.NumTiers)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err = r.arming.steer(r.reading(), cycle.NumTiers); err != nil {
+		r.endTelemetry(0)
+		r.outputs.abandon()
 		return nil, err
 	}
 	r.outputs.header(header)
@@ -62,32 +65,42 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 	err = r.loop(ctx)
 	elapsed := r.elapsed()
 	err = cmp.Or(err, r.drain())
-	if r.otlp != nil {
-		r.otlp.Hurry()
-	}
+	r.endTelemetry(elapsed)
 	summary, closeErr := r.outputs.close(ctx, func() *cycle.Summary { return r.summary(elapsed, true) })
 	return summary, cmp.Or(err, closeErr)
+}
+
+func (r *run) endTelemetry(elapsed time.Duration) {
+	if r.otlp == nil {
+		return
+	}
+	if r.config.Sole {
+		r.config.Telemetry.Hurry()
+	}
+	_ = r.otlp.Summary(&cycle.Summary{Cost: r.arming.total(elapsed, r.reading())})
+	r.otlp.Close()
 }
 
 func (a *Attachment) newRun(header *cycle.Header, to []cycle.Output) (_ *run, err error) {
 	p, c := a.subject.plan, &a.config
 	r := &run{
-		Attachment: a, arming: newArming(a), nextSummary: analyze.SummaryEvery,
-		totals: analyze.NewTotals(p.Kinds, a.matchNeeds),
+		Attachment: a, arming: newArming(a), nextSummary: c.SummaryEvery,
+		totals: analyze.NewTotals(p.Kinds, a.matchNeeds), outputs: outputs{direct: cycle.Discard{}},
 	}
 	var observer cycle.Observer = r.totals
-	if c.OTLP.Any() {
-		if r.otlp, err = export.NewOTLP(c.OTLP, header, p.Kinds, c.Notify); err != nil {
+	for _, output := range to {
+		r.outputs.queues = append(r.outputs.queues, newQueue(output))
+	}
+	if c.Telemetry != nil {
+		if r.otlp, err = c.Telemetry.Attach(header); err != nil {
 			return nil, err
 		}
-		to, observer = append(to, r.otlp), append(r.otlp.Observers(), r.totals)
-	}
-	for _, output := range to {
-		r.outputs = append(r.outputs, newQueue(output))
+		r.outputs.direct, observer = r.otlp, append(r.otlp.Observers(), r.totals)
 	}
 	r.vigil = &vigil{run: r}
 	r.vigil.sampler, a.unsampled = a.newSampler()
 	r.keeper = analyze.NewKeeper(c.Keep, c.Count, r.outputs, rand.Uint64())
+	r.keeper.Cap(c.MaxRate)
 	r.decoder = decode.New(p, decode.Options{
 		Observer: observer, Ended: r.vigil.ended, EndedAsync: r.keeper.OfferAsync, Matches: c.Keep.Matches, Wall: tracer.Wall, Seed: rand.Uint64(),
 	})
@@ -118,7 +131,7 @@ func (r *run) loop(ctx context.Context) error {
 			return err
 		}
 		if now >= r.nextSummary {
-			r.nextSummary = now.Truncate(analyze.SummaryEvery) + analyze.SummaryEvery
+			r.nextSummary = now.Truncate(r.config.SummaryEvery) + r.config.SummaryEvery
 			r.outputs.summary(r.summary(now, false))
 		}
 		var due time.Duration
@@ -223,7 +236,11 @@ func (r *run) summary(elapsed time.Duration, final bool) *cycle.Summary {
 	s.Time, s.Final, s.Kept, s.Dropped = cycle.Time{Time: time.Now()}, final, r.keeper.Kept, r.outputs.dropped()
 	s.Events, s.LostEvents, s.Missed, s.MissedAsync = r.decoder.Events, r.decoder.Lost, r.decoder.Missed, r.decoder.MissedAsync
 	s.Cost = r.arming.total(elapsed, r.reading())
-	s.Silence = r.vigil.account
+	s.Open, s.Silence = r.vigil.age, r.vigil.account
+	if s.Capped = r.keeper.Capped; r.otlp != nil {
+		d := r.otlp.Delivery()
+		s.Dropped, s.RejectedSpans = max(s.Dropped, d.Dropped), d.RejectedSpans
+	}
 	return s
 }
 

@@ -22,6 +22,8 @@ type vigil struct {
 	// overdue, unless nil, is the cycle that is watched. concluded is the one before.
 	overdue, concluded *overdue
 	silence
+	// age is that of the open cycle when it was last looked at, or 0.
+	age time.Duration
 }
 
 // An overdue is a cycle that has run for a fifth of the slow threshold.
@@ -79,8 +81,11 @@ func (v *vigil) keep() time.Duration {
 	if v.overdue != nil {
 		open, isOpen, wait = v.overdue.Open, true, v.attend(now)
 	}
+	if v.age = 0; isOpen {
+		v.age = now.Sub(open.Start)
+	}
 	if v.otlp != nil {
-		v.otlp.SetOpen(isOpen, now.Sub(open.Start))
+		v.otlp.SetOpen(v.age)
 	}
 	return wait
 }

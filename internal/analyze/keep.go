@@ -1,4 +1,5 @@
-// Package analyze decides which cycles are worth keeping, and sums up all of them.
+// Package analyze decides which cycles are worth keeping, sums up all of them, and
+// draws conclusions from both.
 package analyze
 
 import (
@@ -6,6 +7,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
@@ -18,16 +21,11 @@ const (
 )
 
 // Rules say which cycles to keep: those that any of them accepts.
-type Rules struct {
-	Slow    *time.Duration
-	Matches []cycle.Match
-	// Sample is the chance of keeping any cycle.
-	Sample float64
-	All    bool
-}
+type Rules cycle.Keep
 
-func (r *Rules) isDefault() bool {
-	return r.Slow == nil && len(r.Matches) == 0 && r.Sample == 0 && !r.All
+// IsDefault reports whether no rule was given.
+func (r *Rules) IsDefault() bool {
+	return r.Slow == nil && len(r.Matches) == 0 && r.Sample == 0 && !r.Spread && !r.All
 }
 
 // String says what the rules keep.
@@ -35,7 +33,7 @@ func (r *Rules) String() string {
 	switch {
 	case r.All:
 		return "every cycle"
-	case r.isDefault():
+	case r.IsDefault():
 		return fmt.Sprintf("cycles over %s and the slowest of every %s", DefaultSlow, SlowestOf)
 	}
 	var kept []string
@@ -48,6 +46,9 @@ func (r *Rules) String() string {
 	if r.Sample > 0 {
 		kept = append(kept, fmt.Sprintf("%.3g%% of all cycles", r.Sample*100))
 	}
+	if r.Spread {
+		kept = append(kept, "a few of every length")
+	}
 	return strings.Join(kept, " and ")
 }
 
@@ -59,13 +60,36 @@ func (r *Rules) Threshold() time.Duration {
 	return *r.Slow
 }
 
+// spreadEvery is the mean time between two cycles of one length and detail that Spread keeps.
+const spreadEvery = 500 * time.Millisecond
+
+// A judge applies rules that were given.
+type judge struct {
+	rules  Rules
+	random *rand.Rand
+	// next is when Spread takes another cycle.
+	next [cycle.NumTiers][cycle.NumBands]time.Duration
+}
+
+func (j *judge) accepts(f *cycle.Figures, now time.Duration) bool {
+	r := &j.rules
+	if next := &j.next[f.Detail][cycle.BandOf(f.Duration)]; r.Spread && now >= *next {
+		*next = now + time.Duration(j.random.Int64N(int64(2*spreadEvery))) // so as not to lock on to a rhythm
+		return true
+	}
+	return r.All || f.Matched || r.Slow != nil && f.Duration > *r.Slow || j.random.Float64() < r.Sample
+}
+
 // A Keeper applies rules to a series of cycles, and passes on those that they keep.
 type Keeper struct {
-	rules  Rules
-	to     Destination
-	random *rand.Rand
+	judge
+	to  Destination
+	now time.Duration
 	// Kept counts them. None is kept past most, unless that is 0.
 	Kept, most uint64
+	// Capped counts those that only the limiter refused.
+	Capped  uint64
+	limiter *rate.Limiter
 	// starts holds those of the latest, for their async work. It is indexed by
 	// Kept, and numbers leads from a cycle to its place.
 	starts  [remembered]start
@@ -73,10 +97,11 @@ type Keeper struct {
 
 	// longest is the length of the period's slowest cycle, which is held, with its
 	// async work, unless it has been kept already.
-	longest   time.Duration
-	held      *cycle.Cycle
-	heldAsync []*cycle.Async
-	due       time.Duration
+	longest    time.Duration
+	held       *cycle.Cycle
+	heldAsync  []*cycle.Async
+	heldCapped bool
+	due        time.Duration
 }
 
 // A Destination takes what a Keeper keeps.
@@ -95,26 +120,41 @@ type start struct {
 
 // NewKeeper returns a keeper of at most so many cycles, whose first period begins at time 0.
 func NewKeeper(r Rules, most uint64, to Destination, seed uint64) *Keeper {
-	return &Keeper{rules: r, to: to, most: most, random: rand.New(rand.NewPCG(seed, 1)), numbers: map[uint64]int{}, due: SlowestOf}
+	return &Keeper{judge: judge{rules: r, random: rand.New(rand.NewPCG(seed, 1))}, to: to, most: most, numbers: map[uint64]int{}, due: SlowestOf}
 }
 
 // Full reports whether no more cycles will be kept.
 func (k *Keeper) Full() bool { return k.most > 0 && k.Kept >= k.most }
 
+// capBurst is the time whose cycles a cap lets through at once.
+const capBurst = 10 * time.Second
+
+// Cap keeps at most so many cycles a second, and the slowest of every period. 0 is no cap.
+func (k *Keeper) Cap(perSecond float64) {
+	if perSecond > 0 {
+		k.limiter = rate.NewLimiter(rate.Limit(perSecond), max(int(perSecond*capBurst.Seconds()), 1))
+	}
+}
+
 // Offer builds the cycle if it may be kept.
 func (k *Keeper) Offer(c cycle.Ended) {
-	f, r := c.Figures(), &k.rules
-	switch slow := f.Duration > r.Threshold(); {
-	case k.Full():
-	case !r.isDefault():
-		if r.All || f.Matched || slow && r.Slow != nil || k.random.Float64() < r.Sample {
-			k.keep(c.Build())
+	f, byDefault := c.Figures(), k.rules.IsDefault()
+	if k.Full() {
+		return
+	}
+	wanted := byDefault && f.Duration > DefaultSlow || !byDefault && k.accepts(f, k.now)
+	if wanted && (k.limiter == nil || k.limiter.AllowN(time.Unix(0, int64(k.now)), 1)) {
+		if f.Duration > k.longest {
+			k.longest, k.held, k.heldAsync = f.Duration, nil, nil
 		}
-	case slow:
-		k.longest, k.held, k.heldAsync = max(k.longest, f.Duration), nil, nil
 		k.keep(c.Build())
-	case f.Duration > k.longest:
-		k.longest, k.held, k.heldAsync = f.Duration, c.Build(), nil
+		return
+	}
+	if wanted {
+		k.Capped++
+	}
+	if (wanted || byDefault) && f.Duration > k.longest {
+		k.longest, k.held, k.heldAsync, k.heldCapped = f.Duration, c.Build(), nil, wanted
 	}
 }
 
@@ -141,7 +181,7 @@ func (k *Keeper) OfferAsync(work cycle.EndedAsync) {
 
 // Tick keeps the slowest cycle of a period that has ended by now.
 func (k *Keeper) Tick(now time.Duration) {
-	if now >= k.due {
+	if k.now = now; now >= k.due {
 		k.due = now.Truncate(SlowestOf) + SlowestOf
 		k.Flush()
 	}
@@ -150,7 +190,9 @@ func (k *Keeper) Tick(now time.Duration) {
 // Flush ends the period at once.
 func (k *Keeper) Flush() {
 	if k.held != nil && !k.Full() {
-		k.keep(k.held)
+		if k.keep(k.held); k.heldCapped {
+			k.Capped--
+		}
 		for _, a := range k.heldAsync {
 			k.to.Async(a)
 		}

@@ -16,8 +16,10 @@ const accuracy = 0.01
 // timings are the lengths and outcomes of the calls of one kind.
 type timings struct {
 	successes, failures uint64
-	sum                 time.Duration
-	sketch              *ddsketch.DDSketch
+	// inCycles counts those in cycles that had their tier armed throughout.
+	inCycles uint64
+	sum      time.Duration
+	sketch   *ddsketch.DDSketch
 }
 
 func newTimings() timings {
@@ -39,6 +41,7 @@ func (t *timings) add(d time.Duration, failed bool) {
 // take moves the calls of o into t.
 func (t *timings) take(o *timings) {
 	t.successes, t.failures, t.sum = t.successes+o.successes, t.failures+o.failures, t.sum+o.sum
+	t.inCycles += o.inCycles
 	_ = t.sketch.MergeWith(o.sketch) // their buckets are the same
 	o.sketch.Clear()
 	*o = timings{sketch: o.sketch}
@@ -51,7 +54,7 @@ func (t *timings) operation(k cycle.Kind) (cycle.Operation, bool) {
 		return cycle.Operation{}, false
 	}
 	return cycle.Operation{
-		Level: k.Level, Phase: k.Phase, Successes: t.successes, Failures: t.failures, Mean: t.sum / time.Duration(n),
+		Level: k.Level, Phase: k.Phase, Successes: t.successes, Failures: t.failures, InCycles: t.inCycles, Mean: t.sum / time.Duration(n),
 		P50: t.percentile(50), P75: t.percentile(75), P90: t.percentile(90), P95: t.percentile(95), P99: t.percentile(99),
 	}, true
 }

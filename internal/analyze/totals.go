@@ -19,7 +19,10 @@ type Totals struct {
 	windowStart time.Duration
 	incomplete  uint64
 	examined    uint64
-	counters    [len(cycle.CounterNames)]cycle.Total
+	lengths     [cycle.NumBands]cycle.Length
+	// calls counts, by kind, those since the previous cycle ended.
+	calls    []uint64
+	counters [len(cycle.CounterNames)]cycle.Total
 }
 
 // A period holds the calls and cycles of some stretch of time.
@@ -32,7 +35,7 @@ type period struct {
 
 // NewTotals returns empty totals for a plan's kinds of span.
 func NewTotals(kinds []cycle.Kind, matchNeeds *cycle.Tier) *Totals {
-	t := &Totals{kinds: kinds, matchNeeds: matchNeeds}
+	t := &Totals{kinds: kinds, matchNeeds: matchNeeds, calls: make([]uint64, len(kinds))}
 	for range kinds {
 		t.window.timings, t.all.timings = append(t.window.timings, newTimings()), append(t.all.timings, newTimings())
 	}
@@ -42,6 +45,7 @@ func NewTotals(kinds []cycle.Kind, matchNeeds *cycle.Tier) *Totals {
 // ObserveCall implements cycle.Observer.
 func (t *Totals) ObserveCall(kind cycle.KindID, d time.Duration, failed bool) {
 	t.window.timings[kind].add(d, failed)
+	t.calls[kind]++
 }
 
 // ObserveLoss implements cycle.Observer. The decoder has the total.
@@ -53,6 +57,14 @@ func (t *Totals) ObserveCycle(f *cycle.Figures) {
 	if f.Returned {
 		t.window.whole[cycle.TierCycle]++
 	}
+	length := &t.lengths[cycle.BandOf(f.Duration)]
+	length.Cycles, length.Time = length.Cycles+1, length.Time+f.Duration
+	for kind, n := range t.calls {
+		if tier := t.kinds[kind].Tier; tier == cycle.TierCycle && f.Returned || f.Complete && tier <= f.Detail {
+			t.window.timings[kind].inCycles += n
+		}
+	}
+	clear(t.calls)
 	if !f.Complete {
 		t.incomplete++
 		return
@@ -83,6 +95,15 @@ func (t *Totals) Summarize(elapsed time.Duration) *cycle.Summary {
 	}
 	t.all.take(&t.window)
 	t.windowStart, s.Operations = elapsed, t.all.operations(t.kinds)
+	for band, length := range t.lengths {
+		if length.Below = cycle.Band(band).Below(); length.Cycles > 0 {
+			s.Lengths = append(s.Lengths, length)
+		}
+	}
+	s.Traced = map[cycle.Tier]uint64{}
+	for tier, n := range t.all.whole {
+		s.Traced[cycle.Tier(tier)] = n
+	}
 	if t.matchNeeds != nil {
 		s.Examined = new(t.examined)
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // A Match selects the spans that have all of its tags; an empty tag is not
-// compared. Info matches a part of the span's info, the others the whole.
+// compared. Info matches a part of the span's info, and Name as IsNamed says.
 type Match Tags
 
 // ParseMatch reads a list such as level=app,name=etl-7. In info, a comma that no
@@ -37,12 +37,25 @@ func ParseMatch(text string) (Match, error) {
 
 // Selects reports whether a span with these tags matches.
 func (m *Match) Selects(t *Tags) bool {
-	return (m.Name == "" || m.Name == t.Name) && m.allows(t.Level, t.Phase) && same(m.State, t.State) && strings.Contains(t.Info, m.Info)
+	return (m.Name == "" || IsNamed(t.Name, m.Name)) && m.allows(t.Level, t.Phase) && same(m.State, t.State) && strings.Contains(t.Info, m.Info)
+}
+
+// IsNamed reports whether a span's name is the wanted one, with or without its namespace.
+func IsNamed(name, wanted string) bool {
+	space, ok := strings.CutSuffix(name, wanted)
+	return ok && (space == "" || strings.HasSuffix(space, "/"))
 }
 
 func (m *Match) allows(level, phase string) bool { return same(m.Level, level) && same(m.Phase, phase) }
 
 func same(want, have string) bool { return want == "" || strings.EqualFold(want, have) }
+
+// A MatchError is a match that can select no span. It holds the titles that there are.
+type MatchError string
+
+func (e MatchError) Error() string {
+	return "no span that is traced has that level and phase\nthere are: " + string(e)
+}
 
 // Needs returns the tier that must be armed for the match to see all that it
 // might select. It fails if no kind of span has its level and phase.
@@ -56,7 +69,7 @@ func (m *Match) Needs(kinds []Kind) (Tier, error) {
 		}
 	}
 	if !found {
-		return 0, fmt.Errorf("no span that is traced has that level and phase\nthere are: %s", strings.Join(titles, " "))
+		return 0, MatchError(strings.Join(titles, " "))
 	}
 	// A span may take its state and its info from the spans below it.
 	switch {

@@ -2,10 +2,11 @@ package cycle
 
 import "time"
 
-// A Kind is a level and a phase, and the shallowest tier that has such spans.
+// A Kind is a level and a phase, and the tier that shows all such spans.
 type Kind struct {
-	Level, Phase string
-	Tier         Tier
+	Level string `json:"level"`
+	Phase string `json:"phase,omitempty"`
+	Tier  Tier   `json:"tier"`
 }
 
 // KindID is an index into a plan's list of kinds.

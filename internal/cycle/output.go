@@ -1,10 +1,8 @@
 package cycle
 
-import "fmt"
-
 // An Output takes the results of one attachment: the header, then cycles, each
 // before its async work, and summaries. It may buffer them until Flush. It may block, and must not change
-// what it is given. Any error but Undelivered ends the attachment.
+// what it is given. An error ends the attachment.
 type Output interface {
 	Header(*Header) error
 	Cycle(*Cycle) error
@@ -14,7 +12,58 @@ type Output interface {
 	Flush() error
 }
 
-// Undelivered is the error of an Output that lost so many cycles, and can go on.
-type Undelivered uint64
+// Discard is an Output that takes everything and does nothing. Embed it in one
+// that wants only some of the results.
+type Discard struct{}
 
-func (u Undelivered) Error() string { return fmt.Sprintf("%d cycles were not delivered", uint64(u)) }
+// Header implements Output.
+func (Discard) Header(*Header) error { return nil }
+
+// Cycle implements Output.
+func (Discard) Cycle(*Cycle) error { return nil }
+
+// Async implements Output.
+func (Discard) Async(*Async) error { return nil }
+
+// Stuck implements Output.
+func (Discard) Stuck(*Stuck) error { return nil }
+
+// Summary implements Output.
+func (Discard) Summary(*Summary) error { return nil }
+
+// Flush implements Output.
+func (Discard) Flush() error { return nil }
+
+// Outputs gives each result to all of its members, until one fails.
+type Outputs []Output
+
+func (all Outputs) each(write func(Output) error) error {
+	for _, o := range all {
+		if err := write(o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Header implements Output.
+func (all Outputs) Header(h *Header) error {
+	return all.each(func(o Output) error { return o.Header(h) })
+}
+
+// Cycle implements Output.
+func (all Outputs) Cycle(c *Cycle) error { return all.each(func(o Output) error { return o.Cycle(c) }) }
+
+// Async implements Output.
+func (all Outputs) Async(a *Async) error { return all.each(func(o Output) error { return o.Async(a) }) }
+
+// Stuck implements Output.
+func (all Outputs) Stuck(s *Stuck) error { return all.each(func(o Output) error { return o.Stuck(s) }) }
+
+// Summary implements Output.
+func (all Outputs) Summary(s *Summary) error {
+	return all.each(func(o Output) error { return o.Summary(s) })
+}
+
+// Flush implements Output.
+func (all Outputs) Flush() error { return all.each(Output.Flush) }

@@ -26,6 +26,9 @@ const (
 	Cut        = "…"            // ends text that was longer
 )
 
+// Sampled stands in an info before the shares of the reasons that windows saw.
+const Sampled = "; recently sampled: "
+
 // Ending says why a span has no return.
 type Ending string
 

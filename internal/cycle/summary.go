@@ -1,41 +1,9 @@
 package cycle
 
-import "time"
-
-// Schema is the version of the JSON Lines format.
-const Schema = 1
-
-// A Header describes one attachment to one process.
-type Header struct {
-	Schema int `json:"schema"`
-	// Target tells the lines of this attachment from those of any other.
-	Target  string  `json:"-"`
-	Start   Time    `json:"start"`
-	Version string  `json:"version"`
-	Process Process `json:"process"`
-	Binary  Binary  `json:"binary"`
-	Profile string  `json:"profile"`
-	// Detail, Sites and Budget are the flags of those names.
-	Detail Tier   `json:"detail"`
-	Sites  string `json:"sites"`
-	Budget string `json:"budget"`
-	// Warnings say what the profile names that this binary cannot give.
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// Process identifies the scheduler's process.
-type Process struct {
-	PID  int    `json:"pid"`
-	Name string `json:"name"`
-	Host string `json:"host"`
-}
-
-// Binary identifies the scheduler's executable.
-type Binary struct {
-	Path      string `json:"path"`
-	GoVersion string `json:"goVersion"`
-	Arch      string `json:"arch"`
-}
+import (
+	"math/bits"
+	"time"
+)
 
 // A Summary holds totals since the attach, over all cycles, kept or not.
 type Summary struct {
@@ -53,6 +21,10 @@ type Summary struct {
 	MissedAsync uint64 `json:"missedAsync,omitempty"`
 	// Dropped counts kept cycles that an output was too slow to take.
 	Dropped uint64 `json:"dropped"`
+	// Capped counts cycles that the rules would have kept, but for the cap on their rate.
+	Capped uint64 `json:"capped,omitempty"`
+	// RejectedSpans counts those that an OTLP receiver refused, of cycles that it took.
+	RejectedSpans uint64 `json:"rejectedSpans,omitempty"`
 	// Examined counts the cycles that --match could see in full.
 	Examined *uint64 `json:"examined,omitempty"`
 
@@ -60,6 +32,13 @@ type Summary struct {
 	LostEvents uint64 `json:"lostEvents"`
 	Cost       Cost   `json:"cost"`
 
+	// Lengths sorts the cycles by their length, and Traced counts, by tier, those
+	// in which all of its calls were seen.
+	Lengths []Length        `json:"lengths,omitempty"`
+	Traced  map[Tier]uint64 `json:"traced,omitempty"`
+
+	// Open is the age of the cycle that is under way, if one is.
+	Open time.Duration `json:"openNs,omitempty"`
 	// Silence says what the scheduler is doing, if it has long had no cycle.
 	Silence string `json:"silence,omitempty"`
 
@@ -102,12 +81,43 @@ type Operation struct {
 	Failures  uint64 `json:"failures"`
 	// Cycles is how many cycles had its tier armed throughout. If that is not
 	// all of them, Sampled is set and the counts are not totals.
-	Cycles  uint64        `json:"cycles"`
-	Sampled bool          `json:"sampled,omitempty"`
-	Mean    time.Duration `json:"meanNs"`
-	P50     time.Duration `json:"p50Ns"`
-	P75     time.Duration `json:"p75Ns"`
-	P90     time.Duration `json:"p90Ns"`
-	P95     time.Duration `json:"p95Ns"`
-	P99     time.Duration `json:"p99Ns"`
+	Cycles  uint64 `json:"cycles"`
+	Sampled bool   `json:"sampled,omitempty"`
+	// InCycles is how many of the calls fell in those cycles.
+	InCycles uint64 `json:"callsInCycles"`
+
+	Mean time.Duration `json:"meanNs"`
+	P50  time.Duration `json:"p50Ns"`
+	P75  time.Duration `json:"p75Ns"`
+	P90  time.Duration `json:"p90Ns"`
+	P95  time.Duration `json:"p95Ns"`
+	P99  time.Duration `json:"p99Ns"`
 }
+
+// Calls is how many calls were seen to return.
+func (o *Operation) Calls() uint64 { return o.Successes + o.Failures }
+
+// Title is the name of its spans.
+func (o *Operation) Title() string { return Tags{Level: o.Level, Phase: o.Phase}.Title() }
+
+// A Length is the cycles of one Band.
+type Length struct {
+	Below  time.Duration `json:"belowNs"`
+	Cycles uint64        `json:"cycles"`
+	Time   time.Duration `json:"timeNs"`
+}
+
+// A Band is a range of lengths, from half of Below up to it.
+type Band uint8
+
+// The first band begins at 0, and the last has no end.
+const (
+	NumBands  Band = 40
+	bandShift      = 10
+)
+
+// BandOf returns the band that holds a length.
+func BandOf(d time.Duration) Band { return min(Band(bits.Len64(uint64(d)>>bandShift)), NumBands-1) }
+
+// Below is the length at which the next band begins.
+func (b Band) Below() time.Duration { return 1 << (b + bandShift) }

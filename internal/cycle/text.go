@@ -3,7 +3,9 @@ package cycle
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // AppendGrouped appends n with a comma between thousands.
@@ -46,4 +48,21 @@ func PercentText(share float64) string {
 		return fmt.Sprintf("%.1f%%", share*100)
 	}
 	return fmt.Sprintf("%.0f%%", share*100)
+}
+
+// Printable returns text from the target as one line that cannot steer a
+// terminal: white space becomes spaces, and any other control an escape.
+func Printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		switch {
+		case unicode.IsSpace(r):
+			b.WriteByte(' ')
+		case unicode.IsGraphic(r):
+			b.WriteRune(r)
+		default:
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return b.String()
 }

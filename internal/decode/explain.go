@@ -96,7 +96,7 @@ func (d *draft) writeSampled(f *frame, reasons []reason, seen int64) {
 		d.text = append(d.text, "refused"...)
 	}
 	if seen > 0 {
-		d.text = append(d.text, "; recently sampled: "...)
+		d.text = append(d.text, cycle.Sampled...)
 		d.writeShares(reasons, seen)
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/metric"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 )
 
 // Protocol is a transport of OTLP.
@@ -103,18 +105,24 @@ func findEndpoint(e Endpoint, signal string) (_ Endpoint, err error) {
 	return e, nil
 }
 
-// The exporters' own first wait is 5 s and their last try after a minute, which
-// is too long to leave a person at a terminal without word.
+// The exporters' own first wait is 5 s, and gRPC's longest between two connections is
+// two minutes, which would prolong a short outage.
 const (
 	firstRetry   = 250 * time.Millisecond
-	longestRetry = 5 * time.Second
-	retryFor     = 30 * time.Second
+	longestRetry = 2 * time.Second
 )
 
+func reconnectSoon() grpc.DialOption {
+	pauses := backoff.DefaultConfig
+	pauses.BaseDelay, pauses.MaxDelay = firstRetry, longestRetry
+	return grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: 20 * time.Second})
+}
+
+// traceClient retries until its timeout.
 func (e Endpoint) traceClient() otlptrace.Client {
-	retry := otlptracehttp.RetryConfig{Enabled: true, InitialInterval: firstRetry, MaxInterval: longestRetry, MaxElapsedTime: retryFor}
+	retry := otlptracehttp.RetryConfig{Enabled: true, InitialInterval: firstRetry, MaxInterval: longestRetry}
 	if e.Protocol == GRPC {
-		return otlptracegrpc.NewClient(otlptracegrpc.WithEndpointURL(e.URL.String()), otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig(retry)))
+		return otlptracegrpc.NewClient(otlptracegrpc.WithEndpointURL(e.URL.String()), otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig(retry)), otlptracegrpc.WithDialOption(reconnectSoon()))
 	}
 	return otlptracehttp.NewClient(otlptracehttp.WithEndpointURL(e.URL.String()), otlptracehttp.WithRetry(retry))
 }
@@ -123,7 +131,7 @@ func (e Endpoint) traceClient() otlptrace.Client {
 // makes up for one that failed.
 func (e Endpoint) metricExporter(ctx context.Context) (metric.Exporter, error) {
 	if e.Protocol == GRPC {
-		return otlpmetricgrpc.New(ctx, otlpmetricgrpc.WithEndpointURL(e.URL.String()), otlpmetricgrpc.WithRetry(otlpmetricgrpc.RetryConfig{}))
+		return otlpmetricgrpc.New(ctx, otlpmetricgrpc.WithEndpointURL(e.URL.String()), otlpmetricgrpc.WithRetry(otlpmetricgrpc.RetryConfig{}), otlpmetricgrpc.WithDialOption(reconnectSoon()))
 	}
 	return otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(e.URL.String()), otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{}))
 }

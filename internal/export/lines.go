@@ -12,6 +12,7 @@ import (
 // lines is the part of an output that writes one JSON value for each cycle, and
 // nothing else.
 type lines struct {
+	cycle.Discard
 	buffer  *bufio.Writer
 	encoder *json.Encoder
 }
@@ -20,20 +21,8 @@ func newLines(w io.Writer) lines {
 	buffer := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
-	return lines{buffer, encoder}
+	return lines{buffer: buffer, encoder: encoder}
 }
-
-// Header implements cycle.Output.
-func (lines) Header(*cycle.Header) error { return nil }
-
-// Async implements cycle.Output.
-func (lines) Async(*cycle.Async) error { return nil }
-
-// Stuck implements cycle.Output.
-func (lines) Stuck(*cycle.Stuck) error { return nil }
-
-// Summary implements cycle.Output.
-func (lines) Summary(*cycle.Summary) error { return nil }
 
 // Flush implements cycle.Output.
 func (l lines) Flush() error { return l.buffer.Flush() }

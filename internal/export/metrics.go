@@ -10,7 +10,6 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/exemplar"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
@@ -28,19 +27,24 @@ var counterMetrics = [len(cycle.CounterNames)]struct{ name, unit, about string }
 }
 
 // secondsBuckets reach from one node check to a cycle that is all but stuck.
-var secondsBuckets = metric.WithExplicitBucketBoundaries(
-	1e-6, 2.5e-6, 5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+var secondsBuckets = [...]float64{
+	1e-6, 2.5e-6, 5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60,
+}
+
+const cycleDuration = "schedprobe.cycle.duration"
 
 // metrics is the observer that feeds the SDK's instruments. Its options are made
 // once, so that it allocates nothing for a call.
 type metrics struct {
 	provider *sdkmetric.MeterProvider
+	// unlist takes them away from Prometheus.
+	unlist func()
 
-	cycles, lost               metric.Int64Counter
+	cycles, kept, lost         metric.Int64Counter
 	counters                   [len(cycle.CounterNames)]metric.Int64Counter
 	cycleDuration, spanLengths metric.Float64Histogram
-	// openAge is the age of the open cycle in nanoseconds, or 0.
-	openAge atomic.Int64
+	// openAge is the age of the open cycle, or 0, and overhead is the cost so far, in nanoseconds.
+	openAge, overhead atomic.Int64
 
 	byKind           []outcomes
 	byDetail         [cycle.NumTiers]completeness
@@ -63,20 +67,28 @@ func (w watchedExporter) Export(ctx context.Context, m *metricdata.ResourceMetri
 	return nil
 }
 
-func newMetrics(ctx context.Context, to Endpoint, res *resource.Resource, kinds []cycle.Kind, o *outage) (*metrics, error) {
-	exporter, err := to.metricExporter(ctx)
-	if err != nil {
-		return nil, err
+func (t *Telemetry) newMetrics(h *cycle.Header, res *resource.Resource, e *exemplars) (*metrics, error) {
+	m, options := &metrics{unlist: func() {}}, append(e.options(), sdkmetric.WithResource(res))
+	if to := t.To.Metrics; to.URL != nil {
+		exporter, err := to.metricExporter(t.ctx)
+		if err != nil {
+			return nil, err
+		}
+		var every []sdkmetric.PeriodicReaderOption
+		if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
+			every = append(every, sdkmetric.WithInterval(analyze.SummaryEvery))
+		}
+		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedExporter{exporter, to, t.outage}, every...)))
 	}
-	var every []sdkmetric.PeriodicReaderOption
-	if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
-		every = append(every, sdkmetric.WithInterval(analyze.SummaryEvery))
+	if t.Scraped != nil {
+		reader, unlist, err := t.Scraped.list(h.Profile)
+		if err != nil {
+			return nil, err
+		}
+		m.unlist, options = unlist, append(options, sdkmetric.WithReader(reader))
 	}
-	m := &metrics{provider: sdkmetric.NewMeterProvider(
-		sdkmetric.WithResource(res), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
-		sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedExporter{exporter, to, o}, every...)),
-	)}
-	m.makeOptions(kinds)
+	m.provider = sdkmetric.NewMeterProvider(options...)
+	m.makeOptions(h.Kinds)
 	return m, m.makeInstruments(m.provider.Meter(scopeName))
 }
 
@@ -88,24 +100,32 @@ func (m *metrics) makeInstruments(meter metric.Meter) error {
 		return c
 	}
 	histogram := func(name, about string) metric.Float64Histogram {
-		h, err := meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(about), secondsBuckets)
+		h, err := meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(about), metric.WithExplicitBucketBoundaries(secondsBuckets[:]...))
 		errs = append(errs, err)
 		return h
 	}
 	m.cycles = counter("schedprobe.cycles", "{cycle}", "Scheduling cycles, by the deepest tier that was armed throughout")
+	m.kept = counter("schedprobe.cycles.kept", "{cycle}", "Cycles that the keep rules accepted")
 	m.lost = counter("schedprobe.events.lost", "{event}", "Events that found the ring buffer full")
 	for i, c := range counterMetrics {
 		m.counters[i] = counter(c.name, c.unit, c.about+", summed over the complete cycles whose detail is object or node")
 	}
-	m.cycleDuration = histogram("schedprobe.cycle.duration", "Length of every cycle")
+	m.cycleDuration = histogram(cycleDuration, "Length of every cycle")
 	m.spanLengths = histogram("schedprobe.span.duration", "Length of the calls that were seen; a sample, where their tier is armed in windows")
-	m.ObserveLoss(0) // no loss is a figure too
-	_, err := meter.Float64ObservableGauge("schedprobe.cycle.open.age", metric.WithUnit("s"), metric.WithDescription("Age of the cycle that is under way; 0 if there is none"),
-		metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
-			o.Observe(time.Duration(m.openAge.Load()).Seconds())
+	// None is a figure too, and a rate needs it to see the first.
+	m.ObserveLoss(0)
+	m.kept.Add(context.Background(), 0)
+	seconds := func(ns *atomic.Int64) metric.Float64ObservableOption {
+		return metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
+			o.Observe(time.Duration(ns.Load()).Seconds())
 			return nil
-		}))
-	return errors.Join(append(errs, err)...)
+		})
+	}
+	_, openErr := meter.Float64ObservableGauge("schedprobe.cycle.open.age", metric.WithUnit("s"), seconds(&m.openAge),
+		metric.WithDescription("Age of the cycle that is under way; 0 if there is none"))
+	_, overheadErr := meter.Float64ObservableCounter("schedprobe.overhead", metric.WithUnit("s"), seconds(&m.overhead),
+		metric.WithDescription("Estimated time that tracing has taken from the scheduler"))
+	return errors.Join(append(errs, openErr, overheadErr)...)
 }
 
 func (m *metrics) makeOptions(kinds []cycle.Kind) {

@@ -15,8 +15,8 @@ type outage struct {
 
 	mu sync.Mutex
 	// down holds the signals whose latest export failed.
-	down      map[string]bool
-	delivered bool
+	down                    map[string]bool
+	delivered, saidRejected bool
 }
 
 func (o *outage) report(signal string, to Endpoint, err error) {
@@ -32,10 +32,20 @@ func (o *outage) report(signal string, to Endpoint, err error) {
 	address := to.URL.Scheme + "://" + to.URL.Host
 	switch {
 	case before == 0 && err != nil:
-		o.notify(fmt.Sprintf("send %s to %s: %s\ntracing goes on; check that an OTLP receiver listens there for %s (as a rule, port 4318 is http/protobuf and 4317 grpc)",
+		o.notify(fmt.Sprintf("warning: send %s to %s: %s\ncheck that an OTLP receiver listens there for %s (as a rule, port 4318 is http/protobuf and 4317 grpc)",
 			signal, address, cause(err), to.Protocol))
 	case before > 0 && len(o.down) == 0:
 		o.notify("the receiver at " + address + " takes data again")
+	}
+}
+
+// rejected tells of the first request that the receiver took only in part.
+func (o *outage) rejected(to Endpoint, why string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.saidRejected {
+		o.saidRejected = true
+		o.notify(fmt.Sprintf("warning: the receiver at %s took a request only in part: %.*s\nrejected spans are counted, and not sent again", to.URL.Host, maxCause, why))
 	}
 }
 

@@ -6,14 +6,13 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/profile"
-	"github.com/schedprobe/schedprobe/internal/view"
 )
 
 // A page is lines for a terminal, in which names from the binary stay text.
 type page struct{ strings.Builder }
 
 func (p *page) line(format string, args ...any) {
-	p.WriteString(strings.TrimRight(view.Printable(fmt.Sprintf(format, args...)), " ") + "\n")
+	p.WriteString(strings.TrimRight(cycle.Printable(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
 // short drops the directories of a name's import path.

@@ -72,6 +72,19 @@ func (p *Plan) Joins(how profile.Join) bool {
 	return slices.ContainsFunc(p.Hooks, func(h *Hook) bool { return h.Joins == how })
 }
 
+// Levels returns those of the first spans that try a request, and a node.
+func (p *Plan) Levels() (l cycle.Levels) {
+	for _, s := range slices.Backward(p.Profile.Spans) {
+		if s.Tries != nil && !s.Trial {
+			l.Request = s.Level
+		}
+		if s.Trial {
+			l.Node = s.Level
+		}
+	}
+	return l
+}
+
 // Measures has a flag for each group of counters.
 type Measures struct{ Tried, Placed, Trials bool }
 

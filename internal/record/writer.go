@@ -1,4 +1,4 @@
-// Package record writes JSON Lines, which are also the format of a recording.
+// Package record writes and reads JSON Lines, which are also the format of a recording.
 package record
 
 import (
@@ -47,9 +47,10 @@ type Writer struct {
 	target  string
 }
 
-// NewWriter returns a writer that buffers until Flush.
+// NewWriter returns a writer that buffers until Flush. Writers that are given one
+// bufio.Writer share it, and so never split each other's lines.
 func NewWriter(w io.Writer) *Writer {
-	buffer := bufio.NewWriterSize(w, 64<<10)
+	buffer := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
 	return &Writer{buffer: buffer, encoder: encoder}

@@ -44,7 +44,7 @@ func TestCreateOverwritesNothing(t *testing.T) {
 	if err := os.WriteFile(path, []byte("precious"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, err := Create(path)
+	_, err := Create(path, false)
 	if left, _ := os.ReadFile(path); err == nil || string(left) != "precious" {
 		t.Errorf("Create returned %v, and left %q", err, left)
 	}

@@ -17,7 +17,7 @@ func (s Screen) verdict(lead, verdict string) string {
 	if verdict == "" {
 		return ""
 	}
-	return "  " + s.paint(bold, s.wrap(lead+Printable(verdict), "    ")) + "\n"
+	return "  " + s.paint(bold, s.wrap(lead+cycle.Printable(verdict), "    ")) + "\n"
 }
 
 // A stack is drawn if it has this share of the time, with so many frames. JSON has them all.
@@ -50,7 +50,7 @@ func (s Screen) causes(d *cycle.Diagnosis, length time.Duration) string {
 func (s Screen) stack(when string, stack *cycle.Stack, frames int) string {
 	title := stack.Cause.Doing()
 	if stack.Reason != "" {
-		title += " (" + Printable(stack.Reason) + ")"
+		title += " (" + cycle.Printable(stack.Reason) + ")"
 	}
 	if stack.Worker {
 		title += ", on a worker"
@@ -67,12 +67,12 @@ func (s Screen) frames(t *cycle.Trace, most int) string {
 	first := max(slices.IndexFunc(t.Frames, func(f cycle.Frame) bool { return f.Function == t.Function })-1, 0)
 	frames, width := t.Frames[first:min(first+most, len(t.Frames))], 0
 	for _, f := range frames {
-		width = max(width, ansi.StringWidth(Printable(cycle.Brief(f.Function))))
+		width = max(width, ansi.StringWidth(cycle.Printable(cycle.Brief(f.Function))))
 	}
 	var b strings.Builder
 	indent := strings.Repeat(" ", timeColumn+2*len(gap))
 	for _, f := range frames {
-		line := indent + padRight(Printable(cycle.Brief(f.Function)), min(width, 60)) + gap + s.paint(faint, Printable(f.Place()))
+		line := indent + padRight(cycle.Printable(cycle.Brief(f.Function)), min(width, 60)) + gap + s.paint(faint, cycle.Printable(f.Place()))
 		b.WriteString(ansi.Truncate(line, s.width(), cycle.Cut) + "\n")
 	}
 	if first+len(frames) < len(t.Frames) || t.Truncated {
@@ -81,17 +81,24 @@ func (s Screen) frames(t *cycle.Trace, most int) string {
 	return b.String()
 }
 
-// Stuck draws a cycle that has not ended: its open spans, and where it is.
+// Stuck implements cycle.Output.
 func (t *Tree) Stuck(stuck *cycle.Stuck) error {
-	s, age := t.screen, cycle.DurationText(stuck.Age)
-	headline := "a cycle that began unseen is stuck, for at least " + age
-	if stuck.Number != nil {
-		headline = fmt.Sprintf("cycle %d is stuck, for %s so far", *stuck.Number, age)
+	_, err := fmt.Fprintln(t.out, t.screen.stuck(stuck))
+	return err
+}
+
+func stuckHeadline(stuck *cycle.Stuck) string {
+	if stuck.Number == nil {
+		return "a cycle that began unseen is stuck, for at least " + cycle.DurationText(stuck.Age)
 	}
-	text := s.paint(red, headline) + "\n" + s.verdict("stuck because: ", stuck.Verdict) + s.layOut(rowsOf(stuck.Root))
+	return fmt.Sprintf("cycle %d is stuck, for %s so far", *stuck.Number, cycle.DurationText(stuck.Age))
+}
+
+// stuck draws a cycle that has not ended: its open spans, and where it is.
+func (s Screen) stuck(stuck *cycle.Stuck) string {
+	text := s.paint(red, s.wrap(stuckHeadline(stuck), "  ")) + "\n" + s.verdict("stuck because: ", stuck.Verdict) + s.layOut(rowsOf(stuck.Root))
 	if stuck.Stack != nil {
 		text += s.stack("now", stuck.Stack, 4*shownFrames)
 	}
-	_, err := fmt.Fprintln(t.out, text)
-	return err
+	return text
 }

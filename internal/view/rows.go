@@ -18,11 +18,9 @@ type row struct {
 
 func rowsOf(root *cycle.Span) []row { return appendRows(nil, root, "", "") }
 
-func appendRows(rows []row, s *cycle.Span, branch, below string) []row {
-	r := row{span: s, branch: branch, below: below + "   ", title: Printable(s.Title()), name: Printable(s.Name)}
-	if len(s.Children) > 0 {
-		r.below = below + "│  "
-	}
+// rowOf returns a row with no branch.
+func rowOf(s *cycle.Span) row {
+	r := row{span: s, title: cycle.Printable(s.Title()), name: cycle.Printable(s.Name)}
 	if s.Count > 1 {
 		r.title += " ×" + cycle.Grouped(s.Count)
 	}
@@ -30,7 +28,15 @@ func appendRows(rows []row, s *cycle.Span, branch, below string) []row {
 		r.title += " ∥"
 	}
 	if len(s.Names) > 0 {
-		r.name = Printable(s.Names[0]) + ", " + cycle.Cut
+		r.name = cycle.Printable(s.Names[0]) + ", " + cycle.Cut
+	}
+	return r
+}
+
+func appendRows(rows []row, s *cycle.Span, branch, below string) []row {
+	r := rowOf(s)
+	if r.branch, r.below = branch, below+"   "; len(s.Children) > 0 {
+		r.below = below + "│  "
 	}
 	rows = append(rows, r)
 	for i, c := range s.Children {
@@ -46,11 +52,11 @@ func appendRows(rows []row, s *cycle.Span, branch, below string) []row {
 func stateOf(s *cycle.Span) (string, style) {
 	switch {
 	case s.Ended != "":
-		return "(" + string(s.Ended) + ")", red
+		return "(" + cycle.Printable(string(s.Ended)) + ")", red
 	case s.Failed:
-		return Printable(s.State), yellow
+		return cycle.Printable(s.State), yellow
 	default:
-		return Printable(s.State), green
+		return cycle.Printable(s.State), green
 	}
 }
 
@@ -90,7 +96,7 @@ func (s Screen) layOut(rows []row) string {
 
 // withInfo adds a row's info to its line, whose state begins at the given column.
 func (s Screen) withInfo(line string, r row, stateAt int) string {
-	info := Printable(r.span.Info)
+	info := cycle.Printable(r.span.Info)
 	if info == "" {
 		return line
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
@@ -22,24 +23,34 @@ func (s Screen) Summary(sum *cycle.Summary) string {
 		line(plain, text)
 	}
 	if line(plain, costLine(sum)); sum.Silence != "" {
-		line(yellow, Printable(sum.Silence))
+		line(yellow, cycle.Printable(sum.Silence))
 	}
 	if sum.Examined != nil && sum.Cycles > 0 {
 		line(plain, fmt.Sprintf("--match could examine %s of the cycles in full", cycle.PercentText(float64(*sum.Examined)/float64(sum.Cycles))))
 	}
-	if sum.LostEvents > 0 {
-		line(red, fmt.Sprintf("%s lost to a full ring buffer: %s incomplete, %s missed; raise --buffer, or lower --detail",
-			plural(sum.LostEvents, "event"), plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
-	} else if sum.Incomplete+sum.Missed > 0 {
-		line(red, fmt.Sprintf("%s incomplete, %s missed", plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
-	}
-	if sum.MissedAsync > 0 {
-		line(red, plural(sum.MissedAsync, "async call")+" went unseen, because too many were open")
-	}
-	if sum.Dropped > 0 {
-		line(red, plural(sum.Dropped, "kept cycle")+" did not reach an output that was slow or down")
+	for _, text := range lossLines(sum) {
+		line(red, text)
 	}
 	return b.String()
+}
+
+func lossLines(sum *cycle.Summary) (lines []string) {
+	if sum.LostEvents > 0 {
+		lines = append(lines, fmt.Sprintf("%s lost to a full ring buffer: %s incomplete, %s missed; raise --buffer, or lower --detail",
+			plural(sum.LostEvents, "event"), plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
+	} else if sum.Incomplete+sum.Missed > 0 {
+		lines = append(lines, fmt.Sprintf("%s incomplete, %s missed", plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
+	}
+	if sum.MissedAsync > 0 {
+		lines = append(lines, plural(sum.MissedAsync, "async call")+" went unseen, because too many were open")
+	}
+	if sum.Dropped > 0 {
+		lines = append(lines, plural(sum.Dropped, "kept cycle")+" did not reach an output that was slow or down")
+	}
+	if sum.RejectedSpans > 0 {
+		lines = append(lines, "the OTLP receiver rejected "+plural(sum.RejectedSpans, "span"))
+	}
+	return lines
 }
 
 func plural(n uint64, noun string) string {
@@ -55,7 +66,7 @@ func (s Screen) table(sum *cycle.Summary) string {
 	for _, op := range sum.Operations {
 		sampled = sampled || op.Sampled
 		row := []string{
-			Printable(cycle.Tags{Level: op.Level, Phase: op.Phase}.Title()),
+			cycle.Printable(op.Title()),
 			approximate(op.Sampled, cycle.Grouped(op.Successes)), approximate(op.Sampled, cycle.Grouped(op.Failures)),
 		}
 		for _, d := range []time.Duration{op.Mean, op.P50, op.P75, op.P90, op.P95, op.P99} {
@@ -119,7 +130,7 @@ func costLine(sum *cycle.Summary) string {
 	line += fmt.Sprintf(" (%s at %s)", plural(c.Hits, "hit"), cycle.DurationText(c.HitCost))
 	var armed []string
 	for tier := range cycle.NumTiers {
-		if d, ok := c.Armed[tier]; ok && d < sum.Elapsed-sum.Elapsed/200 {
+		if d, ok := c.Armed[tier]; ok && !analyze.ArmedThroughout(sum, tier) {
 			armed = append(armed, fmt.Sprintf("%s %s", tier, cycle.PercentText(float64(d)/float64(sum.Elapsed))))
 		}
 	}

@@ -2,9 +2,7 @@
 package view
 
 import (
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -19,13 +17,14 @@ type Screen struct {
 type style = ansi.Style
 
 var (
-	plain  style
-	bold   = style{}.Bold()
-	faint  = style{}.Faint()
-	green  = style{}.ForegroundColor(ansi.Green)
-	yellow = style{}.ForegroundColor(ansi.Yellow)
-	red    = style{}.ForegroundColor(ansi.Red)
-	cyan   = style{}.ForegroundColor(ansi.Cyan)
+	plain    style
+	bold     = style{}.Bold()
+	faint    = style{}.Faint()
+	reversed = style{}.Reverse(true)
+	green    = style{}.ForegroundColor(ansi.Green)
+	yellow   = style{}.ForegroundColor(ansi.Yellow)
+	red      = style{}.ForegroundColor(ansi.Red)
+	cyan     = style{}.ForegroundColor(ansi.Cyan)
 )
 
 func (s Screen) paint(st style, text string) string {
@@ -43,23 +42,6 @@ func (s Screen) width() int {
 		}
 	}
 	return 1 << 20
-}
-
-// Printable returns text from the target as one line that cannot steer a
-// terminal: white space becomes spaces, and any other control an escape.
-func Printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		switch {
-		case unicode.IsSpace(r):
-			b.WriteByte(' ')
-		case unicode.IsGraphic(r):
-			b.WriteRune(r)
-		default:
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return b.String()
 }
 
 func padRight(text string, width int) string {

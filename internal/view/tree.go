@@ -13,29 +13,27 @@ import (
 
 // A Tree is the output that draws each cycle.
 type Tree struct {
+	cycle.Discard
 	out    *bufio.Writer
 	screen Screen
 }
 
 // NewTree returns a tree output that buffers until Flush.
-func NewTree(w io.Writer, s Screen) *Tree { return &Tree{bufio.NewWriter(w), s} }
-
-// Header implements cycle.Output.
-func (*Tree) Header(*cycle.Header) error { return nil }
-
-// Summary implements cycle.Output.
-func (*Tree) Summary(*cycle.Summary) error { return nil }
+func NewTree(w io.Writer, s Screen) *Tree { return &Tree{out: bufio.NewWriter(w), screen: s} }
 
 // Flush implements cycle.Output.
 func (t *Tree) Flush() error { return t.out.Flush() }
 
-// Cycle draws a cycle: its headline, a line for each span, and its counters.
+// Cycle implements cycle.Output.
 func (t *Tree) Cycle(c *cycle.Cycle) error {
-	s := t.screen
-	root := cycle.Fold(c.Root, standouts(c.Root))
-	_, err := fmt.Fprintf(t.out, "%s\n%s%s%s%s\n\n",
-		s.wrap(s.headline(c), "  "), s.verdict("slow because: ", c.Verdict), s.layOut(rowsOf(root)), s.causes(&c.Diagnosis, c.Duration), s.footer(c))
+	_, err := fmt.Fprintln(t.out, t.screen.cycle(c))
 	return err
+}
+
+// cycle draws a headline, a line for each span, and the counters.
+func (s Screen) cycle(c *cycle.Cycle) string {
+	return s.wrap(s.headline(c), "  ") + "\n" + s.verdict("slow because: ", c.Verdict) + s.layOut(rowsOf(cycle.Fold(c.Root, standouts(c.Root)))) +
+		s.causes(&c.Diagnosis, c.Duration) + s.footer(c) + "\n"
 }
 
 // Async draws work that has outlived its cycle.
@@ -83,7 +81,7 @@ func (s Screen) headline(c *cycle.Cycle) string {
 			parts = append(parts, fmt.Sprintf("and %d more", len(c.Placements)-i))
 			break
 		}
-		parts = append(parts, Printable(p.Request+" → "+p.Node))
+		parts = append(parts, cycle.Printable(p.Request+" → "+p.Node))
 	}
 	return strings.Join(append(parts, s.paint(faint, c.Start.Format("15:04:05.000"))), "  ")
 }

@@ -33,7 +33,6 @@ a file needs no root. --functions and --type help to write a profile.`,
   probe inspect ./my-scheduler --functions 'main.*'
   probe inspect ./my-scheduler --type main.Job
   probe inspect ./my-scheduler --profile my.yaml --format json`,
-		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) > 1 || (len(args) == 1) == (f.pid != 0):
@@ -45,7 +44,6 @@ a file needs no root. --functions and --type help to write a profile.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.Var(positive(&f.pid), "pid", "inspect the executable of this process")
 	flags.Var(word("NAME|FILE", &f.profile), "profile", "which functions mean what (default: detected)")
 	flags.Var(word("PATTERN", &f.functions), "functions", "list the functions that match; * stands for any text")

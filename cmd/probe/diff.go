@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view"
+)
+
+type diffFlags struct {
+	reader
+	factor float64
+	format string
+}
+
+func newDiff(stderr *notices) *cobra.Command {
+	f := diffFlags{reader: reader{stderr: stderr}, factor: analyze.DefaultFactor}
+	cmd := &cobra.Command{
+		Use:   "diff BEFORE AFTER [flags]",
+		Short: "Say what changed from one recording to another",
+		Long: `Say what changed from one recording to another, by level, phase and name: more
+calls or slower calls, per cycle and per placement. Record both with the same
+flags. Names are compared best if --spread is one of them.`,
+		Example: `  probe diff before.jsonl.zst after.jsonl.zst
+  probe diff before.jsonl.zst after.jsonl.zst --factor 1.2 --format json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return wrongCall(cmd, "give two recordings")
+			}
+			return failed(f.diff(args[0], args[1]))
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(&value{"N", fmt.Sprint(f.factor), func(text string) (err error) {
+		f.factor, err = strconv.ParseFloat(text, 64)
+		if inRange := f.factor > 1 && f.factor <= 1000; err != nil || !inRange {
+			return errors.New("give a number above 1 and up to 1000, such as 1.2")
+		}
+		return nil
+	}}, "factor", "the least change that counts; lower it for quiet hosts")
+	f.reader.add(flags)
+	flags.Var(choice(&f.format, "text", "json"), "format", "what to print")
+	return cmd
+}
+
+func (f *diffFlags) diff(before, after string) error {
+	a, err := f.longest(before)
+	if err != nil {
+		return err
+	}
+	b, err := f.longest(after)
+	if err != nil {
+		return err
+	}
+	d := analyze.Compare(a, b, f.factor)
+	return show(f.format, d, func(s view.Screen) string { return s.Diff(a, b, d) })
+}
+
+// longest returns the report of the attachment that has the most cycles.
+func (f *diffFlags) longest(path string) (*analyze.Report, error) {
+	var all []*analyze.Report
+	err := f.read(path, func(*cycle.Header) (cycle.Output, error) {
+		all = append(all, &analyze.Report{})
+		return all[len(all)-1], nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if all = slices.DeleteFunc(all, func(r *analyze.Report) bool { return !r.Comparable() }); len(all) == 0 {
+		return nil, fmt.Errorf("compare %s: it has no summary with a cycle in it\nrecord while the scheduler works, and end with Ctrl-C or --duration", path)
+	}
+	r := slices.MaxFunc(all, func(a, b *analyze.Report) int { return cmp.Compare(a.Tally.Summary.Cycles, b.Tally.Summary.Cycles) })
+	if len(all) > 1 {
+		f.stderr.say(fmt.Sprintf("%s holds %d attachments, and %s has the most cycles\nto compare another, give --target", path, len(all), r.Tally.Header.Target))
+	}
+	return r, nil
+}

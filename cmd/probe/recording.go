@@ -1,0 +1,86 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/record"
+	"github.com/schedprobe/schedprobe/internal/view"
+)
+
+// A reader reads recordings for a command.
+type reader struct {
+	stderr *notices
+	// targets are the attachments to read; with none, all.
+	targets []string
+	// busy is set if results may go to the terminal meanwhile, and so no progress bar.
+	busy bool
+}
+
+func (r *reader) add(flags *pflag.FlagSet) {
+	flags.Var(&value{kind: "ID", set: func(text string) error {
+		r.targets = append(r.targets, text)
+		return nil
+	}}, "target", "of a recording's attachments, read only this one, or this pid's; repeatable")
+}
+
+// onlyFrom refuses the flags and the arguments that are for a running scheduler.
+func onlyFrom(cmd *cobra.Command, args []string, also ...string) (err error) {
+	if len(args) > 0 {
+		err = wrongCall(cmd, "unexpected argument "+args[0])
+	}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if f.Name != "from" && f.Name != "target" && !slices.Contains(also, f.Name) {
+			err = wrongCall(cmd, "--"+f.Name+" is for a running scheduler, and cannot go with --from")
+		}
+	})
+	return err
+}
+
+// read gives each attachment in a file, or in stdin for -, to an output of its own.
+func (r *reader) read(path string, open func(*cycle.Header) (cycle.Output, error)) error {
+	file, name := os.Stdin, "stdin"
+	if path != "-" {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return fmt.Errorf("read the recording: %w\ngive a file that probe wrote with --write, and that you can read", err)
+		}
+		defer file.Close()
+		name = path
+	}
+	var from io.Reader = file
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && !r.busy && term.IsTerminal(int(os.Stderr.Fd())) {
+		bar := view.NewProgress(file, info.Size(), r.stderr.print)
+		defer bar.Erase()
+		from = bar
+	}
+	var others []string
+	opened := false
+	err := (&record.Reader{
+		Warn: func(text string) { r.stderr.say("warning: " + name + ": " + text) },
+		Open: func(h *cycle.Header) (cycle.Output, error) {
+			if len(r.targets) > 0 && !slices.Contains(r.targets, h.Target) && !slices.Contains(r.targets, fmt.Sprint(h.Process.PID)) {
+				others = append(others, h.Target)
+				return cycle.Discard{}, nil
+			}
+			opened = true
+			return open(h)
+		},
+	}).Read(from)
+	if _, ofFile := errors.AsType[record.Error](err); ofFile {
+		return fmt.Errorf("read %s: %w", name, err)
+	}
+	if err == nil && !opened {
+		return fmt.Errorf("read %s: it has no such target\nit has: %s", name, strings.Join(others, " "))
+	}
+	return err
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/record"
+	"github.com/schedprobe/schedprobe/internal/view"
+)
+
+type reportFlags struct {
+	reader
+	keep   analyze.Rules
+	number *uint64
+	format string
+	write  writeFlags
+	otlp   export.Endpoint
+}
+
+func newReport(stderr *notices) *cobra.Command {
+	f := reportFlags{reader: reader{stderr: stderr}}
+	cmd := &cobra.Command{
+		Use:   "report FILE [flags]",
+		Short: "Summarise a recording, or convert it",
+		Long: `Summarise a recording: who consumes the scheduler, where its time goes, what it
+refuses and why, and its slowest cycles. With --format, convert it instead. The
+keep flags choose among its cycles. FILE may be compressed, or - for stdin.`,
+		Example: `  probe report run.jsonl.zst
+  probe report run.jsonl.zst --cycle 1803
+  probe report run.jsonl.zst --format html > run.html
+  probe report run.jsonl.zst --slow 1s --format none --otlp-endpoint http://localhost:4318`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.number != nil && !cmd.Flags().Changed("format") {
+				f.format = "tree"
+			}
+			onScreen := term.IsTerminal(int(os.Stdout.Fd()))
+			switch f.busy = onScreen && f.format != "none" && slices.Contains(formats, f.format) || onScreen && f.format == "perfetto"; {
+			case len(args) != 1:
+				return wrongCall(cmd, "give one recording")
+			case f.format == "pprof" && onScreen:
+				return wrongCall(cmd, "a pprof profile is not text: send it to a file with > FILE")
+			case f.otlp.URL == nil && f.otlp.Protocol != "":
+				return wrongCall(cmd, "--otlp-protocol needs --otlp-endpoint")
+			case sameFile(args[0], f.write.path):
+				return wrongCall(cmd, "--write names the recording that is read")
+			}
+			return failed(f.report(args[0]))
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(&value{kind: "N", set: func(text string) error {
+		n, err := strconv.ParseUint(text, 10, 64)
+		if f.number = &n; err != nil {
+			return errors.New("give the number of a cycle")
+		}
+		return nil
+	}}, "cycle", "show the tree of this cycle")
+	addKeepFlags(flags, &f.keep)
+	f.reader.add(flags)
+	flags.Var(choice(&f.format, slices.Concat([]string{"text"}, formats, []string{"perfetto", "pprof", "html"})...), "format", "what to print")
+	f.write.add(flags)
+	addOTLPFlags(flags, &f.otlp)
+	return cmd
+}
+
+func sameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}
+
+// A sink makes an output for each attachment, and has something to do after the last.
+type sink struct {
+	open  func(*cycle.Header) (cycle.Output, error)
+	close func() error
+}
+
+func sinkOf(open func() cycle.Output, close func() error) sink {
+	return sink{func(*cycle.Header) (cycle.Output, error) { return open(), nil }, close}
+}
+
+func (f *reportFlags) report(path string) (err error) {
+	stdout, found := results(), &finder{}
+	sinks := []sink{f.converter(stdout)}
+	if f.write.path != "" {
+		var file *record.File
+		if file, err = record.Create(f.write.path, f.write.overwrite); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, file.Close()) }()
+		lines := buffered(file, f.write.path)
+		sinks = append(sinks, sinkOf(func() cycle.Output { return record.NewWriter(lines) }, lines.Flush))
+	}
+	if f.otlp.URL != nil {
+		replay, err := f.replay()
+		if err != nil {
+			return err
+		}
+		sinks = append(sinks, replay)
+	}
+	err = f.read(path, func(h *cycle.Header) (cycle.Output, error) {
+		all := cycle.Outputs{found}
+		for _, s := range sinks {
+			output, err := s.open(h)
+			if all = append(all, output); err != nil {
+				return nil, err
+			}
+		}
+		return analyze.NewFilter(f.keep, f.number, all), nil
+	})
+	if err == nil && f.number != nil && !found.any {
+		return fmt.Errorf("find cycle %d: it is not among those that were kept\nwithout --cycle, the report lists the slowest that were", *f.number)
+	}
+	for i := 0; i < len(sinks) && err == nil; i++ {
+		err = cmp.Or(sinks[i].close(), stdout.Flush())
+	}
+	return err
+}
+
+// A finder notes whether it was given any cycle, ended or not.
+type finder struct {
+	cycle.Discard
+	any bool
+}
+
+func (f *finder) Cycle(*cycle.Cycle) error {
+	f.any = true
+	return nil
+}
+
+func (f *finder) Stuck(*cycle.Stuck) error { return f.Cycle(nil) }
+
+func (f *reportFlags) converter(stdout *bufio.Writer) sink {
+	switch f.format {
+	case "text":
+		var reports []*analyze.Report
+		return sinkOf(func() cycle.Output {
+			reports = append(reports, &analyze.Report{})
+			return reports[len(reports)-1]
+		}, func() error {
+			for _, r := range reports {
+				_, _ = stdout.WriteString(screenOf(os.Stdout).Report(r)) // Flush has the error
+			}
+			return nil
+		})
+	case "html":
+		page := &view.Page{}
+		return sinkOf(page.Attachment, func() error { return page.Write(stdout) })
+	case "perfetto":
+		trace := export.NewPerfetto(stdout)
+		return sinkOf(trace.Process, trace.Close)
+	case "pprof":
+		profile := export.NewPprof(stdout)
+		return sinkOf(profile.Attachment, profile.Close)
+	default:
+		return sinkOf(func() cycle.Output { return cycle.Outputs(printed(f.format, stdout, f.stderr)) }, stdout.Flush)
+	}
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view"
+)
+
+type topFlags struct {
+	reader
+	live liveFlags
+	slow time.Duration
+	from string
+}
+
+func newTop(stderr *notices) *cobra.Command {
+	f := topFlags{reader: reader{stderr: stderr}}
+	cmd := &cobra.Command{
+		Use:   "top [--pid N | --name EXE | --from FILE] [flags]",
+		Short: "Watch a scheduler on a live screen",
+		Long: `Watch a scheduler on a live screen: its cycles' rate and length, who consumes it,
+its slow cycles with their verdicts, and what tracing costs. ? lists the keys.`,
+		Example: `  sudo probe top
+  sudo probe top --pid 4242 --slow 10ms
+  probe top --from run.jsonl.zst`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			check, run := func() error { return f.live.choose(cmd, args, 0) }, f.watch
+			if f.from != "" {
+				check, run = func() error { return onlyFrom(cmd, args) }, f.recorded
+			}
+			if err := check(); err != nil {
+				return err
+			}
+			if !term.IsTerminal(int(os.Stdout.Fd())) {
+				return wrongCall(cmd, "top needs a terminal: for a pipe or a file, use trace or report")
+			}
+			return failed(run(cmd.Context()))
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(word("FILE", &f.from), "from", "show a recording")
+	f.reader.add(flags)
+	f.live.add(flags)
+	flags.Var(period(&f.slow, analyze.DefaultSlow), "slow", "explain the cycles that take longer than this")
+	return cmd
+}
+
+func newScreen(boards ...*analyze.Board) *tea.Program {
+	return tea.NewProgram(view.NewTop(boards, screenOf(os.Stdout).Colour), tea.WithoutSignalHandler(), tea.WithFPS(15))
+}
+
+// runScreen returns, with the terminal restored, once the user quits or ctx ends.
+func runScreen(ctx context.Context, screen *tea.Program) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	defer context.AfterFunc(ctx, screen.Quit)()
+	if _, err := screen.Run(); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("draw the screen: %w\nwithout a terminal, use trace or report", err)
+	}
+	return nil
+}
+
+func (f *topFlags) recorded(ctx context.Context) error {
+	var boards []*analyze.Board
+	err := f.read(f.from, func(*cycle.Header) (cycle.Output, error) {
+		boards = append(boards, &analyze.Board{})
+		return boards[len(boards)-1], nil
+	})
+	if err != nil {
+		return err
+	}
+	f.stderr.wait()
+	return runScreen(ctx, newScreen(boards...))
+}
+
+func (f *topFlags) watch(ctx context.Context) error {
+	board := &analyze.Board{Live: true}
+	screen, said := newScreen(board), make(chan string, 256)
+	// Notices would tear the screen, so they are shown on it and printed after it.
+	notify := func(text string) {
+		select {
+		case said <- text:
+			go screen.Send(view.Notice(text))
+		default:
+		}
+	}
+	ctx, attachment, err := f.live.open(ctx, watch{keep: analyze.Rules{Slow: &f.slow, Spread: true}, summaryEvery: time.Second, notify: notify})
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	traced := make(chan error, 1)
+	go func() {
+		_, err := attachment.Run(ctx, []cycle.Output{board})
+		attachment.Close()
+		if traced <- err; err != nil {
+			stop()
+		}
+		screen.Send(view.Ended{})
+	}()
+	err = runScreen(ctx, screen)
+	stop()
+	err = cmp.Or(<-traced, err)
+	for len(said) > 0 {
+		f.stderr.say(<-said)
+	}
+	return err
+}

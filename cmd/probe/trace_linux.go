@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/record"
+)
+
+type traceFlags struct {
+	live   liveFlags
+	watch  watch
+	write  writeFlags
+	otlp   export.Endpoint
+	format string
+}
+
+func newTrace(stderr *notices) *cobra.Command {
+	var f traceFlags
+	cmd := &cobra.Command{
+		Use:   "trace [--pid N | --name EXE] [flags] [-- COMMAND...]",
+		Short: "Print or export scheduling cycles as they end",
+		Long: `Print or export scheduling cycles as they end.
+
+With no target, probe traces the one scheduler on this host. With no keep flag
+(--slow, --match, --sample, --spread, --all) it keeps the cycles over 50ms and
+the slowest of every 5s. The closing table counts every cycle, kept or not.`,
+		Example: `  sudo probe trace
+  sudo probe trace --pid 4242 --slow 200ms --count 1
+  sudo probe trace --match level=app,name=etl-7 --format json
+  sudo probe trace --slow 50ms --spread --duration 1m --write run.jsonl.zst
+  sudo probe trace --format none --otlp-endpoint http://localhost:4318`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.live.choose(cmd, args, 0); err != nil {
+				return err
+			}
+			to, err := findEndpoints(cmd, f.otlp)
+			if err != nil {
+				return err
+			}
+			return failed(f.trace(cmd.Context(), to, stderr))
+		},
+	}
+	flags := cmd.Flags()
+	f.live.add(flags)
+	addKeepFlags(flags, &f.watch.keep)
+	flags.Var(positive(&f.live.config.Count), "count", "stop after this many kept cycles")
+	flags.Var(period(&f.watch.duration, 0), "duration", "stop after this long")
+	flags.Var(choice(&f.format, formats...), "format", "what to print")
+	f.write.add(flags)
+	addOTLPFlags(flags, &f.otlp)
+	return cmd
+}
+
+func (f *traceFlags) trace(ctx context.Context, to export.Endpoints, stderr *notices) (err error) {
+	f.watch.notify, f.watch.sayStuck = stderr.say, f.format != "tree" && f.format != "json"
+	if c := &f.live.config; to.Any() {
+		if c.Telemetry, err = export.Start(export.Config{To: to, Notify: stderr.say}); err != nil {
+			return err
+		}
+		c.Sole = true
+		defer func() { err = cmp.Or(err, c.Telemetry.Close()) }()
+	}
+	ctx, attachment, err := f.live.open(ctx, f.watch)
+	if err != nil {
+		return err
+	}
+	defer attachment.Close()
+
+	outputs := printed(f.format, results(), stderr)
+	if f.write.path != "" {
+		var file *record.File
+		if file, err = record.Create(f.write.path, f.write.overwrite); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, file.Close()) }()
+		outputs = append(outputs, record.NewWriter(buffered(file, f.write.path)))
+	}
+	summary, err := attachment.Run(ctx, outputs)
+	if summary != nil && !errors.Is(err, syscall.EPIPE) {
+		stderr.print(screenOf(os.Stderr).Summary(summary))
+	}
+	return err
+}

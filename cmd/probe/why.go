@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view"
+)
+
+type whyFlags struct {
+	reader
+	live         liveFlags
+	duration     time.Duration
+	from, format string
+}
+
+func newWhy(stderr *notices) *cobra.Command {
+	f := whyFlags{reader: reader{stderr: stderr}}
+	cmd := &cobra.Command{
+		Use:   "why NAME [--pid N | --name EXE | --from FILE] [flags]",
+		Short: "Say whether a name was tried, and why it was refused",
+		Long: `Say whether an application, queue, request or pod was tried, how often, and the
+latest reason for each of its requests. A pod needs no namespace. Live, probe
+watches for --duration or until Ctrl-C, and then answers.`,
+		Example: `  sudo probe why etl-7
+  sudo probe why default/web-0 --duration 5m
+  probe why root.batch --from run.jsonl.zst`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 || strings.TrimSpace(args[0]) == "" {
+				return wrongCall(cmd, "give the name of an application, a queue, a request or a pod")
+			}
+			name := strings.TrimSpace(args[0])
+			if f.from != "" {
+				if err := onlyFrom(cmd, args[1:], "format"); err != nil {
+					return err
+				}
+				return failed(f.recorded(name))
+			}
+			if err := f.live.choose(cmd, args, 1); err != nil {
+				return err
+			}
+			return failed(f.watch(cmd.Context(), name))
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(word("FILE", &f.from), "from", "answer from a recording")
+	f.reader.add(flags)
+	f.live.add(flags)
+	flags.Var(period(&f.duration, 10*time.Second), "duration", "watch for this long")
+	flags.Var(choice(&f.format, "text", "json"), "format", "what to print")
+	return cmd
+}
+
+func (f *whyFlags) watch(ctx context.Context, name string) error {
+	// The spread has the names that are like it.
+	keep := analyze.Rules{Matches: []cycle.Match{{Name: name}}, Spread: true}
+	ctx, attachment, err := f.live.open(ctx, watch{keep: keep, duration: f.duration, sayStuck: true, notify: f.stderr.say})
+	if err != nil {
+		return err
+	}
+	defer attachment.Close()
+	why := analyze.NewWhy(name)
+	if _, err := attachment.Run(ctx, []cycle.Output{why}); err != nil {
+		return err
+	}
+	return f.answer(why.Answer())
+}
+
+func (f *whyFlags) recorded(name string) error {
+	var all []*analyze.Why
+	err := f.read(f.from, func(*cycle.Header) (cycle.Output, error) {
+		all = append(all, analyze.NewWhy(name))
+		return all[len(all)-1], nil
+	})
+	for i := 0; i < len(all) && err == nil; i++ {
+		a := all[i].Answer()
+		if len(all) > 1 && f.format == "text" {
+			_, _ = os.Stdout.WriteString("target " + cycle.Printable(a.Target) + ":\n") // the answer's write has the error
+		}
+		err = f.answer(a)
+	}
+	return err
+}
+
+func (f *whyFlags) answer(a *analyze.Answer) error {
+	return show(f.format, a, func(s view.Screen) string { return s.Why(a) })
+}

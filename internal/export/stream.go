@@ -1,0 +1,129 @@
+package export
+
+import (
+	"context"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/sdk/resource"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A Stream is the telemetry of one attachment. As an output it never blocks.
+type Stream struct {
+	cycle.Discard
+	telemetry *Telemetry
+	spans     *spanMaker
+	metrics   *metrics // nil if they go nowhere
+	exemplars exemplars
+	// delivery is under the courier's lock.
+	delivery Delivery
+}
+
+// Attach returns the stream for an attachment, which must be closed.
+func (t *Telemetry) Attach(h *cycle.Header) (*Stream, error) {
+	res, err := describe(t.ctx, h)
+	if err != nil {
+		return nil, setUpError(err)
+	}
+	s := &Stream{telemetry: t, spans: newSpanMaker(res)}
+	if t.To.Metrics.URL != nil || t.Scraped != nil {
+		s.metrics, err = t.newMetrics(h, res, &s.exemplars)
+	}
+	return s, setUpError(err)
+}
+
+// describe makes the resource, which is the scheduler and not probe.
+func describe(ctx context.Context, h *cycle.Header) (*resource.Resource, error) {
+	list := []attribute.KeyValue{
+		semconv.ServiceName(h.Profile), semconv.ServiceInstanceID(h.Target), semconv.HostName(h.Process.Host),
+		semconv.ProcessPID(h.Process.PID), semconv.ProcessExecutableName(h.Process.Name), semconv.ProcessExecutablePath(h.Binary.Path),
+		semconv.ProcessRuntimeName("go"), semconv.ProcessRuntimeVersion(h.Binary.GoVersion),
+		semconv.TelemetryDistroName("schedprobe"), semconv.TelemetryDistroVersion(h.Version),
+	}
+	if h.Process.Container != "" {
+		list = append(list, semconv.ContainerID(h.Process.Container))
+	}
+	if h.Process.Pod != "" {
+		list = append(list, semconv.K8SPodUID(h.Process.Pod))
+	}
+	return resource.New(ctx, resource.WithTelemetrySDK(), resource.WithAttributes(list...), resource.WithFromEnv())
+}
+
+// Observers returns what must be told of every call and cycle.
+func (s *Stream) Observers() cycle.Observers {
+	if s.metrics == nil {
+		return nil
+	}
+	return cycle.Observers{s.metrics}
+}
+
+func (s *Stream) add(id cycle.TraceID, kind parcelKind, t tree) error {
+	if c := s.telemetry.courier; c != nil {
+		c.add(s, id, kind, t)
+	}
+	return nil
+}
+
+// Cycle implements cycle.Output.
+func (s *Stream) Cycle(c *cycle.Cycle) error {
+	if s.metrics != nil {
+		s.metrics.kept.Add(context.Background(), 1)
+	}
+	return s.add(c.TraceID, wholeCycle, tree{c.Root, c.Start.Time, cycleAttributes(c)})
+}
+
+// Async implements cycle.Output.
+func (s *Stream) Async(a *cycle.Async) error {
+	return s.add(a.TraceID, lateWork, tree{a.Root, a.Start.Time, []attribute.KeyValue{
+		attribute.Bool("async", true), attribute.Stringer("detail", a.Detail), attribute.Bool("complete", a.Complete),
+	}})
+}
+
+// Stuck adds the open spans to the trace of a cycle whose own root may never come.
+func (s *Stream) Stuck(stuck *cycle.Stuck) error {
+	list := diagnosisAttributes([]attribute.KeyValue{attribute.Bool("stuck", true), attribute.Int64("ageNs", int64(stuck.Age))}, &stuck.Diagnosis, stuck.Stack)
+	if stuck.Number != nil {
+		list = append(list, attribute.Int64("number", int64(*stuck.Number)))
+	}
+	return s.add(stuck.TraceID, stuckReport, tree{stuck.Root, stuck.Start.Time, list})
+}
+
+// Summary implements cycle.Output.
+func (s *Stream) Summary(sum *cycle.Summary) error {
+	if s.metrics != nil {
+		s.metrics.overhead.Store(int64(sum.Cost.Overhead))
+	}
+	return nil
+}
+
+// SetOpen gives the age of the open cycle, or 0.
+func (s *Stream) SetOpen(age time.Duration) {
+	if s.metrics != nil {
+		s.metrics.openAge.Store(int64(age))
+	}
+}
+
+// Close sends the metrics for the last time. Its cycles stay queued, and after Hurry it waits for them.
+func (s *Stream) Close() {
+	t := s.telemetry
+	if s.metrics != nil {
+		ctx, cancel := context.WithTimeout(t.ctx, patience)
+		defer cancel()
+		s.metrics.unlist()
+		_ = s.metrics.provider.Shutdown(ctx) // the outage has had any error that matters
+	}
+	if t.courier != nil && t.hurried.Load() {
+		t.courier.wait()
+	}
+}
+
+// Delivery returns what has become of its cycles so far.
+func (s *Stream) Delivery() (d Delivery) {
+	if c := s.telemetry.courier; c != nil {
+		c.locked(func() { d = s.delivery })
+	}
+	return d
+}

@@ -1,0 +1,78 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A chart is the lengths of cycles over time, on a logarithmic scale, in the units of its SVG.
+type chart struct {
+	Points   []point
+	P50, P99 string
+	// Lengths and Times label the axes.
+	Lengths, Times []tick
+}
+
+type point struct {
+	X, Y      float64
+	ID, Label string
+	Slow      bool
+}
+
+type tick struct {
+	At   float64
+	Text string
+}
+
+// The plot's place in the SVG, which page.html also knows.
+const plotLeft, plotRight, plotTop, plotBottom = 60, 970, 10, 190
+
+// chartOf takes the cycles in order.
+func chartOf(part int, cycles []*cycle.Cycle, pulse analyze.Pulse) (c chart) {
+	var times []time.Time
+	var lengths []time.Duration
+	for _, kept := range cycles {
+		times, lengths = append(times, kept.Start.Time), append(lengths, kept.Duration)
+	}
+	pulse = slices.DeleteFunc(slices.Clone(pulse), func(b analyze.Beat) bool { return b.Cycles == 0 })
+	for _, b := range pulse {
+		times, lengths = append(times, b.End.Add(-b.Duration), b.End), append(lengths, b.P50, b.P99)
+	}
+	if len(times) == 0 {
+		return c
+	}
+	start := slices.MinFunc(times, time.Time.Compare)
+	extent := max(slices.MaxFunc(times, time.Time.Compare).Sub(start), time.Millisecond)
+	log := func(d time.Duration) float64 { return math.Log10(float64(max(d, 1))) }
+	low, high := math.Floor(log(slices.Min(lengths))), math.Floor(log(slices.Max(lengths)))+1
+	x := func(t time.Time) float64 {
+		return math.Round(plotLeft + (plotRight-plotLeft)*float64(t.Sub(start))/float64(extent))
+	}
+	y := func(d time.Duration) float64 {
+		return math.Round(plotBottom - (plotBottom-plotTop)*(log(d)-low)/(high-low))
+	}
+
+	for _, kept := range cycles {
+		label := fmt.Sprintf("cycle %d, %s", kept.Number, cycle.DurationText(kept.Duration))
+		c.Points = append(c.Points, point{x(kept.Start.Time), y(kept.Duration), anchor(part, kept), label, kept.Verdict != ""})
+	}
+	for _, b := range pulse {
+		const step = "M%g %gH%g"
+		c.P50 += fmt.Sprintf(step, x(b.End.Add(-b.Duration)), y(b.P50), x(b.End))
+		c.P99 += fmt.Sprintf(step, x(b.End.Add(-b.Duration)), y(b.P99), x(b.End))
+	}
+	for power := low; power <= min(high, 18); power++ {
+		d := time.Duration(math.Pow(10, power))
+		c.Lengths = append(c.Lengths, tick{y(d), cycle.DurationText(d)})
+	}
+	for i := range time.Duration(5) {
+		at := start.Add(extent / 4 * i)
+		c.Times = append(c.Times, tick{x(at), at.Format(time.TimeOnly)})
+	}
+	return c
+}

@@ -1,0 +1,149 @@
+package view
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A section is a part of a report, for a terminal or a page. Its texts are the
+// target's as they came.
+type section struct {
+	Title string
+	// Basis says what the figures rest on.
+	Basis string
+	Lines []string
+	Table *table
+	Notes []string
+}
+
+// A table's heads say how its columns are aligned. The last column may be long.
+type table struct {
+	Heads []head
+	Rows  [][]string
+	// Cycles has the cycle that each row stands for, if they do.
+	Cycles []*cycle.Cycle
+}
+
+type head struct {
+	Text    string
+	Numeric bool
+}
+
+// tableOf takes the heads, with a # before those of numbers.
+func tableOf(heads ...string) *table {
+	t := &table{}
+	for _, h := range heads {
+		text, numeric := strings.CutPrefix(h, "#")
+		t.Heads = append(t.Heads, head{text, numeric})
+	}
+	return t
+}
+
+func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+func (s Screen) sections(all []section) string {
+	var b strings.Builder
+	line := func(st style, first, rest, text string) {
+		b.WriteString(first + s.paint(st, s.wrap(cycle.Printable(text), rest)) + "\n")
+	}
+	for _, sec := range all {
+		if line(bold, "", "  ", sec.Title); sec.Basis != "" {
+			line(faint, "  ", "  ", sec.Basis)
+		}
+		for _, text := range sec.Lines {
+			line(plain, "  ", "    ", text)
+		}
+		if sec.Table != nil {
+			for _, row := range s.columns(sec.Table, true) {
+				b.WriteString(row + "\n")
+			}
+		}
+		for _, text := range sec.Notes {
+			line(faint, "  ", "  ", text)
+		}
+		b.WriteByte('\n')
+	}
+	return b.String()
+}
+
+// columns returns the heads and then each row. On a narrow screen the widest text gives
+// way, and the last column is wrapped or else cut.
+func (s Screen) columns(t *table, wrap bool) []string {
+	rows, widths, last := [][]string{nil}, make([]int, len(t.Heads)), len(t.Heads)-1
+	for _, h := range t.Heads {
+		rows[0] = append(rows[0], h.Text)
+	}
+	for _, row := range t.Rows {
+		rows = append(rows, nil)
+		for _, cell := range row {
+			rows[len(rows)-1] = append(rows[len(rows)-1], cycle.Printable(cell))
+		}
+	}
+	total, widest := 0, -1
+	for i, h := range t.Heads {
+		for _, row := range rows {
+			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+		}
+		if i == last && !h.Numeric {
+			break
+		}
+		if total += len(gap) + widths[i]; !h.Numeric && (widest < 0 || widths[i] > widths[widest]) {
+			widest = i
+		}
+	}
+	if over := total - s.width(); over > 0 && widest >= 0 {
+		widths[widest] = max(widths[widest]-over, min(widths[widest], 12))
+	}
+	lines := make([]string, len(rows))
+	for r, row := range rows {
+		line := ""
+		for i, cell := range row {
+			switch {
+			case t.Heads[i].Numeric:
+				line += gap + padLeft(cell, widths[i])
+			case i < last:
+				line += gap + padRight(ansi.Truncate(cell, widths[i], cycle.Cut), widths[i])
+			}
+		}
+		if lines[r] = s.withLast(line, row[last], !t.Heads[last].Numeric, wrap && r > 0); r == 0 {
+			lines[r] = s.paint(faint, lines[r])
+		}
+	}
+	return lines
+}
+
+func (s Screen) withLast(line, cell string, isText, wrap bool) string {
+	at := ansi.StringWidth(line) + len(gap)
+	switch {
+	case !isText || cell == "":
+		return ansi.Truncate(strings.TrimRight(line, " "), s.width(), cycle.Cut)
+	case !wrap || at+ansi.StringWidth(cell) <= s.width():
+		return ansi.Truncate(line+gap+cell, s.width(), cycle.Cut)
+	case s.width()-at >= minInfo:
+		return line + gap + s.wrap(cell, strings.Repeat(" ", at))
+	default:
+		const indent = "      "
+		return s.withLast(line, "", false, false) + "\n" + indent + s.wrap(cell, indent)
+	}
+}
+
+// spark draws each value as one bar. Only 0 is drawn as nothing.
+func spark(values []float64) string {
+	const bars = " ▁▂▃▄▅▆▇█"
+	var top float64
+	for _, v := range values {
+		top = max(top, v)
+	}
+	var b strings.Builder
+	for _, v := range values {
+		height := 0
+		if v > 0 {
+			height = max(int(v/top*8+0.5), 1)
+		}
+		b.WriteRune([]rune(bars)[height])
+	}
+	return b.String()
+}

@@ -1,0 +1,200 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// Top is the Bubble Tea model of a screen that shows boards, one at a time.
+type Top struct {
+	boards []*analyze.Board
+	colour bool
+
+	board         int
+	shown         *analyze.Snapshot
+	width, height int
+	notice        string
+	ended, paused bool
+
+	ranking int
+	// reordered sorts the cycles by length and the consumers by calls.
+	reordered bool
+	filter    string
+	typing    bool
+	// selected is nil while the selection stays on the first row.
+	selected *cycle.Cycle
+	// sheet, if not nil, draws what covers the screen, from the line scroll.
+	sheet  func(Screen) string
+	scroll int
+}
+
+// Messages that a Top takes from outside.
+type (
+	// A Notice is shown until the next.
+	Notice string
+	// Ended says that tracing is over.
+	Ended   struct{}
+	refresh struct{}
+)
+
+// NewTop returns a screen for one board or more.
+func NewTop(boards []*analyze.Board, colour bool) *Top {
+	return &Top{boards: boards, colour: colour, width: 80, height: 24}
+}
+
+// Init implements tea.Model.
+func (*Top) Init() tea.Cmd { return func() tea.Msg { return refresh{} } }
+
+// Update implements tea.Model.
+func (t *Top) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case refresh:
+		if !t.paused {
+			t.shown = t.boards[t.board].Snapshot()
+		}
+		if t.live() {
+			return t, tea.Tick(500*time.Millisecond, func(time.Time) tea.Msg { return refresh{} })
+		}
+	case tea.WindowSizeMsg:
+		t.width, t.height = cmp.Or(msg.Width, t.width), cmp.Or(msg.Height, t.height)
+	case Notice:
+		t.notice, _, _ = strings.Cut(string(msg), "\n")
+	case Ended:
+		t.ended = true
+	case tea.PasteMsg:
+		if t.typing {
+			t.filter += strings.TrimSpace(msg.Content)
+		}
+	case tea.KeyPressMsg:
+		return t, t.press(msg)
+	}
+	return t, nil
+}
+
+func (t *Top) live() bool { return t.boards[0].Live }
+
+const topKeys = `↑ ↓ j k     select a cycle, or scroll; also PgUp, PgDn, Home and End
+Enter       open the cycle's tree
+!           open the stuck cycle
+Esc         go back, or clear the filter
+Tab         rank another level
+s           sort: cycles by age or length, consumers by time or calls
+/           filter both by a part of a name or a verdict
+p Space     pause the screen; tracing goes on
+t           show the recording's next target
+Ctrl-Z      remove the probes, and suspend
+q Ctrl-C    quit
+`
+
+func (t *Top) press(key tea.KeyPressMsg) tea.Cmd {
+	switch name := key.String(); {
+	case name == "ctrl+c":
+		return tea.Quit
+	case name == "ctrl+z" && !t.ended: // then nothing is left to take the signal
+		return tea.Suspend
+	case t.typing:
+		t.edit(key)
+	case name == "q" && t.sheet == nil:
+		return tea.Quit
+	case t.move(name):
+	case t.sheet != nil:
+		if slices.Contains([]string{"q", "esc", "enter", "?"}, name) {
+			t.sheet = nil
+		}
+	default:
+		t.command(name)
+	}
+	return nil
+}
+
+func (t *Top) edit(key tea.KeyPressMsg) {
+	switch key.String() {
+	case "esc":
+		t.filter, t.typing = "", false
+	case "enter":
+		t.typing = false
+	case "backspace":
+		_, size := utf8.DecodeLastRuneInString(t.filter)
+		t.filter = t.filter[:len(t.filter)-size]
+	default:
+		t.filter += key.Text
+	}
+}
+
+// move reports whether the key is one that moves.
+func (t *Top) move(name string) bool {
+	const far = 1 << 20
+	by := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -t.height / 2, "pgdown": t.height / 2, "home": -far, "end": far}[name]
+	if t.sheet != nil {
+		t.scroll = max(min(t.scroll+by, len(t.sheetLines())-t.height+1), 0)
+	} else if cycles, at := t.cycles(); by != 0 && len(cycles) > 0 {
+		if t.selected = cycles[max(min(at+by, len(cycles)-1), 0)]; at+by < 0 {
+			t.selected = nil
+		}
+	}
+	return by != 0
+}
+
+func (t *Top) command(name string) {
+	switch t.scroll = 0; name {
+	case "?":
+		t.sheet = func(s Screen) string { return s.paint(bold, "Keys") + "\n" + topKeys }
+	case "enter":
+		if cycles, at := t.cycles(); len(cycles) > 0 {
+			t.sheet = func(s Screen) string { return s.cycle(cycles[at]) }
+		}
+	case "!":
+		if shown := t.shown; shown != nil && shown.Stuck != nil {
+			t.sheet = func(s Screen) string { return s.stuck(shown.Stuck) }
+		}
+	case "tab":
+		t.ranking++
+	case "s":
+		t.reordered, t.selected = !t.reordered, nil
+	case "/":
+		t.typing, t.filter = true, ""
+	case "esc":
+		t.filter, t.selected = "", nil
+	case "p", "space":
+		t.paused = !t.paused && t.live()
+	case "t":
+		if !t.live() {
+			t.board, t.selected = (t.board+1)%len(t.boards), nil
+			t.shown = t.boards[t.board].Snapshot()
+		}
+	}
+}
+
+func (t *Top) passes(text string) bool {
+	return strings.Contains(strings.ToLower(text), strings.ToLower(t.filter))
+}
+
+// cycles returns those that pass the filter, in order, and which is selected.
+func (t *Top) cycles() (all []*cycle.Cycle, selected int) {
+	if t.shown == nil {
+		return nil, 0
+	}
+	for _, c := range slices.Backward(t.shown.Cycles) {
+		passes := t.passes(c.Verdict)
+		for s := range c.Root.All() {
+			if passes = passes || slices.ContainsFunc(s.SomeNames(), t.passes); passes {
+				break
+			}
+		}
+		if passes {
+			all = append(all, c)
+		}
+	}
+	if t.reordered {
+		slices.SortFunc(all, analyze.Longer)
+	}
+	return all, max(slices.Index(all, t.selected), 0)
+}
