@@ -116,6 +116,7 @@ linters:
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/analyze$
         inspect:
           files: ["**/internal/inspect/*.go", "!$test"]
           list-mode: lax
@@ -126,7 +127,6 @@ linters:
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
-            - github.com/schedprobe/schedprobe/internal/view$
         agent:
           files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax

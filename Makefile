@@ -9,7 +9,7 @@ KUBE_VERSIONS ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schedprobe
 PLANE := $(TOOLS)/kube-1.34.3
 
-.PHONY: build demo demo-kube test test-unit test-e2e test-versions test-all bench lint generate
+.PHONY: build demo demo-kube test test-unit test-e2e test-screens test-versions test-all bench lint generate
 
 build:
 	go build -o bin/probe ./cmd/probe
@@ -24,7 +24,7 @@ demo-kube: | $(PLANE)
 
 test: test-unit test-e2e
 
-test-all: test test-versions
+test-all: test test-screens test-versions
 
 test-unit:
 	go test $(TESTFLAGS) ./...
@@ -32,6 +32,10 @@ test-unit:
 # These build as you, and then run themselves again under sudo.
 test-e2e:
 	go -C test/e2e test -count=1 -timeout 20m $(TESTFLAGS) .
+
+# Also needs tmux and chromium.
+test-screens:
+	go -C test/e2e test -count=1 $(TESTFLAGS) ./screens
 
 # Also needs micromamba, gcc and patchelf.
 test-versions: | $(PLANE) $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSIONS:%=$(TOOLS)/go-%)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -72,9 +71,8 @@ func (f *inspectFlags) inspect(args []string) error {
 		_, err = io.WriteString(stdout, answer.String())
 		return err
 	}
-	encoder := json.NewEncoder(stdout)
+	encoder := cycle.NewEncoder(stdout)
 	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
 	return encoder.Encode(answer)
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -67,9 +66,7 @@ func results() *bufio.Writer { return buffered(os.Stdout, "the results") }
 func show[A *analyze.Answer | *analyze.Diff](format string, answer A, text func(view.Screen) string) error {
 	stdout := destination{os.Stdout, "the results"}
 	if format == "json" {
-		encoder := json.NewEncoder(stdout)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(answer)
+		return cycle.NewEncoder(stdout).Encode(answer)
 	}
 	_, err := io.WriteString(stdout, text(screenOf(os.Stdout)))
 	return err

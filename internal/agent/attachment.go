@@ -115,10 +115,11 @@ func (a *Attachment) header() *cycle.Header {
 		sites = "plain"
 	}
 	host, _ := os.Hostname() // left empty if there is none
+	container, pod := s.process.Container()
 	text := func(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 	return &cycle.Header{
 		Schema: cycle.Schema, Target: fmt.Sprintf("%d-%08x", s.process.PID, rand.Uint32()), Start: cycle.Time{Time: time.Now()}, Version: a.config.Version,
-		Process: cycle.Process{PID: s.process.PID, Name: text(s.process.Exe.Base()), Host: text(host)},
+		Process: cycle.Process{PID: s.process.PID, Name: text(s.process.Exe.Base()), Host: text(host), Container: container, Pod: pod},
 		Binary:  cycle.Binary{Path: text(s.process.Exe.Path), GoVersion: s.goVersion, Arch: s.plan.Arch.Name},
 		Profile: s.plan.Profile.Name, Detail: a.config.Plan.Detail, Sites: sites, Budget: a.config.Budget.String(), Warnings: s.plan.Complaints(),
 		Keep: cycle.Keep(a.config.Keep), Kinds: s.plan.Kinds, Levels: s.plan.Levels(),

@@ -18,6 +18,8 @@ type silence struct {
 
 	search     *stall.Search
 	nextSearch bpf.Ktime
+	// retries counts the searches that were made again since the last answer.
+	retries int
 	// account says what the scheduler is doing, once that has been told.
 	account string
 }
@@ -25,6 +27,9 @@ type silence struct {
 // firstSearch is early, so that a cycle which hung before the attach has been
 // sampled for a while when it is called stuck.
 const firstSearch = 500 * time.Millisecond
+
+// maxRetries is how often a search is made again that may have missed the goroutine.
+const maxRetries = 5
 
 // listen finds out what the scheduler is doing, and returns how long the next read may take.
 func (v *vigil) listen(now bpf.Ktime) time.Duration {
@@ -45,10 +50,16 @@ func (v *vigil) listen(now bpf.Ktime) time.Duration {
 		if !v.search.Step() {
 			return 5 * time.Millisecond
 		}
-		found, v.search = v.search.Found, nil
+		done := v.search
+		if found, v.search = done.Found, nil; found == nil && done.Elusive && v.retries < maxRetries {
+			v.retries++
+			return 5 * time.Millisecond
+		}
+		v.retries = 0
 	}
 	if found != nil && found.InCycle {
 		v.begin(overdue{Open: decode.Open{Start: v.since, G: found.G, GoID: decode.GoID(found.ID)}, unseen: true})
+		v.overdue.nextReport = max(v.config.Stuck, now.Sub(v.since)+firstSearch/2) // so that it has samples by then
 		return 0
 	}
 	length := now.Sub(v.since)

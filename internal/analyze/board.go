@@ -33,7 +33,6 @@ type Snapshot struct {
 	// Rankings are of the latest so much time, which is Ranked.
 	Rankings []Ranking
 	Ranked   time.Duration
-	Weights  Weights
 	// Cycles holds the slow ones, and the slowest of every few seconds.
 	Cycles []*cycle.Cycle
 	// Stuck is the latest report, or nil. On a live board, its cycle is still open.
@@ -128,7 +127,7 @@ func (b *Board) Snapshot() *Snapshot {
 	if t == nil {
 		return nil
 	}
-	s := &Snapshot{Header: t.Header, Summary: t.Summary, Pulse: slices.Clip(b.pulse), Rankings: t.Rankings(), Weights: t.Weights(), Cycles: slices.Clone(b.cycles), Stuck: b.stuck}
+	s := &Snapshot{Header: t.Header, Summary: t.Summary, Pulse: slices.Clip(b.pulse), Rankings: t.Rankings(), Cycles: slices.Clone(b.cycles), Stuck: b.stuck}
 	if t.Summary != nil {
 		s.Ranked = t.Summary.Elapsed
 	}

@@ -83,7 +83,9 @@ func Compare(a, b *Report, factor float64) *Diff {
 	before, after := rootOf(a.Tally.Summary).Mean, rootOf(b.Tally.Summary).Mean
 	least := time.Duration(material * float64(min(before, after)))
 	for _, c := range append(compareKinds(a, b, factor), compareNames(a, b, factor)...) {
-		if c.Time+c.Calls != "" && c.Added.Abs() >= least {
+		// Windows see a few calls, with cold caches, so the cycles must bear them out.
+		borneOut := !c.Before.Estimated && !c.After.Estimated || float64(after-before)/float64(cmp.Or(c.Added, 1)) >= most && (after-before).Abs() >= 2*least
+		if c.Time+c.Calls != "" && c.Added.Abs() >= least && borneOut {
 			d.Changes = append(d.Changes, c)
 		} else if c.Time, c.Calls = "", ""; c.Name == "" {
 			d.Unchanged = append(d.Unchanged, c)
@@ -139,12 +141,14 @@ func compareKinds(a, b *Report, factor float64) (all []Comparison) {
 		seen[key] = true
 		x, y := a.operation(key), b.operation(key)
 		c := Comparison{Tags: cycle.Tags{Level: op.Level, Phase: op.Phase}, Before: a.load(&x), After: b.load(&y)}
-		// A mean can rest on one call that was preempted, so a quantile must have moved with it.
+		// A mean can rest on one call that was preempted, and one quantile can lie between two
+		// sorts of call. So two quantiles must have moved with it.
 		moved := func(p, q time.Duration) bool {
 			return ratio(float64(p), float64(q)) >= factor && p < q == (x.Mean < y.Mean)
 		}
 		calls := min(x.Calls(), y.Calls())
-		timed := calls >= enough && moved(x.P50, y.P50) || calls >= 100*enough && moved(x.P95, y.P95) && ratio(float64(x.Mean), float64(y.Mean)) >= factor*factor
+		timed := calls >= enough && moved(x.P75, y.P75) && (moved(x.P50, y.P50) || moved(x.P90, y.P90)) ||
+			calls >= 100*enough && moved(x.P90, y.P90) && moved(x.P95, y.P95)
 		c.judge(factor, timed && !a.swings.entries[key].overlaps(b.swings.entries[key]), apart(float64(x.InCycles), float64(x.Cycles), float64(y.InCycles), float64(y.Cycles)))
 		all = append(all, c)
 	}

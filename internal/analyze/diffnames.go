@@ -10,10 +10,10 @@ import (
 // compareNames goes by the kept cycles. It leaves out requests, whose names never
 // come again, and a name that is the only one of its level and phase.
 func compareNames(a, b *Report, factor float64) (all []Comparison) {
-	wa, wb := a.Tally.Weights(), b.Tally.Weights()
-	covered := min(wa.Covered, wb.Covered) >= most && !wa.OfKept && !wb.OfKept
-	cyclesA, cyclesB := float64(a.Tally.Traced[a.Tally.rankTier()]), float64(b.Tally.Traced[b.Tally.rankTier()])
 	for level, names := range namesOf(a.Tally, b.Tally) {
+		wa, wb := a.Tally.Weights(level), b.Tally.Weights(level)
+		covered := min(wa.Covered, wb.Covered) >= 0.9 && !wa.OfKept && !wb.OfKept
+		cyclesA, cyclesB := float64(a.Tally.Traced[a.Tally.rankTier(level)]), float64(b.Tally.Traced[b.Tally.rankTier(level)])
 		perPhase := map[string]int{}
 		for key := range names {
 			perPhase[key.phase]++

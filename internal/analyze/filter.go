@@ -37,7 +37,7 @@ func (f *Filter) Header(h *cycle.Header) error {
 
 // Cycle implements cycle.Output.
 func (f *Filter) Cycle(c *cycle.Cycle) error {
-	figures := cycle.Figures{Duration: c.Duration, Detail: c.Detail, Matched: matches(f.rules.Matches, c.Root)}
+	figures := cycle.Figures{Duration: c.Duration, Detail: c.Detail, Failed: c.Root.Failed, Matched: matches(f.rules.Matches, c.Root)}
 	if f.number != nil && *f.number != c.Number || !f.accepts(&figures, max(c.Start.Sub(f.start.Time), 0)) {
 		return nil
 	}

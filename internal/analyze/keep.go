@@ -60,7 +60,7 @@ func (r *Rules) Threshold() time.Duration {
 	return *r.Slow
 }
 
-// spreadEvery is the mean time between two cycles of one length and detail that Spread keeps.
+// spreadEvery is the mean time between two cycles of one class and detail that Spread keeps.
 const spreadEvery = 500 * time.Millisecond
 
 // A judge applies rules that were given.
@@ -68,12 +68,12 @@ type judge struct {
 	rules  Rules
 	random *rand.Rand
 	// next is when Spread takes another cycle.
-	next [cycle.NumTiers][cycle.NumBands]time.Duration
+	next [cycle.NumTiers][cycle.NumClasses]time.Duration
 }
 
 func (j *judge) accepts(f *cycle.Figures, now time.Duration) bool {
 	r := &j.rules
-	if next := &j.next[f.Detail][cycle.BandOf(f.Duration)]; r.Spread && now >= *next {
+	if next := &j.next[f.Detail][cycle.ClassOf(f.Duration, f.Failed)]; r.Spread && now >= *next {
 		*next = now + time.Duration(j.random.Int64N(int64(2*spreadEvery))) // so as not to lock on to a rhythm
 		return true
 	}

@@ -18,6 +18,7 @@ type Ranking struct {
 	Above bool
 	// Forgot is set if there were too many names to hold the lightest.
 	Forgot    bool
+	Weights   Weights
 	Consumers []Consumer
 }
 
@@ -36,16 +37,15 @@ func bySize(a, b Consumer) int {
 	return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.Info, b.Info))
 }
 
-// Weights returns those of the rankings.
-func (t *Tally) Weights() Weights { return t.Weigh(t.rankTier()) }
+// Weights returns those by which a level is ranked.
+func (t *Tally) Weights(level string) Weights { return t.Weigh(t.rankTier(level)) }
 
 // Rankings begins with whoever owns the requests, then those above it, and ends
 // with the requests and what lies below them.
 func (t *Tally) Rankings() (all []Ranking) {
-	w := t.Weights()
 	for name := range t.levels {
 		for _, sample := range []bool{false, true} {
-			if r := t.rank(name, sample, &w); len(r.Consumers) > 0 {
+			if r := t.rank(name, sample); len(r.Consumers) > 0 {
 				all = append(all, r)
 			}
 		}
@@ -60,15 +60,19 @@ func (t *Tally) Rankings() (all []Ranking) {
 	return all
 }
 
-func (t *Tally) rank(name string, sample bool, w *Weights) Ranking {
+func (t *Tally) rank(name string, sample bool) Ranking {
 	l, requests := t.levels[name], t.levels[t.Header.Levels.Request]
-	r := Ranking{Level: name, Sample: sample, Above: requests == nil || l.depth < requests.depth, Forgot: l.names.forgot}
+	r := Ranking{Level: name, Sample: sample, Above: requests == nil || l.depth < requests.depth, Forgot: l.names.forgot, Weights: t.Weights(name)}
 	var seen float64
 	for key, a := range l.names.entries {
 		if t.tier(name, key.phase) == cycle.TierNode != sample || !sample && len(a.whole) == 0 {
 			continue
 		}
-		c := a.consumer(w)
+		c := a.consumer(&r.Weights)
+		// The cycles that a request's only one stands for were other requests'.
+		if spent, calls := a.whole.Seen(); l == requests && a.spans == 1 {
+			c.Share, c.Calls = r.Weights.Share(spent), calls
+		}
 		if c.Level, c.Phase = name, key.phase; sample {
 			c.Share, c.Calls, seen = a.time, a.calls, seen+a.time
 		}
@@ -106,7 +110,7 @@ func (a *account) consumer(w *Weights) Consumer {
 // Reasons ranks those of refusals by the time that went to them. Each has the name
 // of the latest to be refused.
 func (t *Tally) Reasons() (all []Consumer) {
-	w := t.Weights()
+	w := t.Weights(t.Header.Levels.Request)
 	for _, a := range t.reasons.entries {
 		all = append(all, a.consumer(&w))
 	}

@@ -18,7 +18,7 @@ type Repeat struct {
 	Cycles   int
 	From, To time.Time
 
-	// latest is the number of the last, and longest its longest span of the request.
+	// latest is the number of the last, and longest the voice of its reason.
 	latest  uint64
 	longest time.Duration
 }
@@ -30,7 +30,7 @@ const repeatedFrom = 3
 
 // repeats holds each request that has been tried, and not seen to be placed.
 type repeats struct {
-	level string
+	header *cycle.Header
 	bounded[string, Repeat, *Repeat]
 }
 
@@ -43,7 +43,7 @@ func (r *repeats) add(c *cycle.Cycle) {
 }
 
 func (r *repeats) walk(c *cycle.Cycle, s *cycle.Span, owner string) {
-	if s.Level != r.level {
+	if s.Level != r.header.Levels.Request {
 		for _, child := range s.Children {
 			r.walk(c, child, cmp.Or(s.Name, owner))
 		}
@@ -60,8 +60,8 @@ func (r *repeats) walk(c *cycle.Cycle, s *cycle.Span, owner string) {
 	if e.Cycles == 0 || e.latest != c.Number {
 		e.Cycles, e.latest, e.longest = e.Cycles+1, c.Number, -1
 	}
-	if e.Owner, e.Request, e.To = cmp.Or(owner, e.Owner), s.Name, c.Start.Time; s.Duration > e.longest {
-		e.longest, e.Reason = s.Duration, fuller(e.Reason, cmp.Or(s.Info, s.State))
+	if e.Owner, e.Request, e.To = cmp.Or(owner, e.Owner), s.Name, c.Start.Time; voice(r.header, s) > e.longest {
+		e.longest, e.Reason = voice(r.header, s), fuller(e.Reason, cmp.Or(s.Info, s.State))
 	}
 }
 

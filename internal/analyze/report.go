@@ -35,7 +35,7 @@ const slowest = 10
 
 // Header implements cycle.Output.
 func (r *Report) Header(h *cycle.Header) error {
-	r.Tally, r.Causes, r.repeats.level = NewTally(h, nil), map[cycle.Cause]time.Duration{}, h.Levels.Request
+	r.Tally, r.Causes, r.repeats.header = NewTally(h, nil), map[cycle.Cause]time.Duration{}, h
 	return nil
 }
 

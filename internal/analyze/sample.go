@@ -1,14 +1,12 @@
 package analyze
 
 import (
-	"time"
-
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 // A Sample is the kept cycles of an attachment, as they stand to all of them. Keep
 // rules and the budget both prefer slow cycles, so a kept cycle stands only for those
-// of about its own length, whose time the summary has.
+// with its own outcome and about its own length, whose time the summary has.
 type Sample struct {
 	Header *cycle.Header
 	// Summary is the latest, or nil. since, if not nil, is the one at which the sample began.
@@ -16,7 +14,7 @@ type Sample struct {
 	// Cycles counts the kept ones, and Traced those in which all calls of a tier were seen.
 	Cycles uint64
 	Traced [cycle.NumTiers]uint64
-	time   [cycle.NumTiers][cycle.NumBands]float64
+	time   [cycle.NumTiers][cycle.NumClasses]float64
 }
 
 // Sees reports whether a cycle has all the calls of a tier.
@@ -30,14 +28,14 @@ func (s *Sample) Add(c *cycle.Cycle) {
 	for tier := range cycle.NumTiers {
 		if Sees(c, tier) {
 			s.Traced[tier]++
-			s.time[tier][cycle.BandOf(c.Duration)] += float64(c.Duration)
+			s.time[tier][c.Class()] += float64(c.Duration)
 		}
 	}
 }
 
 // Weights turn sums over the kept cycles that had some tier into sums over all cycles.
 type Weights struct {
-	byBand [cycle.NumBands]float64
+	byClass [cycle.NumClasses]float64
 	// Time is that of all cycles, and Cycles is their number. If OfKept is set,
 	// those are only the kept ones, which cannot stand for any others.
 	Time   float64
@@ -56,67 +54,75 @@ func (s *Sample) Weigh(tier cycle.Tier) Weights {
 	if !w.OfKept {
 		all, w.Cycles = s.lengths()
 	}
-	var standsFor [cycle.NumBands]float64
+	var standsFor [cycle.NumClasses]float64
 	var covered, seen float64
-	for band, t := range all {
-		w.Time, seen = w.Time+t, seen+kept[band]
+	for class, t := range all {
+		w.Time, seen = w.Time+t, seen+kept[class]
 		// Probes lengthen a cycle, and the slowest of some lies above the rest.
-		for _, near := range [...]int{band, band + 1, band - 1} {
-			if near >= 0 && near < len(kept) && kept[near] > 0 {
+		for _, near := range [...]int{class, class + 1, class - 1} {
+			if near >= 0 && near < len(kept) && cycle.Class(near).Failed() == cycle.Class(class).Failed() && kept[near] > 0 {
 				standsFor[near], covered = standsFor[near]+t, covered+t
 				break
 			}
 		}
 	}
-	for band, t := range standsFor {
-		w.byBand[band] = t / max(kept[band], 1)
+	for class, t := range standsFor {
+		w.byClass[class] = t / max(kept[class], 1)
 	}
 	w.Covered, w.Exact = covered/max(w.Time, 1), seen >= w.Time
 	return w
 }
 
 // lengths is the time of all cycles. Kept ones may have come since the summary.
-func (s *Sample) lengths() (times [cycle.NumBands]float64, cycles uint64) {
+func (s *Sample) lengths() (times [cycle.NumClasses]float64, cycles uint64) {
 	cycles = s.Summary.Cycles
 	for _, l := range s.Summary.Lengths {
-		times[cycle.BandOf(l.Below-1)] += float64(l.Time)
+		times[cycle.ClassOf(l.Below-1, l.Failed)] += float64(l.Time)
 	}
 	if s.since != nil {
 		cycles -= s.since.Cycles
 		for _, l := range s.since.Lengths {
-			times[cycle.BandOf(l.Below-1)] -= float64(l.Time)
+			times[cycle.ClassOf(l.Below-1, l.Failed)] -= float64(l.Time)
 		}
 	}
-	for band := range times {
-		times[band] = max(times[band], s.time[cycle.TierCycle][band])
+	for class := range times {
+		times[class] = max(times[class], s.time[cycle.TierCycle][class])
 	}
 	return times, max(cycles, s.Cycles)
 }
 
-// Sums are time and calls in kept cycles, apart by the length of those cycles.
+// Sums are time and calls in kept cycles, apart by the class of those cycles.
 type Sums []sum
 
 type sum struct {
-	band        cycle.Band
+	class       cycle.Class
 	time, calls float64
 }
 
-// Add adds to the sums for a cycle's length.
-func (s *Sums) Add(length time.Duration, time, calls float64) {
-	band := cycle.BandOf(length)
+// Add adds to the sums for a cycle's class.
+func (s *Sums) Add(c *cycle.Cycle, time, calls float64) {
+	class := c.Class()
 	for i := range *s {
-		if e := &(*s)[i]; e.band == band {
+		if e := &(*s)[i]; e.class == class {
 			e.time, e.calls = e.time+time, e.calls+calls
 			return
 		}
 	}
-	*s = append(*s, sum{band, time, calls})
+	*s = append(*s, sum{class, time, calls})
 }
 
 // Apply estimates the time and the calls in all cycles that are covered.
 func (w *Weights) Apply(s Sums) (time, calls float64) {
 	for _, e := range s {
-		time, calls = time+e.time*w.byBand[e.band], calls+e.calls*w.byBand[e.band]
+		time, calls = time+e.time*w.byClass[e.class], calls+e.calls*w.byClass[e.class]
+	}
+	return time, calls
+}
+
+// Seen returns the time and the calls as they are.
+func (s Sums) Seen() (time, calls float64) {
+	for _, e := range s {
+		time, calls = time+e.time, calls+e.calls
 	}
 	return time, calls
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -14,7 +13,9 @@ import (
 type Tally struct {
 	Sample
 	tiers map[kindKey]cycle.Tier
-	kinds bounded[kindKey, account, *account]
+	// ranked has, for each level, the tier of the cycles by which its names are ranked.
+	ranked map[string]cycle.Tier
+	kinds  bounded[kindKey, account, *account]
 	// levels are apart, so that a flood of requests cannot push out an application.
 	levels  map[string]*level
 	reasons bounded[string, account, *account]
@@ -55,9 +56,9 @@ type step struct {
 
 // NewTally returns an empty tally. since is nil, or the summary after which it begins.
 func NewTally(h *cycle.Header, since *cycle.Summary) *Tally {
-	t := &Tally{Sample: Sample{Header: h, Summary: since, since: since}, tiers: map[kindKey]cycle.Tier{}, levels: map[string]*level{}}
+	t := &Tally{Sample: Sample{Header: h, Summary: since, since: since}, tiers: map[kindKey]cycle.Tier{}, ranked: map[string]cycle.Tier{}, levels: map[string]*level{}}
 	for _, k := range h.Kinds {
-		t.tiers[kindKey{k.Level, k.Phase}] = k.Tier
+		t.tiers[kindKey{k.Level, k.Phase}], t.ranked[k.Level] = k.Tier, max(t.ranked[k.Level], min(k.Tier, cycle.TierObject))
 	}
 	return t
 }
@@ -69,8 +70,12 @@ func (t *Tally) tier(level, phase string) cycle.Tier {
 	return cycle.TierObject
 }
 
-// rankTier is the one whose cycles are ranked: all names must come from the same cycles.
-func (t *Tally) rankTier() cycle.Tier { return min(t.Header.Detail, cycle.TierObject) }
+func (t *Tally) rankTier(level string) cycle.Tier {
+	if tier, ok := t.ranked[level]; ok {
+		return tier
+	}
+	return cycle.TierObject
+}
 
 // Add takes a kept cycle.
 func (t *Tally) Add(c *cycle.Cycle) {
@@ -91,33 +96,33 @@ func (t *Tally) walk(s *cycle.Span, part float64, inRequest bool) (reason string
 	c, tier, own := t.cycle, t.tier(s.Level, s.Phase), part*float64(s.Duration)
 	kind, isLike := t.kinds.at(kindKey{s.Level, s.Phase}), func(p step) bool { return p.span.Level == s.Level && p.span.Phase == s.Phase }
 	if kind.time, kind.calls = kind.time+own, kind.calls+float64(s.Count); Sees(c, tier) && !slices.ContainsFunc(t.path, isLike) {
-		kind.whole.Add(c.Duration, own, float64(s.Count))
+		kind.whole.Add(c, own, float64(s.Count))
 	}
-	ranked, named := tier < cycle.TierNode && Sees(c, t.rankTier()), t.account(s)
+	ranked, named := tier < cycle.TierNode && Sees(c, t.rankTier(s.Level)), t.account(s)
 	here := step{span: s}
 	if named != nil && ranked {
 		here.named = named
-		named.whole.Add(c.Duration, own, float64(s.Count))
+		named.whole.Add(c, own, float64(s.Count))
 		for _, p := range slices.Backward(t.path) {
 			if p.named != nil && p.span.Level == s.Level {
-				p.named.whole.Add(c.Duration, -own, 0)
+				p.named.whole.Add(c, -own, 0)
 				break
 			}
 		}
 	}
 
-	isRequest, longest := s.Level == t.Header.Levels.Request, time.Duration(0)
+	isRequest, longest := s.Level == t.Header.Levels.Request, time.Duration(-1)
 	t.path, part = append(t.path, here), part*Fit(s)
 	for _, child := range s.Children {
-		if below := t.walk(child, part, inRequest || isRequest); below != "" && child.Duration > longest && (s.Failed || 2*child.Duration > s.Duration) {
-			reason, longest = below, child.Duration
+		if below := t.walk(child, part, inRequest || isRequest); below != "" && voice(t.Header, child) > longest && (s.Failed || 2*child.Duration > s.Duration) {
+			reason, longest = below, voice(t.Header, child)
 		}
 	}
 	t.path = t.path[:len(t.path)-1]
 
 	if s.Failed && s.Info != "" && (isRequest || reason == "") {
-		if reason = s.Info; ranked && !inRequest && s.Level != t.Header.Levels.Node {
-			t.reasons.at(generalOf(reason)).note(reason, s).whole.Add(c.Duration, own, float64(s.Count))
+		if reason = s.Info; tier < cycle.TierNode && Sees(c, t.rankTier(t.Header.Levels.Request)) && !inRequest && s.Level != t.Header.Levels.Node {
+			t.reasons.at(generalOf(reason)).note(reason, s).whole.Add(c, own, float64(s.Count))
 		}
 	}
 	if named != nil {
@@ -151,18 +156,4 @@ func (a *account) note(reason string, s *cycle.Span) *account {
 		a.refused += calls
 	}
 	return a
-}
-
-// generalOf is a reason without the sample that differs from cycle to cycle.
-func generalOf(reason string) string {
-	general, _, _ := strings.Cut(reason, cycle.Sampled)
-	return general
-}
-
-// fuller returns the later of two reasons, unless it is only the earlier one without its sample.
-func fuller(earlier, later string) string {
-	if later == "" || later == generalOf(earlier) {
-		return earlier
-	}
-	return later
 }

@@ -19,7 +19,7 @@ type Totals struct {
 	windowStart time.Duration
 	incomplete  uint64
 	examined    uint64
-	lengths     [cycle.NumBands]cycle.Length
+	lengths     [cycle.NumClasses]cycle.Length
 	// calls counts, by kind, those since the previous cycle ended.
 	calls    []uint64
 	counters [len(cycle.CounterNames)]cycle.Total
@@ -57,7 +57,7 @@ func (t *Totals) ObserveCycle(f *cycle.Figures) {
 	if f.Returned {
 		t.window.whole[cycle.TierCycle]++
 	}
-	length := &t.lengths[cycle.BandOf(f.Duration)]
+	length := &t.lengths[cycle.ClassOf(f.Duration, f.Failed)]
 	length.Cycles, length.Time = length.Cycles+1, length.Time+f.Duration
 	for kind, n := range t.calls {
 		if tier := t.kinds[kind].Tier; tier == cycle.TierCycle && f.Returned || f.Complete && tier <= f.Detail {
@@ -95,8 +95,8 @@ func (t *Totals) Summarize(elapsed time.Duration) *cycle.Summary {
 	}
 	t.all.take(&t.window)
 	t.windowStart, s.Operations = elapsed, t.all.operations(t.kinds)
-	for band, length := range t.lengths {
-		if length.Below = cycle.Band(band).Below(); length.Cycles > 0 {
+	for class, length := range t.lengths {
+		if length.Below, length.Failed = cycle.Class(class).Band().Below(), cycle.Class(class).Failed(); length.Cycles > 0 {
 			s.Lengths = append(s.Lengths, length)
 		}
 	}

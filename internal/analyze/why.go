@@ -186,7 +186,7 @@ func (w *Why) below(c *cycle.Cycle, s *cycle.Span) (found bool) {
 	return found
 }
 
-// attempt lets a success speak for a cycle, or else the span that took the longest.
+// attempt lets a success speak for a cycle, or else the span with the loudest voice.
 func (w *Why) attempt(c *cycle.Cycle, s *cycle.Span, name string) {
 	r := w.requests.at(name)
 	if r.Attempts == 0 || c.Number != r.Cycle {
@@ -195,9 +195,9 @@ func (w *Why) attempt(c *cycle.Cycle, s *cycle.Span, name string) {
 		}
 		r.Cycle, r.At, r.Node, r.longest = c.Number, c.Start, "", -1
 	}
-	length := s.Duration
+	length := voice(w.sample.Header, s)
 	if !s.Failed && s.Ended == "" {
-		length += c.Duration
+		length += 2 * firstVoice
 	}
 	if length <= r.longest || s.Ended != "" && r.State != "" {
 		return

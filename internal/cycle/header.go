@@ -50,7 +50,7 @@ type Keep struct {
 	Matches []Match        `json:"matches,omitempty"`
 	// Sample is the chance of keeping any cycle.
 	Sample float64 `json:"sample,omitempty"`
-	// Spread keeps a few cycles a second of each Band and detail.
+	// Spread keeps a few cycles a second of each Class and detail.
 	Spread bool `json:"spread,omitempty"`
 	All    bool `json:"all,omitempty"`
 }

@@ -21,6 +21,8 @@ type Figures struct {
 	Complete bool
 	// Returned is set if the root was seen to return, so that Duration is exact.
 	Returned bool
+	// Failed is set if the root did.
+	Failed   bool
 	Counters Counters
 	// Estimated is set if the node trials and rejections are estimates.
 	Estimated bool

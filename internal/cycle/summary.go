@@ -1,7 +1,6 @@
 package cycle
 
 import (
-	"math/bits"
 	"time"
 )
 
@@ -32,7 +31,7 @@ type Summary struct {
 	LostEvents uint64 `json:"lostEvents"`
 	Cost       Cost   `json:"cost"`
 
-	// Lengths sorts the cycles by their length, and Traced counts, by tier, those
+	// Lengths sorts the cycles by their length and outcome, and Traced counts, by tier, those
 	// in which all of its calls were seen.
 	Lengths []Length        `json:"lengths,omitempty"`
 	Traced  map[Tier]uint64 `json:"traced,omitempty"`
@@ -99,25 +98,3 @@ func (o *Operation) Calls() uint64 { return o.Successes + o.Failures }
 
 // Title is the name of its spans.
 func (o *Operation) Title() string { return Tags{Level: o.Level, Phase: o.Phase}.Title() }
-
-// A Length is the cycles of one Band.
-type Length struct {
-	Below  time.Duration `json:"belowNs"`
-	Cycles uint64        `json:"cycles"`
-	Time   time.Duration `json:"timeNs"`
-}
-
-// A Band is a range of lengths, from half of Below up to it.
-type Band uint8
-
-// The first band begins at 0, and the last has no end.
-const (
-	NumBands  Band = 40
-	bandShift      = 10
-)
-
-// BandOf returns the band that holds a length.
-func BandOf(d time.Duration) Band { return min(Band(bits.Len64(uint64(d)>>bandShift)), NumBands-1) }
-
-// Below is the length at which the next band begins.
-func (b Band) Below() time.Duration { return 1 << (b + bandShift) }

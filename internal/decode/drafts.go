@@ -140,6 +140,7 @@ func (dec *Decoder) end(d *draft) {
 	if reported {
 		d.observe(root)
 		d.conclude()
+		d.figures.Failed = root.failed
 		dec.opts.Observer.ObserveCycle(&d.figures)
 		dec.opts.Ended(d)
 	} else if d.number == dec.number-1 {

@@ -19,9 +19,7 @@ type lines struct {
 
 func newLines(w io.Writer) lines {
 	buffer := bufio.NewWriter(w)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	return lines{buffer: buffer, encoder: encoder}
+	return lines{buffer: buffer, encoder: cycle.NewEncoder(buffer)}
 }
 
 // Flush implements cycle.Output.

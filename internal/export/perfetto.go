@@ -3,7 +3,6 @@ package export
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -32,7 +31,7 @@ func NewPerfetto(w io.Writer) *Perfetto {
 
 // Close ends the file.
 func (p *Perfetto) Close() error {
-	_, err := p.out.WriteString("\n]}\n")
+	_, err := p.out.WriteString("]}\n")
 	return cmp.Or(p.err, err, p.out.Flush())
 }
 
@@ -59,14 +58,10 @@ type eventArgs struct {
 }
 
 func (p *Perfetto) write(e traceEvent) {
-	text, err := json.Marshal(e)
 	if p.events++; p.events > 1 {
 		_ = p.out.WriteByte(',') // the next write has its error
 	}
-	if err == nil {
-		_, err = fmt.Fprintf(p.out, "\n%s", text)
-	}
-	p.err = cmp.Or(p.err, err)
+	p.err = cmp.Or(p.err, cycle.NewEncoder(p.out).Encode(e))
 }
 
 // Process returns the output for another attachment.

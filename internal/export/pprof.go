@@ -74,7 +74,7 @@ func (f *flame) add(parent *frame, c *cycle.Cycle, s *cycle.Span, part float64) 
 	}
 	at, self := parent.below[name], part*float64(s.Duration)
 	if at == nil && f.file.frames == maxFrames {
-		parent.self.Add(c.Duration, self, 0)
+		parent.self.Add(c, self, 0)
 		return
 	}
 	if at == nil {
@@ -89,12 +89,13 @@ func (f *flame) add(parent *frame, c *cycle.Cycle, s *cycle.Span, part float64) 
 		f.add(at, c, child, part)
 		self -= part * float64(child.Duration)
 	}
-	at.self.Add(c.Duration, max(self, 0), float64(s.Count))
+	at.self.Add(c, max(self, 0), float64(s.Count))
 }
 
 // Close writes the profile.
 func (p *Pprof) Close() error {
 	p.profile.SampleType = []*profile.ValueType{{Type: "calls", Unit: "count"}, {Type: "time", Unit: "nanoseconds"}}
+	p.profile.Mapping = []*profile.Mapping{{ID: 1, File: "cycles", HasFunctions: true}}
 	for _, f := range p.flames {
 		w := f.sample.Weigh(f.tier())
 		p.walk(&f.root, nil, &w)
@@ -129,7 +130,7 @@ func (p *Pprof) place(name string) *profile.Location {
 	if p.places[name] == nil {
 		id := uint64(len(p.places) + 1)
 		function := &profile.Function{ID: id, Name: cycle.Printable(name)}
-		p.places[name] = &profile.Location{ID: id, Line: []profile.Line{{Function: function}}}
+		p.places[name] = &profile.Location{ID: id, Mapping: p.profile.Mapping[0], Line: []profile.Line{{Function: function}}}
 		p.profile.Function, p.profile.Location = append(p.profile.Function, function), append(p.profile.Location, p.places[name])
 	}
 	return p.places[name]

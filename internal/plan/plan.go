@@ -72,13 +72,16 @@ func (p *Plan) Joins(how profile.Join) bool {
 	return slices.ContainsFunc(p.Hooks, func(h *Hook) bool { return h.Joins == how })
 }
 
-// Levels returns those of the first spans that try a request, and a node.
+// Levels returns that of the first span which tries a request, and that of the first
+// other which is a trial.
 func (p *Plan) Levels() (l cycle.Levels) {
-	for _, s := range slices.Backward(p.Profile.Spans) {
-		if s.Tries != nil && !s.Trial {
+	for _, s := range p.Profile.Spans {
+		if s.Tries != nil && l.Request == "" {
 			l.Request = s.Level
 		}
-		if s.Trial {
+	}
+	for _, s := range p.Profile.Spans {
+		if s.Trial && s.Level != l.Request && l.Node == "" {
 			l.Node = s.Level
 		}
 	}

@@ -51,9 +51,7 @@ type Writer struct {
 // bufio.Writer share it, and so never split each other's lines.
 func NewWriter(w io.Writer) *Writer {
 	buffer := bufio.NewWriter(w)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	return &Writer{buffer: buffer, encoder: encoder}
+	return &Writer{buffer: buffer, encoder: cycle.NewEncoder(buffer)}
 }
 
 // Header writes the header line.

@@ -49,3 +49,22 @@ func TestCreateOverwritesNothing(t *testing.T) {
 		t.Errorf("Create returned %v, and left %q", err, left)
 	}
 }
+
+func TestOverwriteMakesAPrivateFileAndFollowsNoLink(t *testing.T) {
+	dir := t.TempDir()
+	path, link := filepath.Join(dir, "run.jsonl"), filepath.Join(dir, "link")
+	if err := errors.Join(os.WriteFile(path, []byte("old"), 0o644), os.Symlink(path, link)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Create(link, true); err == nil {
+		t.Error("a link was followed, or replaced")
+	}
+	f, err := Create(path, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	if info, _ := os.Stat(path); info.Size() != 0 || info.Mode().Perm() != 0o600 {
+		t.Errorf("it has %d bytes, and the mode %v", info.Size(), info.Mode())
+	}
+}

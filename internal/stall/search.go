@@ -20,6 +20,8 @@ type Search struct {
 
 	// Found is nil, once the search is done, if no goroutine is in a cycle or in its loop.
 	Found *Finding
+	// Elusive is set if a goroutine ran, and no sample caught it in its own code.
+	Elusive bool
 }
 
 // A Finding is the scheduling goroutine, and what it is doing.
@@ -62,6 +64,7 @@ func (s *Search) examine(g Goroutine) *Finding {
 	v, alive := s.look(g)
 	if alive && v.onThread() {
 		s.catch(&v)
+		s.Elusive = s.Elusive || v.status != inSyscall && len(v.stack.calls) == 0
 	}
 	holds := func(names []string) bool {
 		return slices.ContainsFunc(v.inner, func(name string) bool { return slices.Contains(names, name) })

@@ -49,7 +49,7 @@ func chartOf(part int, cycles []*cycle.Cycle, pulse analyze.Pulse) (c chart) {
 	start := slices.MinFunc(times, time.Time.Compare)
 	extent := max(slices.MaxFunc(times, time.Time.Compare).Sub(start), time.Millisecond)
 	log := func(d time.Duration) float64 { return math.Log10(float64(max(d, 1))) }
-	low, high := math.Floor(log(slices.Min(lengths))), math.Floor(log(slices.Max(lengths)))+1
+	low, high := log(slices.Min(lengths))-0.25, log(slices.Max(lengths))+0.25
 	x := func(t time.Time) float64 {
 		return math.Round(plotLeft + (plotRight-plotLeft)*float64(t.Sub(start))/float64(extent))
 	}
@@ -66,9 +66,12 @@ func chartOf(part int, cycles []*cycle.Cycle, pulse analyze.Pulse) (c chart) {
 		c.P50 += fmt.Sprintf(step, x(b.End.Add(-b.Duration)), y(b.P50), x(b.End))
 		c.P99 += fmt.Sprintf(step, x(b.End.Add(-b.Duration)), y(b.P99), x(b.End))
 	}
-	for power := low; power <= min(high, 18); power++ {
-		d := time.Duration(math.Pow(10, power))
-		c.Lengths = append(c.Lengths, tick{y(d), cycle.DurationText(d)})
+	for power := time.Duration(1); power < 1e18; power *= 10 {
+		for _, d := range []time.Duration{power, 2 * power, 5 * power} {
+			if low <= log(d) && log(d) <= high && (d == power || high-low < 3) {
+				c.Lengths = append(c.Lengths, tick{y(d), cycle.DurationText(d)})
+			}
+		}
 	}
 	for i := range time.Duration(5) {
 		at := start.Add(extent / 4 * i)

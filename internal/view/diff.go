@@ -66,6 +66,13 @@ func perText(l *analyze.Load, per *float64) string {
 	return approximate(l.Estimated, number(*per))
 }
 
+func perCallText(l *analyze.Load) string {
+	if l.PerCall == 0 {
+		return "none"
+	}
+	return cycle.DurationText(l.PerCall)
+}
+
 func comparisonTable(all []analyze.Comparison) *table {
 	t := tableOf("", "#time per call", "#calls per cycle", "#per placement", "")
 	for _, c := range all {
@@ -73,7 +80,7 @@ func comparisonTable(all []analyze.Comparison) *table {
 		if a.PerPlacement != nil || b.PerPlacement != nil {
 			perPlacement = perText(a, a.PerPlacement) + " → " + perText(b, b.PerPlacement)
 		}
-		t.add(subjectOf(&c), cycle.DurationText(a.PerCall)+" → "+cycle.DurationText(b.PerCall), perText(a, a.PerCycle)+" → "+perText(b, b.PerCycle), perPlacement, kindOfChange(&c))
+		t.add(subjectOf(&c), perCallText(a)+" → "+perCallText(b), perText(a, a.PerCycle)+" → "+perText(b, b.PerCycle), perPlacement, kindOfChange(&c))
 	}
 	return t
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // findings says what stands out, the gravest first.
-func findings(r *analyze.Report, rankings []analyze.Ranking, w *analyze.Weights) (lines []string) {
+func findings(r *analyze.Report, rankings []analyze.Ranking) (lines []string) {
 	if s := r.LongestStuck; s != nil {
 		which := "A cycle that began unseen"
 		if s.Number != nil {
@@ -17,7 +17,7 @@ func findings(r *analyze.Report, rankings []analyze.Ranking, w *analyze.Weights)
 		}
 		lines = append(lines, fmt.Sprintf("%s was stuck for at least %s: %s", which, cycle.DurationText(s.Age), s.Verdict))
 	}
-	lines = append(lines, consumerFindings(rankings, w)...)
+	lines = append(lines, consumerFindings(rankings)...)
 	if r.Slow > 0 {
 		c := r.Slowest[0]
 		lines = append(lines, fmt.Sprintf("Slow cycles: %s. The slowest, cycle %d, took %s: %s", cycle.Grouped(r.Slow), c.Number, cycle.DurationText(c.Duration), analyze.Explain(c)))
@@ -39,8 +39,12 @@ func findings(r *analyze.Report, rankings []analyze.Ranking, w *analyze.Weights)
 			lines = append(lines, "At the end, "+s.Silence)
 		}
 	}
-	if w.Covered < 0.5 && w.Time > 0 {
-		lines = append(lines, "The rankings cover only "+cycle.PercentText(w.Covered)+" of the time in cycles: to cover it all, record with --spread")
+	if h, w := r.Tally.Header, r.Tally.Weights(r.Tally.Header.Levels.Request); w.Covered < 0.5 && w.Time > 0 {
+		fix := "record with --spread"
+		if h.Keep.Spread || h.Keep.All {
+			fix = "record for longer, or with a higher --budget or --detail"
+		}
+		lines = append(lines, "The rankings cover only "+cycle.PercentText(w.Covered)+" of the time in cycles: "+fix)
 	}
 	if len(lines) == 0 {
 		return []string{"No cycle was kept"}
@@ -50,27 +54,36 @@ func findings(r *analyze.Report, rankings []analyze.Ranking, w *analyze.Weights)
 
 // consumerFindings names the leader of each ranking that has one, but of those above the
 // requests only the first, since it explains those around it.
-func consumerFindings(rankings []analyze.Ranking, w *analyze.Weights) (lines []string) {
-	const notable = 0.2
-	whole, above := "the time in cycles", false
-	if w.OfKept {
-		whole = "the time in kept cycles"
-	}
+func consumerFindings(rankings []analyze.Ranking) (lines []string) {
+	const notable, notableInSample = 0.2, 0.8
+	above := false
 	for _, r := range rankings {
-		c := r.Consumers[0]
-		share, of, least := shareText(c.Share, w), whole, notable*w.Covered
+		c, least := r.Consumers[0], notable*r.Weights.Covered
 		if r.Sample {
-			share, of, least = cycle.PercentText(c.Share), "the time that was seen of such calls, at "+cycle.DurationText(c.PerCall)+" a node", 0.5
+			least = notableInSample
 		}
 		if c.Share == 0 || c.Share < least || len(r.Consumers) > 1 && c.Share < 2*r.Consumers[1].Share || above && r.Above {
 			continue
 		}
 		above = above || r.Above
-		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s takes %s of %s: %s", c.Title(), c.Name, share, of, c.Info), ": "))
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s takes %s: %s", c.Title(), c.Name, leadersShare(&r), c.Info), ": "))
 	}
 	if len(lines) == 0 && len(rankings) > 0 && !rankings[0].Sample {
-		c := rankings[0].Consumers[0]
-		return []string{fmt.Sprintf("No one [%s] stands out: the largest, %s, takes %s of %s", c.Level, c.Name, shareText(c.Share, w), whole)}
+		r := &rankings[0]
+		return []string{fmt.Sprintf("No one [%s] stands out: the largest, %s, takes %s", r.Level, r.Consumers[0].Name, leadersShare(r))}
 	}
 	return lines
+}
+
+func leadersShare(r *analyze.Ranking) string {
+	switch c, w := &r.Consumers[0], &r.Weights; {
+	case r.Sample:
+		return cycle.PercentText(c.Share) + " of the time that was seen of such calls, at " + cycle.DurationText(c.PerCall) + " a node"
+	case w.OfKept:
+		return cycle.PercentText(c.Share) + " of the time in kept cycles"
+	case w.Covered < 0.9:
+		return "at least " + shareText(c.Share, w) + " of the time in cycles"
+	default:
+		return shareText(c.Share, w) + " of the time in cycles"
+	}
 }

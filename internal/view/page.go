@@ -97,8 +97,9 @@ type (
 	bar struct {
 		Depth                          int
 		Title, Name, Time, State, Info string
-		Left, Width                    float64
-		Failed, Folded                 bool
+		Failed                         bool
+		// In percent of the cycle. Folded calls fill only a part of their width.
+		Left, Width, Filled float64
 	}
 )
 
@@ -151,7 +152,7 @@ func appendBars(bars []bar, s *cycle.Span, length time.Duration, depth int) []ba
 	state, _ := stateOf(s)
 	bars = append(bars, bar{
 		Depth: depth, Title: r.title, Name: r.name, Time: approximate(s.Sampled, cycle.DurationText(s.Duration)), State: state, Info: s.Info,
-		Left: percent(s.Offset), Width: percent(s.End() - s.Offset), Failed: s.Failed || s.Ended != "", Folded: s.Count > 1,
+		Left: percent(s.Offset), Width: percent(s.End() - s.Offset), Failed: s.Failed || s.Ended != "", Filled: min(percent(s.Duration), percent(s.End()-s.Offset)),
 	})
 	for _, c := range s.Children {
 		bars = appendBars(bars, c, length, depth+1)

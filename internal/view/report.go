@@ -20,13 +20,13 @@ const shownRows = 8
 func (s Screen) Report(r *analyze.Report) string { return s.sections(reportOf(r)) }
 
 func reportOf(r *analyze.Report) []section {
-	t, w := r.Tally, r.Tally.Weights()
+	t := r.Tally
 	rankings := worthShowing(t.Rankings())
-	all := []section{{Title: titleOf(t.Header), Basis: extentOf(&t.Sample)}, {Title: "Findings", Lines: findings(r, rankings, &w)}}
+	all := []section{{Title: titleOf(t.Header), Basis: extentOf(&t.Sample)}, {Title: "Findings", Lines: findings(r, rankings)}}
 	for _, ranking := range rankings {
-		all = append(all, rankingOf(&ranking, &w))
+		all = append(all, rankingOf(&ranking))
 	}
-	all = append(all, operationsOf(t), reasonsOf(t, &w), causesOf(r), slowestOf(r), repeatsOf(r))
+	all = append(all, operationsOf(t), reasonsOf(t), causesOf(r), slowestOf(r), repeatsOf(r))
 	all = slices.DeleteFunc(all, func(s section) bool { return s.Table != nil && len(s.Table.Rows) == 0 })
 	if t.Summary != nil {
 		all = append(all, section{Title: "Totals", Basis: "over all cycles", Lines: slices.Concat(counterLines(t.Summary), []string{costLine(t.Summary)}, t.Header.Warnings)})
@@ -80,8 +80,8 @@ func callsText(calls float64, w *analyze.Weights) string {
 	return approximate(!w.Exact && !w.OfKept, cycle.Grouped(int64(math.Round(calls))))
 }
 
-func consumerTable(r *analyze.Ranking, w *analyze.Weights, consumers []analyze.Consumer) *table {
-	t := tableOf("#time", "name", "mostly in", "#calls", "#each", "#failed", "latest reason")
+func consumerTable(r *analyze.Ranking, consumers []analyze.Consumer) *table {
+	w, t := &r.Weights, tableOf("#time", "name", "mostly in", "#calls", "#each", "#failed", "latest reason")
 	if r.Sample {
 		w = &analyze.Weights{Exact: true}
 	}
@@ -91,8 +91,8 @@ func consumerTable(r *analyze.Ranking, w *analyze.Weights, consumers []analyze.C
 	return t
 }
 
-func rankingOf(r *analyze.Ranking, w *analyze.Weights) section {
-	s := section{Title: "Time by [" + r.Level + "]", Basis: basisOf(w), Table: consumerTable(r, w, first(r.Consumers))}
+func rankingOf(r *analyze.Ranking) section {
+	s := section{Title: "Time by [" + r.Level + "]", Basis: basisOf(&r.Weights), Table: consumerTable(r, first(r.Consumers))}
 	if r.Sample {
 		s.Title, s.Basis = s.Title+", on each node", "over the calls that were seen, which windows make a sample; shares are of their time"
 	}
@@ -116,21 +116,28 @@ func operationsOf(t *analyze.Tally) section {
 	if t.Summary == nil {
 		return s
 	}
-	for _, op := range t.Summary.Operations {
+	w := t.Weigh(min(t.Header.Detail, cycle.TierObject))
+	if !w.Exact && !w.OfKept {
+		s.Notes = []string{"time is " + strings.TrimPrefix(basisOf(&w), "~ ")}
+	}
+	for i, op := range t.Summary.Operations {
 		share := ""
-		if part, exact, known := t.ShareOf(&op); known && !t.Weights().OfKept {
+		if part, exact, known := t.ShareOf(&op); i == 0 {
+			share = "100%"
+		} else if known && !w.OfKept {
 			share = approximate(!exact, cycle.PercentText(part))
 		}
 		s.Table.add(op.Title(), share, approximate(op.Sampled, cycle.Grouped(op.Successes)), approximate(op.Sampled, cycle.Grouped(op.Failures)),
 			cycle.DurationText(op.Mean), cycle.DurationText(op.P50), cycle.DurationText(op.P90), cycle.DurationText(op.P99))
-		if op.Sampled {
-			s.Notes = []string{"~ before a count: only some of the calls were seen; before a share: estimated from the kept cycles"}
-		}
+	}
+	if slices.ContainsFunc(t.Summary.Operations, func(op cycle.Operation) bool { return op.Sampled }) {
+		s.Notes = append(s.Notes, "~ before a count: only some of the calls were seen")
 	}
 	return s
 }
 
-func reasonsOf(t *analyze.Tally, w *analyze.Weights) section {
+func reasonsOf(t *analyze.Tally) section {
+	w := new(t.Weights(t.Header.Levels.Request))
 	s := section{Title: "Refusals", Basis: basisOf(w), Table: tableOf("#time", "#calls", "such as", "reason")}
 	for _, c := range first(t.Reasons()) {
 		s.Table.add(shareText(c.Share, w), callsText(c.Calls, w), c.Name, c.Info)

@@ -70,10 +70,14 @@ func (t *Top) overview() []string {
 		title += fmt.Sprintf(" · target %d of %d", t.board+1, len(t.boards))
 	}
 	length := func(v float64) string { return cycle.DurationText(time.Duration(v)) }
-	cost := fmt.Sprintf("tracing cost %s a second · %s lost · %s dropped",
-		length(float64(sum.Cost.Overhead)/max(sum.Elapsed.Seconds(), 1e-3)), plural(sum.LostEvents, "event"), plural(sum.Dropped, "cycle"))
+	cost := "tracing cost " + length(float64(sum.Cost.Overhead)/max(sum.Elapsed.Seconds(), 1e-3)) + "/s"
 	if work := sum.Cost.Busy - sum.Cost.Overhead; work > 0 {
-		cost = strings.Replace(cost, " · ", " ("+cycle.PercentText(float64(sum.Cost.Overhead)/float64(work))+" of cycles) · ", 1)
+		cost += ", " + cycle.PercentText(float64(sum.Cost.Overhead)/float64(work)) + " of cycles"
+	}
+	if lost := " · lost " + plural(sum.LostEvents, "event") + ", " + plural(sum.Dropped+sum.Missed, "cycle"); len(lossLines(sum)) > 0 {
+		cost += s.paint(red, lost)
+	} else {
+		cost += " · nothing lost"
 	}
 	alert := s.paint(faint, cycle.Printable(t.notice))
 	if stuck := t.shown.Stuck; stuck != nil {
@@ -112,7 +116,7 @@ func (t *Top) trend(label string, of func(analyze.Beat) float64, text func(float
 }
 
 func (t *Top) consumers(height int) []string {
-	s, w, rankings := t.screen(), &t.shown.Weights, worthShowing(t.shown.Rankings)
+	s, rankings := t.screen(), worthShowing(t.shown.Rankings)
 	if len(rankings) == 0 {
 		return fill([]string{s.paint(bold, "Consumers") + s.paint(faint, "  no name has been seen yet")}, height)
 	}
@@ -122,13 +126,13 @@ func (t *Top) consumers(height int) []string {
 		by = "calls"
 		slices.SortStableFunc(consumers, func(a, b analyze.Consumer) int { return cmp.Compare(b.Calls, a.Calls) })
 	}
-	basis := fmt.Sprintf("  over %s, %s of the time covered", t.shown.Ranked.Round(time.Second), cycle.PercentText(w.Covered))
+	basis := fmt.Sprintf("  over %s, %s of the time covered", t.shown.Ranked.Round(time.Second), cycle.PercentText(r.Weights.Covered))
 	if r.Sample {
 		basis = "  on each node, among the calls that were seen"
-	} else if w.OfKept {
+	} else if r.Weights.OfKept {
 		basis = "  over the kept cycles only"
 	}
-	table := consumerTable(&r, w, consumers[:max(min(len(consumers), height-3), 0)])
+	table := consumerTable(&r, consumers[:max(min(len(consumers), height-3), 0)])
 	return fill(append([]string{s.paint(bold, "["+cycle.Printable(r.Level)+"] by "+by) + s.paint(faint, basis)}, s.columns(table, false)...), height)
 }
 

@@ -17,6 +17,8 @@ import (
 
 const nobody = 65534
 
+var asNobody = fmt.Sprintf("setpriv --reuid %d --regid %[1]d --clear-groups ", nobody)
+
 // isolated runs a script that sees no process but its own, so that a search for a
 // scheduler can find none that the test did not start.
 func isolated(t *testing.T, script string) *rig.Process {
@@ -39,7 +41,6 @@ func checkRefusal(t *testing.T, p *rig.Process, code int, pattern string) {
 }
 
 func TestBadTargets(t *testing.T) {
-	asNobody := fmt.Sprintf("setpriv --reuid %d --regid %[1]d --clear-groups ", nobody)
 	for script, pattern := range map[string]string{
 		"probe trace --pid 4000":                                   "no such process",
 		"sleep 60 & sleep 0.2; probe trace --pid $!":               "sleep.*not a Go executable",

@@ -163,7 +163,7 @@ func (c *collector) totals(t *testing.T) (map[string]uint64, pcommon.Map) {
 func wantedTotals(s *cycle.Summary) map[string]uint64 {
 	sum := func(c cycle.Counter) uint64 { return uint64(s.Counters[c].Sum.N) }
 	want := map[string]uint64{
-		"schedprobe.cycles": s.Cycles, "schedprobe.cycle.duration": s.Cycles, "schedprobe.events.lost": 0, "schedprobe.cycle.open.age": 0,
+		"schedprobe.cycles": s.Cycles, "schedprobe.cycle.duration": s.Cycles, "schedprobe.cycles.kept": s.Kept, "schedprobe.overhead": 0, "schedprobe.events.lost": 0, "schedprobe.cycle.open.age": 0,
 		"schedprobe.requests.tried": sum(cycle.RequestsTried), "schedprobe.requests.placed": sum(cycle.RequestsPlaced), "schedprobe.nodes.used": sum(cycle.NodesUsed),
 		"schedprobe.node.trials": sum(cycle.NodeTrials), "schedprobe.nodes.rejected": sum(cycle.NodesRejected),
 	}
@@ -222,7 +222,7 @@ func TestEndpointThatIsDown(t *testing.T) {
 			code := p.Wait()
 			r, said := rig.Parse(t, p.Stdout.String()), p.Stderr.String()
 			if code != 1 || len(r.Cycles) != 3 || r.Summary.Dropped != 3 || strings.Count(said, address+": ") > 2 ||
-				strings.Count(said, "probe: send") != 1 || !strings.Contains(said, "connection refused") {
+				strings.Count(said, "probe: warning: send") != 1 || !strings.Contains(said, "connection refused") {
 				t.Errorf("exit %d, %d cycles, %d dropped:\n%s", code, len(r.Cycles), r.Summary.Dropped, said)
 			}
 

@@ -34,7 +34,7 @@ func main() {
 			return 2
 		}
 		code := 0
-		for _, m := range slices.Concat(slowdowns(), spanCosts(), answers(), footprints(), kubeMeasures(), causes()) {
+		for _, m := range slices.Concat(slowdowns(), spanCosts(), answers(), footprints(), kubeMeasures(), causes(), reports()) {
 			if wanted.MatchString(m.name) && !m.take() {
 				code = 1
 			}

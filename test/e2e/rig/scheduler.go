@@ -64,10 +64,7 @@ func StartScheduler(t T, cmd *exec.Cmd) *Scheduler {
 // Kube starts a control plane from one directory, with the kube-scheduler of another.
 func Kube(t T, plane, scheduler string, nodes int) *Scheduler {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "kube")
-	Must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	s := StartScheduler(t, exec.Command(Bin(KubeBuild.Name), "--dir", dir, "--nodes", fmt.Sprint(nodes),
+	s := StartScheduler(t, exec.Command(Bin(KubeBuild.Name), "--dir", TempDir(t), "--nodes", fmt.Sprint(nodes),
 		"--bin", filepath.Join(plane, "bin"), "--scheduler", filepath.Join(scheduler, "bin", "kube-scheduler")))
 	t.Cleanup(func() {
 		s.Signal(syscall.SIGTERM)

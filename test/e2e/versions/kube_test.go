@@ -3,6 +3,7 @@ package versions
 import (
 	"encoding/json"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +22,8 @@ type truth struct {
 func TestKubeScheduler(t *testing.T) {
 	each(t, *schedulers, func(t *testing.T, dir string) {
 		k := rig.Kube(t, *plane, dir, 100)
-		full := rig.Trace(t, k.Scheduler, "--all", "--budget", "off", "--buffer", "65536")
+		path := filepath.Join(t.TempDir(), "run.jsonl.zst")
+		full := rig.Trace(t, k.Scheduler, "--all", "--budget", "off", "--buffer", "65536", "--write", path)
 		frugal := rig.Trace(t, k.Scheduler, "--all")
 		for _, command := range []string{"pods 1000", "extended", "preempt", "misfit"} {
 			k.Ask(command)
@@ -43,6 +45,11 @@ func TestKubeScheduler(t *testing.T) {
 		t.Run("extender", func(t *testing.T) { checkExtender(t, first(t, &exact, "default/extended-1001")) })
 		t.Run("preemption", func(t *testing.T) { checkPreemption(t, first(t, &exact, "default/urgent-training-1003")) })
 		t.Run("plugins", func(t *testing.T) { checkPlugins(t, &exact) })
+		t.Run("questions", func(t *testing.T) {
+			rig.ExpectOutput(t, `Time by \[pod\]\n[^\n]*\n[^\n]*\n[^\n]* http://127.0.0.1:\d+/filter +extender +1 +3\d\d ms`, "report", path)
+			rig.ExpectOutput(t, `Time by \[plugin\], on each node.* TaintToleration +filter `, "report", path)
+			rig.ExpectOutput(t, `misfit-1004 was tried .*└ 70 nodes: NodeResourcesFit: Insufficient cpu.*└ 30 nodes: TaintToleration`, "why", "misfit-1004", "--from", path)
+		})
 	})
 }
 

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// schema1 is what probe wrote of the YuniKorn example and of kube-scheduler 1.34.3, joined
+// by cat. Every later release must read it, so it is never written anew.
+const schema1 = "testdata/schema1.jsonl"
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func writeFile(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "run.jsonl")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func succeed(t *testing.T, args ...string) string {
+	t.Helper()
+	stdout, stderr, code := run(t, args...)
+	if code != 0 {
+		t.Fatalf("%q exited with %d:\n%s", args, code, stderr)
+	}
+	return stdout
+}
+
+func TestSchema1IsShown(t *testing.T) {
+	checkCalls(t, "schema1.txt", 0, "report "+schema1, "report "+schema1+" --cycle 7", "report "+schema1+" --match name=extended-2 --format tree",
+		"why etl-7 --from "+schema1, "why misfit-1 --from "+schema1, "why misfit --from "+schema1, "diff "+schema1+" "+schema1)
+}
+
+// holds reports whether JSON has all that other JSON has.
+func holds(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		object, ok := got.(map[string]any)
+		for key, value := range want {
+			ok = ok && holds(object[key], value)
+		}
+		return ok
+	case []any:
+		list, ok := got.([]any)
+		for i, value := range want {
+			ok = ok && len(list) == len(want) && holds(list[i], value)
+		}
+		return ok
+	default:
+		return cmp.Equal(got, want)
+	}
+}
+
+func TestSchema1IsReadWhole(t *testing.T) {
+	packed := filepath.Join(t.TempDir(), "run.jsonl.zst")
+	succeed(t, "report", schema1, "--write", packed)
+	want, got := strings.Split(readFile(t, schema1), "\n"), strings.Split(succeed(t, "report", packed, "--format", "json"), "\n")
+	if len(got) != len(want) || len(readFile(t, packed)) > len(readFile(t, schema1))/4 {
+		t.Fatalf("%d lines came of %d, through %d bytes", len(got), len(want), len(readFile(t, packed)))
+	}
+	for i := range len(want) - 1 {
+		var before, after any
+		if json.Unmarshal([]byte(want[i]), &before) != nil || json.Unmarshal([]byte(got[i]), &after) != nil || !holds(after, before) {
+			t.Errorf("line %d has lost something:\n%s", i+1, cmp.Diff(before, after))
+		}
+	}
+}
+
+func TestFailures(t *testing.T) {
+	checkCalls(t, "failures.txt", 1, "report no-such-file", "report testdata/help.txt", "report testdata", "report /dev/null", "report "+schema1+" --cycle 8",
+		"report "+schema1+" --write testdata/help.txt", "report /dev/zero")
+}
+
+func TestNamesStayText(t *testing.T) {
+	const hostile = `<script>alert(1)</script>\"'\n\u001b]0;x\u0007\u009b2J` + "\xff"
+	// Every string that the target, or a forged file, could have chosen.
+	text := readFile(t, schema1)
+	for _, key := range strings.Fields("name info state level phase function file reason verdict request node host profile target ended budget") {
+		text = strings.ReplaceAll(text, `"`+key+`":"`, `"`+key+`":"`+hostile)
+	}
+	path, name := writeFile(t, text), "<script>alert(1)</script>\"'\n\x1b]0;x\a\u009b2J\uFFFDetl-7"
+	calls := [][]string{{"why", name, "--from", path}, {"why", name, "--from", path, "--format", "json"}, {"diff", path, path}}
+	for _, format := range strings.Fields("text tree json activities mantis perfetto html") {
+		calls = append(calls, []string{"report", path, "--format", format})
+	}
+	for _, call := range calls {
+		stdout, stderr, code := run(t, call...)
+		format, steers := call[len(call)-1], func(r rune) bool { return unicode.IsControl(r) && r != '\n' }
+		if code != 0 || !utf8.ValidString(stdout) || strings.ContainsFunc(stdout+stderr, steers) || format != "mantis" && !strings.Contains(stdout, "alert(1)") {
+			t.Errorf("%q exited with %d, lost the name, or can steer a terminal: %s", call, code, stderr)
+		}
+		if format == "html" && strings.Count(stdout, "<script") != 1 || format == "perfetto" && !json.Valid([]byte(stdout)) {
+			t.Errorf("a name has broken out of %s", format)
+		}
+	}
+	packed, err := gzip.NewReader(strings.NewReader(succeed(t, "report", path, "--format", "pprof")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if profile, _ := io.ReadAll(packed); bytes.Contains(profile, []byte("\x1b]0;")) || !bytes.Contains(profile, []byte("alert(1)")) {
+		t.Error("the profile lost the name, or can steer a terminal")
+	}
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+func reports() []measure {
+	return []measure{
+		{"report steady", func(b *bench) { reportSpeed(b, "steady") }},
+		{"report too-large", func(b *bench) { reportSpeed(b, "too-large") }},
+	}
+}
+
+// reportSpeed reads real cycles, repeated to fill a file. Each round has requests of its own.
+func reportSpeed(b *bench, load string) {
+	s := yunikorn(b, load, 100)
+	p := rig.Trace(b, s.PID(), "--all", "--budget", "off", "--count", "50")
+	p.Succeed()
+	s.Kill()
+	lines := strings.SplitAfter(p.Stdout.String(), "\n")
+	header, cycles, summary := lines[0], strings.Join(lines[1:len(lines)-2], ""), lines[len(lines)-2]
+
+	path := filepath.Join(rig.TempDir(b), "run.jsonl")
+	read := func(size int) (seconds, peak float64) {
+		file, err := os.Create(path)
+		rig.Must(b, err)
+		defer file.Close()
+		w := bufio.NewWriter(file)
+		fmt.Fprint(w, header)
+		for round := range size / len(cycles) {
+			fmt.Fprint(w, strings.ReplaceAll(cycles, "-exec-", fmt.Sprint("-", round, "-exec-")))
+		}
+		fmt.Fprint(w, summary)
+		rig.Must(b, w.Flush())
+		cmd, start := exec.Command(rig.Bin("probe"), "report", path), time.Now()
+		rig.Must(b, cmd.Run())
+		return time.Since(start).Seconds(), 1024 * float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	}
+	small, _ := read(1e8)
+	large, peak := read(1e9)
+	judge("1 GB", exactly(large).in(" s", 1), "≤ 20 s", exactly(large).atMost(20))
+	judge("peak resident memory", exactly(peak).in(" MB", 1e-6), "≤ 200 MB", exactly(peak).atMost(200e6))
+	judge("ten times the cycles", exactly(large/small).in(" × as long", 1), "≤ 10 ×", exactly(large/small).atMost(10))
+}

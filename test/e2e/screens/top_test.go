@@ -1,0 +1,115 @@
+package screens
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// A terminal is a shell with job control, in a tmux of its own.
+type terminal struct {
+	*testing.T
+	socket string
+}
+
+func newTerminal(t *testing.T) terminal {
+	term := terminal{t, filepath.Join(rig.TempDir(t), "tmux")}
+	term.tmux("new-session", "-d", "-x", "80", "-y", "24", "env", "PS1=ready> ", "PATH="+filepath.Dir(rig.Bin("probe"))+":/usr/bin:/bin", "bash", "--norc", "--noediting")
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(term.tmux("capture-pane", "-p"))
+		}
+		term.tmux("kill-server")
+	})
+	term.press("modes=$(stty -g)", "Enter")
+	return term
+}
+
+func (t terminal) tmux(args ...string) string {
+	t.Helper()
+	out, err := exec.Command("tmux", append([]string{"-u", "-f", "/dev/null", "-S", t.socket}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("tmux %v: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func (t terminal) press(keys ...string) { t.tmux(append([]string{"send-keys"}, keys...)...) }
+
+func (t terminal) await(pattern string) []string {
+	t.Helper()
+	var found []string
+	rig.Until(t, "/"+pattern+"/", func() bool {
+		found = regexp.MustCompile("(?s)" + pattern).FindStringSubmatch(t.tmux("capture-pane", "-p"))
+		return found != nil
+	})
+	return found
+}
+
+// awaitRestored wants the shell back, with its screen, its cursor and its modes.
+func (t terminal) awaitRestored(code int) {
+	t.Helper()
+	t.await(`ready>\s*$`)
+	t.press(`code=$?; printf '\033c'; [ "$modes" = "$(stty -g)" ] && echo restored $code`)
+	if state := t.tmux("display-message", "-p", "#{alternate_on} #{cursor_flag}"); state != "0 1\n" {
+		t.Errorf("the other screen and the cursor are %s", state)
+	}
+	t.press("Enter")
+	t.await(fmt.Sprint(`restored `, code, `\n`))
+}
+
+func TestTopLive(t *testing.T) {
+	s, term := rig.YuniKorn(t, "--load", "mixed", "--nodes", "5000"), newTerminal(t)
+	s.Do("resume")
+	term.press(fmt.Sprint("probe top --slow 5ms --stuck 1s --pid ", s.PID()), "Enter")
+	term.await(`^yunikorn pid .*cycles/s .*p99 .*tracing cost .*\[app\] by time[^\n]*\n[^\n]*\n[^\n]* etl-7 .*\n> .*q quit\n$`)
+	term.press("Enter")
+	term.await(`^cycle \d+ .*slow because: .*\[root\]`)
+	term.press("q", "?")
+	term.await(`^Keys`)
+	term.press("q", "Tab", "/", "batch", "Enter", "s", "p")
+	term.await(`PAUSED.*\[queue\] by calls[^\n]*\n[^\n]*\n[^\n]* root.batch [^\n]*\n\n.*slowest first`)
+	term.tmux("resize-window", "-x", "150", "-y", "40")
+	term.await(`^([^\n]*\n){39}filter: batch`)
+	term.await(`\n>[^\n]{100}`)
+	term.press("p")
+	s.Ask("slow-manager 60s")
+	term.await(`! stuck for .*notifyRMNewAllocation`)
+
+	term.press("C-z")
+	term.awaitRestored(128 + int(syscall.SIGSTOP))
+	term.press("fg", "Enter")
+	term.await(`^yunikorn pid`)
+	s.Kill()
+	term.await(`ENDED`)
+	term.press("q")
+	term.awaitRestored(0)
+}
+
+func TestTopFromAFileWithoutColour(t *testing.T) {
+	term := newTerminal(t)
+	for _, end := range []string{"C-c", "SIGTERM"} {
+		term.press(`NO_COLOR=1 sh -c 'printf "\033]2;%s\007" $$; exec probe top --from `+schema1+`'`, "Enter")
+		term.await(`target 1 of 2.*etl-7`)
+		term.press("t")
+		term.await(`^kube-scheduler .*extended-2`)
+		if screen := term.tmux("capture-pane", "-p", "-e"); strings.Contains(screen, "\x1b") {
+			t.Errorf("it has colour: %q", screen)
+		}
+		if end == "SIGTERM" {
+			pid, err := strconv.Atoi(strings.TrimSpace(term.tmux("display-message", "-p", "#{pane_title}")))
+			rig.Must(t, err)
+			rig.Must(t, syscall.Kill(pid, syscall.SIGTERM))
+		} else {
+			term.press(end)
+		}
+		term.awaitRestored(0)
+	}
+}
