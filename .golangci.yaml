@@ -46,10 +46,16 @@ linters:
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
+        privilege:
+          files: ["**/internal/privilege/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
         target:
           files: ["**/internal/target/*.go", "!$test"]
           list-mode: lax
           deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/privilege$
         bpf:
           files: ["**/bpf/*.go", "!$test"]
           list-mode: lax
@@ -71,6 +77,7 @@ linters:
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/internal/privilege$
             - github.com/schedprobe/schedprobe/bpf$
         decode:
           files: ["**/internal/decode/*.go", "!$test"]
@@ -142,6 +149,29 @@ linters:
             - github.com/schedprobe/schedprobe/internal/tracer$
             - github.com/schedprobe/schedprobe/internal/decode$
             - github.com/schedprobe/schedprobe/internal/stall$
+            - github.com/schedprobe/schedprobe/internal/analyze$
+            - github.com/schedprobe/schedprobe/internal/export$
+            - github.com/schedprobe/schedprobe/internal/privilege$
+        doctor:
+          files: ["**/internal/doctor/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/internal/privilege$
+            - github.com/schedprobe/schedprobe/internal/target$
+            - github.com/schedprobe/schedprobe/internal/budget$
+            - github.com/schedprobe/schedprobe/internal/tracer$
+            - github.com/schedprobe/schedprobe/internal/analyze$
+            - github.com/schedprobe/schedprobe/internal/agent$
+        api:
+          files: ["**/internal/api/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/analyze$
             - github.com/schedprobe/schedprobe/internal/export$
             - github.com/schedprobe/schedprobe/internal/view$

@@ -15,7 +15,7 @@ import (
 )
 
 func linuxCommands(stderr *notices) []*cobra.Command {
-	return []*cobra.Command{newTrace(stderr), newInspect()}
+	return []*cobra.Command{newTrace(stderr), newAgent(stderr), newInspect(), newDoctor()}
 }
 
 // liveFlags are those of every command that attaches: its target, and what that pays.

@@ -54,6 +54,9 @@ func report(err error, stderr *notices) int {
 	return 1
 }
 
+// extraCommands are added under build tags.
+var extraCommands []*cobra.Command
+
 func newRoot(stderr *notices) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "probe",
@@ -68,6 +71,7 @@ cycle as a tree: what took the time, what was decided, and why.`,
 	}
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return explainFlag(c, err) })
 	root.AddCommand(append(linuxCommands(stderr), newTop(stderr), newWhy(stderr), newReport(stderr), newDiff(stderr))...)
+	root.AddCommand(extraCommands...)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags, cmd.DisableFlagsInUseLine = false, true
 		complete(cmd)
@@ -75,11 +79,18 @@ cycle as a tree: what took the time, what was decided, and why.`,
 	return root
 }
 
+// version names the commit, where the build knew it.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok || info.Main.Version == "" {
+		return "(unknown)"
 	}
-	return "(unknown)"
+	for _, s := range info.Settings {
+		if s.Key == "vcs.revision" {
+			return info.Main.Version + " (commit " + s.Value + ")"
+		}
+	}
+	return info.Main.Version
 }
 
 func wrongCall(c *cobra.Command, problem string) error {

@@ -10,7 +10,11 @@ import (
 
 // notices writes to stderr in the background, so that a terminal on hold cannot
 // keep probes armed.
-type notices struct{ queue chan notice }
+type notices struct {
+	queue chan notice
+	// patience is how long wait may take.
+	patience time.Duration
+}
 
 // A notice is text, or a channel to close once all before it has been printed.
 type notice struct {
@@ -19,7 +23,7 @@ type notice struct {
 }
 
 func newNotices(w io.Writer) *notices {
-	n := &notices{make(chan notice, 1024)}
+	n := &notices{make(chan notice, 1024), 5 * time.Second}
 	go func() {
 		for next := range n.queue {
 			if next.printed != nil {
@@ -45,6 +49,12 @@ func (n *notices) say(message string) {
 
 func (n *notices) print(text string) { n.offer(notice{text: text}) }
 
+// Write prints a line of a log.
+func (n *notices) Write(line []byte) (int, error) {
+	n.print(string(line))
+	return len(line), nil
+}
+
 func (n *notices) offer(next notice) {
 	select {
 	case n.queue <- next:
@@ -58,6 +68,6 @@ func (n *notices) wait() {
 	n.offer(notice{printed: printed})
 	select {
 	case <-printed:
-	case <-time.After(5 * time.Second):
+	case <-time.After(n.patience):
 	}
 }

@@ -110,14 +110,14 @@ func (f *reportFlags) report(path string) (err error) {
 		sinks = append(sinks, replay)
 	}
 	err = f.read(path, func(h *cycle.Header) (cycle.Output, error) {
-		all := cycle.Outputs{found}
+		all := []cycle.Output{found}
 		for _, s := range sinks {
 			output, err := s.open(h)
 			if all = append(all, output); err != nil {
 				return nil, err
 			}
 		}
-		return analyze.NewFilter(f.keep, f.number, all), nil
+		return analyze.NewFilter(f.keep, f.number, cycle.Join(all...)), nil
 	})
 	if err == nil && f.number != nil && !found.any {
 		return fmt.Errorf("find cycle %d: it is not among those that were kept\nwithout --cycle, the report lists the slowest that were", *f.number)
@@ -164,6 +164,6 @@ func (f *reportFlags) converter(stdout *bufio.Writer) sink {
 		profile := export.NewPprof(stdout)
 		return sinkOf(profile.Attachment, profile.Close)
 	default:
-		return sinkOf(func() cycle.Output { return cycle.Outputs(printed(f.format, stdout, f.stderr)) }, stdout.Flush)
+		return sinkOf(func() cycle.Output { return cycle.Join(printed(f.format, stdout, f.stderr)...) }, stdout.Flush)
 	}
 }

@@ -87,7 +87,7 @@ func (all outputs) close(ctx context.Context, summarize func() *cycle.Summary) (
 	all.await(ctx, patience, cycle.Output.Flush)
 	s := summarize()
 	written := all.await(ctx, patience/2, func(o cycle.Output) error { return o.Summary(s) })
-	if all.abandon(); !written {
+	if !written {
 		return s, errBlocked
 	}
 	return s, all.failure()

@@ -3,8 +3,10 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/profile"
@@ -20,6 +22,20 @@ type Choice struct {
 	Command []string
 	// Profile is a name or a file; empty to detect it.
 	Profile string
+	// Profiles, unless nil, are those that Profile stands for.
+	Profiles []*profile.Profile
+}
+
+func (c *Choice) profiles() (_ []*profile.Profile, err error) {
+	if c.Profiles == nil {
+		c.Profiles, err = profile.Choose(c.Profile)
+	}
+	return c.Profiles, err
+}
+
+func isScheduler(e target.Executable, profiles []*profile.Profile) bool {
+	file, err := gobin.Open(e)
+	return err == nil && plan.Detect(file, profiles) != nil
 }
 
 // A subject is a scheduler that has a plan: a process, or a command yet to start.
@@ -36,7 +52,7 @@ type subject struct {
 }
 
 func prepare(c Choice, opts plan.Options) (*subject, error) {
-	profiles, err := profile.Choose(c.Profile)
+	profiles, err := c.profiles()
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +69,21 @@ func prepare(c Choice, opts plan.Options) (*subject, error) {
 		return nil, fmt.Errorf("trace %s: %w", what, err)
 	}
 	return s, nil
+}
+
+// Examine does all that tracing would, but attaches nothing. It says what it found, and
+// what it could not read.
+func Examine(c Choice) (found string, warnings []string, _ error) {
+	s, err := prepare(c, plan.Options{Detail: cycle.TierNode})
+	if err != nil {
+		return "", nil, err
+	}
+	defer s.close()
+	memory, _, err := s.process.OpenMemory()
+	if warnings = s.plan.Complaints(); err == nil {
+		err = cmp.Or(s.unsampled, memory.Close())
+	}
+	return fmt.Sprintf("pid %d (%s) is %s, built with %s", s.process.PID, s.exe.Path, s.plan.Profile.Name, s.goVersion), warnings, err
 }
 
 func find(c Choice, profiles []*profile.Profile) (*subject, error) {
@@ -72,10 +103,7 @@ func find(c Choice, profiles []*profile.Profile) (*subject, error) {
 	case c.Name != "":
 		p, err = target.Named(c.Name)
 	default:
-		p, err = target.Scheduler(profile.Names(profiles), func(e target.Executable) bool {
-			file, err := gobin.Open(e)
-			return err == nil && plan.Detect(file, profiles) != nil
-		})
+		p, err = target.Scheduler(profile.Names(profiles), func(e target.Executable) bool { return isScheduler(e, profiles) })
 	}
 	if err != nil {
 		return nil, err

@@ -40,6 +40,7 @@ func queued(valves ...*valve) outputs {
 }
 
 func finish(ctx context.Context, all outputs) error {
+	defer all.abandon()
 	_, err := all.close(ctx, func() *cycle.Summary { return &cycle.Summary{Dropped: all.dropped()} })
 	return err
 }

@@ -31,6 +31,7 @@ type run struct {
 	outputs outputs
 	// otlp is nil without telemetry. It never blocks, and so needs no queue.
 	otlp *export.Stream
+	sent bool
 
 	start bpf.Ktime
 	// fullAt is when the last cycle that was asked for was kept.
@@ -40,7 +41,8 @@ type run struct {
 }
 
 // Run traces until ctx ends, a limit is reached or the scheduler exits. It returns
-// the final summary if tracing began, even with an error.
+// the final summary if tracing began, even with an error. An output that is also an
+// Observer is told of every cycle.
 func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary, error) {
 	if err := a.subject.start(); err != nil {
 		return nil, err
@@ -54,9 +56,9 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 	if err != nil {
 		return nil, err
 	}
+	defer r.outputs.abandon()
+	defer r.endTelemetry(0) // if it does not come to its end
 	if err = r.arming.steer(r.reading(), cycle.NumTiers); err != nil {
-		r.endTelemetry(0)
-		r.outputs.abandon()
 		return nil, err
 	}
 	r.outputs.header(header)
@@ -71,9 +73,10 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 }
 
 func (r *run) endTelemetry(elapsed time.Duration) {
-	if r.otlp == nil {
+	if r.otlp == nil || r.sent {
 		return
 	}
+	r.sent = true
 	if r.config.Sole {
 		r.config.Telemetry.Hurry()
 	}
@@ -87,15 +90,22 @@ func (a *Attachment) newRun(header *cycle.Header, to []cycle.Output) (_ *run, er
 		Attachment: a, arming: newArming(a), nextSummary: c.SummaryEvery,
 		totals: analyze.NewTotals(p.Kinds, a.matchNeeds), outputs: outputs{direct: cycle.Discard{}},
 	}
-	var observer cycle.Observer = r.totals
+	observers := cycle.Observers{r.totals}
 	for _, output := range to {
 		r.outputs.queues = append(r.outputs.queues, newQueue(output))
+		if o, observes := output.(cycle.Observer); observes {
+			observers = append(observers, o)
+		}
 	}
 	if c.Telemetry != nil {
 		if r.otlp, err = c.Telemetry.Attach(header); err != nil {
 			return nil, err
 		}
-		r.outputs.direct, observer = r.otlp, append(r.otlp.Observers(), r.totals)
+		r.outputs.direct, observers = r.otlp, append(observers, r.otlp.Observers()...)
+	}
+	var observer cycle.Observer = observers
+	if len(observers) == 1 {
+		observer = r.totals
 	}
 	r.vigil = &vigil{run: r}
 	r.vigil.sampler, a.unsampled = a.newSampler()
@@ -227,7 +237,7 @@ func (r *run) gone(now time.Duration) bool {
 	if r.nextCheck = now + time.Second; p.Runs(r.subject.exe) {
 		return false
 	}
-	r.config.Notify(fmt.Sprintf("pid %d no longer runs the executable that was traced", p.PID))
+	r.config.Notify(fmt.Sprintf("pid %d has replaced the program that was traced", p.PID))
 	return true
 }
 

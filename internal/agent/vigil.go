@@ -146,7 +146,7 @@ func (v *vigil) reportStuck(now bpf.Ktime) {
 		s.Verdict = "the process is stopped, by a signal or a debugger"
 	}
 	if v.outputs.stuck(s); v.config.SayStuck {
-		v.config.Notify(fmt.Sprintf("a cycle has been open for %s: %s", cycle.DurationText(s.Age), s.Verdict))
+		v.config.Notify(fmt.Sprintf("warning: a cycle has been open for %s: %s", cycle.DurationText(s.Age), s.Verdict))
 	}
 }
 

@@ -34,36 +34,36 @@ func (Discard) Summary(*Summary) error { return nil }
 // Flush implements Output.
 func (Discard) Flush() error { return nil }
 
-// Outputs gives each result to all of its members, until one fails.
-type Outputs []Output
-
-func (all Outputs) each(write func(Output) error) error {
-	for _, o := range all {
-		if err := write(o); err != nil {
-			return err
+// Join returns an Output that gives each result to all of these, until one fails.
+func Join(all ...Output) Output {
+	return Relay(func(write func(Output) error) error {
+		for _, o := range all {
+			if err := write(o); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
+
+// A Relay is an Output that does the same with every result: it is given a function
+// that writes it.
+type Relay func(write func(Output) error) error
 
 // Header implements Output.
-func (all Outputs) Header(h *Header) error {
-	return all.each(func(o Output) error { return o.Header(h) })
-}
+func (r Relay) Header(h *Header) error { return r(func(o Output) error { return o.Header(h) }) }
 
 // Cycle implements Output.
-func (all Outputs) Cycle(c *Cycle) error { return all.each(func(o Output) error { return o.Cycle(c) }) }
+func (r Relay) Cycle(c *Cycle) error { return r(func(o Output) error { return o.Cycle(c) }) }
 
 // Async implements Output.
-func (all Outputs) Async(a *Async) error { return all.each(func(o Output) error { return o.Async(a) }) }
+func (r Relay) Async(a *Async) error { return r(func(o Output) error { return o.Async(a) }) }
 
 // Stuck implements Output.
-func (all Outputs) Stuck(s *Stuck) error { return all.each(func(o Output) error { return o.Stuck(s) }) }
+func (r Relay) Stuck(s *Stuck) error { return r(func(o Output) error { return o.Stuck(s) }) }
 
 // Summary implements Output.
-func (all Outputs) Summary(s *Summary) error {
-	return all.each(func(o Output) error { return o.Summary(s) })
-}
+func (r Relay) Summary(s *Summary) error { return r(func(o Output) error { return o.Summary(s) }) }
 
 // Flush implements Output.
-func (all Outputs) Flush() error { return all.each(Output.Flush) }
+func (r Relay) Flush() error { return r(Output.Flush) }

@@ -19,7 +19,8 @@ func NewMantis(w io.Writer, notify func(string)) *Mantis {
 	return &Mantis{lines: newLines(w), notify: notify}
 }
 
-type iteration struct {
+// An Iteration is a cycle's counters, as Mantis names them.
+type Iteration struct {
 	Number      uint64      `json:"iterationNumber"`
 	ToLaunch    cycle.Count `json:"numWorkersToLaunch"`
 	Launched    cycle.Count `json:"numWorkersLaunched"`
@@ -35,8 +36,10 @@ func (m *Mantis) Cycle(c *cycle.Cycle) error {
 		m.notify("numResourceAllocations and numSlavesRejected are estimates where the budget left the nodes unprobed\n" +
 			"--format json marks each estimate; --budget off counts every trial")
 	}
-	n := c.Counters
-	return m.encoder.Encode(iteration{
-		Number: c.Number, ToLaunch: n.RequestsTried, Launched: n.RequestsPlaced, ToUse: n.NodesUsed, Rejected: n.NodesRejected, Allocations: n.NodeTrials,
-	})
+	return m.encoder.Encode(IterationOf(c.Number, c.Counters))
+}
+
+// IterationOf returns that of a cycle.
+func IterationOf(number uint64, n cycle.Counters) Iteration {
+	return Iteration{Number: number, ToLaunch: n.RequestsTried, Launched: n.RequestsPlaced, ToUse: n.NodesUsed, Rejected: n.NodesRejected, Allocations: n.NodeTrials}
 }

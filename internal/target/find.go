@@ -6,9 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"syscall"
 
 	"github.com/prometheus/procfs"
+)
+
+// Why a search found no one process.
+var (
+	ErrNone    = errors.New("none is running")
+	ErrSeveral = errors.New("are running")
 )
 
 // Named pins the one process whose executable has the given base name.
@@ -22,15 +27,12 @@ func Named(name string) (*Process, error) {
 // Scheduler pins the one process whose executable is accepted. Each file is
 // judged once, however many processes run it.
 func Scheduler(known string, accept func(Executable) bool) (*Process, error) {
-	type inode struct{ device, number uint64 }
-	verdicts := map[inode]bool{}
+	verdicts := map[Edition]bool{}
 	once := func(e Executable) bool {
-		info, err := e.Stat()
+		key, err := e.Edition()
 		if err != nil {
 			return false
 		}
-		stat := info.Sys().(*syscall.Stat_t)
-		key := inode{stat.Dev, stat.Ino}
 		if _, judged := verdicts[key]; !judged {
 			verdicts[key] = accept(e)
 		}
@@ -74,10 +76,10 @@ func only(what, fix string, accept func(Executable) bool, mayBe func(comm string
 			choices = append(choices, fmt.Sprintf("--pid %d (%q)", p.PID, p.Exe.Path))
 			p.Close()
 		}
-		return nil, fmt.Errorf("find a %s: %d are running\nchoose one: %s", what, len(found), strings.Join(choices, ", "))
+		return nil, fmt.Errorf("find a %s: %d %w\nchoose one: %s", what, len(found), ErrSeveral, strings.Join(choices, ", "))
 	case unreadable > 0:
-		return nil, fmt.Errorf("find a %s: permission denied to read the executable of %d of the processes that might be it\n%s", what, unreadable, accessFix)
+		return nil, fmt.Errorf("find a %s: permission denied to read the executable of %d of the processes that might be it\n%s", what, unreadable, accessFix())
 	default:
-		return nil, fmt.Errorf("find a %s: none is running\n%s", what, fix)
+		return nil, fmt.Errorf("find a %s: %w\n%s", what, ErrNone, fix)
 	}
 }

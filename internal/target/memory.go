@@ -9,32 +9,45 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // OpenMemory opens the process's memory for reading, which neither stops nor
 // changes it. It also returns the address at which the program was entered.
 func (p *Process) OpenMemory() (_ *os.File, entry uint64, _ error) {
-	auxv, err := os.ReadFile(fmt.Sprintf("/proc/%d/auxv", p.PID))
+	auxv, err := p.readAuxv()
+	// A process has its new executable a moment before it has its new auxv.
+	for tries := 0; err == nil && entryIn(auxv) == 0 && tries < 100; tries++ {
+		time.Sleep(2 * time.Millisecond)
+		auxv, err = p.readAuxv()
+	}
 	var memory *os.File
 	if err == nil {
 		memory, err = os.Open(fmt.Sprintf("/proc/%d/mem", p.PID))
 	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return nil, 0, fmt.Errorf("read the memory of pid %d: %w\n%s", p.PID, fs.ErrPermission, accessFix)
+		return nil, 0, fmt.Errorf("read the memory of pid %d: %w\n%s", p.PID, fs.ErrPermission, accessFix())
 	case err != nil:
 		return nil, 0, fmt.Errorf("read the memory of pid %d: %w", p.PID, err)
 	case p.Exited(): // and the files may be those of its pid's next owner
 		_ = memory.Close()
 		return nil, 0, fmt.Errorf("read the memory of pid %d: it has exited", p.PID)
 	}
+	p.auxv = auxv
+	return memory, entryIn(auxv), nil
+}
+
+func (p *Process) readAuxv() ([]byte, error) { return os.ReadFile(fmt.Sprintf("/proc/%d/auxv", p.PID)) }
+
+func entryIn(auxv []byte) uint64 {
 	const atEntry = 9
 	for pair := range slices.Chunk(auxv, 16) {
 		if len(pair) == 16 && binary.NativeEndian.Uint64(pair) == atEntry {
-			entry = binary.NativeEndian.Uint64(pair[8:])
+			return binary.NativeEndian.Uint64(pair[8:])
 		}
 	}
-	return memory, entry, nil
+	return 0
 }
 
 // A Thread is the state of one of the process's threads.

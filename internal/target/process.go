@@ -3,6 +3,7 @@
 package target
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/schedprobe/schedprobe/internal/privilege"
 )
 
 // An Executable is a program's file, held open. It stays the same file if its
@@ -33,11 +36,13 @@ type Process struct {
 	Exe Executable
 
 	pidfd int
+	// auxv is what the kernel told the program as it began, once that has been read.
+	auxv []byte
 	// threads holds the ids that they have here, by those that the process has for them.
 	threads map[int]int
 }
 
-const accessFix = "run probe with sudo, or give its container CAP_SYS_PTRACE"
+func accessFix() string { return privilege.Fix(privilege.Ptrace, privilege.Read) }
 
 // Open pins the process that has a pid in this PID namespace.
 func Open(pid int) (*Process, error) {
@@ -57,7 +62,7 @@ func Open(pid int) (*Process, error) {
 	case p.Exited():
 		err = fmt.Errorf("find pid %d: it has exited\ngive the pid of a scheduler that is running", pid)
 	case errors.Is(err, fs.ErrPermission):
-		err = fmt.Errorf("read the executable of pid %d: %w\n%s", pid, fs.ErrPermission, accessFix)
+		err = fmt.Errorf("read the executable of pid %d: %w\n%s", pid, fs.ErrPermission, accessFix())
 	case errors.Is(err, fs.ErrNotExist):
 		err = fmt.Errorf("read the executable of pid %d: it has none\nit is a kernel thread, or /proc belongs to another PID namespace", pid)
 	case err != nil:
@@ -96,9 +101,11 @@ func openExe(pid int) (Executable, error) {
 	}
 	e := Executable{File: f}
 	path, err := os.Readlink(e.Pinned())
-	e.Path = strings.TrimSuffix(path, " (deleted)")
+	e.Path = undeleted(path)
 	return e, err
 }
+
+func undeleted(path string) string { return strings.TrimSuffix(path, " (deleted)") }
 
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
@@ -106,8 +113,14 @@ func (p *Process) Exited() bool {
 	return err == nil && n > 0
 }
 
-// Runs reports whether the process runs the given file at this moment.
+// Runs reports whether the process runs the given file at this moment, and has not
+// begun it anew since its memory was opened. The auxv holds addresses that exec draws at random.
 func (p *Process) Runs(e Executable) bool {
+	if p.auxv != nil {
+		if now, err := p.readAuxv(); err == nil && !bytes.Equal(now, p.auxv) {
+			return false
+		}
+	}
 	now, err := os.Stat(fmt.Sprintf("/proc/%d/exe", p.PID))
 	if err != nil {
 		return false

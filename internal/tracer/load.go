@@ -5,13 +5,10 @@ package tracer
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"sync"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/asm"
-	"github.com/cilium/ebpf/features"
 	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
 
@@ -48,7 +45,7 @@ type Tracer struct {
 
 // Load puts the program and the plan's sites into the kernel. It attaches nothing.
 func Load(p *plan.Plan, o Options) (*Tracer, error) {
-	if p.Arch.Name != runtime.GOARCH {
+	if p.Arch != nil && p.Arch.Name != runtime.GOARCH {
 		return nil, fmt.Errorf("load the BPF program: the scheduler is built for %s, and probe for %s\nan emulated process cannot be traced", p.Arch.Name, runtime.GOARCH)
 	}
 	t := &Tracer{plan: p, multi: !o.Perf && haveUprobeMulti(), heat: make([]uint64, len(p.Sites)+calibrationSites)}
@@ -114,26 +111,6 @@ func checkFrames(p *ebpf.Program) error {
 		return fmt.Errorf("%w\nit was not attached; please report this with your kernel's version", err)
 	}
 	return nil
-}
-
-// haveUprobeMulti also tests the link's pid filter, which saw only a process's
-// first thread until Linux 6.10 and 6.6.35. The same commit made a negative pid
-// EINVAL; before it, that is a process which does not exist.
-func haveUprobeMulti() bool {
-	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-		Type: ebpf.Kprobe, AttachType: ebpf.AttachTraceUprobeMulti, KernelVersion: anyKernel, License: "MIT",
-		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
-	})
-	if err != nil {
-		return false
-	}
-	defer program.Close()
-	self, err := link.OpenExecutable("/proc/self/exe")
-	if err != nil || features.HaveBPFLinkUprobeMulti() != nil {
-		return false
-	}
-	_, err = self.UprobeMulti(nil, program, &link.UprobeMultiOptions{Addresses: []uint64{1}, PID: 1<<32 - 1})
-	return !errors.Is(err, os.ErrNotExist)
 }
 
 // QuickDetach reports whether a tier's probes go all at once. Perf uprobes go

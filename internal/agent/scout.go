@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/target"
+)
+
+// A scout tells schedulers from other processes.
+type scout struct {
+	Choice
+	turn turn
+
+	mu       sync.Mutex
+	verdicts map[target.Edition]bool
+}
+
+// maxVerdicts is more executables than a host runs.
+const maxVerdicts = 4096
+
+// mayBe needs no file.
+func (s *scout) mayBe(p target.Sighting) bool {
+	return (s.PID == 0 || s.PID == p.PID) && (s.Name == "" || s.Name == filepath.Base(p.Path))
+}
+
+// is reads each executable once. A process that the user has named is always tried, so
+// that they hear why it is none.
+func (s *scout) is(p target.Sighting) bool {
+	if s.PID != 0 || s.Name != "" {
+		return true
+	}
+	exe, err := target.OpenExecutable(p.PID)
+	if err != nil {
+		return false
+	}
+	defer exe.Close()
+	edition, err := exe.Edition()
+	verdict, known := s.recall(edition)
+	if known || err != nil {
+		return verdict
+	}
+	defer s.turn.take()()
+	if verdict, known = s.recall(edition); !known {
+		verdict = isScheduler(exe, s.Profiles)
+		s.mu.Lock()
+		if len(s.verdicts) == maxVerdicts {
+			clear(s.verdicts)
+		}
+		s.verdicts[edition] = verdict
+		s.mu.Unlock()
+		if info, err := exe.Stat(); err == nil && info.Size() > 16<<20 {
+			debug.FreeOSMemory() // its tables, before those of the next are read
+		}
+	}
+	return verdict
+}
+
+func (s *scout) recall(e target.Edition) (verdict, known bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	verdict, known = s.verdicts[e]
+	return verdict, known
+}
+
+// A turn lets one goroutine at a time read a binary, so that their memory does not
+// add up. One whose file system hangs loses its turn.
+type turn chan struct{}
+
+const longestTurn = 3 * time.Second
+
+func (t turn) take() (release func()) {
+	t <- struct{}{}
+	pass := sync.OnceFunc(func() { <-t })
+	late := time.AfterFunc(longestTurn, pass)
+	return func() {
+		late.Stop()
+		pass()
+	}
+}

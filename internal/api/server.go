@@ -1,0 +1,125 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/schedprobe/schedprobe/internal/export"
+)
+
+// A Server has the agent's routes, all of which only read.
+type Server struct {
+	Memory    *Memory
+	Telemetry *export.Telemetry
+	// Surveyed returns when the agent last looked for schedulers; nil before the first time.
+	Surveyed func() *time.Time
+	// Token, if set, is asked of whoever wants names of workloads.
+	Token string
+	// TLS is nil for plain HTTP.
+	TLS *tls.Config
+	Log *slog.Logger
+
+	loopback bool
+	turns    chan struct{}
+}
+
+const (
+	maxConnections = 64
+	maxHeader      = 16 << 10
+	// An agent that has not looked for schedulers for this long is not healthy.
+	maxSurveyAge = 30 * time.Second
+)
+
+// Start serves in the background, and returns the address that it got.
+func (s *Server) Start(address string) (net.Addr, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("listen: %w\ngive --listen a free address of this host, such as localhost:9465, or off", err)
+	}
+	got := listener.Addr().(*net.TCPAddr)
+	if listener = netutil.LimitListener(listener, maxConnections); s.TLS != nil {
+		listener = tls.NewListener(listener, s.TLS)
+	}
+	server := &http.Server{
+		Handler: s.handler(got.IP.IsLoopback()), MaxHeaderBytes: maxHeader, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+		ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second,
+	}
+	go func() { _ = server.Serve(listener) }() // it retries what can pass
+	return got, nil
+}
+
+func (s *Server) handler(loopback bool) http.Handler {
+	s.loopback, s.turns = loopback, make(chan struct{}, 2)
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", s.Telemetry.Scraped.Handler())
+	mux.Handle("GET /healthz", s.check(true))
+	mux.Handle("GET /readyz", s.check(false))
+	mux.Handle("GET /api/v1/targets", s.private(s.answer(s.targets)))
+	mux.Handle("GET /api/v1/cycles", s.private(s.answer(cycles)))
+	mux.Handle("GET /api/v1/activities", s.private(s.answer(activities)))
+	mux.Handle("GET /api/v1/counters", s.private(s.answer(counters)))
+	mux.Handle("GET /{$}", s.private(s.answer(page)))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("X-Frame-Options", "DENY")
+		w.Header().Set("Cache-Control", "no-store")
+		switch {
+		case loopback && !isLocal(r.Host): // or any web page could reach it, under a name that it points here
+			http.Error(w, "on loopback, the Host must be localhost or a loopback address", http.StatusForbidden)
+		case r.ContentLength != 0 && r.Method == http.MethodGet:
+			http.Error(w, "no route takes a body", http.StatusRequestEntityTooLarge)
+		default:
+			mux.ServeHTTP(w, r)
+		}
+	})
+}
+
+func isLocal(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	address, err := netip.ParseAddr(name)
+	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
+}
+
+func (s *Server) check(whileStarting bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		switch at := s.Surveyed(); {
+		case at == nil && !whileStarting:
+			http.Error(w, "starting", http.StatusServiceUnavailable)
+		case at != nil && time.Since(*at) > maxSurveyAge:
+			http.Error(w, "the search for schedulers has stalled", http.StatusServiceUnavailable)
+		default:
+			fmt.Fprintln(w, "ok")
+		}
+	}
+}
+
+// private guards a route that has names of workloads. A browser gives the token as a password.
+func (s *Server) private(next http.Handler) http.HandlerFunc {
+	want := sha256.Sum256([]byte(s.Token))
+	return func(w http.ResponseWriter, r *http.Request) {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if !strings.EqualFold(scheme, "Bearer") {
+			_, token, _ = r.BasicAuth()
+		}
+		switch got := sha256.Sum256([]byte(token)); {
+		case s.Token == "" && !s.loopback:
+			http.Error(w, "beyond loopback this route needs a token, and the agent has none: start it with --token-file", http.StatusForbidden)
+		case s.Token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
+			w.Header()["Www-Authenticate"] = []string{`Basic realm="schedprobe"`, `Bearer realm="schedprobe"`}
+			http.Error(w, "give the token, as a bearer token or as the password", http.StatusUnauthorized)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	}
+}
