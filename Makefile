@@ -9,11 +9,14 @@ KUBE_VERSIONS ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schedprobe
 PLANE := $(TOOLS)/kube-1.34.3
 
-.PHONY: build demo demo-kube test test-unit test-e2e test-screens test-versions test-all bench lint generate
+.PHONY: build dist demo demo-kube test test-unit test-e2e test-screens test-deploy test-versions test-all bench lint generate
 
 build:
-	go build -o bin/probe ./cmd/probe
+	go build -ldflags="-X main.release=$$(scripts/version)" -o bin/probe ./cmd/probe
 	go -C examples/yunikorn build -o ../../bin/yunikorn .
+
+dist:
+	scripts/dist dist amd64 arm64
 
 demo: build
 	@examples/yunikorn/demo.sh
@@ -24,18 +27,24 @@ demo-kube: | $(PLANE)
 
 test: test-unit test-e2e
 
-test-all: test test-screens test-versions
+# Under test-all, tests repeat and wait as long as the docs say.
+test-all: THOROUGH := -thorough
+test-all: test test-screens test-deploy test-versions
 
 test-unit:
 	go test $(TESTFLAGS) ./...
 
 # These build as you, and then run themselves again under sudo.
 test-e2e:
-	go -C test/e2e test -count=1 -timeout 20m $(TESTFLAGS) .
+	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) . -args $(THOROUGH)
 
 # Also needs tmux and chromium.
 test-screens:
 	go -C test/e2e test -count=1 $(TESTFLAGS) ./screens
+
+# Also needs micromamba, git, dpkg, systemd-analyze, prometheus and promtool.
+test-deploy: | $(PLANE) $(TOOLS)/kubectl
+	go -C test/e2e test -count=1 -timeout 20m $(TESTFLAGS) ./deploy -args -plane $(PLANE) -kubectl $(TOOLS)/kubectl/bin/kubectl $(THOROUGH)
 
 # Also needs micromamba, gcc and patchelf.
 test-versions: | $(PLANE) $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSIONS:%=$(TOOLS)/go-%)
@@ -52,6 +61,9 @@ lint:
 # Needs clang-19, llvm-19 and libbpf-dev.
 generate:
 	MULTIARCH=$$(uname -m)-linux-gnu go generate ./bpf
+
+$(TOOLS)/kubectl:
+	@scripts/conda-install $@ kubernetes-client=1.34.3
 
 $(TOOLS)/kube-%:
 	@scripts/conda-install $@ kubernetes-server=$* etcd

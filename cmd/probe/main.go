@@ -79,18 +79,15 @@ cycle as a tree: what took the time, what was decided, and why.`,
 	return root
 }
 
-// version names the commit, where the build knew it.
+// release is set by the linker, to what scripts/version prints.
+var release string
+
+// version names the commit. Without a release, Go's own version of the module has it.
 func version() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok || info.Main.Version == "" {
-		return "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
 	}
-	for _, s := range info.Settings {
-		if s.Key == "vcs.revision" {
-			return info.Main.Version + " (commit " + s.Value + ")"
-		}
-	}
-	return info.Main.Version
+	return release
 }
 
 func wrongCall(c *cobra.Command, problem string) error {

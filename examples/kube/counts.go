@@ -10,8 +10,9 @@ import (
 
 // counts are totals since the start, from kube-scheduler's own metrics.
 type counts struct {
-	PID     int     `json:"pid"`
-	Seconds float64 `json:"seconds"`
+	PID        int     `json:"pid"`
+	Kubeconfig string  `json:"kubeconfig"`
+	Seconds    float64 `json:"seconds"`
 	// Cycles is the sum of the next three.
 	Cycles        uint64 `json:"cycles"`
 	Allocations   uint64 `json:"allocations"`
@@ -37,7 +38,7 @@ func (p *plane) counts(ctx context.Context) (counts, error) {
 		return uint64(values[`scheduler_schedule_attempts_total{profile="default-scheduler",result="`+result+`"}`])
 	}
 	c := counts{
-		PID: p.children[len(p.children)-1].Process.Pid, Seconds: time.Since(p.started).Seconds(),
+		PID: p.children[len(p.children)-1].Process.Pid, Kubeconfig: p.file("kubeconfig"), Seconds: time.Since(p.started).Seconds(),
 		Allocations: attempts("scheduled"), Unschedulable: attempts("unschedulable"), Errors: attempts("error"),
 		Bindings:     uint64(values[`scheduler_framework_extension_point_duration_seconds_count{extension_point="Bind",profile="default-scheduler",status="Success"}`]),
 		CycleSeconds: values["scheduler_scheduling_algorithm_duration_seconds_sum"],

@@ -27,7 +27,7 @@ type options struct {
 const usage = `Runs a Kubernetes control plane with a simulated cluster.
 
 Each command on stdin is answered with a line of JSON: what kube-scheduler itself
-has counted so far, and its pid.
+has counted so far, its pid, and the path of a kubeconfig.
 
   resume, pause  start and stop a stream of small pods
   pods N         add so many small pods

@@ -52,7 +52,8 @@ func TestBadTargets(t *testing.T) {
 		"probe trace --write /dev/null -- yunikorn":                "exists",
 		started + started + "probe trace --name yunikorn":          `2 are running.*--pid \d+.*--pid \d+`,
 		started + started + "probe trace":                          "2 are running",
-		started + asNobody + "probe trace --name yunikorn":         "permission denied.*sudo",
+		asNobody + "probe agent":                                   "lacks CAP_BPF and CAP_PERFMON.*sudo",
+		started + asNobody + "probe trace --name yunikorn":         "permission denied.*CAP_SYS_PTRACE",
 		asNobody + "probe trace -- yunikorn":                       "lacks CAP_BPF and CAP_PERFMON.*sudo",
 		"probe trace --profile " + fixtureProfile + " -- yunikorn": "main.cycle",
 	} {

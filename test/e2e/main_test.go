@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 		{Name: "stalls", Dir: "test/e2e/testdata/stalls", Flags: strippedPIE},
 		{Name: "batch", Dir: "examples/batch", Flags: []string{bintest.Strip}},
 		{Name: "yunikorn-v3", Dir: rig.YuniKornBuild.Dir, Env: []string{"GOAMD64=v3"}},
-	}, m.Run))
+	}, rig.Isolated(m.Run)))
 }
 
 func startFixture(t *testing.T) *rig.Scheduler {

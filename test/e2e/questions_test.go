@@ -122,7 +122,7 @@ func TestRecordingIsTheCallersAndNeedsNoRoot(t *testing.T) {
 }
 
 func TestRecordingIsSentOn(t *testing.T) {
-	path, address := recordLoad(t, "mixed", "--all --budget off", 0), freeAddress(t)
+	path, address := recordLoad(t, "mixed", "--all --budget off", 0), rig.FreeAddress(t)
 	down := rig.Start(t, exec.Command(rig.Bin("probe"), "report", path, "--format", "none", "--otlp-endpoint", "http://"+address))
 	if down.Wait() != 1 || !strings.Contains(down.Stderr.String(), "connection refused") {
 		t.Errorf("with no receiver:\n%s", &down.Stderr)

@@ -95,7 +95,7 @@ func TestEveryFrameCouldHaveBeenThere(t *testing.T) {
 }
 
 func TestStuckCycleIsReportedAgainAndAgain(t *testing.T) {
-	address := freeAddress(t)
+	address := rig.FreeAddress(t)
 	collector := startCollector(t, "http/protobuf", address)
 	s := rig.YuniKorn(t, "--load", "steady")
 	s.Ask("slow-manager 1h")

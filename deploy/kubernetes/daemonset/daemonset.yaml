@@ -1,0 +1,42 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: schedprobe
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: schedprobe}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: schedprobe}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9464"}
+    spec:
+      hostPID: true
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      nodeSelector: {kubernetes.io/os: linux}
+      tolerations:
+        - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+      terminationGracePeriodSeconds: 10
+      containers:
+        - name: agent
+          image: schedprobe
+          args: [agent, "--listen=:9464"]
+          envFrom: [{configMapRef: {name: schedprobe}}]
+          env:
+            - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: OTEL_RESOURCE_ATTRIBUTES, value: "k8s.node.name=$(NODE),host.name=$(NODE)"}
+          ports: [{name: http, containerPort: 9464}]
+          livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 20}
+          readinessProbe: {httpGet: {path: /readyz, port: http}}
+          # No CPU limit: an agent that is throttled is late to disarm.
+          resources:
+            requests: {cpu: 50m, memory: 128Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH]}
+            # Default profiles may refuse bpf, perf_event_open, or a look at another container.
+            seccompProfile: {type: Unconfined}
+            appArmorProfile: {type: Unconfined}

@@ -1,0 +1,42 @@
+groups:
+  - name: schedprobe
+    rules:
+      - alert: SchedulerCycleStuck
+        expr: schedprobe_cycle_open_age_seconds > 15
+        labels: {severity: critical}
+        annotations:
+          summary: "A cycle of {{ $labels.scheduler }} on {{ $labels.instance }} has been open for {{ $value | humanizeDuration }}"
+          description: The agent's log has its verdict, and /api/v1/targets its stack.
+      - alert: SchedulerCyclesSlow
+        expr: histogram_quantile(0.99, rate(schedprobe_cycle_duration_seconds_bucket[5m])) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One in a hundred cycles of {{ $labels.scheduler }} on {{ $labels.instance }} takes over {{ $value | humanizeDuration }}"
+          description: The agent's page has the slow cycles and their verdicts.
+      - alert: SchedulerMakesNoProgress
+        expr: rate(schedprobe_requests_tried_total[10m]) > 0 and rate(schedprobe_requests_placed_total[10m]) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.scheduler }} on {{ $labels.instance }} tries requests, and places none"
+          description: The agent's page has the reasons, under Refusals.
+      - alert: SchedprobeLosesEvents
+        expr: increase(schedprobe_events_lost_total[10m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "Some cycles of {{ $labels.scheduler }} on {{ $labels.instance }} are incomplete"
+          description: Raise --buffer, or take away the agent's CPU limit.
+      - alert: SchedprobeDropsCycles
+        expr: increase(schedprobe_export_dropped_cycles_total[10m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "Cycles from {{ $labels.instance }} do not reach the OTLP receiver"
+          description: The agent's log says why.
+      - alert: SchedprobeCannotAttach
+        expr: increase(schedprobe_attach_failures_total[15m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A scheduler on {{ $labels.instance }} is not traced"
+          description: The agent's log has the cause and the fix.

@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+func copyOf(t *testing.T, name, to string) string {
+	t.Helper()
+	program, err := os.ReadFile(rig.Bin(name))
+	rig.Must(t, err)
+	_ = os.Remove(to) // as an upgrade does
+	rig.Must(t, os.WriteFile(to, program, 0o755))
+	return to
+}
+
+func TestAgentFollowsRestartsIntoOtherBuilds(t *testing.T) {
+	a, path := rig.StartAgent(t, rig.AgentCommand("--otlp-endpoint", "http://"+startCollector(t, "grpc", "").address, "--otlp-protocol", "grpc")), filepath.Join(rig.TempDir(t), "scheduler")
+	steady := rig.YuniKorn(t, "--load", "mixed")
+	steady.Do("resume")
+	first := a.AwaitTarget(steady.PID(), "tracing")
+	const warm = 4
+	var before rig.Footprint
+	var slowest time.Duration
+	for i := range rig.Effort(warm+6, 50) {
+		copyOf(t, []string{"yunikorn", "yunikorn-stripped", "yunikorn-v3"}[i%3], path)
+		start := time.Now()
+		s := rig.StartScheduler(t, exec.Command(path, "--paused", "--load", "idle"))
+		slowest = max(slowest, a.AwaitTarget(s.PID(), "tracing").Start.Sub(start))
+		own := s.Run(2, 0)
+		s.Kill()
+		if got := a.AwaitTarget(s.PID(), "ended").Summary; got.Cycles != own.Cycles {
+			t.Fatalf("restart %d: %d cycles, and the scheduler counted %d", i, got.Cycles, own.Cycles)
+		}
+		if i == warm {
+			before = a.Footprint()
+		}
+	}
+	var after rig.Footprint
+	defer func() { t.Logf("attached within %v; it held %+v, and then %+v", slowest, before, after) }()
+	rig.Until(t, "the agent to let go", func() bool {
+		after = a.Footprint()
+		return after.Goroutines <= before.Goroutines+2 && after.Descriptors <= before.Descriptors+2 && after.HeapMB <= before.HeapMB+8
+	})
+	if now := a.AwaitTarget(steady.PID(), "tracing"); now.Target != first.Target || a.Metric("schedprobe_attach_failures_total") > 0 {
+		t.Errorf("the other scheduler was disturbed:\n%s", &a.Stderr)
+	}
+	a.Interrupt()
+}
+
+func TestSchedulerInAContainerWithADeletedBinary(t *testing.T) {
+	a := rig.StartAgent(t, rig.AgentCommand("--all", "--max-rate", "1000", "--budget", "off", "--format", "json"))
+	root := rig.TempDir(t)
+	copyOf(t, "yunikorn-stripped", filepath.Join(root, "scheduler"))
+	cmd := exec.Command("/scheduler", "--paused", "--load", "failing-predicate", "--nodes", "20")
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Chroot: root, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS, Credential: &syscall.Credential{Uid: 4444, Gid: 4444}}
+	a.Suspend(syscall.SIGSTOP) // until the binary is gone
+	s := rig.StartScheduler(t, cmd)
+	rig.Must(t, os.Remove(filepath.Join(root, "scheduler")))
+	a.Signal(syscall.SIGCONT)
+	a.AwaitTarget(s.PID(), "tracing")
+	own := s.Run(10, 0)
+	rig.Until(t, "the last iteration", func() bool {
+		return strings.Contains(a.Get("/api/v1/counters"), fmt.Sprintf(`"iterationNumber":%d,"numWorkersToLaunch":20,"numWorkersLaunched":0,"numSlavesToUse":0,"numSlavesRejected":400,`, own.Cycles-1))
+	})
+	r := a.Stop()
+	if checkCounts(t, &r, own); r.Header.Process.Name != "scheduler" || strings.Contains(a.Stderr.String(), "WARN") {
+		t.Errorf("it is %+v:\n%s", r.Header.Process, &a.Stderr)
+	}
+}
+
+func TestTargetFlagsNarrowTheAgentAndAFailureStopsNoOther(t *testing.T) {
+	dir := rig.TempDir(t)
+	settings := filepath.Join(dir, "agent.yaml")
+	rig.Must(t, os.WriteFile(settings, []byte("\uFEFFName: other\r\n\r\nall: true\r\n"), 0o600))
+	cmd := rig.AgentCommand("--config", settings)
+	cmd.Env = []string{"SCHEDPROBE_NAME=scheduler"}
+	a := rig.StartAgent(t, cmd)
+	unchosen := rig.YuniKorn(t, "--load", "idle")
+	rig.StartScheduler(t, exec.Command(copyOf(t, "fixture", filepath.Join(dir, "scheduler"))))
+	a.Await(&a.Stderr, "no known scheduler")
+	s := rig.StartScheduler(t, exec.Command(copyOf(t, "yunikorn", filepath.Join(dir, "scheduler")), "--load", "idle"))
+	if got := a.AwaitTarget(s.PID(), "tracing"); !got.Keep.All || breakpoints(t, unchosen.PID()) > 0 || !strings.Contains(a.Get("/api/v1/targets"), "no known scheduler") {
+		t.Errorf("the targets are %s", a.Get("/api/v1/targets"))
+	}
+	rig.Until(t, "three cycles", func() bool {
+		var answer struct{ Cycles []json.RawMessage }
+		rig.Must(t, json.Unmarshal([]byte(a.Get("/api/v1/cycles?limit=3")), &answer))
+		return len(answer.Cycles) == 3
+	})
+	if a.Get("/readyz"); !strings.Contains(a.Get("/"), "Cycle length over time") {
+		t.Error("the page has no chart")
+	}
+}
+
+func TestCrowdOfSchedulersIsBounded(t *testing.T) {
+	a := rig.StartAgent(t, rig.AgentCommand("--profile", fixtureProfile, "--buffer", "256"))
+	var crowd []*rig.Scheduler
+	for range 8 {
+		crowd = append(crowd, startFixture(t))
+		a.AwaitTarget(crowd[len(crowd)-1].PID(), "tracing")
+	}
+	late := startFixture(t)
+	a.Await(&a.Stderr, "8 schedulers are traced already")
+	crowd[0].Kill()
+	a.AwaitTarget(late.PID(), "tracing")
+}

@@ -1,0 +1,126 @@
+package deploy
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// One agent, started first, follows a YuniKorn and a kube-scheduler, and Prometheus scrapes it.
+func TestInACluster(t *testing.T) {
+	a := rig.StartAgent(t, rig.AgentCommand("--stuck", "2s"))
+	p := startPrometheus(t, a.Address)
+	k, y := rig.Kube(t, *plane, *plane, 50), rig.YuniKorn(t, "--load", "mixed")
+	a.AwaitTarget(k.Scheduler, "tracing")
+	a.AwaitTarget(y.PID(), "tracing")
+	y.Do("resume")
+	k.Ask("pods 200")
+
+	t.Run("manifests", func(t *testing.T) { checkManifests(t, k) })
+	t.Run("both are counted", func(t *testing.T) {
+		want := fmt.Sprintf(`schedprobe_cycle_duration_seconds_count{scheduler="kube-scheduler"} %d`, k.Do("counts").Cycles)
+		rig.Until(t, want, func() bool { return strings.Contains(a.Get("/metrics"), want+"\n") })
+	})
+	t.Run("metrics are clean, and have no names", func(t *testing.T) {
+		text, check := a.Get("/metrics"), exec.Command("promtool", "check", "metrics")
+		check.Stdin = strings.NewReader(text)
+		if said := output(t, check); said != "" {
+			t.Error(said)
+		}
+		for _, name := range []string{"etl-7", "app-1", "web-1", "node-1", "root.batch"} {
+			if strings.Contains(text, name) {
+				t.Errorf("%s is in a series", name)
+			}
+		}
+	})
+	t.Run("every panel has data", func(t *testing.T) {
+		var dashboard struct {
+			Panels []struct{ Targets []struct{ Expr string } }
+		}
+		rig.Must(t, json.Unmarshal([]byte(read(t, rig.Source("deploy/monitoring/dashboard.json"))), &dashboard))
+		if len(dashboard.Panels) == 0 {
+			t.Fatal("there is no panel")
+		}
+		for _, panel := range dashboard.Panels {
+			for _, target := range panel.Targets {
+				p.await(t, strings.NewReplacer("$scheduler", "yunikorn", "$__rate_interval", "1m").Replace(target.Expr))
+			}
+		}
+	})
+	t.Run("a hang fires the alert", func(t *testing.T) {
+		const firing = `ALERTS{alertname="SchedulerCycleStuck", alertstate="firing", scheduler="yunikorn"}`
+		if p.has(t, "ALERTS") {
+			t.Fatal("an alert comes before the hang")
+		}
+		y.Ask("slow-manager 1h")
+		p.await(t, firing)
+		if stuck := a.AwaitTarget(y.PID(), "tracing").Stuck; stuck == nil || !strings.Contains(a.Stderr.String(), "notifyRMNewAllocation") {
+			t.Errorf("the agent does not say where:\n%s", &a.Stderr)
+		}
+	})
+}
+
+func TestEachAlertFires(t *testing.T) {
+	output(t, exec.Command("promtool", "test", "rules", "testdata/alerts.yaml"))
+}
+
+// A prometheus is the address of one.
+type prometheus string
+
+func startPrometheus(t *testing.T, agent string) prometheus {
+	dir, address := t.TempDir(), rig.FreeAddress(t)
+	config := fmt.Sprintf("{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q], scrape_configs: [{job_name: a, static_configs: [{targets: [%q]}]}]}",
+		rig.Source("deploy/monitoring/alerts.yaml"), agent)
+	rig.Must(t, os.WriteFile(dir+"/config.yaml", []byte(config), 0o600))
+	p := rig.Start(t, exec.Command("prometheus", "--config.file", dir+"/config.yaml", "--storage.tsdb.path", dir, "--web.listen-address", address))
+	p.Await(&p.Stderr, "Server is ready")
+	return prometheus(address)
+}
+
+// has reports whether a query gives a number.
+func (p prometheus) has(t *testing.T, query string) bool {
+	answer := rig.Get(t, "http://"+string(p)+"/api/v1/query?query="+url.QueryEscape(query))
+	return strings.Contains(answer, `"value":`) && !strings.Contains(answer, `"NaN"`)
+}
+
+func (p prometheus) await(t *testing.T, query string) {
+	rig.Until(t, query, func() bool { return p.has(t, query) })
+}
+
+const deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: yunikorn-scheduler}, spec: {selector: {matchLabels: {app: yunikorn}},
+  template: {metadata: {labels: {app: yunikorn}}, spec: {containers: [{name: scheduler, image: scheduler}]}}}}`
+
+// checkManifests has the API server take them. With no kubelet, nothing runs.
+func checkManifests(t *testing.T, k *rig.Scheduler) {
+	var own struct{ Kubeconfig string }
+	rig.Must(t, json.Unmarshal(k.Ask("counts"), &own))
+	dir := t.TempDir()
+	do := func(args ...string) string {
+		t.Helper()
+		return output(t, exec.Command(*kubectl, append([]string{"--kubeconfig", own.Kubeconfig, "--cache-dir", dir + "/cache", "--warnings-as-errors"}, args...)...))
+	}
+	do("apply", "--validate=strict", "-k", rig.Source("deploy/kubernetes/daemonset"))
+
+	rig.Must(t, os.CopyFS(filepath.Join(dir, "sidecar"), os.DirFS(rig.Source("deploy/kubernetes/sidecar"))))
+	rig.Must(t, os.WriteFile(dir+"/scheduler.yaml", []byte(deployment), 0o600))
+	rig.Must(t, os.WriteFile(dir+"/kustomization.yaml", []byte("resources: [scheduler.yaml]\ncomponents: [sidecar]\n"), 0o600))
+	do("apply", "--validate=strict", "-k", dir)
+	if got := do("get", "deployment", "yunikorn-scheduler", "-o", "jsonpath={..shareProcessNamespace} {..containers[*].name}"); got != "true scheduler schedprobe" {
+		t.Errorf("the Deployment has %q", got)
+	}
+
+	do("debug", "web-1", "--image=schedprobe", "--target="+do("get", "pod", "web-1", "-o", "jsonpath={..containers[0].name}"), "--profile=general", "--custom="+rig.Source("deploy/kubernetes/debug.json"), "--", "probe", "top")
+	got := do("get", "pod", "web-1", "-o", "jsonpath={..ephemeralContainers..add}") + do("get", "daemonset", "-n", "schedprobe", "-o", "jsonpath={..add}")
+	for _, name := range []string{"BPF", "PERFMON", "SYS_PTRACE", "DAC_READ_SEARCH"} {
+		if strings.Count(got, `"`+name+`"`) != 2 {
+			t.Errorf("the capabilities are %s", got)
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package deploy
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+func TestPackages(t *testing.T) {
+	dist, again, root, unpacked := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
+	if first, second := output(t, exec.Command(rig.Source("scripts/dist"), dist, runtime.GOARCH)), output(t, exec.Command(rig.Source("scripts/dist"), again, runtime.GOARCH)); first != second {
+		t.Errorf("two builds differ:\n%s%s", first, second)
+	}
+	install := exec.Command("sh", "-c", `sha256sum --check SHA256SUMS && dpkg --root "$0" --log /dev/null --install *.deb && tar -x --strip-components 1 -C "$1" -f *.tar.gz`, root, unpacked)
+	install.Dir = dist
+	output(t, install)
+
+	commit := strings.TrimSpace(output(t, exec.Command("git", "rev-parse", "--short=12", "HEAD")))
+	s := rig.YuniKorn(t, "--load", "too-large")
+	s.Do("resume")
+	for _, usr := range []string{filepath.Join(root, "usr"), unpacked} {
+		probe := exec.Command(usr+"/bin/probe", "trace", "--all", "--count", "3", "--budget", "off")
+		if probe.Dir = "/"; !strings.Contains(output(t, probe), "too large for any of 100 nodes") || !strings.Contains(output(t, exec.Command(probe.Path, "--version")), commit) {
+			t.Errorf("%s does not trace, or does not name its commit", probe.Path)
+		}
+		for _, file := range []string{"man/man1/probe-agent.1.gz", "bash-completion/completions/probe", "doc/schedprobe/deploy/monitoring/alerts.yaml"} {
+			_, err := os.Stat(filepath.Join(usr, "share", file))
+			rig.Must(t, err)
+		}
+	}
+
+	// The unit, with the paths that it would have.
+	unit := filepath.Join(t.TempDir(), "schedprobe.service")
+	text := strings.NewReplacer("=/usr/", "="+root+"/usr/", " /etc/", " "+root+"/etc/").Replace(read(t, root+"/usr/lib/systemd/system/schedprobe.service"))
+	rig.Must(t, os.WriteFile(unit, []byte(text), 0o644))
+	if said := output(t, exec.Command("systemd-analyze", "verify", "--man=no", unit)); strings.Contains(said, "schedprobe") {
+		t.Errorf("systemd-analyze says:\n%s", said)
+	}
+	output(t, exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=30", unit))
+	_, start, _ := strings.Cut(text, "ExecStart=")
+	start, _, _ = strings.Cut(start, "\n")
+	a := rig.StartAgent(t, exec.Command("sh", "-c", "exec "+start+" --listen 127.0.0.1:0"))
+	a.AwaitTarget(s.PID(), "tracing")
+	a.Interrupt()
+}

@@ -1,0 +1,108 @@
+package rig
+
+import (
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// An Agent is a running probe agent. The tests that start one must be Isolated.
+type Agent struct {
+	Probe
+	Address string
+}
+
+// FreeAddress returns one on loopback.
+func FreeAddress(t T) string {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	defer l.Close()
+	return l.Addr().String()
+}
+
+// AgentCommand returns the command of an agent that listens on loopback.
+func AgentCommand(args ...string) *exec.Cmd {
+	return exec.Command(Bin(ProbeBuild.Name), append([]string{"agent", "--listen", "127.0.0.1:0"}, args...)...)
+}
+
+// StartAgent returns once it waits for schedulers.
+func StartAgent(t T, cmd *exec.Cmd) Agent {
+	t.Helper()
+	a := Agent{Probe: Probe{Start(t, cmd)}}
+	a.Await(&a.Stderr, "waiting for schedulers")
+	a.Address = regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(a.Stderr.String())[1]
+	return a
+}
+
+// Get returns the body of a URL that must answer with 200.
+func Get(t T, url string) string {
+	t.Helper()
+	response, err := http.Get(url)
+	Must(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if Must(t, err); response.StatusCode != http.StatusOK {
+		t.Fatal(url, ": ", response.Status, ": ", string(body))
+	}
+	return string(body)
+}
+
+// Get returns the body of a route.
+func (a Agent) Get(route string) string {
+	a.t.Helper()
+	return Get(a.t, "http://"+a.Address+route)
+}
+
+// Metric sums the series of a name.
+func (a Agent) Metric(name string) (sum float64) {
+	a.t.Helper()
+	for line := range strings.Lines(a.Get("/metrics")) {
+		if strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
+			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
+			Must(a.t, err)
+			sum += value
+		}
+	}
+	return sum
+}
+
+// A Target is an attachment of the agent.
+type Target struct {
+	cycle.Header
+	Target, State string
+	Summary       *cycle.Summary
+	Stuck         *cycle.Stuck
+}
+
+// AwaitTarget returns the latest attachment to a process, once that is in a state.
+func (a Agent) AwaitTarget(pid int, state string) (found Target) {
+	a.t.Helper()
+	Until(a.t, "pid "+strconv.Itoa(pid)+" to be "+state, func() bool {
+		var answer struct{ Targets []Target }
+		Must(a.t, json.Unmarshal([]byte(a.Get("/api/v1/targets")), &answer))
+		for _, t := range answer.Targets {
+			if t.Process.PID == pid {
+				found = t
+			}
+		}
+		return found.State == state
+	})
+	return found
+}
+
+// A Footprint is what the agent holds.
+type Footprint struct{ HeapMB, ResidentMB, Goroutines, Descriptors float64 }
+
+// Footprint reads the agent's own metrics. The heap is the size at which it is next collected.
+func (a Agent) Footprint() Footprint {
+	a.t.Helper()
+	return Footprint{a.Metric("go_memstats_next_gc_bytes") / 1e6, a.Metric("process_resident_memory_bytes") / 1e6, a.Metric("go_goroutines"), a.Metric("process_open_fds")}
+}

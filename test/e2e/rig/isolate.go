@@ -1,0 +1,42 @@
+package rig
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// Isolated returns a run for Main that sees no process but its own, so that an agent
+// can find no scheduler that the tests did not start.
+func Isolated(run func() int) func() int {
+	return func() int {
+		var err error
+		if os.Getpid() == 1 {
+			if err = syscall.Mount("proc", "/proc", "proc", 0, ""); err == nil {
+				return run()
+			}
+		} else {
+			self := exec.Command("/proc/self/exe", os.Args[1:]...)
+			self.Stdout, self.Stderr = os.Stdout, os.Stderr
+			self.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS}
+			if err = self.Run(); err == nil || errors.As(err, new(*exec.ExitError)) {
+				return self.ProcessState.ExitCode()
+			}
+		}
+		fmt.Fprintln(os.Stderr, "make a PID namespace:", err)
+		return 1
+	}
+}
+
+var thorough = flag.Bool("thorough", false, "repeat and wait as long as the docs say")
+
+// Effort is the second under -thorough, and else the first.
+func Effort(quick, full int) int {
+	if *thorough {
+		return full
+	}
+	return quick
+}
