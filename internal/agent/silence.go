@@ -59,7 +59,7 @@ func (v *vigil) listen(now bpf.Ktime) time.Duration {
 	}
 	if found != nil && found.InCycle {
 		v.begin(overdue{Open: decode.Open{Start: v.since, G: found.G, GoID: decode.GoID(found.ID)}, unseen: true})
-		v.overdue.nextReport = max(v.config.Stuck, now.Sub(v.since)+firstSearch/2) // so that it has samples by then
+		v.overdue.nextReport = max(v.config.Stuck, now.Sub(v.overdue.Start)+firstSearch/2) // so that it has samples by then
 		return 0
 	}
 	length := now.Sub(v.since)

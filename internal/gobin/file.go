@@ -25,7 +25,7 @@ const OldestGo = "go1.21"
 
 // maxTable bounds any table that is held in memory. kube-scheduler's largest,
 // its function table, is about 30 MB.
-const maxTable = 512 << 20
+const maxTable = 128 << 20
 
 // ErrNotGo means that the file is no Go executable at all.
 var ErrNotGo = errors.New("not a Go executable")

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
@@ -22,8 +23,10 @@ type compiler struct {
 
 // bareHook is a span's hook that reads nothing of the call.
 func (b *builder) bareHook(s *profile.Span, fn gobin.Func) *Hook {
+	// Cycles carry the name, and must not keep the binary's whole table alive by it.
+	name := strings.Clone(strings.ToValidUTF8(fn.Name, "\uFFFD"))
 	h := &Hook{
-		Span: s, Function: fn.Name, Shape: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Joins: s.Joins, Root: s == b.root(), Waits: s.As == profile.Timed,
+		Span: s, Function: name, Shape: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Joins: s.Joins, Root: s == b.root(), Waits: s.As == profile.Timed,
 		Name: NoSlot, Key: NoSlot, Parent: NoSlot, Tries: NoSlot, Offers: NoSlot, Withholds: NoSlot, PlacedRequest: NoSlot, PlacedNode: NoSlot,
 	}
 	if s.Joins == profile.Worker {

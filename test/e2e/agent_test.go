@@ -60,7 +60,7 @@ func TestAgentFollowsRestartsIntoOtherBuilds(t *testing.T) {
 func TestSchedulerInAContainerWithADeletedBinary(t *testing.T) {
 	a := rig.StartAgent(t, rig.AgentCommand("--all", "--max-rate", "1000", "--budget", "off", "--format", "json"))
 	root := rig.TempDir(t)
-	copyOf(t, "yunikorn-stripped", filepath.Join(root, "scheduler"))
+	copyOf(t, "yunikorn", filepath.Join(root, "scheduler"))
 	cmd := exec.Command("/scheduler", "--paused", "--load", "failing-predicate", "--nodes", "20")
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Chroot: root, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS, Credential: &syscall.Credential{Uid: 4444, Gid: 4444}}
 	a.Suspend(syscall.SIGSTOP) // until the binary is gone

@@ -55,7 +55,7 @@ func TestMissingCapabilityIsNamed(t *testing.T) {
 		for _, args := range [][]string{{"doctor", "--pid", pid}, {"trace", "--pid", pid, "--duration", "100ms"}} {
 			p := rig.Start(t, as(exec.Command(rig.Bin("probe"), args...), name))
 			code, want := p.Wait(), map[bool]int{true: 0, false: 1}[name == "CAP_DAC_READ_SEARCH"] // which only stacks need
-			if said := p.Stdout.String() + p.Stderr.String(); code != want || strings.Count(said, "lacks ") != strings.Count(said, "lacks "+name+":") || !strings.Contains(said, "lacks ") {
+			if said := p.Stdout.String() + p.Stderr.String(); code != want || strings.Count(said, "lacks CAP") != strings.Count(said, "lacks "+name+":") || !strings.Contains(said, "lacks CAP") {
 				t.Errorf("without %s, %s exited with %d:\n%s", name, args[0], code, said)
 			}
 		}
