@@ -15,8 +15,8 @@ type outage struct {
 
 	mu sync.Mutex
 	// down holds the signals whose latest export failed.
-	down                    map[string]bool
-	delivered, saidRejected bool
+	down                            map[string]bool
+	failed, delivered, saidRejected bool
 }
 
 func (o *outage) report(signal string, to Endpoint, err error) {
@@ -27,7 +27,7 @@ func (o *outage) report(signal string, to Endpoint, err error) {
 		delete(o.down, signal)
 		o.delivered = true
 	} else {
-		o.down[signal] = true
+		o.down[signal], o.failed = true, true
 	}
 	address := to.URL.Scheme + "://" + to.URL.Host
 	switch {
@@ -49,10 +49,17 @@ func (o *outage) rejected(to Endpoint, why string) {
 	}
 }
 
-func (o *outage) state() (down, delivered bool) {
+// forget is for a signal that may never be sent again, and so never be seen to recover.
+func (o *outage) forget(signal string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return len(o.down) > 0, o.delivered
+	delete(o.down, signal)
+}
+
+func (o *outage) state() (down, unreached bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.down) > 0, o.failed && !o.delivered
 }
 
 // maxCause bounds what is shown of a receiver's answer, which may be a web page.

@@ -109,7 +109,7 @@ func (t *Telemetry) Close() error {
 		t.courier.wait()
 		_ = t.courier.exporter.Shutdown(t.ctx) // the outage has had any error that matters
 	}
-	if down, delivered := t.outage.state(); down && !delivered {
+	if _, unreached := t.outage.state(); unreached {
 		return ErrUnreached
 	}
 	return nil

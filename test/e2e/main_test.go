@@ -7,24 +7,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/schedprobe/schedprobe/internal/bintest"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
 const fixtureProfile = "testdata/fixture/profile.yaml"
 
-func TestMain(m *testing.M) {
-	strippedPIE := []string{"-buildmode=pie", bintest.Strip}
-	os.Exit(rig.Main([]rig.Build{
-		rig.ProbeBuild, rig.YuniKornBuild, rig.FixtureBuild,
-		{Name: "fixture-stripped", Dir: rig.FixtureBuild.Dir, Flags: strippedPIE},
-		{Name: "yunikorn-stripped", Dir: rig.YuniKornBuild.Dir, Flags: strippedPIE},
-		{Name: "stalls", Dir: "test/e2e/testdata/stalls", Flags: strippedPIE},
-		{Name: "batch", Dir: "examples/batch", Flags: []string{bintest.Strip}},
-		{Name: "yunikorn-v3", Dir: rig.YuniKornBuild.Dir, Env: []string{"GOAMD64=v3"}},
-	}, rig.Isolated(m.Run)))
-}
+func TestMain(m *testing.M) { os.Exit(rig.Main(rig.Suite, rig.Isolated(m.Run))) }
 
 func startFixture(t *testing.T) *rig.Scheduler {
 	t.Helper()

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/schedprobe/schedprobe/internal/bintest"
 )
@@ -31,7 +32,21 @@ var (
 	YuniKornBuild = Build{Name: "yunikorn", Dir: "examples/yunikorn"}
 	KubeBuild     = Build{Name: "kube", Dir: "examples/kube"}
 	FixtureBuild  = Build{Name: "fixture", Dir: "test/e2e/testdata/fixture"}
+
+	YuniKornV3Build = Build{Name: "yunikorn-v3", Dir: YuniKornBuild.Dir, Env: []string{"GOAMD64=v3"}}
 )
+
+var strippedPIE = []string{"-buildmode=pie", bintest.Strip}
+
+// Suite is what the end-to-end tests need, here or in a virtual machine.
+var Suite = []Build{
+	ProbeBuild, YuniKornBuild, YuniKornV3Build, FixtureBuild,
+	{Name: "fixture-stripped", Dir: FixtureBuild.Dir, Flags: strippedPIE},
+	{Name: "yunikorn-stripped", Dir: YuniKornBuild.Dir, Flags: strippedPIE},
+	{Name: "stalls", Dir: "test/e2e/testdata/stalls", Flags: strippedPIE},
+	{Name: "ordeal", Dir: "test/e2e/testdata/ordeal"},
+	{Name: "batch", Dir: "examples/batch", Flags: []string{bintest.Strip}},
+}
 
 // Bin returns the path of a program that Main has built.
 func Bin(name string) string { return filepath.Join(os.Getenv(binVariable), name) }
@@ -56,7 +71,7 @@ func buildAndRun(builds []Build, run func() int) (int, error) {
 		}
 		defer os.RemoveAll(dir)
 		// Some tests run the programs as another user.
-		if err := errors.Join(os.Chmod(dir, 0o755), os.Setenv(binVariable, dir), compile(builds)); err != nil {
+		if err := errors.Join(os.Chmod(dir, 0o755), os.Setenv(binVariable, dir), Compile(dir, builds)); err != nil {
 			return 0, err
 		}
 	}
@@ -81,10 +96,11 @@ func Source(name string) string {
 	return filepath.Join(filepath.Dir(self), "..", "..", "..", name)
 }
 
-func compile(builds []Build) error {
+// Compile builds programs into a directory, with some more variables.
+func Compile(dir string, builds []Build, env ...string) error {
 	for _, b := range builds {
-		cmd := b.Toolchain.Command(append([]string{"build", "-o", Bin(b.Name)}, b.Flags...)...)
-		cmd.Dir, cmd.Env = Source(b.Dir), append(cmd.Env, b.Env...)
+		cmd := b.Toolchain.Command(append([]string{"build", "-o", filepath.Join(dir, b.Name)}, b.Flags...)...)
+		cmd.Dir, cmd.Env = Source(b.Dir), slices.Concat(cmd.Env, env, b.Env)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("build %s: %w\n%s", b.Name, err, out)
 		}

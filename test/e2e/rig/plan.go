@@ -1,9 +1,12 @@
 package rig
 
 import (
+	"cmp"
 	"os"
+	"slices"
 
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
@@ -21,4 +24,28 @@ func Plan(t T, path string, opts plan.Options) *plan.Plan {
 	made, err := plan.Build(file, plan.Detect(file, profiles), opts)
 	Must(t, err)
 	return made
+}
+
+// Candidates returns every instruction of a function that some profile could have probed.
+func Candidates(code *insn.Code) (sites []insn.Inst) {
+	for _, find := range []func() (insn.Entry, error){code.TunedEntry, code.PlainEntry} {
+		if entry, err := find(); err == nil {
+			sites = append(append(sites, entry.Site), entry.Retries...)
+		}
+	}
+	returns, _ := code.Returns() // none, if it has none of its own
+	sites = append(sites, returns...)
+	for i, inst := range code.Insts {
+		if inst.Flow != insn.Call {
+			continue
+		}
+		sites = append(sites, inst)
+		for _, find := range []func(*insn.Code, int) (insn.Inst, bool){insn.NewWalk(nil).Advance, insn.NewWalk(nil).First} {
+			if exit, ok := find(code, i+1); ok {
+				sites = append(sites, exit)
+			}
+		}
+	}
+	slices.SortFunc(sites, func(a, b insn.Inst) int { return cmp.Compare(a.Addr, b.Addr) })
+	return slices.CompactFunc(sites, func(a, b insn.Inst) bool { return a.Addr == b.Addr })
 }

@@ -24,7 +24,7 @@ func buildOf(program, toolchain string) string { return program + "-" + filepath
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	builds := []rig.Build{rig.ProbeBuild, rig.KubeBuild}
+	builds := []rig.Build{rig.ProbeBuild, rig.KubeBuild, rig.YuniKornBuild, rig.YuniKornV3Build}
 	for _, root := range strings.Fields(*toolchains) {
 		for _, program := range []string{"fixture", "stalls"} {
 			builds = append(builds, rig.Build{

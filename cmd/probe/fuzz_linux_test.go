@@ -1,0 +1,59 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/record"
+	"github.com/schedprobe/schedprobe/internal/view"
+)
+
+// FuzzRecording wants whatever can be read to be shown in every way.
+func FuzzRecording(f *testing.F) {
+	small, err := os.ReadFile("../../internal/record/testdata/schema1.jsonl")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(small)
+	const root = `"root":{"level":"a","name":"etl-7","count":1,"durationNs":9,"children":[]}`
+	const stack = `{"cause":"io","timeNs":9,"function":"f","frames":[{"function":"f"}],"wokenBy":{"frames":[]}}`
+	f.Add([]byte(`{"type":"stuck",` + root + `,"stack":` + stack + "}\n" + `{"type":"async",` + root + "}\n" +
+		`{"type":"cycle","durationNs":9,"verdict":"v","causes":{"io":9},"hotspots":[{}],"stacks":[` + stack + `],` + root + "}\n" +
+		`{"type":"summary","cycles":1,"operations":[{}],"lengths":[{"timeNs":9}]}`))
+	f.Fuzz(func(_ *testing.T, text []byte) {
+		var sinks []sink
+		for format := range strings.FieldsSeq("tree json activities mantis html perfetto pprof") {
+			sinks = append(sinks, (&reportFlags{format: format, reader: reader{stderr: &notices{}}}).converter(bufio.NewWriter(io.Discard)))
+		}
+		var report *analyze.Report
+		var why *analyze.Why
+		var board *analyze.Board
+		err := (&record.Reader{Warn: func(string) {}, Open: func(h *cycle.Header) (cycle.Output, error) {
+			report, why, board = &analyze.Report{}, analyze.NewWhy("etl-7"), &analyze.Board{}
+			all := []cycle.Output{report, why, board}
+			for _, s := range sinks {
+				output, _ := s.open(h)
+				all = append(all, output)
+			}
+			return cycle.Join(all...), nil
+		}}).Read(bytes.NewReader(text))
+		if err != nil {
+			return
+		}
+		for _, s := range sinks {
+			_ = s.close()
+		}
+		screen, top := view.Screen{Width: func() int { return 60 }}, view.NewTop([]*analyze.Board{board}, true)
+		top.Update(top.Init()())
+		_, _, _ = screen.Report(report), screen.Why(why.Answer()), top.View()
+		if report.Comparable() {
+			screen.Diff(report, report, analyze.Compare(report, report, analyze.DefaultFactor))
+		}
+	})
+}

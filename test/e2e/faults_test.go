@@ -1,0 +1,175 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+var fullyArmed = []string{"--profile", fixtureProfile, "--all", "--budget", "off"}
+
+// Every other kill comes as the first breakpoints are being placed.
+func TestKillsAtRandomMoments(t *testing.T) {
+	s, random := rig.YuniKorn(t, "--load", "mixed"), rand.New(rand.NewPCG(1, 1))
+	s.Do("resume")
+	for i := range rig.Effort(10, 200) {
+		p := rig.Start(t, rig.TraceCommand(s.PID(), "--budget", "off", "--format", "none"))
+		if i%2 == 0 {
+			p.Await(&p.Stderr, "tracing pid")
+			time.Sleep(time.Duration(random.Int64N(int64(50 * time.Millisecond))))
+		} else {
+			awaitFirstBreakpoint(t, s.PID())
+			time.Sleep(time.Duration(random.Int64N(int64(time.Millisecond))))
+		}
+		p.Kill()
+		rig.Until(t, "the code to equal the file", func() bool { return breakpoints(t, s.PID()) == 0 })
+	}
+	before := s.Do("counts")
+	rig.Until(t, "more placements", func() bool { return s.Do("counts").Since(before).Allocations > 0 })
+}
+
+// awaitFirstBreakpoint watches the root's sites, which are armed first.
+func awaitFirstBreakpoint(t *testing.T, pid int) {
+	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
+	rig.Must(t, err)
+	defer memory.Close()
+	exe, err := os.Open(rig.Bin("yunikorn"))
+	rig.Must(t, err)
+	defer exe.Close()
+	site := rig.Plan(t, exe.Name(), plan.Options{}).Sites[0]
+	var was, is [4]byte
+	_, err = exe.ReadAt(was[:], int64(site.Offset))
+	for is = was; is == was && err == nil; time.Sleep(100 * time.Microsecond) {
+		_, err = memory.ReadAt(is[:], int64(site.Addr))
+	}
+	rig.Must(t, err)
+}
+
+// inMidCycle returns a fixture that hangs in one, and a probe that has said so.
+func inMidCycle(t *testing.T) (*rig.Scheduler, rig.Probe) {
+	f := startFixture(t)
+	p := rig.Trace(t, f.PID(), append(fullyArmed, "--stuck", "1s")...)
+	f.Ask("hang")
+	p.Await(&p.Stdout, `"type":"stuck"`)
+	return f, p
+}
+
+func TestTargetEndsInMidCycle(t *testing.T) {
+	for name, end := range map[string]func(*rig.Scheduler){
+		"killed":           (*rig.Scheduler).Kill,
+		"another program":  func(f *rig.Scheduler) { f.Ask("exec " + rig.Bin("fixture-stripped")) },
+		"the same program": func(f *rig.Scheduler) { f.Ask("exec " + rig.Bin("fixture")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, p := inMidCycle(t)
+			end(f)
+			p.Succeed()
+			r := rig.Parse(t, p.Stdout.String())
+			if len(r.Cycles) != 1 || r.Cycles[0].Complete || r.Cycles[0].Root.Ended == "" || r.Calls("root", "") > 0 {
+				t.Errorf("the cycle is taken to have returned:\n%s", &p.Stdout)
+			}
+			if name != "killed" {
+				f.Ask("1")
+			}
+		})
+	}
+}
+
+func TestTargetIsStoppedInMidCycle(t *testing.T) {
+	f, p := inMidCycle(t)
+	f.Suspend(syscall.SIGSTOP)
+	p.Await(&p.Stdout, "the process is stopped")
+	f.Signal(syscall.SIGCONT)
+	f.Ask("names")
+	p.Await(&p.Stdout, `"complete":true`)
+	p.Stop()
+}
+
+func TestReusedPIDIsLeftAlone(t *testing.T) {
+	old := startFixture(t)
+	p := rig.Trace(t, old.PID(), fullyArmed...)
+	p.Suspend(syscall.SIGTSTP) // so that it will want to arm again
+	old.Kill()
+	var heir *rig.Scheduler
+	rig.Until(t, "a process with the same pid", func() bool {
+		if heir != nil {
+			heir.Kill()
+		}
+		rig.Must(t, os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(old.PID()-1)), 0))
+		heir = startFixture(t)
+		return heir.PID() == old.PID()
+	})
+	p.Signal(syscall.SIGCONT)
+	for !p.Exited() {
+		if heir.Ask("1"); breakpoints(t, heir.PID()) > 0 {
+			t.Fatal("the heir is probed")
+		}
+	}
+	if p.Succeed(); rig.Parse(t, p.Stdout.String()).Summary.Events > 0 {
+		t.Errorf("its cycles are taken for the old one's:\n%s", &p.Stdout)
+	}
+}
+
+func TestTwoProbesOnOneTarget(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "failing-predicate", "--nodes", "10")
+	first, second := rig.Trace(t, s.PID(), "--budget", "off"), rig.Trace(t, s.PID(), "--budget", "off")
+	before := s.Do("counts")
+	own := s.Run(3, 0)
+	checkCounts(t, new(first.Stop()), own)
+	s.Run(3, 0)
+	checkCounts(t, new(second.Stop()), s.Do("counts").Since(before))
+}
+
+func TestRingThatIsFarTooSmall(t *testing.T) {
+	f := startFixture(t)
+	p := rig.Trace(t, f.PID(), append(fullyArmed, "--buffer", strconv.Itoa(os.Getpagesize()>>10))...)
+	roomy := rig.Trace(t, f.PID(), fullyArmed...)
+	var truth []string
+	for seed := range 400 {
+		var own struct{ Calls string }
+		rig.Must(t, json.Unmarshal(f.Ask(strconv.Itoa(seed)), &own))
+		if truth = append(truth, own.Calls); seed%4 == 0 {
+			time.Sleep(25 * time.Millisecond) // so that some find it empty
+		}
+	}
+	r, fired, whole := p.Stop(), roomy.Stop().Summary, 0
+	for _, c := range r.Cycles {
+		if c.Complete {
+			if whole++; rig.Describe(c.Root) != truth[c.Number] {
+				t.Fatalf("cycle %d is marked complete:\n got %s\nwant %s", c.Number, rig.Describe(c.Root), truth[c.Number])
+			}
+		}
+	}
+	s := r.Summary
+	t.Logf("%d events were received and %d lost, of %d; %d cycles are complete, %d not and %d missed", s.Events, s.LostEvents, fired.Events, whole, s.Incomplete, s.Missed)
+	if s.Events+s.LostEvents != fired.Events || fired.LostEvents > 0 || s.Cycles+s.Missed != uint64(len(truth)) || min(uint64(whole), s.Incomplete) < 5 {
+		t.Error("that does not add up")
+	}
+}
+
+func TestFullDisk(t *testing.T) {
+	dir := t.TempDir()
+	rig.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=64k"))
+	defer func() { rig.Must(t, syscall.Unmount(dir, 0)) }()
+	s := rig.YuniKorn(t, "--load", "steady")
+	s.Do("resume")
+	for _, name := range []string{"run.jsonl", "run.zst"} {
+		path := filepath.Join(dir, name)
+		p := rig.Trace(t, s.PID(), "--all", "--budget", "off", "--format", "none", "--write", path)
+		if code := p.Wait(); code != 1 || !strings.Contains(p.Stderr.String(), "no space left on device\n  make room") || breakpoints(t, s.PID()) > 0 {
+			t.Errorf("exit %d:\n%s", code, &p.Stderr)
+		}
+		rig.ExpectOutput(t, `^{"iterationNumber":0,.*{"iterationNumber":5,`, "report", path, "--format", "mantis")
+		rig.Must(t, os.Remove(path))
+	}
+}

@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/tracer"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// everySite returns a plan with each site that any profile could have in a binary, outside the runtime.
+func everySite(t *testing.T, path string) (_ *plan.Plan, functions int) {
+	exe, err := os.Open(path)
+	rig.Must(t, err)
+	defer exe.Close()
+	file, err := gobin.Open(exe)
+	rig.Must(t, err)
+	p := &plan.Plan{Arch: file.Arch}
+	p.G, err = file.GLayout()
+	rig.Must(t, err)
+	for _, fn := range file.Funcs(func(name string) bool { return !strings.HasPrefix(name, "runtime.") }) {
+		code, err := file.Code(fn)
+		if err != nil || fn.Assembly || fn.SwitchesStack {
+			continue
+		}
+		functions++
+		for _, at := range rig.Candidates(code) {
+			site := plan.Site{Addr: at.Addr, Emulated: at.Emulated, Bytes: plan.HeaderBytes}
+			site.AddRead(plan.Read{Reg: file.Arch.Args[0], Hops: 1, Capacity: plan.NameBytes}) // whatever that is
+			site.Offset, err = file.Offset(at.Addr)
+			rig.Must(t, err)
+			p.Sites = append(p.Sites, site)
+		}
+	}
+	return p, functions
+}
+
+func TestThousandsOfProbesChangeNoResult(t *testing.T) {
+	path := rig.Bin("ordeal")
+	probed, untouched := rig.StartScheduler(t, exec.Command(path)), rig.StartScheduler(t, exec.Command(path))
+	p, functions := everySite(t, path)
+	armed, err := tracer.Load(p, tracer.Options{RingBytes: 1 << 20})
+	rig.Must(t, err)
+	defer armed.Close()
+	rig.Must(t, armed.Aim(probed.PID(), path))
+	rig.Must(t, armed.Arm(1))
+	digests := map[string]bool{}
+	for seed := range rig.Effort(3, 40) {
+		got, want := string(probed.Ask(strconv.Itoa(seed))), string(untouched.Ask(strconv.Itoa(seed)))
+		if digests[got] = true; got != want || len(digests) != seed+1 {
+			t.Fatalf("seed %d gives %s, and %s without probes", seed, got, want)
+		}
+		_, err = armed.Read(0, func([]byte) {})
+		rig.Must(t, err)
+	}
+	counts, err := armed.Counts()
+	rig.Must(t, err)
+	if t.Logf("%d sites in %d functions had %v emulated and stepped hits", len(p.Sites), functions, counts.Hits[0]); functions < 2000 || min(counts.Hits[0][0], counts.Hits[0][1]) < 10_000 {
+		t.Error("that is too tame")
+	}
+}

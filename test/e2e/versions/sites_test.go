@@ -1,0 +1,96 @@
+package versions
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+var emulated = map[string]*regexp.Regexp{
+	"amd64": regexp.MustCompile(`^(push +%r[a-z0-9]+|nop|(j[a-z]+|call) +(0x)?[0-9a-f]+( .*)?)$`),
+	"arm64": regexp.MustCompile(`^(b|bl|b\.[a-z]+|cbn?z|tbn?z|ret)\b`),
+}[runtime.GOARCH]
+
+// disassemble returns where GNU objdump finds instructions, and those that the kernel emulates, in order.
+func disassemble(t *testing.T, path string) (all, cheap []insn.Addr) {
+	t.Helper()
+	cmd := exec.Command("objdump", "--disassemble", "--section=.text", "--no-show-raw-insn", path)
+	out, err := cmd.StdoutPipe()
+	rig.Must(t, err)
+	rig.Must(t, cmd.Start())
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		address, text, _ := strings.Cut(strings.TrimSpace(lines.Text()), ":\t")
+		if at, err := strconv.ParseUint(address, 16, 64); err == nil {
+			if all = append(all, insn.Addr(at)); emulated.MatchString(text) {
+				cheap = append(cheap, insn.Addr(at))
+			}
+		}
+	}
+	rig.Must(t, cmd.Wait())
+	return all, cheap
+}
+
+func TestEverySiteIsAnInstructionByObjdump(t *testing.T) {
+	if *plane == "" {
+		t.Skip("run make test-versions")
+	}
+	for _, path := range []string{rig.Bin("yunikorn"), rig.Bin("yunikorn-v3"), filepath.Join(*plane, "bin", "kube-scheduler")} {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			all, cheap := disassemble(t, path)
+			check := func(at insn.Addr, isEmulated bool) {
+				_, found := slices.BinarySearch(all, at)
+				if _, isCheap := slices.BinarySearch(cheap, at); !found || isEmulated && !isCheap {
+					t.Fatalf("at %#x, objdump finds no instruction, or none that is emulated", at)
+				}
+			}
+			checkEveryFunction(t, path, check)
+			for _, plain := range []bool{false, true} {
+				made, stepped := rig.Plan(t, path, plan.Options{Detail: cycle.TierNode, Plain: plain}), 0
+				for _, s := range made.Sites {
+					if check(s.Addr, s.Emulated); !s.Emulated {
+						stepped++
+					}
+				}
+				if len(made.Warnings) > 0 || !plain && made.Profile.Name == "yunikorn" && stepped > len(made.Sites)/10 {
+					t.Errorf("%d of %d sites are stepped; warnings: %q", stepped, len(made.Sites), made.Complaints())
+				}
+			}
+		})
+	}
+}
+
+func checkEveryFunction(t *testing.T, path string, check func(insn.Addr, bool)) {
+	exe, err := os.Open(path)
+	rig.Must(t, err)
+	defer exe.Close()
+	file, err := gobin.Open(exe)
+	rig.Must(t, err)
+	funcs, sites, refused := file.Funcs(func(string) bool { return true }), 0, 0
+	for _, fn := range funcs {
+		code, err := file.Code(fn)
+		if err != nil {
+			refused++
+			continue
+		}
+		for _, site := range rig.Candidates(code) {
+			check(site.Addr, site.Emulated)
+			sites++
+		}
+	}
+	if t.Logf("%d sites in %d functions; %d more functions are refused", sites, len(funcs)-refused, refused); refused > len(funcs)/100 {
+		t.Error("that is too many")
+	}
+}
