@@ -67,6 +67,6 @@ func TestWrongCalls(t *testing.T) {
 		"trcae", "trace 4242", "trace --", "trace --pdi 1", "trace --pid", "trace --pid 0", "trace --pid 1 --name x", "trace --slow 50",
 		"trace --duration 0s", "trace --sample 2", "trace --sample NaN", "trace --match etl-7", "trace --budget 3", "trace --detail pod",
 		"trace --format xml", "trace --count -1", "trace --otlp-endpoint localhost:4318", "trace --otlp-protocol json", "trace --name=",
-		"report", "report a --cycle x", "report a --otlp-protocol grpc", "why", "why a b", "why a --from b --pid 1", "top", "top --from a b", "diff a", "agent x", "agent --tls-key k", "agent --config no-such-file", "diff a b --factor 1",
+		"report", "report a --cycle x", "report "+schema1+" --match level=typo", "report a --otlp-protocol grpc", "why", "why a b", "why a --from b --pid 1", "top", "top --from a b", "diff a", "agent x", "agent --tls-key k", "agent --config no-such-file", "diff a b --factor 1",
 	)
 }

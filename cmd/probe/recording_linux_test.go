@@ -121,3 +121,10 @@ func TestNamesStayText(t *testing.T) {
 		t.Error("the profile lost the name, or can steer a terminal")
 	}
 }
+
+func TestMistakeReplacesNothing(t *testing.T) {
+	old := writeFile(t, "precious")
+	if _, _, code := run(t, "report", "no-such-file", "--write", old, "--overwrite"); code != 1 || readFile(t, old) != "precious" {
+		t.Errorf("exit %d", code)
+	}
+}

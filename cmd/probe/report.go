@@ -94,13 +94,21 @@ func (f *reportFlags) report(path string) (err error) {
 	stdout, found := results(), &finder{}
 	sinks := []sink{f.converter(stdout)}
 	if f.write.path != "" {
+		// It is created only once there is something to write, so that a mistake replaces nothing.
 		var file *record.File
-		if file, err = record.Create(f.write.path, f.write.overwrite); err != nil {
-			return err
-		}
-		defer func() { err = cmp.Or(err, file.Close()) }()
-		lines := buffered(file, f.write.path)
-		sinks = append(sinks, sinkOf(func() cycle.Output { return record.NewWriter(lines) }, lines.Flush))
+		var lines *bufio.Writer
+		defer func() {
+			if file != nil {
+				err = cmp.Or(err, file.Close())
+			}
+		}()
+		sinks = append(sinks, sink{close: func() error { return nil }, open: func(*cycle.Header) (_ cycle.Output, err error) {
+			if file == nil {
+				file, err = record.Create(f.write.path, f.write.overwrite)
+				lines = buffered(file, f.write.path)
+			}
+			return record.NewWriter(lines), err
+		}})
 	}
 	if f.otlp.URL != nil {
 		replay, err := f.replay()
@@ -109,7 +117,16 @@ func (f *reportFlags) report(path string) (err error) {
 		}
 		sinks = append(sinks, replay)
 	}
+	var matchable bool
+	var unmatchable error
 	err = f.read(path, func(h *cycle.Header) (cycle.Output, error) {
+		for _, m := range f.keep.Matches {
+			if _, err := m.Needs(h.Kinds); err == nil || len(h.Kinds) == 0 {
+				matchable = true
+			} else {
+				unmatchable = fmt.Errorf("--match: %w", err)
+			}
+		}
 		all := []cycle.Output{found}
 		for _, s := range sinks {
 			output, err := s.open(h)
@@ -119,6 +136,9 @@ func (f *reportFlags) report(path string) (err error) {
 		}
 		return analyze.NewFilter(f.keep, f.number, cycle.Join(all...)), nil
 	})
+	if err == nil && !matchable {
+		err = unmatchable
+	}
 	if err == nil && f.number != nil && !found.any {
 		return fmt.Errorf("find cycle %d: it is not among those that were kept\nwithout --cycle, the report lists the slowest that were", *f.number)
 	}

@@ -37,6 +37,8 @@ type Config struct {
 	// SayStuck also tells Notify, for outputs that cannot show such a cycle.
 	Stuck    time.Duration
 	SayStuck bool
+	// Unattended is set if nobody would press Ctrl-C, so that no output may hold up the end.
+	Unattended bool
 	// SummaryEvery is the time between two summaries; 0 for the usual.
 	SummaryEvery time.Duration
 	// Version is probe's own.

@@ -142,7 +142,7 @@ func (f *Follower) see(ctx context.Context, p target.Sighting, c *charge) {
 	}
 }
 
-// trace reports whether the process is a scheduler. What its binary or its memory does to
+// trace reports whether the process is, or may be, a scheduler. What its binary or its memory does to
 // the code that reads them must not end the tracing of the others.
 func (f *Follower) trace(ctx context.Context, p target.Sighting, log *slog.Logger) (is bool, err error) {
 	examined := sync.OnceFunc(func() { <-f.examining })
@@ -153,15 +153,15 @@ func (f *Follower) trace(ctx context.Context, p target.Sighting, log *slog.Logge
 			is, err = true, fmt.Errorf("trace pid %d: %v", p.PID, fault)
 		}
 	}()
-	if !f.scout.is(p) {
-		return false, nil
+	if is, err := f.scout.is(p, log); !is || err != nil {
+		return err != nil, err
 	}
 	if examined(); !tryToken(f.tracing) {
 		return true, fmt.Errorf("trace pid %d: %d schedulers are traced already\nnarrow the choice with --name", p.PID, maxTargets)
 	}
 	defer func() { <-f.tracing }()
 	config := f.Config
-	config.PID, config.Name, config.Notify = p.PID, "", Logger(log)
+	config.PID, config.Name, config.Notify, config.Unattended = p.PID, "", Logger(log), true
 	a, err := f.open(config)
 	if err != nil {
 		return true, err

@@ -33,9 +33,9 @@ func (c *Choice) profiles() (_ []*profile.Profile, err error) {
 	return c.Profiles, err
 }
 
-func isScheduler(e target.Executable, profiles []*profile.Profile) bool {
+func isScheduler(e target.Executable, profiles []*profile.Profile) (bool, error) {
 	file, err := gobin.Open(e)
-	return err == nil && plan.Detect(file, profiles) != nil
+	return err == nil && plan.Detect(file, profiles) != nil, err
 }
 
 // A subject is a scheduler that has a plan: a process, or a command yet to start.
@@ -103,7 +103,10 @@ func find(c Choice, profiles []*profile.Profile) (*subject, error) {
 	case c.Name != "":
 		p, err = target.Named(c.Name)
 	default:
-		p, err = target.Scheduler(profile.Names(profiles), func(e target.Executable) bool { return isScheduler(e, profiles) })
+		p, err = target.Scheduler(profile.Names(profiles), func(e target.Executable) bool {
+			is, _ := isScheduler(e, profiles) // --pid would say why not
+			return is
+		})
 	}
 	if err != nil {
 		return nil, err

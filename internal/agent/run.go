@@ -68,6 +68,11 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 	elapsed := r.elapsed()
 	err = cmp.Or(err, r.drain())
 	r.endTelemetry(elapsed)
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	if a.config.Unattended {
+		giveUp()
+	}
 	summary, closeErr := r.outputs.close(ctx, func() *cycle.Summary { return r.summary(elapsed, true) })
 	return summary, cmp.Or(err, closeErr)
 }
@@ -91,17 +96,17 @@ func (a *Attachment) newRun(header *cycle.Header, to []cycle.Output) (_ *run, er
 		totals: analyze.NewTotals(p.Kinds, a.matchNeeds), outputs: outputs{direct: cycle.Discard{}},
 	}
 	observers := cycle.Observers{r.totals}
-	for _, output := range to {
-		r.outputs.queues = append(r.outputs.queues, newQueue(output))
-		if o, observes := output.(cycle.Observer); observes {
-			observers = append(observers, o)
-		}
-	}
 	if c.Telemetry != nil {
 		if r.otlp, err = c.Telemetry.Attach(header); err != nil {
 			return nil, err
 		}
 		r.outputs.direct, observers = r.otlp, append(observers, r.otlp.Observers()...)
+	}
+	for _, output := range to {
+		r.outputs.queues = append(r.outputs.queues, newQueue(output))
+		if o, observes := output.(cycle.Observer); observes {
+			observers = append(observers, o)
+		}
 	}
 	var observer cycle.Observer = observers
 	if len(observers) == 1 {
@@ -260,6 +265,8 @@ func (r *run) greet(h *cycle.Header) {
 	}
 	if r.unsampled != nil {
 		r.config.Notify("warning: slow cycles will have no causes or stacks: " + r.unsampled.Error())
+	} else if r.probes.Clockless != nil {
+		r.config.Notify("warning: slow cycles will have stacks only while they wait: " + r.probes.Clockless.Error())
 	}
 	r.config.Notify(fmt.Sprintf("tracing pid %d (%s) as %s, budget %s; keeping %s", h.Process.PID, h.Process.Name, h.Profile, h.Budget, &r.config.Keep))
 }

@@ -1,11 +1,15 @@
 package agent
 
 import (
+	"errors"
+	"io/fs"
+	"log/slog"
 	"path/filepath"
 	"runtime/debug"
 	"sync"
 	"time"
 
+	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/target"
 )
 
@@ -28,23 +32,29 @@ func (s *scout) mayBe(p target.Sighting) bool {
 
 // is reads each executable once. A process that the user has named is always tried, so
 // that they hear why it is none.
-func (s *scout) is(p target.Sighting) bool {
+func (s *scout) is(p target.Sighting, log *slog.Logger) (bool, error) {
 	if s.PID != 0 || s.Name != "" {
-		return true
+		return true, nil
 	}
 	exe, err := target.OpenExecutable(p.PID)
 	if err != nil {
-		return false
+		return false, err
 	}
 	defer exe.Close()
 	edition, err := exe.Edition()
 	verdict, known := s.recall(edition)
 	if known || err != nil {
-		return verdict
+		return verdict, err
 	}
 	defer s.turn.take()()
 	if verdict, known = s.recall(edition); !known {
-		verdict = isScheduler(exe, s.Profiles)
+		verdict, err = isScheduler(exe, s.Profiles)
+		if _, ofFile := errors.AsType[*fs.PathError](err); ofFile {
+			return false, err
+		}
+		if err != nil && !errors.Is(err, gobin.ErrNotGo) { // such as a program of an old Go
+			Logger(log.With("path", p.Path))("passed over: " + err.Error())
+		}
 		s.mu.Lock()
 		if len(s.verdicts) == maxVerdicts {
 			clear(s.verdicts)
@@ -55,7 +65,7 @@ func (s *scout) is(p target.Sighting) bool {
 			debug.FreeOSMemory() // its tables, before those of the next are read
 		}
 	}
-	return verdict
+	return verdict, nil
 }
 
 func (s *scout) recall(e target.Edition) (verdict, known bool) {

@@ -15,6 +15,8 @@ type Diff struct {
 	Factor float64 `json:"factor"`
 	// Changes begins with the one that explains the others, if one does.
 	Changes []Comparison `json:"changes"`
+	// Unsure is set if there is none, and yet the mean cycle differs by the factor.
+	Unsure bool `json:"unsure"`
 	// Unchanged holds the other levels and phases.
 	Unchanged []Comparison `json:"unchanged"`
 }
@@ -91,6 +93,7 @@ func Compare(a, b *Report, factor float64) *Diff {
 			d.Unchanged = append(d.Unchanged, c)
 		}
 	}
+	d.Unsure = len(d.Changes) == 0 && ratio(float64(before), float64(after)) >= factor
 	// A slower call slows all the spans around it, each by a smaller factor.
 	explains := func(c Comparison) float64 {
 		if float64(c.Added)/float64(cmp.Or(after-before, 1)) < most {
@@ -142,13 +145,13 @@ func compareKinds(a, b *Report, factor float64) (all []Comparison) {
 		x, y := a.operation(key), b.operation(key)
 		c := Comparison{Tags: cycle.Tags{Level: op.Level, Phase: op.Phase}, Before: a.load(&x), After: b.load(&y)}
 		// A mean can rest on one call that was preempted, and one quantile can lie between two
-		// sorts of call. So two quantiles must have moved with it.
+		// sorts of call. So two quantiles must have moved with it, or else the tail by much.
 		moved := func(p, q time.Duration) bool {
 			return ratio(float64(p), float64(q)) >= factor && p < q == (x.Mean < y.Mean)
 		}
 		calls := min(x.Calls(), y.Calls())
 		timed := calls >= enough && moved(x.P75, y.P75) && (moved(x.P50, y.P50) || moved(x.P90, y.P90)) ||
-			calls >= 100*enough && moved(x.P90, y.P90) && moved(x.P95, y.P95)
+			calls >= 100*enough && moved(x.P99, y.P99) && (moved(x.P95, y.P95) || ratio(float64(x.Mean), float64(y.Mean)) >= factor*factor)
 		c.judge(factor, timed && !a.swings.entries[key].overlaps(b.swings.entries[key]), apart(float64(x.InCycles), float64(x.Cycles), float64(y.InCycles), float64(y.Cycles)))
 		all = append(all, c)
 	}

@@ -24,13 +24,14 @@ func NewFilter(r Rules, number *uint64, to cycle.Output) *Filter {
 	return &Filter{Output: to, judge: judge{rules: r, random: rand.New(rand.NewPCG(1, 1))}, number: number, passed: map[uint64]uint64{}}
 }
 
-// Header says that matches have chosen the cycles, so that none is taken to stand for others.
+// Header says how the cycles were chosen.
 func (f *Filter) Header(h *cycle.Header) error {
 	filtered := *h
-	if f.start = h.Start; !f.rules.All && len(h.Keep.Matches) > 0 && !h.Keep.All {
-		filtered.Keep.Matches = slices.Concat(h.Keep.Matches, f.rules.Matches)
-	} else if !f.rules.All {
-		filtered.Keep = cycle.Keep(f.rules)
+	switch f.start = h.Start; {
+	case f.number != nil, !f.rules.All && h.Filter != nil:
+		filtered.Filter = &cycle.Keep{}
+	case !f.rules.All:
+		filtered.Filter = new(cycle.Keep(f.rules))
 	}
 	return f.Output.Header(&filtered)
 }

@@ -23,7 +23,7 @@ type Pulse []Beat
 
 const maxBeats = 2048
 
-// add takes the window of a summary. The root is the first of the kinds.
+// add takes the window of a summary.
 func (p *Pulse) add(s *cycle.Summary) {
 	b := Beat{End: s.Time.Time, Duration: s.Window.Duration}
 	if root := rootOf(s); root != nil {
@@ -47,9 +47,9 @@ func (p Pulse) Within(n int) Pulse {
 	return fewer
 }
 
-// rootOf returns the operation of the cycle itself, or nil if none has returned.
+// rootOf returns the operation of the cycle itself, which is the first, or nil if none has returned.
 func rootOf(s *cycle.Summary) *cycle.Operation {
-	if s == nil || len(s.Operations) == 0 || s.Cycles == 0 {
+	if s == nil || len(s.Operations) == 0 || s.Traced[cycle.TierCycle] == 0 {
 		return nil
 	}
 	return &s.Operations[0]

@@ -151,3 +151,22 @@ func TestLiveBoardRanksWhatIsRecent(t *testing.T) {
 		t.Errorf("over %v, %+v; %d cycles", s.Ranked, apps, len(s.Cycles))
 	}
 }
+
+func TestDiffHidesNoLargeChange(t *testing.T) {
+	load := func(cycles, stallEvery int) *Report {
+		return schedule(&Report{}, Rules{}, cycles, func(n int) turn {
+			return turn{calls: 1, each: map[bool]time.Duration{true: 500 * ms, false: ms}[n%stallEvery == stallEvery-1], untraced: true}
+		})
+	}
+	if d := Compare(load(5000, 9999), load(5000, 40), DefaultFactor); len(d.Changes) != 1 || d.Changes[0].Time != "slower" {
+		t.Errorf("rare stalls are %+v", d)
+	}
+	if d := Compare(load(8, 9), load(8, 1), DefaultFactor); !d.Unsure {
+		t.Errorf("a few slow cycles are %+v", d)
+	}
+	hung := &Report{}
+	_, _ = hung.Header(&cycle.Header{}), hung.Summary(&cycle.Summary{Cycles: 1, Operations: []cycle.Operation{{Level: "app", Successes: 1}}})
+	if hung.Comparable() {
+		t.Error("a span is taken for a root that never returned")
+	}
+}

@@ -48,8 +48,9 @@ type Weights struct {
 
 // Weigh returns the weights for a tier.
 func (s *Sample) Weigh(tier cycle.Tier) Weights {
-	keep, kept := &s.Header.Keep, &s.time[tier]
-	w := Weights{Cycles: s.Cycles, OfKept: s.Summary == nil || len(s.Summary.Lengths) == 0 || len(keep.Matches) > 0 && !keep.All}
+	keep, filter, kept := &s.Header.Keep, (*Rules)(s.Header.Filter), &s.time[tier]
+	picked := len(keep.Matches) > 0 && !keep.All || filter != nil && (len(filter.Matches) > 0 || filter.IsDefault())
+	w := Weights{Cycles: s.Cycles, OfKept: s.Summary == nil || len(s.Summary.Lengths) == 0 || picked}
 	all := s.time[cycle.TierCycle]
 	if !w.OfKept {
 		all, w.Cycles = s.lengths()

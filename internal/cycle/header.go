@@ -20,6 +20,8 @@ type Header struct {
 	Sites  string `json:"sites"`
 	Budget string `json:"budget"`
 	Keep   Keep   `json:"keep"`
+	// Filter holds the rules by which a report has since chosen among the cycles; none, if they cannot say it.
+	Filter *Keep `json:"filter,omitempty"`
 	// Kinds are the spans that are traced, the root first.
 	Kinds  []Kind `json:"kinds,omitempty"`
 	Levels Levels `json:"levels"`

@@ -80,6 +80,7 @@ func Summary() *cycle.Summary {
 	}
 	return &cycle.Summary{
 		Time: start, Elapsed: 10 * time.Second, Final: true, Cycles: 1234, Kept: 5, Incomplete: 1, Missed: 2, Dropped: 3, Examined: new(uint64(600)),
+		Traced: map[cycle.Tier]uint64{cycle.TierCycle: 1234, cycle.TierObject: 600},
 		Events: 20_000, LostEvents: 1200, Operations: ops, Window: cycle.Window{Duration: 10 * time.Second, Operations: ops[:1]},
 		Cost: cycle.Cost{Hits: 21_200, HitCost: 1200, Overhead: 26_000 * us, Busy: time.Second, Armed: map[cycle.Tier]time.Duration{
 			cycle.TierCycle: 10 * time.Second, cycle.TierObject: 5 * time.Second, cycle.TierNode: 20_000 * us,

@@ -3,6 +3,7 @@ package export
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net/url"
 	"regexp"
 	"slices"
@@ -153,10 +154,10 @@ func (c *courier) send(ctx context.Context, parcels []*parcel) {
 	stream := parcels[0].stream
 	spans := stream.spans.of(parcels)
 	err := c.exporter.ExportSpans(ctx, spans)
-	for ; mayPass(err) && ctx.Err() == nil; err = c.exporter.ExportSpans(ctx, spans) {
+	for pause := firstRetry; mayPass(err) && ctx.Err() == nil; pause, err = min(2*pause, longestRetry), c.exporter.ExportSpans(ctx, spans) {
 		c.outage.report("traces", c.to, err)
 		select {
-		case <-time.After(firstRetry):
+		case <-time.After(pause/2 + rand.N(pause)):
 		case <-ctx.Done():
 		}
 	}
@@ -195,10 +196,11 @@ func mayPass(err error) bool {
 }
 
 func tooLarge(err error) bool {
-	return err != nil && (status.Code(err) == codes.ResourceExhausted || strings.Contains(err.Error(), ": 413 ") || strings.Contains(err.Error(), "request body too large"))
+	return err != nil && (status.Code(err) == codes.ResourceExhausted && strings.Contains(err.Error(), "larger than max") ||
+		strings.Contains(err.Error(), ": 413 ") || strings.Contains(err.Error(), "request body too large"))
 }
 
-var partialText = regexp.MustCompile(`(?s)^traces export: OTLP partial success: (.*) \((-?\d+) spans rejected\)$`)
+var partialText = regexp.MustCompile(`(?s)^(?:traces export|failed to upload metrics): OTLP partial success: (.*) \((-?\d+) (?:spans|metric data points) rejected\)$`)
 
 func partialSuccess(err error) (rejected uint64, why string, is bool) {
 	if err == nil {

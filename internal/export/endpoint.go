@@ -84,19 +84,25 @@ func findEndpoint(e Endpoint, signal string) (_ Endpoint, err error) {
 	if strings.EqualFold(env("OTEL_"+upper+"_EXPORTER"), "none") || e.URL == nil && strings.EqualFold(env("OTEL_SDK_DISABLED"), "true") {
 		return Endpoint{}, nil
 	}
-	asGiven := false
-	if e.URL == nil {
-		var name string
-		if name, asGiven = setting("_ENDPOINT"); name == "" {
-			return Endpoint{}, nil
-		}
-		if e.URL, err = ParseEndpoint(env(name)); err != nil {
-			return Endpoint{}, fmt.Errorf("read %s: it is no URL of a receiver\n%w", name, err)
-		}
+	if name, _ := setting("_ENDPOINT"); e.URL == nil && name == "" {
+		return Endpoint{}, nil
 	}
 	if name, _ := setting("_PROTOCOL"); e.Protocol == "" && name != "" {
 		if e.Protocol, err = ParseProtocol(env(name)); err != nil {
 			return Endpoint{}, fmt.Errorf("read %s: %q is not supported\n%w", name, env(name), err)
+		}
+	}
+	asGiven := false
+	if e.URL == nil {
+		var name string
+		name, asGiven = setting("_ENDPOINT")
+		text := env(name)
+		// The specification lets gRPC's have no scheme.
+		if insecure, _ := setting("_INSECURE"); e.Protocol == GRPC && !strings.Contains(text, "://") {
+			text = map[bool]string{true: "http://", false: "https://"}[strings.EqualFold(env(insecure), "true")] + text
+		}
+		if e.URL, err = ParseEndpoint(text); err != nil {
+			return Endpoint{}, fmt.Errorf("read %s: it is no URL of a receiver\n%w", name, err)
 		}
 	}
 	if e.Protocol = cmp.Or(e.Protocol, HTTP); e.Protocol == HTTP && !asGiven {
@@ -127,11 +133,13 @@ func (e Endpoint) traceClient() otlptrace.Client {
 	return otlptracehttp.NewClient(otlptracehttp.WithEndpointURL(e.URL.String()), otlptracehttp.WithRetry(retry))
 }
 
-// metricExporter does not retry: the metrics are cumulative, so the next export
-// makes up for one that failed.
+// metricExporter retries only for deltas. The next export of cumulative metrics makes
+// up for one that failed.
 func (e Endpoint) metricExporter(ctx context.Context) (metric.Exporter, error) {
+	preference := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE"), "cumulative")
+	retry := otlpmetrichttp.RetryConfig{Enabled: !strings.EqualFold(preference, "cumulative"), InitialInterval: firstRetry, MaxInterval: longestRetry}
 	if e.Protocol == GRPC {
-		return otlpmetricgrpc.New(ctx, otlpmetricgrpc.WithEndpointURL(e.URL.String()), otlpmetricgrpc.WithRetry(otlpmetricgrpc.RetryConfig{}), otlpmetricgrpc.WithDialOption(reconnectSoon()))
+		return otlpmetricgrpc.New(ctx, otlpmetricgrpc.WithEndpointURL(e.URL.String()), otlpmetricgrpc.WithRetry(otlpmetricgrpc.RetryConfig(retry)), otlpmetricgrpc.WithDialOption(reconnectSoon()))
 	}
-	return otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(e.URL.String()), otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{}))
+	return otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(e.URL.String()), otlpmetrichttp.WithRetry(retry))
 }

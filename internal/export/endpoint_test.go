@@ -17,6 +17,7 @@ func TestFindEndpoints(t *testing.T) {
 		{"http://localhost:1", "OTEL_METRICS_EXPORTER=none", "http://localhost:1/v1/traces <nil>"},
 		{"", prefix + "ENDPOINT=http://localhost:2 OTEL_SDK_DISABLED=true", "<nil> <nil>"},
 		{"", prefix + "ENDPOINT=localhost:2", "read " + prefix + "ENDPOINT"},
+		{"", prefix + "ENDPOINT=localhost:2 " + prefix + "PROTOCOL=grpc " + prefix + "TRACES_INSECURE=true", "http://localhost:2 https://localhost:2"},
 		{"http://localhost:1", prefix + "PROTOCOL=http/json", "read " + prefix + "PROTOCOL"},
 	} {
 		t.Run(c.flag+" "+c.variables, func(t *testing.T) {

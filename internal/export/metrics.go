@@ -63,7 +63,12 @@ type watchedExporter struct {
 }
 
 func (w watchedExporter) Export(ctx context.Context, m *metricdata.ResourceMetrics) error {
-	w.outage.report("metrics", w.to, w.Exporter.Export(ctx, m))
+	err := w.Exporter.Export(ctx, m)
+	if _, why, partial := partialSuccess(err); partial {
+		w.outage.rejected(w.to, why)
+		err = nil
+	}
+	w.outage.report("metrics", w.to, err)
 	return nil
 }
 

@@ -45,7 +45,7 @@ func (o *outage) rejected(to Endpoint, why string) {
 	defer o.mu.Unlock()
 	if !o.saidRejected {
 		o.saidRejected = true
-		o.notify(fmt.Sprintf("warning: the receiver at %s took a request only in part: %.*s\nrejected spans are counted, and not sent again", to.URL.Host, maxCause, why))
+		o.notify(fmt.Sprintf("warning: the receiver at %s took a request only in part: %.*s\nwhat it rejects is not sent again", to.URL.Host, maxCause, why))
 	}
 }
 

@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -25,6 +26,10 @@ type Stream struct {
 // Attach returns the stream for an attachment, which must be closed.
 func (t *Telemetry) Attach(h *cycle.Header) (*Stream, error) {
 	res, err := describe(t.ctx, h)
+	if errors.Is(err, resource.ErrPartialResource) {
+		t.Notify("warning: " + err.Error() + "\nwrite OTEL_RESOURCE_ATTRIBUTES as key=value,key=value")
+		err = nil
+	}
 	if err != nil {
 		return nil, setUpError(err)
 	}

@@ -48,7 +48,7 @@ var vzeroupper = []byte{0xc5, 0xf8, 0x77}
 
 func decodeAMD64(code []byte, at Addr) (Inst, error) {
 	if bytes.HasPrefix(code, vzeroupper) { // x86asm takes the next byte along
-		return Inst{Addr: at, Len: len(vzeroupper)}, nil
+		return Inst{Addr: at, Len: len(vzeroupper), barred: true}, nil
 	}
 	x, err := x86asm.Decode(code, 64)
 	if err != nil {
@@ -57,7 +57,10 @@ func decodeAMD64(code []byte, at Addr) (Inst, error) {
 	if x.Op == 0 { // x86asm's answer to ENDBR64 and ADCX, with a length of 1
 		return Inst{}, errors.New("unrecognized instruction")
 	}
-	inst := Inst{Addr: at, Len: x.Len, effect: effectAMD64(x)}
+	inst := Inst{Addr: at, Len: x.Len, barred: barredAMD64(x)}
+	if !inst.barred || x.Op == x86asm.NOP { // which is passed over, and never probed
+		inst.effect = effectAMD64(x)
+	}
 	rel, direct := x.Args[0].(x86asm.Rel)
 	if direct {
 		inst.Target = inst.End() + Addr(int64(rel))
@@ -85,6 +88,24 @@ func decodeAMD64(code []byte, at Addr) (Inst, error) {
 		inst.Emulated = code[1]&0xf0 == 0x80
 	}
 	return inst, nil
+}
+
+// barredAMD64 follows is_prefix_bad and the tables of good opcodes in arch/x86/kernel/uprobes.c.
+// That file also goes by the opcode byte alone, and so takes some VEX instructions for
+// jumps, and XCHG R8, AX for a NOP.
+func barredAMD64(x x86asm.Inst) bool {
+	for _, p := range x.Prefix {
+		switch p &^ (x86asm.PrefixImplicit | x86asm.PrefixIgnored | x86asm.PrefixInvalid) {
+		case x86asm.PrefixLOCK, x86asm.PrefixES, x86asm.PrefixCS, x86asm.PrefixSS, x86asm.PrefixDS, x86asm.PrefixVEX2Bytes, x86asm.PrefixVEX3Bytes:
+			return true
+		}
+	}
+	switch x.Op {
+	case x86asm.XCHG, x86asm.INT, x86asm.UD2, x86asm.HLT, x86asm.SYSCALL:
+		return true
+	default:
+		return false
+	}
 }
 
 func effectAMD64(x x86asm.Inst) effect {

@@ -46,6 +46,9 @@ func decodeARM64(code []byte, at Addr) (Inst, error) {
 		inst.effect = effect{known: true}
 	}
 	inst.Emulated = inst.Flow != Next
+	// As in arch/arm64/kernel/probes/decode-insn.c: exclusive accesses, literal loads, and
+	// exceptions and system instructions other than NOP.
+	inst.barred = w&0x3f000000 == 0x08000000 || w&0x3b000000 == 0x18000000 || w>>25 == 0xd4>>1 && w != 0xd503201f || w == 0
 	return inst, nil
 }
 

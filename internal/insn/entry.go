@@ -29,6 +29,9 @@ func (c *Code) PlainEntry() (Entry, error) { return c.withRetries(0) }
 
 func (c *Code) withRetries(site int) (Entry, error) {
 	e := Entry{Site: c.Insts[site]}
+	if e.Site.barred {
+		return Entry{}, errors.New("it begins with an instruction that the kernel cannot probe")
+	}
 	for i, inst := range c.Insts {
 		if (inst.Flow != Jump && inst.Flow != Branch) || inst.Target < c.Insts[0].Addr || inst.Target > e.Site.Addr {
 			continue

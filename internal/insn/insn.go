@@ -38,7 +38,9 @@ type Inst struct {
 	// Emulated is set if every supported kernel carries the instruction out
 	// itself under a uprobe. Any other is single-stepped, at a second trap.
 	Emulated bool
-	effect   effect
+	// barred is set if some kernel refuses to probe it, or carries it out wrongly.
+	barred bool
+	effect effect
 }
 
 // End is the address of the next instruction.

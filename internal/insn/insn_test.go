@@ -136,3 +136,16 @@ func TestAnyBytesAreTiledOrRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestEntryThatTheKernelWouldRefuseOrGetWrong(t *testing.T) {
+	for what, code := range map[string]*Code{
+		"LOCK INC":    mustDecode(t, AMD64, "f048ff00 c3"),
+		"XCHG R8, AX": mustDecode(t, AMD64, "4990 c3"),
+		"VMOVDQU":     mustDecode(t, AMD64, "c5fe6f00 c3"),
+		"LDAXR":       mustDecode(t, ARM64, "00fc5fc8 c0035fd6"),
+	} {
+		if e, err := code.TunedEntry(); err == nil {
+			t.Errorf("%s is chosen: %+v", what, e)
+		}
+	}
+}

@@ -21,6 +21,7 @@ const (
 	waiting   status = 4
 	copying   status = 8 // its stack
 	preempted status = 9
+	leaked    status = 10 // a wait that the collector has proved endless, from Go 1.26
 	scanning  status = 0x1000
 )
 
@@ -83,6 +84,9 @@ func (r *reader) state(g uint64) state {
 		Goroutine: Goroutine{g, word(l.GoID)}, status: status(le.Uint32(b[l.Status:])) &^ scanning, reason: b[l.WaitReason],
 		parent: word(l.ParentGoID), createdAt: word(l.GoPC), m: word(l.M), low: word(l.StackLo), high: word(l.StackHi),
 		saved: registers{pc: word(l.PC), sp: word(l.SP), fp: word(l.FP), lr: word(l.LR)},
+	}
+	if s.status == leaked {
+		s.status = waiting
 	}
 	if s.status == inSyscall {
 		s.saved = registers{pc: word(l.SyscallPC), sp: word(l.SyscallSP)}
@@ -182,5 +186,5 @@ func (r *reader) collecting() bool {
 			marking++
 		}
 	}
-	return n > 0 && marking == n
+	return n > 0 && marking == min(n, most)
 }

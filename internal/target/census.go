@@ -39,7 +39,7 @@ func pathOf(pid int) (string, error) {
 	return undeleted(path), err
 }
 
-// Lasts reports whether it could still be made.
+// Lasts reports whether the process still runs that path.
 func (s Sighting) Lasts() bool {
 	path, err := pathOf(s.PID)
 	return err == nil && path == s.Path

@@ -32,6 +32,7 @@ func Try(o Options) (f Features, err error) {
 	defer t.Close()
 	var s *Sampler
 	if s, f.Unsampled = t.LoadSampler(); s != nil {
+		f.Unsampled = s.Clockless
 		s.Close()
 	}
 	f.Multi = t.multi

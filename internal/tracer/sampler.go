@@ -20,6 +20,9 @@ import (
 
 // A Sampler takes the stacks of running threads of a Tracer's target.
 type Sampler struct {
+	// Clockless, unless it is nil, says why no thread can be followed.
+	Clockless error
+
 	tracer  *Tracer
 	objects bpf.SamplerObjects
 	reader  *ringbuf.Reader
@@ -57,8 +60,11 @@ func (s *Sampler) load() error {
 	if s.reader, err = ringbuf.NewReader(s.objects.Samples); err != nil {
 		return err
 	}
-	s.warm, err = openClock(os.Getpid(), 0)
-	return err
+	// Debian's and Ubuntu's kernels have levels of paranoia that CAP_PERFMON does not lift.
+	if s.warm, err = openClock(os.Getpid(), 0); err != nil {
+		s.Clockless = fmt.Errorf("%w\nif the sysctl kernel.perf_event_paranoid is above 2, lower it to 2 or give probe CAP_SYS_ADMIN; else allow that call in seccomp", err)
+	}
+	return nil
 }
 
 // openClock opens a thread's CPU clock, disabled. It asks for no call chain and no

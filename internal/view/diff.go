@@ -15,6 +15,8 @@ func (s Screen) Diff(a, b *analyze.Report, d *analyze.Diff) string {
 	lead := section{Title: "No change", Lines: []string{fmt.Sprintf("Nothing that matters to a cycle differs by a factor of %g, and by more than noise.", d.Factor)}}
 	if len(d.Changes) > 0 {
 		lead = section{Title: describeChange(&d.Changes[0])}
+	} else if d.Unsure {
+		lead = section{Title: "Not enough evidence", Lines: []string{"The mean cycle differs, but that rests on too few calls, or lies within the runs' own swings. Record for longer."}}
 	}
 	x, y := a.Tally.Header, b.Tally.Header
 	if x.Profile != y.Profile || x.Budget != y.Budget || x.Detail != y.Detail || x.Sites != y.Sites {

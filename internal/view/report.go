@@ -55,8 +55,18 @@ func extentOf(s *analyze.Sample) string {
 	if s.Summary == nil {
 		return plural(s.Cycles, "kept cycle") + ", and no totals"
 	}
-	return fmt.Sprintf("%s in %s, of which %s are here: %s",
-		plural(s.Summary.Cycles, "cycle"), cycle.DurationText(s.Summary.Elapsed), cycle.Grouped(s.Cycles), (*analyze.Rules)(&s.Header.Keep))
+	text := fmt.Sprintf("%s in %s, with %s here", plural(s.Summary.Cycles, "cycle"), cycle.DurationText(s.Summary.Elapsed), cycle.Grouped(s.Cycles))
+	if s.Header.Profile != "" {
+		text += "; it kept " + (*analyze.Rules)(&s.Header.Keep).String()
+	}
+	switch filter := (*analyze.Rules)(s.Header.Filter); {
+	case filter == nil:
+		return text
+	case filter.IsDefault():
+		return text + ", and this is a choice of those"
+	default:
+		return text + ", and these are its " + filter.String()
+	}
 }
 
 func basisOf(w *analyze.Weights) string {
@@ -122,7 +132,7 @@ func operationsOf(t *analyze.Tally) section {
 	}
 	for i, op := range t.Summary.Operations {
 		share := ""
-		if part, exact, known := t.ShareOf(&op); i == 0 {
+		if part, exact, known := t.ShareOf(&op); i == 0 && t.Summary.Traced[cycle.TierCycle] > 0 {
 			share = "100%"
 		} else if known && !w.OfKept {
 			share = approximate(!exact, cycle.PercentText(part))

@@ -47,6 +47,9 @@ func lossLines(sum *cycle.Summary) (lines []string) {
 	if sum.Dropped > 0 {
 		lines = append(lines, plural(sum.Dropped, "kept cycle")+" did not reach an output that was slow or down")
 	}
+	if sum.Capped > 0 {
+		lines = append(lines, plural(sum.Capped, "more cycle")+" would have been kept, but for --max-rate")
+	}
 	if sum.RejectedSpans > 0 {
 		lines = append(lines, "the OTLP receiver rejected "+plural(sum.RejectedSpans, "span"))
 	}

@@ -37,7 +37,7 @@ func outcomeOf(a *analyze.Answer) (s section) {
 		return s
 	case analyze.NeverTried:
 		s.Title = a.Name + " was never tried"
-		s.Lines = []string{"All " + examined + " were examined. If it is pending, what holds it may have been refused first: ask about its application or its queue."}
+		s.Lines = []string{"All " + examined + " were examined, and none had an application, a queue, a request or a pod of that name. If it is pending, what holds it may have been refused first: ask about its application or its queue."}
 		if a.Examined == 0 {
 			s.Lines = []string{"The scheduler ran no cycle at all."}
 		}

@@ -36,6 +36,7 @@ spec:
             runAsUser: 0
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
+            # Some kernels also need SYS_ADMIN: probe doctor tells.
             capabilities: {drop: [ALL], add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH]}
             # Default profiles may refuse bpf, perf_event_open, or a look at another container.
             seccompProfile: {type: Unconfined}

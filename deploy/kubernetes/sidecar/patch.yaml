@@ -20,5 +20,6 @@
       runAsNonRoot: false
       allowPrivilegeEscalation: false
       readOnlyRootFilesystem: true
+      # Some kernels also need SYS_ADMIN: probe doctor tells.
       capabilities: {drop: [ALL], add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH]}
       seccompProfile: {type: Unconfined}
