@@ -91,7 +91,14 @@ func (f *File) findInData(lookup func(insn.Addr) *Callers) error {
 	if err != nil || len(methods) == 0 {
 		return err
 	}
+	var maybe [1 << 12]bool
+	for key := range methods {
+		maybe[key%uint64(len(maybe))] = true
+	}
 	return f.scanData(0, func(b []byte, at insn.Addr) {
+		if !maybe[le.Uint64(b)%uint64(len(maybe))] {
+			return
+		}
 		for _, m := range methods[le.Uint64(b)] {
 			m.callers.Indirect = m.callers.Indirect || at != m.at
 		}

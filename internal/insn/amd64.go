@@ -178,21 +178,23 @@ func prologueAMD64(c *Code) (int, bool) {
 	return 0, false
 }
 
+// scanAMD64 leaves the search for each opcode to IndexByte, which takes 32 bytes at a time.
 func scanAMD64(text []byte, at Addr, found func(Ref)) {
-	for i := 0; i+5 <= len(text); i++ {
-		ref, size := Ref{From: at + Addr(i)}, 5
-		switch op := text[i]; {
-		case op == opCall:
-			ref.Flow = Call
-		case op == opJump:
-			ref.Flow = Jump
-		case op&0xfb == 0x48 && i+7 <= len(text) && text[i+1] == 0x8d && text[i+2]&0xc7 == 0x05: // LEAQ d(IP)
-			size = 7
-		default:
-			continue
+	const opLEA = 0x8d
+	for op, flow := range map[byte]Flow{opCall: Call, opJump: Jump, opLEA: Next} {
+		for i := 0; ; i++ {
+			skip := bytes.IndexByte(text[i:], op)
+			if i += skip; skip < 0 {
+				break
+			}
+			start, end := i, i+5
+			if op == opLEA {
+				start, end = i-1, i+6
+			}
+			if start >= 0 && end <= len(text) && (op != opLEA || text[start]&0xfb == 0x48 && text[i+1]&0xc7 == 0x05) { // LEAQ d(IP)
+				found(Ref{From: at + Addr(start), To: at + Addr(end) + Addr(int32(binary.LittleEndian.Uint32(text[end-4:]))), Flow: flow})
+			}
 		}
-		ref.To = ref.From + Addr(size) + Addr(int32(binary.LittleEndian.Uint32(text[i+size-4:])))
-		found(ref)
 	}
 }
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,9 +24,9 @@ func everySite(t *testing.T, path string) (_ *plan.Plan, functions int) {
 	p := &plan.Plan{Arch: file.Arch}
 	p.G, err = file.GLayout()
 	rig.Must(t, err)
-	for _, fn := range file.Funcs(func(name string) bool { return !strings.HasPrefix(name, "runtime.") }) {
+	for _, fn := range slices.Backward(file.Funcs(func(name string) bool { return !strings.HasPrefix(name, "runtime.") })) {
 		code, err := file.Code(fn)
-		if err != nil || fn.Assembly || fn.SwitchesStack {
+		if err != nil || fn.Assembly || fn.SwitchesStack || len(p.Sites) > 60_000 { // a record names its site in 16 bits
 			continue
 		}
 		functions++
