@@ -6,10 +6,14 @@ export RAPID_SEED ?= 1
 # What test-versions runs. Other versions' programs are installed under TOOLS.
 GO_VERSIONS ?= 1.21 1.22 1.23 1.24 1.25 1.26 1.27
 KUBE_VERSIONS ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
+# What test-kernels boots, and which tests it runs there.
+KERNELS ?= 6.1-amd64 6.12-amd64 6.12-arm64
+INSIDE ?= .
+FUZZTIME ?= 10m
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schedprobe
 PLANE := $(TOOLS)/kube-1.34.3
 
-.PHONY: build dist demo demo-kube test test-unit test-e2e test-screens test-deploy test-versions test-all bench lint generate
+.PHONY: build dist demo demo-kube test test-unit test-e2e test-screens test-deploy test-versions test-kernels test-all fuzz soak bench lint generate
 
 build:
 	go build -ldflags="-X main.release=$$(scripts/version)" -o bin/probe ./cmd/probe
@@ -46,11 +50,22 @@ test-screens:
 test-deploy: | $(PLANE) $(TOOLS)/kubectl
 	go -C test/e2e test -count=1 -timeout 20m $(TESTFLAGS) ./deploy -args -plane $(PLANE) -kubectl $(TOOLS)/kubectl/bin/kubectl $(THOROUGH)
 
-# Also needs micromamba, gcc and patchelf.
+# Also needs micromamba, gcc, objdump and patchelf.
 test-versions: | $(PLANE) $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSIONS:%=$(TOOLS)/go-%)
 	go test -count=1 -timeout 40m $(TESTFLAGS) -run Twin ./internal/plan -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args \
 		-plane $(PLANE) -kube "$(KUBE_VERSIONS:%=$(TOOLS)/kube-%)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
+
+# Also needs qemu-system-x86, qemu-system-arm and cpio, on Debian 12.
+test-kernels: | $(KERNELS:%=$(TOOLS)/linux-%)
+	go -C test/e2e test -count=1 -timeout 4h $(TESTFLAGS) ./kernels -args -guests "$(KERNELS:%=$(TOOLS)/linux-%)" -inside '$(INSIDE)'
+
+fuzz:
+	for fuzzer in internal/plan:Binary internal/plan:Profile internal/decode:Records cmd/probe:Recording; do \
+		go test ./$${fuzzer%:*} -run '^$$' -fuzz "^Fuzz$${fuzzer#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit; done
+
+soak:
+	go -C test/e2e run ./soak $(SOAKFLAGS)
 
 bench: | $(PLANE)
 	go -C test/e2e run ./bench -plane $(PLANE) $(BENCHFLAGS)
@@ -61,6 +76,9 @@ lint:
 # Needs clang-19, llvm-19 and libbpf-dev.
 generate:
 	MULTIARCH=$$(uname -m)-linux-gnu go generate ./bpf
+
+$(TOOLS)/linux-%:
+	scripts/guest-install $@ $(subst -, ,$*)
 
 $(TOOLS)/kubectl:
 	@scripts/conda-install $@ kubernetes-client=1.34.3

@@ -43,29 +43,12 @@ func main() {
 	}))
 }
 
-// A bench is to a measure what testing.T is to a test.
-type bench struct{ cleanups []func() }
-
-type failure string
-
-func (*bench) Helper()            {}
-func (*bench) Fatal(args ...any)  { panic(failure(fmt.Sprint(args...))) }
-func (b *bench) Cleanup(f func()) { b.cleanups = append(b.cleanups, f) }
+type bench = rig.Trial
 
 // take reports whether the measure could be taken. A missed target is a result.
-func (m measure) take() (ok bool) {
-	b := &bench{}
-	defer func() {
-		for _, f := range slices.Backward(b.cleanups) {
-			f()
-		}
-		if why := recover(); why != nil {
-			fmt.Println("  FAILED:", why)
-		}
-	}()
+func (m measure) take() bool {
 	fmt.Println(m.name)
-	m.run(b)
-	return true
+	return rig.Try(m.run)
 }
 
 // show prints a figure that has no target.

@@ -1,0 +1,88 @@
+// Package kernels runs the end-to-end tests on other kernels, under QEMU. make
+// test-kernels unpacks those and gives the flags.
+package kernels
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+var (
+	guests = flag.String("guests", "", "directories, named like linux-6.1-amd64, that each have a vmlinuz and a root")
+	inside = flag.String("inside", ".", "the tests to run there")
+)
+
+// Emulation is some twenty times slower, so the tests that rest on the pace of a real machine stay out.
+const paced = "EachCause|StacksHave|EveryFrame|FastCycles|WhoConsumes|WhatChanged|WhereDidItWait|FitNowhere|LeastPrivilege"
+
+// Without uprobe_multi, each probe takes long to remove, and needs CAP_SYS_ADMIN.
+const needMulti = "Thousands|MissingCapability|Kills|Restarts|Crowd|CannotHoldUp"
+
+const boot = `#!/bin/busybox sh
+/bin/busybox mkdir -p /box /proc /sys /dev /tmp
+/bin/busybox --install -s /box
+export PATH=/usr/bin:/bin:/box SCHEDPROBE_BIN=/programs
+mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev; chmod 1777 /tmp; chmod 755 /
+ip link set lo up
+uname -rm
+cd %q && /programs/e2e.test -test.v -test.run %q -test.skip %q && echo the guest has passed
+poweroff -f
+`
+
+var machines = map[string][]string{
+	"amd64": {"qemu-system-x86_64", "-cpu", "max", "-append", "console=ttyS0 quiet panic=-1"},
+	"arm64": {"qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-append", "console=ttyAMA0 quiet panic=-1"},
+}
+
+func TestInGuests(t *testing.T) {
+	if *guests == "" {
+		t.Skip("run make test-kernels")
+	}
+	for _, dir := range strings.Fields(*guests) {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			arch, skip := dir[strings.LastIndex(dir, "-")+1:], paced
+			if strings.Contains(dir, "-6.1-") {
+				skip += "|" + needMulti
+			}
+			ctx := t.Context()
+			if deadline, ok := t.Deadline(); ok {
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithDeadline(ctx, deadline.Add(-10*time.Second))
+				defer cancel()
+			}
+			qemu := exec.CommandContext(ctx, machines[arch][0], append(machines[arch][1:], "-accel", "tcg", "-smp", "2", "-m", "3G", "-nic", "none", "-nographic", "-no-reboot",
+				"-kernel", dir+"/vmlinuz", "-initrd", pack(t, dir, arch, skip))...)
+			var console strings.Builder
+			qemu.Stdout = io.MultiWriter(&console, t.Output())
+			qemu.Stderr = qemu.Stdout
+			if err := qemu.Run(); err != nil || !strings.Contains(console.String(), "the guest has passed") || !strings.Contains(console.String(), "--- PASS") {
+				t.Errorf("it has not passed: %v", err)
+			}
+		})
+	}
+}
+
+// pack returns an initramfs with the programs, and the tests' files where the tests expect them.
+func pack(t *testing.T, guest, arch, skip string) string {
+	root, archive, tests := t.TempDir(), filepath.Join(t.TempDir(), "initramfs"), rig.Source("test/e2e")
+	rig.Must(t, rig.Compile(root+"/programs", rig.Suite, "GOARCH="+arch))
+	rig.Must(t, os.WriteFile(root+"/init", fmt.Appendf(nil, boot, tests, *inside, skip), 0o755))
+	cmd := exec.Command("sh", "-ec", `go test -c -tags guest -o "$0/programs/e2e.test" .
+		cp -a "$1/root/." "$0"; cp -r --parents "$PWD/testdata" "$3" "$0"
+		cd "$0"; find . | cpio --quiet --create --format newc --owner 0:0 >"$2"`, root, guest, archive, rig.Source("examples/batch"))
+	cmd.Dir, cmd.Env = tests, append(os.Environ(), "PWD="+tests, "CGO_ENABLED=0", "GOARCH="+arch)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return archive
+}

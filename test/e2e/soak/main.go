@@ -1,0 +1,121 @@
+// Command soak leaves an agent to changing loads, restarts and outages of its receiver,
+// and fails if a scheduler does, or if the agent grows.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+var (
+	length = flag.Duration("time", 30*time.Minute, "how long to go on")
+	race   = flag.Bool("race", false, "build the agent with the race detector, which needs gcc")
+)
+
+var loads = strings.Fields("idle steady too-large fragmented quota slow-predicate failing-predicate gang reservation preemption required-node mixed")
+
+func main() {
+	flag.Parse()
+	probe := rig.ProbeBuild
+	if *race {
+		probe.Flags, probe.Env = []string{"-race"}, []string{"CGO_ENABLED=1"}
+	}
+	os.Exit(rig.Main([]rig.Build{probe, rig.YuniKornBuild}, rig.Isolated(func() int {
+		if !rig.Try(soak) {
+			return 1
+		}
+		return 0
+	})))
+}
+
+// A receiver takes everything, refuses everything, or hangs.
+type receiver struct{ mood atomic.Int32 }
+
+func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	_, _ = io.Copy(io.Discard, request.Body)
+	switch r.mood.Load() {
+	case 1:
+		w.WriteHeader(http.StatusServiceUnavailable)
+	case 2:
+		<-request.Context().Done()
+	}
+}
+
+func soak(t *rig.Trial) {
+	var r receiver
+	server := httptest.NewServer(&r)
+	t.Cleanup(server.Close)
+	a := rig.StartAgent(t, rig.AgentCommand("--slow", "2ms", "--spread", "--stuck", "1s", "--otlp-endpoint", server.URL))
+	lasting, random := rig.YuniKorn(t, "--load", "mixed", "--nodes", "1000"), rand.New(rand.NewPCG(1, 1))
+	lasting.Do("resume")
+	first := a.AwaitTarget(lasting.PID(), "tracing")
+
+	var early, late []rig.Footprint
+	start, rounds := time.Now(), 0
+	for ; time.Since(start) < *length; rounds++ {
+		r.mood.Store(int32(max(random.IntN(6)-3, 0)))
+		before := lasting.Do("counts")
+		s := rig.YuniKorn(t, "--load", loads[random.IntN(len(loads))], "--nodes", fmt.Sprint(10<<random.IntN(8)))
+		a.AwaitTarget(s.PID(), "tracing")
+		lasting.Ask([]string{"slow-manager 1500ms", "busy-predicate 200ms", "counts"}[random.IntN(3)])
+		s.Run(3, 3*time.Second)
+		a.Get([]string{"/", "/api/v1/cycles?limit=200", "/api/v1/activities", "/api/v1/counters"}[rounds%4])
+		s.Kill()
+		a.AwaitTarget(s.PID(), "ended")
+		time.Sleep(5 * time.Second)
+		if lasting.Do("counts").Since(before).Allocations == 0 {
+			t.Fatal("the scheduler that lasts has placed nothing")
+		}
+		// After the first sixth, in two halves.
+		switch f, share := a.Footprint(), 12*time.Since(start) / *length; {
+		case share >= 7:
+			late = append(late, f)
+		case share >= 2:
+			early = append(early, f)
+		}
+	}
+	r.mood.Store(0)
+	rig.Until(t, "the queue to drain", func() bool { return a.Metric("schedprobe_export_queue_bytes") == 0 })
+	fmt.Printf("%d restarts; %.0f cycles delivered and %.0f dropped\n", rounds, a.Metric("schedprobe_export_delivered_cycles_total"), a.Metric("schedprobe_export_dropped_cycles_total"))
+	unbroken := a.AwaitTarget(lasting.PID(), "tracing").Target == first.Target && a.Metric("schedprobe_attach_failures_total") == 0
+	if a.Interrupt(); !unbroken || strings.Contains(a.Stderr.String(), "level=ERROR") {
+		t.Fatal("an attachment has failed:\n", &a.Stderr)
+	}
+	checkFlat(t, early, late)
+}
+
+func checkFlat(t *rig.Trial, early, late []rig.Footprint) {
+	flat := true
+	for _, m := range []struct {
+		name  string
+		of    func(rig.Footprint) float64
+		slack float64
+	}{
+		{"heap, MB", func(f rig.Footprint) float64 { return f.HeapMB }, 4},
+		{"resident, MB", func(f rig.Footprint) float64 { return f.ResidentMB }, 10},
+		{"goroutines", func(f rig.Footprint) float64 { return f.Goroutines }, 3},
+		{"descriptors", func(f rig.Footprint) float64 { return f.Descriptors }, 3},
+	} {
+		median := func(all []rig.Footprint) float64 {
+			slices.SortFunc(all, func(a, b rig.Footprint) int { return cmp.Compare(m.of(a), m.of(b)) })
+			return m.of(all[len(all)/2])
+		}
+		fmt.Printf("%-14s %.0f, and then %.0f\n", m.name, median(early), median(late))
+		flat = flat && median(late) <= 1.05*median(early)+m.slack
+	}
+	if !flat {
+		t.Fatal("the agent has grown")
+	}
+}
