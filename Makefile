@@ -62,7 +62,7 @@ test-kernels: | $(KERNELS:%=$(TOOLS)/linux-%)
 
 fuzz:
 	for fuzzer in internal/plan:Binary internal/plan:Profile internal/decode:Records cmd/probe:Recording; do \
-		go test ./$${fuzzer%:*} -run '^$$' -fuzz "^Fuzz$${fuzzer#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit; done
+		go test ./$${fuzzer%:*} -run '^$$' -fuzz "^Fuzz$${fuzzer#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; done
 
 soak:
 	go -C test/e2e run ./soak $(SOAKFLAGS)
