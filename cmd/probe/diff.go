@@ -45,7 +45,7 @@ flags. Names are compared best if --spread is one of them.`,
 		}
 		return nil
 	}}, "factor", "the least change that counts; lower it for quiet hosts")
-	f.reader.add(flags)
+	f.addTarget(flags)
 	flags.Var(choice(&f.format, "text", "json"), "format", "what to print")
 	return cmd
 }

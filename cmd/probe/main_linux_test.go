@@ -19,7 +19,7 @@ func run(t *testing.T, args ...string) (stdout, stderr string, code int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func(real *os.File) { os.Stdout = real }(os.Stdout)
+	defer func(was *os.File) { os.Stdout = was }(os.Stdout)
 	defer file.Close()
 	os.Stdout = file
 	var said bytes.Buffer

@@ -26,7 +26,7 @@ type reader struct {
 	busy bool
 }
 
-func (r *reader) add(flags *pflag.FlagSet) {
+func (r *reader) addTarget(flags *pflag.FlagSet) {
 	flags.Var(&value{kind: "ID", set: func(text string) error {
 		r.targets = append(r.targets, text)
 		return nil

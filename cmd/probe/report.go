@@ -67,7 +67,7 @@ keep flags choose among its cycles. FILE may be compressed, or - for stdin.`,
 		return nil
 	}}, "cycle", "show the tree of this cycle")
 	addKeepFlags(flags, &f.keep)
-	f.reader.add(flags)
+	f.addTarget(flags)
 	flags.Var(choice(&f.format, slices.Concat([]string{"text"}, formats, []string{"perfetto", "pprof", "html"})...), "format", "what to print")
 	f.write.add(flags)
 	addOTLPFlags(flags, &f.otlp)
@@ -86,8 +86,8 @@ type sink struct {
 	close func() error
 }
 
-func sinkOf(open func() cycle.Output, close func() error) sink {
-	return sink{func(*cycle.Header) (cycle.Output, error) { return open(), nil }, close}
+func sinkOf(open func() cycle.Output, end func() error) sink {
+	return sink{func(*cycle.Header) (cycle.Output, error) { return open(), nil }, end}
 }
 
 func (f *reportFlags) report(path string) (err error) {

@@ -96,7 +96,7 @@ func setting(flags *pflag.FlagSet, seen map[*pflag.Flag]bool, key string, node *
 		var names []string
 		flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 		if nearest := profile.Nearest(key, names); nearest != "" && f == nil {
-			return fmt.Errorf("%q is no setting\ndid you mean %s?", key, nearest) //nolint:staticcheck // it is a question
+			return fmt.Errorf("%q is no setting\ndid you mean %s?", key, nearest)
 		}
 		return fmt.Errorf("%q is no setting\nsee probe agent --help", key)
 	}

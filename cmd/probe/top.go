@@ -51,7 +51,7 @@ its slow cycles with their verdicts, and what tracing costs. ? lists the keys.`,
 	}
 	flags := cmd.Flags()
 	flags.Var(word("FILE", &f.from), "from", "show a recording")
-	f.reader.add(flags)
+	f.addTarget(flags)
 	f.live.add(flags)
 	flags.Var(period(&f.slow, analyze.DefaultSlow), "slow", "explain the cycles that take longer than this")
 	return cmd

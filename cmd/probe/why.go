@@ -50,7 +50,7 @@ watches for --duration or until Ctrl-C, and then answers.`,
 	}
 	flags := cmd.Flags()
 	flags.Var(word("FILE", &f.from), "from", "answer from a recording")
-	f.reader.add(flags)
+	f.addTarget(flags)
 	f.live.add(flags)
 	flags.Var(period(&f.duration, 10*time.Second), "duration", "watch for this long")
 	flags.Var(choice(&f.format, "text", "json"), "format", "what to print")

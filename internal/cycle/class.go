@@ -39,11 +39,11 @@ func (c *Cycle) Class() Class { return ClassOf(c.Duration, c.Root.Failed) }
 // A Band is a range of lengths, from half of Below up to it.
 type Band uint8
 
-// The first band begins at 0, and the last has no end.
-const (
-	NumBands  Band = 40
-	bandShift      = 10
-)
+// NumBands is above every Band. The first begins at 0, and the last has no end.
+const NumBands Band = 40
+
+// bandShift makes the first end at about a microsecond.
+const bandShift = 10
 
 // BandOf returns the band that holds a length.
 func BandOf(d time.Duration) Band { return min(Band(bits.Len64(uint64(d)>>bandShift)), NumBands-1) }

@@ -43,14 +43,10 @@ func (t terminal) tmux(args ...string) string {
 
 func (t terminal) press(keys ...string) { t.tmux(append([]string{"send-keys"}, keys...)...) }
 
-func (t terminal) await(pattern string) []string {
+func (t terminal) await(pattern string) {
 	t.Helper()
-	var found []string
-	rig.Until(t, "/"+pattern+"/", func() bool {
-		found = regexp.MustCompile("(?s)" + pattern).FindStringSubmatch(t.tmux("capture-pane", "-p"))
-		return found != nil
-	})
-	return found
+	wanted := regexp.MustCompile("(?s)" + pattern)
+	rig.Until(t, "/"+pattern+"/", func() bool { return wanted.MatchString(t.tmux("capture-pane", "-p")) })
 }
 
 // awaitRestored wants the shell back, with its screen, its cursor and its modes.
