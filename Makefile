@@ -13,7 +13,7 @@ FUZZTIME ?= 10m
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schedprobe
 PLANE := $(TOOLS)/kube-1.34.3
 
-.PHONY: build dist demo demo-kube test test-unit test-e2e test-screens test-deploy test-versions test-kernels test-all fuzz soak bench lint generate
+.PHONY: build dist demo demo-kube test test-unit test-e2e test-screens test-deploy test-versions tools test-twins test-programs test-kernels test-all fuzz soak bench lint generate
 
 build:
 	go build -ldflags="-X main.release=$$(scripts/version)" -o bin/probe ./cmd/probe
@@ -51,9 +51,15 @@ test-deploy: | $(PLANE) $(TOOLS)/kubectl
 	go -C test/e2e test -count=1 -timeout 20m $(TESTFLAGS) ./deploy -args -plane $(PLANE) -kubectl $(TOOLS)/kubectl/bin/kubectl $(THOROUGH)
 
 # Also needs micromamba, gcc, objdump and patchelf.
-test-versions: | $(PLANE) $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSIONS:%=$(TOOLS)/go-%)
+test-versions: test-twins test-programs
+
+tools: | $(PLANE) $(TOOLS)/kubectl $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSIONS:%=$(TOOLS)/go-%)
+
+test-twins: tools
 	go test -count=1 -timeout 40m $(TESTFLAGS) -run Twin ./internal/plan -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
-	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args \
+
+test-programs: tools
+	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args $(THOROUGH) \
 		-plane $(PLANE) -kube "$(KUBE_VERSIONS:%=$(TOOLS)/kube-%)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 
 # Also needs qemu-system-x86, qemu-system-arm and cpio, on Debian 12.

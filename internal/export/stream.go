@@ -119,7 +119,9 @@ func (s *Stream) Close() {
 		defer cancel()
 		s.metrics.unlist()
 		_ = s.metrics.provider.Shutdown(ctx) // the outage has had any error that matters
-		t.outage.forget("metrics")
+		if !t.hurried.Load() {
+			t.outage.forget("metrics")
+		}
 	}
 	if t.courier != nil && t.hurried.Load() {
 		t.courier.wait()

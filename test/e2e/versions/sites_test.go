@@ -47,7 +47,8 @@ func TestEverySiteIsAnInstructionByObjdump(t *testing.T) {
 	if *plane == "" {
 		t.Skip("run make test-versions")
 	}
-	for _, path := range []string{rig.Bin("yunikorn"), rig.Bin("yunikorn-v3"), filepath.Join(*plane, "bin", "kube-scheduler")} {
+	paths := []string{rig.Bin("yunikorn-v3"), rig.Bin("yunikorn"), filepath.Join(*plane, "bin", "kube-scheduler")}
+	for _, path := range paths[:rig.Effort(1, len(paths))] {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			all, cheap := disassemble(t, path)
 			check := func(at insn.Addr, isEmulated bool) {
