@@ -81,3 +81,10 @@ func TestSpanInsideANoteOutlivesTheLossOfBoth(t *testing.T) {
 		t.Errorf("the cycle is:\n%s", &o.text)
 	}
 }
+
+func TestLossShowsWhenTheNextGoroutineHasTheSameG(t *testing.T) {
+	o := play(t, planOf(t, "crew.yaml"), "go 2\n> shift t=1\n! < shift ok=1\ngo 12\n> shift t=2\n< shift ok=1\nwait 1s\nsync\n")
+	if cut, next := o.cycles[0], o.cycles[1]; cut.Complete || cut.Root.Ended != cycle.Lost || !next.Complete {
+		t.Errorf("the cycles are:\n%s", &o.text)
+	}
+}

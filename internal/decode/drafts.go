@@ -37,6 +37,10 @@ func (dec *Decoder) draftOf(h *bpf.ProbeHeader) *draft {
 	}
 	d := dec.recent
 	if d != nil && h.Goid != 0 && GoID(h.Goid) != d.goid { // the goroutine has ended, and another has its g
+		// Its last records may be among the lost, and then no panic ended it.
+		if !d.resting() && d.resync(h) == nil {
+			return nil
+		}
 		return d.unwind(heldDepth)
 	}
 	return d
