@@ -60,7 +60,8 @@ func TestInGuests(t *testing.T) {
 				ctx, cancel = context.WithDeadline(ctx, deadline.Add(-10*time.Second))
 				defer cancel()
 			}
-			qemu := exec.CommandContext(ctx, machines[arch][0], append(machines[arch][1:], "-accel", "tcg", "-smp", "2", "-m", "3G", "-nic", "none", "-nographic", "-no-reboot",
+			// With a thread for each CPU, a guest has died of an int3 that its kernel was patching into its own code.
+			qemu := exec.CommandContext(ctx, machines[arch][0], append(machines[arch][1:], "-accel", "tcg,thread=single", "-smp", "2", "-m", "3G", "-nic", "none", "-nographic", "-no-reboot",
 				"-kernel", dir+"/vmlinuz", "-initrd", pack(t, dir, arch, skip))...)
 			var console strings.Builder
 			qemu.Stdout = io.MultiWriter(&console, t.Output())
