@@ -97,11 +97,8 @@ func (b *Board) Summary(s *cycle.Summary) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.older.Summary = s
-	switch full := len(b.pulse) == maxBeats; {
-	case full && b.Live:
+	if b.Live && len(b.pulse) == maxBeats {
 		b.pulse = b.pulse[maxBeats/2:]
-	case full:
-		b.pulse = b.pulse.Within(maxBeats / 2)
 	}
 	if b.pulse.add(s); !b.Live {
 		return nil

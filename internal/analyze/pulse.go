@@ -23,8 +23,11 @@ type Pulse []Beat
 
 const maxBeats = 2048
 
-// add takes the window of a summary.
+// add takes the window of a summary. A pulse that is full is first halved.
 func (p *Pulse) add(s *cycle.Summary) {
+	if len(*p) == maxBeats {
+		*p = p.Within(maxBeats / 2)
+	}
 	b := Beat{End: s.Time.Time, Duration: s.Window.Duration}
 	if root := rootOf(s); root != nil {
 		if op := find(s.Window.Operations, root.Level, root.Phase); op != nil {

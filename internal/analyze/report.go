@@ -74,9 +74,7 @@ func (r *Report) Stuck(s *cycle.Stuck) error {
 
 // Summary implements cycle.Output.
 func (r *Report) Summary(s *cycle.Summary) error {
-	if r.Tally.Summary = s; len(r.Pulse) == maxBeats {
-		r.Pulse = r.Pulse.Within(maxBeats / 2)
-	}
+	r.Tally.Summary = s
 	r.Pulse.add(s)
 	for i := range s.Window.Operations {
 		op := &s.Window.Operations[i]

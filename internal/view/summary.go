@@ -123,12 +123,18 @@ func counterLines(sum *cycle.Summary) (lines []string) {
 	return lines
 }
 
+// costShare is probe time as a share of the scheduler's own time in cycles, if it had any.
+func costShare(c *cycle.Cost) (share float64, known bool) {
+	work := c.Busy - c.Overhead
+	return float64(c.Overhead) / float64(max(work, 1)), work > 0
+}
+
 func costLine(sum *cycle.Summary) string {
 	c := sum.Cost
 	line := "tracing cost " + cycle.DurationText(c.Overhead)
-	if work := c.Busy - c.Overhead; work > 0 && sum.Elapsed > 0 {
+	if share, known := costShare(&c); known && sum.Elapsed > 0 {
 		line += fmt.Sprintf(": %s of the time in cycles, %s a second",
-			cycle.PercentText(float64(c.Overhead)/float64(work)), cycle.DurationText(time.Duration(float64(c.Overhead)/sum.Elapsed.Seconds())))
+			cycle.PercentText(share), cycle.DurationText(time.Duration(float64(c.Overhead)/sum.Elapsed.Seconds())))
 	}
 	line += fmt.Sprintf(" (%s at %s)", plural(c.Hits, "hit"), cycle.DurationText(c.HitCost))
 	var armed []string

@@ -71,8 +71,8 @@ func (t *Top) overview() []string {
 	}
 	length := func(v float64) string { return cycle.DurationText(time.Duration(v)) }
 	cost := "tracing cost " + length(float64(sum.Cost.Overhead)/max(sum.Elapsed.Seconds(), 1e-3)) + "/s"
-	if work := sum.Cost.Busy - sum.Cost.Overhead; work > 0 {
-		cost += ", " + cycle.PercentText(float64(sum.Cost.Overhead)/float64(work)) + " of cycles"
+	if share, known := costShare(&sum.Cost); known {
+		cost += ", " + cycle.PercentText(share) + " of cycles"
 	}
 	if lost := " · lost " + plural(sum.LostEvents, "event") + ", " + plural(sum.Dropped+sum.Missed, "cycle"); len(lossLines(sum)) > 0 {
 		cost += s.paint(red, lost)
