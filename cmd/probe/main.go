@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/export"
 )
 
@@ -52,7 +53,7 @@ func report(err error, stderr *notices) int {
 		return 0
 	}
 	if !errors.Is(err, export.ErrUnreached) {
-		stderr.say(err.Error())
+		stderr.say(err.Error() + "\n" + diag.FixOf(err))
 	}
 	_, isFailure := errors.AsType[failure](err)
 	if _, badMatch := errors.AsType[cycle.MatchError](err); badMatch || !isFailure {

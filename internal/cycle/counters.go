@@ -21,6 +21,47 @@ const (
 // CounterNames lists the counters in the order of Counters.All.
 var CounterNames = [...]Counter{RequestsTried, RequestsPlaced, NodesUsed, NodeTrials, NodesRejected}
 
+// A CounterInfo is all that the outputs need to know of a counter.
+type CounterInfo struct {
+	Name Counter
+	// Label names it in a line of text.
+	Label string
+	// Metric, Unit and About describe its metric.
+	Metric, Unit, About string
+	// In returns its place in a cycle's counters.
+	In func(*Counters) *Count
+}
+
+// CounterTable lists every counter. The outputs go through it, so a new counter needs
+// only its field, its row here and the code that counts it.
+var CounterTable = [...]CounterInfo{
+	{
+		Name: RequestsTried, Label: "requests tried", Metric: "schedprobe.requests.tried", Unit: "{request}",
+		About: "Distinct requests considered in a cycle",
+		In:    func(c *Counters) *Count { return &c.RequestsTried },
+	},
+	{
+		Name: RequestsPlaced, Label: "placed", Metric: "schedprobe.requests.placed", Unit: "{request}",
+		About: "Requests that were given a node",
+		In:    func(c *Counters) *Count { return &c.RequestsPlaced },
+	},
+	{
+		Name: NodesUsed, Label: "nodes used", Metric: "schedprobe.nodes.used", Unit: "{node}",
+		About: "Distinct nodes that a cycle placed requests on",
+		In:    func(c *Counters) *Count { return &c.NodesUsed },
+	},
+	{
+		Name: NodeTrials, Label: "node trials", Metric: "schedprobe.node.trials", Unit: "{trial}",
+		About: "Checks of one request against one node",
+		In:    func(c *Counters) *Count { return &c.NodeTrials },
+	},
+	{
+		Name: NodesRejected, Label: "rejected", Metric: "schedprobe.nodes.rejected", Unit: "{trial}",
+		About: "Node trials that failed",
+		In:    func(c *Counters) *Count { return &c.NodesRejected },
+	},
+}
+
 // Counters say how much work a cycle did.
 type Counters struct {
 	RequestsTried  Count `json:"requestsTried"`

@@ -25,6 +25,8 @@ type Header struct {
 	// Kinds are the spans that are traced, the root first.
 	Kinds  []Kind `json:"kinds,omitempty"`
 	Levels Levels `json:"levels"`
+	// Vocabulary holds the scheduler's own words.
+	Vocabulary Vocabulary `json:"vocabulary,omitzero"`
 	// Warnings say what the profile names that this binary cannot give.
 	Warnings []string `json:"warnings,omitempty"`
 }

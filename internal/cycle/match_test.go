@@ -27,7 +27,7 @@ func TestMatch(t *testing.T) {
 }
 
 func TestMatchNeeds(t *testing.T) {
-	kinds := []Kind{{Level: "root"}, {"app", "try", TierObject}, {"node", "try", TierNode}}
+	kinds := []Kind{{Level: "root"}, {Level: "app", Tier: TierObject}, {Level: "node", Tier: TierNode}}
 	for m, want := range map[Match]Tier{
 		{Level: "root"}: TierCycle, {Level: "root", State: "skip"}: TierObject, {Level: "app", Name: "a"}: TierObject,
 		{Name: "a"}: TierNode, {Level: "app", Info: "room"}: TierNode,

@@ -7,6 +7,8 @@ type Kind struct {
 	Level string `json:"level"`
 	Phase string `json:"phase,omitempty"`
 	Tier  Tier   `json:"tier"`
+	// Partial is set if some of its calls, or their names, cannot be traced in this binary.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // KindID is an index into a plan's list of kinds.
