@@ -41,6 +41,9 @@ type builder struct {
 	patterns  map[string]gobin.Pattern
 	constants map[string]map[gobin.Hash]string
 	sites     siteTable
+	// missed holds the spans of which some calls go unseen, and unnamed those whose
+	// name cannot be read.
+	missed, unnamed map[*profile.Span]bool
 }
 
 // Build makes the plan. A span that the binary cannot give is left out with a
@@ -55,6 +58,7 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 		Options: opts, file: f, plan: &Plan{Profile: p, Arch: f.Arch, G: g}, sites: siteTable{},
 		code: map[insn.Addr]*insn.Code{}, entered: map[insn.Addr]cycle.Tier{}, claims: map[insn.Addr][]*profile.Span{},
 		patterns: map[string]gobin.Pattern{}, constants: map[string]map[gobin.Hash]string{},
+		missed: map[*profile.Span]bool{}, unnamed: map[*profile.Span]bool{},
 	}
 	for i := range p.Spans {
 		b.plan.Measures = b.plan.Measures.with(&p.Spans[i], true)
@@ -74,6 +78,8 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 	if err := b.placeAll(); err != nil {
 		return nil, err
 	}
+	b.linkWorkers()
+	b.markPartialKinds()
 	b.plan.Landmarks = b.landmarks()
 	return b.plan, b.finish()
 }
@@ -91,6 +97,9 @@ func (m Measures) with(s *profile.Span, measured bool) Measures {
 	if s.Trial || s.Walks != "" || s.Counts() {
 		m.Trials = measured
 	}
+	if s.Offers != nil {
+		m.Offers = measured
+	}
 	return m
 }
 
@@ -107,6 +116,12 @@ func (b *builder) distrust(s *profile.Span, effect string, cause error) {
 	b.plan.Measures = b.plan.Measures.with(s, false)
 }
 
+// missCalls notes that some or all of a span's calls will go unseen.
+func (b *builder) missCalls(s *profile.Span, effect string, cause error) {
+	b.distrust(s, effect, cause)
+	b.missed[s] = true
+}
+
 // leaveOut notes why a span cannot be traced, if there is a cause.
 func (b *builder) leaveOut(s *profile.Span, cause error) error {
 	switch {
@@ -114,7 +129,7 @@ func (b *builder) leaveOut(s *profile.Span, cause error) error {
 	case s == b.root():
 		return fmt.Errorf("its cycle, %s, cannot be traced: %w\nchoose another binary or profile; probe inspect --functions lists what this one has", b.plan.Profile.Cite(s), cause)
 	default:
-		b.distrust(s, "is not traced", cause)
+		b.missCalls(s, "is not traced", cause)
 	}
 	return nil
 }
@@ -127,6 +142,9 @@ func (b *builder) addSpan(s *profile.Span) error {
 		b.claims[fn.Entry] = append(b.claims[fn.Entry], s)
 	}
 	if s.Tier > b.Detail {
+		if s.Offers != nil {
+			b.plan.Measures.Offers = false
+		}
 		return nil
 	}
 	if err != nil {
@@ -139,7 +157,7 @@ func (b *builder) addSpan(s *profile.Span) error {
 	}
 	hosts, err := b.inlinedCalls(s)
 	if len(hosts) > 0 {
-		b.distrust(s, "is traced in part", fmt.Errorf("some of its calls are inlined, such as in %s", hosts[0].Name))
+		b.missCalls(s, "is traced in part", fmt.Errorf("some of its calls are inlined, such as in %s", hosts[0].Name))
 	}
 	return err
 }
@@ -162,6 +180,10 @@ func (b *builder) addFunc(s *profile.Span, fn gobin.Func) error {
 	if err != nil {
 		hook, lostTags = b.bareHook(s, fn), nil
 		b.distrust(s, "is only timed, with no tags or counters", err)
+		hook.OutcomeLost = len(s.Outcomes) > 0
+	}
+	if s.Name != nil && hook.Name == NoSlot {
+		b.unnamed[s] = true
 	}
 	for _, tag := range slices.Sorted(maps.Keys(lostTags)) {
 		b.warn(s, "has no "+tag, lostTags[tag])
@@ -200,20 +222,30 @@ func (b *builder) placeAll() error {
 }
 
 func (b *builder) addHook(h *Hook) {
-	p := b.plan
-	p.Hooks, p.Detail = append(p.Hooks, h), max(p.Detail, h.Tier)
-	if h.Shape == profile.Note {
-		return
+	b.plan.Hooks = append(b.plan.Hooks, h)
+	b.plan.Detail = max(b.plan.Detail, h.Tier)
+	if h.Shape != profile.Note {
+		h.Kind = b.kindOf(h.Span)
 	}
-	i := slices.IndexFunc(p.Kinds, func(k cycle.Kind) bool { return k.Level == h.Level && k.Phase == h.Phase })
-	if i < 0 {
-		i = len(p.Kinds)
-		p.Kinds = append(p.Kinds, cycle.Kind{Level: h.Level, Phase: h.Phase})
-	}
-	h.Kind = cycle.KindID(i)
-	for _, s := range p.Profile.Spans {
-		if s.Level == h.Level && s.Phase == h.Phase {
-			p.Kinds[i].Tier = max(p.Kinds[i].Tier, s.Tier)
+}
+
+// linkWorkers gives each worker that has a within the hooks of that function.
+func (b *builder) linkWorkers() {
+	for _, worker := range b.plan.Hooks {
+		if worker.Span.Within == "" {
+			continue
+		}
+		starters := b.plan.Profile.Starters(worker.Span)
+		worker.HasWithin = true
+		for _, h := range b.plan.Hooks {
+			if slices.Contains(starters, h.Span) {
+				worker.Within = append(worker.Within, h)
+			}
+		}
+		someMissed := slices.ContainsFunc(starters, func(s *profile.Span) bool { return b.missed[s] })
+		if someMissed || len(worker.Within) == 0 {
+			cause := fmt.Errorf("it joins a cycle only within %s, which is not traced in full", worker.Span.Within)
+			b.missCalls(worker.Span, "is traced in part", cause)
 		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/schedprobe/schedprobe/internal/bintest"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
-	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
 func toy(t *testing.T, arch string, flags ...string) *gobin.File {
@@ -36,15 +35,7 @@ func planWith(t *testing.T, f *gobin.File, opts Options, spans ...string) *Plan 
 	for _, s := range spans {
 		text = append(text, "  - {level: odd, tier: object, "+s+"}\n"...)
 	}
-	p, err := profile.Parse("toy.yaml", text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	made, err := Build(f, p, opts)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return made
+	return planOf(t, f, opts, string(text))
 }
 
 // exits returns the functions that hold the probes at which a function's span ends.
@@ -66,7 +57,7 @@ func TestTunedSitesAreEmulated(t *testing.T) {
 				t.Errorf("%s: the site of %s at %#x is stepped", arch, s.Actions[0].Hook.Function, s.Addr)
 			}
 		}
-		if len(p.Warnings) > 0 || len(p.Hooks) != len(p.Profile.Spans) || p.Measures != (Measures{true, true, true}) {
+		if len(p.Warnings) > 0 || len(p.Hooks) != len(p.Profile.Spans) || p.Measures != (Measures{true, true, true, true}) {
 			t.Errorf("%s: %d hooks, %+v, %q", arch, len(p.Hooks), p.Measures, p.Complaints())
 		}
 	}

@@ -28,8 +28,17 @@ type Hook struct {
 	// Waits is set if the call is finished at its return, not at its entry.
 	Waits bool
 
+	// HasWithin is set for a worker that joins a cycle only if a call of one of the hooks
+	// in Within is open on the goroutine that started it. Within is empty if none of
+	// them can be traced, and the worker then never joins.
+	HasWithin bool
+	Within    []*Hook
+
 	Name     Slot
 	Outcomes []Outcome
+	// OutcomeLost is set if the span has outcomes that cannot be read in this binary, so
+	// that the hook is only timed. Whether such a call succeeded is unknown.
+	OutcomeLost bool
 	// Key ties async work to its cycle. Parent is the goroutine that started a worker's.
 	Key, Parent Slot
 

@@ -37,6 +37,8 @@ type Plan struct {
 	Hooks []*Hook
 	// Sites are in order of address. A record names its site by index.
 	Sites []Site
+	// Kinds has each level and phase that is traced, the root first. After those come
+	// the ones that the binary cannot give at all, which are Partial and have no hook.
 	Kinds []cycle.Kind
 	// Detail is the deepest tier that has a site.
 	Detail cycle.Tier
@@ -88,8 +90,16 @@ func (p *Plan) Levels() (l cycle.Levels) {
 	return l
 }
 
-// Measures has a flag for each group of counters.
-type Measures struct{ Tried, Placed, Trials bool }
+// Measures says which counters a plan can give. Each flag is set if the profile has
+// spans that feed the counter, and the binary lets all of them be traced in full.
+type Measures struct {
+	// Tried is for the requests that were tried, Placed for the placements and the
+	// nodes that they used, and Trials for the checks of a request against a node.
+	Tried, Placed, Trials bool
+	// Offers is for the numbers of candidates on offer, from which the trials of a walk
+	// are estimated. It is also false if such a span is deeper than Options.Detail.
+	Offers bool
+}
 
 // A Site is one probe.
 type Site struct {

@@ -18,11 +18,14 @@ func (p *Profile) check() error {
 	case len(p.Spans) == 0 || len(p.Spans) > maxSpans:
 		return mistakeAt(1, "it must have 1 to %d spans\nlist them under spans, the root first", maxSpans)
 	}
+	for i := range p.Spans {
+		p.Spans[i].As = cmp.Or(p.Spans[i].As, Timed)
+	}
 	unclaimed := map[string]bool{}
 	for i := range p.Spans {
 		s := &p.Spans[i]
-		s.As = cmp.Or(s.As, Timed)
-		if err := cmp.Or(p.checkSpan(s, i == 0), p.checkJoin(s), s.checkExprs(), p.checkOutcomes(s)); err != nil {
+		err := cmp.Or(p.checkSpan(s, i == 0), p.checkJoin(s), p.checkWithin(s), s.checkExprs(), p.checkOutcomes(s))
+		if err != nil {
 			return err
 		}
 		if len(s.From) == 0 && s.If+s.Unless == "" {
@@ -73,6 +76,30 @@ func (p *Profile) checkJoin(s *Span) error {
 	default:
 		return nil
 	}
+}
+
+// checkWithin makes sure that a worker's within names a span that is armed whenever the worker is.
+func (p *Profile) checkWithin(s *Span) error {
+	if s.Within == "" {
+		return nil
+	}
+	if s.Joins != Worker {
+		return s.mistake("within", "only a worker has a within\nadd joins: worker, or leave it out")
+	}
+	starters := p.Starters(s)
+	if len(starters) == 0 {
+		var others []string
+		for _, other := range p.Spans {
+			if other.As == Timed && other.Func != s.Func {
+				others = append(others, other.Func)
+			}
+		}
+		return s.mistake("within", "no other timed span has the func "+s.Within+"\n"+choose(s.Within, distinct(others)))
+	}
+	if slices.ContainsFunc(starters, func(starter *Span) bool { return starter.Tier > s.Tier }) {
+		return s.mistake("within", s.Within+" has a deeper tier, so its calls would often go unseen\ngive both the same tier")
+	}
+	return nil
 }
 
 // checkExprs makes sure that each expression has its start in every signature.

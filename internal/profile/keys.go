@@ -22,7 +22,7 @@ func (l *List[T]) UnmarshalYAML(n *yaml.Node) error {
 
 // A shapeChecker compares a document with the types that it is to be decoded
 // into. The YAML library would do that too, but gives neither the nearest key nor
-// the line of a value that does not parse. It also puts keys in lower case.
+// the line of a value that does not parse. It also corrects the letter case of keys.
 type shapeChecker struct {
 	// sizes holds how many nodes each stands for once its aliases are expanded.
 	sizes map[visit]int
@@ -97,16 +97,22 @@ func (c *shapeChecker) checkEach(key string, nodes []*yaml.Node, t reflect.Type)
 	return total, nil
 }
 
-// keysOf lists the keys of a struct, with "-" for a field that has none.
-func keysOf(t reflect.Type) (keys []string) {
+// keysOf lists the keys of a struct, and the type of each one's value. The keys of an
+// inlined struct count as its own.
+func keysOf(t reflect.Type) (keys []string, types []reflect.Type) {
 	for field := range t.Fields() {
-		if key, ok := field.Tag.Lookup("yaml"); ok {
+		switch key := field.Tag.Get("yaml"); key {
+		case "", "-":
+		case ",inline":
+			innerKeys, innerTypes := keysOf(field.Type)
+			keys = append(keys, innerKeys...)
+			types = append(types, innerTypes...)
+		default:
 			keys = append(keys, key)
-		} else {
-			keys = append(keys, "-")
+			types = append(types, field.Type)
 		}
 	}
-	return keys
+	return keys, types
 }
 
 func (c *shapeChecker) checkKeys(within string, n *yaml.Node, t reflect.Type) (total int, err error) {
@@ -121,13 +127,12 @@ func (c *shapeChecker) checkKeys(within string, n *yaml.Node, t reflect.Type) (t
 		case t.Kind() == reflect.Map:
 			valueType = t.Elem()
 		default:
-			keys := keysOf(t)
-			i := slices.Index(keys, strings.ToLower(key.Value))
-			if i < 0 || key.Value == "-" {
-				keys = slices.DeleteFunc(keys, func(k string) bool { return k == "-" })
+			keys, types := keysOf(t)
+			i := slices.IndexFunc(keys, func(known string) bool { return strings.EqualFold(known, key.Value) })
+			if i < 0 {
 				return 0, mistakeAt(key.Line, "unknown key %q in %s\n%s", key.Value, within, choose(key.Value, keys))
 			}
-			key.Value, valueType = keys[i], t.Field(i).Type
+			key.Value, valueType = keys[i], types[i]
 		}
 		if seen[key.Value] {
 			return 0, mistakeAt(key.Line, "%s is given twice\nkeep one", key.Value)
@@ -153,4 +158,17 @@ func linesOf(n *yaml.Node) map[string]int {
 		lines[key] = value.Line
 	}
 	return lines
+}
+
+// lineOf returns the line of the value that some keys lead to. Where a key is missing,
+// it returns the line of the last value on the way.
+func lineOf(n *yaml.Node, keys ...string) int {
+	for _, key := range keys {
+		value, ok := valuesOf(n)[key]
+		if !ok {
+			break
+		}
+		n = &value
+	}
+	return n.Line
 }

@@ -126,5 +126,10 @@ func (p *Profile) read(data []byte) error {
 	for i, n := range valuesOf(root)["spans"].Content {
 		p.Spans[i].Line, p.Spans[i].lines = n.Line, linesOf(n)
 	}
-	return p.check()
+	if err := p.check(); err != nil {
+		return err
+	}
+	// The text goes into other sentences, so the file's line breaks are not kept.
+	p.Vocabulary.NotTried = strings.Join(strings.Fields(p.Vocabulary.NotTried), " ")
+	return p.checkVocabulary(root)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/schedprobe/schedprobe/internal/cycletest"
 )
@@ -32,6 +33,35 @@ func TestFileReadsHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+// The files in testdata/release are profiles as they were released. Never edit them.
+func TestReleasedProfilesLoadWhole(t *testing.T) {
+	for _, name := range []string{"batch", "kube-scheduler", "yunikorn"} {
+		file := "testdata/release/" + name + ".yaml"
+		p, err := Load(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		data, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var document struct{ Spans []struct{ Func string } }
+		if err := yaml.Unmarshal(data, &document); err != nil {
+			t.Fatal(err)
+		}
+		var want, got []string
+		for _, s := range document.Spans {
+			want = append(want, s.Func)
+		}
+		for _, s := range p.Spans {
+			got = append(got, s.Func)
+		}
+		if diff := cmp.Diff(want, got); diff != "" || len(got) == 0 {
+			t.Errorf("%s: the %d spans differ (-want +got):\n%s", file, len(got), diff)
+		}
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	const start = "name: x\nspans:\n  - {func: main.cycle, level: root}\n  - func: main.f\n    level: app\n    tier: object\n    "
 	bomb := start + "outcomes: &a [" + strings.Repeat("{state: s}, ", 1000) + "]\n" + strings.Repeat("  - {outcomes: *a}\n", 500)
@@ -48,6 +78,20 @@ func TestMistakes(t *testing.T) {
 		start + "outcomes: [{state: {from: arg0, enum: e}}]", start + "outcomes: [{explain: trial}]", start + "places: {node: arg0}",
 		start + "\n  - {func: main.f, level: app, tier: object}", start + "\n  - {func: main.g, level: app}", start + "\n  - {func: main.g, level: app, tier: nod}",
 		start + "name: arg0.Error()", start + "trial: true", start + "walks: all", start + "outcomes: [{state: refused}]\nfailures: refuesd", start + "\nreasons: {full: all full}",
+		start + "within: main.cycle",
+		start + "joins: worker\n    within: main.cylce",
+		start + "joins: worker\n    within: main.f",
+		start + "joins: worker\n    within: main.g\n  - {func: main.g, level: node, tier: node}",
+		start + "\nterms:\n  root: pod\n  apps: application",
+		start + "\nterms: {app: ''}",
+		start + "\nnotTried: [a, b]",
+		start + "\nnotTryed: It waits.",
+		start + "\nactivities:\n  partition: app\n  queue: queue",
+		start + "\nactivities: {partition: part}",
+		start + "phase: try\nactivities: {omit: [tyr]}",
+		start + "\nactivities: {reReserved: [try]}",
+		start + "outcomes: [{state: held}]\nactivities:\n  states:\n    held: RESERVE",
+		start + "outcomes: [{state: held}]\nactivities:\n  states:\n    hold: RESERVED",
 		bomb, strings.Repeat("#", maxFile+1),
 	} {
 		_, err := Parse("my.yaml", []byte(text))

@@ -8,15 +8,10 @@ import (
 
 // checkMeaning finds what is well formed, but would make a counter or a reason wrong.
 func (p *Profile) checkMeaning() error {
-	var all []string
-	open := false // to states that are read as text
-	for i := range p.Spans {
-		states, read := p.statesOf(&p.Spans[i])
-		all, open = append(all, states...), open || read
-	}
+	all, open := p.states()
 	for _, failure := range p.Failures {
 		if !open && !slices.Contains(all, failure) {
-			return mistakeAt(p.lines["failures"], "no span has the state %s, which failures lists\n%s", failure, choose(failure, slices.Compact(slices.Sorted(slices.Values(all)))))
+			return mistakeAt(p.lines["failures"], "no span has the state %s, which failures lists\n%s", failure, choose(failure, all))
 		}
 	}
 	for _, info := range slices.Sorted(maps.Keys(p.Reasons)) {
@@ -35,6 +30,16 @@ func (p *Profile) checkMeaning() error {
 		}
 	}
 	return nil
+}
+
+// states lists the states that the spans may have, and says whether any reads others as text.
+func (p *Profile) states() (all []string, readsOthers bool) {
+	for i := range p.Spans {
+		states, reads := p.statesOf(&p.Spans[i])
+		all = append(all, states...)
+		readsOthers = readsOthers || reads
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all))), readsOthers
 }
 
 // statesOf lists the states that a span may have, and says whether it reads others.

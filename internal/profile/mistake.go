@@ -2,6 +2,7 @@ package profile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -46,6 +47,12 @@ func choose(word string, names []string) string {
 		return "there is none to choose from"
 	}
 	return "choose from " + strings.Join(names, ", ")
+}
+
+// distinct returns words in order, each once, and without the empty one.
+func distinct(words []string) []string {
+	sorted := slices.Compact(slices.Sorted(slices.Values(words)))
+	return slices.DeleteFunc(sorted, func(word string) bool { return word == "" })
 }
 
 // oneOf reads one of some words, in any letter case.

@@ -28,6 +28,8 @@ type Profile struct {
 	Reasons map[string]string `yaml:"reasons"`
 	// Idle names the functions in which the scheduler waits for work.
 	Idle List[string] `yaml:"idle"`
+	// Vocabulary holds the scheduler's own words. Its keys stand at the top of the file.
+	Vocabulary cycle.Vocabulary `yaml:",inline"`
 	// Spans begins with the root, whose call is the cycle.
 	Spans []Span `yaml:"spans"`
 
@@ -97,6 +99,9 @@ type Span struct {
 	// calls that no other Span has claimed.
 	From  List[string] `yaml:"from"`
 	Joins Join         `yaml:"joins"`
+	// Within is the function of another span. A worker joins only if a call of it is
+	// open on the goroutine that started the worker.
+	Within string `yaml:"within"`
 	// Key is what the root shares with its async work.
 	Key *Expr `yaml:"key"`
 
@@ -197,6 +202,17 @@ func (p *Profile) Qualify(name string) string {
 
 // Root is the full name of the function whose call is a cycle.
 func (p *Profile) Root() string { return p.Qualify(p.Spans[0].Func) }
+
+// Starters returns the timed spans that a worker's Within names.
+func (p *Profile) Starters(worker *Span) (starters []*Span) {
+	for i := range p.Spans {
+		s := &p.Spans[i]
+		if s != worker && s.As == Timed && p.Qualify(s.Func) == p.Qualify(worker.Within) {
+			starters = append(starters, s)
+		}
+	}
+	return starters
+}
 
 // Cite names a span in a message, with its place if the profile is a user's.
 func (p *Profile) Cite(s *Span) string {

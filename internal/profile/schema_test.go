@@ -11,6 +11,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 const schemaFile = "../../docs/profile.schema.json"
@@ -46,9 +48,10 @@ func TestSchemaAndManualHaveEveryKey(t *testing.T) {
 	}
 	for at, of := range map[string]reflect.Type{
 		"": reflect.TypeFor[Profile](), "/$defs/span": reflect.TypeFor[Span](), "/$defs/outcome": reflect.TypeFor[Outcome](), "/$defs/tag/anyOf/1": reflect.TypeFor[Text](),
-		"/$defs/candidate": reflect.TypeFor[Candidate](), "/$defs/span/properties/places": reflect.TypeFor[Places](), "/$defs/span/properties/offers": reflect.TypeFor[Offer](), "/$defs/outcome/properties/counts": reflect.TypeFor[Counts](),
+		"/properties/activities": reflect.TypeFor[cycle.ActivityMapping](),
+		"/$defs/candidate":       reflect.TypeFor[Candidate](), "/$defs/span/properties/places": reflect.TypeFor[Places](), "/$defs/span/properties/offers": reflect.TypeFor[Offer](), "/$defs/outcome/properties/counts": reflect.TypeFor[Counts](),
 	} {
-		want := slices.DeleteFunc(keysOf(of), func(key string) bool { return key == "-" })
+		want, _ := keysOf(of)
 		slices.Sort(want)
 		if got := slices.Sorted(maps.Keys(jsonschema.NewCompiler().MustCompile(schemaFile + "#" + at).Properties)); !slices.Equal(got, want) {
 			t.Errorf("the schema has %q for %s, want %q", got, of, want)

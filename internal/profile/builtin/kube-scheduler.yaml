@@ -25,6 +25,16 @@ enums:
   code: [Success, Error, Unschedulable, UnschedulableAndUnresolvable, Wait, Skip, Pending]
 idle: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).Pop
 
+terms:
+  root: pod
+  pod: extension point
+notTried: >-
+  kube-scheduler parks a pod that it has refused until the cluster changes or about 5 minutes pass, and
+  does not try one that has a scheduling gate or another schedulerName. kubectl describe pod shows its
+  last refusal.
+activities:
+  states: {Skip: SKIPPED} # A plugin that has nothing to do for this pod.
+
 spans:
   - func: scheduler.(*Scheduler).schedulingCycle
     signature: >-
@@ -46,7 +56,8 @@ spans:
     phase: failure
     tier: cycle
     outcomes:
-      - info: &message
+      - state: *code
+        info: &message
           from: status.err.(*fmt.wrapError).msg + status.err.(*errors.errorString).s + status.reasons[0]
   - func: framework.(*FitError).Error
     signature: func() (message string)
@@ -243,6 +254,12 @@ spans:
     signature: func(_ Ctx, _ Ptr) (status *Status)
     phase: waitOnPermit
   - {<<: *onNode, func: impl.(*frameworkImpl).RunPreBindPlugins, phase: preBind}
-  - {<<: *pluginOnNode, func: impl.(*frameworkImpl).runPreBindPlugin, phase: preBind, joins: worker}
+  # Some versions run these plugins on goroutines of their own. Without within, a call
+  # whose binding went unseen would pass for a worker of the cycle that is open now.
+  - <<: *pluginOnNode
+    func: impl.(*frameworkImpl).runPreBindPlugin
+    phase: preBind
+    joins: worker
+    within: impl.(*frameworkImpl).RunPreBindPlugins
   - {<<: *onNode, func: impl.(*frameworkImpl).RunBindPlugins, phase: bind}
   - {<<: *pluginOnNode, func: impl.(*frameworkImpl).runBindPlugin, phase: bind}

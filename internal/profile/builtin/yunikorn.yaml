@@ -21,6 +21,19 @@ reasons:
   no free room: no free room on any of {n} nodes
   cordoned: all {n} nodes are cordoned
 
+terms:
+  app: application
+notTried: >-
+  YuniKorn ends a cycle at the first request that it places, and passes over an application that is held
+  by an application limit or is backing off. Ask about the request's application and its queue, which
+  may have been passed over.
+activities:
+  partition: partition
+  queue: queue
+  omit: [predicates]
+  states: {Reserved: RESERVED, Unreserved: SKIPPED, AllocatedReserved: ALLOCATED_FROM_RESERVED}
+  reReserved: [tryReservedAllocate]
+
 spans:
   # Alone, the root's result says only whether something was placed. A cycle goes on
   # after a step that only reserved or unreserved, so the last result is its own.

@@ -1,0 +1,248 @@
+# kube-scheduler's scheduling cycle: pkg/scheduler in Kubernetes 1.30.2 to 1.37.
+name: kube-scheduler
+packages:
+  scheduler: k8s.io/kubernetes/pkg/scheduler
+  framework: k8s.io/kubernetes/pkg/scheduler/framework
+  impl: k8s.io/kubernetes/pkg/scheduler/framework/runtime
+  preemption: k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption
+  fwk: k8s.io/kube-scheduler/framework
+  v1: k8s.io/api/core/v1
+types:
+  # In 1.34 the first two became interfaces. Types move to fwk release by release.
+  State: [fwk.CycleState, "*framework.CycleState"]
+  Node: [fwk.NodeInfo, "*framework.NodeInfo"]
+  Status: [fwk.Status, framework.Status]
+  Plugin: [fwk.Plugin, framework.Plugin]
+  PostFilterResult: [fwk.PostFilterResult, framework.PostFilterResult]
+  Statuses: [fwk.NodeToStatusReader, framework.NodeToStatusReader, framework.NodeToStatusMap]
+  # These are passed over.
+  Ctx: context.Context
+  Ptr: unsafe.Pointer
+fields:
+  refusals: [NodeToStatus.nodeToStatus, NodeToStatusMap]
+failures: [Unschedulable, UnschedulableAndUnresolvable, Error, Pending]
+enums:
+  code: [Success, Error, Unschedulable, UnschedulableAndUnresolvable, Wait, Skip, Pending]
+idle: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).Pop
+
+spans:
+  - func: scheduler.(*Scheduler).schedulingCycle
+    signature: >-
+      func(_ Ctx, state State, _ any, info *framework.QueuedPodInfo, _ time.Time, _ Ptr)
+      (result scheduler.ScheduleResult, _ Ptr, status *Status)
+    level: root
+    name: &pod info.Pod.Namespace + "/" + info.Pod.Name
+    key: &key state.(*framework.CycleState)
+    tries: info
+    places: {request: *pod, node: result.SuggestedHost}
+    outcomes: [{state: &code {from: status.code, enum: code}}]
+
+  # It writes the pod's event and condition, so it can block on the API server.
+  # The text of the event is made inside it.
+  - func: scheduler.(*Scheduler).handleSchedulingFailure
+    signature: func(_ Ctx, _ any, _ Ptr, status *Status, _ Ptr, _ time.Time)
+    joins: follower
+    level: pod
+    phase: failure
+    tier: cycle
+    outcomes:
+      - info: &message
+          from: status.err.(*fmt.wrapError).msg + status.err.(*errors.errorString).s + status.reasons[0]
+  - func: framework.(*FitError).Error
+    signature: func() (message string)
+    as: note
+    tier: cycle
+    outcomes: [{info: {from: message}}]
+
+  # Its diagnosis counts the nodes, so that every cycle has its counters. Before
+  # 1.32 a refusal in preFilter is entered for every node, though none was tried.
+  - func: scheduler.(*Scheduler).findNodesThatFitPod
+    unless: impl.(*frameworkImpl).GetNodeHint
+    signature: func(_ Ctx, _ any, _ State, _ Ptr) (feasible []Node, diagnosis framework.Diagnosis, err error)
+    <<: &fit
+      as: note
+      tier: cycle
+      outcomes:
+        - {when: err != nil}
+        - {when: len(diagnosis.PreFilterMsg) != 0, counts: {}}
+        - {counts: {fit: len(feasible), refused: len(diagnosis.refusals)}}
+  - func: scheduler.(*Scheduler).findNodesThatFitPod
+    if: impl.(*frameworkImpl).GetNodeHint
+    signature:
+      - func(_ Ctx, _ any, _ State, _ Ptr) (feasible []Node, diagnosis framework.Diagnosis, _ string, _ []byte, err error)
+      - func(_ Ctx, _ any, _ State, _ Ptr) (feasible []Node, diagnosis framework.Diagnosis, _ string, err error)
+    <<: *fit
+
+  - {func: k8s.io/kubernetes/pkg/scheduler/*/cache.(*cacheImpl).UpdateSnapshot, level: pod, phase: snapshot, tier: object}
+
+  # Each extension point, and then its plugins. Four points wrap theirs for metrics.
+  - &point
+    func: impl.(*frameworkImpl).RunPreFilterPlugins
+    signature:
+      - func(_ Ctx, _ State, _ Ptr) (_ Ptr, status *Status, _ Ptr)
+      - func(_ Ctx, _ State, _ Ptr) (_ Ptr, status *Status)
+    level: pod
+    phase: preFilter
+    tier: object
+    outcomes: &status [{state: *code, info: {from: "status.reasons[0]"}}]
+  - &plugin
+    func: impl.(*frameworkImpl).runPreFilterPlugin
+    signature:
+      - func(_ Ctx, pl Plugin, _ State, _ Ptr, _ []Node) (_ Ptr, status *Status)
+      - func(_ Ctx, pl Plugin, _ State, _ Ptr) (_ Ptr, status *Status)
+    level: plugin
+    phase: preFilter
+    tier: object
+    name: pl.(*impl.instrumentedPreFilterPlugin).PreFilterPlugin.Name()
+    outcomes: *status
+
+  - func: scheduler.(*Scheduler).findNodesThatPassFilters
+    signature: func(_ Ctx, _ any, _ State, _, _ Ptr, nodes []Node) (feasible []Node, err error)
+    level: pod
+    phase: filter
+    tier: object
+    walks: all
+    offers: {count: len(nodes)}
+    outcomes:
+      - {when: err != nil, state: Error}
+      - {when: len(nodes) == 0, state: Unschedulable, info: no node that preFilter named exists}
+      - {when: len(feasible) == 0, state: Unschedulable, explain: trials}
+      - {state: Success}
+  - func: impl.(*frameworkImpl).RunFilterPluginsWithNominatedPods
+    signature: func(_ Ctx, _ State, _ Ptr, node Node) (status *Status)
+    joins: worker
+    level: node
+    phase: filter
+    tier: node
+    name: &node node.(*framework.NodeInfo).node.Name
+    trial: true
+    outcomes:
+      - {when: status.code == 1, state: Error, info: {from: status.plugin}} # the root gets the error's text
+      - {state: *code, info: {from: 'status.plugin + ": " + status.reasons[0]'}}
+  - <<: *plugin
+    func: impl.(*frameworkImpl).runFilterPlugin
+    signature: func(_ Ctx, pl Plugin, _ State, _ Ptr, _ Node) (status *Status)
+    phase: filter
+    tier: node
+    name: pl.(*impl.instrumentedFilterPlugin).FilterPlugin.Name()
+
+  - func: scheduler.(*HTTPExtender).Filter
+    signature: func(_ Ptr, _ []Node) (feasible []Node, _, _ Ptr, err error)
+    level: pod
+    phase: extender
+    tier: object
+    name: receiver.extenderURL + "/" + receiver.filterVerb
+    outcomes:
+      - {when: len(receiver.filterVerb) == 0, drop: true}
+      - {when: err != nil, state: Error}
+      - {when: len(feasible) == 0, state: Unschedulable}
+      - {state: Success}
+  - &extender
+    func: scheduler.(*HTTPExtender).ProcessPreemption
+    signature: func(_, _ Ptr, _ any) (_ Ptr, err error)
+    level: pod
+    phase: extender
+    tier: object
+    name: receiver.extenderURL + "/" + receiver.preemptVerb
+    outcomes: [&failed {when: err != nil, state: Error}, {state: Success}]
+  - <<: *extender
+    func: scheduler.(*HTTPExtender).Prioritize
+    signature: func(_ Ptr, _ []Node) (_ Ptr, _ int64, err error)
+    joins: worker
+    name: receiver.extenderURL + "/" + receiver.prioritizeVerb
+    outcomes: [{when: len(receiver.prioritizeVerb) == 0, drop: true}, *failed, {state: Success}]
+  - <<: *extender
+    func: scheduler.(*HTTPExtender).Bind
+    signature: func(_ Ptr) (err error)
+    name: receiver.extenderURL + "/" + receiver.bindVerb
+
+  # Preemption.
+  - func: impl.(*frameworkImpl).RunPostFilterPlugins
+    signature: func(_ Ctx, _ State, _ Ptr, _ Statuses) (result *PostFilterResult, status *Status)
+    level: pod
+    phase: postFilter
+    tier: object
+    outcomes:
+      - {when: status.code == 0, state: Success, info: {from: '"preempts on " + result.NominatedNodeName'}}
+      - {state: *code}
+  - <<: *plugin
+    func: impl.(*frameworkImpl).runPostFilterPlugin
+    signature: func(_ Ctx, pl Plugin, _ State, _ Ptr, _ Statuses) (_ Ptr, status *Status)
+    phase: postFilter
+    name: pl.Name()
+  - func: preemption.(*DefaultPreemption).SelectVictimsOnNode
+    signature:
+      - func(_ Ctx, _ State, _ Ptr, node Node, _ []Ptr) (_ []Ptr, _ int, status *Status)
+      - func(_ Ctx, _ State, _ Ptr, node Node, _, _ []Ptr) (_ []Ptr, _ int, status *Status)
+    joins: worker
+    level: node
+    phase: postFilter
+    tier: node
+    name: *node
+    outcomes: *status
+
+  - <<: *point
+    func: impl.(*frameworkImpl).RunPreScorePlugins
+    signature: func(_ Ctx, _ State, _ Ptr, _ []Node) (status *Status)
+    phase: preScore
+  - <<: *plugin
+    func: impl.(*frameworkImpl).runPreScorePlugin
+    signature: func(_ Ctx, pl Plugin, _ State, _ Ptr, _ []Node) (status *Status)
+    phase: preScore
+    name: pl.(*impl.instrumentedPreScorePlugin).PreScorePlugin.Name()
+  - <<: *point
+    func: impl.(*frameworkImpl).RunScorePlugins
+    signature: func(_ Ctx, _ State, _ Ptr, _ []Node) (_ []any, status *Status)
+    phase: score
+  - <<: *plugin
+    func: impl.(*frameworkImpl).runScorePlugin
+    signature:
+      - func(_ Ctx, pl Plugin, _ State, _ Ptr, _ Node) (_ int64, status *Status)
+      - func(_ Ctx, pl Plugin, _ State, _ Ptr, _ string) (_ int64, status *Status)
+    joins: worker
+    phase: score
+    tier: node
+    name: pl.(*impl.instrumentedScorePlugin).ScorePlugin.Name()
+
+  - &onNode
+    <<: *point
+    func: impl.(*frameworkImpl).RunReservePluginsReserve
+    signature: func(_ Ctx, _ State, _ Ptr, _ string) (status *Status)
+    phase: reserve
+  - &pluginOnNode
+    <<: *plugin
+    func: impl.(*frameworkImpl).runReservePluginReserve
+    signature: func(_ Ctx, pl Plugin, _ State, _ Ptr, _ string) (status *Status)
+    phase: reserve
+    name: pl.Name()
+  - <<: *point
+    func: impl.(*frameworkImpl).RunPermitPlugins
+    signature:
+      - func(_ Ctx, _ State, _ Ptr, _ string) (status *Status)
+      - func(_ Ctx, _ State, _ Ptr, _ string) (_ Ptr, status *Status)
+    phase: permit
+  - <<: *pluginOnNode
+    func: impl.(*frameworkImpl).runPermitPlugin
+    signature: func(_ Ctx, pl Plugin, _ State, _ Ptr, _ string) (status *Status, _ int64)
+    phase: permit
+
+  # Binding, which the next cycle does not wait for.
+  - func: scheduler.(*Scheduler).bindingCycle
+    signature: >-
+      func(_ Ctx, state State, _ any, _ scheduler.ScheduleResult, info *framework.QueuedPodInfo, _ time.Time, _ Ptr)
+      (status *Status)
+    joins: async
+    key: *key
+    level: pod
+    phase: binding
+    tier: cycle
+    name: *pod
+    outcomes: [{state: *code, info: *message}]
+  - <<: *point
+    func: impl.(*frameworkImpl).WaitOnPermit
+    signature: func(_ Ctx, _ Ptr) (status *Status)
+    phase: waitOnPermit
+  - {<<: *onNode, func: impl.(*frameworkImpl).RunPreBindPlugins, phase: preBind}
+  - {<<: *pluginOnNode, func: impl.(*frameworkImpl).runPreBindPlugin, phase: preBind, joins: worker}
+  - {<<: *onNode, func: impl.(*frameworkImpl).RunBindPlugins, phase: bind}
+  - {<<: *pluginOnNode, func: impl.(*frameworkImpl).runBindPlugin, phase: bind}

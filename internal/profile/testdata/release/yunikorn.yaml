@@ -1,0 +1,369 @@
+# Apache YuniKorn's scheduling cycle: pkg/scheduler in yunikorn-core 1.5 to 1.9.
+name: yunikorn
+packages:
+  scheduler: github.com/apache/yunikorn-core/pkg/scheduler
+  objects: github.com/apache/yunikorn-core/pkg/scheduler/objects
+  si: github.com/apache/yunikorn-scheduler-interface/lib/go/si
+types:
+  # In 1.5 an allocation is a result, and requests have a type of their own.
+  Request: [objects.AllocationAsk, objects.Allocation]
+  Result: [{type: objects.Allocation, if: objects.AllocationAsk}, objects.AllocationResult]
+  Ptr: unsafe.Pointer # to what is not read
+fields:
+  ResultType: [ResultType, result]
+  Request: [Request, ask]
+  NodeID: [NodeID, nodeID]
+failures: [skip, notPlaced, None]
+enums:
+  result: [None, Allocated, AllocatedReserved, Reserved, Unreserved, Replaced]
+reasons:
+  too large for the node: too large for any of {n} nodes
+  no free room: no free room on any of {n} nodes
+  cordoned: all {n} nodes are cordoned
+
+spans:
+  # Alone, the root's result says only whether something was placed. A cycle goes on
+  # after a step that only reserved or unreserved, so the last result is its own.
+  - func: scheduler.(*ClusterContext).schedule
+    signature: func() bool
+    level: root
+    outcomes:
+      - {when: result0 == true, inherit: last, state: placed}
+      - {inherit: first, state: notPlaced}
+
+  # Partitions. They return nil for a reservation and overwrite AllocatedReserved,
+  # so the true state is that of the last step below. A result goes to the
+  # resource manager. Their count of reservations is of no use for withholds: it
+  # stays up for good when a request is removed while it holds one.
+  - &partition
+    func: scheduler.(*PartitionContext).tryAllocate
+    signature: func() *Result
+    level: partition
+    phase: tryAllocate
+    tier: object
+    name: receiver.Name
+    places: {request: result0.Request.allocationKey, node: result0.NodeID}
+    outcomes:
+      - {when: result0 != nil, inherit: last, state: {from: result0.ResultType, enum: result}}
+      - {inherit: last, state: skip}
+  - {<<: *partition, func: scheduler.(*PartitionContext).tryReservedAllocate, phase: tryReservedAllocate}
+  - {<<: *partition, func: scheduler.(*PartitionContext).tryPlaceholderAllocate, phase: tryPlaceholderAllocate}
+  - func: scheduler.(*PartitionContext).allocate
+    signature: func(*Result) *Result
+    level: partition
+    phase: allocate
+    tier: object
+    name: receiver.Name
+    outcomes:
+      - {when: result0 == nil && arg0.ResultType != 3 && arg0.ResultType != 4,
+         state: skip, info: the application or the node was removed meanwhile}
+      - {state: {from: arg0.ResultType, enum: result}}
+  - &reserve
+    func: scheduler.(*PartitionContext).reserve
+    signature: func(_ Ptr, node *objects.Node, _ *Request)
+    level: node
+    phase: reserve
+    tier: object
+    name: node.NodeID
+  - {<<: *reserve, func: scheduler.(*PartitionContext).unReserve, phase: unReserve}
+
+  # These wait for the resource manager's answer, with no timeout.
+  - &notify
+    func: scheduler.(*ClusterContext).notifyRMNewAllocation
+    from: [scheduler.(*ClusterContext).schedule]
+    level: partition
+    phase: notify
+    tier: object
+  - {<<: *notify, func: scheduler.(*ClusterContext).notifyRMAllocationReleased}
+  - func: objects.(*Application).notifyRMAllocationReleased
+    signature: ["func([]Ptr, int32, string)", "func(string, []Ptr, int32, string)"]
+    level: app
+    phase: notify
+    tier: object
+    name: receiver.ApplicationID
+
+  # Queues.
+  - &queue
+    func: objects.(*Queue).TryAllocate
+    signature:
+      - func(_, _, _ Ptr, _, _ bool) *Result
+      - func(_, _, _ Ptr, _ bool) *Result
+    level: queue
+    phase: tryAllocate
+    tier: object
+    name: receiver.QueuePath
+    outcomes: &plain
+      - &result {when: result0 != nil, state: {from: result0.ResultType, enum: result}}
+      - {state: skip}
+  - {<<: *queue, func: objects.(*Queue).TryReservedAllocate, signature: func(Ptr) *Result, phase: tryReservedAllocate}
+  - {<<: *queue, func: objects.(*Queue).TryPlaceholderAllocate, signature: "func(_, _ Ptr) *Result", phase: tryPlaceholderAllocate}
+  - func: objects.(*Queue).sortQueues
+    signature: func() []Ptr
+    level: queue
+    phase: sortQueues
+    tier: object
+    name: receiver.QueuePath
+    offers: {count: len(result0), rest: never reached}
+  - func: objects.(*Queue).sortApplications
+    signature: ["func(bool) []Ptr", "func(_, _ bool) []Ptr"]
+    level: queue
+    phase: sortApps
+    tier: object
+    name: receiver.QueuePath
+    offers: {count: len(result0), rest: never reached}
+
+  # Applications. The queue calls updateRunnableStatus on each in turn. If
+  # tryAllocate does not follow, it passed the application over: at a limit,
+  # which holds back only those that have not begun to run, or else in back-off.
+  - func: objects.(*Application).updateRunnableStatus
+    signature: func(inQueue, forUser bool)
+    as: fallback
+    level: app
+    phase: tryAllocate
+    tier: object
+    name: receiver.ApplicationID
+    outcomes:
+      - {when: inQueue == false && receiver.stateMachine.current == "Accepted",
+         state: skip, info: the queue is at its application limit}
+      - {when: forUser == false && receiver.stateMachine.current == "Accepted",
+         state: skip, info: the user or group is at its application limit}
+      - {state: skip, info: backing off after unschedulable requests}
+  - &app
+    func: objects.(*Application).tryAllocate
+    signature: func(_ Ptr, _ bool, _ int64, _, _, _, _ Ptr) *Result
+    level: app
+    phase: tryAllocate
+    tier: object
+    name: receiver.ApplicationID
+    outcomes: *plain
+  - &appPass
+    <<: *app
+    func: objects.(*Application).tryReservedAllocate
+    signature: func(_, _ Ptr) *Result
+    phase: tryReservedAllocate
+  - {<<: *appPass, func: objects.(*Application).tryPlaceholderAllocate, phase: tryPlaceholderAllocate, walks: all}
+  - func: objects.(*Queue).GetBackoffDelay
+    if: objects.(*Queue).GetBackoffDelay
+    from: [objects.(*Application).tryAllocate]
+    as: note
+    tier: object
+    outcomes: [{info: "too many unschedulable requests, so it backs off"}]
+
+  # Requests. The loop over them has no function for its body, so each way out
+  # of that body is a span.
+  - &quota
+    func: objects.(*Allocation*).setHeadroomCheckFailed
+    signature: func(Ptr, string)
+    as: mark
+    level: request
+    phase: tryAllocate
+    tier: object
+    name: receiver.allocationKey
+    tries: receiver
+    outcomes: [{state: skip, info: Not enough queue quota}]
+  - <<: *quota
+    func: objects.(*Allocation*).setUserQuotaCheckFailed
+    signature: func(Ptr)
+    outcomes: [{state: skip, info: Not enough user quota}]
+  - &request
+    func: objects.(*Application).tryNodes
+    signature: func(request *Request, _ any) *Result
+    level: request
+    phase: tryAllocate
+    tier: object
+    name: request.allocationKey
+    tries: request
+    walks: all
+    outcomes:
+      - {when: result0 == nil, state: skip, explain: trials}
+      - {when: result0.ResultType == 3, state: Reserved, explain: trials}
+      - *result
+  - <<: *request
+    func: objects.(*Application).tryNodesNoReserve
+    signature: func(request *Request, _ any, _ string) *Result
+    phase: tryReservedAllocate
+  - <<: *request
+    func: objects.(*Application).tryRequiredNode
+    signature: func(request *Request, _ Ptr) *Result
+    if: objects.(*Application).tryRequiredNode
+    phase: tryRequiredNode
+    walks: one
+    outcomes:
+      - {when: result0 == nil, state: skip, explain: last, info: the required node does not exist}
+      - {when: result0.ResultType == 3, state: Reserved, explain: trials}
+      - *result
+  - func: objects.(*Application).checkHeadRooms
+    signature: func(request *Request, _, _ Ptr) bool
+    level: request
+    phase: tryReservedAllocate
+    tier: object
+    name: request.allocationKey
+    tries: request
+    outcomes:
+      - {when: result0 == true, drop: true}
+      - {state: skip, info: Not enough queue or user quota}
+  - func: objects.(*Application).tryNode
+    signature: &tryNode func(node *objects.Node, request *Request) (_ *Result, err error)
+    unless: objects.AllocationAsk
+    <<: &onReservedNode
+      from: objects.(*Application).tryReservedAllocate
+      level: request
+      phase: tryReservedAllocate
+      tier: object
+      name: request.allocationKey
+      trial: true
+    outcomes:
+      - {when: result0 != nil, state: AllocatedReserved}
+      - {when: err != nil, state: skip, explain: last}
+      - {state: skip, info: no free room on its reserved node}
+  - func: objects.(*baseNodeCollection).cloneSortedNodes
+    signature: func() Ptr
+    as: note
+    tier: object
+    offers: {count: receiver.sortedNodes.length, rest: reserved}
+
+  # Preemption. YuniKorn's closing "Preemption does not help" is left out: it
+  # follows every refusal, whatever the reason.
+  - func: objects.(*Application).tryPreemption
+    signature:
+      - func(_ Ptr, _ int64, _ Ptr, request *Request, _ any, _ bool) (*Result, bool)
+      - func(_ Ptr, _ int64, request *Request, _ any, _ bool) (*Result, bool)
+    level: request
+    phase: tryPreemption
+    tier: object
+    name: request.allocationKey
+    tries: request
+    outcomes: [*result, {state: skip, info: nothing was preempted}]
+  # Its receiver stays on the stack, so a stripped binary does not describe it.
+  # The request's name comes from either of the calls with which it ends.
+  - func: objects.(*PreemptionContext).tryPreemption
+    unless: objects.(*Application).tryRequiredNodePreemption
+    <<: &forRequiredNode
+      level: request
+      phase: tryPreemption
+      tier: object
+      outcomes: [&waits {state: skip, info: waits for its victims to leave the required node}]
+  - func: objects.(*Application).tryRequiredNodePreemption
+    signature: func(_ Ptr, request *Request) bool
+    if: objects.(*Application).tryRequiredNodePreemption
+    name: request.allocationKey
+    <<: *forRequiredNode
+    outcomes: [{when: result0 == false, state: skip, info: no victims on the required node}, *waits]
+  - <<: &message
+      func: objects.(*Allocation*).LogAllocationFailure
+      signature: func(message string, _ bool)
+      as: note
+      tier: object
+      outcomes: [{info: {from: message}}]
+    unless: objects.AllocationAsk
+    from:
+      - objects.(*Application).tryPreemption
+      - objects.(*Preemptor).TryPreemption
+      - objects.(*Application).tryRequiredNodePreemption
+  - <<:
+      - &naming
+        unless: objects.(*Application).tryRequiredNodePreemption
+        from: objects.(*PreemptionContext).tryPreemption
+        name: receiver.allocationKey
+      - *message
+  - {<<: *naming, func: objects.(*Allocation).MarkTriggeredPreemption, signature: func(), as: note, tier: object}
+  - {func: objects.(*Preemptor).calculateVictimsByNode, level: node, phase: tryPreemption, tier: node}
+  - func: objects.preemptPredicateCheck
+    signature: func(_ any, _, _ Ptr, args *si.PreemptionPredicatesArgs)
+    joins: worker
+    level: node
+    phase: preemptionPredicates
+    tier: node
+    name: args.NodeID
+
+  # Nodes. A trial ends at the first of these checks that refuses it, or in tryNode.
+  - func: objects.(*Node).IsSchedulable
+    signature: func() bool
+    from: [objects.(*Application).try*]
+    as: mark
+    level: node
+    phase: tryAllocate
+    tier: node
+    name: receiver.NodeID
+    trial: true
+    outcomes:
+      - {when: receiver.schedulable == true, drop: true}
+      - {state: skip, info: cordoned}
+  - &check
+    func: objects.(*Node).FitInNode
+    signature: func(Ptr) bool
+    from: [objects.(*Application).try*]
+    level: node
+    phase: tryAllocate
+    tier: node
+    name: receiver.NodeID
+    trial: true
+    outcomes:
+      - {when: result0 == true, drop: true}
+      - {state: skip, info: too large for the node}
+  - <<: *check
+    func: objects.(*Node).preAllocateCheck
+    signature: func(Ptr, string) bool
+    from: [objects.(*Application).tryPlaceholderAllocate*]
+    outcomes:
+      - {when: result0 == true, drop: true}
+      - {state: skip, info: no free room}
+  - func: objects.(*Application).tryNode
+    signature: *tryNode
+    unless: objects.AllocationAsk
+    <<: &onNode {level: node, phase: tryAllocate, tier: node, name: node.NodeID, trial: true}
+    outcomes:
+      - *result
+      - {when: err != nil, state: skip, explain: last}
+      - {state: skip, info: no free room}
+  - func: objects.(*Node).isReservedFor*
+    signature: func(string) bool
+    from: [objects.(*Node).preAllocateCheck]
+    as: note
+    tier: node
+    outcomes: [{when: result0 == false, info: reserved for another request}]
+
+  # The shim's predicates. For a placeholder's successor they are the whole trial.
+  - <<:
+      - &predicates {func: objects.(*Node).preConditions, level: node, phase: predicates, tier: node, name: receiver.NodeID}
+      - &byError
+        unless: objects.AllocationAsk
+        signature: func(request *Request, _ bool) error
+        outcomes: [{when: result0 != nil, state: skip}]
+  - <<:
+      - &onPlaceholdersNode {from: objects.(*Application).tryPlaceholderAllocate, tier: object, trial: true, tries: request}
+      - *predicates
+      - *byError
+  - <<:
+      - &onOtherNode {from: objects.(*Application).tryPlaceholderAllocate.func*, trial: true}
+      - *predicates
+      - *byError
+  - {<<: *message, from: [objects.(*Node).preConditions], tier: node}
+
+  # Before 1.6.1 a required node is tried in the application's own loop.
+  - <<: [&onRequiredNode {from: objects.(*Application).tryAllocate, phase: tryRequiredNode, tries: request}, *onReservedNode]
+    func: objects.(*Application).tryNode
+    signature: *tryNode
+    if: objects.AllocationResult.ResultType
+    unless: objects.(*Application).tryRequiredNode
+    outcomes: [*result, {state: skip, explain: last, info: no free room}]
+
+  # In 1.5 the predicates return true for a pass, and tryNode returns no error.
+  - <<:
+      - *predicates
+      - &byBool
+        if: objects.AllocationAsk
+        signature: func(request *Request, _ bool) bool
+        outcomes: [{when: result0 == false, state: skip}]
+  - {<<: [*onPlaceholdersNode, *predicates, *byBool]}
+  - {<<: [*onOtherNode, *predicates, *byBool]}
+  - <<:
+      - *onNode
+      - &oldTryNode
+        func: objects.(*Application).tryNode
+        if: objects.AllocationAsk
+        signature: func(node *objects.Node, request *Request) *Result
+        outcomes: [*result, {state: skip, explain: last, info: no free room}]
+  - <<: [*onReservedNode, *oldTryNode]
+    outcomes: [{when: result0 != nil, state: AllocatedReserved}, {state: skip, explain: last, info: no free room on its reserved node}]
+  - {<<: [*onRequiredNode, *onReservedNode, *oldTryNode]}
