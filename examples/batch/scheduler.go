@@ -63,7 +63,8 @@ func (*Release) Execute(s *Scheduler) {
 	for _, job := range s.jobs {
 		for _, t := range job.Tasks {
 			if t.node != nil {
-				t.node.Free, t.node = t.node.Free+t.Size, nil
+				t.node.Free += t.Size
+				t.node = nil
 			}
 		}
 	}
@@ -83,7 +84,8 @@ func (*Allocate) Execute(s *Scheduler) {
 func (s *Scheduler) tryJob(job *Job) (placed int) {
 	for _, t := range job.Tasks {
 		s.totals.Tried++
-		if t.node = s.place(t, s.nodes); t.node != nil {
+		t.node = s.place(t, s.nodes)
+		if t.node != nil {
 			t.node.Free -= t.Size
 			s.totals.Placed++
 			placed++
@@ -95,7 +97,8 @@ func (s *Scheduler) tryJob(job *Job) (placed int) {
 //go:noinline
 func (s *Scheduler) place(t *Task, nodes []*Node) *Node {
 	for _, n := range nodes {
-		if s.totals.Trials++; check(t, n) == nil {
+		s.totals.Trials++
+		if check(t, n) == nil {
 			return n
 		}
 		s.totals.Rejected++

@@ -38,19 +38,49 @@ func newClient(dir string) (client, error) {
 	if err != nil {
 		return client{}, err
 	}
-	self := &x509.Certificate{NotAfter: time.Now().AddDate(0, 1, 0), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
-	cert, certErr := x509.CreateCertificate(rand.Reader, self, self, key.Public(), key)
-	private, keyErr := x509.MarshalECPrivateKey(key)
-	certPEM, roots := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), x509.NewCertPool()
+	self := &x509.Certificate{
+		NotAfter: time.Now().AddDate(0, 1, 0), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA: true, BasicConstraintsValid: true,
+	}
+	cert, err := x509.CreateCertificate(rand.Reader, self, self, key.Public(), key)
+	if err != nil {
+		return client{}, err
+	}
+	private, err := x509.MarshalECPrivateKey(key)
+	if err != nil {
+		return client{}, err
+	}
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private})
+	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certPEM)
-	c := client{&http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}, rand.Text()}
-	return c, errors.Join(certErr, keyErr,
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
+	c := client{http: &http.Client{Transport: transport}, token: rand.Text()}
+	return c, errors.Join(
 		os.WriteFile(filepath.Join(dir, certFile), certPEM, 0o600),
-		os.WriteFile(filepath.Join(dir, keyFile), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private}), 0o600),
+		os.WriteFile(filepath.Join(dir, keyFile), keyPEM, 0o600),
 		os.WriteFile(filepath.Join(dir, tokenFile), []byte(c.token+",admin,admin,system:masters\n"), 0o600),
 	)
 }
 
+// A statusError is a server's answer that a request failed.
+type statusError struct {
+	request string
+	code    int
+	body    []byte
+}
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("%s: %d %s: %.300s", e.request, e.code, http.StatusText(e.code), e.body)
+}
+
+// hasStatus reports whether an error is an answer with some status code.
+func hasStatus(err error, code int) bool {
+	status, ok := errors.AsType[*statusError](err)
+	return ok && status.code == code
+}
+
+// do sends a request whose body is JSON, and returns the body of the answer.
 func (c client) do(ctx context.Context, method, url, body string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
@@ -64,7 +94,7 @@ func (c client) do(ctx context.Context, method, url, body string) ([]byte, error
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s %s: %s: %.300s", method, url, response.Status, answer)
+		err = &statusError{request: method + " " + url, code: response.StatusCode, body: answer}
 	}
 	return answer, err
 }

@@ -3,11 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -17,24 +14,33 @@ const (
 	licence = "example.com/licence"
 )
 
+// create posts an object to a path of the API. The format and its arguments give its JSON.
 func (p *plane) create(ctx context.Context, path, format string, args ...any) error {
 	_, err := p.do(ctx, http.MethodPost, "https://"+p.api+path, fmt.Sprintf(format, args...))
 	return err
 }
 
+const nodeFormat = `{"metadata": {"name": "node-%d"}, "spec": {"taints": [%s]},
+"status": {"allocatable": {"cpu": "32", "memory": "128Gi", "pods": "1000", %q: "%d"}}}`
+
+// populate adds what the cluster has before its first pod.
 func (p *plane) populate(ctx context.Context, nodes int) error {
-	err := p.create(ctx, "/apis/scheduling.k8s.io/v1/priorityclasses", `{"metadata": {"name": "urgent"}, "value": 1000}`)
-	for i := 0; i < nodes && err == nil; i++ {
+	const priorityClass = `{"metadata": {"name": "urgent"}, "value": 1000}`
+	if err := p.create(ctx, "/apis/scheduling.k8s.io/v1/priorityclasses", priorityClass); err != nil {
+		return err
+	}
+	for i := range nodes {
 		taints, gpus := "", 0
 		if i%10 >= 7 {
 			taints = `{"key": "dedicated", "value": "storage", "effect": "NoSchedule"}`
 		} else if i == 0 {
 			gpus = 1
 		}
-		err = p.create(ctx, "/api/v1/nodes", `{"metadata": {"name": "node-%d"}, "spec": {"taints": [%s]},
-			"status": {"allocatable": {"cpu": "32", "memory": "128Gi", "pods": "1000", %q: "%d"}}}`, i, taints, gpu, gpus)
+		if err := p.create(ctx, "/api/v1/nodes", nodeFormat, i, taints, gpu, gpus); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // extender approves every node, slowly.
@@ -53,105 +59,25 @@ func extender(delay time.Duration) http.HandlerFunc {
 // A cluster is a plane, and the pods that it has been given.
 type cluster struct {
 	*plane
-	// pods numbers them; placeable counts those that will be bound.
+	// pods counts all pods, placeable those that will be bound, and misfits those that fit no node.
 	pods, placeable, misfits uint64
-	// halt, unless nil, stops the stream of pods.
-	halt func() error
+	// lastPod is the namespace and name of the pod that a command added last.
+	lastPod string
+	// stopStream ends the stream of pods. It is nil if there is none.
+	stopStream func() error
 }
 
-func (c *cluster) addPod(ctx context.Context, kind, priority, resource, amount string) error {
-	if c.pods++; kind == "misfit" {
-		c.misfits++
-	} else {
-		c.placeable++
-	}
-	return c.create(ctx, "/api/v1/namespaces/default/pods", `{"metadata": {"name": "%s-%d"}, "spec": {"priorityClassName": %q, "terminationGracePeriodSeconds": 0,
-		"containers": [{"name": "main", "image": "none", "resources": {"limits": {%q: %q}}}]}}`, kind, c.pods, priority, resource, amount)
-}
-
-func (c *cluster) addSmall(ctx context.Context) error { return c.addPod(ctx, "web", "", "cpu", "10m") }
-
-var errUnknown = errors.New("unknown command: see --help")
-
-func (c *cluster) obey(ctx context.Context, command string) (answer counts, err error) {
-	verb, number, _ := strings.Cut(command, " ")
-	if verb != "counts" && c.halt != nil {
-		err, c.halt = c.halt(), nil
-	}
-	switch n, _ := strconv.Atoi(number); {
-	case err != nil:
-	case verb == "resume":
-		c.stream(ctx)
-		fallthrough
-	case verb == "counts":
-		return c.counts(ctx)
-	case verb == "pods":
-		for ; n > 0 && err == nil; n-- {
-			err = c.addSmall(ctx)
-		}
-	case verb == "misfit":
-		err = c.addPod(ctx, verb, "", "cpu", "64")
-	case verb == "extended":
-		err = c.addPod(ctx, verb, "", licence, "1")
-	case verb == "preempt":
-		err = c.preempt(ctx)
-	case verb != "pause" && verb != "list":
-		err = errUnknown
-	}
-	if err == nil {
-		answer, err = c.settle(ctx)
-	}
-	if err == nil && verb == "list" {
-		answer.Pods, err = c.list(ctx)
-	}
-	return answer, err
-}
-
-// preempt leaves the GPU free again.
-func (c *cluster) preempt(ctx context.Context) error {
-	for _, priority := range []string{"", "urgent"} {
-		if err := c.addPod(ctx, strings.TrimPrefix(priority+"-training", "-"), priority, gpu, "1"); err != nil {
-			return err
-		}
-		if _, err := c.settle(ctx); err != nil {
-			return err
-		}
-	}
-	_, err := c.do(ctx, http.MethodDelete, fmt.Sprintf("https://%s/api/v1/namespaces/default/pods/urgent-training-%d", c.api, c.pods), "")
-	return err
-}
-
-// stream adds a hundred pods a second, which leaves a small machine some rest.
-func (c *cluster) stream(ctx context.Context) {
-	stop, stopped := make(chan struct{}), make(chan error, 1)
-	go func() {
-		var err error
-		for tick := time.Tick(10 * time.Millisecond); err == nil; err = c.addSmall(ctx) {
-			select {
-			case <-tick:
-			case <-stop:
-				stopped <- nil
-				return
-			}
-		}
-		stopped <- err
-	}()
-	c.halt = func() error {
-		close(stop)
-		return <-stopped
-	}
-}
-
-// settle returns once every pod is bound, or refused and waiting for a change.
+// settle returns once every pod is bound, or refused and waiting for a change. It does not
+// wait for those whose bindings are denied.
 func (c *cluster) settle(ctx context.Context) (now counts, err error) {
 	err = poll(ctx, func() (bool, error) {
 		now, err = c.counts(ctx)
-		return now.Allocations >= c.placeable && now.waiting >= c.misfits, err
+		return now.Allocations >= c.placeable && now.parked >= c.misfits, err
 	})
 	return now, err
 }
 
-// A pod has a node, or the message of its condition, which is that of its event too.
+// A pod is what list says of one: its node, or else the message of its condition and its event.
 type pod struct {
 	Node    string `json:"node,omitempty"`
 	Message string `json:"message,omitempty"`

@@ -20,17 +20,25 @@ type counts struct {
 	Errors        uint64 `json:"errors"`
 	Bindings      uint64 `json:"bindings"`
 	// CycleSeconds is the time in the scheduling algorithm.
-	CycleSeconds float64        `json:"cycleSeconds"`
-	Pods         map[string]pod `json:"pods,omitempty"`
+	CycleSeconds float64 `json:"cycleSeconds"`
+	// LastPod is the namespace and name of the pod that was added last.
+	LastPod string `json:"lastPod,omitempty"`
+	// Pods is given only in answer to list.
+	Pods map[string]pod `json:"pods,omitempty"`
 
-	waiting uint64
+	// parked is the number of pods that were refused, and wait for the cluster to change.
+	parked uint64
 }
+
+const bindingsSeries = `scheduler_framework_extension_point_duration_seconds_count` +
+	`{extension_point="Bind",profile="default-scheduler",status="Success"}`
 
 func (p *plane) counts(ctx context.Context) (counts, error) {
 	text, err := p.do(ctx, http.MethodGet, "https://"+p.scheduler+"/metrics", "")
 	values := map[string]float64{}
 	for line := range strings.Lines(string(text)) {
-		if series, value, ok := strings.Cut(strings.TrimSpace(line), " "); ok && strings.HasPrefix(series, "scheduler_") {
+		series, value, ok := strings.Cut(strings.TrimSpace(line), " ")
+		if ok && strings.HasPrefix(series, "scheduler_") {
 			values[series], _ = strconv.ParseFloat(value, 64)
 		}
 	}
@@ -38,11 +46,15 @@ func (p *plane) counts(ctx context.Context) (counts, error) {
 		return uint64(values[`scheduler_schedule_attempts_total{profile="default-scheduler",result="`+result+`"}`])
 	}
 	c := counts{
-		PID: p.children[len(p.children)-1].Process.Pid, Kubeconfig: p.file("kubeconfig"), Seconds: time.Since(p.started).Seconds(),
-		Allocations: attempts("scheduled"), Unschedulable: attempts("unschedulable"), Errors: attempts("error"),
-		Bindings:     uint64(values[`scheduler_framework_extension_point_duration_seconds_count{extension_point="Bind",profile="default-scheduler",status="Success"}`]),
-		CycleSeconds: values["scheduler_scheduling_algorithm_duration_seconds_sum"],
-		waiting:      uint64(values[`scheduler_pending_pods{queue="unschedulable"}`]),
+		PID:           p.children[len(p.children)-1].Process.Pid,
+		Kubeconfig:    p.file("kubeconfig"),
+		Seconds:       time.Since(p.started).Seconds(),
+		Allocations:   attempts("scheduled"),
+		Unschedulable: attempts("unschedulable"),
+		Errors:        attempts("error"),
+		Bindings:      uint64(values[bindingsSeries]),
+		CycleSeconds:  values["scheduler_scheduling_algorithm_duration_seconds_sum"],
+		parked:        uint64(values[`scheduler_pending_pods{queue="unschedulable"}`]),
 	}
 	c.Cycles = c.Allocations + c.Unschedulable + c.Errors
 	return c, err

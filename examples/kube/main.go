@@ -17,9 +17,10 @@ import (
 	"time"
 )
 
+// options holds the command's flags.
 type options struct {
 	bin, scheduler, dir string
-	nodes               int
+	nodes, qps          int
 	extenderDelay       time.Duration
 	duration            time.Duration
 }
@@ -27,11 +28,13 @@ type options struct {
 const usage = `Runs a Kubernetes control plane with a simulated cluster.
 
 Each command on stdin is answered with a line of JSON: what kube-scheduler itself
-has counted so far, its pid, and the path of a kubeconfig.
+has counted so far, its pid, the name of the last pod, and the path of a kubeconfig.
 
   resume, pause  start and stop a stream of small pods
   pods N         add so many small pods
-  misfit         add a pod that fits no node
+  misfit         add a pod that fits no node; the scheduler parks it for 5 minutes
+  denied         add a pod whose binding an admission policy denies, at every retry
+  long           add a pod with a name of 253 bytes, in a namespace of 63
   extended       add a pod that a slow extender must approve
   preempt        add a pod that must evict another
   list           also give every pod's node, or why it has none
@@ -51,6 +54,7 @@ func main() {
 	flag.StringVar(&o.scheduler, "scheduler", "", "the kube-scheduler to run (default: the one in --bin)")
 	flag.StringVar(&o.dir, "dir", "", "where to make a directory for their files (default: the temporary one)")
 	flag.IntVar(&o.nodes, "nodes", 100, "nodes in the cluster; three in ten are tainted")
+	flag.IntVar(&o.qps, "qps", 5000, "requests a second that the scheduler may send, and the size of a burst")
 	flag.DurationVar(&o.extenderDelay, "extender-delay", 300*time.Millisecond, "how long the extender takes")
 	flag.DurationVar(&o.duration, "duration", 0, "exit after this long (0: run until interrupted)")
 	flag.Usage = func() {
@@ -67,6 +71,9 @@ func main() {
 func run(o options) error {
 	if o.bin == "" || o.nodes < 1 {
 		return errors.New("give --bin, and at least one node; make demo-kube installs the programs")
+	}
+	if o.qps < 1 {
+		return errors.New("--qps must be at least 1")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()

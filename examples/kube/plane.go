@@ -16,7 +16,8 @@ import (
 	"time"
 )
 
-// A plane is the three programs. Each would listen on every interface by default.
+// A plane is a control plane: etcd, kube-apiserver and kube-scheduler. Each is told to
+// listen on loopback, since by default it would listen on every interface.
 type plane struct {
 	client
 	dir            string
@@ -25,55 +26,79 @@ type plane struct {
 	started        time.Time
 }
 
-func startPlane(ctx context.Context, o options) (p *plane, err error) {
-	p = &plane{started: time.Now()}
-	if p.dir, err = os.MkdirTemp(o.dir, "kube"); err != nil {
+// startPlane returns a plane that must be stopped, even if there is an error.
+func startPlane(ctx context.Context, o options) (*plane, error) {
+	p := &plane{started: time.Now()}
+	var err error
+	p.dir, err = os.MkdirTemp(o.dir, "kube")
+	if err != nil {
 		return p, err
 	}
-	if p.client, err = newClient(p.dir); err != nil {
+	p.client, err = newClient(p.dir)
+	if err != nil {
 		return p, err
 	}
-	var listeners [5]net.Listener
-	for i := range listeners {
-		if listeners[i], err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
-			return p, err
-		}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return p, err
 	}
-	go func() { _ = http.Serve(listeners[0], extender(o.extenderDelay)) }()
-	free := func(i int) string {
-		_ = listeners[i].Close()
-		return listeners[i].Addr().String()
+	go func() { _ = http.Serve(listener, extender(o.extenderDelay)) }()
+	addresses, err := freeAddresses(4)
+	if err != nil {
+		return p, err
 	}
-	p.api, p.scheduler = free(1), free(2)
-	if err := p.startAPI(ctx, o.bin, "http://"+free(3), "http://"+free(4)); err != nil {
+	p.api, p.scheduler = addresses[0], addresses[1]
+	if err := p.startEtcd(o.bin, "http://"+addresses[2], "http://"+addresses[3]); err != nil {
+		return p, err
+	}
+	if err := p.startAPI(ctx, o.bin, "http://"+addresses[2]); err != nil {
 		return p, err
 	}
 	if err := p.populate(ctx, o.nodes); err != nil {
 		return p, err
 	}
-	return p, p.startScheduler(ctx, cmp.Or(o.scheduler, filepath.Join(o.bin, "kube-scheduler")), listeners[0].Addr().String())
+	return p, p.startScheduler(ctx, o, listener.Addr().String())
+}
+
+// freeAddresses returns n different loopback addresses on which nothing listens.
+func freeAddresses(n int) (addresses []string, _ error) {
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses, nil
 }
 
 func (p *plane) file(name string) string { return filepath.Join(p.dir, name) }
 
-func (p *plane) serving(address string) []string {
+// servingFlags make a Kubernetes program serve TLS at a loopback address.
+func (p *plane) servingFlags(address string) []string {
 	_, port, _ := strings.Cut(address, ":")
-	return []string{"--bind-address=127.0.0.1", "--secure-port=" + port, "--tls-cert-file=" + p.file(certFile), "--tls-private-key-file=" + p.file(keyFile)}
+	return []string{
+		"--bind-address=127.0.0.1", "--secure-port=" + port,
+		"--tls-cert-file=" + p.file(certFile), "--tls-private-key-file=" + p.file(keyFile),
+	}
 }
 
-func (p *plane) startAPI(ctx context.Context, bin, etcd, peers string) error {
-	err := p.start(filepath.Join(bin, "etcd"), "--data-dir="+p.file("etcd"), "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+func (p *plane) startEtcd(bin, clients, peers string) error {
+	return p.start(filepath.Join(bin, "etcd"), "--data-dir="+p.file("etcd"), "--unsafe-no-fsync",
+		"--listen-client-urls="+clients, "--advertise-client-urls="+clients,
 		"--listen-peer-urls="+peers, "--initial-advertise-peer-urls="+peers, "--initial-cluster=default="+peers)
-	if err != nil {
-		return err
-	}
-	err = p.start(filepath.Join(bin, "kube-apiserver"), append(p.serving(p.api),
+}
+
+func (p *plane) startAPI(ctx context.Context, bin, etcd string) error {
+	flags := append(p.servingFlags(p.api),
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--etcd-servers="+etcd, "--cert-dir="+p.dir,
 		"--token-auth-file="+p.file(tokenFile), "--anonymous-auth=false", "--service-cluster-ip-range=10.0.0.0/24",
-		"--service-account-issuer=example", "--service-account-key-file="+p.file(keyFile), "--service-account-signing-key-file="+p.file(keyFile),
+		"--service-account-issuer=example", "--service-account-key-file="+p.file(keyFile),
+		"--service-account-signing-key-file="+p.file(keyFile),
 		// No controller runs that would make service accounts, or find the nodes ready.
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")...)
-	if err != nil {
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
+	if err := p.start(filepath.Join(bin, "kube-apiserver"), flags...); err != nil {
 		return err
 	}
 	return p.await(ctx, "kube-apiserver", "https://"+p.api+"/api/v1/namespaces/default")
@@ -85,19 +110,24 @@ const kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "e
 "contexts": [{"name": "example", "context": {"cluster": "example", "user": "example"}}]}`
 
 const schedulerConfig = `{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
-"clientConnection": {"kubeconfig": %q, "qps": 5000, "burst": 5000}, "leaderElection": {"leaderElect": false},
+"clientConnection": {"kubeconfig": %q, "qps": %d, "burst": %d}, "leaderElection": {"leaderElect": false},
 "extenders": [{"urlPrefix": "http://%s", "filterVerb": "filter", "nodeCacheCapable": true, "httpTimeout": "1h",
   "managedResources": [{"name": %q, "ignoredByScheduler": true}]}]}`
 
-func (p *plane) startScheduler(ctx context.Context, path, extender string) error {
+func (p *plane) startScheduler(ctx context.Context, o options, extender string) error {
+	access := fmt.Appendf(nil, kubeconfig, p.api, p.file(certFile), p.token)
+	config := fmt.Appendf(nil, schedulerConfig, p.file("kubeconfig"), o.qps, o.qps, extender, licence)
 	err := errors.Join(
-		os.WriteFile(p.file("kubeconfig"), fmt.Appendf(nil, kubeconfig, p.api, p.file(certFile), p.token), 0o600),
-		os.WriteFile(p.file("scheduler.json"), fmt.Appendf(nil, schedulerConfig, p.file("kubeconfig"), extender, licence), 0o600),
+		os.WriteFile(p.file("kubeconfig"), access, 0o600),
+		os.WriteFile(p.file("scheduler.json"), config, 0o600),
 	)
-	if err == nil {
-		err = p.start(path, append(p.serving(p.scheduler), "--config="+p.file("scheduler.json"), "--authorization-always-allow-paths=/metrics")...)
-	}
 	if err != nil {
+		return err
+	}
+	path := cmp.Or(o.scheduler, filepath.Join(o.bin, "kube-scheduler"))
+	flags := append(p.servingFlags(p.scheduler),
+		"--config="+p.file("scheduler.json"), "--authorization-always-allow-paths=/metrics")
+	if err := p.start(path, flags...); err != nil {
 		return err
 	}
 	return p.await(ctx, filepath.Base(path), "https://"+p.scheduler+"/metrics")
@@ -110,7 +140,8 @@ func (p *plane) start(path string, args ...string) error {
 	}
 	defer log.Close()
 	cmd := exec.Command(path, args...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -124,19 +155,22 @@ func (p *plane) await(ctx context.Context, name, url string) error {
 		_, err := p.do(ctx, http.MethodGet, url, "")
 		return err == nil, nil
 	})
-	if log, _ := os.ReadFile(p.file(name + ".log")); err != nil {
+	if err != nil {
+		log, _ := os.ReadFile(p.file(name + ".log"))
 		return fmt.Errorf("start %s: %w; its log ends:\n%s", name, err, log[max(len(log)-2000, 0):])
 	}
 	return nil
 }
 
+// poll calls done until it returns true or an error, for at most a minute.
 func poll(ctx context.Context, done func() (bool, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+	for ctx.Err() == nil {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 	return ctx.Err()
 }

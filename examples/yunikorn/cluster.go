@@ -1,10 +1,12 @@
 package main
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/yunikorn-scheduler-interface/lib/go/common"
@@ -22,6 +24,12 @@ func pods(n int64) *si.Resource {
 }
 
 func nodeName(i int) string { return "node-" + strconv.Itoa(i) }
+
+// nodeIndex is the inverse of nodeName.
+func nodeIndex(name string) int {
+	i, _ := strconv.Atoi(strings.TrimPrefix(name, "node-")) // The core knows no other nodes.
+	return i
+}
 
 // buildCluster adds the nodes and what already runs on them.
 func (s *shim) buildCluster() error {
@@ -43,7 +51,8 @@ func (s *shim) buildCluster() error {
 		app := p.GetApplication("resident")
 		return app != nil && len(app.GetAllAllocations()) > 0
 	}
-	for deadline := time.Now().Add(5 * time.Minute); !known() || s.nodesAccepted.Load() < int64(s.nodes); {
+	deadline := time.Now().Add(5 * time.Minute)
+	for !known() || s.nodesAccepted.Load() < int64(s.nodes) {
 		if time.Now().After(deadline) {
 			return errors.New("build the cluster: the core did not accept every node within 5 minutes")
 		}
@@ -64,8 +73,8 @@ func (s *shim) updateNodes(action si.NodeInfo_ActionFromRM) {
 	complain(s.core.RMProxy.UpdateNode(&si.NodeRequest{RmID: rmID, Nodes: nodes}))
 }
 
-// addForeignPods leaves one core free on each node from the given one on, with
-// pods that another scheduler placed.
+// addForeignPods fills the nodes from the given one on with pods that another scheduler
+// placed. It leaves one core free on each.
 func (s *shim) addForeignPods(from int) {
 	for i := from; i < s.nodes; i++ {
 		s.update(&si.Allocation{
@@ -77,25 +86,44 @@ func (s *shim) addForeignPods(from int) {
 }
 
 func (s *shim) addApp(id, queue string, gang *si.Resource) {
-	complain(s.core.RMProxy.UpdateApplication(&si.ApplicationRequest{RmID: rmID, New: []*si.AddApplicationRequest{{
+	apps := []*si.AddApplicationRequest{{
 		ApplicationID: id, QueueName: queue, PartitionName: partition, PlaceholderAsk: gang,
 		Ugi: &si.UserGroupInformation{User: "tenant", Groups: []string{"tenants"}},
-	}}}))
+	}}
+	complain(s.core.RMProxy.UpdateApplication(&si.ApplicationRequest{RmID: rmID, New: apps}))
 }
 
 func (s *shim) removeApp(id string) {
-	complain(s.core.RMProxy.UpdateApplication(&si.ApplicationRequest{RmID: rmID, Remove: []*si.RemoveApplicationRequest{{
-		ApplicationID: id, PartitionName: partition,
-	}}}))
+	apps := []*si.RemoveApplicationRequest{{ApplicationID: id, PartitionName: partition}}
+	complain(s.core.RMProxy.UpdateApplication(&si.ApplicationRequest{RmID: rmID, Remove: apps}))
 }
 
 // request returns a new request of app for n cores.
 func (s *shim) request(app string, n int) *si.Allocation {
-	return &si.Allocation{
-		AllocationKey: app + "-exec-" + strconv.FormatUint(s.serial.Add(1), 10),
-		ApplicationID: app, PartitionName: partition, ResourcePerAlloc: cores(n),
+	name := app + "-exec-" + strconv.FormatUint(s.serial.Add(1), 10)
+	r := &si.Allocation{
+		AllocationKey: name, ApplicationID: app, PartitionName: partition, ResourcePerAlloc: cores(n),
 		PreemptionPolicy: &si.PreemptionPolicy{AllowPreemptSelf: true, AllowPreemptOther: true},
 	}
+	if s.uids {
+		// The Kubernetes shim does the same: the pod's name is only a tag.
+		r.AllocationKey = uidOf(name)
+		setTag(r, common.DomainK8s+common.GroupMeta+common.KeyPodName, name)
+	}
+	return r
+}
+
+// uidOf returns a UID that looks random, but is the same in every run.
+func uidOf(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+}
+
+func setTag(r *si.Allocation, key, value string) {
+	if r.AllocationTags == nil {
+		r.AllocationTags = map[string]string{}
+	}
+	r.AllocationTags[key] = value
 }
 
 // finished is the release of an allocation whose pod has ended.

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// core is YuniKorn's core, with a way to halt it between two cycles.
+// A core is YuniKorn's core, with a way to halt it between two cycles.
 type core struct {
 	*entrypoint.ServiceContext
 	running bool

@@ -27,7 +27,10 @@ func (s *shim) counts(event string) (counts, error) {
 	if err != nil {
 		return counts{}, fmt.Errorf("read the scheduler's metrics: %w", err)
 	}
-	c := counts{Event: event, PID: os.Getpid(), Seconds: time.Since(started).Seconds(), PredicateCalls: s.predicateCalls.Load()}
+	c := counts{
+		Event: event, PID: os.Getpid(), Seconds: time.Since(started).Seconds(),
+		PredicateCalls: s.predicateCalls.Load(),
+	}
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
 			switch family.GetName() {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -18,8 +19,22 @@ type load struct {
 	name, about  string
 	queue        string // settings of each team's queue, as entries of a YAML flow mapping
 	reservations bool
+	size         size        // where it differs from defaultSize
 	occupy       func(*shim) // what runs before the first cycle
 	start        func(*shim)
+}
+
+// A size says how large a load is. A number that is zero has not been given.
+type size struct {
+	nodes, apps int
+	requests    int // of each application
+}
+
+var defaultSize = size{nodes: 100, apps: 10, requests: 2}
+
+// or takes the numbers that s lacks from another size.
+func (s size) or(other size) size {
+	return size{cmp.Or(s.nodes, other.nodes), cmp.Or(s.apps, other.apps), cmp.Or(s.requests, other.requests)}
 }
 
 var loads = []load{
@@ -43,13 +58,25 @@ var loads = []load{
 	{name: "slow-predicate", about: "steady, but each predicate call takes --predicate-delay", start: slowPredicate},
 	{name: "failing-predicate", about: "the predicate refuses every node", start: failingPredicate},
 	{name: "gang", about: "gangs place their placeholders, replace them and end", start: gangs},
-	{name: "reservation", about: "old requests reserve nodes and take turns on the one that is free", reservations: true,
-		occupy: func(s *shim) { s.addForeignPods(1) }, start: reservations},
+	{name: "one-gang", about: "the gang etl places its placeholders, replaces them after a second, and stays",
+		start: oneGang},
+	{name: "reservation", about: "old requests reserve nodes and take turns on the one that is free",
+		reservations: true, occupy: func(s *shim) { s.addForeignPods(1) }, start: reservations},
 	{name: "preemption", about: "guaranteed queues evict a background job from a full cluster", reservations: true,
 		queue:  "resources: {guaranteed: {vcore: 100000}}, properties: {preemption.delay: 1ms}",
 		occupy: backgroundJob, start: preemption},
-	{name: "required-node", about: "all requests need node-0, which holds two", reservations: true, start: requiredNode},
+	{name: "required-node", about: "all requests need node-0, which holds two",
+		reservations: true, start: requiredNode},
 	{name: "mixed", about: "a trickle of placements, while etl-7 holds ten requests that are too large", start: mixed},
+	{name: "zoned", about: "one request; of 1,000 nodes 700 are full, and the predicate refuses the other 300",
+		size:   size{nodes: 1000, apps: 1, requests: 1},
+		occupy: func(s *shim) { s.addForeignPods(s.nodes * 3 / 10) }, start: zoned},
+	{name: "one-too-large", about: "200 nodes; the predicate refuses four applications, and a fifth is too large",
+		size: size{nodes: 200, apps: 5, requests: 1}, start: oneTooLarge},
+	{name: "picky", about: "one application's 28 requests are placed in 7 s; a slow predicate refuses 9 nodes in 10",
+		size: size{apps: 1, requests: 28}, start: picky},
+	{name: "crowd", about: "3,000 applications, each with a request that is too large for any of 10 nodes",
+		size: size{nodes: 10, apps: 3000, requests: 1}, start: waiting(2 * nodeCores)},
 }
 
 func findLoad(name string) (load, error) {
@@ -63,14 +90,22 @@ func findLoad(name string) (load, error) {
 	return load{}, fmt.Errorf("unknown load %q: choose from %s", name, strings.Join(names, ", "))
 }
 
+// configFormat is the core's configuration, with places for the partition and the teams' queues.
+const configFormat = `
+partitions:
+  - name: %s
+    queues: [{name: root, submitacl: "*", queues: [{name: background}, {name: batch}%s]}]
+`
+
 func (l load) config(o options) string {
 	var queues strings.Builder
 	for i := range o.queues {
 		fmt.Fprintf(&queues, ", {name: team-%d, %s}", i, l.queue)
 	}
-	return fmt.Sprintf(`partitions: [{name: %s, queues: [{name: root, submitacl: "*", queues: [{name: background}, {name: batch}%s]}]}]`,
-		partition, queues.String())
+	return fmt.Sprintf(configFormat, partition, queues.String())
 }
+
+func (s *shim) appName(i int) string { return s.appPrefix + strconv.Itoa(i) }
 
 func (s *shim) teamQueue(i int) string { return "root.team-" + strconv.Itoa(i%s.queues) }
 
@@ -84,7 +119,7 @@ func (s *shim) sized(n int) requestFor {
 // submit adds the applications and their requests.
 func (s *shim) submit(next requestFor) {
 	for i := range s.apps {
-		app := "app-" + strconv.Itoa(i)
+		app := s.appName(i)
 		s.addApp(app, s.teamQueue(i), nil)
 		for range s.requests {
 			s.update(next(app), nil)
@@ -132,6 +167,21 @@ func failingPredicate(s *shim) {
 	s.submit(s.sized(1))
 }
 
+// submitMembers submits a gang's placeholders, or the requests that replace them.
+func (s *shim) submitMembers(app string, placeholders bool) {
+	for range s.requests {
+		r := s.request(app, 1)
+		r.TaskGroupName, r.Placeholder = "workers", placeholders
+		s.update(r, nil)
+	}
+}
+
+func oneGang(s *shim) {
+	s.addApp("etl", s.teamQueue(0), cores(s.requests))
+	s.submitMembers("etl", true)
+	s.after(time.Second, func() { s.submitMembers("etl", false) })
+}
+
 func gangs(s *shim) {
 	type gang struct {
 		queue  string
@@ -139,28 +189,22 @@ func gangs(s *shim) {
 	}
 	var mu sync.Mutex
 	running := map[string]*gang{}
-	members := func(app string, placeholder bool) {
-		for range s.requests {
-			r := s.request(app, 1)
-			r.TaskGroupName, r.Placeholder = "workers", placeholder
-			s.update(r, nil)
-		}
-	}
 	begin := func(queue string) {
 		mu.Lock()
 		defer mu.Unlock()
 		app := "gang-" + strconv.FormatUint(s.serial.Add(1), 10)
 		running[app] = &gang{queue: queue}
 		s.addApp(app, queue, cores(s.requests))
-		members(app, true)
+		s.submitMembers(app, true)
 	}
 	s.placed = func(a *si.Allocation) {
 		mu.Lock()
 		defer mu.Unlock()
 		g := running[a.ApplicationID]
-		switch g.placed++; g.placed {
+		g.placed++
+		switch g.placed {
 		case s.requests:
-			members(a.ApplicationID, false)
+			s.submitMembers(a.ApplicationID, false)
 		case 2 * s.requests:
 			delete(running, a.ApplicationID)
 			s.removeApp(a.ApplicationID)
@@ -176,7 +220,7 @@ func reservations(s *shim) {
 	s.churn(200*time.Millisecond, func(app string) *si.Allocation {
 		r := s.request(app, nodeCores)
 		// Only a request that has waited for two seconds may reserve.
-		r.AllocationTags = map[string]string{common.CreationTime: strconv.FormatInt(time.Now().Unix()-60, 10)}
+		setTag(r, common.CreationTime, strconv.FormatInt(time.Now().Unix()-60, 10))
 		return r
 	})
 }
@@ -184,7 +228,7 @@ func reservations(s *shim) {
 func requiredNode(s *shim) {
 	s.churn(200*time.Millisecond, func(app string) *si.Allocation {
 		r := s.request(app, nodeCores/2)
-		r.AllocationTags = map[string]string{common.DomainYuniKorn + common.KeyRequiredNode: nodeName(0)}
+		setTag(r, common.DomainYuniKorn+common.KeyRequiredNode, nodeName(0))
 		return r
 	})
 }
@@ -223,5 +267,51 @@ func mixed(s *shim) {
 	s.addApp("etl-7", "root.batch", nil)
 	for range 10 {
 		s.update(s.request("etl-7", 2*nodeCores), nil)
+	}
+}
+
+var errWrongZone = errors.New("wrong zone")
+
+// zoned asks for more than the full nodes have free, so only the others reach the predicate.
+func zoned(s *shim) {
+	s.predicate = func(*si.PredicatesArgs) error { return errWrongZone }
+	s.submit(s.sized(2))
+}
+
+// refusalTime is how long the predicate of oneTooLarge takes. It leaves the application
+// that is too large, which never reaches the predicate, between 1% and 2% of the time.
+const refusalTime = 8 * time.Microsecond
+
+// oneTooLarge gives the last application requests that no node can hold.
+func oneTooLarge(s *shim) {
+	s.predicate = func(*si.PredicatesArgs) error {
+		compute(refusalTime)
+		return errWrongZone
+	}
+	s.submit(func(app string) *si.Allocation {
+		if app == s.appName(s.apps-1) {
+			return s.request(app, 2*nodeCores)
+		}
+		return s.request(app, 1)
+	})
+}
+
+// picky submits four requests a second for each application, and never ends a pod.
+func picky(s *shim) {
+	s.predicate = func(args *si.PredicatesArgs) error {
+		compute(s.predicateDelay)
+		// Every tenth node will do, counted from the last so that a small cluster has one.
+		if (s.nodes-1-nodeIndex(args.NodeID))%10 != 0 {
+			return errWrongZone
+		}
+		return nil
+	}
+	for i := range s.apps {
+		app := s.appName(i)
+		s.addApp(app, s.teamQueue(i), nil)
+		for n := range s.requests {
+			request := s.request(app, 1)
+			s.after(time.Duration(n)*250*time.Millisecond, func() { s.update(request, nil) })
+		}
 	}
 }

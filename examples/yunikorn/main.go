@@ -15,12 +15,13 @@ import (
 	"time"
 )
 
+// options holds the command's flags.
 type options struct {
+	size
 	load           string
-	nodes          int
 	queues         int
-	apps           int
-	requests       int
+	appPrefix      string
+	uids           bool
 	predicateDelay time.Duration
 	duration       time.Duration
 	paused         bool
@@ -39,11 +40,14 @@ Flags:
 func main() {
 	var o options
 	flag.StringVar(&o.load, "load", "steady", "one of the loads below")
-	flag.IntVar(&o.nodes, "nodes", 100, "nodes in the cluster")
+	flag.IntVar(&o.nodes, "nodes", 0, "nodes in the cluster (default 100, or what the load says)")
 	flag.IntVar(&o.queues, "queues", 10, "leaf queues; app-N goes to root.team-(N mod queues)")
-	flag.IntVar(&o.apps, "apps", 10, "applications")
-	flag.IntVar(&o.requests, "requests", 2, "requests that each application keeps open")
-	flag.DurationVar(&o.predicateDelay, "predicate-delay", time.Millisecond, "length of a predicate call in the slow-predicate load")
+	flag.IntVar(&o.apps, "apps", 0, "applications (default 10, or what the load says)")
+	flag.IntVar(&o.requests, "requests", 0, "open requests of each application (default 2, or what the load says)")
+	flag.StringVar(&o.appPrefix, "app-prefix", "app-", "what stands before an application's number; any bytes will do")
+	flag.BoolVar(&o.uids, "uids", false, "name the requests by UIDs, as the Kubernetes shim does")
+	flag.DurationVar(&o.predicateDelay, "predicate-delay", time.Millisecond,
+		"length of a predicate call in the loads slow-predicate and picky")
 	flag.DurationVar(&o.duration, "duration", 0, "exit after this long (0: run until interrupted)")
 	flag.BoolVar(&o.paused, "paused", false, "build the cluster, then wait for resume")
 	flag.Usage = func() {
@@ -66,6 +70,7 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
+	o.size = o.size.or(l.size).or(defaultSize)
 	if min(o.nodes, o.queues, o.apps, o.requests) < 1 {
 		return errors.New("--nodes, --queues, --apps and --requests must each be at least 1")
 	}
@@ -86,8 +91,11 @@ func run(o options) error {
 		command = "pause"
 	}
 	for {
-		if err := obey(s, command); err != nil || command == "quit" {
+		if err := obey(s, command); err != nil {
 			return err
+		}
+		if command == "quit" {
+			return nil
 		}
 		select {
 		case command = <-commands:

@@ -15,7 +15,7 @@ const (
 	partition = "default"
 )
 
-// shim is the resource manager that the core talks to.
+// A shim is the resource manager that the core talks to.
 type shim struct {
 	options
 	core *core
@@ -33,7 +33,8 @@ type shim struct {
 	// not yet announced, which it does outside a cycle.
 	replacing atomic.Int64
 
-	// The next placement's announcement, and the next predicate, take so long.
+	// slowManager is how long the announcement of the next placement takes, and
+	// busyPredicate how long the next call of the predicate takes.
 	slowManager, busyPredicate atomic.Int64
 
 	mu       sync.Mutex
@@ -68,9 +69,11 @@ func (s *shim) pause() {
 	s.mu.Lock()
 	s.holding = true
 	s.mu.Unlock()
-	for s.core.halt(); s.replacing.Load() > 0; s.core.halt() {
+	s.core.halt()
+	for s.replacing.Load() > 0 {
 		s.core.restart()
 		time.Sleep(20 * time.Millisecond)
+		s.core.halt()
 	}
 }
 

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var errUnknown = errors.New("unknown command: see --help")
+
+// obey carries out one line of stdin, and returns the answer to it.
+func (c *cluster) obey(ctx context.Context, command string) (counts, error) {
+	verb, argument, _ := strings.Cut(command, " ")
+	if verb == "counts" {
+		return c.counts(ctx)
+	}
+	if err := c.pause(); err != nil {
+		return counts{}, err
+	}
+	if verb == "resume" {
+		c.resume(ctx)
+		return c.counts(ctx)
+	}
+	if err := c.addPods(ctx, verb, argument); err != nil {
+		return counts{}, err
+	}
+	answer, err := c.settle(ctx)
+	answer.LastPod = c.lastPod
+	if err == nil && verb == "list" {
+		answer.Pods, err = c.list(ctx)
+	}
+	return answer, err
+}
+
+// addPods adds the pods that a command asks for.
+func (c *cluster) addPods(ctx context.Context, verb, argument string) error {
+	switch verb {
+	case "pods":
+		n, _ := strconv.Atoi(argument)
+		for range n {
+			if err := c.addSmall(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	case "misfit":
+		c.misfits++
+		return c.addPod(ctx, podSpec{name: c.nextName("misfit"), resource: "cpu", amount: "64"})
+	case "extended":
+		return c.addPlaceable(ctx, podSpec{name: c.nextName("extended"), resource: licence, amount: "1"})
+	case "preempt":
+		return c.preempt(ctx)
+	case "denied":
+		return c.addDenied(ctx)
+	case "long":
+		return c.addLong(ctx)
+	case "pause", "list":
+		return nil
+	default:
+		return errUnknown
+	}
+}
+
+// resume starts a stream of a hundred pods a second, which leaves a small machine some rest.
+func (c *cluster) resume(ctx context.Context) {
+	stop := make(chan struct{})
+	stopped := make(chan error, 1)
+	go func() { stopped <- c.stream(ctx, stop) }()
+	c.stopStream = func() error {
+		close(stop)
+		return <-stopped
+	}
+}
+
+func (c *cluster) stream(ctx context.Context, stop <-chan struct{}) error {
+	tick := time.Tick(10 * time.Millisecond)
+	for {
+		select {
+		case <-tick:
+		case <-stop:
+			return nil
+		}
+		if err := c.addSmall(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// pause ends the stream, if there is one, and returns the error that ended it early.
+func (c *cluster) pause() error {
+	stop := c.stopStream
+	if stop == nil {
+		return nil
+	}
+	c.stopStream = nil
+	return stop()
+}
