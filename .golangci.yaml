@@ -46,6 +46,7 @@ linters:
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/bpf$
         privilege:
           files: ["**/internal/privilege/*.go", "!$test"]
           list-mode: lax
@@ -56,6 +57,7 @@ linters:
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/privilege$
+            - github.com/schedprobe/schedprobe/internal/diag$
         bpf:
           files: ["**/bpf/*.go", "!$test"]
           list-mode: lax
@@ -79,6 +81,7 @@ linters:
             - github.com/schedprobe/schedprobe/internal/plan$
             - github.com/schedprobe/schedprobe/internal/privilege$
             - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/diag$
         decode:
           files: ["**/internal/decode/*.go", "!$test"]
           list-mode: lax

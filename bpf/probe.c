@@ -14,11 +14,41 @@
 // The kernel lends bpf_probe_read_user only to GPL-compatible programs.
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-#define MAX_STEPS 96
-#define NAME_BYTES 120
-#define MESSAGE_BYTES 248
-#define TIER_BITS 10
-#define NO_REGISTER 255
+// The constants that Go needs too are enums, since bpf2go generates those.
+enum constant {
+	TIERS = 3,
+	TIER_BITS = 10,
+	// A site has at most MAX_READS values. Each takes up to MAX_HOPS loads, and
+	// each load is a step.
+	MAX_READS = 12,
+	MAX_HOPS = 6,
+	MAX_STEPS = MAX_READS * MAX_HOPS,
+	NO_REGISTER = 255,
+	// The longest name that Kubernetes allows has 253 bytes.
+	NAME_BYTES = 256,
+	MESSAGE_BYTES = 504,
+	HEADER_BYTES = 48,
+	// MAX_RECORD bounds a site's header and values.
+	MAX_RECORD = 2048,
+};
+
+// G_BYTES of runtime.g hold stack.hi and goid in every Go release so far.
+#define G_BYTES 168
+// Any step may touch two words, so a record has one to spare.
+#define SPARE_BYTES 8
+// Text is stored as its length, and then its bytes.
+#define TEXT_BYTES(capacity) (8 + (capacity))
+
+// The verifier needs the size of a reservation to be a constant, so a record has
+// the smallest of these sizes that will do. Each has room for four numbers.
+enum size {
+	RECORD_NUMBERS = HEADER_BYTES + 4 * 8 + SPARE_BYTES,
+	RECORD_ENTRY = HEADER_BYTES + G_BYTES, // an entry copies its g into the record
+	RECORD_ONE_NAME = RECORD_NUMBERS + TEXT_BYTES(NAME_BYTES),
+	RECORD_TWO_NAMES = RECORD_ONE_NAME + TEXT_BYTES(NAME_BYTES), // or one message
+	RECORD_LARGEST = MAX_RECORD + SPARE_BYTES,
+};
+_Static_assert(RECORD_LARGEST + BPF_RINGBUF_HDR_SZ <= 4096 - 4096 / 8, "the smallest ring must hold any record");
 
 // A value is read in steps, each of which works on one word of the record and
 // does up to three things, in the order of their fields. Holding nothing between
@@ -29,8 +59,7 @@ struct step {
 	__u16 read; // the value's bit in the header's nil and faults
 	__u8 reg;   // set the word to this register
 	__u8 load;  // replace it, a pointer, by so many bytes from offset past it
-	__u8 text;  // replace a string's two words by its length and up to so many bytes
-	__u8 pad;
+	__u16 text; // replace a string's two words by its length and up to so many bytes
 };
 _Static_assert(sizeof(struct step) == 12, "struct step has changed");
 
@@ -68,16 +97,18 @@ struct header {
 	__u16 faults; // a bit for each read of memory that was not resident
 	__u16 pad;
 };
-_Static_assert(sizeof(struct header) == 48, "struct header has changed");
+_Static_assert(sizeof(struct header) == HEADER_BYTES, "struct header has changed");
 
 // bpf2go finds only the types that something uses.
 const struct header *header_type __attribute__((unused));
+const enum constant *constant_type __attribute__((unused));
+const enum size *size_type __attribute__((unused));
 const enum site_flags *site_flags_type __attribute__((unused));
 
 // Counts are only ever added to, atomically.
 struct counts {
-	__u64 hits[3][2]; // by tier; emulated, then stepped
-	__u64 lost;	  // records that were due and not written
+	__u64 hits[TIERS][2]; // by tier; emulated, then stepped
+	__u64 lost;	      // records that were due and not written
 	__u64 lost_starts;
 	__u64 lost_ends;
 } counts;
@@ -95,8 +126,10 @@ volatile __u64 wake_at;
 const volatile __u32 goid_offset;
 const volatile __u32 stack_hi_offset;
 const volatile __u64 ring_bytes;
-// The verifier follows each turn that the loop over steps may take, so this is what a load costs.
+// The verifier follows each turn that the loop over steps may take, for each size of
+// record that may be needed. So the plan's greatest needs decide what a load costs.
 const volatile __u32 most_steps;
+const volatile __u32 most_bytes;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -149,7 +182,8 @@ static __always_inline __u64 reg(const __u64 *ctx, __u8 number)
 static __always_inline long text(__u64 *word, __u64 capacity)
 {
 	void *bytes = (void *)word[0];
-	__u64 length = word[0] = word[1];
+	__u64 length = word[1];
+	word[0] = length;
 	if (length > capacity)
 		length = capacity;
 	return bpf_probe_read_user(word + 1, length, bytes);
@@ -176,15 +210,12 @@ static __always_inline long take(const __u64 *ctx, const struct step *s, struct 
 		return 0;
 	at = s->at;
 	asm volatile("" : "+r"(at));
-	if (s->text == NAME_BYTES && size >= 8 + NAME_BYTES && at <= size - 8 - NAME_BYTES)
+	if (s->text == NAME_BYTES && size >= TEXT_BYTES(NAME_BYTES) && at <= size - TEXT_BYTES(NAME_BYTES))
 		return text((void *)h + at, NAME_BYTES);
-	if (size >= 8 + MESSAGE_BYTES && at <= size - 8 - MESSAGE_BYTES)
+	if (size >= TEXT_BYTES(MESSAGE_BYTES) && at <= size - TEXT_BYTES(MESSAGE_BYTES))
 		return text((void *)h + at, MESSAGE_BYTES);
 	return -1;
 }
-
-// G_BYTES of runtime.g hold stack.hi and goid in every Go release so far.
-#define G_BYTES 168
 
 // identify leaves stack.hi in the place of the time and, at an entry, the goid in its own.
 static __always_inline long identify(struct header *h, const struct site *site, __u64 size)
@@ -198,7 +229,32 @@ static __always_inline long identify(struct header *h, const struct site *site, 
 		return failed;
 	}
 	h->goid = 0;
-	return bpf_probe_read_user(&h->time, 8, g + stack_hi_offset) || (enters && bpf_probe_read_user(&h->goid, 8, g + goid_offset));
+	if (bpf_probe_read_user(&h->time, 8, g + stack_hi_offset))
+		return -1;
+	return enters && bpf_probe_read_user(&h->goid, 8, g + goid_offset);
+}
+
+static __always_inline int fits(const struct site *site, __u64 size)
+{
+	return most_bytes <= size - SPARE_BYTES || site->bytes <= size - SPARE_BYTES;
+}
+
+static __always_inline __u64 record_size(const struct site *site)
+{
+	if (fits(site, RECORD_NUMBERS) && !(site->flags & SITE_ENTERS))
+		return RECORD_NUMBERS;
+	if (fits(site, RECORD_ENTRY))
+		return RECORD_ENTRY;
+	if (fits(site, RECORD_ONE_NAME))
+		return RECORD_ONE_NAME;
+	if (fits(site, RECORD_TWO_NAMES))
+		return RECORD_TWO_NAMES;
+	return RECORD_LARGEST;
+}
+
+static __always_inline __u64 hits_below_root(void)
+{
+	return counts.hits[1][0] + counts.hits[1][1] + counts.hits[2][0] + counts.hits[2][1];
 }
 
 static __always_inline int lose(const struct site *site)
@@ -220,7 +276,7 @@ int probe(__u64 *ctx)
 	if (!site)
 		return 0;
 	__u64 tier = site->tier;
-	if (tier > 2)
+	if (tier >= TIERS)
 		return 0;
 	__sync_fetch_and_add(&counts.hits[tier][site->flags >> 2 & 1], 1);
 	if ((gate >> (tier * TIER_BITS) & ((1 << TIER_BITS) - 1)) != cookie >> 32)
@@ -237,25 +293,15 @@ int probe(__u64 *ctx)
 	__u64 wake = BPF_RB_NO_WAKEUP;
 	if (tier) {
 		__u64 filled = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
-		if (filled > ring_bytes - ring_bytes / 8)
+		if (filled + site->bytes > ring_bytes - ring_bytes / 8)
 			return lose(site);
-		if (wake_at && (filled >= ring_bytes / 4 || counts.hits[1][0] + counts.hits[1][1] + counts.hits[2][0] + counts.hits[2][1] >= wake_at)) {
+		if (wake_at && (filled >= ring_bytes / 4 || hits_below_root() >= wake_at)) {
 			wake_at = 0;
 			wake = BPF_RB_FORCE_WAKEUP;
 		}
 	}
 
-	// The verifier needs the size of a reservation to be a constant. Any step
-	// may touch two words, so one is spare. An entry needs room for G_BYTES.
-	__u64 size;
-	if (site->bytes <= 88 - 8 && !(site->flags & SITE_ENTERS))
-		size = 88;
-	else if (site->bytes <= 216 - 8)
-		size = 216;
-	else if (site->bytes <= 344 - 8)
-		size = 344;
-	else
-		size = 1032;
+	__u64 size = record_size(site);
 	struct header *h = bpf_ringbuf_reserve(&records, size, 0);
 	if (!h)
 		return lose(site);

@@ -13,6 +13,21 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type ProbeConstant uint32
+
+const (
+	ProbeConstantTIERS         ProbeConstant = 3
+	ProbeConstantTIER_BITS     ProbeConstant = 10
+	ProbeConstantMAX_READS     ProbeConstant = 12
+	ProbeConstantMAX_HOPS      ProbeConstant = 6
+	ProbeConstantMAX_STEPS     ProbeConstant = 72
+	ProbeConstantNO_REGISTER   ProbeConstant = 255
+	ProbeConstantNAME_BYTES    ProbeConstant = 256
+	ProbeConstantMESSAGE_BYTES ProbeConstant = 504
+	ProbeConstantHEADER_BYTES  ProbeConstant = 48
+	ProbeConstantMAX_RECORD    ProbeConstant = 2048
+)
+
 type ProbeCounts struct {
 	_          structs.HostLayout
 	Hits       [3][2]uint64
@@ -42,15 +57,14 @@ type ProbeSite struct {
 	Tier  uint8
 	Flags uint8
 	Steps uint32
-	Step  [96]struct {
+	Step  [72]struct {
 		_      structs.HostLayout
 		Offset int32
 		At     uint16
 		Read   uint16
 		Reg    uint8
 		Load   uint8
-		Text   uint8
-		Pad    uint8
+		Text   uint16
 	}
 }
 
@@ -64,6 +78,16 @@ const (
 	ProbeSiteFlagsSITE_STACK_CHECK  ProbeSiteFlags = 16
 )
 
+type ProbeSize uint32
+
+const (
+	ProbeSizeRECORD_NUMBERS   ProbeSize = 88
+	ProbeSizeRECORD_ENTRY     ProbeSize = 216
+	ProbeSizeRECORD_ONE_NAME  ProbeSize = 352
+	ProbeSizeRECORD_TWO_NAMES ProbeSize = 616
+	ProbeSizeRECORD_LARGEST   ProbeSize = 2056
+)
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -71,13 +95,16 @@ const (
 	ProbeMapRecords       = "records"
 	ProbeMapSites         = "sites"
 	ProbeProgProbe        = "probe"
+	ProbeVarConstantType  = "constant_type"
 	ProbeVarCounts        = "counts"
 	ProbeVarGate          = "gate"
 	ProbeVarGoidOffset    = "goid_offset"
 	ProbeVarHeaderType    = "header_type"
+	ProbeVarMostBytes     = "most_bytes"
 	ProbeVarMostSteps     = "most_steps"
 	ProbeVarRingBytes     = "ring_bytes"
 	ProbeVarSiteFlagsType = "site_flags_type"
+	ProbeVarSizeType      = "size_type"
 	ProbeVarStackHiOffset = "stack_hi_offset"
 	ProbeVarWakeAt        = "wake_at"
 )
@@ -139,13 +166,16 @@ type ProbeMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProbeVariableSpecs struct {
+	ConstantType  *ebpf.VariableSpec `ebpf:"constant_type"`
 	Counts        *ebpf.VariableSpec `ebpf:"counts"`
 	Gate          *ebpf.VariableSpec `ebpf:"gate"`
 	GoidOffset    *ebpf.VariableSpec `ebpf:"goid_offset"`
 	HeaderType    *ebpf.VariableSpec `ebpf:"header_type"`
+	MostBytes     *ebpf.VariableSpec `ebpf:"most_bytes"`
 	MostSteps     *ebpf.VariableSpec `ebpf:"most_steps"`
 	RingBytes     *ebpf.VariableSpec `ebpf:"ring_bytes"`
 	SiteFlagsType *ebpf.VariableSpec `ebpf:"site_flags_type"`
+	SizeType      *ebpf.VariableSpec `ebpf:"size_type"`
 	StackHiOffset *ebpf.VariableSpec `ebpf:"stack_hi_offset"`
 	WakeAt        *ebpf.VariableSpec `ebpf:"wake_at"`
 }
@@ -185,13 +215,16 @@ func (m *ProbeMaps) Close() error {
 //
 // It can be passed to LoadProbeObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProbeVariables struct {
+	ConstantType  *ebpf.Variable `ebpf:"constant_type"`
 	Counts        *ebpf.Variable `ebpf:"counts"`
 	Gate          *ebpf.Variable `ebpf:"gate"`
 	GoidOffset    *ebpf.Variable `ebpf:"goid_offset"`
 	HeaderType    *ebpf.Variable `ebpf:"header_type"`
+	MostBytes     *ebpf.Variable `ebpf:"most_bytes"`
 	MostSteps     *ebpf.Variable `ebpf:"most_steps"`
 	RingBytes     *ebpf.Variable `ebpf:"ring_bytes"`
 	SiteFlagsType *ebpf.Variable `ebpf:"site_flags_type"`
+	SizeType      *ebpf.Variable `ebpf:"size_type"`
 	StackHiOffset *ebpf.Variable `ebpf:"stack_hi_offset"`
 	WakeAt        *ebpf.Variable `ebpf:"wake_at"`
 }

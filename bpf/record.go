@@ -13,23 +13,35 @@ type Ktime int64
 // Sub returns the time from u to t.
 func (t Ktime) Sub(u Ktime) time.Duration { return time.Duration(t - u) }
 
-// HeaderBytes is the length of the header with which every record begins.
-const HeaderBytes = int(unsafe.Sizeof(ProbeHeader{}))
+// The limits of the probe program. probe.c defines them.
+const (
+	// MaxReads is how many values one site may read, and MaxHops how many loads one value may take.
+	MaxReads = int(ProbeConstantMAX_READS)
+	MaxHops  = int(ProbeConstantMAX_HOPS)
+	// NameBytes and MessageBytes are the lengths to which the two kinds of text are cut.
+	NameBytes    = int(ProbeConstantNAME_BYTES)
+	MessageBytes = int(ProbeConstantMESSAGE_BYTES)
+	// HeaderBytes is the length of the header with which every record begins.
+	HeaderBytes = int(ProbeConstantHEADER_BYTES)
+	// MaxRecord is the most that a record's header and values may take.
+	MaxRecord = int(ProbeConstantMAX_RECORD)
+)
 
 // Header returns the header of a record, in place.
 func Header(record []byte) *ProbeHeader {
 	return (*ProbeHeader)(unsafe.Pointer(unsafe.SliceData(record[:HeaderBytes])))
 }
 
-// A Gate counts, for each tier, how often it was armed or disarmed.
+// A Gate tells the program which tiers may write records. It counts, for each tier, how
+// often it was armed or disarmed, and a tier is armed while its count is odd.
 type Gate uint32
 
 const (
-	tierBits = 10 // TIER_BITS
+	tierBits = cycle.Tier(ProbeConstantTIER_BITS)
 	tierMask = 1<<tierBits - 1
 )
 
-// Epoch is the count of one tier, which wraps.
+// Epoch returns how often one tier was armed or disarmed. The count wraps.
 func (g Gate) Epoch(t cycle.Tier) uint32 { return uint32(g) >> (tierBits * t) & tierMask }
 
 // Armed reports whether the probes of a tier write records.
@@ -47,9 +59,12 @@ func (g Gate) Tiers() cycle.Tier {
 // With returns the gate with the first n tiers armed, and no others.
 func (g Gate) With(n cycle.Tier) Gate {
 	for t := range cycle.NumTiers {
-		if g.Armed(t) != (t < n) {
-			g = g&^(tierMask<<(tierBits*t)) | Gate((g.Epoch(t)+1)&tierMask)<<(tierBits*t)
+		if g.Armed(t) == (t < n) {
+			continue
 		}
+		shift := tierBits * t
+		next := Gate((g.Epoch(t) + 1) & tierMask)
+		g = g&^(tierMask<<shift) | next<<shift
 	}
 	return g
 }

@@ -5,23 +5,26 @@ package plan
 import (
 	"slices"
 
+	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// Limits of what one probe can do. The BPF program has the same.
+// MaxSites is how many probes one plan may have.
+const MaxSites = 2048
+
+// Limits of what one probe can do, which the BPF program sets.
 const (
-	MaxSites = 2048
-	MaxReads = 12 // at one site
-	MaxHops  = 6  // loads in one read
+	MaxReads = bpf.MaxReads // at one site
+	MaxHops  = bpf.MaxHops  // loads in one read
 	// A name and a message are cut to these many bytes.
-	NameBytes    = 120
-	MessageBytes = 248
+	NameBytes    = bpf.NameBytes
+	MessageBytes = bpf.MessageBytes
 	// A record begins with a header, and is at most MaxRecord bytes long.
-	HeaderBytes = 48
-	MaxRecord   = 1024
+	HeaderBytes = bpf.HeaderBytes
+	MaxRecord   = bpf.MaxRecord
 )
 
 // MaxValues is how many values one span may read or work out.

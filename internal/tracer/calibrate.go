@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -65,17 +66,22 @@ func (t *Tracer) calibrate() (cost cycle.HitCost, err error) {
 }
 
 // timeCalls returns the time of a call of sample in the quickest of many batches,
-// which varies least with what else the machine is doing. The smallest ring holds a batch.
+// which varies least with what else the machine is doing.
 func (t *Tracer) timeCalls(batches int) (time.Duration, error) {
-	const calls, longest = 16, 50 * time.Millisecond
-	name, fewest := "an-application-name", batches/10
+	const longest = 50 * time.Millisecond
+	// The ring must hold a batch, since a hit whose record is lost costs less.
+	const bytesPerCall = calibrationSites * (int(bpf.ProbeSizeRECORD_ONE_NAME) + unix.BPF_RINGBUF_HDR_SZ)
+	calls := min(16, t.reader.BufferSize()/bytesPerCall)
+	name := "an-application-name"
+	fewest := batches / 10
+	began := time.Now()
 	var took []time.Duration
-	for began := time.Now(); len(took) < fewest || len(took) < batches && time.Since(began) < longest; {
+	for len(took) < fewest || len(took) < batches && time.Since(began) < longest {
 		start := time.Now()
 		for range calls {
 			sample(&name)
 		}
-		took = append(took, time.Since(start)/calls)
+		took = append(took, time.Since(start)/time.Duration(calls))
 		if _, err := t.Read(0, func([]byte) {}); err != nil {
 			return 0, err
 		}
@@ -115,11 +121,19 @@ func ownSites() (sites [calibrationSites]plan.Site, err error) {
 		if err != nil {
 			return sites, err
 		}
-		sites[i] = plan.Site{Emulated: entry.Site.Emulated, Bytes: plan.HeaderBytes}
-		sites[i].AddRead(plan.Read{Reg: file.Arch.Args[0], Hops: 1, Capacity: plan.NameBytes})
-		if sites[i].Offset, err = file.Offset(entry.Site.Addr); err != nil {
+		sites[i] = calibrationSite(file.Arch.Args[0])
+		sites[i].Emulated = entry.Site.Emulated
+		sites[i].Offset, err = file.Offset(entry.Site.Addr)
+		if err != nil {
 			return sites, err
 		}
 	}
 	return sites, nil
+}
+
+// calibrationSite returns a site that reads the name to which a register points.
+func calibrationSite(reg insn.Reg) plan.Site {
+	site := plan.Site{Bytes: plan.HeaderBytes}
+	site.AddRead(plan.Read{Reg: reg, Hops: 1, Capacity: plan.NameBytes})
+	return site
 }

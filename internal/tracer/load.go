@@ -68,15 +68,18 @@ func (t *Tracer) load(o Options) error {
 	spec.Maps[bpf.ProbeMapRecords].MaxEntries = uint32(o.RingBytes)
 	spec.Maps[bpf.ProbeMapSites].MaxEntries = uint32(len(t.plan.Sites) + calibrationSites)
 	spec.Programs[bpf.ProbeProgProbe].AttachType = t.attachType()
-	steps := uint32(1) // those of calibration
+	calibration := calibrationSite(0)
+	mostSteps, mostBytes := encodeSite(&calibration).Steps, calibration.Bytes
 	for i := range t.plan.Sites {
-		steps = max(steps, encodeSite(&t.plan.Sites[i]).Steps)
+		mostSteps = max(mostSteps, encodeSite(&t.plan.Sites[i]).Steps)
+		mostBytes = max(mostBytes, t.plan.Sites[i].Bytes)
 	}
 	err = errors.Join(
 		spec.Variables[bpf.ProbeVarGoidOffset].Set(uint32(t.plan.G.GoID)),
 		spec.Variables[bpf.ProbeVarStackHiOffset].Set(uint32(t.plan.G.StackHi)),
 		spec.Variables[bpf.ProbeVarRingBytes].Set(uint64(o.RingBytes)),
-		spec.Variables[bpf.ProbeVarMostSteps].Set(steps),
+		spec.Variables[bpf.ProbeVarMostSteps].Set(mostSteps),
+		spec.Variables[bpf.ProbeVarMostBytes].Set(uint32(mostBytes)),
 	)
 	if err != nil {
 		return err

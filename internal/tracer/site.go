@@ -7,33 +7,40 @@ import (
 	"github.com/schedprobe/schedprobe/internal/plan"
 )
 
-const noRegister = 255 // NO_REGISTER
+const noRegister = uint8(bpf.ProbeConstantNO_REGISTER)
 
 // encodeSite turns a site's reads into the steps that the BPF program takes.
 func encodeSite(s *plan.Site) *bpf.ProbeSite {
 	out := &bpf.ProbeSite{Bytes: uint16(s.Bytes), Tier: uint8(s.Tier), Flags: uint8(siteFlags(s))}
 	for i, r := range s.Reads {
-		add := func(at int, reg uint8) {
-			step := &out.Step[out.Steps]
-			step.At, step.Reg, step.Read = uint16(at), reg, 1<<i
-			out.Steps++
-		}
-		if r.Capacity > 0 && r.Hops == 0 {
-			add(r.At+8, uint8(r.LenReg))
-		}
-		add(r.At, uint8(r.Reg))
-		for hop, offset := range r.Path[:r.Hops] {
-			if hop > 0 {
-				add(r.At, noRegister)
-			}
-			out.Step[out.Steps-1].Load, out.Step[out.Steps-1].Offset = 8, offset
-		}
-		last := &out.Step[out.Steps-1]
-		if last.Text = uint8(r.Capacity); r.Hops > 0 {
-			last.Load = uint8(cmp.Or(r.Size, 16)) // a number, or a string's two words
-		}
+		encodeRead(out, r, 1<<i)
 	}
 	return out
+}
+
+// encodeRead appends the steps of one read, which has the given bit in a record's header.
+func encodeRead(site *bpf.ProbeSite, r plan.Read, bit uint16) {
+	const wordBytes, stringBytes = 8, 16
+	last := &site.Step[0]
+	addStep := func(at int, reg uint8) {
+		last = &site.Step[site.Steps]
+		last.At, last.Reg, last.Read = uint16(at), reg, bit
+		site.Steps++
+	}
+	if r.Capacity > 0 && r.Hops == 0 {
+		addStep(r.At+wordBytes, uint8(r.LenReg))
+	}
+	addStep(r.At, uint8(r.Reg))
+	for hop, offset := range r.Path[:r.Hops] {
+		if hop > 0 {
+			addStep(r.At, noRegister)
+		}
+		last.Load, last.Offset = wordBytes, offset
+	}
+	if r.Hops > 0 {
+		last.Load = uint8(cmp.Or(r.Size, stringBytes))
+	}
+	last.Text = uint16(r.Capacity)
 }
 
 func siteFlags(s *plan.Site) (flags bpf.ProbeSiteFlags) {
