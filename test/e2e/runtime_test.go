@@ -3,12 +3,14 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
@@ -16,7 +18,8 @@ func TestOneRightSpanPerCall(t *testing.T) {
 	for _, flags := range []string{"--sites auto", "--sites plain", "--attach perf"} {
 		t.Run(flags, func(t *testing.T) {
 			f := startFixture(t)
-			p := rig.Trace(t, f.PID(), append(strings.Fields(flags), "--profile", fixtureProfile, "--all", "--budget", "off")...)
+			args := append(strings.Fields(flags), "--profile", fixtureProfile, "--all", "--budget", "off")
+			p := rig.Trace(t, f.PID(), args...)
 			var want []string
 			var growths, migrations, panics, goexits int
 			for seed := range 400 {
@@ -26,10 +29,14 @@ func TestOneRightSpanPerCall(t *testing.T) {
 				}
 				rig.Must(t, json.Unmarshal(f.Ask(strconv.Itoa(seed)), &own))
 				want = append(want, own.Calls)
-				growths, migrations, panics, goexits = growths+own.Growths, migrations+own.Migrations, panics+own.Panics, goexits+own.Goexits
+				growths += own.Growths
+				migrations += own.Migrations
+				panics += own.Panics
+				goexits += own.Goexits
 			}
 			if min(growths, migrations, panics, goexits) < 5 {
-				t.Fatalf("too tame: %d stack growths, %d changes of thread, %d panics, %d Goexits", growths, migrations, panics, goexits)
+				t.Fatalf("too tame: %d stack growths, %d changes of thread, %d panics, %d Goexits",
+					growths, migrations, panics, goexits)
 			}
 			r := p.Stop()
 			if len(r.Cycles) != len(want) {
@@ -49,9 +56,45 @@ func TestHostileNames(t *testing.T) {
 	flags := []string{"--profile", fixtureProfile, "--all", "--budget", "off"}
 	p := rig.Trace(t, f.PID(), flags...)
 	f.Ask("names")
-	want := "(names done(x" + strings.Repeat("é", 59) + "… refused)(a\uFFFDb done)(\x1b[2J\nnext refused)((unreadable) done))"
+	long := "x" + strings.Repeat("é", 127) + cycle.Cut
+	want := "(names done(" + long + " refused)(a\uFFFDb done)(\x1b[2J\nnext refused)((unreadable) done))"
 	if got := rig.Describe(p.Stop().Cycles[0].Root); got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+// Kubernetes allows a namespace of 63 bytes and a name of 253. With a message they make
+// a record of the largest size, which the smallest ring must hold.
+func TestLongTextIsWholeOrMarked(t *testing.T) {
+	whole := func(length int) string { return strings.Repeat("a", length-1) + "z" }
+	cut := func(length int) string { return strings.Repeat("a", length) + cycle.Cut }
+	cases := []struct{ lengths, name, message string }{
+		{"140 249", whole(140), whole(249)},
+		{"253 400", whole(253), whole(400)},
+		{"256 504", whole(256), whole(504)},
+		{"257 505", cut(256), cut(504)},
+		{"70000 70000", cut(256), cut(504)},
+	}
+	f := startFixture(t)
+	smallestRing := strconv.Itoa(os.Getpagesize() >> 10)
+	p := rig.Trace(t, f.PID(),
+		"--profile", "testdata/fixture/lengths.yaml", "--all", "--budget", "off", "--buffer", smallestRing)
+	for i, c := range cases {
+		f.Ask("lengths " + c.lengths)
+		rig.Until(t, "the cycle", func() bool { return strings.Count(p.Stdout.String(), `"type":"cycle"`) > i })
+	}
+	for i, c := range p.Stop().Cycles {
+		want := cases[i]
+		if !c.Complete || len(c.Root.Children) != 1 {
+			t.Fatalf("with lengths of %s, the cycle is %s", want.lengths, rig.Describe(c.Root))
+		}
+		pod := c.Root.Children[0]
+		if pod.Name != strings.Repeat("s", 63)+"/"+want.name {
+			t.Errorf("with lengths of %s, the name is %q", want.lengths, pod.Name)
+		}
+		if pod.Info != want.message {
+			t.Errorf("with lengths of %s, the message is %q", want.lengths, pod.Info)
+		}
 	}
 }
 
@@ -68,15 +111,20 @@ func TestFullRingLosesOpenly(t *testing.T) {
 
 	s := r.Summary
 	// On arm64 an entry that is repeated costs a hit, and is no event.
-	if fired := uint64(cycles * (2 + 2*calls)); s.Events+s.LostEvents != fired || s.Cost.Hits < fired || s.Cost.Hits > fired && runtime.GOARCH != "arm64" || s.LostEvents == 0 {
+	const fired = cycles * (2 + 2*calls)
+	hitsRight := s.Cost.Hits == fired || s.Cost.Hits > fired && runtime.GOARCH == "arm64"
+	if s.Events+s.LostEvents != fired || s.LostEvents == 0 || !hitsRight {
 		t.Errorf("%d received and %d lost, of %d hits; want %d in all", s.Events, s.LostEvents, s.Cost.Hits, fired)
 	}
 	if s.Cycles+s.Missed != cycles || s.Incomplete == 0 {
 		t.Errorf("%d cycles, %d missed, %d incomplete", s.Cycles, s.Missed, s.Incomplete)
 	}
 	for _, c := range r.Cycles {
-		if whole := c.Root.Size() == 1+calls; c.Complete && !whole || !c.Complete && c.LostEvents == 0 {
-			t.Errorf("cycle %d has %d spans, complete %t, %d events lost", c.Number, c.Root.Size(), c.Complete, c.LostEvents)
+		if c.Complete && c.Root.Size() != 1+calls {
+			t.Errorf("cycle %d is called complete with %d spans", c.Number, c.Root.Size())
+		}
+		if !c.Complete && c.LostEvents == 0 {
+			t.Errorf("cycle %d is incomplete, but counts no lost event", c.Number)
 		}
 	}
 	if !strings.Contains(p.Stderr.String(), "lost to a full ring buffer") {
