@@ -21,6 +21,8 @@ linters:
           files: ["**/internal/cycle/*.go", "!$test"]
           list-mode: lax
           deny: &own [{pkg: github.com/schedprobe/schedprobe/, desc: see the layout in docs/architecture.md}]
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
         insn:
           files: ["**/internal/insn/*.go", "!$test"]
           list-mode: lax
@@ -30,18 +32,21 @@ linters:
           list-mode: lax
           deny: *own
           allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/insn$
         profile:
           files: ["**/internal/profile/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/cycle$
         plan:
           files: ["**/internal/plan/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
@@ -132,6 +137,7 @@ linters:
           list-mode: lax
           deny: *own
           allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$

@@ -19,7 +19,8 @@ func Path(name string) string {
 	return filepath.Join(filepath.Dir(self), "testdata", "toy", name)
 }
 
-// A Toolchain is a directory that holds bin/go; empty for the one on the PATH.
+// A Toolchain is a release of Go, given by the directory that holds its bin/go. The empty
+// one is that on the PATH.
 type Toolchain string
 
 // Build compiles the toy for Linux with the given flags of go build. The file is
@@ -29,12 +30,13 @@ func Build(t testing.TB, arch string, flags ...string) *os.File {
 	return Toolchain("").Build(t, []string{"GOARCH=" + arch}, flags...)
 }
 
-// Build is like the function, but takes any variables.
+// Build compiles the toy with this toolchain, and with some more environment variables.
 func (root Toolchain) Build(t testing.TB, env []string, flags ...string) *os.File {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "toy")
 	cmd := root.Command(append([]string{"build", "-o", out}, flags...)...)
-	cmd.Dir, cmd.Env = Path(""), append(append(cmd.Env, "GOOS=linux"), env...)
+	cmd.Dir = Path("")
+	cmd.Env = append(append(cmd.Env, "GOOS=linux"), env...)
 	if said, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("build the toy: %v\n%s", err, said)
 	}

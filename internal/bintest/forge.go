@@ -16,7 +16,7 @@ type Forgery struct {
 	change  func(*forge)
 }
 
-// Forgeries are by what they have too much of.
+// Forgeries holds those that break a limit, by the part that they have too much of.
 var Forgeries = map[string]Forgery{
 	"sections": {"over 512 sections", func(f *forge) {
 		f.sections = append(f.sections, make([]elf.Section64, 60_000)...)
@@ -48,6 +48,7 @@ var OldBuildInfo = Forgery{"before Go 1.18", func(f *forge) {
 	f.replace(".go.buildinfo", header)
 }}
 
+// A forge is an executable that is being changed.
 type forge struct {
 	image    []byte
 	file     *elf.File
@@ -60,7 +61,8 @@ func (f *forge) section(name string) *elf.Section64 {
 
 func (f *forge) replace(name string, data []byte) {
 	s := f.section(name)
-	s.Off, s.Size, s.Flags, f.image = uint64(len(f.image)), uint64(len(data)), 0, append(f.image, data...)
+	s.Off, s.Size, s.Flags = uint64(len(f.image)), uint64(len(data)), 0
+	f.image = append(f.image, data...)
 }
 
 // Apply returns a forged copy of an executable that has DWARF.

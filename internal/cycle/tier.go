@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // A Tier is a set of spans whose probes are armed together. A tier is only
@@ -30,7 +32,7 @@ func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 func (t *Tier) UnmarshalText(text []byte) error {
 	i := slices.Index(tierNames[:], strings.ToLower(string(text)))
 	if i < 0 {
-		return fmt.Errorf("%q is no tier\nchoose cycle, object or node", text)
+		return diag.WithFix(fmt.Errorf("%q is no tier", text), "choose cycle, object or node")
 	}
 	*t = Tier(i)
 	return nil

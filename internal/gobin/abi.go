@@ -20,6 +20,7 @@ type Value struct {
 	offset, base int
 }
 
+// An assignment is the register that holds one word of a value.
 type assignment struct {
 	offset int // within the value
 	reg    insn.Reg
@@ -96,6 +97,7 @@ func alignUp(n, to int) int { return (n + to - 1) / to * to }
 // maxTypeSteps bounds the work on one signature, whose types may be hostile.
 const maxTypeSteps = 1 << 14
 
+// An assigner hands out registers and stack space to the values of a call, in order.
 type assigner struct {
 	arch         *insn.Arch
 	ints, floats int
@@ -132,7 +134,8 @@ func (a *assigner) push(t *Type) (offset int) {
 
 // components returns the fields of a struct, or the element of an array.
 func (a *assigner) components(t *Type) []Field {
-	if a.steps++; a.steps > maxTypeSteps {
+	a.steps++
+	if a.steps > maxTypeSteps {
 		a.err = fmt.Errorf("the type %s is nested too deeply", t.Name)
 	}
 	if a.err != nil {

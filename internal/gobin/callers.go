@@ -7,7 +7,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
-// Callers says how a function is reached.
+// Callers says how a function is reached. A probe can stand in its callers only if all are known.
 type Callers struct {
 	// Calls are the addresses that seem to hold a direct call of it. Decoding
 	// the function around each tells which really do.
@@ -29,7 +29,9 @@ func (f *File) FindCallers(funcs []Func) (map[insn.Addr]*Callers, error) {
 	var maybe [1 << 12]bool
 	slot := func(at insn.Addr) *bool { return &maybe[at>>4%insn.Addr(len(maybe))] }
 	for _, fn := range funcs {
-		found[fn.Entry], *slot(fn.Entry) = &Callers{exported: token.IsExported(fn.Name[strings.LastIndex(fn.Name, ".")+1:])}, true
+		ownName := fn.Name[strings.LastIndex(fn.Name, ".")+1:]
+		found[fn.Entry] = &Callers{exported: token.IsExported(ownName)}
+		*slot(fn.Entry) = true
 	}
 	lookup := func(at insn.Addr) *Callers {
 		if !*slot(at) {

@@ -58,13 +58,15 @@ func (f *File) typeDescriptors() (*descriptors, error) {
 	d := &descriptors{base: f.funcs.module.types, named: map[string]int{}, types: map[int]*Type{}}
 	for _, s := range f.elf.Sections {
 		if start := uint64(d.base); s.Addr != 0 && s.Addr <= start && start-s.Addr < s.Size {
-			size, err := s.Addr+s.Size-start, error(nil)
+			size := s.Addr + s.Size - start
 			if table := f.funcs.module.table; table > d.base {
 				size = min(size, uint64(table-d.base))
 			}
-			if d.data, err = f.bytesAt(d.base, size); err != nil {
+			data, err := f.bytesAt(d.base, size)
+			if err != nil {
 				return nil, fmt.Errorf("read its type descriptors: %w", err)
 			}
+			d.data = data
 		}
 	}
 	for at := 0; at+typeSize <= len(d.data); at += 8 {
@@ -79,12 +81,14 @@ func (f *File) typeDescriptors() (*descriptors, error) {
 		}
 	}
 	if d.named["runtime.g"] <= 0 {
-		return nil, fmt.Errorf("its type descriptors were not found: it is obfuscated, or %s needs a newer probe", f.GoVersion)
+		return nil, fmt.Errorf("its type descriptors were not found: it is obfuscated, or %s needs a newer probe",
+			f.GoVersion)
 	}
 	f.descriptors = d
 	return d, nil
 }
 
+// long returns the 8 bytes at an offset.
 func (d *descriptors) long(at int) uint64 {
 	return uint64(word(d.data, at+4))<<32 | uint64(word(d.data, at))
 }
@@ -99,13 +103,19 @@ func (d *descriptors) follow(at int) int {
 
 func (d *descriptors) kind(at int) reflect.Kind { return reflect.Kind(d.data[at+typeKind] & kindMask) }
 
+// plausible reports whether the bytes at an offset could be an abi.Type.
 func (d *descriptors) plausible(at int) bool {
 	if at <= 0 || at+typeSize > len(d.data) {
 		return false
 	}
 	kind, align, size := d.kind(at), d.data[at+typeAlign], d.long(at)
-	return kind > reflect.Invalid && kind <= reflect.UnsafePointer && align == d.data[at+typeFieldAlign] && align > 0 && 8%align == 0 &&
-		size < 1<<40 && size%uint64(align) == 0 && d.long(at+typePtrBytes) <= size
+	if kind == reflect.Invalid || kind > reflect.UnsafePointer {
+		return false
+	}
+	if align != d.data[at+typeFieldAlign] || align == 0 || 8%align != 0 {
+		return false
+	}
+	return size < 1<<40 && size%uint64(align) == 0 && d.long(at+typePtrBytes) <= size
 }
 
 // name reads an abi.Name: a byte of flags, a length, and the text.
@@ -134,7 +144,9 @@ func (d *descriptors) uncommon(at int) int {
 	if d.data[at+typeFlags]&flagUncommon == 0 {
 		return -1
 	}
-	switch at += typeSize; d.kind(at - typeSize) {
+	kind := d.kind(at)
+	at += typeSize
+	switch kind {
 	case reflect.Pointer, reflect.Slice, reflect.Func:
 		return at + 8
 	case reflect.Chan:
@@ -237,7 +249,7 @@ func (d *descriptors) find(name string) (int, error) {
 	}
 }
 
-// A NoTypeError is a type that has no descriptor. The linker keeps those of the
+// A NoTypeError says that a type has no descriptor. The linker keeps those of the
 // types that are allocated or put in an interface, and of their parts.
 type NoTypeError struct{ Name string }
 
@@ -276,7 +288,8 @@ func (f *File) FieldOffset(typeName string, path ...string) (offset int, err err
 			fields, err = t.Select(name)
 		}
 		for _, field := range fields {
-			offset, t = offset+field.Offset, field.Type
+			offset += field.Offset
+			t = field.Type
 		}
 	}
 	return offset, err

@@ -19,6 +19,7 @@ const (
 // maxEntries bounds the fields of a struct and the locals of a function.
 const maxEntries = 1 << 16
 
+// dwarfInfo is a file's DWARF, and what has been looked up in it so far.
 type dwarfInfo struct {
 	data     *dwarf.Data
 	types    map[dwarf.Offset]*Type
@@ -35,10 +36,11 @@ func (f *File) debugInfo() (*dwarfInfo, error) {
 	sections := map[string][]byte{}
 	for _, name := range []string{"abbrev", "info", "str", "addr", "line_str", "str_offsets"} {
 		if s := f.elf.Section(".debug_" + name); s != nil {
-			var err error
-			if sections[name], err = sectionData(s); err != nil {
+			data, err := sectionData(s)
+			if err != nil {
 				return nil, err
 			}
+			sections[name] = data
 		}
 	}
 	data, err := dwarf.New(sections["abbrev"], nil, nil, sections["info"], nil, nil, nil, sections["str"])
@@ -50,7 +52,9 @@ func (f *File) debugInfo() (*dwarfInfo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read DWARF: %w", err)
 	}
-	f.dwarf = &dwarfInfo{data: data, types: map[dwarf.Offset]*Type{}, funcs: map[insn.Addr]dwarf.Offset{}, packages: map[string]bool{}}
+	f.dwarf = &dwarfInfo{
+		data: data, types: map[dwarf.Offset]*Type{}, funcs: map[insn.Addr]dwarf.Offset{}, packages: map[string]bool{},
+	}
 	return f.dwarf, nil
 }
 
@@ -79,7 +83,8 @@ func (d *dwarfInfo) indexPackage(path string) error {
 func (d *dwarfInfo) entry(at dwarf.Offset) (e *dwarf.Entry, children []*dwarf.Entry, err error) {
 	r := d.data.Reader()
 	r.Seek(at)
-	if e, err = r.Next(); e == nil {
+	e, err = r.Next()
+	if e == nil {
 		return nil, nil, errors.Join(err, fmt.Errorf("DWARF has no entry at %#x", at))
 	}
 	for e.Children && len(children) < maxEntries {
@@ -117,7 +122,8 @@ func (f *File) dwarfSignature(fn Func) (Signature, error) {
 			continue
 		}
 		if origin, ok := p.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset); ok {
-			if p, _, err = d.entry(origin); err != nil {
+			p, _, err = d.entry(origin)
+			if err != nil {
 				return Signature{}, err
 			}
 		}
@@ -160,7 +166,8 @@ func (d *dwarfInfo) typeOf(user *dwarf.Entry) (*Type, error) {
 			t.Name = unescape(name)
 		}
 		kind, _ := e.Val(attrGoKind).(int64)
-		if t.Kind = reflect.Kind(kind); t.Kind == reflect.Invalid && e.Tag == dwarf.TagTypedef {
+		t.Kind = reflect.Kind(kind)
+		if t.Kind == reflect.Invalid && e.Tag == dwarf.TagTypedef {
 			next, _ = e.Val(dwarf.AttrType).(dwarf.Offset)
 			continue
 		}

@@ -32,7 +32,8 @@ func readELF(r io.ReaderAt) (*elf.File, error) {
 		return nil, fmt.Errorf("it has over %d sections or segments", maxHeaders)
 	}
 	if h.Shnum > 0 {
-		err = binary.Read(io.NewSectionReader(r, int64(h.Shoff)+int64(h.Shstrndx)*int64(h.Shentsize), int64(binary.Size(names))), le, &names)
+		offset := int64(h.Shoff) + int64(h.Shstrndx)*int64(h.Shentsize)
+		err = binary.Read(io.NewSectionReader(r, offset, int64(binary.Size(names))), le, &names)
 	}
 	if names.Size > maxSectionNames || elf.SectionFlag(names.Flags)&elf.SHF_COMPRESSED != 0 {
 		return nil, fmt.Errorf("the names of its sections are compressed, or take over %d KiB", maxSectionNames>>10)

@@ -13,6 +13,7 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
@@ -68,9 +69,10 @@ func Open(r io.ReaderAt) (*File, error) {
 	f, err := open(r)
 	switch {
 	case errors.Is(err, ErrNotGo):
-		return nil, fmt.Errorf("%w\nchoose the scheduler itself, unpacked, and not a shell or a wrapper that starts it", err)
+		const fix = "choose the scheduler itself, unpacked, and not a shell or a wrapper that starts it"
+		return nil, diag.WithFix(err, fix)
 	case err != nil:
-		return nil, fmt.Errorf("%w\nprobe reads whole amd64 and arm64 executables of %s or later", err, OldestGo)
+		return nil, diag.WithFix(err, "probe reads whole amd64 and arm64 executables of "+OldestGo+" or later")
 	default:
 		return f, nil
 	}
@@ -82,19 +84,22 @@ func open(r io.ReaderAt) (*File, error) {
 		return nil, err
 	}
 	f := &File{image: image{elf: e}}
-	if f.GoVersion, err = goVersion(e); err != nil {
+	f.GoVersion, err = goVersion(e)
+	if err != nil {
 		return nil, err
 	}
 	if err := checkImage(e); err != nil {
 		return nil, err
 	}
-	if f.Arch, err = insn.ForMachine(e.Machine); err != nil {
+	f.Arch, err = insn.ForMachine(e.Machine)
+	if err != nil {
 		return nil, err
 	}
 	if err := f.loadRelocations(); err != nil {
 		return nil, err
 	}
-	if f.funcs, err = f.readFuncTable(); err != nil {
+	f.funcs, err = f.readFuncTable()
+	if err != nil {
 		return nil, fmt.Errorf("read the function table: %w", err)
 	}
 	return f, nil

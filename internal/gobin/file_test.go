@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/schedprobe/schedprobe/internal/bintest"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
@@ -42,12 +43,16 @@ func TestFunctionsAgreeWithSymbols(t *testing.T) {
 			}
 			checked := 0
 			for _, s := range symbols {
-				if elf.ST_TYPE(s.Info) != elf.STT_FUNC || !strings.HasPrefix(s.Name, "main.") && !strings.HasPrefix(s.Name, "runtime.new") || strings.HasSuffix(s.Name, ".abi0") {
+				wanted := strings.HasPrefix(s.Name, "main.") || strings.HasPrefix(s.Name, "runtime.new")
+				if elf.ST_TYPE(s.Info) != elf.STT_FUNC || !wanted || strings.HasSuffix(s.Name, ".abi0") {
 					continue
 				}
 				fn, ok := f.FuncAt(insn.Addr(s.Value + s.Size/2))
-				if _, err := f.Code(fn); !ok || err != nil || fn.Name != s.Name || fn.Entry != insn.Addr(s.Value) {
-					t.Errorf("%s at %#x is %+v: %v", s.Name, s.Value, fn, err)
+				if !ok || fn.Name != s.Name || fn.Entry != insn.Addr(s.Value) {
+					t.Errorf("%s at %#x is %+v", s.Name, s.Value, fn)
+				}
+				if _, err := f.Code(fn); err != nil {
+					t.Errorf("%s: %v", s.Name, err)
 				}
 				checked++
 			}
@@ -61,11 +66,16 @@ func TestFunctionsAgreeWithSymbols(t *testing.T) {
 func TestCallers(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
 		f := mustOpen(t, bintest.Build(t, arch))
-		for name, indirect := range map[string]bool{"main.walk": false, "main.(*app).try": false, "main.asValue": true, "main.(*first).run": true} {
+		for name, indirect := range map[string]bool{
+			"main.walk": false, "main.(*app).try": false, "main.asValue": true, "main.(*first).run": true,
+		} {
 			fn := lookup(t, f, name)
 			found, err := f.FindCallers([]Func{fn})
-			if c := found[fn.Entry]; err != nil || c.Indirect != indirect || !indirect && len(c.Calls) != 1 {
-				t.Errorf("%s: %s has the callers %+v: %v", arch, name, c, err)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if c := found[fn.Entry]; c.Indirect != indirect || !indirect && len(c.Calls) != 1 {
+				t.Errorf("%s: %s has the callers %+v", arch, name, c)
 			}
 		}
 	}
@@ -81,21 +91,26 @@ func TestRefusals(t *testing.T) {
 	sectionless := bytes.Clone(whole)
 	clear(sectionless[0x28:0x30]) // e_shoff
 	clear(sectionless[0x3c:0x40]) // e_shnum and e_shstrndx
+	foreign := bytes.ReplaceAll(whole, []byte(".go.buildinfo"), []byte(".cc.buildinfo"))
 	refused := map[string]io.ReaderAt{
 		"not an ELF file":      strings.NewReader("#!/bin/sh\n"),
 		"truncated":            bytes.NewReader(whole[:len(whole)/2]),
 		"packed":               bytes.NewReader(sectionless),
 		"32-bit":               bintest.Build(t, "386"),
 		"go1.21 is the oldest": bytes.NewReader(bytes.ReplaceAll(whole, version, older)),
-		"not a Go executable":  bytes.NewReader(bytes.ReplaceAll(whole, []byte(".go.buildinfo"), []byte(".cc.buildinfo"))),
+		"not a Go executable":  bytes.NewReader(foreign),
 	}
 	refused[bintest.OldBuildInfo.Refusal] = bytes.NewReader(bintest.OldBuildInfo.Apply(t, whole))
 	for _, forgery := range bintest.Forgeries {
 		refused[forgery.Refusal] = bytes.NewReader(forgery.Apply(t, whole))
 	}
 	for cause, r := range refused {
-		if _, err := Open(r); err == nil || !strings.Contains(err.Error(), cause) {
+		_, err := Open(r)
+		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
+		}
+		if diag.FixOf(err) == "" {
+			t.Errorf("%v has no fix", err)
 		}
 	}
 }

@@ -67,8 +67,10 @@ func (f *File) readFuncTable() (*funcTable, error) {
 		return nil, err
 	}
 	field := func(i int) uint64 { return le.Uint64(data[8+8*i:]) }
-	count, names, units, files, values, records, size := field(0), field(3), field(4), field(5), field(6), field(7), uint64(len(data))
-	if data[6] == 0 || max(names, units, files, values, records) > size || count == 0 || count >= (size-records)/8 {
+	count, size := field(0), uint64(len(data))
+	names, units, files, values, records := field(3), field(4), field(5), field(6), field(7)
+	fits := max(names, units, files, values, records) <= size && count < (size-records)/8
+	if data[6] == 0 || count == 0 || !fits {
 		return nil, errors.New("its header is damaged")
 	}
 	text := unsafe.String(&data[0], len(data)) // which is never written
@@ -83,7 +85,8 @@ func (f *File) readFuncTable() (*funcTable, error) {
 		if t.entry(i) > t.entry(i+1) || uint64(le.Uint32(t.records[8*i+4:]))+funcRecordSize > uint64(len(t.records)) {
 			return nil, fmt.Errorf("its entry %d is damaged", i)
 		}
-		if named += len(t.name(i)); named > maxNames {
+		named += len(t.name(i))
+		if named > maxNames {
 			return nil, fmt.Errorf("its functions' names take over %d MiB", maxNames>>20)
 		}
 	}
@@ -170,7 +173,8 @@ func (f *File) Code(fn Func) (*insn.Code, error) {
 	end := fn.Entry
 	for _, table := range []pcTable{frameSizes, lineNumbers} {
 		for run := range t.runs(fn.index, table) {
-			known, end = append(known, run.end), max(end, run.end)
+			known = append(known, run.end)
+			end = max(end, run.end)
 		}
 	}
 	if end > t.entry(fn.index+1) || end-fn.Entry > maxFuncSize {
@@ -208,7 +212,8 @@ func (t *funcTable) runs(i int, table pcTable) iter.Seq[pcRun] {
 			if m <= 0 || uint32(distance) == 0 && !first {
 				return
 			}
-			p, run = p[n+m:], pcRun{run.value + int32(change), run.end + insn.Addr(uint32(distance))*t.quantum}
+			p = p[n+m:]
+			run = pcRun{run.value + int32(change), run.end + insn.Addr(uint32(distance))*t.quantum}
 			if !yield(run) {
 				return
 			}
@@ -227,7 +232,8 @@ func (t *funcTable) valueAt(i int, table pcTable, at insn.Addr) int {
 		if at < run.end {
 			return int(run.value)
 		}
-		if passed++; passed == maxRuns {
+		passed++
+		if passed == maxRuns {
 			break
 		}
 	}

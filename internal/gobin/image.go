@@ -22,6 +22,7 @@ type image struct {
 	skipped [2]insn.Addr
 }
 
+// A relocation is a pointer that the loader writes at some place.
 type relocation struct {
 	at    insn.Addr
 	value uint64
@@ -42,7 +43,8 @@ func (m *image) loadRelocations() error {
 			if _, err := io.ReadFull(table, entry); err != nil {
 				return fmt.Errorf("section %q is truncated or damaged: %w", s.Name, err)
 			}
-			if kind := le.Uint32(entry[8:]); kind == uint32(elf.R_X86_64_RELATIVE) || kind == uint32(elf.R_AARCH64_RELATIVE) {
+			kind := le.Uint32(entry[8:])
+			if kind == uint32(elf.R_X86_64_RELATIVE) || kind == uint32(elf.R_AARCH64_RELATIVE) {
 				m.relocations = append(m.relocations, relocation{insn.Addr(le.Uint64(entry)), le.Uint64(entry[16:])})
 			}
 		}
@@ -65,7 +67,10 @@ func sectionData(s *elf.Section) ([]byte, error) {
 // segment returns the loaded segment whose bytes in the file hold n bytes at an address.
 func (m *image) segment(at insn.Addr, n int) (*elf.Prog, error) {
 	for _, p := range m.elf.Progs {
-		if off := uint64(at) - p.Vaddr; p.Type == elf.PT_LOAD && uint64(at) >= p.Vaddr && off < p.Filesz && uint64(n) <= p.Filesz-off {
+		if p.Type != elf.PT_LOAD || uint64(at) < p.Vaddr {
+			continue
+		}
+		if off := uint64(at) - p.Vaddr; off < p.Filesz && uint64(n) <= p.Filesz-off {
 			return p, nil
 		}
 	}
@@ -93,7 +98,8 @@ func (m *image) read(b []byte, at insn.Addr) error {
 	if _, err := p.ReadAt(b, int64(uint64(at)-p.Vaddr)); err != nil {
 		return fmt.Errorf("the file is truncated: %w", err)
 	}
-	i, _ := slices.BinarySearchFunc(m.relocations, at, func(r relocation, at insn.Addr) int { return cmp.Compare(r.at, at) })
+	byPlace := func(r relocation, at insn.Addr) int { return cmp.Compare(r.at, at) }
+	i, _ := slices.BinarySearchFunc(m.relocations, at, byPlace)
 	for _, r := range m.relocations[i:] {
 		if len(b) < 8 || uint64(r.at-at) > uint64(len(b)-8) {
 			break
@@ -106,7 +112,8 @@ func (m *image) read(b []byte, at insn.Addr) error {
 // bytesAt returns n bytes from an address.
 func (m *image) bytesAt(at insn.Addr, n uint64) ([]byte, error) {
 	if _, err := m.segment(at, int(min(n, maxTable))); err != nil || n > maxTable {
-		return nil, fmt.Errorf("the file holds no %d bytes at %#x, or they are over the limit of %d MiB", n, at, maxTable>>20)
+		return nil, fmt.Errorf("the file holds no %d bytes at %#x, or they are over the limit of %d MiB",
+			n, at, maxTable>>20)
 	}
 	b := make([]byte, n)
 	return b, m.read(b, at)
@@ -136,7 +143,8 @@ func (m *image) chunks(start insn.Addr, size uint64, visit func(b []byte, fresh 
 func (m *image) scanData(flags elf.SectionFlag, visit func(b []byte, at insn.Addr)) error {
 	flags |= elf.SHF_ALLOC
 	for _, s := range m.elf.Sections {
-		if s.Type != elf.SHT_PROGBITS || s.Flags&(flags|elf.SHF_EXECINSTR|elf.SHF_TLS) != flags || strings.HasSuffix(s.Name, ".gopclntab") || s.Addr%4 != 0 {
+		isData := s.Type == elf.SHT_PROGBITS && s.Flags&(flags|elf.SHF_EXECINSTR|elf.SHF_TLS) == flags
+		if !isData || strings.HasSuffix(s.Name, ".gopclntab") || s.Addr%4 != 0 {
 			continue
 		}
 		err := m.chunks(insn.Addr(s.Addr), s.Size, func(b []byte, fresh int, at insn.Addr) {

@@ -40,12 +40,14 @@ func (f *File) layout(fn Func) ([]byte, error) {
 	return record, nil
 }
 
-// ArgLayout words the sizes of a function's first arguments, the receiver among
+// ArgLayout describes the sizes of a function's first arguments, the receiver among
 // them. Braces hold the parts of a string, slice, interface, array or struct.
 func (f *File) ArgLayout(fn Func) (string, error) {
 	record, err := f.layout(fn)
 	return describeLayout(record), err
 }
+
+var markTexts = map[byte]string{markFar: "?", markMore: "...", markClose: "}", markOpen: "{"}
 
 func describeLayout(record []byte) string {
 	var words []string
@@ -54,7 +56,7 @@ func describeLayout(record []byte) string {
 			i++
 			words = append(words, strconv.Itoa(int(record[i])))
 		} else {
-			words = append(words, map[byte]string{markFar: "?", markMore: "...", markClose: "}", markOpen: "{"}[record[i]])
+			words = append(words, markTexts[record[i]])
 		}
 	}
 	return "(" + strings.NewReplacer("{, ", "{", ", }", "}").Replace(strings.Join(words, ", ")) + ")"
@@ -70,11 +72,14 @@ func (f *File) checkLayout(fn Func, params []Value) error {
 		params = params[1:]
 	}
 	var w layoutWriter
-	for i := 0; i < len(params) && w.add(params[i].Type, params[i].offset, 0); {
-		i++
+	for _, p := range params {
+		if !w.add(p.Type, p.offset, 0) {
+			break
+		}
 	}
 	if !bytes.Equal(record, w.record) {
-		return fmt.Errorf("the sizes of its arguments are %s where its signature needs %s", describeLayout(record), describeLayout(w.record))
+		return fmt.Errorf("the sizes of its arguments are %s where its signature needs %s",
+			describeLayout(record), describeLayout(w.record))
 	}
 	return nil
 }
@@ -85,7 +90,7 @@ type layoutWriter struct {
 	words  int
 }
 
-// add reports whether there is room for more.
+// add appends a value of some type, and reports whether there is room for more.
 func (w *layoutWriter) add(t *Type, offset, depth int) bool {
 	parts, composite := partsOf(t)
 	switch {
@@ -102,8 +107,10 @@ func (w *layoutWriter) add(t *Type, offset, depth int) bool {
 		w.record = append(w.record, markOpen, markClose)
 	default:
 		w.record = append(w.record, markOpen)
-		for i := 0; i < len(parts) && w.add(parts[i].Type, offset+parts[i].Offset, depth+1); {
-			i++
+		for _, part := range parts {
+			if !w.add(part.Type, offset+part.Offset, depth+1) {
+				break
+			}
 		}
 		w.record = append(w.record, markClose)
 		return true
@@ -121,7 +128,8 @@ func partsOf(t *Type) (parts []Field, composite bool) {
 		parts, _ = t.parts() // with an error the layouts differ
 		return parts, true
 	case reflect.Array:
-		if elem, _ = t.Elem(); elem != nil {
+		elem, _ = t.Elem()
+		if elem != nil {
 			count = min(t.Len, shownWords+1)
 		}
 	case reflect.Complex64, reflect.Complex128:

@@ -26,14 +26,17 @@ func (f *File) findModule() (module, error) {
 	var start insn.Addr
 	header, tries := make([]byte, funcHeaderSize), 0
 	err := f.scanData(elf.SHF_WRITE, func(b []byte, at insn.Addr) {
-		if start != 0 || len(b) < 16 || at%8 != 0 || tries == maxTries {
+		finished := start != 0 || tries == maxTries
+		if finished || len(b) < 16 || at%8 != 0 {
 			return
 		}
 		table, names := le.Uint64(b), le.Uint64(b[8:])-le.Uint64(b)
-		if names < funcHeaderSize || names > 128 || names%8 != 0 || table%8 != 0 {
+		aligned := names%8 == 0 && table%8 == 0
+		if names < funcHeaderSize || names > 128 || !aligned {
 			return
 		}
-		if tries++; f.read(header, insn.Addr(table)) == nil && le.Uint32(header) == funcTableMagic && header[7] == 8 && le.Uint64(header[32:]) == names {
+		tries++
+		if err := f.read(header, insn.Addr(table)); err == nil && isFuncHeader(header, names) {
 			start = at
 		}
 	})
@@ -51,11 +54,23 @@ func (f *File) findModule() (module, error) {
 		return module{}, err
 	}
 	word := func(i int) insn.Addr { return insn.Addr(le.Uint64(words[8*i:])) }
-	m := module{text: word(text), etext: word(etext), start: start, types: word(types), table: word(0), etable: word(records) + word(records+1)}
-	if _, err := f.Offset(m.text); err != nil || word(minpc) < m.text || word(minpc) >= m.etext || m.etable < m.table+funcHeaderSize || m.table+funcHeaderSize < m.table {
+	m := module{
+		text: word(text), etext: word(etext), start: start, types: word(types),
+		table: word(0), etable: word(records) + word(records+1),
+	}
+	headerEnd := m.table + funcHeaderSize
+	textFits := m.text <= word(minpc) && word(minpc) < m.etext
+	tableFits := m.table <= headerEnd && headerEnd <= m.etable
+	if _, err := f.Offset(m.text); err != nil || !textFits || !tableFits {
 		return module{}, errors.New("the layout of its module data is unknown")
 	}
 	return m, nil
+}
+
+// isFuncHeader reports whether some bytes are the header of a function table for 8-byte
+// pointers, whose names lie at the given offset.
+func isFuncHeader(header []byte, names uint64) bool {
+	return le.Uint32(header) == funcTableMagic && header[7] == 8 && le.Uint64(header[32:]) == names
 }
 
 // funcDataBase returns the address that functions' data count from. The module

@@ -7,7 +7,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
-// GLayout is where runtime.g keeps what identifies a call.
+// A GLayout has the offsets in runtime.g, the runtime's record of a goroutine, of the fields
+// that identify a call: the goroutine's number, that of its parent, and the top of its stack.
 type GLayout struct{ GoID, ParentGoID, StackHi int }
 
 // A fieldFinder gathers the errors of several searches.
@@ -27,11 +28,16 @@ func (ff *fieldFinder) offset(typeName string, path ...string) int {
 // GLayout reads the layout from the binary, since it changes between releases.
 func (f *File) GLayout() (GLayout, error) {
 	ff := fieldFinder{file: f}
-	g := GLayout{GoID: ff.offset("runtime.g", "goid"), ParentGoID: ff.offset("runtime.g", "parentGoid"), StackHi: ff.offset("runtime.g", "stack", "hi")}
+	g := GLayout{
+		GoID:       ff.offset("runtime.g", "goid"),
+		ParentGoID: ff.offset("runtime.g", "parentGoid"),
+		StackHi:    ff.offset("runtime.g", "stack", "hi"),
+	}
 	return g, ff.err
 }
 
-// A Runtime is what it takes to read, from outside, what goroutines are doing.
+// A Runtime has the offsets of fields and the addresses of variables in the Go runtime that
+// are needed to read, from another process, what its goroutines are doing.
 type Runtime struct {
 	G struct {
 		GLayout
@@ -54,7 +60,7 @@ const maxGBytes = 4096
 
 // Runtime reads the layouts from type descriptors, and finds variables by the code
 // that uses them.
-func (f *File) Runtime() (_ *Runtime, err error) {
+func (f *File) Runtime() (*Runtime, error) {
 	r, ff := &Runtime{}, fieldFinder{file: f}
 	g := &r.G
 	g.GLayout, ff.err = f.GLayout()
@@ -63,20 +69,33 @@ func (f *File) Runtime() (_ *Runtime, err error) {
 		g.Bytes = max(g.Bytes, offset+8)
 		return offset
 	}
-	g.StackLo, g.M, g.Status, g.WaitReason, g.GoPC = in("stack", "lo"), in("m"), in("atomicstatus"), in("waitreason"), in("gopc")
-	g.SP, g.PC, g.FP, g.LR, g.SyscallSP, g.SyscallPC = in("sched", "sp"), in("sched", "pc"), in("sched", "bp"), in("sched", "lr"), in("syscallsp"), in("syscallpc")
-	if g.Bytes = max(g.Bytes, g.GoID+8, g.ParentGoID+8, g.StackHi+8); g.Bytes > maxGBytes {
+	g.StackLo, g.M, g.GoPC = in("stack", "lo"), in("m"), in("gopc")
+	g.Status, g.WaitReason = in("atomicstatus"), in("waitreason")
+	g.SP, g.PC, g.FP, g.LR = in("sched", "sp"), in("sched", "pc"), in("sched", "bp"), in("sched", "lr")
+	g.SyscallSP, g.SyscallPC = in("syscallsp"), in("syscallpc")
+	g.Bytes = max(g.Bytes, g.GoID+8, g.ParentGoID+8, g.StackHi+8)
+	if g.Bytes > maxGBytes {
 		return nil, errors.New("its runtime.g is larger than any release's")
 	}
-	r.ThreadID, r.PStatus, r.PMarkMode = ff.offset("runtime.m", "procid"), ff.offset("runtime.p", "status"), ff.offset("runtime.p", "gcMarkWorkerMode")
+	r.ThreadID = ff.offset("runtime.m", "procid")
+	r.PStatus = ff.offset("runtime.p", "status")
+	r.PMarkMode = ff.offset("runtime.p", "gcMarkWorkerMode")
 	r.AllGs, r.AllPs = f.dataRefs("runtime.allgadd"), f.dataRefs("runtime.preemptall")
 	for _, at := range f.dataRefs("runtime.waitReason.String", "runtime.goroutineheader") {
-		if names := f.strings(at); slices.Contains(names, "chan receive") && slices.Contains(names, "select") && names[0] == "" && names[1] != "" {
+		if names := f.strings(at); areWaitReasons(names) {
 			r.WaitReasons = names
 			break
 		}
 	}
 	return r, ff.err
+}
+
+// areWaitReasons reports whether an array of strings is the runtime's, from its first element on.
+func areWaitReasons(names []string) bool {
+	if !slices.Contains(names, "chan receive") || !slices.Contains(names, "select") {
+		return false
+	}
+	return names[0] == "" && names[1] != ""
 }
 
 // dataRefs returns the addresses of the data that some functions use, if they exist.

@@ -56,7 +56,8 @@ func (f *File) Signature(fn Func) (Signature, error) {
 	first := uncommon + int(word(d.data, uncommon+8))
 	for i := 0; uncommon >= 0 && i < int(uint16(word(d.data, uncommon+4))); i++ {
 		at := first + i*methodSize
-		if typ := int(word(d.data, at+4)); d.plausible(typ) && strings.HasSuffix(fn.Name, "."+d.name(int(word(d.data, at)))) {
+		name, typ := int(word(d.data, at)), int(word(d.data, at+4))
+		if d.plausible(typ) && strings.HasSuffix(fn.Name, "."+d.name(name)) {
 			return d.signature(receiver, typ)
 		}
 	}
@@ -76,10 +77,11 @@ func (d *descriptors) signature(receiver, at int) (Signature, error) {
 		if i > 0 {
 			place = d.follow(list + 8*(i-1))
 		}
-		var err error
-		if types[i], err = d.typeAt(place); err != nil {
+		t, err := d.typeAt(place)
+		if err != nil {
 			return Signature{}, err
 		}
+		types[i] = t
 	}
 	return Signature{Params: slices.Clip(types[:1+params]), Results: types[1+params:]}, nil
 }

@@ -60,7 +60,8 @@ func (f *File) Source(fn Func, at insn.Addr) ([]Position, error) {
 			return nil, err
 		}
 		p.Function = terminated(t.names, le.Uint32(call[inlinedName:]))
-		calls, at = append(calls, p), fn.Entry+insn.Addr(le.Uint32(call[inlinedParent:]))
+		calls = append(calls, p)
+		at = fn.Entry + insn.Addr(le.Uint32(call[inlinedParent:]))
 	}
 	return nil, errors.New("its table of inlined calls is damaged")
 }
@@ -107,7 +108,8 @@ func (f *File) indexInlining() error {
 			for run := range t.runs(i, inlineIndexes) {
 				calls = max(calls, int(run.value)+1)
 			}
-			trees, total = append(trees, tree{i, int(offset), calls}), total+calls
+			trees = append(trees, tree{i, int(offset), calls})
+			total += calls
 			first, end = min(first, int(offset)), max(end, int(offset)+calls*inlinedSize)
 		}
 	}

@@ -22,7 +22,7 @@ type Type struct {
 	parts func() ([]Field, error)
 }
 
-// A Field is a part of a struct.
+// A Field is a field of a struct. Its offset is in bytes.
 type Field struct {
 	Name     string
 	Offset   int
@@ -76,7 +76,8 @@ func (t *Type) Select(name string) ([]Field, error) {
 		}
 		for _, f := range fields {
 			path := append(queue[i][:len(queue[i]):len(queue[i])], f)
-			switch missing.Has = append(missing.Has, f.Name); {
+			missing.Has = append(missing.Has, f.Name)
+			switch {
 			case f.Name == name && found != nil:
 				return nil, fmt.Errorf("%s has several fields named %s", t.Name, name)
 			case f.Name == name:
@@ -97,7 +98,8 @@ func fieldsAt(t *Type, path []Field) (_ []Field, err error) {
 		t = path[len(path)-1].Type
 	}
 	if t.Kind == reflect.Pointer && len(path) > 0 {
-		if t, err = t.Elem(); err != nil {
+		t, err = t.Elem()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -81,7 +81,8 @@ func decodeAMD64(code []byte, at Addr) (Inst, error) {
 	}
 	// arch/x86/kernel/uprobes.c emulates these. With a prefix some kernels
 	// refuse them, and longer NOPs are emulated only from Linux 6.16.
-	switch op := code[0]; {
+	op := code[0]
+	switch {
 	case op == opPushBP, op == opNop, op == opCall, op == opJump, op == 0xeb, op&0xf0 == 0x70:
 		inst.Emulated = true
 	case op == 0x0f:
@@ -96,7 +97,8 @@ func decodeAMD64(code []byte, at Addr) (Inst, error) {
 func barredAMD64(x x86asm.Inst) bool {
 	for _, p := range x.Prefix {
 		switch p &^ (x86asm.PrefixImplicit | x86asm.PrefixIgnored | x86asm.PrefixInvalid) {
-		case x86asm.PrefixLOCK, x86asm.PrefixES, x86asm.PrefixCS, x86asm.PrefixSS, x86asm.PrefixDS, x86asm.PrefixVEX2Bytes, x86asm.PrefixVEX3Bytes:
+		case x86asm.PrefixLOCK, x86asm.PrefixES, x86asm.PrefixCS, x86asm.PrefixSS, x86asm.PrefixDS,
+			x86asm.PrefixVEX2Bytes, x86asm.PrefixVEX3Bytes:
 			return true
 		}
 	}
@@ -171,7 +173,9 @@ func prologueAMD64(c *Code) (int, bool) {
 		case inst.Emulated && inst.Flow == Next && !e.known: // the one such is PUSH BP
 			return i, i > 0 || !c.targets[inst.Addr]
 		case inst.Flow == Branch:
-		case !e.known || e.pop != 0 || e.writes && e.dst.Loc != (Loc{Reg: r12}) && e.dst.Loc != (Loc{Reg: r13}):
+		case !e.known || e.pop != 0:
+			return 0, false
+		case e.writes && e.dst.Loc != (Loc{Reg: r12}) && e.dst.Loc != (Loc{Reg: r13}):
 			return 0, false
 		}
 	}
@@ -184,18 +188,29 @@ func scanAMD64(text []byte, at Addr, found func(Ref)) {
 	for op, flow := range map[byte]Flow{opCall: Call, opJump: Jump, opLEA: Next} {
 		for i := 0; ; i++ {
 			skip := bytes.IndexByte(text[i:], op)
-			if i += skip; skip < 0 {
+			if skip < 0 {
 				break
 			}
+			i += skip
 			start, end := i, i+5
 			if op == opLEA {
 				start, end = i-1, i+6
 			}
-			if start >= 0 && end <= len(text) && (op != opLEA || text[start]&0xfb == 0x48 && text[i+1]&0xc7 == 0x05) { // LEAQ d(IP)
-				found(Ref{From: at + Addr(start), To: at + Addr(end) + Addr(int32(binary.LittleEndian.Uint32(text[end-4:]))), Flow: flow})
+			if start < 0 || end > len(text) {
+				continue
+			}
+			if op != opLEA || isRelativeLEA(text[start:]) {
+				distance := int32(binary.LittleEndian.Uint32(text[end-4:]))
+				found(Ref{From: at + Addr(start), To: at + Addr(end) + Addr(distance), Flow: flow})
 			}
 		}
 	}
+}
+
+// isRelativeLEA reports whether the bytes around an LEA's opcode make it LEAQ d(IP).
+func isRelativeLEA(code []byte) bool {
+	rex, modRM := code[0], code[2]
+	return rex&0xfb == 0x48 && modRM&0xc7 == 0x05
 }
 
 func loadAMD64(code []byte, inst Inst, _ load) (l load) {
@@ -206,7 +221,8 @@ func loadAMD64(code []byte, inst Inst, _ load) (l load) {
 		}
 	}
 	dst, ok := operand(x, 0)
-	l.reg, ok = dst.Reg, ok && !dst.Stack && dst.Size >= 4
+	l.reg = dst.Reg
+	ok = ok && !dst.Stack && dst.Size >= 4
 	if n, constant := x.Args[1].(x86asm.Imm); constant && x.Op == x86asm.MOV {
 		l.sets, l.value = ok, uint64(n)
 	} else if x.Op == x86asm.LEA && l.data != 0 {

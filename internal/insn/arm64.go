@@ -46,12 +46,20 @@ func decodeARM64(code []byte, at Addr) (Inst, error) {
 		inst.effect = effect{known: true}
 	}
 	inst.Emulated = inst.Flow != Next
-	// As in arch/arm64/kernel/probes/decode-insn.c: exclusive accesses, literal loads, and
-	// exceptions and system instructions other than NOP.
-	inst.barred = w&0x3f000000 == 0x08000000 || w&0x3b000000 == 0x18000000 || w>>25 == 0xd4>>1 && w != 0xd503201f || w == 0
+	inst.barred = w == 0 || barredARM64(w)
 	return inst, nil
 }
 
+// barredARM64 follows arch/arm64/kernel/probes/decode-insn.c.
+func barredARM64(w uint32) bool {
+	const nop = 0xd503201f
+	exclusiveAccess := w&0x3f000000 == 0x08000000
+	literalLoad := w&0x3b000000 == 0x18000000
+	exceptionOrSystem := w>>25 == 0xd4>>1 && w != nop
+	return exclusiveAccess || literalLoad || exceptionOrSystem
+}
+
+// signed returns the signed number in some bits of an instruction.
 func signed(w uint32, low, bits int) int64 {
 	return int64(int32(w<<(32-low-bits)) >> (32 - bits))
 }
@@ -96,7 +104,8 @@ func loadARM64(code []byte, inst Inst, previous load) load {
 	w := binary.LittleEndian.Uint32(code)
 	l, low := load{sets: true, reg: Reg(w & 31)}, uint64(w>>10&0xfff)
 	based := previous.sets && Reg(w>>5&31) == previous.reg
-	switch page, isPage := adrp(w, inst.Addr); {
+	page, isPage := adrp(w, inst.Addr)
+	switch {
 	case isPage:
 		l.value = uint64(page)
 	case based && isAdd(w):

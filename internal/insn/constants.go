@@ -37,7 +37,8 @@ func (c *Code) DataRefs() (refs []Addr) {
 func (c *Code) ConstantString() (at Addr, length uint64, ok bool) {
 	regs := map[Reg]uint64{}
 	c.loads(func(inst Inst, l load) bool {
-		if ok = inst.Flow == Return; l.sets {
+		ok = inst.Flow == Return
+		if l.sets {
 			regs[l.reg] = l.value
 		}
 		return l.sets || inst.effect.nop

@@ -35,11 +35,12 @@ func (c *Code) withRetries(site int) (Entry, error) {
 		return Entry{}, errors.New("it begins with an instruction that the kernel cannot probe")
 	}
 	for i, inst := range c.Insts {
-		if (inst.Flow != Jump && inst.Flow != Branch) || inst.Target < c.Insts[0].Addr || inst.Target > e.Site.Addr {
+		if !inst.jumps() || inst.Target < c.Insts[0].Addr || inst.Target > e.Site.Addr {
 			continue
 		}
 		if inst.Flow != Jump || !c.followsCall(i) {
-			return Entry{}, errors.New("it loops back to its first instruction, so calls cannot be told from turns of the loop")
+			return Entry{}, errors.New("it loops back to its first instruction, " +
+				"so calls cannot be told from turns of the loop")
 		}
 		e.Retries = append(e.Retries, inst)
 	}
@@ -49,7 +50,8 @@ func (c *Code) withRetries(site int) (Entry, error) {
 // followsCall reports whether straight-line code leads from a call to
 // instruction i, as it does from the call of runtime.morestack.
 func (c *Code) followsCall(i int) bool {
-	for i--; i >= 0 && c.Insts[i].Flow == Next; {
+	i--
+	for i >= 0 && c.Insts[i].Flow == Next {
 		i--
 	}
 	return i >= 0 && c.Insts[i].Flow == Call

@@ -15,7 +15,7 @@ type Piece struct {
 	Size int
 }
 
-// effect is what an instruction does to registers and the stack. The zero
+// An effect is what an instruction does to registers and the stack. The zero
 // effect is unknown, which ends a walk.
 type effect struct {
 	known  bool
@@ -27,7 +27,10 @@ type effect struct {
 	pop    int // added to the stack pointer, after the write
 }
 
-// A Walk follows values through the instructions after a call.
+func (e effect) writesTo(r Reg) bool { return e.writes && !e.dst.Stack && e.dst.Reg == r }
+
+// A Walk follows a call's results through the instructions after the call, so that a probe
+// on one of those can still read them.
 type Walk struct {
 	// Popped is how far the stack pointer has risen since the walk began.
 	Popped int
@@ -85,7 +88,7 @@ func (w *Walk) Advance(c *Code, i int) (Inst, bool) {
 			return inst, true
 		}
 		e := inst.effect
-		if !e.known || e.writes && !e.dst.Stack && (e.dst.Reg == c.arch.G || e.dst.Reg == c.arch.SP) {
+		if !e.known || e.writesTo(c.arch.G) || e.writesTo(c.arch.SP) {
 			break
 		}
 		if e.writes {

@@ -29,7 +29,7 @@ const (
 	Return
 )
 
-// An Inst is one instruction.
+// An Inst is one machine instruction, and how the kernel would treat a probe on it.
 type Inst struct {
 	Addr   Addr
 	Len    int
@@ -48,6 +48,9 @@ type Inst struct {
 
 // End is the address of the next instruction.
 func (i Inst) End() Addr { return i.Addr + Addr(i.Len) }
+
+// jumps reports whether control may go to Target other than by a call.
+func (i Inst) jumps() bool { return i.Flow == Jump || i.Flow == Branch }
 
 // An Arch is an instruction set, and the Go compiler's conventions on it.
 type Arch struct {
@@ -132,7 +135,7 @@ func (a *Arch) Decode(code []byte, start Addr, known []Addr) (*Code, error) {
 			return nil, fmt.Errorf("the instruction at %#x: %w", at, err)
 		}
 		c.Insts = append(c.Insts, inst)
-		if (inst.Flow == Jump || inst.Flow == Branch) && inst.Target >= start && inst.Target < end {
+		if inst.jumps() && inst.Target >= start && inst.Target < end {
 			c.targets[inst.Target] = true
 		}
 		c.tables = c.tables || inst.Flow == IndirectJump

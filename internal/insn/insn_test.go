@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 )
 
@@ -47,7 +48,8 @@ func TestDoubtfulCodeIsRefused(t *testing.T) {
 }
 
 func TestReturnAfterVZEROUPPER(t *testing.T) {
-	if returns, err := mustDecode(t, AMD64, "c5f877 c3").Returns(); err != nil || len(returns) != 1 || returns[0].Addr != base+3 {
+	returns, err := mustDecode(t, AMD64, "c5f877 c3").Returns()
+	if err != nil || len(returns) != 1 || returns[0].Addr != base+3 {
 		t.Errorf("the returns are %v, %v", returns, err)
 	}
 }
@@ -80,8 +82,12 @@ func TestEntries(t *testing.T) {
 		{"an argument changes before the PUSH", mustDecode(t, AMD64, "4889d8 55 5d c3").TunedEntry, 0, 0},
 		{"arm64", mustDecode(t, ARM64, checkedARM).TunedEntry, 8, 0},
 	} {
-		if e, err := c.entry(); err != nil || e.Site.Addr != base+c.site || len(e.Retries) != c.retries || e.Site.StackCheck != (e.Site.Flow == Branch) {
+		e, err := c.entry()
+		if err != nil || e.Site.Addr != base+c.site || len(e.Retries) != c.retries {
 			t.Errorf("%s: %+v, %v", c.what, e, err)
+		}
+		if e.Site.StackCheck != (e.Site.Flow == Branch) {
+			t.Errorf("%s: StackCheck is %t", c.what, e.Site.StackCheck)
 		}
 	}
 	if _, err := mustDecode(t, AMD64, "48ffc8 75fb c3").TunedEntry(); err == nil {
@@ -111,8 +117,12 @@ func TestWalkFollowsAResult(t *testing.T) {
 	} {
 		w := NewWalk([]Piece{result})
 		_, reached := w.Advance(mustDecode(t, AMD64, c.code), 0)
-		if loc, found := w.Find(result); (reached && found) != (c.want != nil) || c.want != nil && loc != *c.want {
-			t.Errorf("%s: reached %t, found %t at %+v", what, reached, found, loc)
+		var got *Loc
+		if loc, found := w.Find(result); reached && found {
+			got = &loc
+		}
+		if diff := cmp.Diff(c.want, got); diff != "" {
+			t.Errorf("%s: the result's place differs (-want +got):\n%s", what, diff)
 		}
 	}
 }

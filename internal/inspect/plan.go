@@ -23,12 +23,13 @@ type Report struct {
 	Profile string `json:"profile"`
 	// Counters are those that the plan can give.
 	Counters []cycle.Counter `json:"counters"`
-	Sites    int             `json:"sites"`
-	Stepped  int             `json:"stepped"`
-	Spans    []Span          `json:"spans"`
+	// Sites is the number of probes, and Stepped that of those which cost a second trap.
+	Sites   int    `json:"sites"`
+	Stepped int    `json:"stepped"`
+	Spans   []Span `json:"spans"`
 }
 
-// A Span is one of the profile's. It is traced if it has functions.
+// A Span is one of the profile's spans, and what the plan made of it. It is traced if it has functions.
 type Span struct {
 	Func      string        `json:"func"`
 	Line      int           `json:"line"`
@@ -41,7 +42,7 @@ type Span struct {
 	Warnings  []string      `json:"warnings,omitempty"`
 }
 
-// Probed is a function with its probes.
+// A Probed is a function that a span selects, with the probes that see its calls begin and end.
 type Probed struct {
 	Name  string `json:"name"`
 	Sites []Site `json:"sites"`
@@ -68,18 +69,15 @@ type Read struct {
 // Describe reports on a binary. The plan may be nil.
 func Describe(path string, f *gobin.File, p *plan.Plan) *Report {
 	r := &Report{
-		Binary: cycle.Binary{Path: path, GoVersion: f.GoVersion, Arch: f.Arch.Name}, PIE: f.PIE(), Stripped: f.Stripped(),
+		Binary: cycle.Binary{Path: path, GoVersion: f.GoVersion, Arch: f.Arch.Name},
+		PIE:    f.PIE(), Stripped: f.Stripped(),
 		Counters: []cycle.Counter{}, Spans: []Span{},
 	}
 	if p == nil {
 		return r
 	}
 	r.Profile, r.Sites = p.Profile.Name, len(p.Sites)
-	for i, measured := range [...]bool{p.Measures.Tried, p.Measures.Placed, p.Measures.Placed, p.Measures.Trials, p.Measures.Trials} {
-		if measured {
-			r.Counters = append(r.Counters, cycle.CounterNames[i])
-		}
-	}
+	r.Counters = append(r.Counters, p.Measures.Counters()...)
 	sites := map[*plan.Hook][]Site{}
 	for i := range p.Sites {
 		s := &p.Sites[i]
@@ -99,7 +97,10 @@ func Describe(path string, f *gobin.File, p *plan.Plan) *Report {
 }
 
 func describeSpan(p *plan.Plan, s *profile.Span, sites map[*plan.Hook][]Site) Span {
-	out := Span{Func: s.Func, Line: s.Line, As: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Joins: s.Joins, Functions: []Probed{}}
+	out := Span{
+		Func: s.Func, Line: s.Line, As: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Joins: s.Joins,
+		Functions: []Probed{},
+	}
 	for _, h := range p.Hooks {
 		if h.Span == s {
 			slices.SortStableFunc(sites[h], func(a, b Site) int { return strings.Compare(a.Role, b.Role) })
@@ -118,7 +119,10 @@ var roles = map[plan.Verb]string{plan.Enter: "enter", plan.Returned: "exit", pla
 
 func describeSite(f *gobin.File, s *plan.Site, a plan.Action) Site {
 	holder, _ := f.FuncAt(s.Addr)
-	out := Site{Address: fmt.Sprintf("%#x", s.Addr), Offset: s.Offset, Role: roles[a.Verb], Cost: "stepped", In: holder.Name, Reads: []Read{}}
+	out := Site{
+		Address: fmt.Sprintf("%#x", s.Addr), Offset: s.Offset, In: holder.Name,
+		Role: roles[a.Verb], Cost: "stepped", Reads: []Read{},
+	}
 	if s.Emulated {
 		out.Cost = "emulated"
 	}

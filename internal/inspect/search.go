@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// A Function is what the author of a profile needs to know of one.
+// A Function is what the author of a profile needs to know of a function in a binary.
 type Function struct {
 	Name string `json:"name"`
 	// Source is empty for one that is inlined everywhere, and so has no code.
@@ -26,7 +27,7 @@ type Function struct {
 	Calls []string `json:"calls,omitempty"`
 }
 
-// Functions is the answer to a search.
+// Functions is the answer to a search for functions. Its String is the text for a terminal.
 type Functions []Function
 
 // maxFound is more than anyone reads, and bounds the time that a search takes.
@@ -35,21 +36,27 @@ const maxFound = 2000
 // matching returns the names that a pattern selects or, if there are none, those
 // that hold its text in any letter case.
 func matching(what, pattern string, names []string) ([]string, error) {
-	exact, lower := gobin.NewPattern(pattern), strings.ToLower(pattern)
-	anywhere := gobin.NewPattern("*" + lower + "*")
-	for _, matches := range []func(string) bool{exact.Matches, func(name string) bool { return anywhere.Matches(strings.ToLower(name)) }} {
-		switch found := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !matches(name) }); {
-		case len(found) > maxFound:
-			return nil, fmt.Errorf("%d %ss match %q, and the limit is %d\ngive more of the name, such as its package", len(found), what, pattern, maxFound)
-		case len(found) > 0:
-			return found, nil
-		}
+	found := filter(names, gobin.NewPattern(pattern).Matches)
+	if len(found) == 0 {
+		anywhere := gobin.NewPattern("*" + strings.ToLower(pattern) + "*")
+		found = filter(names, func(name string) bool { return anywhere.Matches(strings.ToLower(name)) })
+	}
+	if len(found) > maxFound {
+		cause := fmt.Errorf("%d %ss match %q, and the limit is %d", len(found), what, pattern, maxFound)
+		return nil, diag.WithFix(cause, "give more of the name, such as its package")
+	}
+	if len(found) > 0 {
+		return found, nil
 	}
 	fix := "give a part of its name; a * stands for any text"
 	if nearest := profile.Nearest(pattern, names); nearest != "" {
 		fix = "did you mean " + nearest + "?"
 	}
-	return nil, fmt.Errorf("no %s matches %q\n%s", what, pattern, fix)
+	return nil, diag.WithFix(fmt.Errorf("no %s matches %q", what, pattern), fix)
+}
+
+func filter(names []string, keep func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !keep(name) })
 }
 
 // FindFunctions lists the functions that match, those that are only inlined too.
@@ -109,7 +116,7 @@ type Type struct {
 	Fields []Field `json:"fields,omitempty"`
 }
 
-// A Field is a part of a struct.
+// A Field is a field of a struct Type. Its offset is in bytes.
 type Field struct {
 	Name     string `json:"name"`
 	Offset   int    `json:"offset"`
@@ -117,7 +124,7 @@ type Field struct {
 	Embedded bool   `json:"embedded,omitempty"`
 }
 
-// Types is the answer to a search.
+// Types is the answer to a search for types. Its String is the text for a terminal.
 type Types []Type
 
 // FindTypes lists the types that match.

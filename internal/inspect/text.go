@@ -23,7 +23,11 @@ func short(name string) string {
 
 func (r *Report) String() string {
 	var p page
-	traits := []string{r.GoVersion, r.Arch, map[bool]string{true: "stripped", false: "with DWARF"}[r.Stripped]}
+	debugInfo := "with DWARF"
+	if r.Stripped {
+		debugInfo = "stripped"
+	}
+	traits := []string{r.GoVersion, r.Arch, debugInfo}
 	if r.PIE {
 		traits = append(traits, "PIE")
 	}
@@ -42,13 +46,15 @@ func (r *Report) String() string {
 		counters = "none"
 	}
 	p.line("")
-	p.line("profile %s: %d spans, %d probes of which %d stepped; warnings: %d", r.Profile, len(r.Spans), r.Sites, r.Stepped, warnings)
+	p.line("profile %s: %d spans, %d probes of which %d stepped; warnings: %d",
+		r.Profile, len(r.Spans), r.Sites, r.Stepped, warnings)
 	p.line("counters: %s", counters)
 	return p.String()
 }
 
 func (p *page) span(s Span) {
-	title, traits := cycle.Tags{Level: s.Level, Phase: s.Phase}.Title(), []string{"tier " + s.Tier.String()}
+	title := cycle.Tags{Level: s.Level, Phase: s.Phase}.Title()
+	traits := []string{"tier " + s.Tier.String()}
 	if s.As == profile.Note {
 		title = "note"
 	} else if s.As != profile.Timed {
@@ -79,8 +85,8 @@ func (p *page) span(s Span) {
 	}
 }
 
-// some lists the first few names.
-func some(names []string) string {
+// firstFew lists some names, and counts the rest.
+func firstFew(names []string) string {
 	const shown = 8
 	var list []string
 	for _, name := range names[:min(len(names), shown)] {
@@ -103,13 +109,20 @@ func (all Functions) String() string {
 		if fn.Signature != "" {
 			fn.Layout = ""
 		}
-		for _, fact := range [][2]string{{"source", fn.Source}, {"signature", fn.Signature}, {"argument sizes", fn.Layout}, {"calls", some(fn.Calls)}, {inlined, some(fn.InlinedIn)}} {
-			if fact[1] != "" {
-				p.line("  %-14s  %s", fact[0], fact[1])
-			}
-		}
+		p.fact("source", fn.Source)
+		p.fact("signature", fn.Signature)
+		p.fact("argument sizes", fn.Layout)
+		p.fact("calls", firstFew(fn.Calls))
+		p.fact(inlined, firstFew(fn.InlinedIn))
 	}
 	return p.String()
+}
+
+// fact writes a labelled line, unless its value is empty.
+func (p *page) fact(label, value string) {
+	if value != "" {
+		p.line("  %-14s  %s", label, value)
+	}
 }
 
 func (all Types) String() string {
@@ -121,7 +134,10 @@ func (all Types) String() string {
 			width = max(width, len(f.Name))
 		}
 		for _, f := range t.Fields {
-			p.line("  %5d  %-*s  %s%s", f.Offset, min(width, 40), f.Name, f.Type, map[bool]string{true: " (embedded)"}[f.Embedded])
+			if f.Embedded {
+				f.Type += " (embedded)"
+			}
+			p.line("  %5d  %-*s  %s", f.Offset, min(width, 40), f.Name, f.Type)
 		}
 	}
 	return p.String()

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/profile"
@@ -20,13 +21,14 @@ type Options struct {
 	Plain bool
 }
 
-// A probed is a span of the profile that the binary has.
+// A probed is a span of the profile, one function that it selects, and the hook of the two.
 type probed struct {
 	span *profile.Span
 	fn   gobin.Func
 	hook *Hook
 }
 
+// A builder holds what Build has found so far.
 type builder struct {
 	Options
 	file    *gobin.File
@@ -72,7 +74,8 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 	for i, pr := range b.probed {
 		funcs[i] = pr.fn
 	}
-	if b.callers, err = f.FindCallers(funcs); err != nil {
+	b.callers, err = f.FindCallers(funcs)
+	if err != nil {
 		return nil, err
 	}
 	if err := b.placeAll(); err != nil {
@@ -122,12 +125,13 @@ func (b *builder) missCalls(s *profile.Span, effect string, cause error) {
 	b.missed[s] = true
 }
 
-// leaveOut notes why a span cannot be traced, if there is a cause.
+// leaveOut notes why a span cannot be traced, if there is a cause. It returns an error only for the root.
 func (b *builder) leaveOut(s *profile.Span, cause error) error {
 	switch {
 	case cause == nil:
 	case s == b.root():
-		return fmt.Errorf("its cycle, %s, cannot be traced: %w\nchoose another binary or profile; probe inspect --functions lists what this one has", b.plan.Profile.Cite(s), cause)
+		return diag.WithFix(fmt.Errorf("its cycle, %s, cannot be traced: %w", b.plan.Profile.Cite(s), cause),
+			"choose another binary or profile; probe inspect --functions lists what this one has")
 	default:
 		b.missCalls(s, "is not traced", cause)
 	}
@@ -164,17 +168,18 @@ func (b *builder) addSpan(s *profile.Span) error {
 
 func (b *builder) addFunc(s *profile.Span, fn gobin.Func) error {
 	takesTheRest := func(o *profile.Span) bool { return len(o.From) == 0 }
-	switch claims := b.claims[fn.Entry]; {
+	claims := b.claims[fn.Entry]
+	switch {
 	case fn.Assembly:
 		return errors.New("it is written in assembly")
 	case takesTheRest(s) && claims[slices.IndexFunc(claims, takesTheRest)] != s:
 		return fmt.Errorf("an earlier span takes the calls of %s", fn.Name)
 	case fn.IsClosure() && s.Calls == "":
-		b.warn(s, "may be the wrong closure", errors.New("their numbers change with the compiler, so add calls: a function that it calls"))
+		cause := errors.New("their numbers change with the compiler, so add calls: a function that it calls")
+		b.warn(s, "may be the wrong closure", cause)
 	}
 	hook, lostTags, err := b.compileHook(s, fn)
-	// A span that only times its calls is still right, unless it is not meant to show them all.
-	if drops := slices.ContainsFunc(s.Outcomes, func(o profile.Outcome) bool { return o.Drop }); err != nil && (drops || s.As != profile.Timed || s.Joins == profile.Async) {
+	if err != nil && !standsWithoutReads(s) {
 		return err
 	}
 	if err != nil {
@@ -192,6 +197,14 @@ func (b *builder) addFunc(s *profile.Span, fn gobin.Func) error {
 	return nil
 }
 
+// standsWithoutReads reports whether a span is still right if it only times its calls. It is
+// not if its values decide which calls are shown, or to which cycle they belong.
+func standsWithoutReads(s *profile.Span) bool {
+	drops := slices.ContainsFunc(s.Outcomes, func(o profile.Outcome) bool { return o.Drop })
+	return !drops && s.As == profile.Timed && s.Joins != profile.Async
+}
+
+// placeAll chooses the probes of every hook, and adds those hooks to the plan whose probes fit.
 func (b *builder) placeAll() error {
 	// Exits rely on their callers' entries, so those are all known first.
 	for _, pr := range b.probed {
@@ -250,16 +263,20 @@ func (b *builder) linkWorkers() {
 	}
 }
 
-func (b *builder) finish() (err error) {
+// finish puts the sites in order, and finds the place of each in the file.
+func (b *builder) finish() error {
 	b.plan.Sites = b.sites.sorted()
 	if len(b.plan.Sites) > MaxSites {
-		return fmt.Errorf("the profile needs %d probes, and the limit is %d", len(b.plan.Sites), MaxSites)
+		cause := fmt.Errorf("the profile needs %d probes, and the limit is %d", len(b.plan.Sites), MaxSites)
+		return diag.WithFix(cause, "narrow the wildcards of its spans, or lower --detail")
 	}
 	for i := range b.plan.Sites {
 		s := &b.plan.Sites[i]
-		if s.Offset, err = b.file.Offset(s.Addr); err != nil {
+		offset, err := b.file.Offset(s.Addr)
+		if err != nil {
 			return err
 		}
+		s.Offset = offset
 	}
 	return nil
 }

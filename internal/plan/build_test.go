@@ -8,7 +8,9 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/bintest"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
 func toy(t *testing.T, arch string, flags ...string) *gobin.File {
@@ -40,8 +42,9 @@ func planWith(t *testing.T, f *gobin.File, opts Options, spans ...string) *Plan 
 
 // exits returns the functions that hold the probes at which a function's span ends.
 func exits(f *gobin.File, p *Plan, function string) (holders []string) {
+	ends := func(a Action) bool { return a.Hook.Function == function && (a.Verb == Returned || a.Verb == Return) }
 	for _, s := range p.Sites {
-		if slices.ContainsFunc(s.Actions, func(a Action) bool { return a.Hook.Function == function && (a.Verb == Returned || a.Verb == Return) }) {
+		if slices.ContainsFunc(s.Actions, ends) {
 			holder, _ := f.FuncAt(s.Addr)
 			holders = append(holders, holder.Name)
 		}
@@ -51,13 +54,14 @@ func exits(f *gobin.File, p *Plan, function string) (holders []string) {
 
 func TestTunedSitesAreEmulated(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
-		p := planWith(t, toy(t, arch), Options{Detail: cycle.TierNode})
+		p := planWith(t, toy(t, arch), everyTier)
 		for _, s := range p.Sites {
 			if !s.Emulated {
 				t.Errorf("%s: the site of %s at %#x is stepped", arch, s.Actions[0].Hook.Function, s.Addr)
 			}
 		}
-		if len(p.Warnings) > 0 || len(p.Hooks) != len(p.Profile.Spans) || p.Measures != (Measures{true, true, true, true}) {
+		all := Measures{Tried: true, Placed: true, Trials: true, Offers: true}
+		if len(p.Warnings) > 0 || len(p.Hooks) != len(p.Profile.Spans) || p.Measures != all {
 			t.Errorf("%s: %d hooks, %+v, %q", arch, len(p.Hooks), p.Measures, p.Complaints())
 		}
 	}
@@ -66,8 +70,14 @@ func TestTunedSitesAreEmulated(t *testing.T) {
 func TestExitsAreInCallersOnlyIfAllAreKnown(t *testing.T) {
 	f := toy(t, "amd64")
 	odd := []string{"func: main.asValue", "func: main.(*first).run"}
-	tuned, plain := planWith(t, f, Options{Detail: cycle.TierNode}, odd...), planWith(t, f, Options{Detail: cycle.TierNode, Plain: true}, odd...)
-	for function, holder := range map[string]string{"main.fit": "main.walk", "main.cycle": "main.main", "main.asValue": "main.asValue", "main.(*first).run": "main.(*first).run"} {
+	tuned := planWith(t, f, everyTier, odd...)
+	plain := planWith(t, f, Options{Detail: cycle.TierNode, Plain: true}, odd...)
+	for function, holder := range map[string]string{
+		"main.fit":          "main.walk",
+		"main.cycle":        "main.main",
+		"main.asValue":      "main.asValue",
+		"main.(*first).run": "main.(*first).run",
+	} {
 		if got := exits(f, tuned, function); !slices.Equal(got, []string{holder}) {
 			t.Errorf("%s ends in %q, want %s", function, got, holder)
 		}
@@ -80,8 +90,10 @@ func TestExitsAreInCallersOnlyIfAllAreKnown(t *testing.T) {
 func TestWhatCannotBeTracedIsNamed(t *testing.T) {
 	f, stripped := toy(t, "amd64"), toy(t, "amd64", bintest.Strip)
 	const asValue = `func: main.asValue, signature: "func(*main.app) bool", `
+	const misspelt = "has no name: arg0.nam: main.app has no field nam; did you mean name?"
 	check := func(f *gobin.File, span, warning string) {
-		if got := planWith(t, f, Options{Detail: cycle.TierNode}, span).Complaints(); len(got) != 1 || !strings.Contains(got[0], warning) || !strings.Contains(got[0], "(toy.yaml:") {
+		got := planWith(t, f, everyTier, span).Complaints()
+		if len(got) != 1 || !strings.Contains(got[0], warning) || !strings.Contains(got[0], "(toy.yaml:") {
 			t.Errorf("%s: stripped %t: the warnings are %q, want %q", span, f.Stripped(), got, warning)
 		}
 	}
@@ -94,7 +106,7 @@ func TestWhatCannotBeTracedIsNamed(t *testing.T) {
 		"func: main.closures.func1":                    "may be the wrong closure",
 		"func: main.closures.*, calls: main.fit":       "no such function calls main.fit",
 		"func: main.wal*":                              "an earlier span takes the calls of main.walk",
-		asValue + "name: arg0.nam":                     "has no name: arg0.nam: main.app has no field nam; did you mean name?",
+		asValue + "name: arg0.nam":                     misspelt,
 		asValue + "name: arg0.paused":                  "where a string is needed",
 		asValue + "name: receiver.name":                "no method",
 		asValue + "name: arg0.Name()":                  "no method Name for *main.app",
@@ -106,18 +118,24 @@ func TestWhatCannotBeTracedIsNamed(t *testing.T) {
 		asValue + "as: mark, withholds: arg0.name":     "is not traced: arg0.name: it is string where",
 		asValue + "from: [main.cycle]":                 "not called directly from main.cycle",
 		`func: main.asValue, signature: "func(_, a *main.app) bool", name: a.name`: "its signature does not fit",
-		// These take the same room as the true ones.
-		`func: main.complain, signature: "func(_ int, a *main.app)", name: a.name`:      "its signature does not fit",
-		`func: main.(*first).run, signature: "func(*main.app) (_, ok bool)", tries: ok`: "the binary has func(*main.app) bool",
 	} {
 		check(f, span, warning)
 		check(stripped, span, warning)
 	}
+	// These signatures take the same room as the true ones.
+	for _, file := range []*gobin.File{f, stripped} {
+		check(file, `func: main.complain, signature: "func(_ int, a *main.app)", name: a.name`,
+			"its signature does not fit")
+		check(file, `func: main.(*first).run, signature: "func(*main.app) (_, ok bool)", tries: ok`,
+			"the binary has func(*main.app) bool")
+	}
 	check(f, "func: main.mixed, outcomes: [{when: result2 == 0}]", "float32")
-	check(f, `func: main.asValue, signature: "func(n *main.node) bool", name: n.name`, "the binary has func(*main.app) bool")
+	check(f, `func: main.asValue, signature: "func(n *main.node) bool", name: n.name`,
+		"the binary has func(*main.app) bool")
 	check(stripped, "func: main.asValue, name: arg0.name", "does not give its signature")
-	check(stripped, `func: main.asValue, signature: "func(a *main.ap) bool", name: a.name`, "no type main.ap; did you mean main.app?")
-	if p := planWith(t, f, Options{Detail: cycle.TierNode}, "func: main.inlined, tries: arg0"); p.Measures.Tried || !p.Measures.Placed {
+	check(stripped, `func: main.asValue, signature: "func(a *main.ap) bool", name: a.name`,
+		"no type main.ap; did you mean main.app?")
+	if p := planWith(t, f, everyTier, "func: main.inlined, tries: arg0"); p.Measures.Tried || !p.Measures.Placed {
 		t.Errorf("a counter whose span is missing is still trusted: %+v", p.Measures)
 	}
 }
@@ -134,6 +152,8 @@ func TestDetailLeavesOutDeeperSites(t *testing.T) {
 
 func TestSpansAreChosenByEvidence(t *testing.T) {
 	f := toy(t, "amd64", bintest.Strip)
+	const thirdFits = `func: main.complain, tries: len(arg0), ` +
+		`signature: ["func(*main.gone, int)", "func(_, _ int)", func(string)]`
 	for span, want := range map[string]string{
 		"func: main.closures.func*, calls: main.consider": "main.closures.func2",
 		"func: main.(**).run":                             "main.(*first).run main.(*second).run",
@@ -142,17 +162,33 @@ func TestSpansAreChosenByEvidence(t *testing.T) {
 		"func: main.asValue, if: main.node.free":          "main.asValue",
 		"func: main.asValue, if: main.node.weight":        "",
 		"func: main.asValue, unless: main.placement":      "",
-		`func: main.complain, signature: ["func(*main.gone, int)", "func(_, _ int)", func(string)], tries: len(arg0)`: "main.complain",
+		thirdFits: "main.complain",
 	} {
-		p := planWith(t, f, Options{Detail: cycle.TierNode}, span)
+		p := planWith(t, f, everyTier, span)
 		var got []string
 		for _, h := range p.Hooks {
 			if h.Level == "odd" {
 				got = append(got, h.Function)
 			}
 		}
-		if slices.Sort(got); strings.Join(got, " ") != want || len(p.Warnings) > 0 {
+		slices.Sort(got)
+		if strings.Join(got, " ") != want || len(p.Warnings) > 0 {
 			t.Errorf("%s: got %q, want %q; %q", span, got, want, p.Complaints())
 		}
+	}
+}
+
+func TestRootThatCannotBeTracedIsAnErrorWithAFix(t *testing.T) {
+	p, err := profile.Parse("toy.yaml", []byte("name: x\nspans: [{func: main.forever, level: root}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = Build(toy(t, "amd64"), p, everyTier)
+	const want = "its cycle, main.forever (toy.yaml:2), cannot be traced: it never returns"
+	if err == nil || err.Error() != want {
+		t.Fatalf("the error is %v, want %s", err, want)
+	}
+	if fix := diag.FixOf(err); !strings.HasPrefix(fix, "choose another binary or profile") {
+		t.Errorf("the fix is %q", fix)
 	}
 }

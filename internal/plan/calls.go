@@ -79,20 +79,27 @@ func (b *builder) split(fn gobin.Func) bool {
 	return slices.ContainsFunc(b.claims[fn.Entry], func(s *profile.Span) bool { return len(s.From) > 0 })
 }
 
+var errIndirect = errors.New("it is called through a closure or an interface, " +
+	"so its calls cannot be shared out by from")
+
 // ownCalls returns the calls that a span takes when its function is split: a
 // call goes to the first span whose from names its caller, or else to the span
 // with no from.
 func (b *builder) ownCalls(pr probed) ([]call, error) {
 	if len(pr.span.From) == 0 && b.callers[pr.fn.Entry].Indirect {
-		return nil, errors.New("it is called through a closure or an interface, so its calls cannot be shared out by from")
+		return nil, errIndirect
 	}
 	claims := b.claims[pr.fn.Entry]
 	calls, err := b.calls(pr.fn, func(callers []string) bool {
-		i := slices.IndexFunc(claims, func(s *profile.Span) bool { return b.names(s.From, callers) })
-		return i < 0 && len(pr.span.From) == 0 || i >= 0 && claims[i] == pr.span
+		i := slices.IndexFunc(claims, func(s *profile.Span) bool { return b.selects(s.From, callers) })
+		if i < 0 {
+			return len(pr.span.From) == 0
+		}
+		return claims[i] == pr.span
 	})
 	if err == nil && len(calls) == 0 {
-		err = fmt.Errorf("it is not called directly from %s", cmp.Or(strings.Join(pr.span.From, " or "), "any other function"))
+		callers := cmp.Or(strings.Join(pr.span.From, " or "), "any other function")
+		err = fmt.Errorf("it is not called directly from %s", callers)
 	}
 	return calls, err
 }

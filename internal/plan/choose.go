@@ -24,7 +24,9 @@ func Detect(f *gobin.File, profiles []*profile.Profile) *profile.Profile {
 func forBinary(f *gobin.File, p *profile.Profile) *profile.Profile {
 	fitted := *p
 	fitted.Spans = slices.DeleteFunc(slices.Clone(p.Spans), func(s profile.Span) bool {
-		return s.If != "" && !has(f, p.Qualify(s.If)) || s.Unless != "" && has(f, p.Qualify(s.Unless))
+		lacksIf := s.If != "" && !has(f, p.Qualify(s.If))
+		hasUnless := s.Unless != "" && has(f, p.Qualify(s.Unless))
+		return lacksIf || hasUnless
 	})
 	return &fitted
 }
@@ -54,7 +56,8 @@ const maxMatches = 256
 // choose returns the functions that a span names, or why there is none.
 func (b *builder) choose(s *profile.Span) ([]gobin.Func, error) {
 	funcs := b.file.Match(b.pattern(s.Func))
-	if s.Calls == "" && len(funcs) > 1 && !strings.Contains(s.Func, ".func") { // a wildcard is not meant for them
+	// A wildcard selects closures only if the span asks for them.
+	if s.Calls == "" && len(funcs) > 1 && !strings.Contains(s.Func, ".func") {
 		funcs = slices.DeleteFunc(funcs, gobin.Func.IsClosure)
 	}
 	switch {
@@ -83,7 +86,8 @@ func (b *builder) explainAbsence(s *profile.Span) error {
 	case err != nil:
 		return err
 	case len(hosts) > 0:
-		return fmt.Errorf("it is inlined everywhere, such as in %s: trace a function that it calls, or its caller", hosts[0].Name)
+		return fmt.Errorf("it is inlined everywhere, such as in %s: trace a function that it calls, or its caller",
+			hosts[0].Name)
 	}
 	var names []string
 	b.file.Funcs(func(name string) bool {
@@ -99,13 +103,17 @@ func (b *builder) inlinedCalls(s *profile.Span) ([]gobin.Func, error) {
 	hosts, err := b.file.InlinedIn(b.pattern(s.Func))
 	return slices.DeleteFunc(hosts, func(host gobin.Func) bool {
 		callees, _ := b.file.Callees(host)
-		return len(s.From) > 0 && !b.names(s.From, append(callees, host.Name)) || s.Calls != "" && !b.names([]string{s.Calls}, callees)
+		otherCaller := len(s.From) > 0 && !b.selects(s.From, append(callees, host.Name))
+		otherClosure := s.Calls != "" && !b.selects([]string{s.Calls}, callees)
+		return otherCaller || otherClosure
 	}), err
 }
 
-// names reports whether one of the patterns selects one of the functions.
-func (b *builder) names(patterns, functions []string) bool {
-	return slices.ContainsFunc(patterns, func(p string) bool { return slices.ContainsFunc(functions, b.pattern(p).Matches) })
+// selects reports whether one of the patterns selects one of the functions.
+func (b *builder) selects(patterns, functions []string) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool {
+		return slices.ContainsFunc(functions, b.pattern(p).Matches)
+	})
 }
 
 func (b *builder) landmarks() (l Landmarks) {

@@ -26,13 +26,16 @@ func (b *builder) bareHook(s *profile.Span, fn gobin.Func) *Hook {
 	// Cycles carry the name, and must not keep the binary's whole table alive by it.
 	name := strings.Clone(strings.ToValidUTF8(fn.Name, "\uFFFD"))
 	h := &Hook{
-		Span: s, Function: name, Shape: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Joins: s.Joins, Root: s == b.root(), Waits: s.As == profile.Timed,
-		Name: NoSlot, Key: NoSlot, Parent: NoSlot, Tries: NoSlot, Offers: NoSlot, Withholds: NoSlot, PlacedRequest: NoSlot, PlacedNode: NoSlot,
+		Span: s, Function: name, Shape: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Joins: s.Joins,
+		Root: s == b.root(), Waits: s.As == profile.Timed,
+		Name: NoSlot, Key: NoSlot, Parent: NoSlot, Tries: NoSlot, Offers: NoSlot, Withholds: NoSlot,
+		PlacedRequest: NoSlot, PlacedNode: NoSlot,
 	}
 	if s.Joins == profile.Worker {
 		parent := value{start: insn.Piece{Loc: insn.Loc{Reg: b.file.Arch.G}, Size: 8}, hops: 1, size: 8}
 		parent.path[0] = int32(b.plan.G.ParentGoID)
-		h.Parent, h.values, h.Exprs = 0, []value{parent}, []string{"parent(g)"}
+		h.Parent = 0
+		h.values, h.Exprs = []value{parent}, []string{"parent(g)"}
 	}
 	return h
 }
@@ -42,12 +45,15 @@ func (b *builder) bareHook(s *profile.Span, fn gobin.Func) *Hook {
 func (b *builder) compileHook(s *profile.Span, fn gobin.Func) (_ *Hook, lostTags map[string]error, _ error) {
 	h := b.bareHook(s, fn)
 	c := compiler{builder: b, hook: h, lostTags: map[string]error{}}
-	if c.scope = newScope(typeFinder{file: b.file, profile: b.plan.Profile}, s, fn); c.scope.err != nil && s.Reads() {
+	c.scope = newScope(typeFinder{file: b.file, profile: b.plan.Profile}, s, fn)
+	if c.scope.err != nil && s.Reads() {
 		return nil, nil, c.scope.err
 	}
 	h.Trial, h.Walks, h.Counts = s.Trial, s.Walks, s.Counts()
 	h.Name = c.tag("name", s.Name, aName)
-	h.Key, h.Tries, h.Withholds = c.slot(s.Key, anIdentity), c.slot(s.Tries, anIdentity), c.slot(s.Withholds, anInteger)
+	h.Key = c.slot(s.Key, anIdentity)
+	h.Tries = c.slot(s.Tries, anIdentity)
+	h.Withholds = c.slot(s.Withholds, anInteger)
 	if s.Offers != nil {
 		h.Offers, h.Rest = c.slot(s.Offers.Count, anInteger), s.Offers.Rest
 	}
@@ -73,7 +79,9 @@ func (c *compiler) outcome(o profile.Outcome) Outcome {
 		out.When = append(out.When, Condition{cond, c.slot(&cond.Value, need{cond.Kind, NameBytes})})
 	}
 	if o.Counts != nil {
-		out.Counts, out.Fit, out.Refused = true, c.slot(o.Counts.Fit, anInteger), c.slot(o.Counts.Refused, anInteger)
+		out.Counts = true
+		out.Fit = c.slot(o.Counts.Fit, anInteger)
+		out.Refused = c.slot(o.Counts.Refused, anInteger)
 	}
 	return out
 }
@@ -86,7 +94,7 @@ func (t *Text) need(otherwise need) need {
 	return otherwise
 }
 
-// tag is like slot, but the span stands without it.
+// tag is like slot, but an expression that does not fit is only noted in lostTags.
 func (c *compiler) tag(name string, e *profile.Expr, n need) Slot {
 	if c.err != nil {
 		return NoSlot
@@ -94,11 +102,14 @@ func (c *compiler) tag(name string, e *profile.Expr, n need) Slot {
 	before := *c.hook
 	slot := c.slot(e, n)
 	if c.err != nil {
-		*c.hook, c.lostTags[name], c.err = before, c.err, nil
+		*c.hook = before
+		c.lostTags[name] = c.err
+		c.err = nil
 	}
 	return slot
 }
 
+// slot compiles an expression, which may be nil. If it does not fit, c.err says why.
 func (c *compiler) slot(e *profile.Expr, n need) Slot {
 	if e == nil || c.err != nil {
 		return NoSlot
@@ -131,7 +142,8 @@ func (c *compiler) wantsText(n need) bool {
 
 func (c *compiler) term(t *profile.Term, n need) Slot {
 	p, err := c.follow(t)
-	if c.err = err; err != nil {
+	if err != nil {
+		c.err = err
 		return NoSlot
 	}
 	f := Formula{Late: p.result}
@@ -141,12 +153,14 @@ func (c *compiler) term(t *profile.Term, n need) Slot {
 	}
 	if t.Method == "" {
 		slot := c.read(p, n)
-		if f.Parts = []Part{{Slot: slot}}; f.Guards == nil {
+		if f.Guards == nil {
 			return slot
 		}
+		f.Parts = []Part{{Slot: slot}}
 		return c.formula(f, p.text, n)
 	}
-	if f.Parts = []Part{c.method(p, t.Method)}; !c.wantsText(n) {
+	f.Parts = []Part{c.method(p, t.Method)}
+	if !c.wantsText(n) {
 		return NoSlot
 	}
 	return c.formula(f, p.text+"."+t.Method+"()", n)
@@ -160,7 +174,8 @@ func (c *compiler) method(p path, name string) Part {
 	} else if _, hash, err := c.file.NamedType(p.to.Name); err == nil {
 		part.Literal = part.constants[hash]
 	}
-	if c.err == nil && (len(part.constants) == 0 || !part.ByType && part.Literal == "") {
+	answered := len(part.constants) > 0 && (part.ByType || part.Literal != "")
+	if c.err == nil && !answered {
 		c.err = fmt.Errorf("the binary has no method %s for %s", name, p.to.Name)
 	}
 	return part
@@ -190,13 +205,15 @@ func (c *compiler) formula(f Formula, text string, n need) Slot {
 	for _, part := range f.Parts {
 		f.Late = f.Late || part.Slot != NoSlot && c.hook.values[part.Slot].result
 	}
-	var isNew bool
-	if f.Slot, isNew = c.add(value{formula: text, capacity: n.capacity, result: f.Late}, text); isNew {
+	slot, isNew := c.add(value{formula: text, capacity: n.capacity, result: f.Late}, text)
+	if isNew {
+		f.Slot = slot
 		c.hook.Formulas = append(c.hook.Formulas, f)
 	}
-	return f.Slot
+	return slot
 }
 
+// add returns the slot of a value. Equal values share one.
 func (c *compiler) add(v value, text string) (_ Slot, isNew bool) {
 	h := c.hook
 	i := slices.Index(h.values, v)

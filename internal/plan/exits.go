@@ -24,7 +24,8 @@ func (b *builder) exitsInCallers(h *Hook, calls []call) ([]probe, bool) {
 			// this caller pays it.
 			w := insn.NewWalk(results)
 			at, plain := w.First(c.code, c.index+1)
-			if found, ok = b.exitAt(h, c, at, w); !ok || !plain {
+			found, ok = b.exitAt(h, c, at, w)
+			if !ok || !plain {
 				return nil, false
 			}
 		}
@@ -44,7 +45,10 @@ func (b *builder) emulatedExits(h *Hook, c call, w *insn.Walk, tails int) ([]pro
 		return b.exitAt(h, c, at, w)
 	}
 	outer, known := b.allCalls(c.caller)
-	if !known || tails == 0 || !b.guards(c, h) || !b.endsThereToo(c.caller, outer, tails-1) {
+	if !known || tails == 0 {
+		return nil, false
+	}
+	if !b.guards(c, h) || !b.endsThereToo(c.caller, outer, tails-1) {
 		return nil, false
 	}
 	w.Popped += b.file.Arch.CallPush

@@ -6,7 +6,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// A Slot is an index into the values of one call.
+// A Slot is an index into the values that are read of one call, or worked out from those.
 type Slot int8
 
 // NoSlot stands for a value that is not read.
@@ -42,6 +42,7 @@ type Hook struct {
 	// Key ties async work to its cycle. Parent is the goroutine that started a worker's.
 	Key, Parent Slot
 
+	// These are the profile's keys of the same names; see profile.Span.
 	Tries, Offers, Withholds  Slot
 	PlacedRequest, PlacedNode Slot
 	Trial                     bool
@@ -76,7 +77,8 @@ type Condition struct {
 	Slot Slot
 }
 
-// Text is fixed words, or the text in a slot, or the name of the number in one.
+// A Text is a state or an info: fixed words, the text in a slot, or the name that Enum has
+// for the number in a slot.
 type Text struct {
 	Literal string
 	Slot    Slot
@@ -93,14 +95,15 @@ type Formula struct {
 	Parts  []Part
 }
 
-// A Guard holds if the number in a slot is some value or, with OrMore, above it.
+// A Guard is a check that a Formula depends on, such as that a slice has the element that is
+// read. It holds if the number in Slot equals Is or, with OrMore, is above it.
 type Guard struct {
 	Slot   Slot
 	Is     int64
 	OrMore bool
 }
 
-// A Part is fixed words, or a slot.
+// A Part is a piece of a Formula: fixed words, or the value in a slot.
 type Part struct {
 	Literal string
 	Slot    Slot

@@ -54,7 +54,7 @@ func (b *builder) lostNamingNote(s *profile.Span) bool {
 		if note.As != profile.Note || note.Name == nil || !lost {
 			continue
 		}
-		if len(note.From) == 0 || b.names(note.From, []string{p.Qualify(s.Func)}) {
+		if len(note.From) == 0 || b.selects(note.From, []string{p.Qualify(s.Func)}) {
 			return true
 		}
 	}

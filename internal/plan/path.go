@@ -59,7 +59,8 @@ func (in *scope) follow(t *profile.Term) (path, error) {
 	operand, result, err := in.operand(t.Root)
 	p := path{operand: operand, result: result, offsets: []int{0}, to: operand.Type, text: t.Root}
 	for _, step := range t.Steps {
-		switch text := p.text; {
+		text := p.text
+		switch {
 		case err != nil:
 		case step.Field != "":
 			p, err = p.anyField(step.Field, in.types.profile.Fields[step.Field])
@@ -102,7 +103,8 @@ func (p path) field(name string) (path, error) {
 		return p, err
 	}
 	if p.to.Kind == reflect.Interface {
-		return p, fmt.Errorf("%s is an interface: say what it holds first, as in %s.(*main.Job).%s", p.to.Name, p.text, name)
+		return p, fmt.Errorf("%s is an interface: say what it holds first, as in %s.(*main.Job).%s",
+			p.to.Name, p.text, name)
 	}
 	fields, err := p.to.Select(name)
 	if missing, ok := errors.AsType[*gobin.NoFieldError](err); ok {
@@ -130,7 +132,8 @@ func (p path) dynamicType() (path, error) {
 	if p.to.Kind != reflect.Interface {
 		return p, fmt.Errorf("%s is %s, which is no interface", p.text, p.to.Name)
 	}
-	if p.text = "type(" + p.text + ")"; p.to.HasMethods {
+	p.text = "type(" + p.text + ")"
+	if p.to.HasMethods {
 		p = p.behind(gobin.ItabType, nil)
 	}
 	return p.behind(gobin.TypeHash, hashType), nil
@@ -142,7 +145,7 @@ func (p path) assert(f *gobin.File, t *gobin.Type) (path, error) {
 		return p, nil
 	}
 	hash, err := p.dynamicType()
-	if err = cmp.Or(err, described(t)); err != nil {
+	if err := cmp.Or(err, described(t)); err != nil {
 		return p, err
 	}
 	if t.Kind != reflect.Pointer {
@@ -153,7 +156,8 @@ func (p path) assert(f *gobin.File, t *gobin.Type) (path, error) {
 }
 
 func (p path) index(i int) (path, error) {
-	if p.to.Kind != reflect.Slice && p.to.Kind != reflect.Array || p.to.Kind == reflect.Array && i >= p.to.Len {
+	inArray := p.to.Kind == reflect.Array && i < p.to.Len
+	if p.to.Kind != reflect.Slice && !inArray {
 		return p, fmt.Errorf("%s is %s, which has no element %d", p.text, p.to.Name, i)
 	}
 	elem, err := p.to.Elem()

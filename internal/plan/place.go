@@ -59,7 +59,8 @@ func (b *builder) place(pr probed) (probes []probe, err error) {
 	split := b.split(pr.fn)
 	calls, known := b.allCalls(pr.fn)
 	if split {
-		if calls, err = b.ownCalls(pr); err != nil {
+		calls, err = b.ownCalls(pr)
+		if err != nil {
 			return nil, err
 		}
 		known = true
@@ -71,7 +72,8 @@ func (b *builder) place(pr probed) (probes []probe, err error) {
 			probes, inCallers = b.exitsInCallers(pr.hook, calls)
 		}
 		if !inCallers {
-			if probes, err = b.exitsAtReturns(pr); err != nil {
+			probes, err = b.exitsAtReturns(pr)
+			if err != nil {
 				return nil, err
 			}
 		}

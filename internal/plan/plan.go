@@ -45,7 +45,7 @@ type Plan struct {
 	Kinds []cycle.Kind
 	// Detail is the deepest tier that has a site.
 	Detail cycle.Tier
-	// Measures says which counters can be trusted: none whose spans were left out.
+	// Measures says which counters can be trusted. One whose span was left out cannot.
 	Measures  Measures
 	Warnings  []Warning
 	Landmarks Landmarks
@@ -64,7 +64,7 @@ type Warning struct {
 	Text string
 }
 
-// Complaints words the warnings, each with its span.
+// Complaints returns each warning as a sentence that begins with its span.
 func (p *Plan) Complaints() (all []string) {
 	for _, w := range p.Warnings {
 		all = append(all, p.Profile.Cite(w.Span)+" "+w.Text)
@@ -77,8 +77,8 @@ func (p *Plan) Joins(how profile.Join) bool {
 	return slices.ContainsFunc(p.Hooks, func(h *Hook) bool { return h.Joins == how })
 }
 
-// Levels returns that of the first span which tries a request, and that of the first
-// other which is a trial.
+// Levels returns the levels of requests and of nodes. The first is that of the first span
+// that tries a request, and the second that of the first trial at another level.
 func (p *Plan) Levels() (l cycle.Levels) {
 	for _, s := range p.Profile.Spans {
 		if s.Tries != nil && l.Request == "" {
@@ -104,7 +104,21 @@ type Measures struct {
 	Offers bool
 }
 
-// A Site is one probe.
+// Counters lists the counters that a plan with these measures gives, if all tiers are armed.
+func (m Measures) Counters() (counters []cycle.Counter) {
+	if m.Tried {
+		counters = append(counters, cycle.RequestsTried)
+	}
+	if m.Placed {
+		counters = append(counters, cycle.RequestsPlaced, cycle.NodesUsed)
+	}
+	if m.Trials {
+		counters = append(counters, cycle.NodeTrials, cycle.NodesRejected)
+	}
+	return counters
+}
+
+// A Site is one probe: an instruction, the values to read there, and what a hit means.
 type Site struct {
 	Addr   insn.Addr
 	Offset gobin.FileOffset
@@ -134,7 +148,7 @@ type Read struct {
 	At int
 }
 
-// Verb is what a hit means. At one site, verbs take effect in this order.
+// A Verb is what a hit of a probe says about a call. At one site, verbs take effect in this order.
 type Verb uint8
 
 // The meanings of a hit.
@@ -146,7 +160,7 @@ const (
 	Unwind // the goroutine is ending
 )
 
-// An Action is one meaning of a hit.
+// An Action is what a hit of a site means for one hook. A site may have several.
 type Action struct {
 	Verb Verb
 	Hook *Hook

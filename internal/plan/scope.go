@@ -39,18 +39,25 @@ func newScope(types typeFinder, s *profile.Span, fn gobin.Func) scope {
 
 	actual, err := types.file.Signature(fn)
 	if len(s.Signature) == 0 {
-		if in.err = err; err == nil {
+		switch {
+		case err == nil:
 			in.frame, in.err = types.file.Frame(fn, actual)
-		} else if errors.Is(err, gobin.ErrUndescribed) {
+		case errors.Is(err, gobin.ErrUndescribed):
 			in.err = fmt.Errorf("%w: add one to the span", err)
+		default:
+			in.err = err
 		}
 		return in
 	}
 	known := err == nil && len(actual.Params) >= len(hidden)
 	for i := range s.Signature {
-		declared := gobin.Signature{Params: append(slices.Clone(hidden), in.declare(s.Signature[i].Params)...), Results: in.declare(s.Signature[i].Results)}
+		declared := gobin.Signature{
+			Params:  slices.Concat(hidden, in.declare(s.Signature[i].Params)),
+			Results: in.declare(s.Signature[i].Results),
+		}
 		if known {
-			declared, err = actual, compare(declared, actual, len(hidden))
+			err = compare(declared, actual, len(hidden))
+			declared = actual
 		} else {
 			err = checkDescribed(s, declared, len(hidden))
 		}
@@ -85,7 +92,8 @@ func checkDescribed(s *profile.Span, declared gobin.Signature, hidden int) error
 }
 
 func compare(declared, actual gobin.Signature, hidden int) error {
-	if slices.EqualFunc(declared.Params[hidden:], actual.Params[hidden:], agrees) && slices.EqualFunc(declared.Results, actual.Results, agrees) {
+	paramsAgree := slices.EqualFunc(declared.Params[hidden:], actual.Params[hidden:], agrees)
+	if paramsAgree && slices.EqualFunc(declared.Results, actual.Results, agrees) {
 		return nil
 	}
 	return fmt.Errorf("the binary has %s", gobin.Signature{Params: actual.Params[hidden:], Results: actual.Results})

@@ -9,7 +9,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
-// siteTable gathers probes by address, so that one trap serves them all.
+// A siteTable gathers probes by address, so that one trap serves them all.
 type siteTable map[insn.Addr]Site
 
 // add takes all of the probes or, if one does not fit, none.
@@ -21,11 +21,15 @@ func (t siteTable) add(probes []probe) error {
 			s, ok = t[p.at.Addr]
 		}
 		if !ok {
-			s = Site{Addr: p.at.Addr, Tier: p.hook.Tier, Emulated: p.at.Emulated, StackCheck: p.at.StackCheck, Bytes: HeaderBytes}
+			s = Site{
+				Addr: p.at.Addr, Tier: p.hook.Tier, Bytes: HeaderBytes,
+				Emulated: p.at.Emulated, StackCheck: p.at.StackCheck,
+			}
 		}
 		s.addProbe(p)
 		if len(s.Reads) > MaxReads || s.Bytes > MaxRecord {
-			return fmt.Errorf("its probe at %#x would read more than %d values or %d bytes", s.Addr, MaxReads, MaxRecord)
+			return fmt.Errorf("its probe at %#x would read more than %d values or %d bytes",
+				s.Addr, MaxReads, MaxRecord)
 		}
 		changed[s.Addr] = s
 	}
@@ -44,7 +48,8 @@ func (s *Site) addProbe(p probe) {
 		if p.arch.CallPush > 0 {
 			address = Read{Reg: p.arch.SP, Hops: 1, Size: 8}
 		}
-		a.Caller = &CallerCheck{Return: s.AddRead(address), PC: s.AddRead(Read{Reg: p.arch.PC, Size: 8}), Exhaustive: p.exhaustive}
+		pc := Read{Reg: p.arch.PC, Size: 8}
+		a.Caller = &CallerCheck{Return: s.AddRead(address), PC: s.AddRead(pc), Exhaustive: p.exhaustive}
 		for _, c := range p.callers {
 			a.Caller.Distances = append(a.Caller.Distances, int64(c.inst().End()-s.Addr))
 		}
@@ -56,7 +61,8 @@ func (s *Site) addProbe(p probe) {
 // returns its index.
 func (s *Site) AddRead(r Read) int {
 	for i, have := range s.Reads {
-		if have.At = 0; have == r {
+		have.At = 0
+		if have == r {
 			return i
 		}
 	}

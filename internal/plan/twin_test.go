@@ -35,7 +35,8 @@ func (l linking) build(t *testing.T, root bintest.Toolchain, ldflags string) *os
 	}
 	exe := root.Build(t, env, "-buildmode="+l.mode, "-ldflags="+l.ldflags+ldflags)
 	if l.patched && ldflags != "" {
-		if said, err := exec.Command("patchelf", "--force-rpath", "--set-rpath", "/opt/lib", exe.Name()).CombinedOutput(); err != nil {
+		patchelf := exec.Command("patchelf", "--force-rpath", "--set-rpath", "/opt/lib", exe.Name())
+		if said, err := patchelf.CombinedOutput(); err != nil {
 			t.Fatalf("patchelf: %v\n%s", err, said)
 		}
 	}
@@ -44,12 +45,19 @@ func (l linking) build(t *testing.T, root bintest.Toolchain, ldflags string) *os
 
 // What is found in a stripped binary must equal what its twin's DWARF gives.
 func TestStrippedEqualsItsTwin(t *testing.T) {
-	roots, linkings := []string{""}, []linking{{name: "static", arch: "amd64", mode: "exe"}, {name: "PIE", arch: "amd64", mode: "pie"}, {name: "arm64", arch: "arm64", mode: "exe"}}
+	roots := []string{""}
+	linkings := []linking{
+		{name: "static", arch: "amd64", mode: "exe"},
+		{name: "PIE", arch: "amd64", mode: "pie"},
+		{name: "arm64", arch: "arm64", mode: "exe"},
+	}
 	if *toolchains != "" {
 		roots = strings.Fields(*toolchains)
 		linkings = append(linkings,
-			linking{name: "arm64 PIE", arch: "arm64", mode: "pie"}, linking{name: "patchelf", arch: "amd64", mode: "pie", patched: true},
-			linking{name: "external", arch: "amd64", mode: "exe", ldflags: "-linkmode=external"}, linking{name: "external PIE", arch: "amd64", mode: "pie", ldflags: "-linkmode=external"})
+			linking{name: "arm64 PIE", arch: "arm64", mode: "pie"},
+			linking{name: "patchelf", arch: "amd64", mode: "pie", patched: true},
+			linking{name: "external", arch: "amd64", mode: "exe", ldflags: "-linkmode=external"},
+			linking{name: "external PIE", arch: "amd64", mode: "pie", ldflags: "-linkmode=external"})
 	}
 	for _, root := range roots {
 		for _, l := range linkings {
@@ -63,7 +71,9 @@ func TestStrippedEqualsItsTwin(t *testing.T) {
 				if diff := cmp.Diff(want, sitesOf(t, stripped)); diff != "" {
 					t.Errorf("(-DWARF +stripped):\n%s", diff)
 				}
-				t.Logf("%s: %d sites, %d fields, %d frames", stripped.GoVersion, len(want), compareFields(t, whole, stripped), compareFrames(t, twin, stripped))
+				fields := compareFields(t, whole, stripped)
+				frames := compareFrames(t, twin, stripped)
+				t.Logf("%s: %d sites, %d fields, %d frames", stripped.GoVersion, len(want), fields, frames)
 			})
 		}
 	}
@@ -71,8 +81,10 @@ func TestStrippedEqualsItsTwin(t *testing.T) {
 
 func sitesOf(t *testing.T, f *gobin.File) (sites []string) {
 	p := planWith(t, f, Options{Detail: cycle.TierNode},
-		`func: main.crowded, signature: "func(_, _, _, _ []byte, _, _, s string, n *main.node) int", name: s + n.name, tries: result0`,
-		`func: main.mixed, signature: "func(_ uint8, a [2]uintptr, _ float64, p struct{n uint8; s string}) (w [2]int, s string, _ float32)", name: s, tries: "w[1]", withholds: "a[1]"`,
+		`func: main.crowded, signature: "func(_, _, _, _ []byte, _, _, s string, n *main.node) int", `+
+			`name: s + n.name, tries: result0`,
+		`func: main.mixed, signature: "func(_ uint8, a [2]uintptr, _ float64, p struct{n uint8; s string}) `+
+			`(w [2]int, s string, _ float32)", name: s, tries: "w[1]", withholds: "a[1]"`,
 		`func: main.(*second).run, tries: "arg0.requests[1].size"`,
 		`func: "main.(*heap[...]).push", signature: "func(a *main.app, label string)", name: label + a.name`,
 		"func: main.closures.func*, calls: main.consider")
@@ -94,7 +106,8 @@ func compareFields(t *testing.T, twin *os.File, stripped *gobin.File) (fields in
 	data, err := file.DWARF()
 	for r := data.Reader(); err == nil; {
 		var e *dwarf.Entry
-		if e, err = r.Next(); e == nil {
+		e, err = r.Next()
+		if e == nil {
 			break
 		}
 		name, _ := e.Val(dwarf.AttrName).(string)
@@ -130,7 +143,8 @@ func compareFrames(t *testing.T, twin, stripped *gobin.File) (frames int) {
 		}
 		if _, err := stripped.Frame(fn, sig); err == nil {
 			frames++
-		} else if misfits++; testing.Verbose() {
+		} else {
+			misfits++
 			t.Logf("%s: %v", fn.Name, err)
 		}
 	}

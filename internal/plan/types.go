@@ -24,9 +24,12 @@ type typeFinder struct {
 const maxTypeSteps = 1000
 
 var predeclared = func() map[string]*gobin.Type {
-	all := map[string]*gobin.Type{"any": gobin.Plain("any", reflect.Interface, 0), "error": gobin.Plain("error", reflect.Interface, 0)}
+	all := map[string]*gobin.Type{
+		"any":            gobin.Plain("any", reflect.Interface, 0),
+		"error":          gobin.Plain("error", reflect.Interface, 0),
+		"unsafe.Pointer": gobin.Plain("unsafe.Pointer", reflect.UnsafePointer, 0),
+	}
 	all["error"].HasMethods = true
-	all["unsafe.Pointer"] = gobin.Plain("unsafe.Pointer", reflect.UnsafePointer, 0)
 	sizes := types.SizesFor("gc", "amd64") // as on arm64
 	for kind := reflect.Bool; kind <= reflect.String; kind++ {
 		if basic, ok := types.Universe.Lookup(kind.String()).(*types.TypeName); ok {
@@ -43,7 +46,8 @@ func (f typeFinder) find(e ast.Expr) *gobin.Type { return f.typeOf(e) }
 
 func (f *typeFinder) typeOf(e ast.Expr) *gobin.Type {
 	text := types.ExprString(e)
-	if f.steps++; f.steps > maxTypeSteps {
+	f.steps++
+	if f.steps > maxTypeSteps {
 		return gobin.Unknown(text, fmt.Errorf("the type %s is nested too deeply, or refers to itself", text))
 	}
 	if t := predeclared[text]; t != nil {
@@ -83,13 +87,16 @@ func (f *typeFinder) typeOf(e ast.Expr) *gobin.Type {
 	return gobin.Unknown(text, fmt.Errorf("%s is not understood: write the type that it stands for", text))
 }
 
+// alias returns the first type that the binary has of those that a name under types stands for.
 func (f *typeFinder) alias(name string) *gobin.Type {
-	t := gobin.Unknown(name, fmt.Errorf("the type %s needs its package, as in main.%[1]s, or an entry under types", name))
+	why := fmt.Errorf("the type %s needs its package, as in main.%[1]s, or an entry under types", name)
+	t := gobin.Unknown(name, why)
 	for _, candidate := range f.profile.Types[name] {
 		if candidate.If != "" && !has(f.file, f.profile.Qualify(candidate.If)) {
 			continue
 		}
-		if t = f.typeOf(candidate.Type.Expr); described(t) == nil {
+		t = f.typeOf(candidate.Type.Expr)
+		if described(t) == nil {
 			break
 		}
 	}
@@ -100,7 +107,8 @@ func (f *typeFinder) named(name string) *gobin.Type {
 	t, _, err := f.file.NamedType(name)
 	if _, missing := errors.AsType[*gobin.NoTypeError](err); missing {
 		return gobin.Unknown(name, &missingType{f.file, name, err})
-	} else if err != nil {
+	}
+	if err != nil {
 		return gobin.Unknown(name, err)
 	}
 	return t

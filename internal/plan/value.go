@@ -42,12 +42,14 @@ var (
 )
 
 func kindOf(t *gobin.Type) profile.Kind {
-	switch k := t.Kind; {
+	k := t.Kind
+	isInteger := k >= reflect.Int && k <= reflect.Uintptr
+	switch {
 	case k == reflect.String:
 		return profile.String
 	case k == reflect.Bool && t.Size == 1:
 		return profile.Bool
-	case k >= reflect.Int && k <= reflect.Uintptr && t.Size > 0 && t.Size <= 8:
+	case isInteger && t.Size > 0 && t.Size <= 8:
 		return profile.Integer
 	case k >= reflect.Chan && k <= reflect.Slice, k == reflect.UnsafePointer:
 		return profile.Nilable
@@ -59,13 +61,15 @@ func kindOf(t *gobin.Type) profile.Kind {
 // value returns how to read what a path leads to.
 func (p path) value(n need) (v value, err error) {
 	v = value{result: p.result}
-	switch t, kind := p.to, kindOf(p.to); {
+	t, kind := p.to, kindOf(p.to)
+	switch {
 	case t.Kind == reflect.Invalid:
 		return v, described(t)
 	case n.kind == profile.Integer && (t.Kind == reflect.Slice || t.Kind == reflect.Map):
 		return v, fmt.Errorf("it is %s where an integer is needed: put len() around it", t.Name)
 	case kind == "" || n.kind != "" && n.kind != kind:
-		return v, fmt.Errorf("it is %s where %s is needed", t.Name, cmp.Or(n.kind, "a pointer, a number or a string"))
+		needed := cmp.Or(n.kind, "a pointer, a number or a string")
+		return v, fmt.Errorf("it is %s where %s is needed", t.Name, needed)
 	case kind == profile.String:
 		v.capacity = n.capacity
 	case kind == profile.Nilable:
@@ -87,7 +91,8 @@ func (p path) value(n need) (v value, err error) {
 	if v.hops > 0 || v.capacity > 0 {
 		size = 8
 	}
-	if v.start, err = p.operand.Piece(p.offsets[0], size); err == nil && v.hops == 0 && v.capacity > 0 {
+	v.start, err = p.operand.Piece(p.offsets[0], size)
+	if err == nil && v.hops == 0 && v.capacity > 0 {
 		v.length, err = p.operand.Piece(p.offsets[0]+8, 8)
 	}
 	return v, err
@@ -128,7 +133,10 @@ func (v value) read(arch *insn.Arch, find locator) (Read, bool) {
 	r.Hops += copy(r.Path[r.Hops:], v.path[:v.hops])
 	if v.length.Size > 0 {
 		length, ok := find(v.length)
-		if !ok || length.Stack != start.Stack || start.Stack && length.Offset != start.Offset+8 {
+		if !ok || length.Stack != start.Stack {
+			return Read{}, false
+		}
+		if start.Stack && length.Offset != start.Offset+8 { // A string header is read in one piece.
 			return Read{}, false
 		}
 		r.LenReg = length.Reg

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -11,68 +12,84 @@ import (
 // maxSpans is ten times what a built-in profile needs.
 const maxSpans = 512
 
+// check fills in the defaults, and returns the first mistake that can be found without a binary.
 func (p *Profile) check() error {
 	switch {
 	case p.Name == "":
-		return mistakeAt(1, "it has no name\nadd one, like name: my-scheduler")
+		return mistakeAt(1, "it has no name", "add one, like name: my-scheduler")
 	case len(p.Spans) == 0 || len(p.Spans) > maxSpans:
-		return mistakeAt(1, "it must have 1 to %d spans\nlist them under spans, the root first", maxSpans)
+		return mistakeAt(1, fmt.Sprintf("it must have 1 to %d spans", maxSpans),
+			"list them under spans, the root first")
 	}
 	for i := range p.Spans {
 		p.Spans[i].As = cmp.Or(p.Spans[i].As, Timed)
 	}
-	unclaimed := map[string]bool{}
+	taken := map[string]bool{}
 	for i := range p.Spans {
 		s := &p.Spans[i]
 		err := cmp.Or(p.checkSpan(s, i == 0), p.checkJoin(s), p.checkWithin(s), s.checkExprs(), p.checkOutcomes(s))
 		if err != nil {
 			return err
 		}
-		if len(s.From) == 0 && s.If+s.Unless == "" {
+		if len(s.From) == 0 && !s.isVersioned() {
 			calls := p.Qualify(s.Func) + " " + p.Qualify(s.Calls)
-			if unclaimed[calls] {
-				return s.mistake("func", "another span takes the same calls\ngive one of them a from")
+			if taken[calls] {
+				return s.mistake("func", "another span takes the same calls", "give one of them a from")
 			}
-			unclaimed[calls] = true
+			taken[calls] = true
 		}
 	}
 	return p.checkMeaning()
 }
 
-// mistake is an error at one of the span's keys or, if it lacks that, at its start.
-func (s *Span) mistake(key, text string) error {
-	return &mistake{cmp.Or(s.lines[key], s.Line), cmp.Or(s.Func, "a span") + ": " + text}
+// isVersioned reports whether the span is only for some binaries.
+func (s *Span) isVersioned() bool { return s.If != "" || s.Unless != "" }
+
+// mistake returns an error at one of the span's keys or, if it lacks that key, at its start.
+func (s *Span) mistake(key, text, fix string) error {
+	return mistakeAt(cmp.Or(s.lines[key], s.Line), cmp.Or(s.Func, "a span")+": "+text, fix)
+}
+
+// canBeRoot reports whether the span has none of the keys that only other spans may have.
+func (s *Span) canBeRoot() bool {
+	if s.Joins != "" || s.isVersioned() {
+		return false
+	}
+	return s.Tier == cycle.TierCycle && s.As == Timed
 }
 
 func (p *Profile) checkSpan(s *Span, root bool) error {
 	switch {
 	case s.Func == "":
-		return s.mistake("", "it has no func\nprobe inspect BINARY --functions PATTERN lists the functions")
-	case root && (s.Tier != cycle.TierCycle || s.As != Timed || s.Joins != "" || s.If+s.Unless != ""):
-		return s.mistake("", "the first span is the root, whose call is the cycle\nleave out its tier, as, joins, if and unless")
+		return s.mistake("", "it has no func", "probe inspect BINARY --functions PATTERN lists the functions")
+	case root && !s.canBeRoot():
+		return s.mistake("", "the first span is the root, whose call is the cycle",
+			"leave out its tier, as, joins, if and unless")
 	case !root && s.lines["tier"] == 0:
-		return s.mistake("", "it has no tier\nchoose node if it runs once for each node, and else object")
+		return s.mistake("", "it has no tier", "choose node if it runs once for each node, and else object")
 	case s.Level == "" && s.As != Note:
-		return s.mistake("", "it has no level\nadd one, like level: job")
+		return s.mistake("", "it has no level", "add one, like level: job")
 	case s.Level != "" && s.As == Note:
-		return s.mistake("level", "a note is no span\nleave out its level")
+		return s.mistake("level", "a note is no span", "leave out its level")
 	case s.Places != nil && (s.Places.Request == nil || s.Places.Node == nil):
-		return s.mistake("places", "places needs both a request and a node")
+		return s.mistake("places", "places needs both a request and a node", "")
 	case s.Offers != nil && s.Offers.Count == nil:
-		return s.mistake("offers", "offers needs a count")
+		return s.mistake("offers", "offers needs a count", "")
 	default:
 		return nil
 	}
 }
 
 func (p *Profile) checkJoin(s *Span) error {
-	switch root := &p.Spans[0]; {
+	root := &p.Spans[0]
+	switch {
 	case s.Joins != "" && s.As != Timed:
-		return s.mistake("joins", "only a timed span joins a cycle\nleave out as")
+		return s.mistake("joins", "only a timed span joins a cycle", "leave out as")
 	case s.Joins == Async && (s.Key == nil || root.Key == nil):
-		return s.mistake("joins", "async work finds its cycle by a key\ngive both this span and the root a key: a pointer or a number that they share")
+		return s.mistake("joins", "async work finds its cycle by a key",
+			"give both this span and the root a key: a pointer or a number that they share")
 	case s.Key != nil && s.Joins != Async && s != root:
-		return s.mistake("key", "only the root and async spans have a key")
+		return s.mistake("key", "only the root and async spans have a key", "")
 	default:
 		return nil
 	}
@@ -84,7 +101,7 @@ func (p *Profile) checkWithin(s *Span) error {
 		return nil
 	}
 	if s.Joins != Worker {
-		return s.mistake("within", "only a worker has a within\nadd joins: worker, or leave it out")
+		return s.mistake("within", "only a worker has a within", "add joins: worker, or leave it out")
 	}
 	starters := p.Starters(s)
 	if len(starters) == 0 {
@@ -94,29 +111,30 @@ func (p *Profile) checkWithin(s *Span) error {
 				others = append(others, other.Func)
 			}
 		}
-		return s.mistake("within", "no other timed span has the func "+s.Within+"\n"+choose(s.Within, distinct(others)))
+		return s.mistake("within", "no other timed span has the func "+s.Within, choose(s.Within, distinct(others)))
 	}
 	if slices.ContainsFunc(starters, func(starter *Span) bool { return starter.Tier > s.Tier }) {
-		return s.mistake("within", s.Within+" has a deeper tier, so its calls would often go unseen\ngive both the same tier")
+		return s.mistake("within", s.Within+" has a deeper tier, so its calls would often go unseen",
+			"give both the same tier")
 	}
 	return nil
 }
 
-// checkExprs makes sure that each expression has its start in every signature.
+// checkExprs makes sure that each expression can be read under every signature of the span.
 func (s *Span) checkExprs() error {
-	signatures := []*Signature{nil}
-	if len(s.Signature) > 0 {
-		signatures = nil
-	}
+	var signatures []*Signature
 	for i := range s.Signature {
 		signatures = append(signatures, &s.Signature[i])
+	}
+	if len(signatures) == 0 {
+		signatures = []*Signature{nil}
 	}
 	exprs := s.exprs()
 	for _, key := range slices.Sorted(maps.Keys(exprs)) {
 		for _, e := range exprs[key] {
 			for _, sig := range signatures {
-				if problem := s.problemWith(key, e, sig); problem != "" {
-					return s.mistake(key, e.text+": "+problem)
+				if text, fix := s.problemWith(key, e, sig); text != "" {
+					return s.mistake(key, e.text+": "+text, fix)
 				}
 			}
 		}
@@ -124,25 +142,28 @@ func (s *Span) checkExprs() error {
 	return nil
 }
 
-func (s *Span) problemWith(key string, e *Expr, sig *Signature) string {
+// problemWith says why the expression of a key cannot be read. The text is empty if it can.
+func (s *Span) problemWith(key string, e *Expr, sig *Signature) (text, fix string) {
 	for _, t := range e.Terms {
-		switch from, index, ok := sig.Find(t.Root); {
+		from, index, ok := sig.Find(t.Root)
+		switch {
 		case t.Root == "":
 		case t.Method == "Error" || t.Method == "String":
-			return "a probe calls nothing, so it cannot make this text\nread the field that holds it, like err.(*errors.errorString).s"
+			return "a probe calls nothing, so it cannot make this text",
+				"read the field that holds it, like err.(*errors.errorString).s"
 		case !ok && sig == nil:
-			return "without a signature, start with receiver, arg0, arg1, … or result0, result1, …"
+			return "without a signature, start with receiver, arg0, arg1, … or result0, result1, …", ""
 		case !ok:
-			return "the signature has no " + t.Root + "\n" + choose(t.Root, sig.names())
+			return "the signature has no " + t.Root, choose(t.Root, sig.names())
 		case sig.isFloat(from, index):
-			return "a probe cannot read a floating-point register\nread an integer, a bool, a pointer or a string"
+			return "a probe cannot read a floating-point register", "read an integer, a bool, a pointer or a string"
 		case from == Result && (s.As == Mark || s.As == Fallback):
-			return "a mark is made at the call, so it cannot read a result\nleave out as"
+			return "a mark is made at the call, so it cannot read a result", "leave out as"
 		case from == Result && key == "key" && s.Joins == Async:
-			return "the key is needed at the call, so it cannot be a result"
+			return "the key is needed at the call, so it cannot be a result", ""
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // exprs lists every expression of the span, by the key that holds it.
@@ -162,7 +183,8 @@ func (s *Span) exprs() map[string][]*Expr {
 		add("offers", s.Offers.Count)
 	}
 	for _, o := range s.Outcomes {
-		if add("outcomes", o.State.From, o.Info.From); o.Counts != nil {
+		add("outcomes", o.State.From, o.Info.From)
+		if o.Counts != nil {
 			add("outcomes", o.Counts.Fit, o.Counts.Refused)
 		}
 		for i := range o.When {
@@ -174,21 +196,27 @@ func (s *Span) exprs() map[string][]*Expr {
 
 // Reads reports whether the span reads anything of its calls.
 func (s *Span) Reads() bool {
-	return len(slices.Concat(slices.Collect(maps.Values(s.exprs()))...)) > 0
+	for _, list := range s.exprs() {
+		if len(list) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Profile) checkOutcomes(s *Span) error {
 	for _, o := range s.Outcomes {
 		for _, t := range []Text{o.State, o.Info} {
 			if t.Enum != "" && p.Enums[t.Enum] == nil {
-				return s.mistake("outcomes", t.Enum+" is not listed under enums\n"+choose(t.Enum, slices.Sorted(maps.Keys(p.Enums))))
+				enums := slices.Sorted(maps.Keys(p.Enums))
+				return s.mistake("outcomes", t.Enum+" is not listed under enums", choose(t.Enum, enums))
 			}
 		}
 		if o.Inherit != "" && len(p.Failures) == 0 {
-			return s.mistake("outcomes", "inherit needs to know which states are failures\nlist them under failures")
+			return s.mistake("outcomes", "inherit needs to know which states are failures", "list them under failures")
 		}
 		if o.Drop && (s == &p.Spans[0] || s.Joins == Async) {
-			return s.mistake("outcomes", "the root of a tree cannot be dropped")
+			return s.mistake("outcomes", "the root of a tree cannot be dropped", "")
 		}
 	}
 	return nil

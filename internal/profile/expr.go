@@ -33,7 +33,8 @@ type Term struct {
 	Method string
 }
 
-// A Step takes a field or, if that is empty, asserts a type or else takes an element.
+// A Step is one part of a term's path. It selects Field if that is set, asserts the type
+// Assert if that is set, and otherwise takes the element at Index.
 type Step struct {
 	Field  string
 	Assert ast.Expr
@@ -45,13 +46,15 @@ func (e Expr) String() string { return e.text }
 // maxExpr is far longer than any signature, or path through real structs.
 const maxExpr = 1024
 
+// parse reads a Go expression. The example goes into the fix of a syntax error.
 func parse(text []byte, example string) (ast.Expr, error) {
 	if len(text) > maxExpr {
 		return nil, fmt.Errorf("an expression may have %d bytes, and this has %d", maxExpr, len(text))
 	}
 	node, err := parser.ParseExpr(string(text))
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
-		return nil, fmt.Errorf("%q is not Go: %s\nwrite it like %s; within {} or [], quote it if it has a comma or a bracket", text, list[0].Msg, example)
+		return nil, problem(fmt.Sprintf("%q is not Go: %s", text, list[0].Msg),
+			"write it like "+example+"; within {} or [], quote it if it has a comma or a bracket")
 	}
 	return node, err
 }
@@ -76,7 +79,9 @@ func exprFrom(node ast.Expr) (Expr, error) {
 		}
 		term, ok := termFrom(last)
 		if !ok {
-			return Expr{}, fmt.Errorf("%q cannot be read\nstart with an argument or a result, and go on with .field, .(*Type) or [0]; end with .Method(), or put len() around it", types.ExprString(last))
+			return Expr{}, problem(fmt.Sprintf("%q cannot be read", types.ExprString(last)),
+				"start with an argument or a result, and go on with .field, .(*Type) or [0]; "+
+					"end with .Method(), or put len() around it")
 		}
 		e.Terms = slices.Insert(e.Terms, 0, term)
 	}
@@ -107,14 +112,16 @@ func termFrom(node ast.Expr) (t Term, ok bool) {
 		case *ast.SelectorExpr:
 			step.Field, node = n.Sel.Name, n.X
 		case *ast.TypeAssertExpr:
-			if step.Assert, node = n.Type, n.X; n.Type == nil {
+			if n.Type == nil {
 				return t, false
 			}
+			step.Assert, node = n.Type, n.X
 		case *ast.IndexExpr:
 			index, err := strconv.ParseUint(types.ExprString(n.Index), 10, 16)
-			if step.Index, node = int(index), n.X; err != nil {
+			if err != nil {
 				return t, false
 			}
+			step.Index, node = int(index), n.X
 		default:
 			return t, false
 		}
@@ -122,10 +129,10 @@ func termFrom(node ast.Expr) (t Term, ok bool) {
 	}
 }
 
-// A Kind is the sort of value that something needs.
+// A Kind is a class of values that a probe can read, such as the strings.
 type Kind string
 
-// The kinds, as a message words them.
+// The kinds. Each is spelled as an error message needs it.
 const (
 	String  Kind = "a string"
 	Integer Kind = "an integer"
@@ -149,13 +156,14 @@ type Conditions []Condition
 // UnmarshalText parses the conditions.
 func (c *Conditions) UnmarshalText(text []byte) error {
 	node, err := parse(text, "result0 != nil")
-	if *c = nil; err != nil {
+	if err != nil {
 		return err
 	}
+	*c = nil
 	return c.add(node)
 }
 
-func (c *Conditions) add(node ast.Expr) (err error) {
+func (c *Conditions) add(node ast.Expr) error {
 	b, ok := node.(*ast.BinaryExpr)
 	if ok && b.Op == token.LAND {
 		if err := c.add(b.X); err != nil {
@@ -164,13 +172,16 @@ func (c *Conditions) add(node ast.Expr) (err error) {
 		return c.add(b.Y)
 	}
 	if !ok || b.Op != token.EQL && b.Op != token.NEQ {
-		return fmt.Errorf("%q is not a comparison by == or !=\nwrite it like result0 != nil, and join several with &&", types.ExprString(node))
+		return problem(fmt.Sprintf("%q is not a comparison by == or !=", types.ExprString(node)),
+			"write it like result0 != nil, and join several with &&")
 	}
-	cond := Condition{Not: b.Op == token.NEQ, Kind: Integer}
-	if cond.Value, err = exprFrom(b.X); err != nil {
+	value, err := exprFrom(b.X)
+	if err != nil {
 		return err
 	}
-	switch constant := types.ExprString(b.Y); {
+	cond := Condition{Value: value, Not: b.Op == token.NEQ, Kind: Integer}
+	constant := types.ExprString(b.Y)
+	switch {
 	case constant == "nil":
 		cond.Kind = Nilable
 	case constant == "false":
@@ -184,7 +195,8 @@ func (c *Conditions) add(node ast.Expr) (err error) {
 		cond.Number, err = strconv.ParseInt(constant, 0, 64)
 	}
 	if err != nil {
-		return fmt.Errorf("%q is no constant\nuse nil, true, false, an integer or a quoted string", types.ExprString(b.Y))
+		return problem(fmt.Sprintf("%q is no constant", constant),
+			"use nil, true, false, an integer or a quoted string")
 	}
 	*c = append(*c, cond)
 	return nil
@@ -207,5 +219,5 @@ func (t *Text) UnmarshalYAML(n *yaml.Node) error {
 	if err := n.Decode((*keys)(t)); err != nil || t.From != nil {
 		return err
 	}
-	return mistakeAt(n.Line, "a tag is fixed words, or {from: EXPRESSION}")
+	return mistakeAt(n.Line, "a tag is fixed words, or {from: EXPRESSION}", "")
 }

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"encoding"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -28,6 +29,7 @@ type shapeChecker struct {
 	sizes map[visit]int
 }
 
+// A visit is a node that is checked against a type. An anchor may be used for several types.
 type visit struct {
 	node *yaml.Node
 	as   reflect.Type
@@ -36,6 +38,7 @@ type visit struct {
 // maxNodes bounds what aliases may expand to. A built-in profile has 2,000.
 const maxNodes = 200_000
 
+// check compares the value of a key with a type, and returns how many nodes it stands for.
 func (c *shapeChecker) check(key string, n *yaml.Node, t reflect.Type) (size int, err error) {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
@@ -46,42 +49,43 @@ func (c *shapeChecker) check(key string, n *yaml.Node, t reflect.Type) (size int
 	size, seen := c.sizes[visit{n, t}]
 	if !seen {
 		c.sizes[visit{n, t}] = maxNodes // for an anchor that holds itself
-		size, err = c.checkAnew(key, n, t)
+		size, err = c.checkShape(key, n, t)
 		size++
 		c.sizes[visit{n, t}] = size
 	}
 	if err == nil && size >= maxNodes {
-		err = mistakeAt(n.Line, "with its aliases written out, it has over %d values", maxNodes)
+		err = mistakeAt(n.Line, fmt.Sprintf("with its aliases written out, it has over %d values", maxNodes), "")
 	}
 	return size, err
 }
 
-func (c *shapeChecker) checkAnew(key string, n *yaml.Node, t reflect.Type) (int, error) {
+func (c *shapeChecker) checkShape(key string, n *yaml.Node, t reflect.Type) (int, error) {
 	parser, isText := reflect.New(t).Interface().(encoding.TextUnmarshaler)
 	_, hasShortForm := reflect.New(t).Interface().(yaml.Unmarshaler)
-	switch scalar := n.Kind == yaml.ScalarNode; {
+	scalar := n.Kind == yaml.ScalarNode
+	wantsScalar := isText || t.Kind() == reflect.String || t.Kind() == reflect.Bool
+	switch {
 	case n.ShortTag() == "!!null":
-		return 0, mistakeAt(n.Line, "%s has no value\ngive it one, or leave it out", key)
+		return 0, mistakeAt(n.Line, key+" has no value", "give it one, or leave it out")
 	case scalar && isText:
 		if err := parser.UnmarshalText([]byte(n.Value)); err != nil {
-			return 0, mistakeAt(n.Line, "%s: %v", key, err)
+			return 0, &mistake{n.Line, fmt.Errorf("%s: %w", key, err)}
 		}
-		return len(n.Value) / 16, nil
+		return len(n.Value) / 16, nil // Parsing a long text is as much work as many nodes.
 	case scalar && t.Kind() == reflect.Bool && n.Decode(new(bool)) != nil:
-		return 0, mistakeAt(n.Line, "%s is true or false", key)
+		return 0, mistakeAt(n.Line, key+" is true or false", "")
 	case scalar && hasShortForm && t.Kind() == reflect.Slice:
 		return c.check(key, n, t.Elem())
-	case isText || t.Kind() == reflect.String || t.Kind() == reflect.Bool || scalar && hasShortForm:
-		if !scalar {
-			return 0, mistakeAt(n.Line, "%s takes one value, not a list or keys\nquote it if it begins with { or [", key)
-		}
+	case scalar && (wantsScalar || hasShortForm):
 		return 0, nil
+	case wantsScalar:
+		return 0, mistakeAt(n.Line, key+" takes one value, not a list or keys", "quote it if it begins with { or [")
 	case t.Kind() == reflect.Slice && n.Kind == yaml.SequenceNode:
 		return c.checkEach(key, n.Content, t.Elem())
 	case t.Kind() == reflect.Slice:
-		return 0, mistakeAt(n.Line, "%s takes a list\nbegin each item with a dash, or put [] around them", key)
+		return 0, mistakeAt(n.Line, key+" takes a list", "begin each item with a dash, or put [] around them")
 	case n.Kind != yaml.MappingNode:
-		return 0, mistakeAt(n.Line, "%s takes keys with values\nwrite them like {key: value}", key)
+		return 0, mistakeAt(n.Line, key+" takes keys with values", "write them like {key: value}")
 	default:
 		return c.checkKeys(key, n, t)
 	}
@@ -90,9 +94,10 @@ func (c *shapeChecker) checkAnew(key string, n *yaml.Node, t reflect.Type) (int,
 func (c *shapeChecker) checkEach(key string, nodes []*yaml.Node, t reflect.Type) (total int, err error) {
 	for _, n := range nodes {
 		size, err := c.check(key, n, t)
-		if total += size; err != nil {
+		if err != nil {
 			return 0, err
 		}
+		total += size
 	}
 	return total, nil
 }
@@ -101,7 +106,8 @@ func (c *shapeChecker) checkEach(key string, nodes []*yaml.Node, t reflect.Type)
 // inlined struct count as its own.
 func keysOf(t reflect.Type) (keys []string, types []reflect.Type) {
 	for field := range t.Fields() {
-		switch key := field.Tag.Get("yaml"); key {
+		key := field.Tag.Get("yaml")
+		switch key {
 		case "", "-":
 		case ",inline":
 			innerKeys, innerTypes := keysOf(field.Type)
@@ -130,18 +136,20 @@ func (c *shapeChecker) checkKeys(within string, n *yaml.Node, t reflect.Type) (t
 			keys, types := keysOf(t)
 			i := slices.IndexFunc(keys, func(known string) bool { return strings.EqualFold(known, key.Value) })
 			if i < 0 {
-				return 0, mistakeAt(key.Line, "unknown key %q in %s\n%s", key.Value, within, choose(key.Value, keys))
+				text := fmt.Sprintf("unknown key %q in %s", key.Value, within)
+				return 0, mistakeAt(key.Line, text, choose(key.Value, keys))
 			}
 			key.Value, valueType = keys[i], types[i]
 		}
 		if seen[key.Value] {
-			return 0, mistakeAt(key.Line, "%s is given twice\nkeep one", key.Value)
+			return 0, mistakeAt(key.Line, key.Value+" is given twice", "keep one")
 		}
 		seen[key.Value] = true
 		size, err := c.checkEach(key.Value, values, valueType)
-		if total += size; err != nil {
+		if err != nil {
 			return 0, err
 		}
+		total += size
 	}
 	return total, nil
 }
@@ -152,6 +160,7 @@ func valuesOf(n *yaml.Node) (values map[string]yaml.Node) {
 	return values
 }
 
+// linesOf returns the line of the value of each key of a mapping.
 func linesOf(n *yaml.Node) map[string]int {
 	lines := map[string]int{}
 	for key, value := range valuesOf(n) {

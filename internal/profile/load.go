@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 //go:embed builtin/*.yaml
@@ -50,7 +52,7 @@ func Names(profiles []*Profile) string {
 	return strings.Join(names, ", ")
 }
 
-// Choose returns the profile of a name or a file or, for none, the built-in ones.
+// Choose returns the profile that Load does or, if nameOrPath is empty, all built-in ones.
 func Choose(nameOrPath string) ([]*Profile, error) {
 	if nameOrPath == "" {
 		return Builtin()
@@ -72,16 +74,18 @@ func Load(nameOrPath string) (*Profile, error) {
 	}
 	f, err := os.Open(nameOrPath)
 	if err != nil {
-		return nil, fmt.Errorf("load profile: %w\ngive a YAML file, or one of the built-in profiles: %s", err, Names(profiles))
+		fix := "give a YAML file, or one of the built-in profiles: " + Names(profiles)
+		return nil, &diag.Error{Step: "load profile", Cause: err, Fix: fix}
 	}
 	defer f.Close()
 	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
 	if err != nil {
-		return nil, fmt.Errorf("load profile: %w\ngive a YAML file", err)
+		return nil, &diag.Error{Step: "load profile", Cause: err, Fix: "give a YAML file"}
 	}
 	return Parse(nameOrPath, data)
 }
 
+// syntaxError takes the line and the text out of an error of the YAML library, which has no type for them.
 var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line ([0-9]+): )?(.*)`)
 
 // Parse reads and checks the text of a file. An unknown key is an error.
@@ -91,29 +95,40 @@ func Parse(file string, data []byte) (*Profile, error) {
 	if err == nil {
 		return p, nil
 	}
+	step := "load profile " + file
 	if m, ok := errors.AsType[*mistake](err); ok {
-		return nil, fmt.Errorf("load profile %s:%d: %w", file, m.line, err)
+		return nil, &diag.Error{Step: fmt.Sprintf("%s:%d", step, m.line), Cause: err}
 	}
 	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
-		return nil, fmt.Errorf("load profile %s: from there on it is not YAML: %s\nindent evenly, with spaces; quote a value that begins with * or holds a colon and, within {} or [], one with a comma or a bracket",
-			strings.TrimSuffix(file+":"+m[1], ":"), m[2])
+		line, text := m[1], m[2]
+		if line != "" {
+			step += ":" + line
+		}
+		// The library gives each of several errors a line of its own.
+		cause := errors.New("from there on it is not YAML: " + strings.Join(strings.Fields(text), " "))
+		return nil, &diag.Error{Step: step, Cause: cause, Fix: syntaxFix}
 	}
-	return nil, fmt.Errorf("load profile %s: %w", file, err)
+	return nil, &diag.Error{Step: step, Cause: err}
 }
+
+const syntaxFix = "indent evenly, with spaces; quote a value that begins with * or holds a colon and, " +
+	"within {} or [], one with a comma or a bracket"
 
 func (p *Profile) read(data []byte) error {
 	if len(data) > maxFile {
-		return errors.New("it is larger than 1 MiB\ngive --profile a YAML file")
+		return problem("it is larger than 1 MiB", "give --profile a YAML file")
 	}
 	var document, more yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return errors.New("it is empty\na profile has a name and spans")
-	} else if err != nil {
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return problem("it is empty", "a profile has a name and spans")
+	}
+	if err != nil {
 		return err
 	}
 	if err := decoder.Decode(&more); err == nil && more.Content[0].ShortTag() != "!!null" {
-		return mistakeAt(more.Line, "a second document begins here\nkeep one profile in a file")
+		return mistakeAt(more.Line, "a second document begins here", "keep one profile in a file")
 	}
 	root, shapes := document.Content[0], shapeChecker{sizes: map[visit]int{}}
 	if _, err := shapes.check("the profile", root, reflect.TypeFor[Profile]()); err != nil {

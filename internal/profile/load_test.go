@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/schedprobe/schedprobe/internal/cycletest"
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 func TestFileReadsHoweverItWasSaved(t *testing.T) {
@@ -23,11 +24,20 @@ func TestFileReadsHoweverItWasSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	clean := string(data)
+	options := cmp.Options{
+		cmp.AllowUnexported(Expr{}, Signature{}),
+		cmpopts.IgnoreFields(Span{}, "Line", "lines"),
+		cmpopts.IgnoreFields(Profile{}, "Text", "lines"),
+	}
 	for how, text := range map[string]string{
-		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "capitals": strings.NewReplacer("tier: object", "Tier: Object", "as: note", "AS: NOTE").Replace(clean), "a BOM": "\uFEFF" + clean, "blank lines": strings.ReplaceAll(clean, "\n", "\n\n"), "no last newline": strings.TrimSpace(clean),
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"capitals":        strings.NewReplacer("tier: object", "Tier: Object", "as: note", "AS: NOTE").Replace(clean),
+		"a BOM":           "\uFEFF" + clean,
+		"blank lines":     strings.ReplaceAll(clean, "\n", "\n\n"),
+		"no last newline": strings.TrimSpace(clean),
 	} {
 		got, err := Parse("", []byte(text))
-		if diff := cmp.Diff(want, got, cmp.AllowUnexported(Expr{}, Signature{}), cmpopts.IgnoreFields(Span{}, "Line", "lines"), cmpopts.IgnoreFields(Profile{}, "Text", "lines")); err != nil || diff != "" {
+		if diff := cmp.Diff(want, got, options); err != nil || diff != "" {
 			t.Errorf("with %s: %v\n%s", how, err, diff)
 		}
 	}
@@ -63,21 +73,50 @@ func TestReleasedProfilesLoadWhole(t *testing.T) {
 }
 
 func TestMistakes(t *testing.T) {
-	const start = "name: x\nspans:\n  - {func: main.cycle, level: root}\n  - func: main.f\n    level: app\n    tier: object\n    "
-	bomb := start + "outcomes: &a [" + strings.Repeat("{state: s}, ", 1000) + "]\n" + strings.Repeat("  - {outcomes: *a}\n", 500)
+	const start = "name: x\nspans:\n  - {func: main.cycle, level: root}\n" +
+		"  - func: main.f\n    level: app\n    tier: object\n    "
+	bomb := start + "outcomes: &a [" + strings.Repeat("{state: s}, ", 1000) + "]\n" +
+		strings.Repeat("  - {outcomes: *a}\n", 500)
 	var b strings.Builder
 	for _, text := range []string{
-		"", "name: x", "- a", "name: x\n\tspans: y", "name: x\n---\nname: y", "name: x\nspans: &a [{<<: *a}]", "name: x\nspans: main.cycle",
-		start + "naem: arg0", start + "colour: red", start + "level: job", start + "name:", start + "name: [arg0]", start + "trial: maybe",
-		start + "as: spam", start + "joins: never", start + "joins: async", start + "key: arg0",
-		start + "name: self.name", start + "name: arg0.", start + "name: arg0 * 2", start + "signature: f(int)",
+		"",
+		"name: x",
+		"- a",
+		"name: x\n\tspans: y",
+		"name: x\n---\nname: y",
+		"name: x\nspans: &a [{<<: *a}]",
+		"name: x\nspans: main.cycle",
+		start + "naem: arg0",
+		start + "colour: red",
+		start + "level: job",
+		start + "name:",
+		start + "name: [arg0]",
+		start + "trial: maybe",
+		start + "as: spam",
+		start + "joins: never",
+		start + "joins: async",
+		start + "key: arg0",
+		start + "name: self.name",
+		start + "name: arg0.",
+		start + "name: arg0 * 2",
+		start + "signature: f(int)",
 		start + "signature: func(job *main.Job)\n    name: jbo.Name",
 		start + "signature: func() (score float64)\n    outcomes: [{when: score == 0}]",
 		start + "as: mark\n    name: result0",
-		start + "outcomes: [{when: arg0}]", start + "outcomes: [{when: arg0 == x}]", start + "outcomes: [{state: {form: arg0}}]",
-		start + "outcomes: [{state: {from: arg0, enum: e}}]", start + "outcomes: [{explain: trial}]", start + "places: {node: arg0}",
-		start + "\n  - {func: main.f, level: app, tier: object}", start + "\n  - {func: main.g, level: app}", start + "\n  - {func: main.g, level: app, tier: nod}",
-		start + "name: arg0.Error()", start + "trial: true", start + "walks: all", start + "outcomes: [{state: refused}]\nfailures: refuesd", start + "\nreasons: {full: all full}",
+		start + "outcomes: [{when: arg0}]",
+		start + "outcomes: [{when: arg0 == x}]",
+		start + "outcomes: [{state: {form: arg0}}]",
+		start + "outcomes: [{state: {from: arg0, enum: e}}]",
+		start + "outcomes: [{explain: trial}]",
+		start + "places: {node: arg0}",
+		start + "\n  - {func: main.f, level: app, tier: object}",
+		start + "\n  - {func: main.g, level: app}",
+		start + "\n  - {func: main.g, level: app, tier: nod}",
+		start + "name: arg0.Error()",
+		start + "trial: true",
+		start + "walks: all",
+		start + "outcomes: [{state: refused}]\nfailures: refuesd",
+		start + "\nreasons: {full: all full}",
 		start + "within: main.cycle",
 		start + "joins: worker\n    within: main.cylce",
 		start + "joins: worker\n    within: main.f",
@@ -95,7 +134,11 @@ func TestMistakes(t *testing.T) {
 		bomb, strings.Repeat("#", maxFile+1),
 	} {
 		_, err := Parse("my.yaml", []byte(text))
-		fmt.Fprintf(&b, "%.70q\n%v\n\n", strings.TrimPrefix(text, start), err)
+		if err == nil || strings.Contains(err.Error(), "\n") {
+			t.Fatalf("%.70q: the error is %q, want one line", text, err)
+		}
+		shown := strings.TrimSpace(err.Error() + "\n" + diag.FixOf(err))
+		fmt.Fprintf(&b, "%.70q\n%s\n\n", strings.TrimPrefix(text, start), shown)
 	}
 	cycletest.Golden(t, "mistakes.txt", b.String())
 }

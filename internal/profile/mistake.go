@@ -1,24 +1,30 @@
 package profile
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // A mistake is an error at a line of a profile.
 type mistake struct {
-	line int
-	text string
+	line  int
+	cause error
 }
 
-func (m *mistake) Error() string { return m.text }
+func (m *mistake) Error() string { return m.cause.Error() }
+func (m *mistake) Unwrap() error { return m.cause }
 
-func mistakeAt(line int, format string, args ...any) error {
-	return &mistake{line, fmt.Sprintf(format, args...)}
-}
+// problem returns an error with a fix. The fix may be empty if the text makes it plain.
+func problem(text, fix string) error { return diag.WithFix(errors.New(text), fix) }
+
+// mistakeAt returns a problem at a line.
+func mistakeAt(line int, text, fix string) error { return &mistake{line, problem(text, fix)} }
 
 // maxCompared bounds the names whose distance is worked out, which takes the
 // product of their lengths.
@@ -28,7 +34,8 @@ const maxCompared = 256
 func Nearest(word string, names []string) (nearest string) {
 	least := min((len(word)+1)/2+1, len(word), 9)
 	for _, name := range names {
-		if max(len(name), len(word)) > maxCompared || max(len(name)-len(word), len(word)-len(name)) >= least {
+		longer, shorter := max(len(name), len(word)), min(len(name), len(word))
+		if longer > maxCompared || longer-shorter >= least {
 			continue
 		}
 		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(name)); d < least {
@@ -38,7 +45,7 @@ func Nearest(word string, names []string) (nearest string) {
 	return nearest
 }
 
-// choose words the fix for a word that is none of a few names.
+// choose returns the fix for a word that is none of the valid names.
 func choose(word string, names []string) string {
 	if nearest := Nearest(word, names); nearest != "" {
 		return "did you mean " + nearest + "?"
@@ -59,10 +66,11 @@ func distinct(words []string) []string {
 func oneOf[Word ~string](into *Word, text []byte, words ...Word) error {
 	var names []string
 	for _, w := range words {
-		if names = append(names, string(w)); strings.EqualFold(string(w), string(text)) {
+		names = append(names, string(w))
+		if strings.EqualFold(string(w), string(text)) {
 			*into = w
 			return nil
 		}
 	}
-	return fmt.Errorf("%q is unknown\n%s", text, choose(string(text), names))
+	return problem(fmt.Sprintf("%q is unknown", text), choose(string(text), names))
 }

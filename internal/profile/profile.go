@@ -24,7 +24,7 @@ type Profile struct {
 	Failures List[string] `yaml:"failures"`
 	// Enums name the values of an integer, from 0.
 	Enums map[string][]string `yaml:"enums"`
-	// Reasons word a node's info for a request that all {n} nodes refused with it.
+	// Reasons gives, for a node's info, the words for a request that all {n} nodes refused with it.
 	Reasons map[string]string `yaml:"reasons"`
 	// Idle names the functions in which the scheduler waits for work.
 	Idle List[string] `yaml:"idle"`
@@ -33,13 +33,13 @@ type Profile struct {
 	// Spans begins with the root, whose call is the cycle.
 	Spans []Span `yaml:"spans"`
 
-	// File is where Text was read from; empty for a built-in one.
+	// Text is the profile as it was read, and File its path. File is empty for a built-in one.
 	File  string `yaml:"-"`
 	Text  []byte `yaml:"-"`
 	lines map[string]int
 }
 
-// Shape says what a call becomes.
+// A Shape says what a call becomes in a cycle's tree. It is the value of the key as.
 type Shape string
 
 // The shapes of a call.
@@ -57,7 +57,7 @@ const (
 // UnmarshalText reads a shape's name.
 func (s *Shape) UnmarshalText(text []byte) error { return oneOf(s, text, Timed, Mark, Fallback, Note) }
 
-// Join says how a call outside the root belongs to a cycle.
+// A Join says how a call outside the root belongs to a cycle.
 type Join string
 
 // The ways to join a cycle.
@@ -73,7 +73,7 @@ const (
 // UnmarshalText reads a join's name.
 func (j *Join) UnmarshalText(text []byte) error { return oneOf(j, text, Follower, Worker, Async) }
 
-// Walk says how a span's node trials are estimated when they are not probed.
+// A Walk says how a span's node trials are estimated when they are not probed.
 type Walk string
 
 // The ways to try nodes.
@@ -90,7 +90,7 @@ type Span struct {
 	Func string `yaml:"func"`
 	// Calls limits it to the functions that call this one, which tells closures apart.
 	Calls string `yaml:"calls"`
-	// Signature lists what the function's may be. The first that fits counts.
+	// Signature lists the signatures that the function may have. The first that fits counts.
 	Signature List[Signature] `yaml:"signature"`
 	// If and Unless name a function, type or field that the binary must have, or lack.
 	If     string `yaml:"if"`
@@ -126,7 +126,7 @@ type Span struct {
 	// Withholds is how many of the nodes on offer the walks below it pass over.
 	Withholds *Expr `yaml:"withholds"`
 
-	// Line is where it begins in its file, and lines has those of its keys.
+	// Line is where the span begins in its file, and lines has the line of each of its keys.
 	Line  int `yaml:"-"`
 	lines map[string]int
 }
@@ -136,19 +136,20 @@ func (s *Span) Counts() bool {
 	return slices.ContainsFunc(s.Outcomes, func(o Outcome) bool { return o.Counts != nil })
 }
 
-// Places says where to read a placement.
+// Places says where to read a placement: the names of a request and of the node that it got.
 type Places struct {
 	Request *Expr `yaml:"request"`
 	Node    *Expr `yaml:"node"`
 }
 
-// An Offer is a number of candidates, and words for those that were not tried.
+// An Offer says where to read how many candidates, such as nodes, are there to be tried.
+// Rest is the words for those that then were not.
 type Offer struct {
 	Count *Expr  `yaml:"count"`
 	Rest  string `yaml:"rest"`
 }
 
-// Child picks among the spans directly below one.
+// A Child says from which of the spans directly below it a span takes its state or its info.
 type Child string
 
 // The ways to take a tag from below.
@@ -158,13 +159,13 @@ const (
 	Trials Child = "trials" // the reasons of all node trials, counted
 )
 
-// An Inheritance is the child that a state comes from.
+// An Inheritance is the Child that a state comes from. It is the value of the key inherit.
 type Inheritance Child
 
 // UnmarshalText reads first or last.
 func (i *Inheritance) UnmarshalText(text []byte) error { return oneOf((*Child)(i), text, First, Last) }
 
-// An Explanation is the children that an info comes from.
+// An Explanation is the Child that an info comes from. It is the value of the key explain.
 type Explanation Child
 
 // UnmarshalText reads last or trials.
@@ -177,7 +178,7 @@ type Counts struct {
 	Refused *Expr `yaml:"refused"`
 }
 
-// An Outcome gives a call its state and info.
+// An Outcome is a rule that gives a call its state and its info, if its conditions hold.
 type Outcome struct {
 	When  Conditions `yaml:"when"`
 	State Text       `yaml:"state"`

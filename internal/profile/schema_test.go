@@ -47,13 +47,20 @@ func TestSchemaAndManualHaveEveryKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	for at, of := range map[string]reflect.Type{
-		"": reflect.TypeFor[Profile](), "/$defs/span": reflect.TypeFor[Span](), "/$defs/outcome": reflect.TypeFor[Outcome](), "/$defs/tag/anyOf/1": reflect.TypeFor[Text](),
-		"/properties/activities": reflect.TypeFor[cycle.ActivityMapping](),
-		"/$defs/candidate":       reflect.TypeFor[Candidate](), "/$defs/span/properties/places": reflect.TypeFor[Places](), "/$defs/span/properties/offers": reflect.TypeFor[Offer](), "/$defs/outcome/properties/counts": reflect.TypeFor[Counts](),
+		"":                                 reflect.TypeFor[Profile](),
+		"/properties/activities":           reflect.TypeFor[cycle.ActivityMapping](),
+		"/$defs/span":                      reflect.TypeFor[Span](),
+		"/$defs/span/properties/places":    reflect.TypeFor[Places](),
+		"/$defs/span/properties/offers":    reflect.TypeFor[Offer](),
+		"/$defs/outcome":                   reflect.TypeFor[Outcome](),
+		"/$defs/outcome/properties/counts": reflect.TypeFor[Counts](),
+		"/$defs/tag/anyOf/1":               reflect.TypeFor[Text](),
+		"/$defs/candidate":                 reflect.TypeFor[Candidate](),
 	} {
 		want, _ := keysOf(of)
 		slices.Sort(want)
-		if got := slices.Sorted(maps.Keys(jsonschema.NewCompiler().MustCompile(schemaFile + "#" + at).Properties)); !slices.Equal(got, want) {
+		schema := jsonschema.NewCompiler().MustCompile(schemaFile + "#" + at)
+		if got := slices.Sorted(maps.Keys(schema.Properties)); !slices.Equal(got, want) {
 			t.Errorf("the schema has %q for %s, want %q", got, of, want)
 		}
 		for _, key := range want {

@@ -21,7 +21,8 @@ func (t *TypeExpr) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// A Candidate is a type, perhaps only for a binary that has something else too.
+// A Candidate is one of the types that a name under types may stand for. If If is set, it
+// counts only in a binary that has that function, type or field.
 type Candidate struct {
 	Type TypeExpr `yaml:"type"`
 	If   string   `yaml:"if"`
@@ -29,15 +30,22 @@ type Candidate struct {
 
 // UnmarshalYAML reads a type, or both keys.
 func (c *Candidate) UnmarshalYAML(n *yaml.Node) error {
-	type keys Candidate
-	var err error
-	if n.Kind == yaml.ScalarNode {
-		err = c.Type.UnmarshalText([]byte(n.Value))
-	} else if err = n.Decode((*keys)(c)); err == nil && c.Type.Expr == nil {
-		err = errors.New("it has no type")
+	if err := c.read(n); err != nil {
+		return &mistake{n.Line, fmt.Errorf("types: %w", err)}
 	}
-	if err != nil {
-		return mistakeAt(n.Line, "types: %v", err)
+	return nil
+}
+
+func (c *Candidate) read(n *yaml.Node) error {
+	if n.Kind == yaml.ScalarNode {
+		return c.Type.UnmarshalText([]byte(n.Value))
+	}
+	type keys Candidate // It lacks UnmarshalYAML, which Decode would otherwise call again.
+	if err := n.Decode((*keys)(c)); err != nil {
+		return err
+	}
+	if c.Type.Expr == nil {
+		return errors.New("it has no type")
 	}
 	return nil
 }
@@ -66,7 +74,8 @@ func (s *Signature) UnmarshalText(text []byte) error {
 	}
 	fn, ok := node.(*ast.FuncType)
 	if !ok {
-		return fmt.Errorf("%q is no signature\nwrite it without the function's name and receiver, like %s", text, example)
+		return problem(fmt.Sprintf("%q is no signature", text),
+			"write it without the function's name and receiver, like "+example)
 	}
 	*s = Signature{Params: Flatten(fn.Params), Results: Flatten(fn.Results), text: types.ExprString(fn)}
 	return nil
@@ -88,7 +97,7 @@ func Flatten(list *ast.FieldList) (params []Param) {
 	return params
 }
 
-// Source is the kind of value that an expression starts from.
+// A Source is the part of a call that an expression starts from.
 type Source uint8
 
 // The values that a call has.
@@ -129,14 +138,16 @@ func (s *Signature) names() []string {
 		return []string{"receiver", "arg0", "result0"}
 	}
 	names := []string{"receiver"}
-	for kind, list := range [][]Param{s.Params, s.Results} {
+	add := func(prefix string, list []Param) {
 		for i, p := range list {
 			if p.Name == "" || p.Name == "_" {
-				p.Name = [...]string{"arg", "result"}[kind] + strconv.Itoa(i)
+				p.Name = prefix + strconv.Itoa(i)
 			}
 			names = append(names, p.Name)
 		}
 	}
+	add("arg", s.Params)
+	add("result", s.Results)
 	return names
 }
 
@@ -145,6 +156,10 @@ func (s *Signature) isFloat(from Source, index int) bool {
 	if s == nil || from == Receiver {
 		return false
 	}
-	list := map[Source][]Param{Arg: s.Params, Result: s.Results}[from]
-	return slices.Contains([]string{"float32", "float64", "complex64", "complex128"}, types.ExprString(list[index].Type))
+	list := s.Params
+	if from == Result {
+		list = s.Results
+	}
+	floats := []string{"float32", "float64", "complex64", "complex128"}
+	return slices.Contains(floats, types.ExprString(list[index].Type))
 }

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ func (p *Profile) checkVocabulary(document *yaml.Node) error {
 	for _, level := range slices.Sorted(maps.Keys(p.Vocabulary.Terms)) {
 		if strings.TrimSpace(p.Vocabulary.Terms[level]) == "" {
 			line := lineOf(document, "terms", level)
-			return mistakeAt(line, "terms: the word for %s is empty\ngive it one, or leave it out", level)
+			return mistakeAt(line, "terms: the word for "+level+" is empty", "give it one, or leave it out")
 		}
 		uses = append(uses, use{"level", level, levels, []string{"terms", level}})
 	}
@@ -71,8 +72,8 @@ func (p *Profile) checkVocabulary(document *yaml.Node) error {
 	for _, state := range slices.Sorted(maps.Keys(mapping.States)) {
 		keys := []string{"activities", "states", state}
 		if final := mapping.States[state]; !slices.Contains(yarnStates, final) {
-			line := lineOf(document, keys...)
-			return mistakeAt(line, "activities: %q is no final state of YARN\n%s", final, choose(final, yarnStates))
+			text := fmt.Sprintf("activities: %q is no final state of YARN", final)
+			return mistakeAt(lineOf(document, keys...), text, choose(final, yarnStates))
 		}
 		if !readsOthers {
 			uses = append(uses, use{"state", state, states, keys})
@@ -81,8 +82,8 @@ func (p *Profile) checkVocabulary(document *yaml.Node) error {
 
 	for _, u := range uses {
 		if known := distinct(u.known); !slices.Contains(known, u.word) {
-			line := lineOf(document, u.keys...)
-			return mistakeAt(line, "%s: no span has the %s %q\n%s", u.keys[0], u.what, u.word, choose(u.word, known))
+			text := fmt.Sprintf("%s: no span has the %s %q", u.keys[0], u.what, u.word)
+			return mistakeAt(lineOf(document, u.keys...), text, choose(u.word, known))
 		}
 	}
 	return nil

@@ -80,11 +80,16 @@ spans:
   - func: scheduler.(*Scheduler).findNodesThatFitPod
     if: impl.(*frameworkImpl).GetNodeHint
     signature:
-      - func(_ Ctx, _ any, _ State, _ Ptr) (feasible []Node, diagnosis framework.Diagnosis, _ string, _ []byte, err error)
+      - >-
+        func(_ Ctx, _ any, _ State, _ Ptr)
+        (feasible []Node, diagnosis framework.Diagnosis, _ string, _ []byte, err error)
       - func(_ Ctx, _ any, _ State, _ Ptr) (feasible []Node, diagnosis framework.Diagnosis, _ string, err error)
     <<: *fit
 
-  - {func: k8s.io/kubernetes/pkg/scheduler/*/cache.(*cacheImpl).UpdateSnapshot, level: pod, phase: snapshot, tier: object}
+  - func: k8s.io/kubernetes/pkg/scheduler/*/cache.(*cacheImpl).UpdateSnapshot
+    level: pod
+    phase: snapshot
+    tier: object
 
   # Each extension point, and then its plugins. Four points wrap theirs for metrics.
   - &point

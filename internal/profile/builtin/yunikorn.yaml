@@ -109,7 +109,10 @@ spans:
       - &result {when: result0 != nil, state: {from: result0.ResultType, enum: result}}
       - {state: skip}
   - {<<: *queue, func: objects.(*Queue).TryReservedAllocate, signature: func(Ptr) *Result, phase: tryReservedAllocate}
-  - {<<: *queue, func: objects.(*Queue).TryPlaceholderAllocate, signature: "func(_, _ Ptr) *Result", phase: tryPlaceholderAllocate}
+  - <<: *queue
+    func: objects.(*Queue).TryPlaceholderAllocate
+    signature: func(_, _ Ptr) *Result
+    phase: tryPlaceholderAllocate
   - func: objects.(*Queue).sortQueues
     signature: func() []Ptr
     level: queue
@@ -338,13 +341,15 @@ spans:
 
   # The shim's predicates. For a placeholder's successor they are the whole trial.
   - <<:
-      - &predicates {func: objects.(*Node).preConditions, level: node, phase: predicates, tier: node, name: receiver.NodeID}
+      - &predicates
+        {func: objects.(*Node).preConditions, level: node, phase: predicates, tier: node, name: receiver.NodeID}
       - &byError
         unless: objects.AllocationAsk
         signature: func(request *Request, _ bool) error
         outcomes: [{when: result0 != nil, state: skip}]
   - <<:
-      - &onPlaceholdersNode {from: objects.(*Application).tryPlaceholderAllocate, tier: object, trial: true, tries: request}
+      - &onPlaceholdersNode
+        {from: objects.(*Application).tryPlaceholderAllocate, tier: object, trial: true, tries: request}
       - *predicates
       - *byError
   - <<:
@@ -354,7 +359,9 @@ spans:
   - {<<: *message, from: [objects.(*Node).preConditions], tier: node}
 
   # Before 1.6.1 a required node is tried in the application's own loop.
-  - <<: [&onRequiredNode {from: objects.(*Application).tryAllocate, phase: tryRequiredNode, tries: request}, *onReservedNode]
+  - <<:
+      - &onRequiredNode {from: objects.(*Application).tryAllocate, phase: tryRequiredNode, tries: request}
+      - *onReservedNode
     func: objects.(*Application).tryNode
     signature: *tryNode
     if: objects.AllocationResult.ResultType
@@ -378,5 +385,7 @@ spans:
         signature: func(node *objects.Node, request *Request) *Result
         outcomes: [*result, {state: skip, explain: last, info: no free room}]
   - <<: [*onReservedNode, *oldTryNode]
-    outcomes: [{when: result0 != nil, state: AllocatedReserved}, {state: skip, explain: last, info: no free room on its reserved node}]
+    outcomes:
+      - {when: result0 != nil, state: AllocatedReserved}
+      - {state: skip, explain: last, info: no free room on its reserved node}
   - {<<: [*onRequiredNode, *onReservedNode, *oldTryNode]}

@@ -29,6 +29,9 @@ spans:
     name: n.name
     trial: true
     outcomes: *outcomes
-  - {func: main.ask, signature: func(plugin string) (ok bool), level: plugin, tier: node, name: plugin, outcomes: *outcomes}
-  - {func: main.complain, signature: func(why string), joins: follower, level: pod, phase: failure, tier: cycle, outcomes: [{info: {from: why}}]}
-  - {func: main.deliver, signature: func(t *main.ticket) (ok bool), joins: async, key: t, level: pod, phase: binding, tier: cycle, outcomes: *outcomes}
+  - {func: main.ask, signature: func(plugin string) (ok bool),
+     level: plugin, tier: node, name: plugin, outcomes: *outcomes}
+  - {func: main.complain, signature: func(why string), joins: follower,
+     level: pod, phase: failure, tier: cycle, outcomes: [{info: {from: why}}]}
+  - {func: main.deliver, signature: func(t *main.ticket) (ok bool), joins: async, key: t,
+     level: pod, phase: binding, tier: cycle, outcomes: *outcomes}

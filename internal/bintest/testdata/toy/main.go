@@ -37,7 +37,8 @@ var (
 //go:noinline
 func cycle() bool {
 	for _, a := range apps {
-		if consider(a); !a.paused && a.try() != nil {
+		consider(a)
+		if !a.paused && a.try() != nil {
 			return true
 		}
 	}

@@ -39,7 +39,8 @@ spans:
     outcomes:
       - {when: result0 == nil, state: skip, explain: trials}
       - {state: {from: result0.kind, enum: kind}}
-  - {func: main.list, signature: "func() []*main.node", as: note, tier: object, offers: {count: len(result0), rest: reserved}}
+  - {func: main.list, signature: "func() []*main.node", as: note, tier: object,
+     offers: {count: len(result0), rest: reserved}}
   - func: main.fit
     signature: func(*main.node, *main.request) error
     level: node
