@@ -143,12 +143,33 @@ linters:
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
-        agent:
-          files: ["**/internal/agent/*.go", "!$test"]
+        queue:
+          files: ["**/internal/queue/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/diag$
+        session:
+          files: ["**/internal/session/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/budget$
+            - github.com/schedprobe/schedprobe/internal/decode$
+            - github.com/schedprobe/schedprobe/internal/analyze$
+        attach:
+          files: ["**/internal/attach/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
@@ -156,25 +177,36 @@ linters:
             - github.com/schedprobe/schedprobe/bpf$
             - github.com/schedprobe/schedprobe/internal/budget$
             - github.com/schedprobe/schedprobe/internal/tracer$
-            - github.com/schedprobe/schedprobe/internal/decode$
             - github.com/schedprobe/schedprobe/internal/stall$
             - github.com/schedprobe/schedprobe/internal/analyze$
+            - github.com/schedprobe/schedprobe/internal/view/words$
             - github.com/schedprobe/schedprobe/internal/export$
+            - github.com/schedprobe/schedprobe/internal/queue$
+            - github.com/schedprobe/schedprobe/internal/session$
+        agent:
+          files: ["**/internal/agent/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/privilege$
+            - github.com/schedprobe/schedprobe/internal/target$
+            - github.com/schedprobe/schedprobe/internal/tracer$
+            - github.com/schedprobe/schedprobe/internal/attach$
         doctor:
           files: ["**/internal/doctor/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/profile$
-            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/privilege$
             - github.com/schedprobe/schedprobe/internal/target$
             - github.com/schedprobe/schedprobe/internal/budget$
             - github.com/schedprobe/schedprobe/internal/tracer$
-            - github.com/schedprobe/schedprobe/internal/analyze$
-            - github.com/schedprobe/schedprobe/internal/agent$
+            - github.com/schedprobe/schedprobe/internal/attach$
         api:
           files: ["**/internal/api/*.go", "!$test"]
           list-mode: lax

@@ -17,7 +17,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/schedprobe/schedprobe/internal/agent"
+	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/api"
+	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export"
 )
@@ -69,7 +71,7 @@ the --config file. A flag overrides a variable, and a variable the file.`,
 	flags, shown := cmd.Flags(), func(v *value, initial string) *value { v.shown = initial; return v }
 	flags.Var(word("FILE", &f.config), "config", "take flags from this YAML file")
 	f.live.add(flags)
-	addKeepFlags(flags, &f.live.config.Keep)
+	addKeepFlags(flags, (*analyze.Rules)(&f.live.config.Keep))
 	flags.Var(shown(positive(&f.maxRate), strconv.Itoa(f.maxRate)), "max-rate", "keep at most this many cycles a second of each scheduler")
 	addOTLPFlags(flags, &f.otlp)
 	flags.Var(shown(positive(&f.queueMiB), strconv.Itoa(f.queueMiB)), "otlp-queue", "MiB of cycles that may wait for the receiver")
@@ -98,13 +100,14 @@ const lastMoment = 4 * time.Second
 
 func (f *agentFlags) run(ctx context.Context, to export.Endpoints, stderr *notices) error {
 	ctx, _ = handleSignals(ctx)
-	stderr.patience = lastMoment / 8
+	stderr.timeout = lastMoment / 8
 	signal.Ignore(syscall.SIGTSTP) // it would stop a service with its probes in place
 	log, memory, scraped := f.logger(stderr), &api.Memory{}, export.NewPrometheus()
-	follower := &agent.Follower{Config: f.live.config, Log: log, Rehearsal: rehearsal, Failed: func(pid int, path string, err error) {
+	follower := &agent.Follower{Config: f.live.config, Log: log, Failed: func(pid int, path string, err error) {
 		memory.Failed(pid, path, err)
 		scraped.CountFailure()
 	}}
+	follower.Config.Sandbox = &attach.PlanSandbox{Command: sandboxCommand}
 	printer := &sharedLines{stdout: results(), log: log}
 	follower.Outputs = func() []cycle.Output {
 		if f.format == "json" {
@@ -119,9 +122,9 @@ func (f *agentFlags) run(ctx context.Context, to export.Endpoints, stderr *notic
 	if err != nil {
 		return err
 	}
-	follower.Config.Telemetry, follower.Config.MaxRate, follower.Config.SayStuck = telemetry, float64(f.maxRate), true
+	follower.Config.Telemetry, follower.Config.MaxRate, follower.Config.NotifyStuck = telemetry, float64(f.maxRate), true
 	if !strings.EqualFold(f.listen, "off") {
-		if err := f.serve(&api.Server{Memory: memory, Telemetry: telemetry, Surveyed: follower.Surveyed, Log: log}); err != nil {
+		if err := f.serve(&api.Server{Memory: memory, Telemetry: telemetry, Surveyed: follower.LastScan, Log: log}); err != nil {
 			return err
 		}
 	}

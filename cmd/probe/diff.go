@@ -11,6 +11,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/view"
 )
 
@@ -78,7 +79,10 @@ func (f *diffFlags) longest(path string) (*analyze.Report, error) {
 	}
 	r := slices.MaxFunc(all, func(a, b *analyze.Report) int { return cmp.Compare(a.Tally.Summary.Cycles, b.Tally.Summary.Cycles) })
 	if len(all) > 1 {
-		f.stderr.say(fmt.Sprintf("%s holds %d attachments, and %s has the most cycles\nto compare another, give --target", path, len(all), r.Tally.Header.Target))
+		f.stderr.say(diag.Notice{
+			Text: fmt.Sprintf("%s holds %d attachments, and %s has the most cycles", path, len(all), r.Tally.Header.Target),
+			Fix:  "to compare another, give --target",
+		})
 	}
 	return r, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,14 +9,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/doctor"
 )
 
 func newDoctor() *cobra.Command {
 	var live liveFlags
 	var format string
-	var patient bool
+	var isChild bool
 	cmd := &cobra.Command{
 		Use:   "doctor [--pid N | --name EXE] [flags]",
 		Short: "Check what this kernel and these privileges allow",
@@ -26,32 +29,37 @@ scheduler is read, and not probed. Exit 1 if tracing would not work.`,
   sudo probe doctor --pid 4242 --format json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if patient {
-				doctor.RunPatient(os.Stdin)
+			if isChild {
+				attach.RunSelfTestChild(os.Stdin)
 				return nil
 			}
 			if err := live.choose(cmd, args, 0); err != nil {
 				return err
 			}
 			var checks []doctor.Check
-			confined(func() {
-				checks = doctor.Examine(cmd.Context(), live.config.Choice, live.config.Tracer, []string{"/proc/self/exe", "doctor", "--patient"})
+			child := []string{"/proc/self/exe", "doctor", "--self-test-child"}
+			withinPlanningCap(func() {
+				checks = doctor.Examine(cmd.Context(), live.config.Choice, live.config.Tracer, child)
 			})
-			err := printChecks(format, checks)
-			if err == nil && slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Failed }) {
-				err = errors.New("tracing would not work here\nmend what has failed, from the top")
-			}
-			return failed(err)
+			return failed(cmp.Or(printChecks(format, checks), verdictOf(checks)))
 		},
 	}
 	flags := cmd.Flags()
 	live.add(flags)
 	flags.Var(choice(&format, "text", "json"), "format", "what to print")
-	flags.BoolVar(&patient, "patient", false, "be the child")
-	for _, name := range []string{"patient", "budget", "detail", "sites", "stuck"} {
+	flags.BoolVar(&isChild, "self-test-child", false, "be the child that the self-test traces")
+	for _, name := range []string{"self-test-child", "budget", "detail", "sites", "stuck"} {
 		flags.Lookup(name).Hidden = true
 	}
 	return cmd
+}
+
+// verdictOf returns an error if a check has failed.
+func verdictOf(checks []doctor.Check) error {
+	if slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Failed }) {
+		return diag.WithFix(errors.New("tracing would not work here"), "mend what has failed, from the top")
+	}
+	return nil
 }
 
 func printChecks(format string, checks []doctor.Check) error {
@@ -61,7 +69,8 @@ func printChecks(format string, checks []doctor.Check) error {
 		return stdout.Flush()
 	}
 	for _, c := range checks {
-		if fmt.Fprintf(stdout, "%-8s %-20s %s\n", c.Status, c.Name, cycle.Printable(c.Detail)); c.Fix != "" {
+		fmt.Fprintf(stdout, "%-8s %-20s %s\n", c.Status, c.Name, cycle.Printable(c.Detail))
+		if c.Fix != "" {
 			fmt.Fprintf(stdout, "%29s %s\n", "fix:", cycle.Printable(c.Fix))
 		}
 	}

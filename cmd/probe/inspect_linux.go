@@ -34,9 +34,9 @@ a file needs no root. --functions and --type help to write a profile.`,
   probe inspect ./my-scheduler --profile my.yaml --format json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case len(args) > 1 || (len(args) == 1) == (f.pid != 0):
+			case len(args)+countSet(f.pid != 0) != 1:
 				return wrongCall(cmd, "give either one binary or --pid")
-			case f.functions != "" && f.types != "" || f.profile != "" && f.functions+f.types != "":
+			case countSet(f.profile != "", f.functions != "", f.types != "") > 1:
 				return wrongCall(cmd, "give only one of --profile, --functions and --type")
 			}
 			return failed(f.inspect(args))
@@ -63,7 +63,7 @@ func (f *inspectFlags) inspect(args []string) error {
 	}
 	defer exe.Close()
 	var answer fmt.Stringer
-	confined(func() { answer, err = f.answer(exe, profiles) })
+	withinPlanningCap(func() { answer, err = f.answer(exe, profiles) })
 	if err != nil {
 		return fmt.Errorf("inspect %s: %w", exe.Path, err)
 	}
@@ -96,7 +96,8 @@ func (f *inspectFlags) answer(exe target.Executable, profiles []*profile.Profile
 	}
 	p := profiles[0]
 	if f.profile == "" {
-		if p = plan.Detect(file, profiles); p == nil {
+		p = plan.Detect(file, profiles)
+		if p == nil {
 			return inspect.Describe(exe.Path, file, nil), nil
 		}
 	}

@@ -6,17 +6,19 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
-// A watch is what a command wants of a running scheduler; see agent.Config.
+// A watch is what a command wants of a running scheduler; see attach.Config.
 type watch struct {
 	keep                   analyze.Rules
 	duration, summaryEvery time.Duration
-	sayStuck               bool
-	notify                 func(string)
+	// sayStuck reports a stuck cycle as a notice, for a command whose output cannot show one.
+	sayStuck bool
+	notify   diag.Notify
 }
 
-// An attachment is an agent.Attachment, which only Linux has.
+// An attachment is an attach.Attachment, which only Linux has.
 type attachment interface {
 	Run(context.Context, []cycle.Output) (*cycle.Summary, error)
 	Close()

@@ -10,17 +10,18 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/schedprobe/schedprobe/internal/agent"
+	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/budget"
+	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 func linuxCommands(stderr *notices) []*cobra.Command {
-	return []*cobra.Command{newTrace(stderr), newAgent(stderr), newInspect(), newDoctor(), newRehearse()}
+	return []*cobra.Command{newTrace(stderr), newAgent(stderr), newInspect(), newDoctor(), newPlanSandbox()}
 }
 
 // liveFlags are those of every command that attaches: its target, and what that pays.
 type liveFlags struct {
-	config                agent.Config
+	config                attach.Config
 	detail, sites, attach string
 }
 
@@ -29,7 +30,7 @@ func (f *liveFlags) add(flags *pflag.FlagSet) {
 	flags.Var(positive(&c.PID), "pid", "trace this process")
 	flags.Var(word("EXE", &c.Name), "name", "trace the process whose executable has this base name")
 	flags.Var(word("NAME|FILE", &c.Profile), "profile", "which functions mean what (default: detected)")
-	flags.Var(&value{"N%|off", c.Budget.String(), func(text string) (err error) {
+	flags.Var(&value{kind: "N%|off", shown: c.Budget.String(), set: func(text string) (err error) {
 		c.Budget, err = budget.ParseLimit(text)
 		return err
 	}}, "budget", "probe time, as a share of the time in cycles")
@@ -37,23 +38,39 @@ func (f *liveFlags) add(flags *pflag.FlagSet) {
 	flags.Var(choice(&f.sites, "auto", "plain"), "sites", "plain probes first instructions and returns, for comparison")
 	flags.Var(choice(&f.attach, "auto", "perf"), "attach", "perf uses perf uprobes even where uprobe_multi works")
 	flags.Var(kibibytes(&c.Tracer.RingBytes, 8192), "buffer", "size of the ring buffer")
-	flags.Var(period(&c.Stuck, 5*time.Second), "stuck", "report a cycle that is still open, or the lack of any, after this long")
+	flags.Var(period(&c.Stuck, 5*time.Second), "stuck",
+		"report a cycle that is still open, or the lack of any, after this long")
 }
 
-// choose takes what follows -- as the command, and checks that there is one target. So
-// many arguments before those are the command's own.
+// choose checks that the flags and the arguments name at most one target, and completes
+// the config. The first own arguments are the command's own, and those after -- are a
+// command to start.
 func (f *liveFlags) choose(cmd *cobra.Command, args []string, own int) error {
-	c, dash, args := &f.config, cmd.ArgsLenAtDash(), args[own:]
+	c := &f.config
+	c.Command = args[own:]
+	hasCommand, hasDashes := len(c.Command) > 0, cmd.ArgsLenAtDash() == own
 	switch {
-	case len(args) > 0 && dash != own:
-		return wrongCall(cmd, "unexpected argument "+args[0]+": give --pid N, --name EXE, or a command after --")
-	case dash == own && len(args) == 0:
+	case hasCommand && !hasDashes:
+		return wrongCall(cmd, "unexpected argument "+c.Command[0]+": give --pid N, --name EXE, or a command after --")
+	case hasDashes && !hasCommand:
 		return wrongCall(cmd, "no command follows --")
-	case c.PID != 0 && c.Name != "", len(args) > 0 && (c.PID != 0 || c.Name != ""):
+	case countSet(c.PID != 0, c.Name != "", hasCommand) > 1:
 		return wrongCall(cmd, "give only one of --pid, --name and a command")
 	}
-	c.Command, c.Version, c.Plan.Plain, c.Tracer.Perf = args, version(), f.sites == "plain", f.attach == "perf"
+	c.Version = version()
+	c.Plan.Plain = f.sites == "plain"
+	c.Tracer.Perf = f.attach == "perf"
 	return c.Plan.Detail.UnmarshalText([]byte(f.detail))
+}
+
+// countSet returns how many of some flags were given.
+func countSet(given ...bool) (n int) {
+	for _, is := range given {
+		if is {
+			n++
+		}
+	}
+	return n
 }
 
 // open does all that can fail before the target is touched. The context that it
@@ -61,8 +78,9 @@ func (f *liveFlags) choose(cmd *cobra.Command, args []string, own int) error {
 func (f *liveFlags) open(ctx context.Context, w watch) (_ context.Context, a attachment, err error) {
 	c := &f.config
 	ctx, c.Suspend = handleSignals(ctx)
-	c.Keep, c.Duration, c.SummaryEvery, c.SayStuck, c.Notify = w.keep, w.duration, w.summaryEvery, w.sayStuck, w.notify
-	confined(func() { a, err = agent.Open(*c) })
+	c.Keep, c.Duration, c.SummaryEvery = cycle.Keep(w.keep), w.duration, w.summaryEvery
+	c.Notify, c.NotifyStuck = w.notify, w.sayStuck
+	withinPlanningCap(func() { a, err = attach.Open(*c) })
 	return ctx, a, err
 }
 

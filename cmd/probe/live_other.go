@@ -8,11 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 func linuxCommands(*notices) []*cobra.Command { return nil }
 
-var errNoProbes = errors.New("attach to a scheduler: only Linux has uprobes\nrecord there with probe trace --write FILE, and give --from FILE here")
+var errNoProbes = &diag.Error{
+	Step:  "attach to a scheduler",
+	Cause: errors.New("only Linux has uprobes"),
+	Fix:   "record there with probe trace --write FILE, and give --from FILE here",
+}
 
 type liveFlags struct{}
 

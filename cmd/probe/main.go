@@ -3,7 +3,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime/debug"
 
@@ -53,10 +52,11 @@ func report(err error, stderr *notices) int {
 		return 0
 	}
 	if !errors.Is(err, export.ErrUnreached) {
-		stderr.say(err.Error() + "\n" + diag.FixOf(err))
+		stderr.say(diag.Notice{Text: err.Error(), Fix: diag.FixOf(err)})
 	}
 	_, isFailure := errors.AsType[failure](err)
-	if _, badMatch := errors.AsType[cycle.MatchError](err); badMatch || !isFailure {
+	_, badMatch := errors.AsType[cycle.MatchError](err)
+	if badMatch || !isFailure {
 		return 2
 	}
 	return 1
@@ -77,8 +77,9 @@ cycle as a tree: what took the time, what was decided, and why.`,
   probe report run.jsonl.zst`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return explainFlag(c, err) })
-	root.AddCommand(append(linuxCommands(stderr), newTop(stderr), newWhy(stderr), newReport(stderr), newDiff(stderr))...)
+	root.SetFlagErrorFunc(explainFlag)
+	root.AddCommand(linuxCommands(stderr)...)
+	root.AddCommand(newTop(stderr), newWhy(stderr), newReport(stderr), newDiff(stderr))
 	root.AddCommand(extraCommands...)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags, cmd.DisableFlagsInUseLine = false, true
@@ -98,6 +99,7 @@ func version() string {
 	return release
 }
 
+// wrongCall returns the error for flags or arguments that make no sense.
 func wrongCall(c *cobra.Command, problem string) error {
-	return fmt.Errorf("%s\nsee %s --help", problem, c.CommandPath())
+	return diag.WithFix(errors.New(problem), "see "+c.CommandPath()+" --help")
 }

@@ -6,24 +6,25 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // notices writes to stderr in the background, so that a terminal on hold cannot
-// keep probes armed.
+// keep probes armed. What finds its queue full is dropped.
 type notices struct {
-	queue chan notice
-	// patience is how long wait may take.
-	patience time.Duration
+	queue chan queuedText
+	// timeout is how long wait may take.
+	timeout time.Duration
 }
 
-// A notice is text, or a channel to close once all before it has been printed.
-type notice struct {
+// A queuedText is text to print, or a channel to close once all before it has been printed.
+type queuedText struct {
 	text    string
 	printed chan struct{}
 }
 
 func newNotices(w io.Writer) *notices {
-	n := &notices{make(chan notice, 1024), 5 * time.Second}
+	n := &notices{queue: make(chan queuedText, 1024), timeout: 5 * time.Second}
 	go func() {
 		for next := range n.queue {
 			if next.printed != nil {
@@ -36,18 +37,26 @@ func newNotices(w io.Writer) *notices {
 	return n
 }
 
-// say prints a message. Its lines after the first give the fix, and are indented.
-func (n *notices) say(message string) {
+// say prints a notice, with its fix indented below it. It is a diag.Notify.
+func (n *notices) say(notice diag.Notice) {
+	prefix := "probe: "
+	if notice.Warning {
+		prefix += "warning: "
+	}
+	// A library's message may have several lines. Each is indented, so that none can pass for a notice.
 	var lines []string
-	for line := range strings.Lines(message) {
-		if line = strings.TrimSpace(cycle.Printable(line)); line != "" {
-			lines = append(lines, line)
+	for _, text := range []string{notice.Text, notice.Fix} {
+		for line := range strings.Lines(text) {
+			line = strings.TrimSpace(cycle.Printable(line))
+			if line != "" {
+				lines = append(lines, line)
+			}
 		}
 	}
-	n.print("probe: " + strings.Join(lines, "\n  ") + "\n")
+	n.print(prefix + strings.Join(lines, "\n  ") + "\n")
 }
 
-func (n *notices) print(text string) { n.offer(notice{text: text}) }
+func (n *notices) print(text string) { n.offer(queuedText{text: text}) }
 
 // Write prints a line of a log.
 func (n *notices) Write(line []byte) (int, error) {
@@ -55,7 +64,7 @@ func (n *notices) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (n *notices) offer(next notice) {
+func (n *notices) offer(next queuedText) {
 	select {
 	case n.queue <- next:
 	default:
@@ -65,9 +74,9 @@ func (n *notices) offer(next notice) {
 // wait returns once everything so far has been printed, or stderr has had time enough.
 func (n *notices) wait() {
 	printed := make(chan struct{})
-	n.offer(notice{printed: printed})
+	n.offer(queuedText{printed: printed})
 	select {
 	case <-printed:
-	case <-time.After(n.patience):
+	case <-time.After(n.timeout):
 	}
 }

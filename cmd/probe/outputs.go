@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/export"
 	"github.com/schedprobe/schedprobe/internal/record"
 	"github.com/schedprobe/schedprobe/internal/view"
@@ -81,8 +81,10 @@ func (d destination) Write(b []byte) (int, error) {
 	case err == nil:
 		return n, nil
 	case errors.Is(err, syscall.EPIPE):
-		return n, fmt.Errorf("write %s: %w\nwhatever read them has exited; the keep flags and --count give fewer", d.what, err)
+		const fix = "whatever read them has exited; the keep flags and --count give fewer"
+		return n, &diag.Error{Step: "write " + d.what, Cause: err, Fix: fix}
 	default:
-		return n, fmt.Errorf("write %s: %w\nmake room there or write elsewhere; the whole lines so far are good", d.what, err)
+		const fix = "make room there or write elsewhere; the whole lines so far are good"
+		return n, &diag.Error{Step: "write " + d.what, Cause: err, Fix: fix}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/profile"
 	"github.com/schedprobe/schedprobe/internal/record"
 	"github.com/schedprobe/schedprobe/internal/view"
 )
@@ -66,13 +69,17 @@ func (r *reader) read(path string, open func(*cycle.Header) (cycle.Output, error
 	var others []string
 	opened := false
 	err := (&record.Reader{
-		Warn: func(text string) { r.stderr.say("warning: " + name + ": " + text) },
+		Warn: func(text string) { r.stderr.say(diag.Notice{Warning: true, Text: name + ": " + text}) },
 		Open: func(h *cycle.Header) (cycle.Output, error) {
 			if len(r.targets) > 0 && !slices.Contains(r.targets, h.Target) && !slices.Contains(r.targets, fmt.Sprint(h.Process.PID)) {
 				others = append(others, h.Target)
 				return cycle.Discard{}, nil
 			}
 			opened = true
+			// A recording without a vocabulary gets that of the built-in profile of its name.
+			if reflect.ValueOf(h.Vocabulary).IsZero() {
+				h.Vocabulary = profile.VocabularyOf(h.Profile)
+			}
 			return open(h)
 		},
 	}).Read(from)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/agent"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/record"
 )
 
@@ -29,7 +30,7 @@ func (s *sharedLines) attachment() cycle.Output {
 		}
 		if err := write(writer); err != nil {
 			s.broken = true
-			agent.Logger(s.log)("warning: " + err.Error())
+			agent.Logger(s.log)(diag.Warning(err))
 		}
 		return nil
 	})

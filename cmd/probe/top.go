@@ -15,6 +15,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/view"
 )
 
@@ -87,12 +88,12 @@ func (f *topFlags) recorded(ctx context.Context) error {
 
 func (f *topFlags) watch(ctx context.Context) error {
 	board := &analyze.Board{Live: true}
-	screen, said := newScreen(board), make(chan string, 256)
+	screen, said := newScreen(board), make(chan diag.Notice, 256)
 	// Notices would tear the screen, so they are shown on it and printed after it.
-	notify := func(text string) {
+	notify := func(n diag.Notice) {
 		select {
-		case said <- text:
-			go screen.Send(view.Notice(text))
+		case said <- n:
+			go screen.Send(view.Notice(n.Text))
 		default:
 		}
 	}

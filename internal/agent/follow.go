@@ -1,3 +1,5 @@
+// Package agent is the service: it finds the schedulers on a host, and traces each
+// from its start to its end.
 package agent
 
 import (
@@ -5,197 +7,214 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/privilege"
 	"github.com/schedprobe/schedprobe/internal/target"
 	"github.com/schedprobe/schedprobe/internal/tracer"
 )
 
-// A Follower traces every scheduler on the host that its Choice allows, from its start to its end.
+// A Follower scans the host's processes, and traces every scheduler that its Config's
+// Choice allows. Call Prepare, and then Run.
 type Follower struct {
-	// Config is that of each attachment, but for its Notify.
-	Config Config
+	// Config is that of each attachment, whose notices go to Log.
+	Config attach.Config
 	Log    *slog.Logger
-	// Outputs returns those for another attachment.
+	// Outputs returns the outputs for a new attachment.
 	Outputs func() []cycle.Output
 	// Failed is told of a scheduler that cannot be traced, each time that it is tried.
 	Failed func(pid int, path string, err error)
 
-	// Rehearsal is a command that calls Rehearse under the PlanningCap.
-	Rehearsal []string
-
-	scout    scout
-	planning turn
-	// surveyed is the time of the latest look at all processes.
-	surveyed atomic.Pointer[time.Time]
-	// examining and tracing have a token for each process that is.
-	examining, tracing chan struct{}
+	detector detector
+	planning lease
+	// examining is held for each process whose binary is being read, and tracing for each that is traced.
+	examining, tracing semaphore
+	lastScan           atomic.Pointer[time.Time]
 	saidUnreadable     bool
 }
 
-// A charge is what is known of a process, for as long as it runs one path.
-type charge struct {
+// A trackedProcess is what is known of a process, for as long as it runs one executable.
+type trackedProcess struct {
 	path string
-	// busy is set while a goroutine sees to it. Only that one touches the rest.
+	// busy is set while a goroutine examines or traces it. Only that goroutine touches the fields below.
 	busy atomic.Bool
-	// due is when it is worth another try; never, for one that is no scheduler.
-	due   time.Time
-	pause time.Duration
+	// nextTry is when to try it next. It is zero for a process that is no scheduler.
+	nextTry    time.Time
+	retryPause time.Duration
+}
+
+func (t *trackedProcess) isDue(now time.Time) bool {
+	return !t.busy.Load() && !t.nextTry.IsZero() && !now.Before(t.nextTry)
 }
 
 const (
-	surveyEvery = 250 * time.Millisecond
+	scanEvery = 250 * time.Millisecond
 	// maxTargets is more schedulers than a host runs.
 	maxTargets = 8
 	// maxExamining bounds the threads that file systems can hang.
 	maxExamining = 256
 	// A scheduler that cannot be traced is tried again after a pause that doubles.
-	firstPause, longestPause = time.Second, 10 * time.Minute
+	firstRetryPause, longestRetryPause = time.Second, 10 * time.Minute
 )
 
-// Prepare fails if no scheduler could be traced, whichever came.
+// Prepare fails if no scheduler at all could be traced with this Config on this host.
 func (f *Follower) Prepare() error {
-	if _, err := f.Config.profiles(); err != nil {
+	if err := f.Config.LoadProfiles(); err != nil {
 		return err
 	}
-	f.Config.rehearser, f.Config.Service = &rehearser{command: f.Rehearsal}, true
-	f.scout, f.planning = scout{Choice: f.Config.Choice, turn: newTurn(3 * time.Second)}, newTurn(2*PlanningCap.CPU)
-	f.examining, f.tracing = make(chan struct{}, maxExamining), make(chan struct{}, maxTargets)
+	f.Config.Service = true
+	f.detector = detector{choice: f.Config.Choice, reading: newLease(3 * time.Second)}
+	f.planning = newLease(2 * attach.PlanningCap.CPU)
+	f.examining = make(semaphore, maxExamining)
+	f.tracing = make(semaphore, maxTargets)
 	_, err := tracer.Try(f.Config.Tracer)
 	return err
 }
 
-// Surveyed returns when the processes were last looked at; nil if they never were.
-func (f *Follower) Surveyed() *time.Time { return f.surveyed.Load() }
+// LastScan returns when the processes were last scanned, or nil if they never were.
+func (f *Follower) LastScan() *time.Time { return f.lastScan.Load() }
 
 // Run returns once ctx has ended, and every attachment with it.
 func (f *Follower) Run(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
-	for charges := map[int]*charge{}; err == nil && ctx.Err() == nil; {
-		err = f.survey(ctx, charges)
+	tracked := map[int]*trackedProcess{}
+	for err == nil && ctx.Err() == nil {
+		err = f.scan(ctx, tracked)
 		select {
 		case <-ctx.Done():
-		case <-time.After(surveyEvery):
+		case <-time.After(scanEvery):
 		}
 	}
 	cancel()
+	// Once all of these are held here, no attachment is left and none can begin.
 	for range maxTargets {
-		f.tracing <- struct{}{}
+		f.tracing.acquire()
 	}
 	return err
 }
 
-func (f *Follower) survey(ctx context.Context, charges map[int]*charge) error {
+// scan forgets the processes that have ended, and starts a goroutine for each that is due.
+func (f *Follower) scan(ctx context.Context, tracked map[int]*trackedProcess) error {
 	all, unreadable, err := target.Census()
 	if err != nil {
 		return err
 	}
-	if unreadable > 0 && !f.saidUnreadable && !privilege.Ptrace.Held() {
-		f.saidUnreadable = true
-		Logger(f.Log)(fmt.Sprintf("warning: %d processes cannot be looked at, and may be schedulers\n%s", unreadable, privilege.Fix(privilege.Ptrace)))
-	}
-	paths, now := make(map[int]string, len(all)), time.Now()
+	f.noteUnreadable(unreadable)
+	paths := make(map[int]string, len(all))
 	for _, p := range all {
 		paths[p.PID] = p.Path
 	}
-	for pid, c := range charges {
-		if paths[pid] != c.path && !c.busy.Load() {
-			delete(charges, pid)
+	for pid, t := range tracked {
+		if paths[pid] != t.path && !t.busy.Load() {
+			delete(tracked, pid)
 		}
 	}
+	now := time.Now()
 	for _, p := range all {
-		if charges[p.PID] == nil && f.scout.mayBe(p) {
-			charges[p.PID] = &charge{path: p.Path, due: now}
+		if tracked[p.PID] == nil && f.detector.isChosen(p) {
+			tracked[p.PID] = &trackedProcess{path: p.Path, nextTry: now}
 		}
-		if c := charges[p.PID]; c != nil && !c.busy.Load() && !c.due.IsZero() && !now.Before(c.due) && tryToken(f.examining) {
-			c.busy.Store(true)
-			go f.see(ctx, p, c)
+		t := tracked[p.PID]
+		if t == nil || !t.isDue(now) {
+			continue
+		}
+		if f.examining.tryAcquire() {
+			t.busy.Store(true)
+			go f.follow(ctx, p, t)
 		}
 	}
-	f.surveyed.Store(&now)
+	f.lastScan.Store(&now)
 	return nil
 }
 
-func tryToken(tokens chan struct{}) bool {
-	select {
-	case tokens <- struct{}{}:
-		return true
-	default:
-		return false
+func (f *Follower) noteUnreadable(processes int) {
+	if processes == 0 || f.saidUnreadable || privilege.Ptrace.Held() {
+		return
 	}
+	f.saidUnreadable = true
+	Logger(f.Log)(diag.Notice{
+		Warning: true,
+		Text:    fmt.Sprintf("%d processes cannot be looked at, and may be schedulers", processes),
+		Fix:     privilege.Fix(privilege.Ptrace),
+	})
 }
 
-func (f *Follower) see(ctx context.Context, p target.Sighting, c *charge) {
-	defer c.busy.Store(false)
+// follow traces a process if it is a scheduler, and then decides when to try it again.
+func (f *Follower) follow(ctx context.Context, p target.Sighting, t *trackedProcess) {
+	defer t.busy.Store(false)
 	log := f.Log.With("pid", p.PID)
-	switch is, err := f.trace(ctx, p, log); {
-	case !is || ctx.Err() != nil:
-		c.due = time.Time{}
-	case err == nil: // if it is still there, it has begun anew
-		c.due, c.pause = time.Now(), 0
+	mayBeScheduler, err := f.examineAndTrace(ctx, p, log)
+	switch {
+	case !mayBeScheduler || ctx.Err() != nil:
+		t.nextTry = time.Time{}
+	case err == nil:
+		// If the process is still there, it has started its program anew.
+		t.nextTry, t.retryPause = time.Now(), 0
 	default:
-		c.pause = min(max(2*c.pause, firstPause), longestPause)
-		if c.due = time.Now().Add(c.pause); p.Lasts() { // one that has exited is no failure
-			Logger(log.With("retry", c.pause))("warning: " + err.Error())
+		t.retryPause = min(max(2*t.retryPause, firstRetryPause), longestRetryPause)
+		t.nextTry = time.Now().Add(t.retryPause)
+		if p.Lasts() { // a process that has exited is no failure
+			Logger(log.With("retry", t.retryPause))(diag.Warning(err))
 			f.Failed(p.PID, p.Path, err)
 		}
 	}
 }
 
-// trace reports whether the process is, or may be, a scheduler. What its binary or its memory does to
-// the code that reads them must not end the tracing of the others.
-func (f *Follower) trace(ctx context.Context, p target.Sighting, log *slog.Logger) (is bool, err error) {
-	examined := sync.OnceFunc(func() { <-f.examining })
-	defer examined()
+// examineAndTrace releases f.examining, which the caller has acquired. It recovers from a
+// panic, since what one process's binary or memory does to the code that reads them must
+// not end the tracing of the others.
+func (f *Follower) examineAndTrace(
+	ctx context.Context, p target.Sighting, log *slog.Logger,
+) (mayBeScheduler bool, err error) {
+	doneExamining := sync.OnceFunc(f.examining.release)
+	defer doneExamining()
 	defer func() {
 		if fault := recover(); fault != nil {
 			log.Error("please report this fault of probe", "fault", fault, "stack", string(debug.Stack()))
-			is, err = true, fmt.Errorf("trace pid %d: %v", p.PID, fault)
+			mayBeScheduler, err = true, fmt.Errorf("trace pid %d: %v", p.PID, fault)
 		}
 	}()
-	if is, err := f.scout.is(p, log); !is || err != nil {
-		return err != nil, err
-	}
-	if examined(); !tryToken(f.tracing) {
-		return true, fmt.Errorf("trace pid %d: %d schedulers are traced already\nnarrow the choice with --name", p.PID, maxTargets)
-	}
-	defer func() { <-f.tracing }()
-	config := f.Config
-	config.PID, config.Name, config.Notify = p.PID, "", Logger(log)
-	a, err := f.open(config)
+	isScheduler, err := f.detector.isScheduler(p, log)
 	if err != nil {
 		return true, err
 	}
+	if !isScheduler {
+		return false, nil
+	}
+	doneExamining()
+	return true, f.trace(ctx, p.PID, log)
+}
+
+func (f *Follower) trace(ctx context.Context, pid int, log *slog.Logger) error {
+	if !f.tracing.tryAcquire() {
+		return &diag.Error{
+			Step:  fmt.Sprintf("trace pid %d", pid),
+			Cause: fmt.Errorf("%d schedulers are traced already", maxTargets),
+			Fix:   "narrow the choice with --name",
+		}
+	}
+	defer f.tracing.release()
+	config := f.Config
+	config.PID, config.Name, config.Notify = pid, "", Logger(log)
+	a, err := f.open(config)
+	if err != nil {
+		return err
+	}
 	defer a.Close()
-	summary, err := a.Run(ctx, f.Outputs())
-	if summary != nil {
-		log.Info("detached", "cycles", summary.Cycles, "kept", summary.Kept, "dropped", summary.Dropped, "lostEvents", summary.LostEvents)
+	s, err := a.Run(ctx, f.Outputs())
+	if s != nil {
+		log.Info("detached", "cycles", s.Cycles, "kept", s.Kept, "dropped", s.Dropped, "lostEvents", s.LostEvents)
 	}
-	return true, err
+	return err
 }
 
-func (f *Follower) open(c Config) (*Attachment, error) {
-	defer f.planning.take()()
-	return Open(c)
-}
-
-// Logger returns a Notify that logs. The lines of a notice after its first are the fix.
-func Logger(log *slog.Logger) func(string) {
-	return func(notice string) {
-		notice, warns := strings.CutPrefix(notice, "warning: ")
-		level, to := slog.LevelInfo, log
-		if warns {
-			level = slog.LevelWarn
-		}
-		notice, fix, _ := strings.Cut(notice, "\n")
-		if fix != "" {
-			to = to.With("fix", fix)
-		}
-		to.Log(context.Background(), level, cycle.Printable(notice))
-	}
+func (f *Follower) open(c attach.Config) (*attach.Attachment, error) {
+	release := f.planning.acquire()
+	defer release()
+	return attach.Open(c)
 }

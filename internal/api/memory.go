@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // A Memory holds the recent results of all attachments, within bounds.
@@ -38,6 +39,7 @@ type failure struct {
 	Path  string     `json:"path"`
 	Time  cycle.Time `json:"time"`
 	Error string     `json:"error"`
+	Fix   string     `json:"fix,omitempty"`
 }
 
 // A target is the output of one attachment, and its observer.
@@ -76,7 +78,7 @@ func (m *Memory) Failed(pid int, path string, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.forgive(pid)
-	m.failures = append(m.failures[max(len(m.failures)+1-maxEnded, 0):], failure{pid, path, cycle.Time{Time: time.Now()}, err.Error()})
+	m.failures = append(m.failures[max(len(m.failures)+1-maxEnded, 0):], failure{pid, path, cycle.Time{Time: time.Now()}, err.Error(), diag.FixOf(err)})
 }
 
 func (m *Memory) forgive(pid int) {

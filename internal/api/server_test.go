@@ -9,11 +9,12 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/cycletest"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/export"
 )
 
 func newServer(t *testing.T, token string) *Server {
-	telemetry, err := export.Start(export.Config{Scraped: export.NewPrometheus(), Notify: func(string) {}})
+	telemetry, err := export.Start(export.Config{Scraped: export.NewPrometheus(), Notify: func(diag.Notice) {}})
 	if err != nil {
 		t.Fatal(err)
 	}

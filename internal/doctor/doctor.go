@@ -13,15 +13,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/schedprobe/schedprobe/internal/agent"
+	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/privilege"
 	"github.com/schedprobe/schedprobe/internal/target"
 	"github.com/schedprobe/schedprobe/internal/tracer"
 )
 
-// A Check is one finding.
+// A Check is the result of looking at one thing that tracing needs.
 type Check struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
@@ -29,7 +30,7 @@ type Check struct {
 	Fix    string `json:"fix,omitempty"`
 }
 
-// Status says whether tracing works.
+// Status says whether a check lets tracing work.
 type Status string
 
 // With a warning, tracing works, but not in full or not for every scheduler.
@@ -39,109 +40,153 @@ const (
 	Failed  Status = "failed"
 )
 
-// checkOf takes the lines of an error after its first as the fix.
-func checkOf(name string, status Status, err error) Check {
-	detail, fix, _ := strings.Cut(err.Error(), "\n")
-	return Check{name, status, detail, fix}
+func passed(name, detail string) Check { return Check{Name: name, Status: OK, Detail: detail} }
+
+func warned(name, detail, fix string) Check {
+	return Check{Name: name, Status: Warning, Detail: detail, Fix: fix}
+}
+
+func fromError(name string, status Status, err error) Check {
+	return Check{Name: name, Status: status, Detail: err.Error(), Fix: diag.FixOf(err)}
 }
 
 // Examine makes every check. It attaches only to this process and to a child, whose
-// command must call RunPatient.
-func Examine(ctx context.Context, chosen agent.Choice, o tracer.Options, patient []string) []Check {
+// command must call attach.RunSelfTestChild.
+func Examine(ctx context.Context, chosen attach.Choice, o tracer.Options, child []string) []Check {
 	features, err := tracer.Try(o)
-	works := err == nil
-	checks := append([]Check{kernel()}, capabilities(features.Multi || !privilege.Perfmon.Held() || !privilege.BPF.Held())...)
-	checks = append(checks, lockdown(), seccomp(works))
-	if !works {
-		return append(checks, checkOf("probes", Failed, err), access(chosen))
+	checks := []Check{checkKernel()}
+	checks = append(checks, checkCapabilities(features)...)
+	checks = append(checks, checkLockdown(), checkSeccomp(err == nil))
+	if err != nil {
+		return append(checks, fromError("probes", Failed, err), checkScheduler(chosen))
 	}
-	checks = append(checks, Check{"probes", OK, "BPF ring buffers, attach cookies and uprobes work", ""}, multi(features), sampling(features), cost(features))
-	return append(checks, access(chosen), trial(ctx, o, patient))
+	return append(checks,
+		passed("probes", "BPF ring buffers, attach cookies and uprobes work"),
+		checkUprobeMulti(features),
+		checkSampling(features),
+		checkHitCost(features),
+		checkScheduler(chosen),
+		checkSelfTest(ctx, o, child),
+	)
 }
 
-func kernel() Check {
+func checkKernel() Check {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // it fails only for a bad pointer
-	return Check{"kernel", OK, "Linux " + unix.ByteSliceToString(name.Release[:]) + " on " + runtime.GOARCH, ""}
+	return passed("kernel", "Linux "+unix.ByteSliceToString(name.Release[:])+" on "+runtime.GOARCH)
 }
 
-func capabilities(spareAdmin bool) (checks []Check) {
-	add := func(c privilege.Capability, without Status) {
-		if c.Held() {
-			checks = append(checks, Check{c.Name, OK, c.Purpose, ""})
-		} else {
-			checks = append(checks, Check{c.Name, without, "missing; it is needed " + c.Purpose, privilege.Fix(c)})
-		}
+func checkCapabilities(f tracer.Features) []Check {
+	checks := []Check{
+		checkCapability(privilege.BPF, Failed),
+		checkCapability(privilege.Perfmon, Failed),
+		checkCapability(privilege.Ptrace, Warning),
+		checkCapability(privilege.Read, Warning),
 	}
-	add(privilege.BPF, Failed)
-	add(privilege.Perfmon, Failed)
-	add(privilege.Ptrace, Warning)
-	if add(privilege.Read, Warning); !spareAdmin {
-		add(privilege.Admin, Warning)
+	// Only with the first two is it known whether uprobe_multi works.
+	if !f.Multi && privilege.BPF.Held() && privilege.Perfmon.Held() {
+		checks = append(checks, checkCapability(privilege.Admin, Warning))
 	}
 	return checks
 }
 
-func lockdown() Check {
+func checkCapability(c privilege.Capability, ifMissing Status) Check {
+	if c.Held() {
+		return passed(c.Name, c.Purpose)
+	}
+	return Check{Name: c.Name, Status: ifMissing, Detail: "missing; it is needed " + c.Purpose, Fix: privilege.Fix(c)}
+}
+
+func checkLockdown() Check {
+	const name = "lockdown"
 	modes, err := os.ReadFile("/sys/kernel/security/lockdown")
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return Check{"lockdown", OK, "this kernel has none, or securityfs is not mounted here", ""}
+		return passed(name, "this kernel has none, or securityfs is not mounted here")
 	case err != nil:
-		return Check{"lockdown", Warning, err.Error(), "read that file as root"}
+		return warned(name, err.Error(), "read that file as root")
 	case strings.Contains(string(modes), "[confidentiality]"):
-		return Check{"lockdown", Warning, "confidentiality, which restricts BPF and perf events", "if a check below fails, boot with lockdown=integrity"}
+		return warned(name, "confidentiality, which restricts BPF and perf events",
+			"if a check below fails, boot with lockdown=integrity")
 	default:
-		return Check{"lockdown", OK, strings.TrimSpace(string(modes)), ""}
+		return passed(name, strings.TrimSpace(string(modes)))
 	}
 }
 
-func seccomp(works bool) Check {
-	switch mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); {
+func checkSeccomp(probesWork bool) Check {
+	const name = "seccomp"
+	mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
+	switch {
 	case mode <= 0:
-		return Check{"seccomp", OK, "no filter", ""}
-	case works:
-		return Check{"seccomp", OK, "a filter, which lets probes be attached", ""}
+		return passed(name, "no filter")
+	case probesWork:
+		return passed(name, "a filter, which lets probes be attached")
 	default:
-		return Check{"seccomp", Warning, "a filter, which may be what refuses the probes", "allow bpf, perf_event_open and pidfd_open, or use the profile Unconfined"}
+		return warned(name, "a filter, which may be what refuses the probes",
+			"allow bpf, perf_event_open and pidfd_open, or use the profile Unconfined")
 	}
 }
 
-func multi(f tracer.Features) Check {
+func checkUprobeMulti(f tracer.Features) Check {
+	const name = "uprobe_multi"
 	if f.Multi {
-		return Check{"uprobe_multi", OK, "node trials can be sampled in short windows", ""}
+		return passed(name, "node trials can be sampled in short windows")
 	}
-	return Check{"uprobe_multi", Warning, "not in use, so fast cycles have no names, node trials are only estimated, and wakers are not named", "it needs Linux 6.10, or 6.6.35"}
+	return warned(name,
+		"not in use, so fast cycles have no names, node trials are only estimated, and wakers are not named",
+		"it needs Linux 6.10, or 6.6.35")
 }
 
-func sampling(f tracer.Features) Check {
+func checkSampling(f tracer.Features) Check {
 	if f.Unsampled != nil {
-		return checkOf("sampling", Warning, f.Unsampled)
+		return fromError("sampling", Warning, f.Unsampled)
 	}
-	return Check{"sampling", OK, "slow cycles get causes and stacks", ""}
+	return passed("sampling", "slow cycles get causes and stacks")
 }
 
-func cost(f tracer.Features) Check {
+func checkHitCost(f tracer.Features) Check {
+	const name = "cost of a hit"
 	hit := budget.InSitu(f.Cost)
 	shortest := budget.ShortestCycle(hit)
-	c := Check{"cost of a hit", OK, fmt.Sprintf("%s, or %s if stepped; every cycle of %s or more can be timed",
-		cycle.DurationText(hit.Emulated), cycle.DurationText(hit.Stepped), cycle.DurationText(shortest)), ""}
+	detail := fmt.Sprintf("%s, or %s if stepped; every cycle of %s or more can be timed",
+		cycle.DurationText(hit.Emulated), cycle.DurationText(hit.Stepped), cycle.DurationText(shortest))
 	if f.Cost.Emulated > 10*time.Microsecond {
-		c.Status, c.Fix = Warning, "that is dear, as under emulation: the budget will leave little armed unless you raise it"
+		return warned(name, detail,
+			"that is dear, as under emulation: the budget will leave little armed unless you raise it")
 	}
-	return c
+	return passed(name, detail)
 }
 
-func access(chosen agent.Choice) Check {
-	found, warnings, err := agent.Examine(chosen)
-	switch unchosen := chosen.PID == 0 && chosen.Name == ""; {
-	case errors.Is(err, target.ErrNone) && unchosen, errors.Is(err, target.ErrSeveral), err != nil && found != "":
-		return checkOf("scheduler", Warning, err)
+func checkScheduler(chosen attach.Choice) Check {
+	const name = "scheduler"
+	p, err := attach.Examine(chosen)
+	noneChosen := chosen.PID == 0 && chosen.Name == ""
+	switch {
+	case noneChosen && errors.Is(err, target.ErrNone), errors.Is(err, target.ErrSeveral):
+		return fromError(name, Warning, err)
 	case err != nil:
-		return checkOf("scheduler", Failed, err)
-	case len(warnings) > 0:
-		return Check{"scheduler", Warning, fmt.Sprintf("%s; %d of its spans cannot be traced in full", found, len(warnings)), "probe inspect says why"}
+		return fromError(name, Failed, err)
+	case p.SamplingErr != nil:
+		return fromError(name, Warning, p.SamplingErr)
+	}
+	found := fmt.Sprintf("pid %d (%s) is %s, built with %s", p.PID, p.Path, p.Profile, p.GoVersion)
+	if len(p.Warnings) > 0 {
+		detail := fmt.Sprintf("%s; %d of its spans cannot be traced in full", found, len(p.Warnings))
+		return warned(name, detail, "probe inspect says why")
+	}
+	return passed(name, found)
+}
+
+func checkSelfTest(ctx context.Context, o tracer.Options, child []string) Check {
+	const name, all = "a real trace", attach.SelfTestCycles
+	right, err := attach.SelfTest(ctx, o, child)
+	switch {
+	case err != nil:
+		return fromError(name, Failed, err)
+	case right != all:
+		detail := fmt.Sprintf("only %d of a child's %d cycles came out right", right, all)
+		return Check{Name: name, Status: Failed, Detail: detail, Fix: "please report this with the lines above"}
 	default:
-		return Check{"scheduler", OK, found, ""}
+		return passed(name, fmt.Sprintf("all %d cycles of a child came out right, with their spans and names", all))
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/cycletest"
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 const cycleSize = 10
@@ -48,7 +49,7 @@ func sendTo(t *testing.T, cycles int, answer func(w http.ResponseWriter, request
 	}))
 	defer server.Close()
 	url, _ := ParseEndpoint(server.URL + "/v1/traces")
-	telemetry, err := Start(Config{To: Endpoints{Traces: Endpoint{url, HTTP}}, Notify: func(string) {}})
+	telemetry, err := Start(Config{To: Endpoints{Traces: Endpoint{url, HTTP}}, Notify: func(diag.Notice) {}})
 	if err != nil {
 		t.Fatal(err)
 	}

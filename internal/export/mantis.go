@@ -4,18 +4,19 @@ import (
 	"io"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // Mantis writes each cycle's counters under the names of Mantis's iteration counters.
 type Mantis struct {
 	lines
-	notify func(string)
+	notify diag.Notify
 	warned bool
 }
 
 // NewMantis returns the output. The format cannot mark an estimate, so the first
 // is announced through notify.
-func NewMantis(w io.Writer, notify func(string)) *Mantis {
+func NewMantis(w io.Writer, notify diag.Notify) *Mantis {
 	return &Mantis{lines: newLines(w), notify: notify}
 }
 
@@ -33,8 +34,8 @@ type Iteration struct {
 func (m *Mantis) Cycle(c *cycle.Cycle) error {
 	if len(c.Estimated) > 0 && !m.warned {
 		m.warned = true
-		m.notify("numResourceAllocations and numSlavesRejected are estimates where the budget left the nodes unprobed\n" +
-			"--format json marks each estimate; --budget off counts every trial")
+		m.notify(diag.Notice{Text: "numResourceAllocations and numSlavesRejected are estimates where the budget left the nodes unprobed",
+			Fix: "--format json marks each estimate; --budget off counts every trial"})
 	}
 	return m.encoder.Encode(IterationOf(c.Number, c.Counters))
 }

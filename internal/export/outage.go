@@ -6,12 +6,14 @@ import (
 	"net"
 	"strings"
 	"sync"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // An outage tells the user once when a receiver stops taking data, and once when
 // it takes it again.
 type outage struct {
-	notify func(string)
+	notify diag.Notify
 
 	mu sync.Mutex
 	// down holds the signals whose latest export failed.
@@ -32,10 +34,11 @@ func (o *outage) report(signal string, to Endpoint, err error) {
 	address := to.URL.Scheme + "://" + to.URL.Host
 	switch {
 	case before == 0 && err != nil:
-		o.notify(fmt.Sprintf("warning: send %s to %s: %s\ncheck that an OTLP receiver listens there for %s (as a rule, port 4318 is http/protobuf and 4317 grpc)",
-			signal, address, cause(err), to.Protocol))
+		o.notify(diag.Notice{Warning: true, Text: fmt.Sprintf("send %s to %s: %s", signal, address, cause(err)),
+			Fix: fmt.Sprintf("check that an OTLP receiver listens there for %s (as a rule, port 4318 is http/protobuf and 4317 grpc)",
+				to.Protocol)})
 	case before > 0 && len(o.down) == 0:
-		o.notify("the receiver at " + address + " takes data again")
+		o.notify(diag.Notice{Text: "the receiver at " + address + " takes data again"})
 	}
 }
 
@@ -45,7 +48,7 @@ func (o *outage) rejected(to Endpoint, why string) {
 	defer o.mu.Unlock()
 	if !o.saidRejected {
 		o.saidRejected = true
-		o.notify(fmt.Sprintf("warning: the receiver at %s took a request only in part: %.*s\nwhat it rejects is not sent again", to.URL.Host, maxCause, why))
+		o.notify(diag.Notice{Warning: true, Text: fmt.Sprintf("the receiver at %s took a request only in part: %.*s", to.URL.Host, maxCause, why), Fix: "what it rejects is not sent again"})
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // A Stream is the telemetry of one attachment. As an output it never blocks.
@@ -27,7 +28,7 @@ type Stream struct {
 func (t *Telemetry) Attach(h *cycle.Header) (*Stream, error) {
 	res, err := describe(t.ctx, h)
 	if errors.Is(err, resource.ErrPartialResource) {
-		t.Notify("warning: " + err.Error() + "\nwrite OTEL_RESOURCE_ATTRIBUTES as key=value,key=value")
+		t.Notify(diag.Notice{Warning: true, Text: err.Error(), Fix: "write OTEL_RESOURCE_ATTRIBUTES as key=value,key=value"})
 		err = nil
 	}
 	if err != nil {

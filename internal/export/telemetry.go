@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-logr/logr/funcr"
 	"go.opentelemetry.io/otel"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 const scopeName = "github.com/schedprobe/schedprobe"
@@ -34,7 +36,7 @@ type Config struct {
 	// QueueBytes bounds the cycles that wait for the receiver; 0 for DefaultQueueBytes.
 	QueueBytes int
 	// Notify tells the user something. It must not block.
-	Notify func(string)
+	Notify diag.Notify
 }
 
 // DefaultQueueBytes holds some minutes of an incident.
@@ -43,8 +45,8 @@ const DefaultQueueBytes = 32 << 20
 // Start does not wait for the receiver.
 func Start(c Config) (_ *Telemetry, err error) {
 	// The SDK's own complaints are of OTEL_* variables.
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.Notify("warning: OpenTelemetry: " + err.Error()) }))
-	otel.SetLogger(funcr.New(func(_, line string) { c.Notify("warning: OpenTelemetry: " + line) }, funcr.Options{}))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.Notify(diag.Notice{Warning: true, Text: "OpenTelemetry: " + err.Error()}) }))
+	otel.SetLogger(funcr.New(func(_, line string) { c.Notify(diag.Notice{Warning: true, Text: "OpenTelemetry: " + line}) }, funcr.Options{}))
 	t := &Telemetry{Config: c, outage: &outage{notify: c.Notify, down: map[string]bool{}}}
 	if t.ctx, t.cancel = context.WithCancel(context.Background()); c.To.Traces.URL != nil {
 		t.courier, err = startCourier(t.ctx, c.To.Traces, cmp.Or(c.QueueBytes, DefaultQueueBytes), t.outage)

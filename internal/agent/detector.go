@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/schedprobe/schedprobe/internal/attach"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/target"
+)
+
+// A detector tells schedulers from other processes.
+type detector struct {
+	choice  attach.Choice
+	reading lease
+	// known says of each executable that was read whether it is a scheduler.
+	known attach.FileCache[bool]
+}
+
+// largeBinary is the size from which the memory for a binary's tables is given back at once.
+const largeBinary = 16 << 20
+
+// isChosen reports whether the target flags allow a process. It reads no file.
+func (d *detector) isChosen(p target.Sighting) bool {
+	if d.choice.PID != 0 && d.choice.PID != p.PID {
+		return false
+	}
+	return d.choice.Name == "" || d.choice.Name == filepath.Base(p.Path)
+}
+
+// isScheduler reads each executable once. A process that the user has named always
+// counts as a scheduler, so that they hear why it cannot be traced.
+func (d *detector) isScheduler(p target.Sighting, log *slog.Logger) (bool, error) {
+	if d.choice.PID != 0 || d.choice.Name != "" {
+		return true, nil
+	}
+	exe, err := target.OpenExecutable(p.PID)
+	if err != nil {
+		return false, err
+	}
+	defer exe.Close()
+	edition, err := exe.Edition()
+	if err != nil {
+		return false, err
+	}
+	if is, known := d.known.Get(edition); known {
+		return is, nil
+	}
+
+	release := d.reading.acquire()
+	defer release()
+	// Another goroutine may have read it meanwhile.
+	if is, known := d.known.Get(edition); known {
+		return is, nil
+	}
+	is, err := attach.IsScheduler(exe, d.choice.Profiles)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return false, err
+	}
+	if err != nil && !errors.Is(err, gobin.ErrNotGo) { // such as a program of an old Go
+		notify := Logger(log.With("path", p.Path))
+		notify(diag.Notice{Text: "passed over: " + err.Error(), Fix: diag.FixOf(err)})
+	}
+	d.known.Put(edition, is)
+	if info, err := exe.Stat(); err == nil && info.Size() > largeBinary {
+		debug.FreeOSMemory()
+	}
+	return is, nil
+}

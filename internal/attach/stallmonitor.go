@@ -1,0 +1,236 @@
+package attach
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/budget"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/session"
+	"github.com/schedprobe/schedprobe/internal/stall"
+)
+
+// A stallMonitor is the session.StallMonitor of a real process. It is in one of three states:
+//
+//   - A cycle is open and still young. The monitor only asks to be called when it would be overdue.
+//   - A cycle is overdue. The monitor samples its goroutine, and reports it as stuck at growing intervals.
+//   - No cycle is open. The monitor searches for the scheduling goroutine (see silence.go). If that
+//     is in a cycle whose start was not seen, the cycle is overdue.
+type stallMonitor struct {
+	// sampler is nil if the target cannot be sampled.
+	sampler *stall.Sampler
+	// slow is the length above which a cycle is slow, and stuck the age from which it is reported.
+	slow, stuck time.Duration
+	// stopped reports whether a signal or a debugger has stopped the process.
+	stopped func() bool
+	notify  diag.Notify
+	// notifyStuck also sends each report of a stuck cycle to notify.
+	notifyStuck bool
+	// setOpenAge is told the age of the open cycle, or 0, after each check.
+	setOpenAge func(time.Duration)
+
+	// overdue is the cycle that is being watched, and previous the one before. Each may be nil.
+	overdue, previous *overdueCycle
+	silence           silence
+	openAge           time.Duration
+}
+
+// An overdueCycle has run for a fifth of the slow threshold.
+type overdueCycle struct {
+	session.OpenCycle
+	// startUnseen is set if a search found the cycle, at the stack foundAt. Start is
+	// then only a time at which it was open.
+	startUnseen bool
+	foundAt     *cycle.Stack
+	// watch is nil without a sampler.
+	watch             *stall.Watch
+	nextLook, endedAt bpf.Ktime
+	// nextReport is the age at which it is next reported as stuck.
+	nextReport time.Duration
+}
+
+// Check implements session.StallMonitor.
+func (m *stallMonitor) Check(p session.Progress) session.StallReport {
+	if m.overdue != nil && !m.overdue.mayBeOpen(p) {
+		// It waits for a follower, or its end went unseen.
+		m.endWatch(p.Now)
+	}
+	var report session.StallReport
+	switch {
+	case m.overdue != nil:
+	case p.AnyOpen:
+		report.Wait = m.checkOpenCycle(p)
+	default:
+		report.Wait = m.checkSilence(p)
+	}
+	if m.overdue != nil {
+		report = m.checkOverdue(p)
+	}
+
+	switch {
+	case m.overdue != nil:
+		m.openAge = p.Now.Sub(m.overdue.Start)
+	case p.AnyOpen:
+		m.openAge = p.Now.Sub(p.Oldest.Start)
+	default:
+		m.openAge = 0
+	}
+	m.setOpenAge(m.openAge)
+	return report
+}
+
+// mayBeOpen reports whether the records so far leave it possible that the cycle is still open.
+func (o *overdueCycle) mayBeOpen(p session.Progress) bool {
+	switch {
+	case !p.RootArmed:
+		return false
+	case o.startUnseen:
+		return !p.AnyOpen && p.Latest.Start <= o.Start
+	default:
+		return p.AnyOpen && p.Oldest == o.OpenCycle
+	}
+}
+
+// checkOpenCycle begins to watch the oldest cycle if it is overdue. It returns the time until the next check.
+func (m *stallMonitor) checkOpenCycle(p session.Progress) time.Duration {
+	age := p.Now.Sub(p.Oldest.Start)
+	overdueAt := min(m.slow/5, m.stuck)
+	if age >= overdueAt {
+		m.beginWatch(&overdueCycle{OpenCycle: p.Oldest})
+		return 0
+	}
+	// Only a cycle that is already unusually long is worth an extra wake-up.
+	if age > max(2*p.LastLength, time.Millisecond) {
+		return overdueAt - age
+	}
+	return time.Hour
+}
+
+func (m *stallMonitor) beginWatch(o *overdueCycle) {
+	o.nextReport = m.stuck
+	if m.sampler != nil {
+		o.watch = m.sampler.Watch(stall.Goroutine{G: o.G, ID: o.GoID})
+	}
+	m.overdue = o
+	m.silence = silence{}
+}
+
+// endWatch ends the watch of the overdue cycle, if there is one.
+func (m *stallMonitor) endWatch(at bpf.Ktime) {
+	o := m.overdue
+	if o == nil {
+		return
+	}
+	o.endedAt = at
+	if o.watch != nil {
+		o.watch.End(at)
+	}
+	m.overdue, m.previous = nil, o
+}
+
+// checkOverdue samples the overdue cycle and reports it, each if that is due.
+func (m *stallMonitor) checkOverdue(p session.Progress) (report session.StallReport) {
+	o := m.overdue
+	age := p.Now.Sub(o.Start)
+	if o.watch != nil && p.Now >= o.nextLook {
+		inCycle := o.watch.Look()
+		if o.startUnseen && !inCycle {
+			m.endWatch(p.Now)
+			return report
+		}
+		isolated := m.previous == nil || p.Now.Sub(m.previous.endedAt) > time.Second
+		o.nextLook = p.Now + bpf.Ktime(budget.LookEvery(age, isolated))
+	}
+	if age >= o.nextReport {
+		o.nextReport = age + min(max(age, time.Second), time.Hour)
+		report.Stuck = m.describeStuck(p)
+	}
+	report.Wait = o.nextReport - age
+	if o.watch != nil {
+		report.Wait = min(report.Wait, o.nextLook.Sub(p.Now))
+	}
+	return report
+}
+
+func (m *stallMonitor) describeStuck(p session.Progress) *cycle.Stuck {
+	o := m.overdue
+	s := p.OpenSpans(p.Now, o.Start)
+	s.Diagnosis = diagnose(s.Root, o.watch)
+	if o.watch != nil {
+		s.Stack = cmp.Or(o.watch.Latest(), o.foundAt)
+	}
+	if m.stopped() {
+		s.Verdict = "the process is stopped, by a signal or a debugger"
+	}
+	if m.notifyStuck {
+		text := fmt.Sprintf("a cycle has been open for %s: %s", cycle.DurationText(s.Age), s.Verdict)
+		m.notify(diag.Notice{Warning: true, Text: text})
+	}
+	return s
+}
+
+// diagnose says why a cycle was slow. watch is nil if the cycle was not sampled.
+func diagnose(root *cycle.Span, watch *stall.Watch) cycle.Diagnosis {
+	d := stall.Unwatched(root.Duration)
+	if watch != nil {
+		d = watch.Diagnose(root.Duration)
+	}
+	d.Verdict = analyze.Verdict(root, &d)
+	return d
+}
+
+// Explain implements session.StallMonitor.
+func (m *stallMonitor) Explain(c cycle.Ended) cycle.Ended {
+	f := c.Figures()
+	if m.overdue.hasNumber(f.Number) {
+		m.endWatch(m.overdue.Start + bpf.Ktime(f.Duration))
+	}
+	if f.Duration <= m.slow {
+		return c
+	}
+	slow := slowCycle{Ended: c}
+	if m.previous.hasNumber(f.Number) {
+		slow.watch = m.previous.watch
+	}
+	return slow
+}
+
+// hasNumber reports whether this is the cycle with a number. The receiver may be nil.
+func (o *overdueCycle) hasNumber(number uint64) bool {
+	return o != nil && !o.startUnseen && o.Number == number
+}
+
+// A slowCycle is built with its diagnosis.
+type slowCycle struct {
+	cycle.Ended
+	// watch is nil if it was not sampled.
+	watch *stall.Watch
+}
+
+func (s slowCycle) Build() *cycle.Cycle {
+	c := s.Ended.Build()
+	c.Diagnosis = diagnose(c.Root, s.watch)
+	if s.watch != nil {
+		c.Overhead += s.watch.Cost()
+	}
+	return c
+}
+
+// Reset implements session.StallMonitor. What was last found stays, for the final summary.
+func (m *stallMonitor) Reset(now bpf.Ktime) {
+	m.endWatch(now)
+	m.silence = silence{found: m.silence.found, text: m.silence.text}
+}
+
+// Status implements session.StallMonitor.
+func (m *stallMonitor) Status() session.StallStatus {
+	status := session.StallStatus{OpenAge: m.openAge, Silence: m.silence.text}
+	if m.sampler != nil {
+		status.Spent = m.sampler.Spent()
+	}
+	return status
+}

@@ -1,0 +1,25 @@
+package cycle
+
+// A Silence is what a scheduler was found doing after it had long run no cycle.
+type Silence struct {
+	State SilenceState
+	// Function is where the scheduling goroutine is, and Place its file and line there, if known.
+	// Both are set only for SilenceIdle, SilenceBusy and SilenceBlocked.
+	Function, Place string
+	// Cause is what it is blocked by. It is set only for SilenceBlocked.
+	Cause Cause
+}
+
+// A SilenceState says why a scheduler runs no cycle, as far as that is known.
+type SilenceState uint8
+
+// The states. The zero state means that there is no silence.
+const (
+	SilenceIdle       SilenceState = iota + 1 // it waits for work
+	SilenceBusy                               // it runs, between two cycles
+	SilenceBlocked                            // it waits for something other than work
+	SilenceStopped                            // a signal or a debugger has stopped the process
+	SilenceNoLoop                             // no goroutine is in the scheduling loop
+	SilenceNoStack                            // a goroutine runs whose stack could not be taken
+	SilenceUnreadable                         // the process's memory cannot be read
+)

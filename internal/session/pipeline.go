@@ -1,0 +1,155 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/budget"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/decode"
+	"github.com/schedprobe/schedprobe/internal/plan"
+)
+
+// A pipeline is the stages between the ring buffer and the outputs, and the budget
+// that watches them. The rest of the package reaches them only through its methods.
+type pipeline struct {
+	decoder *decode.Decoder
+	totals  *analyze.Totals
+	keeper  *analyze.Keeper
+	policy  *budget.Policy
+	// openSpans is a method of the decoder, bound once so that the loop does not allocate.
+	openSpans func(now, since bpf.Ktime) *cycle.Stuck
+}
+
+// Check returns an error if the settings ask for something that a plan cannot give.
+func (s *Settings) Check(p *plan.Plan) error {
+	_, err := s.tierOfMatches(p)
+	return err
+}
+
+// tierOfMatches returns the deepest tier that a match needs, or nil if there is no match.
+func (s *Settings) tierOfMatches(p *plan.Plan) (*cycle.Tier, error) {
+	var deepest *cycle.Tier
+	for _, m := range s.Keep.Matches {
+		tier, err := m.Needs(p.Kinds)
+		if err != nil {
+			return nil, fmt.Errorf("--match: %w", err)
+		}
+		if deepest == nil || tier > *deepest {
+			deepest = &tier
+		}
+	}
+	return deepest, nil
+}
+
+func (s *Settings) summaryPeriod() time.Duration { return cmp.Or(s.SummaryEvery, analyze.SummaryEvery) }
+
+func newPipeline(c *Config, kept *destination) (*pipeline, error) {
+	matchTier, err := c.tierOfMatches(c.Plan)
+	if err != nil {
+		return nil, err
+	}
+	seeds := rand.NewPCG(c.Seed, 0)
+	rules := analyze.Rules(c.Keep)
+	p := &pipeline{
+		totals: analyze.NewTotals(c.Plan.Kinds, matchTier),
+		keeper: analyze.NewKeeper(rules, c.Count, kept, seeds.Uint64()),
+		policy: newPolicy(c, rules.Threshold(), seeds.Uint64()),
+	}
+	p.keeper.Cap(c.MaxRate)
+
+	var observer cycle.Observer = p.totals
+	if len(c.Observers) > 0 {
+		observer = append(cycle.Observers{p.totals}, c.Observers...)
+	}
+	p.decoder = decode.New(c.Plan, decode.Options{
+		Observer:   observer,
+		Ended:      func(ended cycle.Ended) { p.keeper.Offer(c.Stalls.Explain(ended)) },
+		EndedAsync: p.keeper.OfferAsync,
+		Matches:    c.Keep.Matches,
+		Wall:       c.Clock.Wall,
+		Seed:       seeds.Uint64(),
+	})
+	p.decoder.Cost = c.HitCost
+	p.openSpans = p.decoder.Stuck
+	return p, nil
+}
+
+func newPolicy(c *Config, slow time.Duration, seed uint64) *budget.Policy {
+	config := budget.Config{
+		Limit: c.Budget, Tiers: c.Plan.Detail + 1, Slow: slow, QuickDetach: c.Tracer.QuickDetach(), Seed: seed,
+	}
+	var sites [cycle.NumTiers]int
+	for _, s := range c.Plan.Sites {
+		sites[s.Tier]++
+		config.Windows[s.Tier] = budget.WindowCost(sites[s.Tier])
+	}
+	return budget.New(config)
+}
+
+// recordHandler returns the function that takes the next record of the ring buffer.
+func (p *pipeline) recordHandler() func([]byte) { return p.decoder.Record }
+
+// caughtUp says that every record from before a time, and from before some counts, has been handled.
+func (p *pipeline) caughtUp(at bpf.Ktime, counts bpf.ProbeCounts) {
+	p.decoder.Sync(counts)
+	p.decoder.Idle(at)
+}
+
+// rootDisarmed ends the cycles that were open when the root was disarmed.
+func (p *pipeline) rootDisarmed(at bpf.Ktime) { p.decoder.Stop(at) }
+
+// tick lets the keep rules know the time since the start.
+func (p *pipeline) tick(elapsed time.Duration) { p.keeper.Tick(elapsed) }
+
+// flush passes on any cycle that the keep rules still hold.
+func (p *pipeline) flush() { p.keeper.Flush() }
+
+// keptEnough reports whether Count cycles have been kept.
+func (p *pipeline) keptEnough() bool { return p.keeper.Full() }
+
+// busy returns the time that the scheduler has spent in cycles.
+func (p *pipeline) busy(now bpf.Ktime) time.Duration { return p.decoder.Activity(now).Busy }
+
+// progress fills in all but RootArmed. The root was last disarmed at disarmedAt.
+func (p *pipeline) progress(now, disarmedAt bpf.Ktime) Progress {
+	convert := func(o decode.Open) OpenCycle {
+		return OpenCycle{Number: o.Number, Start: o.Start, G: o.G, GoID: uint64(o.GoID)}
+	}
+	oldest, anyOpen := p.decoder.Oldest()
+	latest := p.decoder.Latest()
+	return Progress{
+		Now: now, Oldest: convert(oldest), AnyOpen: anyOpen, Latest: convert(latest),
+		LastLength: p.decoder.Activity(now).Last,
+		NoneUnseen: disarmedAt < latest.Start && p.decoder.Missed == 0,
+		OpenSpans:  p.openSpans,
+	}
+}
+
+// summarize returns the totals so far, and begins the next summary's period.
+func (p *pipeline) summarize(elapsed time.Duration) *cycle.Summary {
+	s := p.totals.Summarize(elapsed)
+	s.Kept, s.Capped = p.keeper.Kept, p.keeper.Capped
+	s.Events, s.LostEvents = p.decoder.Events, p.decoder.Lost
+	s.Missed, s.MissedAsync = p.decoder.Missed, p.decoder.MissedAsync
+	return s
+}
+
+// nextOrder asks the budget what to arm, of at most ceiling tiers.
+func (p *pipeline) nextOrder(now bpf.Ktime, spent spending, ceiling cycle.Tier) order {
+	o := p.policy.Next(budget.Reading{
+		Now: spent.elapsed, Spent: spent.hits, Sampling: spent.sampling,
+		Cycles: p.totals.Cycles(), Activity: p.decoder.Activity(now),
+	}, ceiling)
+	return order{
+		tiers: o.Tiers, wait: o.Wait, allowance: o.Allowance,
+		rootInWindows: p.policy.Rationed(), rootOverBudget: p.policy.RootOverBudget(), rootShare: p.policy.RootShare(),
+	}
+}
+
+// windowCost is what arming and disarming a tier once takes from the scheduler.
+func (p *pipeline) windowCost(tier cycle.Tier) time.Duration { return p.policy.Windows[tier] }

@@ -1,0 +1,230 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/profile"
+)
+
+// A session traces one scheduler, from the first probe that it arms to the last that
+// it removes. Each turn of its loop reads the records so far, writes a summary if one
+// is due, lets the stall monitor look, and arms what the budget then affords. The loop
+// waits only in Tracer.Read, and never for an output.
+type session struct {
+	*Config
+	pipeline *pipeline
+	armer    *armer
+	results  destination
+	// handleRecord is bound once, so that the loop does not allocate.
+	handleRecord func([]byte)
+
+	// These times count from the start.
+	lastBelowCount   time.Duration // when fewer than Count cycles had last been kept
+	nextSummary      time.Duration
+	nextProgramCheck time.Duration
+}
+
+// Run traces until ctx ends, a limit is reached or the scheduler exits, and then disarms
+// every tier. If tracing began, it returns the final summary, even with an error.
+//
+// Output is given everything but that summary, to which the caller can add what its
+// outputs drop as they finish.
+func Run(ctx context.Context, c Config) (*cycle.Summary, error) {
+	s, err := newSession(&c)
+	if err != nil {
+		return nil, err
+	}
+	s.armer.noteSlowDetach()
+	if err := s.armer.arm(cycle.NumTiers); err != nil {
+		return nil, err
+	}
+	s.results.check(c.Output.Header(c.Header))
+
+	err = s.loop(ctx)
+	elapsed := s.elapsed()
+	err = cmp.Or(err, s.drain(), s.results.err)
+	summary := s.summary(elapsed)
+	summary.Final = true
+	return summary, err
+}
+
+func newSession(c *Config) (*session, error) {
+	c.setDefaults()
+	s := &session{Config: c, results: destination{output: c.Output}, nextSummary: c.summaryPeriod()}
+	var err error
+	s.pipeline, err = newPipeline(c, &s.results)
+	if err != nil {
+		return nil, err
+	}
+	s.handleRecord = s.pipeline.recordHandler()
+	s.armer = &armer{config: c, pipeline: s.pipeline, start: c.Clock.Now()}
+	return s, nil
+}
+
+func (s *session) elapsed() time.Duration { return s.Clock.Now().Sub(s.armer.start) }
+
+func (s *session) loop(ctx context.Context) error {
+	wait := s.armer.wait
+	for {
+		drained, err := s.read(wait)
+		elapsed := s.elapsed()
+		s.pipeline.tick(elapsed)
+		if err := cmp.Or(err, s.results.err, s.Queues.Err()); err != nil {
+			return err
+		}
+		if ctx.Err() != nil || s.reachedLimit(elapsed) || s.schedulerIsGone(elapsed) {
+			return nil
+		}
+		s.summarizeIfDue(elapsed)
+
+		// While records are left, the next read does not wait.
+		wait = 0
+		if drained {
+			wait = s.checkStalls()
+		}
+		if err := s.rearm(); err != nil {
+			return err
+		}
+		wait = min(wait, s.armer.wait)
+	}
+}
+
+// read handles the records so far, and reports whether none is left.
+func (s *session) read(wait time.Duration) (drained bool, err error) {
+	// Only the losses from before the read are sure to lie behind it.
+	countsBefore, began := s.armer.counts, s.Clock.Now()
+	drained, err = s.Tracer.Read(wait, s.handleRecord)
+	if err != nil {
+		return false, err
+	}
+	if drained {
+		s.pipeline.caughtUp(began, countsBefore)
+		if s.Tracer.Tiers() == 0 {
+			s.pipeline.rootDisarmed(s.armer.rootDisarmedAt)
+		}
+	}
+	return drained, s.armer.readCounts()
+}
+
+// asyncGrace is how long the last cycle of --count is given for its async work.
+const asyncGrace = 500 * time.Millisecond
+
+func (s *session) reachedLimit(elapsed time.Duration) bool {
+	if s.Duration > 0 && elapsed >= s.Duration {
+		return true
+	}
+	if !s.pipeline.keptEnough() {
+		s.lastBelowCount = elapsed
+		return false
+	}
+	return !s.Plan.Joins(profile.Async) || elapsed-s.lastBelowCount > asyncGrace
+}
+
+// schedulerIsGone reports whether the scheduler has exited or become another program, and tells the user.
+func (s *session) schedulerIsGone(elapsed time.Duration) bool {
+	pid := s.Header.Process.PID
+	if s.Process.Exited() {
+		s.Notify(diag.Notice{Text: fmt.Sprintf("pid %d has exited", pid)})
+		return true
+	}
+	if elapsed < s.nextProgramCheck {
+		return false
+	}
+	s.nextProgramCheck = elapsed + time.Second
+	if !s.Process.Replaced() {
+		return false
+	}
+	s.Notify(diag.Notice{Text: fmt.Sprintf("pid %d has replaced the program that was traced", pid)})
+	return true
+}
+
+func (s *session) summarizeIfDue(elapsed time.Duration) {
+	if elapsed < s.nextSummary {
+		return
+	}
+	period := s.summaryPeriod()
+	s.nextSummary = elapsed.Truncate(period) + period
+	s.results.check(s.Output.Summary(s.summary(elapsed)))
+}
+
+func (s *session) summary(elapsed time.Duration) *cycle.Summary {
+	summary := s.pipeline.summarize(elapsed)
+	summary.Time = cycle.Time{Time: s.Clock.Wall(s.Clock.Now())}
+	summary.Cost = s.armer.cost(elapsed)
+	stalls := s.Stalls.Status()
+	summary.Open, summary.Silence = stalls.OpenAge, stalls.Silence
+	s.Queues.CountDrops(summary)
+	return summary
+}
+
+// checkStalls returns how long it may be until the next check.
+func (s *session) checkStalls() time.Duration {
+	progress := s.pipeline.progress(s.Clock.Now(), s.armer.rootDisarmedAt)
+	progress.RootArmed = s.Tracer.Tiers() > 0
+	report := s.Stalls.Check(progress)
+	if report.Stuck != nil {
+		s.results.check(s.Output.Stuck(report.Stuck))
+	}
+	return report.Wait
+}
+
+func (s *session) rearm() error {
+	switch {
+	case s.Suspender != nil && s.Suspender.Requested():
+		return s.suspend()
+	case s.Queues.Stalled():
+		// Nobody would see what the deeper probes find.
+		return s.armer.arm(1)
+	default:
+		return s.armer.arm(cycle.NumTiers)
+	}
+}
+
+// suspend leaves no probe armed for as long as probe itself is stopped.
+func (s *session) suspend() error {
+	if err := s.armer.arm(0); err != nil {
+		return err
+	}
+	s.Stalls.Reset(s.Clock.Now())
+	if err := s.Suspender.Suspend(); err != nil {
+		return err
+	}
+	defer s.Notify(diag.Notice{Text: "tracing again; the cycles in between went unseen"})
+	return s.armer.arm(cycle.NumTiers)
+}
+
+// drain disarms every tier, and handles the records that are left.
+func (s *session) drain() error {
+	err := cmp.Or(s.armer.arm(0), s.armer.readCounts())
+	// The second time is for a record that was being written as the gate closed.
+	for drains := 0; drains < 2 && err == nil; {
+		var drained bool
+		drained, err = s.read(time.Millisecond)
+		if drained {
+			drains++
+		}
+	}
+	s.Stalls.Reset(s.Clock.Now())
+	s.pipeline.flush()
+	return err
+}
+
+// A destination gives kept cycles to the output, and remembers the output's first error.
+type destination struct {
+	output cycle.Output
+	err    error
+}
+
+func (d *destination) Cycle(c *cycle.Cycle) { d.check(d.output.Cycle(c)) }
+func (d *destination) Async(a *cycle.Async) { d.check(d.output.Async(a)) }
+
+func (d *destination) check(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}

@@ -1,0 +1,30 @@
+package words
+
+import "github.com/schedprobe/schedprobe/internal/cycle"
+
+// Silence says what a scheduler is doing while it runs no cycle. It returns "" for the zero Silence.
+func Silence(s cycle.Silence) string {
+	where := cycle.Brief(s.Function)
+	if s.Place != "" {
+		where += " (" + s.Place + ")"
+	}
+	switch s.State {
+	case cycle.SilenceIdle:
+		return "the scheduler is idle, waiting for work in " + where
+	case cycle.SilenceBusy:
+		return "the scheduler is busy between cycles, running in " + where
+	case cycle.SilenceBlocked:
+		return "the scheduler is blocked between cycles, " + s.Cause.Doing() + " in " + where
+	case cycle.SilenceStopped:
+		return "the scheduler is stopped, by a signal or a debugger"
+	case cycle.SilenceNoLoop:
+		return "no goroutine was found in the scheduling loop: " +
+			"the scheduler is starting, paused, or a standby that is not the leader"
+	case cycle.SilenceNoStack:
+		return "a goroutine is running whose stack could not be taken, so a cycle may or may not be open"
+	case cycle.SilenceUnreadable:
+		return "the scheduler is alive, but what it is doing cannot be read"
+	default:
+		return ""
+	}
+}
