@@ -118,13 +118,30 @@ linters:
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/diag$
         export:
           files: ["**/internal/export/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/analyze$
+            - github.com/schedprobe/schedprobe/internal/record$
+            - github.com/schedprobe/schedprobe/internal/view$
+        otlp:
+          files: ["**/internal/export/otlp/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/diag$
+        prometheus:
+          files: ["**/internal/export/prometheus/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/export/otlp$
         view:
           files: ["**/internal/view/*.go", "!$test"]
           list-mode: lax
@@ -180,9 +197,9 @@ linters:
             - github.com/schedprobe/schedprobe/internal/stall$
             - github.com/schedprobe/schedprobe/internal/analyze$
             - github.com/schedprobe/schedprobe/internal/view/words$
-            - github.com/schedprobe/schedprobe/internal/export$
             - github.com/schedprobe/schedprobe/internal/queue$
             - github.com/schedprobe/schedprobe/internal/session$
+            - github.com/schedprobe/schedprobe/internal/export/otlp$
         agent:
           files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax
@@ -216,6 +233,8 @@ linters:
             - github.com/schedprobe/schedprobe/internal/analyze$
             - github.com/schedprobe/schedprobe/internal/export$
             - github.com/schedprobe/schedprobe/internal/view$
+            - github.com/schedprobe/schedprobe/internal/export/otlp$
+            - github.com/schedprobe/schedprobe/internal/diag$
         kernel:
           files: ["**/internal/**", "!**/internal/tracer/**"]
           deny: [{pkg: github.com/cilium/ebpf, desc: only tracer talks to the kernel}]

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -21,12 +21,14 @@ import (
 	"github.com/schedprobe/schedprobe/internal/api"
 	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
+	"github.com/schedprobe/schedprobe/internal/export/prometheus"
 )
 
 type agentFlags struct {
 	live                       liveFlags
-	otlp                       export.Endpoint
+	otlp                       otlp.Endpoint
 	maxRate, queueMiB          int
 	config, listen, format     string
 	tokenFile, tlsCert, tlsKey string
@@ -34,7 +36,7 @@ type agentFlags struct {
 }
 
 func newAgent(stderr *notices) *cobra.Command {
-	f := agentFlags{maxRate: 10, queueMiB: export.DefaultQueueBytes >> 20, listen: "localhost:9464"}
+	f := agentFlags{maxRate: 10, queueMiB: otlp.DefaultQueueBytes >> 20, listen: "localhost:9464"}
 	cmd := &cobra.Command{
 		Use:   "agent [flags]",
 		Short: "Run as a service, and follow every scheduler on this host",
@@ -48,18 +50,8 @@ the --config file. A flag overrides a variable, and a variable the file.`,
   sudo probe agent --name kube-scheduler --slow 200ms --format json
   sudo probe agent --config /etc/schedprobe/agent.yaml`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return wrongCall(cmd, "unexpected argument "+args[0]+": the agent starts no command, and waits for one that you start")
-			}
-			err := fromEnvironment(cmd.Flags())
-			if err == nil && f.config != "" {
-				err = fromFile(cmd.Flags(), f.config)
-			}
-			if err = cmp.Or(err, f.live.choose(cmd, args, 0)); err != nil {
+			if err := f.complete(cmd, args); err != nil {
 				return err
-			}
-			if (f.tlsCert == "") != (f.tlsKey == "") {
-				return wrongCall(cmd, "give both --tls-cert and --tls-key, or neither")
 			}
 			to, err := findEndpoints(cmd, f.otlp)
 			if err != nil {
@@ -68,21 +60,48 @@ the --config file. A flag overrides a variable, and a variable the file.`,
 			return failed(f.run(cmd.Context(), to, stderr))
 		},
 	}
-	flags, shown := cmd.Flags(), func(v *value, initial string) *value { v.shown = initial; return v }
+	f.add(cmd.Flags())
+	return cmd
+}
+
+func (f *agentFlags) add(flags *pflag.FlagSet) {
 	flags.Var(word("FILE", &f.config), "config", "take flags from this YAML file")
 	f.live.add(flags)
 	addKeepFlags(flags, (*analyze.Rules)(&f.live.config.Keep))
-	flags.Var(shown(positive(&f.maxRate), strconv.Itoa(f.maxRate)), "max-rate", "keep at most this many cycles a second of each scheduler")
+	flags.Var(positive(&f.maxRate).withDefault(strconv.Itoa(f.maxRate)), "max-rate",
+		"keep at most this many cycles a second of each scheduler")
 	addOTLPFlags(flags, &f.otlp)
-	flags.Var(shown(positive(&f.queueMiB), strconv.Itoa(f.queueMiB)), "otlp-queue", "MiB of cycles that may wait for the receiver")
+	flags.Var(positive(&f.queueMiB).withDefault(strconv.Itoa(f.queueMiB)), "otlp-queue",
+		"MiB of cycles that may wait for the receiver")
 	flags.Var(choice(&f.format, "none", "json"), "format", "what to print")
-	flags.Var(shown(word("ADDRESS|off", &f.listen), f.listen), "listen", "serve metrics, health, the API and the report here")
-	flags.Var(word("FILE", &f.tokenFile), "token-file", "ask for the token in this file on all routes but metrics and health")
+	flags.Var(word("ADDRESS|off", &f.listen).withDefault(f.listen), "listen",
+		"serve metrics, health, the API and the report here")
+	flags.Var(word("FILE", &f.tokenFile), "token-file",
+		"ask for the token in this file on all routes but metrics and health")
 	flags.Var(word("FILE", &f.tlsCert), "tls-cert", "serve HTTPS with this certificate")
 	flags.Var(word("FILE", &f.tlsKey), "tls-key", "and this key")
 	flags.Var(choice(&f.logFormat, "text", "json"), "log-format", "how to log to stderr")
 	flags.Var(choice(&f.logLevel, "info", "debug", "warn", "error"), "log-level", "the least that is logged")
-	return cmd
+}
+
+// complete adds the settings from the environment and the file, and checks them all.
+func (f *agentFlags) complete(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return wrongCall(cmd,
+			"unexpected argument "+args[0]+": the agent starts no command, and waits for one that you start")
+	}
+	if err := fromEnvironment(cmd.Flags()); err != nil {
+		return err
+	}
+	if f.config != "" {
+		if err := fromFile(cmd.Flags(), f.config); err != nil {
+			return err
+		}
+	}
+	if (f.tlsCert == "") != (f.tlsKey == "") {
+		return wrongCall(cmd, "give both --tls-cert and --tls-key, or neither")
+	}
+	return f.live.choose(cmd, args, 0)
 }
 
 func (f *agentFlags) logger(stderr *notices) *slog.Logger {
@@ -95,41 +114,69 @@ func (f *agentFlags) logger(stderr *notices) *slog.Logger {
 	return slog.New(slog.NewTextHandler(stderr, options))
 }
 
-// lastMoment is how long after a signal the agent exits, whatever hangs. The kernel removes what probes are left.
-const lastMoment = 4 * time.Second
+// exitTimeout is how long after a signal the agent exits, whatever hangs. The kernel
+// removes the probes that are left.
+const exitTimeout = 4 * time.Second
 
-func (f *agentFlags) run(ctx context.Context, to export.Endpoints, stderr *notices) error {
+func (f *agentFlags) run(ctx context.Context, to otlp.Endpoints, stderr *notices) error {
 	ctx, _ = handleSignals(ctx)
-	stderr.timeout = lastMoment / 8
 	signal.Ignore(syscall.SIGTSTP) // it would stop a service with its probes in place
-	log, memory, scraped := f.logger(stderr), &api.Memory{}, export.NewPrometheus()
-	follower := &agent.Follower{Config: f.live.config, Log: log, Failed: func(pid int, path string, err error) {
-		memory.Failed(pid, path, err)
-		scraped.CountFailure()
-	}}
-	follower.Config.Sandbox = &attach.PlanSandbox{Command: sandboxCommand}
-	printer := &sharedLines{stdout: results(), log: log}
-	follower.Outputs = func() []cycle.Output {
-		if f.format == "json" {
-			return []cycle.Output{memory.Attachment(), printer.attachment()}
-		}
-		return []cycle.Output{memory.Attachment()}
-	}
+	stderr.timeout = exitTimeout / 8
+	log := f.logger(stderr)
+	memory, metrics := &api.Memory{}, prometheus.NewRegistry()
+
+	follower := f.newFollower(log, memory, metrics)
 	if err := follower.Prepare(); err != nil {
 		return err
 	}
-	telemetry, err := export.Start(export.Config{To: to, Scraped: scraped, QueueBytes: f.queueMiB << 20, Notify: agent.Logger(log)})
+	telemetry, err := otlp.Start(otlp.Config{
+		To: to, Scraper: metrics, QueueBytes: f.queueMiB << 20, Notify: agent.Logger(log),
+	})
 	if err != nil {
 		return err
 	}
-	follower.Config.Telemetry, follower.Config.MaxRate, follower.Config.NotifyStuck = telemetry, float64(f.maxRate), true
+	metrics.AddDelivery(telemetry.Delivery)
+	follower.Config.Telemetry = telemetry
 	if !strings.EqualFold(f.listen, "off") {
-		if err := f.serve(&api.Server{Memory: memory, Telemetry: telemetry, Surveyed: follower.LastScan, Log: log}); err != nil {
+		server := &api.Server{
+			Memory: memory, Telemetry: telemetry, Metrics: metrics.Handler(), LastScan: follower.LastScan, Log: log,
+		}
+		if err := f.serve(server); err != nil {
 			return err
 		}
 	}
 	log.Info("waiting for schedulers", "version", version())
+	err = followUntilStopped(ctx, follower, telemetry)
+	d := telemetry.Delivery()
+	log.Info("stopped", "delivered", d.Delivered, "dropped", d.Dropped, "rejectedSpans", d.RejectedSpans)
+	return err
+}
 
+func (f *agentFlags) newFollower(log *slog.Logger, memory *api.Memory, metrics *prometheus.Registry) *agent.Follower {
+	config := f.live.config
+	config.Sandbox = &attach.PlanSandbox{Command: sandboxCommand}
+	config.MaxRate = float64(f.maxRate)
+	config.NotifyStuck = true
+	printer := &sharedLines{stdout: results(), log: log}
+	return &agent.Follower{
+		Config: config,
+		Log:    log,
+		Outputs: func() []cycle.Output {
+			if f.format == "json" {
+				return []cycle.Output{memory.Attachment(), printer.attachment()}
+			}
+			return []cycle.Output{memory.Attachment()}
+		},
+		Failed: func(pid int, path string, err error) {
+			memory.Failed(pid, path, err)
+			metrics.CountFailure()
+		},
+	}
+}
+
+// followUntilStopped runs the follower and then closes the telemetry. Once ctx has ended,
+// it waits for them no longer than exitTimeout.
+func followUntilStopped(ctx context.Context, follower *agent.Follower, telemetry *otlp.Telemetry) error {
 	done := make(chan error, 1)
 	go func() {
 		err := follower.Run(ctx)
@@ -137,41 +184,35 @@ func (f *agentFlags) run(ctx context.Context, to export.Endpoints, stderr *notic
 		done <- err
 	}()
 	select {
-	case err = <-done:
+	case err := <-done:
+		return err
 	case <-ctx.Done():
-		telemetry.Hurry()
-		select {
-		case err = <-done:
-		case <-time.After(lastMoment):
-			log.Warn("an output, or the kernel, has not finished")
-		}
 	}
-	d := telemetry.Delivery()
-	log.Info("stopped", "delivered", d.Delivered, "dropped", d.Dropped, "rejectedSpans", d.RejectedSpans)
-	return err
+	telemetry.BeginShutdown()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(exitTimeout):
+		follower.Log.Warn("an output, or the kernel, has not finished")
+		return nil
+	}
 }
 
-// minToken is too long to guess.
-const minToken = 16
-
-// serve does so until the process exits.
+// serve starts the server, which runs until the process exits.
 func (f *agentFlags) serve(s *api.Server) error {
 	if f.tokenFile != "" {
-		text, err := readSmall(f.tokenFile)
-		if err == nil {
-			text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-		}
-		if s.Token = strings.TrimSpace(string(text)); err == nil && (len(s.Token) < minToken || strings.ContainsFunc(s.Token, func(r rune) bool { return r <= ' ' || r > '~' })) {
-			err = fmt.Errorf("%s does not hold one word of at least %d ASCII characters", f.tokenFile, minToken)
-		}
+		token, err := readToken(f.tokenFile)
 		if err != nil {
-			return fmt.Errorf("read the token: %w\nmake one with: head -c 24 /dev/urandom | base64", err)
+			const fix = "make one with: head -c 24 /dev/urandom | base64"
+			return &diag.Error{Step: "read the token", Cause: err, Fix: fix}
 		}
+		s.Token = token
 	}
 	if f.tlsCert != "" {
 		certificate, err := tls.LoadX509KeyPair(f.tlsCert, f.tlsKey)
 		if err != nil {
-			return fmt.Errorf("read the certificate: %w\ngive --tls-cert and --tls-key a PEM file each", err)
+			const fix = "give --tls-cert and --tls-key a PEM file each"
+			return &diag.Error{Step: "read the certificate", Cause: err, Fix: fix}
 		}
 		s.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	}
@@ -180,4 +221,24 @@ func (f *agentFlags) serve(s *api.Server) error {
 		s.Log.Info("listening", "address", address.String())
 	}
 	return err
+}
+
+// minToken is too long to guess.
+const minToken = 16
+
+func readToken(path string) (string, error) {
+	text, err := readSmall(path)
+	if err != nil {
+		return "", err
+	}
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return "", err
+	}
+	token := strings.TrimSpace(string(text))
+	isInvisible := func(r rune) bool { return r <= ' ' || r > '~' }
+	if len(token) < minToken || strings.ContainsFunc(token, isInvisible) {
+		return "", fmt.Errorf("%s does not hold one word of at least %d ASCII characters", path, minToken)
+	}
+	return token, nil
 }

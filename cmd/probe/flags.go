@@ -8,7 +8,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 )
 
 func addKeepFlags(flags *pflag.FlagSet, r *analyze.Rules) {
@@ -23,20 +23,20 @@ func addKeepFlags(flags *pflag.FlagSet, r *analyze.Rules) {
 	flags.BoolVar(&r.All, "all", false, "keep every cycle")
 }
 
-func addOTLPFlags(flags *pflag.FlagSet, e *export.Endpoint) {
+func addOTLPFlags(flags *pflag.FlagSet, e *otlp.Endpoint) {
 	flags.Var(&value{kind: "URL", set: func(text string) (err error) {
-		e.URL, err = export.ParseEndpoint(text)
+		e.URL, err = otlp.ParseEndpoint(text)
 		return err
 	}}, "otlp-endpoint", "also send traces and metrics to this OTLP receiver")
-	flags.Var(&value{"http/protobuf|grpc", string(export.HTTP), func(text string) (err error) {
-		e.Protocol, err = export.ParseProtocol(text)
+	flags.Var(&value{kind: "http/protobuf|grpc", shown: string(otlp.HTTP), set: func(text string) (err error) {
+		e.Protocol, err = otlp.ParseProtocol(text)
 		return err
 	}}, "otlp-protocol", "how to send them")
 }
 
 // findEndpoints completes the OTLP flags from the environment.
-func findEndpoints(cmd *cobra.Command, flags export.Endpoint) (export.Endpoints, error) {
-	to, err := export.FindEndpoints(flags)
+func findEndpoints(cmd *cobra.Command, flags otlp.Endpoint) (otlp.Endpoints, error) {
+	to, err := otlp.FindEndpoints(flags)
 	if err == nil && flags.Protocol != "" && !to.Any() {
 		err = wrongCall(cmd, "--otlp-protocol needs --otlp-endpoint, or OTEL_EXPORTER_OTLP_ENDPOINT")
 	}
@@ -50,6 +50,7 @@ type writeFlags struct {
 }
 
 func (f *writeFlags) add(flags *pflag.FlagSet) {
-	flags.Var(word("FILE", &f.path), "write", "also record JSON Lines in this new file, compressed if it ends in .zst")
+	flags.Var(word("FILE", &f.path), "write",
+		"also record JSON Lines in this new file, compressed if it ends in .zst or .gz")
 	flags.BoolVar(&f.overwrite, "overwrite", false, "let --write replace a file")
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
-	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 )
 
 func main() {
@@ -51,7 +51,7 @@ func report(err error, stderr *notices) int {
 	if err == nil {
 		return 0
 	}
-	if !errors.Is(err, export.ErrUnreached) {
+	if !errors.Is(err, otlp.ErrNothingDelivered) {
 		stderr.say(diag.Notice{Text: err.Error(), Fix: diag.FixOf(err)})
 	}
 	_, isFailure := errors.AsType[failure](err)

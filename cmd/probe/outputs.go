@@ -14,26 +14,12 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/export"
-	"github.com/schedprobe/schedprobe/internal/record"
 	"github.com/schedprobe/schedprobe/internal/view"
 )
 
-var formats = []string{"tree", "json", "activities", "mantis", "none"}
-
-// printed returns the output that writes a format, if there is one.
-func printed(format string, stdout *bufio.Writer, stderr *notices) []cycle.Output {
-	switch format {
-	case "tree":
-		return []cycle.Output{view.NewTree(stdout, screenOf(os.Stdout))}
-	case "json":
-		return []cycle.Output{record.NewWriter(stdout)}
-	case "activities":
-		return []cycle.Output{export.NewActivities(stdout)}
-	case "mantis":
-		return []cycle.Output{export.NewMantis(stdout, stderr.say)}
-	default:
-		return nil
-	}
+// openFormat begins a file on stdout, in one of export's formats.
+func openFormat(name string, stdout *bufio.Writer, stderr *notices) export.File {
+	return export.Named(name).Open(export.Destination{Out: stdout, Screen: screenOf(os.Stdout), Notify: stderr.say})
 }
 
 func screenOf(f *os.File) view.Screen {

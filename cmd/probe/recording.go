@@ -2,11 +2,11 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,27 +51,32 @@ func onlyFrom(cmd *cobra.Command, args []string, also ...string) (err error) {
 
 // read gives each attachment in a file, or in stdin for -, to an output of its own.
 func (r *reader) read(path string, open func(*cycle.Header) (cycle.Output, error)) error {
-	file, name := os.Stdin, "stdin"
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return fmt.Errorf("read the recording: %w\ngive a file that probe wrote with --write, and that you can read", err)
-		}
-		defer file.Close()
-		name = path
+	if path == "-" {
+		return r.readFile(os.Stdin, "stdin", open)
 	}
+	file, err := os.Open(path)
+	if err != nil {
+		const fix = "give a file that probe wrote with --write, and that you can read"
+		return &diag.Error{Step: "read the recording", Cause: err, Fix: fix}
+	}
+	defer file.Close()
+	return r.readFile(file, path, open)
+}
+
+func (r *reader) readFile(file *os.File, name string, open func(*cycle.Header) (cycle.Output, error)) error {
 	var from io.Reader = file
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && !r.busy && term.IsTerminal(int(os.Stderr.Fd())) {
+	showsProgress := !r.busy && term.IsTerminal(int(os.Stderr.Fd()))
+	if info, err := file.Stat(); showsProgress && err == nil && info.Mode().IsRegular() {
 		bar := view.NewProgress(file, info.Size(), r.stderr.print)
 		defer bar.Erase()
 		from = bar
 	}
 	var others []string
 	opened := false
-	err := (&record.Reader{
+	recording := record.Reader{
 		Warn: func(text string) { r.stderr.say(diag.Notice{Warning: true, Text: name + ": " + text}) },
 		Open: func(h *cycle.Header) (cycle.Output, error) {
-			if len(r.targets) > 0 && !slices.Contains(r.targets, h.Target) && !slices.Contains(r.targets, fmt.Sprint(h.Process.PID)) {
+			if !r.isChosen(h) {
 				others = append(others, h.Target)
 				return cycle.Discard{}, nil
 			}
@@ -82,12 +87,22 @@ func (r *reader) read(path string, open func(*cycle.Header) (cycle.Output, error
 			}
 			return open(h)
 		},
-	}).Read(from)
+	}
+	err := recording.Read(from)
 	if _, ofFile := errors.AsType[record.Error](err); ofFile {
-		return fmt.Errorf("read %s: %w", name, err)
+		return &diag.Error{Step: "read " + name, Cause: err}
 	}
 	if err == nil && !opened {
-		return fmt.Errorf("read %s: it has no such target\nit has: %s", name, strings.Join(others, " "))
+		fix := "it has: " + strings.Join(others, " ")
+		return &diag.Error{Step: "read " + name, Cause: errors.New("it has no such target"), Fix: fix}
 	}
 	return err
+}
+
+// isChosen reports whether --target allows an attachment.
+func (r *reader) isChosen(h *cycle.Header) bool {
+	if len(r.targets) == 0 {
+		return true
+	}
+	return slices.Contains(r.targets, h.Target) || slices.Contains(r.targets, strconv.Itoa(h.Process.PID))
 }

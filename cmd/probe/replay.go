@@ -5,23 +5,24 @@ import (
 	"fmt"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 )
 
 // replay sends a recording's cycles as traces. It cannot give metrics, which are of all cycles.
 func (f *reportFlags) replay() (sink, error) {
-	to, err := export.FindEndpoints(f.otlp)
+	to, err := otlp.FindEndpoints(f.otlp)
 	if err != nil {
 		return sink{}, err
 	}
-	telemetry, err := export.Start(export.Config{To: export.Endpoints{Traces: to.Traces}, Notify: f.stderr.say})
+	telemetry, err := otlp.Start(otlp.Config{To: otlp.Endpoints{Traces: to.Traces}, Notify: f.stderr.say})
 	if err != nil {
 		return sink{}, err
 	}
 	return sink{
 		open: func(h *cycle.Header) (cycle.Output, error) {
 			stream, err := telemetry.Attach(h)
-			return paced{stream, telemetry}, err
+			return pacedOutput{stream, telemetry}, err
 		},
 		close: func() error {
 			telemetry.CatchUp(0)
@@ -30,25 +31,27 @@ func (f *reportFlags) replay() (sink, error) {
 	}, nil
 }
 
-// paced reads no faster than the receiver takes.
-type paced struct {
+// A pacedOutput makes the reader go no faster than the receiver takes cycles.
+type pacedOutput struct {
 	cycle.Output
-	telemetry *export.Telemetry
+	telemetry *otlp.Telemetry
 }
 
-func (p paced) Cycle(c *cycle.Cycle) error {
-	if !p.telemetry.CatchUp(export.DefaultQueueBytes / 4) {
-		return cmp.Or(endReplay(p.telemetry), export.ErrUnreached)
+func (p pacedOutput) Cycle(c *cycle.Cycle) error {
+	if !p.telemetry.CatchUp(otlp.DefaultQueueBytes / 4) {
+		return cmp.Or(endReplay(p.telemetry), otlp.ErrNothingDelivered)
 	}
 	return p.Output.Cycle(c)
 }
 
-func endReplay(t *export.Telemetry) error {
+func endReplay(t *otlp.Telemetry) error {
 	if err := t.Close(); err != nil {
 		return err
 	}
 	if d := t.Delivery(); d.Dropped+d.DroppedParts+d.RejectedSpans > 0 {
-		return fmt.Errorf("send the recording: the receiver took %d cycles, but not %d others, and rejected %d spans\ncheck its log, and send it again", d.Delivered, d.Dropped, d.RejectedSpans)
+		cause := fmt.Errorf("the receiver took %d cycles, but not %d others, and rejected %d spans",
+			d.Delivered, d.Dropped, d.RejectedSpans)
+		return &diag.Error{Step: "send the recording", Cause: cause, Fix: "check its log, and send it again"}
 	}
 	return nil
 }

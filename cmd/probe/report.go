@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -15,8 +14,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 	"github.com/schedprobe/schedprobe/internal/record"
-	"github.com/schedprobe/schedprobe/internal/view"
 )
 
 type reportFlags struct {
@@ -25,7 +24,7 @@ type reportFlags struct {
 	number *uint64
 	format string
 	write  writeFlags
-	otlp   export.Endpoint
+	otlp   otlp.Endpoint
 }
 
 func newReport(stderr *notices) *cobra.Command {
@@ -45,11 +44,13 @@ keep flags choose among its cycles. FILE may be compressed, or - for stdin.`,
 				f.format = "tree"
 			}
 			onScreen := term.IsTerminal(int(os.Stdout.Fd()))
-			switch f.busy = onScreen && f.format != "none" && slices.Contains(formats, f.format) || onScreen && f.format == "perfetto"; {
+			format := export.Named(f.format)
+			f.busy = onScreen && format.WritesEarly()
+			switch {
 			case len(args) != 1:
 				return wrongCall(cmd, "give one recording")
-			case f.format == "pprof" && onScreen:
-				return wrongCall(cmd, "a pprof profile is not text: send it to a file with > FILE")
+			case format.Binary && onScreen:
+				return wrongCall(cmd, f.format+" is not text: send it to a file with > FILE")
 			case f.otlp.URL == nil && f.otlp.Protocol != "":
 				return wrongCall(cmd, "--otlp-protocol needs --otlp-endpoint")
 			case sameFile(args[0], f.write.path):
@@ -68,7 +69,7 @@ keep flags choose among its cycles. FILE may be compressed, or - for stdin.`,
 	}}, "cycle", "show the tree of this cycle")
 	addKeepFlags(flags, &f.keep)
 	f.addTarget(flags)
-	flags.Var(choice(&f.format, slices.Concat([]string{"text"}, formats, []string{"perfetto", "pprof", "html"})...), "format", "what to print")
+	flags.Var(choice(&f.format, export.Names()...), "format", "what to print")
 	f.write.add(flags)
 	addOTLPFlags(flags, &f.otlp)
 	return cmd
@@ -162,28 +163,6 @@ func (f *finder) Cycle(*cycle.Cycle) error {
 func (f *finder) Stuck(*cycle.Stuck) error { return f.Cycle(nil) }
 
 func (f *reportFlags) converter(stdout *bufio.Writer) sink {
-	switch f.format {
-	case "text":
-		var reports []*analyze.Report
-		return sinkOf(func() cycle.Output {
-			reports = append(reports, &analyze.Report{})
-			return reports[len(reports)-1]
-		}, func() error {
-			for _, r := range reports {
-				_, _ = stdout.WriteString(screenOf(os.Stdout).Report(r)) // Flush has the error
-			}
-			return nil
-		})
-	case "html":
-		page := &view.Page{}
-		return sinkOf(page.Attachment, func() error { return page.Write(stdout) })
-	case "perfetto":
-		trace := export.NewPerfetto(stdout)
-		return sinkOf(trace.Process, trace.Close)
-	case "pprof":
-		profile := export.NewPprof(stdout)
-		return sinkOf(profile.Attachment, profile.Close)
-	default:
-		return sinkOf(func() cycle.Output { return cycle.Join(printed(f.format, stdout, f.stderr)...) }, stdout.Flush)
-	}
+	file := openFormat(f.format, stdout, f.stderr)
+	return sinkOf(file.Attachment, file.Close)
 }

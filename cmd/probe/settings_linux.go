@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
@@ -19,19 +20,27 @@ const repeatable = "match"
 // fromEnvironment sets the flags that were not given from their variables.
 func fromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		name := "SCHEDPROBE_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		values := []string{strings.TrimSpace(os.Getenv(name))}
-		if f.Changed || values[0] == "" || err != nil {
-			return
-		}
-		if f.Name == repeatable {
-			values = strings.Split(values[0], ";")
-		}
-		if err = set(f, values); err != nil {
-			err = fmt.Errorf("read %s: %w", name, err)
+		if err == nil && !f.Changed {
+			err = setFromVariable(f)
 		}
 	})
 	return err
+}
+
+func setFromVariable(f *pflag.Flag) error {
+	name := "SCHEDPROBE_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+	text := strings.TrimSpace(os.Getenv(name))
+	if text == "" {
+		return nil
+	}
+	values := []string{text}
+	if f.Name == repeatable {
+		values = strings.Split(text, ";")
+	}
+	if err := set(f, values); err != nil {
+		return fmt.Errorf("read %s: %w", name, err)
+	}
+	return nil
 }
 
 func set(f *pflag.Flag, values []string) error {
@@ -41,7 +50,7 @@ func set(f *pflag.Flag, values []string) error {
 			err = errors.New("choose true or false")
 		}
 		if err != nil {
-			return fmt.Errorf("%s cannot be %q\n%w", f.Name, text, err)
+			return badValue(f.Name, text, err)
 		}
 	}
 	f.Changed = true
@@ -69,46 +78,57 @@ func fromFile(flags *pflag.FlagSet, path string) error {
 	const shape = "write one flag on each line, without its dashes, such as slow: 100ms"
 	text, err := readSmall(path)
 	if err != nil {
-		return fmt.Errorf("read the settings: %w\ngive --config a YAML file", err)
+		return &diag.Error{Step: "read the settings", Cause: err, Fix: "give --config a YAML file"}
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
-		return fmt.Errorf("read %s: %w\n%s", path, err, shape)
+		return &diag.Error{Step: "read " + path, Cause: err, Fix: shape}
 	}
 	if len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null" {
 		return nil
 	}
 	root, seen := document.Content[0], map[*pflag.Flag]bool{}
 	if root.Kind != yaml.MappingNode {
-		return fmt.Errorf("read %s: it has no keys\n%s", path, shape)
+		return &diag.Error{Step: "read " + path, Cause: errors.New("it has no keys"), Fix: shape}
 	}
 	for i := 0; i < len(root.Content); i += 2 {
-		if err := setting(flags, seen, root.Content[i].Value, root.Content[i+1]); err != nil {
+		if err := setFromKey(flags, seen, root.Content[i].Value, root.Content[i+1]); err != nil {
 			return fmt.Errorf("read %s:%d: %w", path, root.Content[i].Line, err)
 		}
 	}
 	return nil
 }
 
-func setting(flags *pflag.FlagSet, seen map[*pflag.Flag]bool, key string, node *yaml.Node) error {
+// setFromKey sets a flag from one key of the file, unless the flag was given. seen holds the keys so far.
+func setFromKey(flags *pflag.FlagSet, seen map[*pflag.Flag]bool, key string, node *yaml.Node) error {
 	f := flags.Lookup(strings.ToLower(key))
 	if f == nil || f.Name == "config" || f.Name == "help" {
-		var names []string
-		flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-		if nearest := profile.Nearest(key, names); nearest != "" && f == nil {
-			return fmt.Errorf("%q is no setting\ndid you mean %s?", key, nearest)
-		}
-		return fmt.Errorf("%q is no setting\nsee probe agent --help", key)
+		return unknownKey(flags, key)
 	}
+	if seen[f] {
+		return diag.WithFix(fmt.Errorf("%s is set twice", f.Name), "keep one; match takes a list")
+	}
+	seen[f] = true
 	values := []string{node.Value}
-	switch {
-	case seen[f]:
-		return fmt.Errorf("%s is set twice\nkeep one; match takes a list", f.Name)
-	case node.Kind != yaml.ScalarNode && (f.Name != repeatable || node.Decode(&values) != nil):
-		return fmt.Errorf("%s is a list or a map\ngive it as on the command line; match may be a list of such values", f.Name)
+	if node.Kind != yaml.ScalarNode {
+		err := node.Decode(&values)
+		if err != nil || f.Name != repeatable {
+			const fix = "give it as on the command line; match may be a list of such values"
+			return diag.WithFix(fmt.Errorf("%s is a list or a map", f.Name), fix)
+		}
 	}
-	if seen[f] = true; f.Changed {
+	if f.Changed {
 		return nil
 	}
 	return set(f, values)
+}
+
+func unknownKey(flags *pflag.FlagSet, key string) error {
+	var names []string
+	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	fix := "see probe agent --help"
+	if nearest := profile.Nearest(key, names); nearest != "" && !strings.EqualFold(nearest, key) {
+		fix = "did you mean " + nearest + "?"
+	}
+	return diag.WithFix(fmt.Errorf("%q is no setting", key), fix)
 }

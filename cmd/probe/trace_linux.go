@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 	"github.com/schedprobe/schedprobe/internal/record"
 )
 
@@ -17,7 +19,7 @@ type traceFlags struct {
 	live   liveFlags
 	watch  watch
 	write  writeFlags
-	otlp   export.Endpoint
+	otlp   otlp.Endpoint
 	format string
 }
 
@@ -52,16 +54,19 @@ the slowest of every 5s. The closing table counts every cycle, kept or not.`,
 	addKeepFlags(flags, &f.watch.keep)
 	flags.Var(positive(&f.live.config.Count), "count", "stop after this many kept cycles")
 	flags.Var(period(&f.watch.duration, 0), "duration", "stop after this long")
-	flags.Var(choice(&f.format, formats...), "format", "what to print")
+	flags.Var(choice(&f.format, export.LiveNames()...), "format", "what to print")
 	f.write.add(flags)
 	addOTLPFlags(flags, &f.otlp)
 	return cmd
 }
 
-func (f *traceFlags) trace(ctx context.Context, to export.Endpoints, stderr *notices) (err error) {
-	f.watch.notify, f.watch.sayStuck = stderr.say, f.format != "tree" && f.format != "json"
-	if c := &f.live.config; to.Any() {
-		if c.Telemetry, err = export.Start(export.Config{To: to, Notify: stderr.say}); err != nil {
+func (f *traceFlags) trace(ctx context.Context, to otlp.Endpoints, stderr *notices) (err error) {
+	f.watch.notify = stderr.say
+	f.watch.sayStuck = !export.Named(f.format).ShowsStuck
+	if to.Any() {
+		c := &f.live.config
+		c.Telemetry, err = otlp.Start(otlp.Config{To: to, Notify: stderr.say})
+		if err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, c.Telemetry.Close()) }()
@@ -72,10 +77,15 @@ func (f *traceFlags) trace(ctx context.Context, to export.Endpoints, stderr *not
 	}
 	defer attachment.Close()
 
-	outputs := printed(f.format, results(), stderr)
+	var outputs []cycle.Output
+	if export.Named(f.format).Writes != export.Never {
+		// A live format has no end to write, so its file needs no Close.
+		outputs = append(outputs, openFormat(f.format, results(), stderr).Attachment())
+	}
 	if f.write.path != "" {
 		var file *record.File
-		if file, err = record.Create(f.write.path, f.write.overwrite); err != nil {
+		file, err = record.Create(f.write.path, f.write.overwrite)
+		if err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, file.Close()) }()

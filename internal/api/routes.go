@@ -1,9 +1,6 @@
 package api
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,6 +12,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 	"github.com/schedprobe/schedprobe/internal/view"
 )
 
@@ -103,9 +101,9 @@ func (s *Server) targets(w http.ResponseWriter, r *recollection) error {
 		Stuck   *cycle.Stuck   `json:"stuck"`
 	}
 	answer := struct {
-		Targets  []state         `json:"targets"`
-		Failures []failure       `json:"failures"`
-		Export   export.Delivery `json:"export"`
+		Targets  []state       `json:"targets"`
+		Failures []failure     `json:"failures"`
+		Export   otlp.Delivery `json:"export"`
 	}{[]state{}, r.failures, s.Telemetry.Delivery()}
 	for _, a := range r.attachments {
 		answer.Targets = append(answer.Targets, state{a.header.Target, map[bool]string{false: "tracing", true: "ended"}[a.ended()], a.header, a.summary(), a.stuck})
@@ -116,17 +114,18 @@ func (s *Server) targets(w http.ResponseWriter, r *recollection) error {
 type labelled struct {
 	Target string `json:"target"`
 	*cycle.Cycle
+	header *cycle.Header
 }
 
 // A collector is an output that lists cycles.
 type collector struct {
 	cycle.Discard
-	target string
+	header *cycle.Header
 	cycles *[]labelled
 }
 
 func (c collector) Cycle(kept *cycle.Cycle) error {
-	*c.cycles = append(*c.cycles, labelled{c.target, kept})
+	*c.cycles = append(*c.cycles, labelled{c.header.Target, kept, c.header})
 	return nil
 }
 
@@ -153,7 +152,7 @@ func (r *recollection) replay(a *attachment, to cycle.Output) {
 func (r *recollection) latest() []labelled {
 	all := []labelled{}
 	for _, a := range r.attachments {
-		r.replay(&a, collector{target: a.header.Target, cycles: &all})
+		r.replay(&a, collector{header: a.header, cycles: &all})
 	}
 	slices.SortFunc(all, func(a, b labelled) int { return b.Start.Compare(a.Start.Time) })
 	return all[:min(len(all), r.limit)]
@@ -164,16 +163,11 @@ func cycles(w http.ResponseWriter, r *recollection) error {
 }
 
 func activities(w http.ResponseWriter, r *recollection) error {
-	all := []json.RawMessage{}
+	all := []export.Activities{}
 	for _, c := range r.latest() {
-		var text bytes.Buffer
-		output := export.NewActivities(&text)
-		if err := cmp.Or(output.Cycle(c.Cycle), output.Flush()); err != nil {
-			return err
-		}
-		all = append(all, text.Bytes())
+		all = append(all, export.ActivitiesOf(c.header, c.Cycle))
 	}
-	return cycle.NewEncoder(w).Encode(map[string][]json.RawMessage{"activities": all})
+	return cycle.NewEncoder(w).Encode(map[string][]export.Activities{"activities": all})
 }
 
 func counters(w http.ResponseWriter, r *recollection) error {

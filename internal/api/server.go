@@ -15,15 +15,18 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 )
 
-// A Server has the agent's routes, all of which only read.
+// A Server serves the agent's routes, all of which only read.
 type Server struct {
 	Memory    *Memory
-	Telemetry *export.Telemetry
-	// Surveyed returns when the agent last looked for schedulers; nil before the first time.
-	Surveyed func() *time.Time
+	Telemetry *otlp.Telemetry
+	// Metrics serves /metrics.
+	Metrics http.Handler
+	// LastScan returns when the agent last looked for schedulers; nil before the first time.
+	LastScan func() *time.Time
 	// Token, if set, is asked of whoever wants names of workloads.
 	Token string
 	// TLS is nil for plain HTTP.
@@ -31,29 +34,36 @@ type Server struct {
 	Log *slog.Logger
 
 	loopback bool
-	turns    chan struct{}
+	// turns bounds the answers that are made at once.
+	turns chan struct{}
 }
 
 const (
 	maxConnections = 64
 	maxHeader      = 16 << 10
 	// An agent that has not looked for schedulers for this long is not healthy.
-	maxSurveyAge = 30 * time.Second
+	maxScanAge = 30 * time.Second
 )
 
 // Start serves in the background, and returns the address that it got.
 func (s *Server) Start(address string) (net.Addr, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("listen: %w\ngive --listen a free address of this host, such as localhost:9465, or off", err)
+		const fix = "give --listen a free address of this host, such as localhost:9465, or off"
+		return nil, &diag.Error{Step: "listen", Cause: err, Fix: fix}
 	}
 	got := listener.Addr().(*net.TCPAddr)
-	if listener = netutil.LimitListener(listener, maxConnections); s.TLS != nil {
+	listener = netutil.LimitListener(listener, maxConnections)
+	if s.TLS != nil {
 		listener = tls.NewListener(listener, s.TLS)
 	}
 	server := &http.Server{
-		Handler: s.handler(got.IP.IsLoopback()), MaxHeaderBytes: maxHeader, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
-		ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second,
+		Handler:        s.handler(got.IP.IsLoopback()),
+		MaxHeaderBytes: maxHeader,
+		ErrorLog:       slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+		ReadTimeout:    5 * time.Second,
+		WriteTimeout:   30 * time.Second,
+		IdleTimeout:    90 * time.Second,
 	}
 	go func() { _ = server.Serve(listener) }() // it retries what can pass
 	return got, nil
@@ -62,9 +72,9 @@ func (s *Server) Start(address string) (net.Addr, error) {
 func (s *Server) handler(loopback bool) http.Handler {
 	s.loopback, s.turns = loopback, make(chan struct{}, 2)
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", s.Telemetry.Scraped.Handler())
-	mux.Handle("GET /healthz", s.check(true))
-	mux.Handle("GET /readyz", s.check(false))
+	mux.Handle("GET /metrics", s.Metrics)
+	mux.Handle("GET /healthz", s.health(true))
+	mux.Handle("GET /readyz", s.health(false))
 	mux.Handle("GET /api/v1/targets", s.private(s.answer(s.targets)))
 	mux.Handle("GET /api/v1/cycles", s.private(s.answer(cycles)))
 	mux.Handle("GET /api/v1/activities", s.private(s.answer(activities)))
@@ -75,7 +85,8 @@ func (s *Server) handler(loopback bool) http.Handler {
 		w.Header().Set("X-Frame-Options", "DENY")
 		w.Header().Set("Cache-Control", "no-store")
 		switch {
-		case loopback && !isLocal(r.Host): // or any web page could reach it, under a name that it points here
+		case loopback && !isLocal(r.Host):
+			// Otherwise any web page could reach it, under a name that the page points here.
 			http.Error(w, "on loopback, the Host must be localhost or a loopback address", http.StatusForbidden)
 		case r.ContentLength != 0 && r.Method == http.MethodGet:
 			http.Error(w, "no route takes a body", http.StatusRequestEntityTooLarge)
@@ -91,12 +102,14 @@ func isLocal(host string) bool {
 	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
 }
 
-func (s *Server) check(whileStarting bool) http.HandlerFunc {
+// health answers whether the agent still scans for schedulers.
+func (s *Server) health(okWhileStarting bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		switch at := s.Surveyed(); {
-		case at == nil && !whileStarting:
+		at := s.LastScan()
+		switch {
+		case at == nil && !okWhileStarting:
 			http.Error(w, "starting", http.StatusServiceUnavailable)
-		case at != nil && time.Since(*at) > maxSurveyAge:
+		case at != nil && time.Since(*at) > maxScanAge:
 			http.Error(w, "the search for schedulers has stalled", http.StatusServiceUnavailable)
 		default:
 			fmt.Fprintln(w, "ok")
@@ -112,9 +125,11 @@ func (s *Server) private(next http.Handler) http.HandlerFunc {
 		if !strings.EqualFold(scheme, "Bearer") {
 			_, token, _ = r.BasicAuth()
 		}
-		switch got := sha256.Sum256([]byte(token)); {
+		got := sha256.Sum256([]byte(token))
+		switch {
 		case s.Token == "" && !s.loopback:
-			http.Error(w, "beyond loopback this route needs a token, and the agent has none: start it with --token-file", http.StatusForbidden)
+			const text = "beyond loopback this route needs a token, and the agent has none: start it with --token-file"
+			http.Error(w, text, http.StatusForbidden)
 		case s.Token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
 			w.Header()["Www-Authenticate"] = []string{`Basic realm="schedprobe"`, `Bearer realm="schedprobe"`}
 			http.Error(w, "give the token, as a bearer token or as the password", http.StatusUnauthorized)

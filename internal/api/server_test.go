@@ -10,15 +10,19 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/cycletest"
 	"github.com/schedprobe/schedprobe/internal/diag"
-	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
+	"github.com/schedprobe/schedprobe/internal/export/prometheus"
 )
 
 func newServer(t *testing.T, token string) *Server {
-	telemetry, err := export.Start(export.Config{Scraped: export.NewPrometheus(), Notify: func(diag.Notice) {}})
+	telemetry, err := otlp.Start(otlp.Config{Notify: func(diag.Notice) {}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{Memory: &Memory{}, Telemetry: telemetry, Token: token, Surveyed: func() *time.Time { return new(time.Now()) }}
+	s := &Server{
+		Memory: &Memory{}, Telemetry: telemetry, Metrics: prometheus.NewRegistry().Handler(),
+		Token: token, LastScan: func() *time.Time { return new(time.Now()) },
+	}
 	a, c := s.Memory.Attachment(), cycletest.Example()
 	_, _, _ = a.Header(&cycle.Header{Target: "42-0a", Profile: "toy"}), a.Cycle(c), a.Cycle(cycletest.Damaged())
 	a.(cycle.Observer).ObserveCycle(&cycle.Figures{Number: 1805, Counters: c.Counters})
@@ -86,7 +90,7 @@ func TestRoutes(t *testing.T) {
 func TestHealth(t *testing.T) {
 	s := newServer(t, "")
 	for surveyed, want := range map[*time.Time][2]int{nil: {200, 503}, new(time.Now().Add(-time.Minute)): {503, 503}} {
-		s.Surveyed = func() *time.Time { return surveyed }
+		s.LastScan = func() *time.Time { return surveyed }
 		if h := s.handler(true); [2]int{ask(h, "GET", "http://localhost/healthz", "").Code, ask(h, "GET", "http://localhost/readyz", "").Code} != want {
 			t.Errorf("surveyed at %v, it is not %v", surveyed, want)
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
-	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/profile"
 	"github.com/schedprobe/schedprobe/internal/session"
@@ -35,7 +35,7 @@ type Config struct {
 	// Sandbox, unless it is nil, tries each plan in a child process first.
 	Sandbox *PlanSandbox
 	// Telemetry may be nil.
-	Telemetry *export.Telemetry
+	Telemetry *otlp.Telemetry
 	// Stuck is the age from which an open cycle, or the lack of any, is reported.
 	Stuck time.Duration
 	// NotifyStuck also reports a stuck cycle to Notify, for outputs that cannot show one.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/export"
+	"github.com/schedprobe/schedprobe/internal/export/otlp"
 	"github.com/schedprobe/schedprobe/internal/queue"
 )
 
@@ -14,7 +14,7 @@ type outputs struct {
 	config *Config
 	queued *queue.Group
 	// stream is nil without telemetry. It never blocks, and so needs no queue.
-	stream       *export.Stream
+	stream       *otlp.Stream
 	streamClosed bool
 	observers    cycle.Observers
 }
@@ -60,7 +60,7 @@ func (o *outputs) CountDrops(s *cycle.Summary) {
 
 func (o *outputs) setOpenAge(age time.Duration) {
 	if o.stream != nil {
-		o.stream.SetOpen(age)
+		o.stream.SetOpenAge(age)
 	}
 }
 
@@ -87,7 +87,7 @@ func (o *outputs) closeStream() {
 	}
 	o.streamClosed = true
 	if !o.config.Service {
-		o.config.Telemetry.Hurry()
+		o.config.Telemetry.BeginShutdown()
 	}
 	o.stream.Close()
 }

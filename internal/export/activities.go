@@ -2,7 +2,6 @@ package export
 
 import (
 	"cmp"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -10,13 +9,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// Activities writes each cycle as the tree of YARN's scheduler activities.
-type Activities struct{ lines }
-
-// NewActivities returns the output.
-func NewActivities(w io.Writer) *Activities { return &Activities{newLines(w)} }
-
-type activities struct {
+// Activities is one cycle in the shape of YARN's scheduler activities. It is meant to be written as JSON.
+type Activities struct {
 	Timestamp   int64        `json:"timestamp"`
 	DateTime    string       `json:"dateTime"`
 	Allocations []allocation `json:"allocations"`
@@ -24,6 +18,7 @@ type activities struct {
 	Diagnostic string `json:"diagnostic,omitempty"`
 }
 
+// An allocation is what a cycle did in one partition.
 type allocation struct {
 	Partition string    `json:"partition"`
 	Request   string    `json:"updatedContainerId"`
@@ -31,6 +26,7 @@ type allocation struct {
 	Root      *activity `json:"root"`
 }
 
+// An activity is one decision, about a queue, an application, a request or a node.
 type activity struct {
 	Name       string      `json:"name,omitempty"`
 	State      yarnState   `json:"allocationState"`
@@ -45,20 +41,38 @@ type activity struct {
 type yarnState string
 
 const (
-	accepted     yarnState = "ACCEPTED"
-	skipped      yarnState = "SKIPPED"
-	rejected     yarnState = "REJECTED"
-	allocated    yarnState = "ALLOCATED"
-	reserved     yarnState = "RESERVED"
-	reReserved   yarnState = "RE_RESERVED"
-	fromReserved yarnState = "ALLOCATED_FROM_RESERVED"
+	accepted   yarnState = "ACCEPTED"
+	skipped    yarnState = "SKIPPED"
+	rejected   yarnState = "REJECTED"
+	allocated  yarnState = "ALLOCATED"
+	reserved   yarnState = "RESERVED"
+	reReserved yarnState = "RE_RESERVED"
 )
 
-// Cycle implements cycle.Output.
-func (a *Activities) Cycle(c *cycle.Cycle) error {
-	out := activities{Timestamp: c.Start.UnixMilli(), DateTime: c.Start.UTC().Format(time.UnixDate)}
-	for _, p := range partitions(c.Root) {
-		out.Allocations = append(out.Allocations, p.allocation(c.Placements))
+type activitiesOutput struct {
+	jsonLines
+	header *cycle.Header
+}
+
+func openActivities(to Destination) File {
+	return perCycleFile(func() cycle.Output { return &activitiesOutput{jsonLines: jsonLines{out: to.Out}} })
+}
+
+func (o *activitiesOutput) Header(h *cycle.Header) error {
+	o.header = h
+	return nil
+}
+
+func (o *activitiesOutput) Cycle(c *cycle.Cycle) error {
+	return cycle.NewEncoder(o.out).Encode(ActivitiesOf(o.header, c))
+}
+
+// ActivitiesOf translates a cycle, by the mapping in its header's vocabulary.
+func ActivitiesOf(h *cycle.Header, c *cycle.Cycle) Activities {
+	t := translator{mapping: &h.Vocabulary.Activities, levels: h.Levels, cycle: c}
+	out := Activities{Timestamp: c.Start.UnixMilli(), DateTime: c.Start.UTC().Format(time.UnixDate)}
+	for _, p := range t.partitions() {
+		out.Allocations = append(out.Allocations, t.allocation(p))
 	}
 	switch {
 	case !c.Complete:
@@ -66,7 +80,16 @@ func (a *Activities) Cycle(c *cycle.Cycle) error {
 	case c.Detail == cycle.TierCycle:
 		out.Diagnostic = "only the cycle's result was traced throughout"
 	}
-	return a.encoder.Encode(out)
+	return out
+}
+
+// A translator turns the spans of one cycle into activities.
+type translator struct {
+	mapping *cycle.ActivityMapping
+	levels  cycle.Levels
+	cycle   *cycle.Cycle
+	// showsChosenNode is set once a node has been shown as allocated.
+	showsChosenNode bool
 }
 
 // A partition is the spans in which a cycle worked on one part of the cluster.
@@ -75,15 +98,20 @@ type partition struct {
 	spans []*cycle.Span
 }
 
-// partitions splits a cycle. One that names no partition is a single one.
-func partitions(root *cycle.Span) (all []partition) {
+// hasLevel reports whether a span is of a level, which is "" if the profile has no such level.
+func hasLevel(s *cycle.Span, level string) bool { return level != "" && s.Level == level }
+
+// partitions splits the cycle. One that names no partition is a single one.
+func (t *translator) partitions() (all []partition) {
+	root := t.cycle.Root
 	for _, s := range root.Children {
-		if s.Level != "partition" || s.State == "" {
+		if !hasLevel(s, t.mapping.Partition) || s.State == "" {
 			continue
 		}
 		i := slices.IndexFunc(all, func(p partition) bool { return p.name == s.Name })
 		if i < 0 {
-			i, all = len(all), append(all, partition{name: s.Name})
+			i = len(all)
+			all = append(all, partition{name: s.Name})
 		}
 		all[i].spans = append(all[i].spans, s)
 	}
@@ -93,81 +121,136 @@ func partitions(root *cycle.Span) (all []partition) {
 	return all
 }
 
-// allocation joins the root queue's passes into one node. Every pass is kept,
+// allocation joins the root queue's passes into one activity. Every pass is kept,
 // since repeated work is what a reader looks for.
-func (p partition) allocation(placements []cycle.Placement) allocation {
-	a := allocation{Partition: p.name, Final: skipped, Root: &activity{Name: "root", State: skipped}}
-	if i := slices.IndexFunc(placements, func(at cycle.Placement) bool { return p.name == "" || at.Scope == p.name }); i >= 0 {
-		a.Request = placements[i].Request
-	}
+func (t *translator) allocation(p partition) allocation {
+	root := &activity{Name: "root", State: skipped}
+	a := allocation{Partition: p.name, Final: skipped, Root: root}
+	placement, placed := t.placementIn(p)
+	a.Request = placement.Request
 	for _, s := range p.spans {
 		for _, c := range s.Children {
 			switch {
-			case c.Level == "queue":
-				a.Root.Name, a.Root.Diagnostic = c.Name, cmp.Or(c.Info, a.Root.Diagnostic)
-				a.Root.Children = append(a.Root.Children, activitiesBelow(c)...)
-			case c.Level != "partition" && c.State != "":
-				a.Root.Children = append(a.Root.Children, activityOf(c))
+			case hasLevel(c, t.mapping.Queue):
+				root.Name, root.Diagnostic = c.Name, cmp.Or(c.Info, root.Diagnostic)
+				root.Children = append(root.Children, t.activitiesBelow(c)...)
+			case !hasLevel(c, t.mapping.Partition):
+				root.Children = t.appendActivities(root.Children, c)
 			}
 		}
-		if final := finalState(s); final != skipped {
-			a.Final, a.Root.State = final, accepted
+		if final := t.finalState(s, placed); final != skipped {
+			a.Final, root.State = final, accepted
 		}
+	}
+	// Where the cycle is one request, its node may be folded among those that fit, or not traced.
+	rootIsRequest := hasLevel(t.cycle.Root, t.levels.Request)
+	if rootIsRequest && placement.Node != "" && !t.showsChosenNode {
+		root.Children = append(root.Children, &activity{State: allocated, NodeID: placement.Node})
 	}
 	return a
 }
 
-func finalState(s *cycle.Span) yarnState {
+// placementIn returns the first placement in a partition.
+func (t *translator) placementIn(p partition) (_ cycle.Placement, found bool) {
+	for _, placement := range t.cycle.Placements {
+		if p.name == "" || placement.Scope == p.name {
+			return placement, true
+		}
+	}
+	return cycle.Placement{}, false
+}
+
+// mappedState returns the state that the profile gives to a span's own.
+func (t *translator) mappedState(s *cycle.Span) (_ yarnState, found bool) {
+	state, found := t.mapping.States[s.State]
+	return yarnState(state), found
+}
+
+// finalState returns the result of a partition's span, or of the root.
+func (t *translator) finalState(s *cycle.Span, placed bool) yarnState {
+	if state, ok := t.mappedState(s); ok {
+		return state
+	}
+	knownToPlaceNothing := t.cycle.Counters.RequestsPlaced == cycle.Counted(0)
 	switch {
-	case s.Failed || s.State == "" || s.State == "Unreserved":
+	case s.Failed:
 		return skipped
-	case s.State == "Reserved":
-		return reserved
-	case s.State == "AllocatedReserved":
-		return fromReserved
+	case placed:
+		return allocated
+	case s.State == "" || knownToPlaceNothing:
+		return skipped
 	default:
 		return allocated
 	}
 }
 
-// activitiesBelow leaves out the spans that decide nothing, such as sorts.
-func activitiesBelow(s *cycle.Span) (below []*activity) {
+func (t *translator) activitiesBelow(s *cycle.Span) (below []*activity) {
 	for _, c := range s.Children {
-		if c.Phase != "predicates" && (c.State != "" || c.Ended != "") {
-			below = append(below, activityOf(c))
-		}
+		below = t.appendActivities(below, c)
 	}
 	return below
 }
 
-func activityOf(s *cycle.Span) *activity {
-	a := &activity{Diagnostic: s.Info, Sampled: s.Sampled, Children: activitiesBelow(s)}
-	switch final := finalState(s); {
-	case s.Ended != "":
-		a.State, a.Diagnostic = skipped, "its result was not seen: "+string(s.Ended)
-	case s.Failed && s.Level == "request" && s.Phase == "tryReservedAllocate":
-		a.State = reReserved
-	case s.Failed && s.Level == "request":
-		a.State = rejected
-	case final == skipped:
-		a.State = skipped
-	case s.Level != "request" && s.Level != "node":
-		a.State = accepted
-	case final == reserved:
-		a.State = reserved
+// appendActivities adds a span's activity to a list. A span that decides nothing, such as
+// a sort, has none, and the decisions below it take its place.
+func (t *translator) appendActivities(list []*activity, s *cycle.Span) []*activity {
+	switch {
+	case slices.Contains(t.mapping.Omit, s.Phase):
+		return list
+	case s.State == "" && s.Ended == "":
+		return append(list, t.activitiesBelow(s)...)
 	default:
-		a.State = allocated
+		return append(list, t.activity(s))
+	}
+}
+
+func (t *translator) activity(s *cycle.Span) *activity {
+	a := &activity{State: t.state(s), Diagnostic: s.Info, Sampled: s.Sampled, Children: t.activitiesBelow(s)}
+	if s.Ended != "" {
+		a.Diagnostic = "its result was not seen: " + string(s.Ended)
 	}
 	if s.Count > 1 {
 		a.Count = s.Count
 	}
 	switch {
-	case s.Level != "node":
+	case !hasLevel(s, t.levels.Node):
 		a.Name = strings.Join(s.SomeNames(), ", ")
 	case s.Count > 1:
 		a.NodeIDs = s.SomeNames()
 	default:
 		a.NodeID = s.Name
+		t.showsChosenNode = t.showsChosenNode || a.State == allocated
 	}
 	return a
+}
+
+// state returns the state of a span's activity. In YARN only a request or a node is
+// allocated or reserved, and what leads to one is accepted.
+func (t *translator) state(s *cycle.Span) yarnState {
+	isRequest, isNode := hasLevel(s, t.levels.Request), hasLevel(s, t.levels.Node)
+	mapped, isMapped := t.mappedState(s)
+	refused := s.Failed && !isMapped
+	switch {
+	case s.Ended != "" || mapped == skipped:
+		return skipped
+	case refused && !isRequest:
+		return skipped
+	case refused && slices.Contains(t.mapping.ReReserved, s.Phase):
+		return reReserved
+	case refused:
+		return rejected
+	case !isRequest && !isNode:
+		return accepted
+	case mapped == reserved:
+		return reserved
+	case isMapped || isRequest || t.isChosenNode(s):
+		return allocated
+	default:
+		return accepted // the node fits, and another was chosen
+	}
+}
+
+func (t *translator) isChosenNode(s *cycle.Span) bool {
+	isOn := func(p cycle.Placement) bool { return p.Node == s.Name }
+	return s.Count == 1 && slices.ContainsFunc(t.cycle.Placements, isOn)
 }

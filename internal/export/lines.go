@@ -1,26 +1,15 @@
-// Package export gives cycles to other systems, in those systems' formats.
 package export
 
 import (
 	"bufio"
-	"encoding/json"
-	"io"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// lines is the part of an output that writes one JSON value for each cycle, and
-// nothing else.
-type lines struct {
+// jsonLines is the part of an output that writes one JSON value for each cycle, and nothing else.
+type jsonLines struct {
 	cycle.Discard
-	buffer  *bufio.Writer
-	encoder *json.Encoder
+	out *bufio.Writer
 }
 
-func newLines(w io.Writer) lines {
-	buffer := bufio.NewWriter(w)
-	return lines{buffer: buffer, encoder: cycle.NewEncoder(buffer)}
-}
-
-// Flush implements cycle.Output.
-func (l lines) Flush() error { return l.buffer.Flush() }
+func (l jsonLines) Flush() error { return l.out.Flush() }

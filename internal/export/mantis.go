@@ -1,26 +1,11 @@
 package export
 
 import (
-	"io"
-
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
-// Mantis writes each cycle's counters under the names of Mantis's iteration counters.
-type Mantis struct {
-	lines
-	notify diag.Notify
-	warned bool
-}
-
-// NewMantis returns the output. The format cannot mark an estimate, so the first
-// is announced through notify.
-func NewMantis(w io.Writer, notify diag.Notify) *Mantis {
-	return &Mantis{lines: newLines(w), notify: notify}
-}
-
-// An Iteration is a cycle's counters, as Mantis names them.
+// An Iteration is a cycle's counters, under the names that the Mantis scheduler has for them.
 type Iteration struct {
 	Number      uint64      `json:"iterationNumber"`
 	ToLaunch    cycle.Count `json:"numWorkersToLaunch"`
@@ -30,17 +15,39 @@ type Iteration struct {
 	Allocations cycle.Count `json:"numResourceAllocations"`
 }
 
-// Cycle implements cycle.Output.
-func (m *Mantis) Cycle(c *cycle.Cycle) error {
-	if len(c.Estimated) > 0 && !m.warned {
-		m.warned = true
-		m.notify(diag.Notice{Text: "numResourceAllocations and numSlavesRejected are estimates where the budget left the nodes unprobed",
-			Fix: "--format json marks each estimate; --budget off counts every trial"})
+// IterationOf returns the iteration for a cycle's number and counters.
+func IterationOf(number uint64, c cycle.Counters) Iteration {
+	return Iteration{
+		Number:      number,
+		ToLaunch:    c.RequestsTried,
+		Launched:    c.RequestsPlaced,
+		ToUse:       c.NodesUsed,
+		Rejected:    c.NodesRejected,
+		Allocations: c.NodeTrials,
 	}
-	return m.encoder.Encode(IterationOf(c.Number, c.Counters))
 }
 
-// IterationOf returns that of a cycle.
-func IterationOf(number uint64, n cycle.Counters) Iteration {
-	return Iteration{Number: number, ToLaunch: n.RequestsTried, Launched: n.RequestsPlaced, ToUse: n.NodesUsed, Rejected: n.NodesRejected, Allocations: n.NodeTrials}
+// A mantisOutput writes an Iteration for each cycle. The format cannot mark an
+// estimate, so the first one gets a notice.
+type mantisOutput struct {
+	jsonLines
+	notify       diag.Notify
+	saidEstimate bool
+}
+
+func openMantis(to Destination) File {
+	return perCycleFile(func() cycle.Output {
+		return &mantisOutput{jsonLines: jsonLines{out: to.Out}, notify: to.Notify}
+	})
+}
+
+func (m *mantisOutput) Cycle(c *cycle.Cycle) error {
+	if len(c.Estimated) > 0 && !m.saidEstimate {
+		m.saidEstimate = true
+		m.notify(diag.Notice{
+			Text: "numResourceAllocations and numSlavesRejected are estimates where the budget left the nodes unprobed",
+			Fix:  "--format json marks each estimate; --budget off counts every trial",
+		})
+	}
+	return cycle.NewEncoder(m.out).Encode(IterationOf(c.Number, c.Counters))
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +11,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// Perfetto writes one file in the Trace Event format, with a process for each attachment.
-type Perfetto struct {
+// A perfettoFile is in the Trace Event format, with a process for each attachment.
+type perfettoFile struct {
 	out       *bufio.Writer
 	err       error
 	events    int
@@ -22,17 +21,20 @@ type Perfetto struct {
 	origin time.Time
 }
 
-// NewPerfetto returns a file that Close ends.
-func NewPerfetto(w io.Writer) *Perfetto {
-	p := &Perfetto{out: bufio.NewWriter(w)}
-	_, p.err = p.out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[`)
-	return p
+func openPerfetto(to Destination) File {
+	f := &perfettoFile{out: to.Out}
+	_, f.err = f.out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[`)
+	return f
 }
 
-// Close ends the file.
-func (p *Perfetto) Close() error {
-	_, err := p.out.WriteString("]}\n")
-	return cmp.Or(p.err, err, p.out.Flush())
+func (f *perfettoFile) Attachment() cycle.Output {
+	f.processes++
+	return &perfettoProcess{file: f, id: f.processes}
+}
+
+func (f *perfettoFile) Close() error {
+	_, err := f.out.WriteString("]}\n")
+	return cmp.Or(f.err, err)
 }
 
 type traceEvent struct {
@@ -57,84 +59,83 @@ type eventArgs struct {
 	Verdict  string        `json:"verdict,omitempty"`
 }
 
-func (p *Perfetto) write(e traceEvent) {
-	if p.events++; p.events > 1 {
-		_ = p.out.WriteByte(',') // the next write has its error
+func (f *perfettoFile) write(e traceEvent) {
+	if f.events > 0 {
+		_ = f.out.WriteByte(',') // the next write has its error
 	}
-	p.err = cmp.Or(p.err, cycle.NewEncoder(p.out).Encode(e))
+	f.events++
+	f.err = cmp.Or(f.err, cycle.NewEncoder(f.out).Encode(e))
 }
 
-// Process returns the output for another attachment.
-func (p *Perfetto) Process() cycle.Output {
-	p.processes++
-	return &process{Perfetto: p, id: p.processes}
-}
-
-// A process has lanes, since the slices of one must nest, and workers, folded spans
-// and async work overlap.
-type process struct {
+// A perfettoProcess is one attachment. It has several lanes, since the slices of a lane
+// must nest, while workers, folded spans and async work overlap.
+type perfettoProcess struct {
 	cycle.Discard
-	*Perfetto
-	id int
-	// free is when each lane's last slice ends.
-	free []time.Duration
+	file *perfettoFile
+	id   int
+	// laneEnds holds the end of each lane's last slice.
+	laneEnds []time.Duration
 }
 
 // maxLanes is more than the calls that can be open at once.
 const maxLanes = 8192
 
-func (p *process) Header(h *cycle.Header) error {
-	if p.origin.IsZero() {
-		p.origin = h.Start.Time
+func (p *perfettoProcess) Header(h *cycle.Header) error {
+	if p.file.origin.IsZero() {
+		p.file.origin = h.Start.Time
 	}
-	p.write(traceEvent{Name: "process_name", Type: "M", Process: p.id, Args: eventArgs{Tags: cycle.Tags{Name: fmt.Sprintf("%s, pid %d", h.Profile, h.Process.PID)}}})
-	return p.err
+	name := cycle.Tags{Name: fmt.Sprintf("%s, pid %d", h.Profile, h.Process.PID)}
+	p.file.write(traceEvent{Name: "process_name", Type: "M", Process: p.id, Args: eventArgs{Tags: name}})
+	return p.file.err
 }
 
-func (p *process) Cycle(c *cycle.Cycle) error {
-	return p.tree(c.Root, c.Start, eventArgs{Number: &c.Number, Verdict: c.Verdict})
+func (p *perfettoProcess) Cycle(c *cycle.Cycle) error {
+	return p.writeTree(c.Root, c.Start, eventArgs{Number: &c.Number, Verdict: c.Verdict})
 }
 
-func (p *process) Async(a *cycle.Async) error {
-	return p.tree(a.Root, a.Start, eventArgs{Number: &a.Number})
+func (p *perfettoProcess) Async(a *cycle.Async) error {
+	return p.writeTree(a.Root, a.Start, eventArgs{Number: &a.Number})
 }
 
-func (p *process) Stuck(s *cycle.Stuck) error {
-	return p.tree(s.Root, s.Start, eventArgs{Number: s.Number, Verdict: s.Verdict})
+func (p *perfettoProcess) Stuck(s *cycle.Stuck) error {
+	return p.writeTree(s.Root, s.Start, eventArgs{Number: s.Number, Verdict: s.Verdict})
 }
 
-func (p *process) tree(root *cycle.Span, start cycle.Time, args eventArgs) error {
-	origin := start.Sub(p.origin)
-	p.slice(root, origin, p.lane(origin+root.Offset, origin+root.End()), args)
-	return p.err
+func (p *perfettoProcess) writeTree(root *cycle.Span, start cycle.Time, args eventArgs) error {
+	origin := start.Sub(p.file.origin)
+	p.writeSlice(root, origin, p.takeLane(root, origin), args)
+	return p.file.err
 }
 
-// lane books the first that is free.
-func (p *process) lane(from, to time.Duration) int {
-	i := slices.IndexFunc(p.free, func(free time.Duration) bool { return free <= from })
-	if i < 0 && len(p.free) < maxLanes {
-		p.free = append(p.free, to)
-	}
+// takeLane returns the first lane that is free for a span, and marks it as taken.
+func (p *perfettoProcess) takeLane(s *cycle.Span, origin time.Duration) int {
+	i := slices.IndexFunc(p.laneEnds, func(end time.Duration) bool { return end <= origin+s.Offset })
 	if i < 0 {
-		i = len(p.free) - 1
+		if len(p.laneEnds) < maxLanes {
+			p.laneEnds = append(p.laneEnds, 0)
+		}
+		i = len(p.laneEnds) - 1
 	}
-	p.free[i] = to
+	p.laneEnds[i] = origin + s.End()
 	return i + 1
 }
 
-func (p *process) slice(s *cycle.Span, origin time.Duration, lane int, args eventArgs) {
-	args.Tags, args.Function, args.Count, args.Duration, args.Sampled, args.Ended = s.Tags, s.Function, s.Count, s.Duration, s.Sampled, s.Ended
-	p.write(traceEvent{
+func (p *perfettoProcess) writeSlice(s *cycle.Span, origin time.Duration, lane int, args eventArgs) {
+	args.Tags, args.Function = s.Tags, s.Function
+	args.Count, args.Duration = s.Count, s.Duration
+	args.Sampled, args.Ended = s.Sampled, s.Ended
+	p.file.write(traceEvent{
 		Name: strings.TrimSpace(s.Title() + " " + s.Name), Category: s.Level, Type: "X", Process: p.id, Lane: lane,
 		Start: float64(origin+s.Offset) / 1000, Duration: float64(s.End()-s.Offset) / 1000, Args: args,
 	})
-	free := s.Offset
-	for _, c := range slices.SortedStableFunc(slices.Values(s.Children), func(a, b *cycle.Span) int { return cmp.Compare(a.Offset, b.Offset) }) {
-		if c.Offset >= free {
-			free = c.End()
-			p.slice(c, origin, lane, eventArgs{})
+	byOffset := func(a, b *cycle.Span) int { return cmp.Compare(a.Offset, b.Offset) }
+	freeFrom := s.Offset
+	for _, c := range slices.SortedStableFunc(slices.Values(s.Children), byOffset) {
+		if c.Offset >= freeFrom {
+			freeFrom = c.End()
+			p.writeSlice(c, origin, lane, eventArgs{})
 		} else {
-			p.slice(c, origin, p.lane(origin+c.Offset, origin+c.End()), eventArgs{})
+			p.writeSlice(c, origin, p.takeLane(c, origin), eventArgs{})
 		}
 	}
 }

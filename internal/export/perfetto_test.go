@@ -1,9 +1,7 @@
 package export
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"math"
 	"testing"
 
@@ -23,20 +21,20 @@ func folded(t *rapid.T) *cycle.Cycle {
 
 func TestSlicesOfALaneNest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var b bytes.Buffer
-		file, first, second := NewPerfetto(&b), folded(t), folded(t)
-		p := file.Process()
+		first, second := folded(t), folded(t)
+		text, _ := convert(t, "perfetto", recording{header: &cycle.Header{}, cycles: []*cycle.Cycle{first, second}})
 		var got struct{ TraceEvents []traceEvent }
-		if err := errors.Join(p.Header(&cycle.Header{}), p.Cycle(first), p.Cycle(second), file.Close()); err != nil {
+		if err := json.Unmarshal(text.Bytes(), &got); err != nil {
 			t.Fatal(err)
 		}
-		if err := json.Unmarshal(b.Bytes(), &got); err != nil || len(got.TraceEvents) != 1+first.Root.Size()+second.Root.Size() {
-			t.Fatalf("%d events: %v", len(got.TraceEvents), err)
+		if want := 1 + first.Root.Size() + second.Root.Size(); len(got.TraceEvents) != want {
+			t.Fatalf("it has %d events, want %d", len(got.TraceEvents), want)
 		}
 		end := func(e traceEvent) float64 { return math.Round(1000*(e.Start+e.Duration)) / 1000 }
 		for _, x := range got.TraceEvents {
 			for _, y := range got.TraceEvents {
-				if x.Lane == y.Lane && x.Start < y.Start && y.Start < end(x) && end(x) < end(y) {
+				beginsInside := x.Start < y.Start && y.Start < end(x)
+				if x.Lane == y.Lane && beginsInside && end(x) < end(y) {
 					t.Fatalf("%+v crosses %+v", x, y)
 				}
 			}
@@ -46,14 +44,12 @@ func TestSlicesOfALaneNest(t *testing.T) {
 
 func TestProfileHasAllTheTime(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var b bytes.Buffer
-		file, c := NewPprof(&b), folded(t)
-		a := file.Attachment()
-		all := &cycle.Summary{Lengths: []cycle.Length{{Below: cycle.BandOf(c.Duration).Below(), Time: 3 * c.Duration}, {Below: 1 << 45, Time: 1000}}}
-		if err := errors.Join(a.Header(&cycle.Header{Detail: cycle.TierNode}), a.Cycle(c), a.Summary(all), file.Close()); err != nil {
-			t.Fatal(err)
-		}
-		p, err := profile.Parse(&b)
+		c := folded(t)
+		all := &cycle.Summary{Lengths: []cycle.Length{
+			{Below: cycle.BandOf(c.Duration).Below(), Time: 3 * c.Duration}, {Below: 1 << 45, Time: 1000},
+		}}
+		text, _ := convert(t, "pprof", recording{&cycle.Header{Detail: cycle.TierNode}, []*cycle.Cycle{c}, all})
+		p, err := profile.Parse(text)
 		if err != nil {
 			t.Fatal(err)
 		}

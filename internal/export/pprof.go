@@ -11,9 +11,9 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// Pprof writes one profile of all attachments. Its stacks are paths of spans, and
+// A pprofFile is one profile of all attachments. Its stacks are paths of spans, and
 // kept cycles are weighted to stand for all.
-type Pprof struct {
+type pprofFile struct {
 	out     io.Writer
 	flames  []*flame
 	frames  int
@@ -24,13 +24,14 @@ type Pprof struct {
 // maxFrames bounds the paths. Any further one adds its time to the span around it.
 const maxFrames = 100_000
 
-// NewPprof returns a profile that Close writes.
-func NewPprof(w io.Writer) *Pprof { return &Pprof{out: w, places: map[string]*profile.Location{}} }
+func openPprof(to Destination) File {
+	return &pprofFile{out: to.Out, places: map[string]*profile.Location{}}
+}
 
 // A flame is the paths of one attachment.
 type flame struct {
 	cycle.Discard
-	file   *Pprof
+	file   *pprofFile
 	sample analyze.Sample
 	root   frame
 }
@@ -42,7 +43,7 @@ type frame struct {
 }
 
 // Attachment returns the output for another.
-func (p *Pprof) Attachment() cycle.Output {
+func (p *pprofFile) Attachment() cycle.Output {
 	p.flames = append(p.flames, &flame{file: p})
 	return p.flames[len(p.flames)-1]
 }
@@ -93,7 +94,7 @@ func (f *flame) add(parent *frame, c *cycle.Cycle, s *cycle.Span, part float64) 
 }
 
 // Close writes the profile.
-func (p *Pprof) Close() error {
+func (p *pprofFile) Close() error {
 	p.profile.SampleType = []*profile.ValueType{{Type: "calls", Unit: "count"}, {Type: "time", Unit: "nanoseconds"}}
 	p.profile.Mapping = []*profile.Mapping{{ID: 1, File: "cycles", HasFunctions: true}}
 	for _, f := range p.flames {
@@ -112,7 +113,7 @@ func (p *Pprof) Close() error {
 	return p.profile.Write(p.out)
 }
 
-func (p *Pprof) walk(f *frame, stack []*profile.Location, w *analyze.Weights) {
+func (p *pprofFile) walk(f *frame, stack []*profile.Location, w *analyze.Weights) {
 	for _, name := range f.names {
 		below, stack := f.below[name], slices.Concat([]*profile.Location{p.place(name)}, stack)
 		time, calls := w.Apply(below.self)
@@ -121,12 +122,12 @@ func (p *Pprof) walk(f *frame, stack []*profile.Location, w *analyze.Weights) {
 	}
 }
 
-func (p *Pprof) sample(stack []*profile.Location, time, calls float64) {
+func (p *pprofFile) sample(stack []*profile.Location, time, calls float64) {
 	p.profile.Sample = append(p.profile.Sample, &profile.Sample{Location: stack, Value: []int64{int64(math.Round(calls)), int64(math.Round(time))}})
 }
 
 // place returns the location for a name, which pprof prints to a terminal as it is.
-func (p *Pprof) place(name string) *profile.Location {
+func (p *pprofFile) place(name string) *profile.Location {
 	if p.places[name] == nil {
 		id := uint64(len(p.places) + 1)
 		function := &profile.Function{ID: id, Name: cycle.Printable(name)}

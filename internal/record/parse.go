@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -13,79 +14,96 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// Limits of one line. An object of two bytes can take two hundred in memory.
-const (
-	maxObjects = 250_000
-	maxDepth   = 512
+// limits bound the memory that one entry takes. Its length alone does not, since an
+// object of two bytes can take two hundred in memory.
+type limits struct{ bytes, objects int }
+
+var (
+	// A final summary has the totals of every name.
+	summaryLimits = limits{bytes: 128 << 20, objects: 1_000_000}
+	otherLimits   = limits{bytes: 16 << 20, objects: 250_000}
 )
 
-// A line is what one line of text holds. One of an unknown type has only its label.
-type line struct {
+const maxDepth = 512
+
+// An entry is one JSON object of a recording. One of an unknown type has only its label.
+type entry struct {
 	label
 	header *cycle.Header
-	// write gives any other line to an output.
+	// write gives any other entry to an output.
 	write func(cycle.Output) error
 	at    cycle.Time
 	final bool
 }
 
+// A schemaError is the schema of a recording that is too new.
 type schemaError int
 
 func (e schemaError) Error() string {
-	return fmt.Sprintf("it has schema %d, and this probe reads up to %d\nread it with the release that wrote it, or a later one", int(e), cycle.Schema)
+	return fmt.Sprintf("it has schema %d, and this probe reads up to %d", int(e), cycle.Schema)
 }
 
-// This decoder is three times as quick as encoding/json's, and reads the same with these.
-var lenient = json.JoinOptions(jsonv1.FormatDurationAsNano(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+// This decoder is three times as quick as encoding/json's, and reads the same with these options.
+var lenient = json.JoinOptions(
+	jsonv1.FormatDurationAsNano(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+)
 
+// A parser turns text into entries. It keeps its decoder's buffers from one to the next.
 type parser struct{ tokens jsontext.Decoder }
 
-func (p *parser) parse(text []byte) (l line, err error) {
-	if l.label, err = p.peek(text); err != nil {
-		return l, err
+func (p *parser) parse(text []byte) (e entry, err error) {
+	e.label, err = p.readLabel(text)
+	if err != nil {
+		return e, err
 	}
-	if bytes.Count(text, []byte("{")) > maxObjects {
-		return l, fmt.Errorf("it has more than %d objects", maxObjects)
+	allowed := otherLimits
+	if e.Type == "summary" {
+		allowed = summaryLimits
 	}
-	switch l.Type {
+	if err := p.checkSize(text, allowed); err != nil {
+		return e, err
+	}
+	switch e.Type {
 	case "header":
-		// Any other key of a later schema may mean something else.
-		var version struct {
-			Schema int `json:"schema"`
-		}
-		if json.Unmarshal(text, &version, lenient) == nil && version.Schema > cycle.Schema {
-			return l, schemaError(version.Schema)
-		}
-		l.header = &cycle.Header{}
-		err = json.Unmarshal(text, l.header, lenient)
+		e.header, err = parseHeader(text)
 	case "cycle":
 		c := &cycle.Cycle{}
-		if err = json.Unmarshal(text, c, lenient); err == nil {
-			err = errors.Join(checkTree(c.Root), checkTimes(c.Duration))
-		}
-		l.at, l.write = c.Start, func(o cycle.Output) error { return o.Cycle(c) }
+		err = json.Unmarshal(text, c, lenient)
+		err = cmp.Or(err, checkTree(c.Root), checkTimes(c.Duration))
+		e.at, e.write = c.Start, func(o cycle.Output) error { return o.Cycle(c) }
 	case "async":
 		a := &cycle.Async{}
-		if err = json.Unmarshal(text, a, lenient); err == nil {
-			err = checkTree(a.Root)
-		}
-		l.at, l.write = a.Start, func(o cycle.Output) error { return o.Async(a) }
+		err = json.Unmarshal(text, a, lenient)
+		err = cmp.Or(err, checkTree(a.Root))
+		e.at, e.write = a.Start, func(o cycle.Output) error { return o.Async(a) }
 	case "stuck":
 		s := &cycle.Stuck{}
-		if err = json.Unmarshal(text, s, lenient); err == nil {
-			err = checkTree(s.Root)
-		}
-		l.at, l.write = s.Start, func(o cycle.Output) error { return o.Stuck(s) }
+		err = json.Unmarshal(text, s, lenient)
+		err = cmp.Or(err, checkTree(s.Root))
+		e.at, e.write = s.Start, func(o cycle.Output) error { return o.Stuck(s) }
 	case "summary":
 		s := &cycle.Summary{}
 		err = json.Unmarshal(text, s, lenient)
-		l.at, l.final, l.write = s.Time, s.Final, func(o cycle.Output) error { return o.Summary(s) }
+		e.at, e.final = s.Time, s.Final
+		e.write = func(o cycle.Output) error { return o.Summary(s) }
 	}
-	return l, err
+	return e, err
 }
 
-// peek reads no further than the label, which probe writes first.
-func (p *parser) peek(text []byte) (l label, _ error) {
+func parseHeader(text []byte) (*cycle.Header, error) {
+	// Any other key of a later schema may mean something else.
+	var version struct {
+		Schema int `json:"schema"`
+	}
+	if json.Unmarshal(text, &version, lenient) == nil && version.Schema > cycle.Schema {
+		return nil, schemaError(version.Schema)
+	}
+	h := &cycle.Header{}
+	return h, json.Unmarshal(text, h, lenient)
+}
+
+// readLabel reads no further than the label, which probe writes first.
+func (p *parser) readLabel(text []byte) (l label, _ error) {
 	d := &p.tokens
 	d.Reset(bytes.NewBuffer(text), lenient)
 	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
@@ -112,22 +130,51 @@ func (p *parser) peek(text []byte) (l label, _ error) {
 	return l, nil
 }
 
+// checkSize refuses an entry before it takes any memory. Every element of a list counts as
+// an object, and so does every member of a map at the top, since even a null becomes one.
+func (p *parser) checkSize(text []byte, allowed limits) error {
+	if len(text) > allowed.bytes {
+		return fmt.Errorf("it is longer than %d MiB", allowed.bytes>>20)
+	}
+	if len(text) <= 2*allowed.objects {
+		return nil // no object takes less than two bytes
+	}
+	d := &p.tokens
+	d.Reset(bytes.NewBuffer(text), lenient)
+	for objects := 0; objects <= allowed.objects; {
+		depth := d.StackDepth()
+		parent, tokensInParent := d.StackIndex(depth)
+		token, err := d.ReadToken()
+		if err != nil || d.StackDepth() == 0 {
+			return err
+		}
+		isMapValue := parent == '{' && depth == 2 && tokensInParent%2 == 1
+		isElement := parent == '[' && token.Kind() != ']'
+		if token.Kind() == '{' || isElement || isMapValue {
+			objects++
+		}
+	}
+	return fmt.Errorf("it has more than %d objects", allowed.objects)
+}
+
 // checkTree refuses what no output could take.
 func checkTree(root *cycle.Span) error {
 	spans := 0
 	var check func(*cycle.Span, int) error
 	check = func(s *cycle.Span, depth int) error {
-		switch spans++; {
-		case s == nil || s.Count < 1:
+		spans++
+		if s == nil || s.Count < 1 {
 			return errors.New("a span is missing, or has no count")
-		case spans > cycle.MaxSpans || depth > maxDepth:
+		}
+		if spans > cycle.MaxSpans || depth > maxDepth {
 			return fmt.Errorf("it has more than %d spans, or is deeper than %d", cycle.MaxSpans, maxDepth)
 		}
-		err := checkTimes(s.Offset, s.Duration, s.EndOffset)
-		for i := 0; i < len(s.Children) && err == nil; i++ {
-			err = check(s.Children[i], depth+1)
+		for _, child := range s.Children {
+			if err := check(child, depth+1); err != nil {
+				return err
+			}
 		}
-		return err
+		return checkTimes(s.Offset, s.Duration, s.EndOffset)
 	}
 	return check(root, 1)
 }

@@ -20,10 +20,14 @@ func TestLines(t *testing.T) {
 	var b bytes.Buffer
 	w := NewWriter(&b)
 	header := &cycle.Header{
-		Schema: cycle.Schema, Target: "42-0a", Start: cycletest.Example().Start, Version: "v1", Profile: "yunikorn", Detail: cycle.TierNode, Sites: "auto", Budget: "3%",
-		Process: cycle.Process{PID: 42, Name: "scheduler", Host: "host"}, Binary: cycle.Binary{Path: "/scheduler", GoVersion: "go1.26.0", Arch: "amd64"},
+		Schema: cycle.Schema, Target: "42-0a", Start: cycletest.Example().Start,
+		Version: "v1", Profile: "yunikorn", Detail: cycle.TierNode, Sites: "auto", Budget: "3%",
+		Process: cycle.Process{PID: 42, Name: "scheduler", Host: "host"},
+		Binary:  cycle.Binary{Path: "/scheduler", GoVersion: "go1.26.0", Arch: "amd64"},
 	}
-	if err := errors.Join(w.Header(header), w.Cycle(cycletest.Example()), w.Cycle(cycletest.Damaged()), w.Summary(cycletest.Summary()), w.Flush()); err != nil {
+	err := errors.Join(w.Header(header), w.Cycle(cycletest.Example()), w.Cycle(cycletest.Damaged()),
+		w.Summary(cycletest.Summary()), w.Flush())
+	if err != nil {
 		t.Fatal(err)
 	}
 	cycletest.Golden(t, "schema1.jsonl", b.String())

@@ -1,4 +1,4 @@
-package export
+package otlp
 
 import (
 	"context"
@@ -13,18 +13,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
-
-// counterMetrics are in the order of cycle.CounterNames.
-var counterMetrics = [len(cycle.CounterNames)]struct{ name, unit, about string }{
-	{"schedprobe.requests.tried", "{request}", "Distinct requests considered in a cycle"},
-	{"schedprobe.requests.placed", "{request}", "Requests that were given a node"},
-	{"schedprobe.nodes.used", "{node}", "Distinct nodes that a cycle placed requests on"},
-	{"schedprobe.node.trials", "{trial}", "Checks of one request against one node"},
-	{"schedprobe.nodes.rejected", "{trial}", "Node trials that failed"},
-}
 
 // secondsBuckets reach from one node check to a cycle that is all but stuck.
 var secondsBuckets = [...]float64{
@@ -33,15 +23,15 @@ var secondsBuckets = [...]float64{
 
 const cycleDuration = "schedprobe.cycle.duration"
 
-// metrics is the observer that feeds the SDK's instruments. Its options are made
+// instruments is the observer that feeds the SDK's instruments. Its options are made
 // once, so that it allocates nothing for a call.
-type metrics struct {
+type instruments struct {
 	provider *sdkmetric.MeterProvider
-	// unlist takes them away from Prometheus.
-	unlist func()
+	// stopScraping takes them away from Prometheus.
+	stopScraping func()
 
 	cycles, kept, lost         metric.Int64Counter
-	counters                   [len(cycle.CounterNames)]metric.Int64Counter
+	counters                   [len(cycle.CounterTable)]metric.Int64Counter
 	cycleDuration, spanLengths metric.Float64Histogram
 	// openAge is the age of the open cycle, or 0, and overhead is the cost so far, in nanoseconds.
 	openAge, overhead atomic.Int64
@@ -59,45 +49,45 @@ type completeness struct{ complete, incomplete []metric.AddOption }
 type watchedExporter struct {
 	sdkmetric.Exporter
 	to     Endpoint
-	outage *outage
+	health *receiverHealth
 }
 
 func (w watchedExporter) Export(ctx context.Context, m *metricdata.ResourceMetrics) error {
-	err := w.Exporter.Export(ctx, m)
-	if _, why, partial := partialSuccess(err); partial {
-		w.outage.rejected(w.to, why)
+	err := export(ctx, metrics, func(ctx context.Context) error { return w.Exporter.Export(ctx, m) })
+	if partial, ok := asPartialSuccess(err); ok {
+		w.health.reportRejection(w.to, partial.why)
 		err = nil
 	}
-	w.outage.report("metrics", w.to, err)
+	w.health.report(metrics, w.to, err)
 	return nil
 }
 
-func (t *Telemetry) newMetrics(h *cycle.Header, res *resource.Resource, e *exemplars) (*metrics, error) {
-	m, options := &metrics{unlist: func() {}}, append(e.options(), sdkmetric.WithResource(res))
-	if to := t.To.Metrics; to.URL != nil {
+func (t *Telemetry) newInstruments(h *cycle.Header, res *resource.Resource, e *exemplars) (*instruments, error) {
+	m, options := &instruments{stopScraping: func() {}}, append(e.options(), sdkmetric.WithResource(res))
+	if to := t.config.To.Metrics; to.URL != nil {
 		exporter, err := to.metricExporter(t.ctx)
 		if err != nil {
 			return nil, err
 		}
 		var every []sdkmetric.PeriodicReaderOption
 		if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
-			every = append(every, sdkmetric.WithInterval(analyze.SummaryEvery))
+			every = append(every, sdkmetric.WithInterval(10*time.Second))
 		}
-		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedExporter{exporter, to, t.outage}, every...)))
+		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedExporter{exporter, to, t.health}, every...)))
 	}
-	if t.Scraped != nil {
-		reader, unlist, err := t.Scraped.list(h.Profile)
+	if t.config.Scraper != nil {
+		reader, stopScraping, err := t.config.Scraper.AddScheduler(h.Profile)
 		if err != nil {
 			return nil, err
 		}
-		m.unlist, options = unlist, append(options, sdkmetric.WithReader(reader))
+		m.stopScraping, options = stopScraping, append(options, sdkmetric.WithReader(reader))
 	}
 	m.provider = sdkmetric.NewMeterProvider(options...)
 	m.makeOptions(h.Kinds)
 	return m, m.makeInstruments(m.provider.Meter(scopeName))
 }
 
-func (m *metrics) makeInstruments(meter metric.Meter) error {
+func (m *instruments) makeInstruments(meter metric.Meter) error {
 	var errs []error
 	counter := func(name, unit, about string) metric.Int64Counter {
 		c, err := meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(about))
@@ -112,8 +102,8 @@ func (m *metrics) makeInstruments(meter metric.Meter) error {
 	m.cycles = counter("schedprobe.cycles", "{cycle}", "Scheduling cycles, by the deepest tier that was armed throughout")
 	m.kept = counter("schedprobe.cycles.kept", "{cycle}", "Cycles that the keep rules accepted")
 	m.lost = counter("schedprobe.events.lost", "{event}", "Events that found the ring buffer full")
-	for i, c := range counterMetrics {
-		m.counters[i] = counter(c.name, c.unit, c.about+", summed over the complete cycles whose detail is object or node")
+	for i, c := range cycle.CounterTable {
+		m.counters[i] = counter(c.Metric, c.Unit, c.About+", summed over the complete cycles whose detail is object or node")
 	}
 	m.cycleDuration = histogram(cycleDuration, "Length of every cycle")
 	m.spanLengths = histogram("schedprobe.span.duration", "Length of the calls that were seen; a sample, where their tier is armed in windows")
@@ -133,7 +123,7 @@ func (m *metrics) makeInstruments(meter metric.Meter) error {
 	return errors.Join(append(errs, openErr, overheadErr)...)
 }
 
-func (m *metrics) makeOptions(kinds []cycle.Kind) {
+func (m *instruments) makeOptions(kinds []cycle.Kind) {
 	with := func(list ...attribute.KeyValue) metric.MeasurementOption {
 		return metric.WithAttributeSet(attribute.NewSet(list...))
 	}
@@ -154,7 +144,7 @@ func (m *metrics) makeOptions(kinds []cycle.Kind) {
 	m.exact, m.estimated = []metric.AddOption{with(attribute.Bool("estimated", false))}, []metric.AddOption{with(attribute.Bool("estimated", true))}
 }
 
-func (m *metrics) ObserveCall(kind cycle.KindID, d time.Duration, failed bool) {
+func (m *instruments) ObserveCall(kind cycle.KindID, d time.Duration, failed bool) {
 	options := m.byKind[kind].success
 	if failed {
 		options = m.byKind[kind].failure
@@ -162,7 +152,7 @@ func (m *metrics) ObserveCall(kind cycle.KindID, d time.Duration, failed bool) {
 	m.spanLengths.Record(context.Background(), d.Seconds(), options...)
 }
 
-func (m *metrics) ObserveCycle(f *cycle.Figures) {
+func (m *instruments) ObserveCycle(f *cycle.Figures) {
 	ctx, options := context.Background(), m.byDetail[f.Detail].incomplete
 	if f.Complete {
 		options = m.byDetail[f.Detail].complete
@@ -171,8 +161,11 @@ func (m *metrics) ObserveCycle(f *cycle.Figures) {
 	if f.Returned {
 		m.cycleDuration.Record(ctx, f.Duration.Seconds())
 	}
-	for i, count := range f.Counters.All() {
-		if options = m.exact; f.IsEstimate(cycle.CounterNames[i]) {
+	for i := range cycle.CounterTable {
+		counter := &cycle.CounterTable[i]
+		count := counter.In(&f.Counters)
+		options = m.exact
+		if f.IsEstimate(counter.Name) {
 			options = m.estimated
 		}
 		if count.Known {
@@ -181,4 +174,4 @@ func (m *metrics) ObserveCycle(f *cycle.Figures) {
 	}
 }
 
-func (m *metrics) ObserveLoss(events uint64) { m.lost.Add(context.Background(), int64(events)) }
+func (m *instruments) ObserveLoss(events uint64) { m.lost.Add(context.Background(), int64(events)) }

@@ -1,4 +1,4 @@
-package export
+package otlp
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// exemplars holds, for each bucket of the cycles' histogram, the latest that was
+// exemplars holds, for each bucket of the cycles' histogram, the latest cycle that was
 // delivered. When a cycle is measured, it is not yet known whether it will be.
 type exemplars struct {
 	mu     sync.Mutex
@@ -25,7 +25,9 @@ func (e *exemplars) add(id cycle.TraceID, start time.Time, length time.Duration)
 	root := rootID([16]byte(id))
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.latest[bucket] = exemplar.Exemplar{Time: start.Add(length), Value: exemplar.NewValue(length.Seconds()), TraceID: id[:], SpanID: root[:]}
+	e.latest[bucket] = exemplar.Exemplar{
+		Time: start.Add(length), Value: exemplar.NewValue(length.Seconds()), TraceID: id[:], SpanID: root[:],
+	}
 }
 
 func (*exemplars) Offer(context.Context, time.Time, exemplar.Value, []attribute.KeyValue) {}
@@ -33,7 +35,12 @@ func (*exemplars) Offer(context.Context, time.Time, exemplar.Value, []attribute.
 func (e *exemplars) Collect(into *[]exemplar.Exemplar) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	*into = slices.DeleteFunc(append((*into)[:0], e.latest[:]...), func(x exemplar.Exemplar) bool { return x.TraceID == nil })
+	*into = (*into)[:0]
+	for _, x := range e.latest {
+		if x.TraceID != nil {
+			*into = append(*into, x)
+		}
+	}
 }
 
 // options make them the only exemplars. With exemplar.AlwaysOffFilter the SDK would ask for none.
@@ -43,6 +50,9 @@ func (e *exemplars) options() []sdkmetric.Option {
 	}
 	return []sdkmetric.Option{
 		sdkmetric.WithExemplarFilter(func(context.Context) bool { return false }),
-		sdkmetric.WithView(sdkmetric.NewView(sdkmetric.Instrument{Name: cycleDuration}, sdkmetric.Stream{ExemplarReservoirProviderSelector: provide})),
+		sdkmetric.WithView(sdkmetric.NewView(
+			sdkmetric.Instrument{Name: cycleDuration},
+			sdkmetric.Stream{ExemplarReservoirProviderSelector: provide},
+		)),
 	}
 }

@@ -1,4 +1,4 @@
-package export
+package otlp
 
 import (
 	"context"
@@ -26,7 +26,10 @@ func newSpanMaker(res *resource.Resource) *spanMaker {
 	m := &spanMaker{}
 	// The keep flags have done the sampling.
 	m.tracer = sdktrace.NewTracerProvider(
-		sdktrace.WithResource(res), sdktrace.WithSampler(sdktrace.AlwaysSample()), sdktrace.WithSpanProcessor(m), sdktrace.WithIDGenerator(m),
+		sdktrace.WithResource(res),
+		sdktrace.WithSampler(sdktrace.AlwaysSample()),
+		sdktrace.WithSpanProcessor(m),
+		sdktrace.WithIDGenerator(m),
 	).Tracer(scopeName)
 	return m
 }
@@ -38,7 +41,7 @@ func (*spanMaker) ForceFlush(context.Context) error                { return nil 
 
 func (m *spanMaker) NewIDs(context.Context) (trace.TraceID, trace.SpanID) { return m.id, rootID(m.id) }
 
-// rootID follows from the trace's, so that what is sent apart can name its parent.
+// rootID derives the root span's id from the trace's, so that what is sent later can name its parent.
 func rootID(id trace.TraceID) trace.SpanID { return trace.SpanID(id[8:]) }
 
 func (*spanMaker) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
@@ -46,14 +49,15 @@ func (*spanMaker) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
 	return id
 }
 
-// of returns the spans of some parcels. Every tree but a cycle's own is a child of its root.
-func (m *spanMaker) of(parcels []*parcel) (spans []sdktrace.ReadOnlySpan) {
-	for _, p := range parcels {
-		m.id = trace.TraceID(p.id)
-		for i, t := range p.trees {
+// spansOf returns the spans of some items. Every tree but a cycle's own is a child of its root.
+func (m *spanMaker) spansOf(items []*item) (spans []sdktrace.ReadOnlySpan) {
+	for _, it := range items {
+		m.id = trace.TraceID(it.id)
+		for i, t := range it.trees {
 			ctx := context.Background()
-			if i > 0 || p.kind != wholeCycle {
-				ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(trace.SpanContextConfig{TraceID: m.id, SpanID: rootID(m.id), TraceFlags: trace.FlagsSampled}))
+			if i > 0 || it.kind != wholeCycle {
+				root := trace.SpanContextConfig{TraceID: m.id, SpanID: rootID(m.id), TraceFlags: trace.FlagsSampled}
+				ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(root))
 			}
 			m.record(ctx, t.root, t.origin, t.attributes)
 		}
@@ -64,7 +68,8 @@ func (m *spanMaker) of(parcels []*parcel) (spans []sdktrace.ReadOnlySpan) {
 
 // record makes a span that reaches from its first call to the end of its last.
 func (m *spanMaker) record(ctx context.Context, s *cycle.Span, origin time.Time, attributes []attribute.KeyValue) {
-	ctx, span := m.tracer.Start(ctx, s.Title(), trace.WithTimestamp(origin.Add(s.Offset)), trace.WithAttributes(spanAttributes(attributes, s)...))
+	ctx, span := m.tracer.Start(ctx, s.Title(),
+		trace.WithTimestamp(origin.Add(s.Offset)), trace.WithAttributes(spanAttributes(attributes, s)...))
 	for _, c := range s.Children {
 		m.record(ctx, c, origin, nil)
 	}

@@ -1,4 +1,4 @@
-package export
+package otlp
 
 import (
 	"context"
@@ -18,34 +18,35 @@ type Stream struct {
 	cycle.Discard
 	telemetry *Telemetry
 	spans     *spanMaker
-	metrics   *metrics // nil if they go nowhere
+	metrics   *instruments // nil if they go nowhere
 	exemplars exemplars
-	// delivery is under the courier's lock.
+	// delivery is under the sender's lock.
 	delivery Delivery
 }
 
 // Attach returns the stream for an attachment, which must be closed.
 func (t *Telemetry) Attach(h *cycle.Header) (*Stream, error) {
-	res, err := describe(t.ctx, h)
+	res, err := resourceOf(t.ctx, h)
 	if errors.Is(err, resource.ErrPartialResource) {
-		t.Notify(diag.Notice{Warning: true, Text: err.Error(), Fix: "write OTEL_RESOURCE_ATTRIBUTES as key=value,key=value"})
+		t.config.Notify(diag.Warning(diag.WithFix(err, "write OTEL_RESOURCE_ATTRIBUTES as key=value,key=value")))
 		err = nil
 	}
 	if err != nil {
 		return nil, setUpError(err)
 	}
 	s := &Stream{telemetry: t, spans: newSpanMaker(res)}
-	if t.To.Metrics.URL != nil || t.Scraped != nil {
-		s.metrics, err = t.newMetrics(h, res, &s.exemplars)
+	if t.config.To.Metrics.URL != nil || t.config.Scraper != nil {
+		s.metrics, err = t.newInstruments(h, res, &s.exemplars)
 	}
 	return s, setUpError(err)
 }
 
-// describe makes the resource, which is the scheduler and not probe.
-func describe(ctx context.Context, h *cycle.Header) (*resource.Resource, error) {
+// resourceOf makes the resource, which is the scheduler and not probe.
+func resourceOf(ctx context.Context, h *cycle.Header) (*resource.Resource, error) {
 	list := []attribute.KeyValue{
 		semconv.ServiceName(h.Profile), semconv.ServiceInstanceID(h.Target), semconv.HostName(h.Process.Host),
-		semconv.ProcessPID(h.Process.PID), semconv.ProcessExecutableName(h.Process.Name), semconv.ProcessExecutablePath(h.Binary.Path),
+		semconv.ProcessPID(h.Process.PID), semconv.ProcessExecutableName(h.Process.Name),
+		semconv.ProcessExecutablePath(h.Binary.Path),
 		semconv.ProcessRuntimeName("go"), semconv.ProcessRuntimeVersion(h.Binary.GoVersion),
 		semconv.TelemetryDistroName("schedprobe"), semconv.TelemetryDistroVersion(h.Version),
 	}
@@ -66,9 +67,9 @@ func (s *Stream) Observers() cycle.Observers {
 	return cycle.Observers{s.metrics}
 }
 
-func (s *Stream) add(id cycle.TraceID, kind parcelKind, t tree) error {
-	if c := s.telemetry.courier; c != nil {
-		c.add(s, id, kind, t)
+func (s *Stream) add(id cycle.TraceID, kind itemKind, t tree) error {
+	if sender := s.telemetry.sender; sender != nil {
+		sender.add(s, id, kind, t)
 	}
 	return nil
 }
@@ -83,14 +84,15 @@ func (s *Stream) Cycle(c *cycle.Cycle) error {
 
 // Async implements cycle.Output.
 func (s *Stream) Async(a *cycle.Async) error {
-	return s.add(a.TraceID, lateWork, tree{a.Root, a.Start.Time, []attribute.KeyValue{
+	return s.add(a.TraceID, asyncWork, tree{a.Root, a.Start.Time, []attribute.KeyValue{
 		attribute.Bool("async", true), attribute.Stringer("detail", a.Detail), attribute.Bool("complete", a.Complete),
 	}})
 }
 
 // Stuck adds the open spans to the trace of a cycle whose own root may never come.
 func (s *Stream) Stuck(stuck *cycle.Stuck) error {
-	list := diagnosisAttributes([]attribute.KeyValue{attribute.Bool("stuck", true), attribute.Int64("ageNs", int64(stuck.Age))}, &stuck.Diagnosis, stuck.Stack)
+	list := []attribute.KeyValue{attribute.Bool("stuck", true), attribute.Int64("ageNs", int64(stuck.Age))}
+	list = diagnosisAttributes(list, &stuck.Diagnosis, stuck.Stack)
 	if stuck.Number != nil {
 		list = append(list, attribute.Int64("number", int64(*stuck.Number)))
 	}
@@ -105,34 +107,35 @@ func (s *Stream) Summary(sum *cycle.Summary) error {
 	return nil
 }
 
-// SetOpen gives the age of the open cycle, or 0.
-func (s *Stream) SetOpen(age time.Duration) {
+// SetOpenAge gives the age of the open cycle, or 0.
+func (s *Stream) SetOpenAge(age time.Duration) {
 	if s.metrics != nil {
 		s.metrics.openAge.Store(int64(age))
 	}
 }
 
-// Close sends the metrics for the last time. Its cycles stay queued, and after Hurry it waits for them.
+// Close sends the metrics for the last time. Its cycles stay queued. After
+// BeginShutdown, it also waits for them.
 func (s *Stream) Close() {
 	t := s.telemetry
 	if s.metrics != nil {
-		ctx, cancel := context.WithTimeout(t.ctx, patience)
+		ctx, cancel := context.WithTimeout(t.ctx, shutdownTimeout)
 		defer cancel()
-		s.metrics.unlist()
-		_ = s.metrics.provider.Shutdown(ctx) // the outage has had any error that matters
-		if !t.hurried.Load() {
-			t.outage.forget("metrics")
+		s.metrics.stopScraping()
+		_ = s.metrics.provider.Shutdown(ctx) // the user has heard of any error that matters
+		if !t.shuttingDown.Load() {
+			t.health.forget(metrics)
 		}
 	}
-	if t.courier != nil && t.hurried.Load() {
-		t.courier.wait()
+	if t.sender != nil && t.shuttingDown.Load() {
+		t.sender.waitUntilIdle()
 	}
 }
 
 // Delivery returns what has become of its cycles so far.
-func (s *Stream) Delivery() (d Delivery) {
-	if c := s.telemetry.courier; c != nil {
-		c.locked(func() { d = s.delivery })
+func (s *Stream) Delivery() Delivery {
+	if s.telemetry.sender == nil {
+		return Delivery{}
 	}
-	return d
+	return s.telemetry.sender.deliveryOf(s)
 }

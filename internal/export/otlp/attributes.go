@@ -1,4 +1,4 @@
-package export
+package otlp
 
 import (
 	"fmt"
@@ -12,7 +12,8 @@ import (
 
 func spanAttributes(list []attribute.KeyValue, s *cycle.Span) []attribute.KeyValue {
 	for _, tag := range [...]struct{ key, value string }{
-		{"level", s.Level}, {"phase", s.Phase}, {"name", s.Name}, {"state", s.State}, {"info", s.Info}, {"ended", string(s.Ended)},
+		{"level", s.Level}, {"phase", s.Phase}, {"name", s.Name},
+		{"state", s.State}, {"info", s.Info}, {"ended", string(s.Ended)},
 	} {
 		if tag.value != "" {
 			list = append(list, attribute.String(tag.key, tag.value))
@@ -42,16 +43,19 @@ func spanAttributes(list []attribute.KeyValue, s *cycle.Span) []attribute.KeyVal
 
 func cycleAttributes(c *cycle.Cycle) []attribute.KeyValue {
 	list := []attribute.KeyValue{
-		attribute.Int64("number", int64(c.Number)), attribute.Stringer("detail", c.Detail), attribute.Bool("complete", c.Complete),
-		attribute.Int64("lostEvents", int64(c.LostEvents)), attribute.Int64("overheadNs", int64(c.Overhead)),
+		attribute.Int64("number", int64(c.Number)),
+		attribute.Stringer("detail", c.Detail),
+		attribute.Bool("complete", c.Complete),
+		attribute.Int64("lostEvents", int64(c.LostEvents)),
+		attribute.Int64("overheadNs", int64(c.Overhead)),
 	}
 	if c.Gap != nil {
 		list = append(list, attribute.Int64("gapNs", int64(*c.Gap)))
 	}
 	var estimated []string
-	for i, count := range c.Counters.All() {
-		name := cycle.CounterNames[i]
-		if count.Known {
+	for _, counter := range cycle.CounterTable {
+		name := counter.Name
+		if count := counter.In(&c.Counters); count.Known {
 			list = append(list, attribute.Int64(string(name), count.N))
 		}
 		if c.IsEstimate(name) {
@@ -86,7 +90,7 @@ func diagnosisAttributes(list []attribute.KeyValue, d *cycle.Diagnosis, stack *c
 	return list
 }
 
-// maxAttribute is what Tempo keeps of one.
+// maxAttribute is how many bytes of an attribute Tempo keeps.
 const maxAttribute = 2048
 
 // traceback writes the innermost frames that fit in an attribute, as Go does.

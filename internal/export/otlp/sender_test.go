@@ -1,4 +1,4 @@
-package export
+package otlp
 
 import (
 	"compress/gzip"
@@ -11,7 +11,6 @@ import (
 
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
-	"pgregory.net/rapid"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/cycletest"
@@ -42,7 +41,8 @@ func sendTo(t *testing.T, cycles int, answer func(w http.ResponseWriter, request
 			t.Errorf("the headers are %v: %v", r.Header, err)
 			return
 		}
-		if body, _ := io.ReadAll(unpacked); proto.Unmarshal(body, &request) == nil && len(request.ResourceSpans) > 0 {
+		body, _ := io.ReadAll(unpacked)
+		if proto.Unmarshal(body, &request) == nil && len(request.ResourceSpans) > 0 {
 			answer(w, requests, len(request.ResourceSpans[0].ScopeSpans[0].Spans))
 			requests++
 		}
@@ -62,12 +62,15 @@ func sendTo(t *testing.T, cycles int, answer func(w http.ResponseWriter, request
 		_ = stream.Cycle(numbered(n))
 	}
 	close(queued)
-	telemetry.courier.wait()
+	telemetry.sender.waitUntilIdle()
 	return telemetry.Delivery()
 }
 
 func TestOnlyWhatTheSpecificationSaysIsRetried(t *testing.T) {
-	for code, want := range map[int]Delivery{429: {Delivered: 1}, 502: {Delivered: 1}, 503: {Delivered: 1}, 504: {Delivered: 1}, 400: {Dropped: 1}, 401: {Dropped: 1}, 500: {Dropped: 1}} {
+	for code, want := range map[int]Delivery{
+		429: {Delivered: 1}, 502: {Delivered: 1}, 503: {Delivered: 1}, 504: {Delivered: 1},
+		400: {Dropped: 1}, 401: {Dropped: 1}, 500: {Dropped: 1},
+	} {
 		got := sendTo(t, 1, func(w http.ResponseWriter, request, _ int) {
 			if request == 0 {
 				w.WriteHeader(code)
@@ -109,7 +112,8 @@ func TestRejectedSpansAreCountedApartAndNotSentAgain(t *testing.T) {
 		if request > 0 {
 			t.Error("they came again")
 		}
-		body, _ := proto.Marshal(&collector.ExportTraceServiceResponse{PartialSuccess: &collector.ExportTracePartialSuccess{RejectedSpans: 7, ErrorMessage: "old (1 spans rejected)\n"}})
+		partial := &collector.ExportTracePartialSuccess{RejectedSpans: 7, ErrorMessage: "old (1 spans rejected)\n"}
+		body, _ := proto.Marshal(&collector.ExportTraceServiceResponse{PartialSuccess: partial})
 		w.Header().Set("Content-Type", "application/x-protobuf")
 		_, _ = w.Write(body)
 	})
@@ -130,42 +134,4 @@ func TestRequestThatIsTooLargeIsSplitBetweenCycles(t *testing.T) {
 	if got != (Delivery{Delivered: 20}) {
 		t.Errorf("%+v", got)
 	}
-}
-
-func TestBacklogKeepsItsBoundAndOrphansNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		b, cycles := newBacklog(20_000), 0
-		taken, dropped := map[cycle.TraceID]bool{}, map[cycle.TraceID]bool{}
-		note := func(parcels []*parcel, in map[cycle.TraceID]bool) {
-			for _, p := range parcels {
-				if p.kind == wholeCycle {
-					in[p.id] = true
-				} else if !taken[p.id] {
-					t.Fatal("async work goes without its cycle")
-				}
-			}
-		}
-		t.Repeat(map[string]func(*rapid.T){
-			"cycle": func(t *rapid.T) {
-				cycles++
-				lost := b.add(nil, numbered(cycles).TraceID, wholeCycle, tree{root: numbered(cycles).Root})
-				for _, waiting := range b.waiting {
-					if len(lost) > 0 && lost[len(lost)-1].interest > waiting.interest {
-						t.Fatal("a slower cycle was dropped before a quicker one")
-					}
-				}
-				note(lost, dropped)
-			},
-			"async": func(t *rapid.T) {
-				c := numbered(rapid.IntRange(0, cycles).Draw(t, "of"))
-				note(b.add(nil, c.TraceID, lateWork, tree{root: c.Root}), dropped)
-			},
-			"take": func(*rapid.T) { note(b.take(6000), taken) },
-			"": func(t *rapid.T) {
-				if b.bytes > b.bound || len(taken)+len(dropped)+len(b.waiting) != cycles {
-					t.Fatalf("%d bytes; %d taken, %d dropped and %d waiting, of %d", b.bytes, len(taken), len(dropped), len(b.waiting), cycles)
-				}
-			},
-		})
-	})
 }

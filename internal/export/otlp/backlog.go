@@ -1,0 +1,158 @@
+package otlp
+
+import (
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// An item is some trees of one trace, which are delivered or dropped together.
+type item struct {
+	stream *Stream
+	id     cycle.TraceID
+	kind   itemKind
+	trees  []tree
+	bytes  int
+	// priority is a cycle's band of lengths. The other kinds rank above every band.
+	priority int
+}
+
+type itemKind uint8
+
+const (
+	// wholeCycle is a cycle, with the async work that ended while it waited.
+	wholeCycle itemKind = iota
+	stuckReport
+	// asyncWork is async work whose cycle has left the backlog.
+	asyncWork
+)
+
+const (
+	stuckPriority = int(cycle.NumBands) + iota
+	asyncPriority
+	numPriorities
+)
+
+// A tree is spans whose offsets count from origin, and further attributes for their root.
+type tree struct {
+	root       *cycle.Span
+	origin     time.Time
+	attributes []attribute.KeyValue
+}
+
+// size is above both what a tree takes in memory and what it takes on the wire.
+func (t *tree) size() (n int) {
+	const perSpan, perName, perAttribute = 320, 16, 128
+	for s := range t.root.All() {
+		n += perSpan + 2*(len(s.Level)+len(s.Phase)) + len(s.Name) + len(s.State) + len(s.Info) + len(s.Function)
+		for _, name := range s.Names {
+			n += perName + len(name)
+		}
+	}
+	for _, a := range t.attributes {
+		n += perAttribute + len(a.Value.AsString())
+	}
+	return n
+}
+
+// A backlog holds the items that wait, within a bound. Slower cycles matter more:
+// they are sent first, and dropped last.
+type backlog struct {
+	maxBytes, bytes int
+	byPriority      [numPriorities][]*item
+	// waiting holds the cycles among them.
+	waiting map[cycle.TraceID]*item
+	// taken holds the cycles that were taken lately, and takenBefore the generation before those.
+	taken, takenBefore map[cycle.TraceID]bool
+}
+
+// generationSize is how many more cycles may be taken before one's async work is passed over.
+const generationSize = 1 << 14
+
+func newBacklog(maxBytes int) backlog {
+	return backlog{maxBytes: maxBytes, waiting: map[cycle.TraceID]*item{}, taken: map[cycle.TraceID]bool{}}
+}
+
+// add returns the items that no longer fit. Async work whose cycle was dropped is passed over.
+func (b *backlog) add(s *Stream, id cycle.TraceID, kind itemKind, t tree) (dropped []*item) {
+	var it *item
+	switch {
+	case kind == wholeCycle:
+		it = b.push(&item{stream: s, id: id, kind: kind, priority: int(cycle.BandOf(t.root.Duration))})
+		b.waiting[id] = it
+	case kind == stuckReport:
+		it = b.push(&item{stream: s, id: id, kind: kind, priority: stuckPriority})
+	case b.waiting[id] != nil:
+		it = b.waiting[id]
+	case b.wasTaken(id):
+		it = b.push(&item{stream: s, id: id, kind: kind, priority: asyncPriority})
+	default:
+		return nil
+	}
+	size := t.size()
+	it.trees = append(it.trees, t)
+	it.bytes += size
+	b.bytes += size
+	for priority := range b.byPriority {
+		for b.bytes > b.maxBytes && len(b.byPriority[priority]) > 0 {
+			dropped = append(dropped, b.pop(priority))
+		}
+	}
+	return dropped
+}
+
+func (b *backlog) push(it *item) *item {
+	b.byPriority[it.priority] = append(b.byPriority[it.priority], it)
+	return it
+}
+
+// pop removes the oldest item of a priority.
+func (b *backlog) pop(priority int) *item {
+	list := b.byPriority[priority]
+	it := list[0]
+	list[0] = nil // so that it can be collected
+	b.byPriority[priority] = list[1:]
+	b.bytes -= it.bytes
+	if it.kind == wholeCycle {
+		delete(b.waiting, it.id)
+	}
+	return it
+}
+
+// take returns at least one item if there is any, and then as many as fit in so many bytes.
+func (b *backlog) take(room int) (batch []*item) {
+	for priority := range slices.Backward(b.byPriority[:]) {
+		for len(b.byPriority[priority]) > 0 {
+			room -= b.byPriority[priority][0].bytes
+			if room < 0 && len(batch) > 0 {
+				return batch
+			}
+			it := b.pop(priority)
+			if it.kind == wholeCycle {
+				b.rememberTaken(it.id)
+			}
+			if it.kind != asyncWork || b.wasTaken(it.id) {
+				batch = append(batch, it)
+			}
+		}
+	}
+	return batch
+}
+
+func (b *backlog) rememberTaken(id cycle.TraceID) {
+	if len(b.taken) == generationSize {
+		b.takenBefore, b.taken = b.taken, map[cycle.TraceID]bool{}
+	}
+	b.taken[id] = true
+}
+
+func (b *backlog) wasTaken(id cycle.TraceID) bool { return b.taken[id] || b.takenBefore[id] }
+
+// forgetTaken is for a cycle that was taken, and then not delivered.
+func (b *backlog) forgetTaken(id cycle.TraceID) {
+	delete(b.taken, id)
+	delete(b.takenBefore, id)
+}
