@@ -96,11 +96,13 @@ func TestGateWraps(t *testing.T) {
 	var g Gate
 	for i := range 5000 {
 		n, before := cycle.Tier(i*7%4), g
-		if g = g.With(n); g.Tiers() != n {
+		g = g.With(n)
+		if g.Tiers() != n {
 			t.Fatalf("turn %d: %d tiers are armed, want %d", i, g.Tiers(), n)
 		}
 		for tier := range cycle.NumTiers {
-			if changed := g.Cookie(1, tier) != before.Cookie(1, tier); changed != (g.Armed(tier) != before.Armed(tier)) {
+			changed := g.Cookie(1, tier) != before.Cookie(1, tier)
+			if toggled := g.Armed(tier) != before.Armed(tier); changed != toggled {
 				t.Fatalf("turn %d: the cookie of %s changed: %t", i, tier, changed)
 			}
 		}

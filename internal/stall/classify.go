@@ -13,15 +13,18 @@ type rule struct {
 	prefixes []string
 }
 
-func apply(rules []rule, texts ...string) (cycle.Cause, bool) {
+// firstMatch returns the cause of the first rule that fits one of some texts.
+func firstMatch(rules []rule, texts ...string) (cycle.Cause, bool) {
 	for _, r := range rules {
-		for _, text := range texts {
-			if slices.ContainsFunc(r.prefixes, func(p string) bool { return strings.HasPrefix(text, p) }) {
-				return r.cause, true
-			}
+		if slices.ContainsFunc(texts, r.fits) {
+			return r.cause, true
 		}
 	}
 	return cycle.Unknown, false
+}
+
+func (r rule) fits(text string) bool {
+	return slices.ContainsFunc(r.prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 // byReason goes by the runtime's words, which have outlasted their numbers.
@@ -30,26 +33,37 @@ var byReason = []rule{
 	{cycle.Channel, []string{"chan ", "select"}},
 	{cycle.IO, []string{"IO wait"}},
 	{cycle.Sleep, []string{"sleep"}},
-	// The collector preempts a goroutine so to scan its stack, and so does the execution tracer.
-	{cycle.GC, []string{"GC ", "garbage collection", "wait for GC cycle", "stopping the world", "flushing proc caches", "preempted"}},
+	{cycle.GC, []string{"GC ", "garbage collection", "wait for GC cycle", "stopping the world"}},
+	// The collector preempts a goroutine to scan its stack, and so does the execution tracer.
+	{cycle.GC, []string{"flushing proc caches", "preempted"}},
 }
 
-// collector holds the functions in which a goroutine works or waits for the collector.
-var collector = []rule{{cycle.GC, []string{"runtime.gc", "runtime.GC", "runtime.sweepone", "runtime.deductSweepCredit", "runtime.wbBufFlush", "runtime.stopTheWorld"}}}
+// collector holds the functions in which a goroutine works or waits for the garbage collector.
+var collector = rule{cycle.GC, []string{
+	"runtime.gc", "runtime.GC", "runtime.sweepone", "runtime.deductSweepCredit", "runtime.wbBufFlush",
+	"runtime.stopTheWorld",
+}}
+
+func inCollector(functions []string) bool { return slices.ContainsFunc(functions, collector.fits) }
 
 // byLibrary holds the packages that wait on a channel for what is really something else.
 var byLibrary = []rule{
-	{cycle.IO, []string{"net.", "net/", "crypto/tls.", "database/sql.", "golang.org/x/net/http2.", "google.golang.org/grpc"}},
+	{cycle.IO, []string{"net.", "net/", "crypto/tls.", "database/sql."}},
+	{cycle.IO, []string{"golang.org/x/net/http2.", "google.golang.org/grpc"}},
 	{cycle.Sleep, []string{"golang.org/x/time/rate."}},
 }
 
-var bySyscall = []rule{{cycle.Unknown, []string{"runtime.cgocall"}}, {cycle.Sleep, []string{"syscall.Nanosleep", "golang.org/x/sys/unix.Nanosleep"}}}
+// bySyscall holds the functions in which a goroutine that is in a system call does no I/O.
+var bySyscall = []rule{
+	{cycle.Unknown, []string{"runtime.cgocall"}},
+	{cycle.Sleep, []string{"syscall.Nanosleep", "golang.org/x/sys/unix.Nanosleep"}},
+}
 
 // classify says why a goroutine is on no CPU. functions are those of its stack
 // within the cycle, if that could be read.
 func (r *reader) classify(s *state, functions []string) cycle.Cause {
-	if cause, ok := apply(collector, functions...); ok {
-		return cause
+	if inCollector(functions) {
+		return cycle.GC
 	}
 	switch s.status {
 	case runnable:
@@ -60,16 +74,16 @@ func (r *reader) classify(s *state, functions []string) cycle.Cause {
 	case preempted:
 		return cycle.GC
 	case inSyscall:
-		if cause, ok := apply(bySyscall, functions...); ok {
+		if cause, ok := firstMatch(bySyscall, functions...); ok {
 			return cause
 		}
 		return cycle.IO
 	}
-	cause, _ := apply(byReason, r.reason(s))
+	cause, _ := firstMatch(byReason, r.reason(s))
 	if cause != cycle.Channel && r.reason(s) != condReason {
 		return cause
 	}
-	if really, ok := apply(byLibrary, functions...); ok {
+	if really, ok := firstMatch(byLibrary, functions...); ok {
 		return really
 	}
 	if functions == nil { // then it may be either
@@ -80,14 +94,15 @@ func (r *reader) classify(s *state, functions []string) cycle.Cause {
 
 const condReason = "sync.Cond.Wait"
 
-// byThread says why a goroutine that has its thread does not run on it.
-func byThread(state byte) (_ cycle.Cause, reason string) {
+// causeOfThreadState says why a goroutine that has its thread does not run on it, by
+// the kernel's letter for the thread's state.
+func causeOfThreadState(state byte) cycle.Cause {
 	switch state {
-	case 'D':
-		return cycle.IO, "blocked in the kernel"
-	case 'S':
-		return cycle.Lock, "a lock of the runtime"
+	case 'D': // as in a page fault
+		return cycle.IO
+	case 'S': // on a lock of the runtime, since a system call would show in the g
+		return cycle.Lock
 	default:
-		return cycle.Unknown, "stopped"
+		return cycle.Unknown
 	}
 }

@@ -25,8 +25,13 @@ const (
 	scanning  status = 0x1000
 )
 
-// A Goroutine names one in the target: G is the address of its g, which outlives it.
-type Goroutine struct{ G, ID uint64 }
+// A Goroutine identifies a goroutine of the target.
+type Goroutine struct {
+	// G is the address of the runtime's record of it, which is used again once it has ended.
+	G uint64
+	// ID is its goid, which is never used again.
+	ID uint64
+}
 
 // A state is a g as it was read at one moment.
 type state struct {
@@ -81,9 +86,15 @@ func (r *reader) state(g uint64) state {
 	}
 	word := func(offset int) uint64 { return le.Uint64(b[offset:]) }
 	s := state{
-		Goroutine: Goroutine{g, word(l.GoID)}, status: status(le.Uint32(b[l.Status:])) &^ scanning, reason: b[l.WaitReason],
-		parent: word(l.ParentGoID), createdAt: word(l.GoPC), m: word(l.M), low: word(l.StackLo), high: word(l.StackHi),
-		saved: registers{pc: word(l.PC), sp: word(l.SP), fp: word(l.FP), lr: word(l.LR)},
+		Goroutine: Goroutine{G: g, ID: word(l.GoID)},
+		status:    status(le.Uint32(b[l.Status:])) &^ scanning,
+		reason:    b[l.WaitReason],
+		parent:    word(l.ParentGoID),
+		createdAt: word(l.GoPC),
+		m:         word(l.M),
+		low:       word(l.StackLo),
+		high:      word(l.StackHi),
+		saved:     registers{pc: word(l.PC), sp: word(l.SP), fp: word(l.FP), lr: word(l.LR)},
 	}
 	if s.status == leaked {
 		s.status = waiting
@@ -125,7 +136,8 @@ func (r *reader) parkedStack(s *state) (stack, bool) {
 			}
 		})
 		// The outermost call leaves only a few words above it.
-		return calls, ok && (calls.truncated || s.high-calls.top <= 64) && r.state(s.G) == *s
+		reachesTop := calls.truncated || s.high-calls.top <= 64
+		return calls, ok && reachesTop && r.state(s.G) == *s
 	}
 	first, ok := read()
 	if !ok {
@@ -138,33 +150,48 @@ func (r *reader) parkedStack(s *state) (stack, bool) {
 // maxGoroutines bounds the search among them.
 const maxGoroutines = 1 << 20
 
-// slice returns the array and the length of a slice of pointers, which is at the
-// first of some addresses at which there is one whose first element is accepted.
-func (r *reader) slice(known *uint64, candidates []insn.Addr, accept func(first uint64) bool) (array uint64, n int) {
-	read := func(at uint64) bool {
-		b := r.bytes(at, 24)
-		if b == nil || le.Uint64(b[8:]) == 0 || le.Uint64(b[8:]) > le.Uint64(b[16:]) || le.Uint64(b[16:]) > 1<<32 {
-			return false
-		}
-		array, n = le.Uint64(b), int(min(le.Uint64(b[8:]), maxGoroutines))
-		return true
+// A slice is a slice of pointers in the target.
+type slice struct {
+	array  uint64
+	length int
+}
+
+// sliceAt returns the zero slice if the memory cannot be that of a slice with elements.
+func (r *reader) sliceAt(at uint64) slice {
+	b := r.bytes(at, 24)
+	if b == nil {
+		return slice{}
 	}
-	for i := 0; i < len(candidates) && *known == 0; i++ {
-		if at := uint64(candidates[i]) + r.bias; read(at) && accept(r.word(array)) {
+	length, capacity := le.Uint64(b[8:]), le.Uint64(b[16:])
+	if length == 0 || length > capacity || capacity > 1<<32 {
+		return slice{}
+	}
+	return slice{array: le.Uint64(b), length: int(min(length, maxGoroutines))}
+}
+
+// findSlice returns the slice at the first of some addresses that has one whose first
+// element is accepted. It keeps that address in known, and looks only there from then on.
+func (r *reader) findSlice(known *uint64, candidates []insn.Addr, accept func(first uint64) bool) slice {
+	if *known != 0 {
+		return r.sliceAt(*known)
+	}
+	for _, candidate := range candidates {
+		at := uint64(candidate) + r.bias
+		if s := r.sliceAt(at); s.length > 0 && accept(r.word(s.array)) {
 			*known = at
+			return s
 		}
 	}
-	if *known == 0 || !read(*known) {
-		return 0, 0
-	}
-	return array, n
+	return slice{}
 }
 
 // goroutines returns up to count gs from a position in the runtime's list. The
 // runtime only appends to it.
 func (r *reader) goroutines(from, count int) (gs []uint64) {
-	array, n := r.slice(&r.allGs, r.runtime.AllGs, func(first uint64) bool { return r.state(first).ID == 1 })
-	for word := range slices.Chunk(r.bytes(array+8*uint64(from), 8*max(min(count, n-from), 0)), 8) {
+	isMain := func(g uint64) bool { return r.state(g).ID == 1 }
+	all := r.findSlice(&r.allGs, r.runtime.AllGs, isMain)
+	count = max(min(count, all.length-from), 0)
+	for word := range slices.Chunk(r.bytes(all.array+8*uint64(from), 8*count), 8) {
 		gs = append(gs, le.Uint64(word))
 	}
 	return gs
@@ -173,12 +200,14 @@ func (r *reader) goroutines(from, count int) (gs []uint64) {
 // collecting reports whether the runtime keeps a runnable goroutine off the CPUs: it
 // has stopped the world, or the garbage collector's workers have every P.
 func (r *reader) collecting() bool {
-	const stopped, lastStatus, most = 3, 4, 16
+	const stopped, lastStatus, mostRead = 3, 4, 16
 	status := func(p uint64) uint32 { return uint32(r.word(p + uint64(r.runtime.PStatus))) }
-	array, n := r.slice(&r.allPs, r.runtime.AllPs, func(first uint64) bool { return r.bytes(first, 8) != nil && status(first) <= lastStatus })
+	isP := func(p uint64) bool { return r.bytes(p, 8) != nil && status(p) <= lastStatus }
+	all := r.findSlice(&r.allPs, r.runtime.AllPs, isP)
+	read := min(all.length, mostRead)
 	marking := 0
-	for i := range min(n, most) {
-		p := r.word(array + 8*uint64(i))
+	for i := range read {
+		p := r.word(all.array + 8*uint64(i))
 		if status(p) == stopped {
 			return true
 		}
@@ -186,5 +215,5 @@ func (r *reader) collecting() bool {
 			marking++
 		}
 	}
-	return n > 0 && marking == min(n, most)
+	return read > 0 && marking == read
 }

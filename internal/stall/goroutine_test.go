@@ -44,18 +44,19 @@ func self(t *testing.T) *Sampler {
 func asCycle(f func()) { f() }
 
 // find waits for the one goroutine that is parked in asCycle, and has the given wait reason.
-func find(t *testing.T, s *Sampler, reason string) sight {
+func find(t *testing.T, s *Sampler, reason string) observation {
 	t.Helper()
 	for range 2000 {
 		for _, g := range s.goroutines(0, scanStep) {
-			if v, alive := s.look(s.state(g).Goroutine); alive && v.inCycle && v.why == reason {
-				return v
+			o, alive := s.observe(s.state(g).Goroutine)
+			if alive && o.inCycle && o.waitReason == reason {
+				return o
 			}
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
 	t.Fatalf("no goroutine is in %q", reason)
-	return sight{}
+	return observation{}
 }
 
 // The runtime's own traceback is the witness.
@@ -96,7 +97,9 @@ func TestStackEqualsTheRuntimes(t *testing.T) {
 func TestUnknownWaitReasonIsUnknown(t *testing.T) {
 	s := self(t)
 	for reason, want := range map[int]cycle.Cause{
-		slices.Index(s.Runtime.WaitReasons, "sleep"): cycle.Sleep, slices.Index(s.Runtime.WaitReasons, "coroutine"): cycle.Unknown, 255: cycle.Unknown,
+		slices.Index(s.Runtime.WaitReasons, "sleep"):     cycle.Sleep,
+		slices.Index(s.Runtime.WaitReasons, "coroutine"): cycle.Unknown,
+		255: cycle.Unknown,
 	} {
 		if got := s.classify(&state{status: waiting, reason: uint8(reason)}, []string{"main.f"}); got != want {
 			t.Errorf("reason %d is %s, want %s", reason, got, want)
@@ -135,8 +138,12 @@ func TestNoStackIsTornWhileItGrowsAndShrinks(t *testing.T) {
 	done := make(chan struct{})
 	go asCycle(func() {
 		for turn := 0; !stop.Load(); turn++ {
-			if []func(int) byte{red, cyan}[turn%2](turn * 7 % 50); turn%20 == 0 {
+			first := []func(int) byte{red, cyan}[turn%2]
+			first(turn * 7 % 50)
+			// Each collection halves the stack, and the sleep shows it at that size.
+			for i := 0; turn%20 == 0 && i < 3; i++ {
 				runtime.GC()
+				time.Sleep(time.Millisecond)
 			}
 		}
 		close(done)
@@ -145,15 +152,20 @@ func TestNoStackIsTornWhileItGrowsAndShrinks(t *testing.T) {
 
 	g, sizes := find(t, s, "sleep").Goroutine, map[uint64]bool{}
 	callers := map[string]string{"red": "green", "green": "red", "cyan": "magenta", "magenta": "cyan"}
-	for whole := 0; whole < 3000 || len(sizes) < 3; {
-		v, _ := s.look(g)
+	for whole, looks := 0, 0; whole < 3000 || len(sizes) < 3; looks++ {
+		if looks == 1_000_000 {
+			t.Fatalf("only %d stacks were read, of these sizes: %v", whole, sizes)
+		}
+		v, _ := s.observe(g)
 		if len(v.stack.calls) == 0 {
 			continue
 		}
-		whole, sizes[v.high-v.low] = whole+1, true
+		whole++
+		sizes[v.high-v.low] = true
 		previous := ""
 		for _, name := range v.inner {
-			if name = strings.TrimPrefix(name, here); callers[name] == "" {
+			name = strings.TrimPrefix(name, here)
+			if callers[name] == "" {
 				continue
 			}
 			if previous != "" && callers[previous] != name || !v.inCycle {

@@ -3,7 +3,6 @@ package stall
 import (
 	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,14 +12,20 @@ import (
 
 // A ledger holds a cycle's time by cause and by stack.
 type ledger struct {
+	// causes holds the time that is not in cpu.
 	causes  map[cycle.Cause]time.Duration
 	entries map[entryKey]*entry
-	// blind is time on a CPU in which no sample came. It is taken to be the
-	// collector's in the same proportion as the samples that did.
-	blind                      time.Duration
-	samples, collectingSamples int
 	// latest is where the goroutine was seen last.
 	latest *entry
+
+	// cpu is the time on a thread. The samples share its running part.
+	cpu cpuTime
+	// samples counts them, and gcSamples those in the garbage collector. A sample of
+	// one of several workers counts as a fraction.
+	samples, gcSamples float64
+	// waited sums each interval's wait for a CPU, taken alone. That is rough, so it only
+	// says how the stacks share the waiting part of cpu.
+	waited time.Duration
 }
 
 type entryKey struct {
@@ -30,47 +35,99 @@ type entryKey struct {
 	calls  string
 }
 
+// An entry is one stack with one cause.
 type entry struct {
 	entryKey
 	stack, wokenBy stack
-	time           time.Duration
+	// These are its parts of the ledger's causes, samples and waited.
+	time    time.Duration
+	samples float64
+	waited  time.Duration
 }
 
 const (
 	// maxEntries bounds the stacks of a cycle. Time in any further one has only its cause.
 	maxEntries = 2048
-	// shown is how many stacks and hotspots a cause has, and named how many of
-	// a cycle's stacks are given their source to find those.
-	shown, named = 3, 256
+	// maxDescribed is how many of them, the longest first, are given their source.
+	maxDescribed = 256
+	// maxShown is how many stacks and hotspots a diagnosis has for each cause.
+	maxShown = 3
 )
 
 func newLedger() ledger {
 	return ledger{causes: map[cycle.Cause]time.Duration{}, entries: map[entryKey]*entry{}}
 }
 
-func (l *ledger) entry(v *sight, cause cycle.Cause, calls stack) *entry {
+// entry finds or makes one. Past maxEntries, a new one is not kept.
+func (l *ledger) entry(o *observation, cause cycle.Cause, calls stack) *entry {
 	var text []byte
 	for _, at := range calls.calls {
 		text = binary.LittleEndian.AppendUint32(text, uint32(at))
 	}
-	key := entryKey{cause, v.why, v.worker, string(text)}
-	e := l.entries[key]
-	if e == nil {
-		if e = (&entry{entryKey: key, stack: calls}); len(l.entries) < maxEntries {
-			l.entries[key] = e
-		}
+	key := entryKey{cause, o.waitReason, o.worker, string(text)}
+	if e, ok := l.entries[key]; ok {
+		return e
+	}
+	e := &entry{entryKey: key, stack: calls}
+	if len(l.entries) < maxEntries {
+		l.entries[key] = e
 	}
 	return e
 }
 
-func (l *ledger) credit(v *sight, cause cycle.Cause, calls stack, d time.Duration) {
-	if l.causes[cause] += d; len(calls.calls) > 0 {
-		l.entry(v, cause, calls).time += d
+// credit gives time to a cause, and to a stack if that has any calls.
+func (l *ledger) credit(o *observation, cause cycle.Cause, calls stack, d time.Duration) {
+	l.causes[cause] += d
+	if len(calls.calls) > 0 {
+		l.entry(o, cause, calls).time += d
 	}
 }
 
+// splitLength gives each cause its part of a cycle's length. What was not seen is unknown.
+func (l *ledger) splitLength(length time.Duration) map[cycle.Cause]time.Duration {
+	var inGC time.Duration
+	if l.samples > 0 {
+		inGC = scale(l.cpu.running(), l.gcSamples/l.samples)
+	}
+	onThread := map[cycle.Cause]time.Duration{
+		cycle.Running: l.cpu.running() - inGC,
+		cycle.GC:      inGC,
+		cycle.CPUWait: l.cpu.waiting(),
+	}
+	causes := map[cycle.Cause]time.Duration{}
+	rest := length
+	for _, cause := range cycle.Causes {
+		if cause != cycle.Unknown {
+			causes[cause] = min(l.causes[cause]+onThread[cause], rest)
+			rest -= causes[cause]
+		}
+	}
+	causes[cycle.Unknown] = rest
+	return causes
+}
+
+// timeOf returns all the time that an entry stands for.
+func (w *Watch) timeOf(e *entry) time.Duration {
+	total := e.time
+	if e.samples > 0 {
+		// No sample is taken in the kernel, so a few must not answer for all the time on a CPU.
+		perSample := min(float64(w.cpu.running())/w.samples, float64(2*w.period))
+		total += time.Duration(e.samples * perSample)
+	}
+	if e.waited > 0 {
+		total += scale(e.waited, min(float64(w.cpu.waiting())/float64(w.waited), 1))
+	}
+	return total
+}
+
 func (w *Watch) describe(e *entry) cycle.Stack {
-	s := cycle.Stack{Cause: e.cause, Reason: text(e.reason), Time: e.time, Worker: e.worker, Trace: w.trace(e.stack, e.cause)}
+	s := cycle.Stack{
+		Cause:  e.cause,
+		Reason: boundedText(e.reason),
+		Time:   w.timeOf(e),
+		Worker: e.worker,
+		Trace:  w.trace(e.stack, e.cause),
+	}
 	if len(e.wokenBy.calls) > 0 {
 		s.WokenBy = new(w.trace(e.wokenBy, e.cause))
 	}
@@ -85,47 +142,58 @@ func (w *Watch) Latest() *cycle.Stack {
 	return new(w.describe(w.latest))
 }
 
-// Unwatched is the diagnosis of a cycle that ended before it could be sampled.
+// Unwatched returns the diagnosis of a cycle that ended before it could be sampled.
 func Unwatched(length time.Duration) cycle.Diagnosis { return (&Watch{}).Diagnose(length) }
 
-// Diagnose returns the causes so far, of a cycle of some length. It has no verdict.
+// Diagnose returns the causes so far, of a cycle of some length. It leaves the verdict empty.
 func (w *Watch) Diagnose(length time.Duration) cycle.Diagnosis {
-	d := cycle.Diagnosis{Causes: map[cycle.Cause]time.Duration{}}
-	collecting := time.Duration(float64(w.blind) * float64(w.collectingSamples) / float64(max(w.samples, 1)))
-	blind := map[cycle.Cause]time.Duration{cycle.GC: collecting, cycle.Running: w.blind - collecting}
-	for _, cause := range cycle.Causes { // the last is Unknown, which gets the rest
-		if d.Causes[cause] = min(w.causes[cause]+blind[cause], length); cause == cycle.Unknown {
-			d.Causes[cause] = length
+	var entries []*entry
+	for _, e := range w.entries {
+		if w.timeOf(e) > 0 {
+			entries = append(entries, e)
 		}
-		length -= d.Causes[cause]
 	}
-	entries := slices.SortedFunc(maps.Values(w.entries), func(a, b *entry) int { return cmp.Or(cmp.Compare(b.time, a.time), strings.Compare(a.calls, b.calls)) })
-	for _, e := range entries[:min(len(entries), named)] {
-		if e.time > 0 {
-			addStack(&d, w.describe(e))
-		}
+	slices.SortFunc(entries, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(w.timeOf(b), w.timeOf(a)), strings.Compare(a.calls, b.calls))
+	})
+	d := cycle.Diagnosis{Causes: w.splitLength(length)}
+	for _, e := range entries[:min(len(entries), maxDescribed)] {
+		s := w.describe(e)
+		d.Hotspots = addHotspot(d.Hotspots, s)
+		d.Stacks = addStack(d.Stacks, s)
 	}
 	d.Stacks = leading(d.Stacks, func(s cycle.Stack) (cycle.Cause, time.Duration) { return s.Cause, s.Time })
 	d.Hotspots = leading(d.Hotspots, func(h cycle.Hotspot) (cycle.Cause, time.Duration) { return h.Cause, h.Time })
 	return d
 }
 
-// addStack merges stacks that differ only in their lines, and keeps those of the longest.
-func addStack(d *cycle.Diagnosis, s cycle.Stack) {
-	i := slices.IndexFunc(d.Hotspots, func(h cycle.Hotspot) bool { return h.Cause == s.Cause && h.Function == s.Function })
-	if i < 0 {
-		i, d.Hotspots = len(d.Hotspots), append(d.Hotspots, cycle.Hotspot{Cause: s.Cause, Function: s.Function})
+// addHotspot adds a stack's time to the function that it blames.
+func addHotspot(hotspots []cycle.Hotspot, s cycle.Stack) []cycle.Hotspot {
+	for i, h := range hotspots {
+		if h.Cause == s.Cause && h.Function == s.Function {
+			hotspots[i].Time += s.Time
+			return hotspots
+		}
 	}
-	d.Hotspots[i].Time += s.Time
-	i = slices.IndexFunc(d.Stacks, func(o cycle.Stack) bool {
-		return o.Cause == s.Cause && o.Reason == s.Reason && o.Worker == s.Worker && s.WokenBy == nil &&
-			slices.EqualFunc(o.Frames, s.Frames, func(a, b cycle.Frame) bool { return a.Function == b.Function })
-	})
-	if i < 0 {
-		d.Stacks = append(d.Stacks, s)
-	} else {
-		d.Stacks[i].Time += s.Time
+	return append(hotspots, cycle.Hotspot{Cause: s.Cause, Function: s.Function, Time: s.Time})
+}
+
+// addStack merges a stack into an earlier one that differs only in its lines. One
+// that has a waker stays apart.
+func addStack(stacks []cycle.Stack, s cycle.Stack) []cycle.Stack {
+	i := slices.IndexFunc(stacks, func(earlier cycle.Stack) bool { return alike(earlier, s) })
+	if i < 0 || s.WokenBy != nil {
+		return append(stacks, s)
 	}
+	stacks[i].Time += s.Time
+	return stacks
+}
+
+func alike(a, b cycle.Stack) bool {
+	if a.Cause != b.Cause || a.Reason != b.Reason || a.Worker != b.Worker {
+		return false
+	}
+	return slices.EqualFunc(a.Frames, b.Frames, func(f, g cycle.Frame) bool { return f.Function == g.Function })
 }
 
 // leading returns the longest few of each cause, the longest first.
@@ -139,6 +207,6 @@ func leading[T any](all []T, of func(T) (cycle.Cause, time.Duration)) []T {
 	return slices.DeleteFunc(all, func(item T) bool {
 		cause, _ := of(item)
 		counts[cause]++
-		return counts[cause] > shown
+		return counts[cause] > maxShown
 	})
 }

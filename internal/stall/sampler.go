@@ -1,5 +1,8 @@
-// Package stall samples what an overdue cycle is doing. A goroutine that is on no
-// CPU is read from outside; one that runs is sampled by its thread's CPU clock.
+// Package stall finds out what an overdue cycle is doing, without stopping the target.
+//
+// A goroutine that is on no thread is read from the target's memory. For one that is
+// on a thread, the kernel's times of that thread tell running from waiting for a CPU,
+// and samples on its CPU clock, where perf events are allowed, give the stacks.
 package stall
 
 import (
@@ -7,53 +10,68 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
-	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/target"
 )
 
-// Threads are the target's, by the ids that it has for them itself.
+// Threads tells what the kernel knows of the target's threads. A target.Process does so.
 type Threads interface {
+	// Thread returns the thread that the target itself knows by an id.
 	Thread(ownID int) (target.Thread, error)
+	// Steal returns how much time a hypervisor has taken from a CPU so far.
+	Steal(cpu int) time.Duration
 }
 
-// Probes take the stacks of running threads; see tracer.Sampler.
+// Probes take the stacks of running threads. A tracer.Sampler does so, and documents the methods.
 type Probes interface {
-	Follow(thread int, period time.Duration) (cpu time.Duration, _ error)
+	Follow(thread int, period time.Duration) error
 	Release(thread int)
 	AwaitWaker(entry gobin.FileOffset, g uint64) error
 	Drain(func(*bpf.SamplerSample))
 	Hits() (ticks, wakes uint64)
 }
 
-// A Program is what is known of the target's binary.
+// A Program is what sampling needs to know of the target's binary.
 type Program struct {
 	File    *gobin.File
 	Runtime *gobin.Runtime
-	// Ready is where runtime.ready is entered; 0 if that cannot be probed.
+	// Ready is where runtime.ready is entered, or 0 if that cannot be probed.
 	Ready gobin.FileOffset
 	// Cycle names the functions whose call is a cycle, the root first. Loop names
 	// those that call the root, and Idle those that wait for work.
 	Cycle, Loop, Idle []string
 }
 
-// Study reads what sampling needs of the runtime.
-func Study(f *gobin.File) (p Program, err error) {
-	p.File = f
-	if p.Runtime, err = f.Runtime(); err != nil {
-		return p, err
+// Study reads the layout of the Go runtime from a binary. The caller adds the
+// scheduler's functions to the result.
+func Study(f *gobin.File) (Program, error) {
+	layout, err := f.Runtime()
+	if err != nil {
+		return Program{File: f}, err
 	}
+	return Program{File: f, Runtime: layout, Ready: readyEntry(f)}, nil
+}
+
+// readyEntry returns the place for a cheap probe on runtime.ready, or 0. That function
+// runs on a stack that never grows, so its entry is never repeated.
+func readyEntry(f *gobin.File) gobin.FileOffset {
 	fn, ok := f.Lookup("runtime.ready")
 	if !ok {
-		return p, nil
+		return 0
 	}
-	// It runs on a stack that never grows, so its entry is never repeated.
-	if code, err := f.Code(fn); err == nil {
-		if entry, err := code.TunedEntry(); err == nil && entry.Site.Emulated {
-			p.Ready, _ = f.Offset(entry.Site.Addr)
-		}
+	code, err := f.Code(fn)
+	if err != nil {
+		return 0
 	}
-	return p, nil
+	entry, err := code.TunedEntry()
+	if err != nil || !entry.Site.Emulated {
+		return 0
+	}
+	offset, err := f.Offset(entry.Site.Addr)
+	if err != nil {
+		return 0
+	}
+	return offset
 }
 
 // Config connects a Sampler to a process.
@@ -71,128 +89,45 @@ type Config struct {
 	Hit   time.Duration
 }
 
-// A Sampler watches one goroutine at a time.
+// A Sampler reads the goroutines of one process. It runs one Watch or Search at a time.
 type Sampler struct {
 	Config
 	reader
 	// period is the CPU time between two samples of a thread that is watched.
 	period time.Duration
-	// followed holds the threads that are sampled, by their own ids.
-	followed map[int]*thread
-	// fixed is what was spent on other things than hits.
-	fixed time.Duration
+	// followed holds threads by the target's own ids for them.
+	followed map[int]*followedThread
+	// setupCost is what it has cost the target to start and stop clocks and probes.
+	setupCost time.Duration
 	// Neither workers nor a waker are looked for before these times.
 	nextScan, nextWaker bpf.Ktime
 }
 
-// Costs to the target, in emulated hits. A tick is an interrupt and a walk of the
-// stack. Reading or changing a clock interrupts the thread too.
+// Costs to the target, in emulated hits.
 const (
-	tickHits  = 5
-	readHits  = 3
-	openHits  = 20
-	wakerHits = 100 // to place and remove its probe
+	tickHits  = 5   // an interrupt, and a walk of the stack
+	openHits  = 23  // to start and stop a thread's clock
+	wakerHits = 100 // to place and remove the probe on runtime.ready
 )
 
 // New returns a sampler, which does nothing until it is given a goroutine.
 func New(c Config) *Sampler {
+	// Ticks get half of the share, and the rest is left for all else.
+	period := scale(tickHits*c.Hit, 2/c.Share)
 	return &Sampler{
-		Config: c, followed: map[int]*thread{},
-		reader: reader{memory: c.Memory, runtime: c.Runtime, unwinder: unwinder{file: c.File, bias: c.Entry - uint64(c.File.Entry())}},
-		period: max(time.Duration(2*float64(tickHits*c.Hit)/c.Share), time.Millisecond), // half is left for all else
+		Config: c,
+		reader: reader{
+			memory:   c.Memory,
+			runtime:  c.Runtime,
+			unwinder: unwinder{file: c.File, bias: c.Entry - uint64(c.File.Entry())},
+		},
+		period:   max(period, time.Millisecond),
+		followed: map[int]*followedThread{},
 	}
 }
 
 // Spent estimates the time that sampling has taken from the target so far.
 func (s *Sampler) Spent() time.Duration {
 	ticks, wakes := s.Probes.Hits()
-	return s.fixed + time.Duration(ticks*tickHits+wakes)*s.Hit
-}
-
-// A thread is one that is sampled, as it was at its latest reading.
-type thread struct {
-	target.Thread
-	cpu  time.Duration
-	read bpf.Ktime
-}
-
-// readThread follows a thread from now on. It reads it once for each moment.
-func (s *Sampler) readThread(ownID int, now bpf.Ktime, period time.Duration) (thread, bool) {
-	known := s.followed[ownID]
-	if known != nil && known.read == now {
-		return *known, true
-	}
-	status, err := s.Threads.Thread(ownID)
-	if err != nil {
-		return thread{}, false
-	}
-	if s.fixed += readHits * s.Hit; known == nil {
-		s.fixed += openHits * s.Hit
-	}
-	t := thread{Thread: status, read: now}
-	s.followed[ownID] = &t
-	t.cpu, err = s.Probes.Follow(status.ID, period)
-	return t, err == nil
-}
-
-// releaseThreads stops sampling those for which keep is false.
-func (s *Sampler) releaseThreads(keep func(ownID int) bool) {
-	for ownID, t := range s.followed {
-		if !keep(ownID) {
-			s.Probes.Release(t.ID)
-			delete(s.followed, ownID)
-		}
-	}
-}
-
-// A sight is a goroutine at one moment.
-type sight struct {
-	state
-	cause  cycle.Cause
-	why    string
-	worker bool
-	// stack is that of a goroutine on no CPU, if it could be read. Its functions are
-	// split at the root.
-	stack        stack
-	inner, outer []string
-	inCycle      bool
-	// threadID and thread are those of a goroutine that runs.
-	threadID int
-	thread   thread
-}
-
-// look tells nothing but the state of a goroutine that is on its thread.
-func (s *Sampler) look(g Goroutine) (v sight, alive bool) {
-	for range 3 { // it may move while it is read
-		v = sight{state: s.state(g.G), cause: cycle.Running}
-		if v.ID != g.ID || !v.alive() || v.onThread() {
-			return v, v.ID == g.ID && v.alive()
-		}
-		var whole bool
-		if v.stack, whole = s.parkedStack(&v.state); whole {
-			v.inner, v.outer, v.inCycle = s.split(s.functions(v.stack.calls))
-			break
-		}
-		v.stack = stack{}
-	}
-	v.cause, v.why = s.classify(&v.state, v.inner), s.reason(&v.state)
-	return v, true
-}
-
-// follow starts to sample the thread of a goroutine that is on one.
-func (s *Sampler) follow(v *sight, now bpf.Ktime, period time.Duration) {
-	if !v.onThread() {
-		return
-	}
-	id := int(int32(s.word(v.m + uint64(s.Runtime.ThreadID))))
-	if v.m == 0 || id <= 0 {
-		return
-	}
-	t, ok := s.readThread(id, now, period)
-	if ok {
-		v.threadID, v.thread = id, t
-	}
-	if t.State != 0 && t.State != 'R' && s.state(v.G) == v.state {
-		v.cause, v.why = byThread(t.State)
-	}
+	return s.setupCost + time.Duration(ticks*tickHits+wakes)*s.Hit
 }

@@ -18,7 +18,7 @@ type Search struct {
 	// known is the goroutine that ran the latest cycle, if any.
 	known Goroutine
 
-	// Found is nil, once the search is done, if no goroutine is in a cycle or in its loop.
+	// Found is nil, once the search is done, if no goroutine is in a cycle or in the scheduling loop.
 	Found *Finding
 	// Elusive is set if a goroutine ran, and no sample caught it in its own code.
 	Elusive bool
@@ -27,13 +27,14 @@ type Search struct {
 // A Finding is the scheduling goroutine, and what it is doing.
 type Finding struct {
 	Goroutine
+	// InCycle is set if its stack holds a cycle.
 	InCycle bool
 	// Idle is set if it waits for work.
 	Idle  bool
 	Stack cycle.Stack
 }
 
-// Search begins with the goroutine that ran the latest cycle, or with the zero Goroutine.
+// Search starts one. It looks first at the goroutine that ran the latest cycle, unless that is zero.
 func (s *Sampler) Search(known Goroutine) *Search {
 	return &Search{Sampler: s, known: known, queue: []uint64{known.G}}
 }
@@ -41,57 +42,87 @@ func (s *Sampler) Search(known Goroutine) *Search {
 // stepTime is how long a step goes on to further goroutines.
 const stepTime = 2 * time.Millisecond
 
-// Step reports whether the search is done.
+// Step looks at some more goroutines, and reports whether the search is done.
 func (s *Search) Step() bool {
-	for start := s.Now(); s.Now().Sub(start) < stepTime; s.queue = s.queue[1:] {
-		if len(s.queue) == 0 {
-			s.queue = s.goroutines(s.cursor, scanStep)
-			if s.cursor += len(s.queue); len(s.queue) == 0 {
-				return true
-			}
+	start := s.Now()
+	for s.Now().Sub(start) < stepTime {
+		g, ok := s.next()
+		if !ok {
+			return true
 		}
+		f := s.examine(s.state(g).Goroutine)
 		// One that is in a cycle beats one that is merely in the loop.
-		if f := s.examine(s.state(s.queue[0]).Goroutine); f != nil && (f.InCycle || s.Found == nil) {
-			if s.Found = f; f.InCycle || f.Goroutine == s.known {
-				return true
-			}
+		if f == nil || !f.InCycle && s.Found != nil {
+			continue
+		}
+		s.Found = f
+		if f.InCycle || f.Goroutine == s.known {
+			return true
 		}
 	}
 	return false
 }
 
+// next returns the next g to look at, until there is none.
+func (s *Search) next() (g uint64, ok bool) {
+	if len(s.queue) == 0 {
+		s.queue = s.goroutines(s.cursor, scanStep)
+		s.cursor += len(s.queue)
+	}
+	if len(s.queue) == 0 {
+		return 0, false
+	}
+	g, s.queue = s.queue[0], s.queue[1:]
+	return g, true
+}
+
+// examine returns nil for any goroutine but a scheduling one.
 func (s *Search) examine(g Goroutine) *Finding {
-	v, alive := s.look(g)
-	if alive && v.onThread() {
-		s.catch(&v)
-		s.Elusive = s.Elusive || v.status != inSyscall && len(v.stack.calls) == 0
-	}
-	holds := func(names []string) bool {
-		return slices.ContainsFunc(v.inner, func(name string) bool { return slices.Contains(names, name) })
-	}
-	if !alive || len(v.stack.calls) == 0 || !v.inCycle && g != s.known && !holds(s.Loop) && !holds(s.Idle) {
+	o, alive := s.observe(g)
+	if !alive {
 		return nil
 	}
-	rests := v.cause == cycle.Channel || v.cause == cycle.Sleep || v.why == condReason
+	if o.onThread() {
+		s.sampleOnce(&o)
+		s.Elusive = s.Elusive || len(o.stack.calls) == 0
+	}
+	schedules := o.inCycle || g == s.known || o.isIn(s.Loop) || o.isIn(s.Idle)
+	if len(o.stack.calls) == 0 || !schedules {
+		return nil
+	}
+	mayAwaitWork := o.cause == cycle.Channel || o.cause == cycle.Sleep || o.waitReason == condReason
+	inIdleFunction := len(s.Idle) == 0 || o.isIn(s.Idle)
 	return &Finding{
-		Goroutine: g, InCycle: v.inCycle, Idle: !v.inCycle && rests && (len(s.Idle) == 0 || holds(s.Idle)),
-		Stack: cycle.Stack{Cause: v.cause, Reason: text(v.why), Trace: s.trace(v.stack, v.cause)},
+		Goroutine: g,
+		InCycle:   o.inCycle,
+		Idle:      !o.inCycle && mayAwaitWork && inIdleFunction,
+		Stack:     cycle.Stack{Cause: o.cause, Reason: boundedText(o.waitReason), Trace: s.trace(o.stack, o.cause)},
 	}
 }
 
-// catch gives a running goroutine the stack of one sample, if that comes soon.
-func (s *Search) catch(v *sight) {
-	defer s.releaseThreads(func(int) bool { return false })
+// isIn reports whether the goroutine is in a call of one of some functions.
+func (o *observation) isIn(functions []string) bool {
+	return slices.ContainsFunc(o.inner, func(name string) bool { return slices.Contains(functions, name) })
+}
+
+// sampleOnce gives a running goroutine the stack of one sample, if that comes soon.
+func (s *Search) sampleOnce(o *observation) {
+	const mostPeriods = 10
+	defer s.releaseThreadsExcept(nil)
 	// One sample costs the same whenever it comes, and a small budget's period would outlast the wait.
 	period := min(s.period, 3*time.Millisecond)
-	s.follow(v, s.Now(), period)
-	for tries := 0; v.threadID != 0 && v.cause == cycle.Running && len(v.stack.calls) == 0 && tries < 10; tries++ {
+	s.follow(o, s.Now(), period)
+	if o.threadID == 0 || o.cause != cycle.Running || !s.followed[o.threadID].sampled {
+		return
+	}
+	for i := 0; i < mostPeriods && len(o.stack.calls) == 0; i++ {
 		time.Sleep(period)
 		s.Probes.Drain(func(sample *bpf.SamplerSample) {
-			if calls, ok := s.unwindSample(sample); ok && sample.Wakes == 0 && v.low <= calls.top && calls.top <= v.high {
-				v.stack = calls
+			calls, ok := s.unwindSample(sample)
+			if ok && sample.Wakes == 0 && o.owns(calls) {
+				o.stack = calls
 			}
 		})
 	}
-	v.inner, v.outer, v.inCycle = s.split(s.functions(v.stack.calls))
+	o.inner, o.outer, o.inCycle = s.split(s.functions(o.stack.calls))
 }

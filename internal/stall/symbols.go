@@ -30,7 +30,8 @@ func (s *Sampler) split(functions []string) (inner, outer []string, inCycle bool
 // These bound a trace. The rest of a name, or of the calls, is left out.
 const maxText, maxFrames = 1024, 2 * maxCalls
 
-func text(name string) string {
+// boundedText returns a copy of text from the binary, as UTF-8 and within maxText.
+func boundedText(name string) string {
 	if len(name) > maxText {
 		return strings.ToValidUTF8(name[:maxText], "") + cycle.Cut
 	}
@@ -44,17 +45,24 @@ func (s *Sampler) trace(calls stack, cause cycle.Cause) cycle.Trace {
 	for _, at := range calls.calls {
 		fn, _ := s.file.FuncAt(at)
 		positions, err := s.file.Source(fn, at)
-		if frames += len(positions); frames > maxFrames {
+		frames += len(positions)
+		if frames > maxFrames {
 			t.Truncated = true
 			break
 		}
 		if err != nil {
-			t.Frames = append(t.Frames, cycle.Frame{Function: text(fn.Name)})
+			t.Frames = append(t.Frames, cycle.Frame{Function: boundedText(fn.Name)})
 		}
 		for i, p := range positions {
-			if !p.Generated() {
-				t.Frames = append(t.Frames, cycle.Frame{Function: text(p.Function), File: text(p.File), Line: p.Line, Inlined: i < len(positions)-1})
+			if p.Generated() {
+				continue
 			}
+			t.Frames = append(t.Frames, cycle.Frame{
+				Function: boundedText(p.Function),
+				File:     boundedText(p.File),
+				Line:     p.Line,
+				Inlined:  i < len(positions)-1,
+			})
 		}
 	}
 	t.Function = s.blame(t.Frames, cause)
@@ -75,14 +83,19 @@ func owner(function string) string {
 	return parts[0]
 }
 
+func isLockMethod(function string) bool {
+	suffixes := []string{".Lock", ".RLock", "Unlock"}
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(function, suffix) })
+}
+
 // blame picks the function that a person would look at first. For work that is the
 // innermost outside Go's own library. A wait is mostly in some library's code, or in
 // a wrapper of a lock, so there it is the innermost of the scheduler's own.
 func (s *Sampler) blame(frames []cycle.Frame, cause cycle.Cause) string {
 	own := func(f cycle.Frame) bool {
 		project := owner(f.Function)
-		return (project == "main" || project == owner(s.Cycle[0])) && !strings.HasSuffix(f.Function, ".Lock") && !strings.HasSuffix(f.Function, ".RLock") &&
-			!strings.HasSuffix(f.Function, "Unlock")
+		inScheduler := project == "main" || project == owner(s.Cycle[0])
+		return inScheduler && !isLockMethod(f.Function)
 	}
 	preferences := []func(cycle.Frame) bool{
 		own,

@@ -12,8 +12,13 @@ import (
 
 func TestLongTextIsCutBetweenCharacters(t *testing.T) {
 	full := strings.Repeat("a", 1024)
-	for name, want := range map[string]string{full: full, full + "b": full + cycle.Cut, full[1:] + "é": full[1:] + cycle.Cut, "a\xffb": "a\uFFFDb"} {
-		if got := text(name); got != want {
+	for name, want := range map[string]string{
+		full:           full,
+		full + "b":     full + cycle.Cut,
+		full[1:] + "é": full[1:] + cycle.Cut,
+		"a\xffb":       "a\uFFFDb",
+	} {
+		if got := boundedText(name); got != want {
 			t.Errorf("%q became %q", name, got)
 		}
 	}
@@ -25,7 +30,8 @@ func TestLongTraceIsCutAndMarked(t *testing.T) {
 	for calls, cut := range map[int]bool{256: false, 257: true} {
 		trace := s.trace(stack{calls: slices.Repeat([]insn.Addr{insn.Addr(pc)}, calls)}, cycle.Running)
 		if len(trace.Frames) != 256 || trace.Truncated != cut || trace.Function != here+t.Name() {
-			t.Errorf("%d calls gave %d frames in %s, truncated: %v", calls, len(trace.Frames), trace.Function, trace.Truncated)
+			t.Errorf("%d calls gave %d frames in %s, truncated: %v",
+				calls, len(trace.Frames), trace.Function, trace.Truncated)
 		}
 	}
 }
@@ -33,7 +39,13 @@ func TestLongTraceIsCutAndMarked(t *testing.T) {
 func TestBlame(t *testing.T) {
 	s := &Sampler{Config: Config{Program: Program{Cycle: []string{"github.com/apache/core/pkg.(*Context).schedule"}}}}
 	var frames []cycle.Frame
-	for _, name := range []string{"runtime.gopark", "sync.(*RWMutex).Lock", "github.com/other/deadlock.lock", "github.com/apache/core/locking.(*RWMutex).Lock", "github.com/apache/shim/pkg.check"} {
+	for _, name := range []string{
+		"runtime.gopark",
+		"sync.(*RWMutex).Lock",
+		"github.com/other/deadlock.lock",
+		"github.com/apache/core/locking.(*RWMutex).Lock",
+		"github.com/apache/shim/pkg.check",
+	} {
 		frames = append(frames, cycle.Frame{Function: name})
 	}
 	for cause, want := range map[cycle.Cause]int{cycle.Lock: 4, cycle.Running: 2} {

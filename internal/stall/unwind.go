@@ -6,6 +6,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
+// registers are those that unwinding needs. lr is arm64's link register.
 type registers struct{ pc, sp, fp, lr uint64 }
 
 // A stack is calls, the innermost first, each by an address within its instruction.
@@ -16,13 +17,16 @@ type stack struct {
 	top uint64
 }
 
+// whole reports whether the stack was read, up to its outermost call.
+func (s stack) whole() bool { return len(s.calls) > 0 && !s.truncated }
+
 // presence says whether a word of a stack is known.
 type presence uint8
 
 const (
 	present presence = iota
-	absent           // though it should be there, so the stack is not what it seems
-	beyond           // the part that was taken
+	absent           // it should be there, so the stack is not what it seems
+	beyond           // it lies past the part that was taken
 )
 
 // maxCalls bounds a stack. The rest is left out.
@@ -37,10 +41,13 @@ type unwinder struct {
 	bias uint64
 }
 
+// A wordReader returns the word at an address of a stack.
+type wordReader func(at uint64) (uint64, presence)
+
 // A cursor is at one call of a stack.
 type cursor struct {
 	registers
-	word    func(at uint64) (uint64, presence)
+	word    wordReader
 	missing presence
 	// pushes is set where a call pushes its return address, and does not leave it in lr.
 	pushes bool
@@ -85,7 +92,7 @@ func (c *cursor) byPointer() {
 
 // unwind fails unless the calls lead to the start of a goroutine, or past the words
 // that were taken. interrupted is set if pc is not a return address.
-func (u *unwinder) unwind(r registers, interrupted bool, word func(at uint64) (uint64, presence)) (s stack, ok bool) {
+func (u *unwinder) unwind(r registers, interrupted bool, word wordReader) (s stack, ok bool) {
 	c := cursor{registers: r, word: word, pushes: u.file.Arch.CallPush > 0}
 	for steps := 0; steps < maxCalls && c.missing == present; steps++ {
 		at := insn.Addr(c.pc - u.bias)
@@ -94,15 +101,17 @@ func (u *unwinder) unwind(r registers, interrupted bool, word func(at uint64) (u
 		if inGo {
 			size = u.file.FrameSize(fn, at)
 		}
-		switch s.top = c.sp; {
+		s.top = c.sp
+		switch {
 		case fn.Name == "runtime.goexit":
 			return s, len(s.calls) > 0
-		case fn.Name == "runtime.mcall", fn.Name == "runtime.morestack": // what lies beyond may be running elsewhere
+		case fn.Name == "runtime.mcall", fn.Name == "runtime.morestack":
+			// What lies beyond may be running elsewhere.
 			return s, false
 		case len(s.calls) == 0 && interrupted && (!inGo || fn.SwitchesStack):
 			// The vDSO or the like. Its caller may be passed over, so show no call until the next.
 			c.byPointer()
-			if _, inGo = u.file.FuncAt(insn.Addr(c.pc - u.bias)); inGo {
+			if _, backInGo := u.file.FuncAt(insn.Addr(c.pc - u.bias)); backInGo {
 				interrupted = false
 			}
 			continue
@@ -119,7 +128,8 @@ func (u *unwinder) unwind(r registers, interrupted bool, word func(at uint64) (u
 			c.bySize(uint64(size))
 		}
 		// A signal has made it look as if the interrupted function had called these.
-		if interrupted = fn.Name == "runtime.asyncPreempt" || fn.Name == "runtime.sigpanic"; interrupted && !c.pushes {
+		interrupted = fn.Name == "runtime.asyncPreempt" || fn.Name == "runtime.sigpanic"
+		if interrupted && !c.pushes {
 			c.lr, c.sp = c.read(c.sp), c.sp+16
 		}
 	}

@@ -11,7 +11,8 @@ func TestLinkOfDuffsDeviceIsPassed(t *testing.T) {
 	} {
 		memory := map[uint64]uint64{c.fp: callersFP}
 		c.word = func(at uint64) (uint64, presence) { return memory[at], present }
-		if c.bySize(0); c.fp != callersFP {
+		c.bySize(0)
+		if c.fp != callersFP {
 			t.Errorf("%s: the frame pointer is %#x", arch, c.fp)
 		}
 	}

@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -8,7 +9,9 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// A Watch follows the goroutine of one cycle. Each look stands for the time until the next.
+// A Watch follows the goroutine of one overdue cycle. Its caller calls Look every few
+// milliseconds and End once, and may call Diagnose at any time. What a look finds
+// stands for the interval until the next.
 type Watch struct {
 	*Sampler
 	subject Goroutine
@@ -18,67 +21,67 @@ type Watch struct {
 	// lookedAt is when the latest look began, and seen is what it found: the goroutine
 	// itself, or its workers.
 	lookedAt bpf.Ktime
-	seen     []sight
-	// onCPU is the share of its latest stretch on a thread in which it really ran.
-	onCPU float64
-	// owed is time without a CPU that has no stack yet. It goes to the next sample.
-	owed time.Duration
-	// left is set if its stack has been seen outside any cycle.
-	left bool
+	seen     []observation
+	// unplacedWait is time without a CPU that has no stack yet. It goes to the next sample.
+	unplacedWait time.Duration
+	// leftCycle is set once the goroutine's stack has been seen outside any cycle.
+	leftCycle bool
 
-	crew
-	waker
+	workers workerSearch
+	waker   wakerProbe
 }
 
-// maxStretch is the most that one look may stand for. Past it, probe was held up itself.
-const maxStretch = 150 * time.Millisecond
+// maxInterval is the most that one look may stand for. Past it, probe was held up itself.
+const maxInterval = 150 * time.Millisecond
 
 // Watch begins to follow a goroutine. The previous watch must have been ended.
 func (s *Sampler) Watch(g Goroutine) *Watch {
 	s.Probes.Drain(func(*bpf.SamplerSample) {})
-	return &Watch{Sampler: s, subject: g, ledger: newLedger(), spentBefore: s.Spent(), onCPU: 1}
+	return &Watch{Sampler: s, subject: g, ledger: newLedger(), spentBefore: s.Spent()}
 }
 
 // Look accounts for the time since the previous look, and takes another. It reports
 // whether the goroutine may still be in a cycle.
 func (w *Watch) Look() bool {
 	now := w.Now()
-	w.settle(now, true)
-	v, alive := w.look(w.subject)
+	w.account(now, now, w.takeSamples(math.MaxInt64))
 	w.lookedAt, w.seen = now, nil
+	subject, alive := w.observe(w.subject)
 	if alive {
-		w.seen = w.withWorkers(v, now)
-		w.left = w.left || len(v.stack.calls) > 0 && !v.stack.truncated && !v.inCycle
+		w.seen = w.withWorkers(subject, now)
+		w.leftCycle = w.leftCycle || subject.stack.whole() && !subject.inCycle
 	}
 	for i := range w.seen {
-		if w.follow(&w.seen[i], now, w.period); len(w.seen[i].stack.calls) > 0 {
-			w.latest = w.entry(&w.seen[i], w.seen[i].cause, w.seen[i].stack)
+		o := &w.seen[i]
+		w.follow(o, now, w.period)
+		if len(o.stack.calls) > 0 {
+			w.latest = w.entry(o, o.cause, o.stack)
 		}
 	}
-	w.releaseThreads(func(id int) bool { return slices.ContainsFunc(w.seen, func(v sight) bool { return v.threadID == id }) })
+	w.releaseThreadsExcept(w.seen)
 	w.awaitWaker(now)
-	return alive && !w.left
+	return alive && !w.leftCycle
 }
 
 // End accounts for the time until the cycle ended, and stops all sampling.
 func (w *Watch) End(at bpf.Ktime) {
-	w.settle(at, false)
+	w.account(at, w.Now(), w.takeSamples(at))
 	w.seen = nil
-	w.releaseThreads(func(int) bool { return false })
+	w.releaseThreadsExcept(nil)
 	w.stopWaker()
-	if w.latest != nil && w.owed > 0 && (w.latest.cause == cycle.Running || w.latest.cause == cycle.CPUWait) {
-		w.entry(&sight{worker: w.latest.worker}, cycle.CPUWait, w.latest.stack).time += w.owed
+	if last := w.latest; last != nil && (last.cause == cycle.Running || last.cause == cycle.CPUWait) {
+		w.entry(&observation{worker: last.worker}, cycle.CPUWait, last.stack).waited += w.unplacedWait
 	}
 }
 
 // Cost estimates what the watch has taken from the target.
 func (w *Watch) Cost() time.Duration { return w.Spent() - w.spentBefore }
 
-// settle shares out the time from the latest look until a moment, which may be now.
-func (w *Watch) settle(until bpf.Ktime, isNow bool) {
+// takeSamples returns, for each goroutine of the latest look, its samples up to a moment.
+func (w *Watch) takeSamples(until bpf.Ktime) [][]stack {
 	samples := make([][]stack, len(w.seen))
 	w.Probes.Drain(func(s *bpf.SamplerSample) {
-		if bpf.Ktime(s.Time) > until && !isNow {
+		if bpf.Ktime(s.Time) > until {
 			return
 		}
 		calls, ok := w.unwindSample(s)
@@ -87,63 +90,78 @@ func (w *Watch) settle(until bpf.Ktime, isNow bool) {
 			return
 		}
 		// The thread may have gone on to another goroutine.
-		if i := slices.IndexFunc(w.seen, func(v sight) bool { return v.low <= calls.top && calls.top <= v.high }); ok && i >= 0 {
+		i := slices.IndexFunc(w.seen, func(o observation) bool { return o.owns(calls) })
+		if ok && i >= 0 {
 			samples[i] = append(samples[i], calls)
 		}
 	})
-	stretch := until.Sub(w.lookedAt)
-	if stretch <= 0 {
+	return samples
+}
+
+// account shares the time from the latest look until a moment among what that look found.
+func (w *Watch) account(until, now bpf.Ktime, samples [][]stack) {
+	interval := min(until.Sub(w.lookedAt), maxInterval)
+	if interval <= 0 {
 		return
 	}
-	each := min(stretch, maxStretch) / time.Duration(max(len(w.seen), 1))
 	for i := range w.seen {
-		v := &w.seen[i]
-		if v.cause != cycle.Running {
-			w.credit(v, v.cause, v.stack, each)
+		o := &w.seen[i]
+		part := interval / time.Duration(len(w.seen))
+		if o.cause != cycle.Running {
+			w.credit(o, o.cause, o.stack, part)
 			continue
 		}
-		if isNow {
-			w.onCPU = w.shareOnCPU(v, until, stretch)
+		cpu, measured := measureCPU(o.thread, w.readAgain(o, now), part)
+		if !measured {
+			w.accountUnmeasured(o, samples[i], part)
+			continue
 		}
-		w.settleRunning(v, samples[i], each)
+		w.accountOnThread(o, samples[i], cpu)
 	}
 }
 
-// shareOnCPU tells running from waiting in the kernel's queue, where a throttled
-// cgroup waits too. A thread that has never slept was doing one or the other; one
-// that has is taken to have fared as before.
-func (w *Watch) shareOnCPU(v *sight, now bpf.Ktime, stretch time.Duration) float64 {
-	if v.threadID == 0 {
-		return w.onCPU
-	}
-	t, ok := w.readThread(v.threadID, now, w.period)
-	share := min(float64(t.cpu-v.thread.cpu)/float64(stretch), 1)
-	if !ok || t.Sleeps != v.thread.Sleeps {
-		return max(share, w.onCPU)
-	}
-	return share
-}
-
-func (w *Watch) settleRunning(v *sight, samples []stack, d time.Duration) {
-	ran := time.Duration(w.onCPU * float64(d))
-	w.credit(v, cycle.CPUWait, stack{}, d-ran)
-	if w.owed += d - ran; len(samples) == 0 {
-		w.blind += ran
+// accountOnThread takes an interval in which a goroutine ran, or its thread waited for a CPU.
+func (w *Watch) accountOnThread(o *observation, samples []stack, cpu cpuTime) {
+	w.cpu.add(cpu)
+	w.waited += cpu.waiting()
+	w.unplacedWait += cpu.waiting()
+	if len(samples) == 0 {
 		return
 	}
-	n := time.Duration(len(samples))
+	weight := 1 / float64(len(w.seen))
+	wait := w.unplacedWait / time.Duration(len(samples))
+	w.unplacedWait = 0
 	for _, calls := range samples {
 		cause := cycle.Running
-		inner, _, inCycle := w.split(w.functions(calls.calls))
-		if really, ok := apply(collector, inner...); ok {
-			cause, w.collectingSamples = really, w.collectingSamples+1
+		if w.noteSample(o, calls) {
+			cause = cycle.GC
+			w.gcSamples += weight
 		}
-		w.samples++
-		if w.credit(v, cause, calls, ran/n); w.owed > 0 {
-			w.entry(v, cycle.CPUWait, calls).time += w.owed / n
+		w.samples += weight
+		w.latest = w.entry(o, cause, calls)
+		w.latest.samples += weight
+		if wait > 0 {
+			w.entry(o, cycle.CPUWait, calls).waited += wait
 		}
-		w.latest = w.entry(v, cause, calls)
-		w.left = w.left || !v.worker && !inCycle && !calls.truncated
 	}
-	w.owed = 0
+}
+
+// accountUnmeasured takes an interval on a thread whose times could not be read. It may
+// have run or waited, so the cause is unknown, but its samples still say where it was.
+func (w *Watch) accountUnmeasured(o *observation, samples []stack, length time.Duration) {
+	for _, calls := range samples {
+		w.noteSample(o, calls)
+		w.credit(o, cycle.Unknown, calls, length/time.Duration(len(samples)))
+		w.latest = w.entry(o, cycle.Unknown, calls)
+	}
+}
+
+// noteSample notes whether a sample lies outside the cycle, and reports whether it is
+// in the garbage collector.
+func (w *Watch) noteSample(o *observation, calls stack) (inGC bool) {
+	inner, _, inCycle := w.split(w.functions(calls.calls))
+	if !o.worker && !inCycle && calls.whole() {
+		w.leftCycle = true
+	}
+	return inCollector(inner)
 }

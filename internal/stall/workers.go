@@ -9,67 +9,73 @@ import (
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
-// A crew is the goroutines that a cycle's has started, and waits for.
-type crew struct {
-	workers []Goroutine
-	// searched is the wait for which they were looked for, as far as cursor. It
-	// is done once every goroutine has been read.
-	searched []insn.Addr
-	cursor   int
-	done     bool
+// A workerSearch finds the workers of a cycle: the goroutines that its own has
+// started, and waits for.
+type workerSearch struct {
+	found []Goroutine
+	// wait is the stack of the wait for which they are looked for.
+	wait []insn.Addr
+	// cursor is the next place in the runtime's list of goroutines, and done is set at its end.
+	cursor int
+	done   bool
 }
 
 const (
 	// scanStep is how many goroutines one look reads, at about 2 µs each.
 	scanStep = 1024
-	// scanRest is how many times as long as a step took the next has to wait.
-	scanRest = 30
+	// scanPause is how many times as long as a step took the next has to wait.
+	scanPause = 30
 	// maxWorkers are remembered, and of those maxSeen are looked at in one look.
 	maxWorkers, maxSeen = 256, 4
 )
 
 // withWorkers returns what stands for a goroutine: itself or, if it waits for its
 // workers, some of those. The ones that run are what the others wait for in turn.
-func (w *Watch) withWorkers(v sight, now bpf.Ktime) []sight {
-	joins := slices.Contains(v.inner, "sync.(*WaitGroup).Wait")
-	if !joins && v.cause != cycle.Channel {
-		return []sight{v}
+func (w *Watch) withWorkers(subject observation, now bpf.Ktime) []observation {
+	inWaitGroup := slices.Contains(subject.inner, "sync.(*WaitGroup).Wait")
+	if !inWaitGroup && subject.cause != cycle.Channel {
+		return []observation{subject}
 	}
-	if !slices.Equal(w.searched, v.stack.calls) {
-		w.crew = crew{searched: v.stack.calls}
+	search := &w.workers
+	if !slices.Equal(search.wait, subject.stack.calls) {
+		*search = workerSearch{wait: subject.stack.calls}
 	}
-	had := len(w.workers)
+	hadWorkers := len(search.found) > 0
 	busy := w.busyWorkers()
-	if had > 0 && len(w.workers) == 0 { // the same wait again, for new ones
-		w.cursor, w.done = 0, false
+	if hadWorkers && len(search.found) == 0 { // it is in the same wait again, for new ones
+		search.cursor, search.done = 0, false
 	}
-	if len(w.workers) == 0 && !w.done && now >= w.nextScan {
-		w.scan(&v, joins)
-		w.nextScan = now + scanRest*(w.Now()-now)
+	if len(search.found) == 0 && !search.done && now >= w.nextScan {
+		w.scanForWorkers(&subject, inWaitGroup)
+		w.nextScan = now + scanPause*(w.Now()-now)
 		busy = w.busyWorkers()
 	}
 	if len(busy) == 0 {
-		busy = w.workers
+		busy = search.found
 	}
-	var seen []sight
-	for _, i := range rand.Perm(len(busy))[:min(len(busy), maxSeen)] {
-		if worker, alive := w.look(busy[i]); alive {
-			worker.worker = true
-			seen = append(seen, worker)
-		}
-	}
-	if len(seen) > 0 {
+	if seen := w.observeSome(busy); len(seen) > 0 {
 		return seen
 	}
-	if joins && !w.done {
-		v.cause = cycle.Unknown
+	if inWaitGroup && !search.done {
+		subject.cause = cycle.Unknown
 	}
-	return []sight{v}
+	return []observation{subject}
+}
+
+// observeSome looks at a few workers, chosen at random.
+func (w *Watch) observeSome(workers []Goroutine) (seen []observation) {
+	for _, i := range rand.Perm(len(workers))[:min(len(workers), maxSeen)] {
+		if o, alive := w.observe(workers[i]); alive {
+			o.worker = true
+			seen = append(seen, o)
+		}
+	}
+	return seen
 }
 
 // busyWorkers forgets those that have ended, and returns those that are on a thread.
 func (w *Watch) busyWorkers() (busy []Goroutine) {
-	w.workers = slices.DeleteFunc(w.workers, func(g Goroutine) bool {
+	w.workers.found = slices.DeleteFunc(w.workers.found, func(g Goroutine) bool {
 		s := w.state(g.G)
 		if s.ID == g.ID && s.onThread() {
 			busy = append(busy, g)
@@ -79,20 +85,24 @@ func (w *Watch) busyWorkers() (busy []Goroutine) {
 	return busy
 }
 
-// scan looks through some more goroutines. What the cycle's callers have started,
-// such as a binding, is no worker. On a channel, anyone might answer, so there the
-// waiting code itself must have started it.
-func (w *Watch) scan(v *sight, joins bool) {
-	gs := w.goroutines(w.cursor, scanStep)
-	w.cursor, w.done = w.cursor+len(gs), len(gs) < scanStep
+// scanForWorkers looks through some more goroutines. What the cycle's callers have
+// started, such as a binding, is no worker. On a channel, anyone might answer, so
+// there the waiting code itself must have started it.
+func (w *Watch) scanForWorkers(subject *observation, inWaitGroup bool) {
+	search := &w.workers
+	gs := w.goroutines(search.cursor, scanStep)
+	search.cursor += len(gs)
+	search.done = len(gs) < scanStep
 	for _, g := range gs {
 		s := w.state(g)
-		if s.parent != v.ID || !s.alive() || len(w.workers) == maxWorkers {
+		if s.parent != subject.ID || !s.alive() || len(search.found) == maxWorkers {
 			continue
 		}
 		creator, _ := w.file.FuncAt(insn.Addr(s.createdAt - w.bias))
-		if slices.Contains(v.inner, creator.Name) || joins && !slices.Contains(v.outer, creator.Name) {
-			w.workers = append(w.workers, s.Goroutine)
+		byWaitingCode := slices.Contains(subject.inner, creator.Name)
+		byCaller := slices.Contains(subject.outer, creator.Name)
+		if byWaitingCode || inWaitGroup && !byCaller {
+			search.found = append(search.found, s.Goroutine)
 		}
 	}
 }

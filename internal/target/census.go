@@ -8,9 +8,12 @@ import (
 	"syscall"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
-// A Sighting is a process, with the path of what it runs.
+// A Sighting is one entry in the list of processes: a pid, and the path of what it ran
+// then. Unlike a Process, it is not pinned, so the pid may have passed to another since.
 type Sighting struct {
 	PID  int
 	Path string
@@ -19,12 +22,13 @@ type Sighting struct {
 // Census lists the other processes, and counts those that it may not look at. It
 // touches no file system but /proc, so none can hold it up.
 func Census() (all []Sighting, unreadable int, _ error) {
-	procs, err := procfs.AllProcs()
+	procs, err := listProcesses()
 	if err != nil {
-		return nil, 0, fmt.Errorf("list processes: %w\nmount /proc, or give --pid", err)
+		return nil, 0, err
 	}
 	for _, proc := range procs {
-		switch path, err := pathOf(proc.PID); {
+		path, err := pathOf(proc.PID)
+		switch {
 		case err == nil && proc.PID != os.Getpid():
 			all = append(all, Sighting{proc.PID, path})
 		case errors.Is(err, fs.ErrPermission):
@@ -32,6 +36,14 @@ func Census() (all []Sighting, unreadable int, _ error) {
 		}
 	}
 	return all, unreadable, nil
+}
+
+func listProcesses() (procfs.Procs, error) {
+	procs, err := procfs.AllProcs()
+	if err != nil {
+		return nil, &diag.Error{Step: "list processes", Cause: err, Fix: "mount /proc, or give --pid"}
+	}
+	return procs, nil
 }
 
 func pathOf(pid int) (string, error) {
@@ -45,14 +57,15 @@ func (s Sighting) Lasts() bool {
 	return err == nil && path == s.Path
 }
 
-// An Edition is a file as it is now. Unlike an inode's number, it is not used again.
+// An Edition identifies one version of a file, as a key for what was learned of it.
+// Unlike an inode's number, it changes when the file is rewritten or replaced.
 type Edition struct {
 	device, inode uint64
 	size          int64
 	changed       syscall.Timespec
 }
 
-// Edition returns the executable's.
+// Edition returns the version of the executable that is there now.
 func (e Executable) Edition() (Edition, error) {
 	info, err := e.Stat()
 	if err != nil {

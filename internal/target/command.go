@@ -1,6 +1,7 @@
 package target
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // A Command is a program that is started only once it is known to be traceable.
@@ -26,7 +29,8 @@ func Lookup(argv []string) (*Command, error) {
 		f, err = os.Open(cmd.Path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("find the command: %w\ngive the path of the scheduler's executable after --", err)
+		const fix = "give the path of the scheduler's executable after --"
+		return nil, &diag.Error{Step: "find the command", Cause: err, Fix: fix}
 	}
 	return &Command{Exe: Executable{File: f, Path: cmd.Path}, cmd: cmd}, nil
 }
@@ -35,14 +39,17 @@ func Lookup(argv []string) (*Command, error) {
 // its own, so that a Ctrl-C meant for probe does not end it.
 func (c *Command) Start() (*Process, error) {
 	c.cmd.Stdout, c.cmd.Stderr = os.Stderr, os.Stderr
-	if !term.IsTerminal(int(os.Stdin.Fd())) { // which would stop a background group that reads it
+	// A terminal would stop a background group that reads from it.
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		c.cmd.Stdin = os.Stdin
 	}
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := c.cmd.Start(); err != nil {
-		return nil, fmt.Errorf("start the command: %w\ncheck that it is executable, and built for this machine", err)
+		const fix = "check that it is executable, and built for this machine"
+		return nil, &diag.Error{Step: "start the command", Cause: err, Fix: fix}
 	}
-	defer func() { go func() { _ = c.cmd.Wait() }() }() // until it is reaped, the pid is the child's
+	// The child is reaped only after it is pinned, since its pid cannot pass to another until then.
+	defer func() { go func() { _ = c.cmd.Wait() }() }()
 	// Start can return a moment before the kernel has given the child its new executable.
 	for range 500 {
 		p, err := Open(c.cmd.Process.Pid)
@@ -52,7 +59,11 @@ func (c *Command) Start() (*Process, error) {
 		p.Close()
 		time.Sleep(2 * time.Millisecond)
 	}
-	return nil, fmt.Errorf("start the command: its file changed as it started\nit is running: trace it with --pid %d", c.cmd.Process.Pid)
+	return nil, &diag.Error{
+		Step:  "start the command",
+		Cause: errors.New("its file changed as it started"),
+		Fix:   fmt.Sprint("it is running: trace it with --pid ", c.cmd.Process.Pid),
+	}
 }
 
 func (e Executable) is(other Executable) bool {

@@ -7,28 +7,40 @@ import (
 	"os"
 	"strings"
 
-	"github.com/prometheus/procfs"
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
-// Why a search found no one process.
+// The reasons why a search did not find exactly one process. Test for them with errors.Is.
 var (
 	ErrNone    = errors.New("none is running")
-	ErrSeveral = errors.New("are running")
+	ErrSeveral = errors.New("are running") // its text follows their number
 )
+
+// A search looks through every process for the one that is wanted.
+type search struct {
+	// wanted describes it for an error, and fixIfNone says what to do if there is none.
+	wanted, fixIfNone string
+	accept            func(Executable) bool
+	// mayBe judges, by its command name, a process whose executable cannot be read.
+	mayBe func(comm string) bool
+}
 
 // Named pins the one process whose executable has the given base name.
 func Named(name string) (*Process, error) {
-	// The kernel cuts a command name to 15 bytes.
-	mayBe := func(comm string) bool { return comm == name[:min(len(name), 15)] }
-	return only(fmt.Sprintf("process named %q", name), "--name takes the base name of the executable, as in readlink /proc/PID/exe",
-		func(e Executable) bool { return e.Base() == name }, mayBe)
+	const commBytes = 15 // to which the kernel cuts a command name
+	return search{
+		wanted:    fmt.Sprintf("process named %q", name),
+		fixIfNone: "--name takes the base name of the executable, as in readlink /proc/PID/exe",
+		accept:    func(e Executable) bool { return e.Base() == name },
+		mayBe:     func(comm string) bool { return comm == name[:min(len(name), commBytes)] },
+	}.pinOne()
 }
 
 // Scheduler pins the one process whose executable is accepted. Each file is
-// judged once, however many processes run it.
+// judged once, however many processes run it. known names the schedulers, for an error.
 func Scheduler(known string, accept func(Executable) bool) (*Process, error) {
 	verdicts := map[Edition]bool{}
-	once := func(e Executable) bool {
+	acceptOnce := func(e Executable) bool {
 		key, err := e.Edition()
 		if err != nil {
 			return false
@@ -38,35 +50,20 @@ func Scheduler(known string, accept func(Executable) bool) (*Process, error) {
 		}
 		return verdicts[key]
 	}
-	return only("scheduler", "probe looks for "+known+" in its own PID namespace; for another scheduler give --profile",
-		once, func(string) bool { return true })
+	return search{
+		wanted:    "scheduler",
+		fixIfNone: "probe looks for " + known + " in its own PID namespace; for another scheduler give --profile",
+		accept:    acceptOnce,
+		mayBe:     func(string) bool { return true },
+	}.pinOne()
 }
 
-// only searches every process. mayBe judges, by its command name, one whose
-// executable cannot be read.
-func only(what, fix string, accept func(Executable) bool, mayBe func(comm string) bool) (*Process, error) {
-	all, err := procfs.AllProcs()
+func (s search) pinOne() (*Process, error) {
+	found, unreadable, err := s.pinAll()
 	if err != nil {
-		return nil, fmt.Errorf("list processes: %w\nmount /proc, or give --pid", err)
+		return nil, err
 	}
-	var found []*Process
-	unreadable := 0
-	for _, proc := range all {
-		if proc.PID == os.Getpid() {
-			continue
-		}
-		p, err := Open(proc.PID)
-		switch {
-		case err == nil && accept(p.Exe):
-			found = append(found, p)
-		case err == nil:
-			p.Close()
-		case errors.Is(err, fs.ErrPermission):
-			if comm, err := proc.Comm(); err == nil && mayBe(comm) {
-				unreadable++
-			}
-		}
-	}
+	step := "find a " + s.wanted
 	switch {
 	case len(found) == 1:
 		return found[0], nil
@@ -76,10 +73,37 @@ func only(what, fix string, accept func(Executable) bool, mayBe func(comm string
 			choices = append(choices, fmt.Sprintf("--pid %d (%q)", p.PID, p.Exe.Path))
 			p.Close()
 		}
-		return nil, fmt.Errorf("find a %s: %d %w\nchoose one: %s", what, len(found), ErrSeveral, strings.Join(choices, ", "))
+		cause := fmt.Errorf("%d %w", len(found), ErrSeveral)
+		return nil, &diag.Error{Step: step, Cause: cause, Fix: "choose one: " + strings.Join(choices, ", ")}
 	case unreadable > 0:
-		return nil, fmt.Errorf("find a %s: permission denied to read the executable of %d of the processes that might be it\n%s", what, unreadable, accessFix())
+		const text = "permission denied to read the executable of %d of the processes that might be it"
+		return nil, &diag.Error{Step: step, Cause: fmt.Errorf(text, unreadable), Fix: accessFix()}
 	default:
-		return nil, fmt.Errorf("find a %s: %w\n%s", what, ErrNone, fix)
+		return nil, &diag.Error{Step: step, Cause: ErrNone, Fix: s.fixIfNone}
 	}
+}
+
+// pinAll returns the processes that are accepted, and counts those that might be but cannot be read.
+func (s search) pinAll() (found []*Process, unreadable int, _ error) {
+	all, err := listProcesses()
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, proc := range all {
+		if proc.PID == os.Getpid() {
+			continue
+		}
+		p, err := Open(proc.PID)
+		switch {
+		case err == nil && s.accept(p.Exe):
+			found = append(found, p)
+		case err == nil:
+			p.Close()
+		case errors.Is(err, fs.ErrPermission):
+			if comm, err := proc.Comm(); err == nil && s.mayBe(comm) {
+				unreadable++
+			}
+		}
+	}
+	return found, unreadable, nil
 }

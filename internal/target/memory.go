@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // OpenMemory opens the process's memory for reading, which neither stops nor
@@ -23,14 +25,15 @@ func (p *Process) OpenMemory() (_ *os.File, entry uint64, _ error) {
 	if err == nil {
 		memory, err = os.Open(fmt.Sprintf("/proc/%d/mem", p.PID))
 	}
+	step := fmt.Sprint("read the memory of pid ", p.PID)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return nil, 0, fmt.Errorf("read the memory of pid %d: %w\n%s", p.PID, fs.ErrPermission, accessFix())
+		return nil, 0, &diag.Error{Step: step, Cause: fs.ErrPermission, Fix: accessFix()}
 	case err != nil:
-		return nil, 0, fmt.Errorf("read the memory of pid %d: %w", p.PID, err)
-	case p.Exited(): // and the files may be those of its pid's next owner
+		return nil, 0, &diag.Error{Step: step, Cause: err}
+	case p.Exited(): // so the files may be those of its pid's next owner
 		_ = memory.Close()
-		return nil, 0, fmt.Errorf("read the memory of pid %d: it has exited", p.PID)
+		return nil, 0, &diag.Error{Step: step, Cause: errExited}
 	}
 	p.auxv = auxv
 	return memory, entryIn(auxv), nil
@@ -38,6 +41,7 @@ func (p *Process) OpenMemory() (_ *os.File, entry uint64, _ error) {
 
 func (p *Process) readAuxv() ([]byte, error) { return os.ReadFile(fmt.Sprintf("/proc/%d/auxv", p.PID)) }
 
+// entryIn returns the AT_ENTRY of an auxiliary vector, or 0.
 func entryIn(auxv []byte) uint64 {
 	const atEntry = 9
 	for pair := range slices.Chunk(auxv, 16) {

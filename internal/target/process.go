@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/privilege"
 )
 
@@ -24,10 +25,10 @@ type Executable struct {
 	Path string
 }
 
-// Base is the last element of the path.
+// Base returns the last element of the path.
 func (e Executable) Base() string { return filepath.Base(e.Path) }
 
-// Pinned is a path by which the kernel finds the open file.
+// Pinned returns a path by which the kernel finds the open file.
 func (e Executable) Pinned() string { return fmt.Sprintf("/proc/self/fd/%d", e.Fd()) }
 
 // A Process is a running program. Its pid cannot come to mean another unnoticed.
@@ -38,44 +39,66 @@ type Process struct {
 	pidfd int
 	// auxv is what the kernel told the program as it began, once that has been read.
 	auxv []byte
-	// threads holds the ids that they have here, by those that the process has for them.
+	// threads maps the process's own id for each thread to its id in this PID namespace.
 	threads map[int]int
+	steal   stealTimes
 }
 
 func accessFix() string { return privilege.Fix(privilege.Ptrace, privilege.Read) }
 
+var errExited = errors.New("it has exited")
+
 // Open pins the process that has a pid in this PID namespace.
 func Open(pid int) (*Process, error) {
 	pidfd, err := unix.PidfdOpen(pid, 0)
-	switch {
-	case errors.Is(err, unix.ESRCH):
-		return nil, fmt.Errorf("find pid %d: no such process\ncheck it with ps; in a container, probe must share the scheduler's PID namespace", pid)
-	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOENT):
-		return nil, fmt.Errorf("find pid %d: it is no process, but perhaps a thread of one\ngive the Tgid in /proc/%[1]d/status", pid)
-	case err != nil:
-		return nil, fmt.Errorf("find pid %d: pidfd_open: %w\nprobe needs Linux 5.15 or later, and a seccomp profile that allows this call", pid, err)
+	if err != nil {
+		return nil, pidfdError(pid, err)
 	}
 	p := &Process{PID: pid, pidfd: pidfd}
 	p.Exe, err = openExe(pid)
 	// Had it exited meanwhile, the file could be that of its pid's next owner.
-	switch {
-	case p.Exited():
-		err = fmt.Errorf("find pid %d: it has exited\ngive the pid of a scheduler that is running", pid)
-	case errors.Is(err, fs.ErrPermission):
-		err = fmt.Errorf("read the executable of pid %d: %w\n%s", pid, fs.ErrPermission, accessFix())
-	case errors.Is(err, fs.ErrNotExist):
-		err = fmt.Errorf("read the executable of pid %d: it has none\nit is a kernel thread, or /proc belongs to another PID namespace", pid)
-	case err != nil:
-		err = fmt.Errorf("read the executable of pid %d: %w", pid, err)
+	if p.Exited() {
+		p.Close()
+		const fix = "give the pid of a scheduler that is running"
+		return nil, &diag.Error{Step: fmt.Sprint("find pid ", pid), Cause: errExited, Fix: fix}
 	}
 	if err != nil {
 		p.Close()
-		return nil, err
+		return nil, executableError(pid, err)
 	}
 	return p, nil
 }
 
-// OpenExecutable returns the file that a process runs, and lets go of the process.
+func pidfdError(pid int, err error) error {
+	e := &diag.Error{Step: fmt.Sprint("find pid ", pid)}
+	switch {
+	case errors.Is(err, unix.ESRCH):
+		e.Cause = errors.New("no such process")
+		e.Fix = "check it with ps; in a container, probe must share the scheduler's PID namespace"
+	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOENT):
+		e.Cause = errors.New("it is no process, but perhaps a thread of one")
+		e.Fix = fmt.Sprintf("give the Tgid in /proc/%d/status", pid)
+	default:
+		e.Cause = os.NewSyscallError("pidfd_open", err)
+		e.Fix = "probe needs Linux 5.15 or later, and a seccomp profile that allows this call"
+	}
+	return e
+}
+
+func executableError(pid int, err error) error {
+	e := &diag.Error{Step: fmt.Sprint("read the executable of pid ", pid), Cause: err}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		e.Cause = fs.ErrPermission
+		e.Fix = accessFix()
+	case errors.Is(err, fs.ErrNotExist):
+		e.Cause = errors.New("it has none")
+		e.Fix = "it is a kernel thread, or /proc belongs to another PID namespace"
+	}
+	return e
+}
+
+// OpenExecutable returns the file that a process runs, and releases the process.
 func OpenExecutable(pid int) (Executable, error) {
 	p, err := Open(pid)
 	if err != nil {
@@ -89,7 +112,8 @@ func OpenExecutable(pid int) (Executable, error) {
 func OpenFile(path string) (Executable, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a pipe must not block
 	if err != nil {
-		return Executable{}, fmt.Errorf("read the binary: %w\ngive the path of a scheduler's executable that you can read", err)
+		const fix = "give the path of a scheduler's executable that you can read"
+		return Executable{}, &diag.Error{Step: "read the binary", Cause: err, Fix: fix}
 	}
 	return Executable{File: f, Path: path}, nil
 }
@@ -129,7 +153,7 @@ func (p *Process) Runs(e Executable) bool {
 	return err == nil && os.SameFile(now, held)
 }
 
-// Close lets go of the process, which runs on.
+// Close releases the process, which runs on.
 func (p *Process) Close() {
 	_ = unix.Close(p.pidfd)
 	_ = p.Exe.Close()

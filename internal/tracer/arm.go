@@ -1,6 +1,7 @@
 package tracer
 
 import (
+	"cmp"
 	"runtime"
 
 	"github.com/cilium/ebpf/link"
@@ -16,7 +17,7 @@ func (t *Tracer) Aim(pid int, exe string) (err error) {
 	return err
 }
 
-// Tiers is how many tiers are armed, from the root down.
+// Tiers returns how many tiers are armed, from the root down.
 func (t *Tracer) Tiers() cycle.Tier { return t.gate.Tiers() }
 
 // Arm leaves the first n tiers armed and no others. It does not wait for probes
@@ -26,18 +27,18 @@ func (t *Tracer) Arm(n cycle.Tier) error {
 	if n == before {
 		return nil
 	}
-	var err error
-	for tier := before; tier < n && err == nil; tier++ {
-		err = t.attachTier(tier, gate)
+	var attachErr error
+	for tier := before; tier < n && attachErr == nil; tier++ {
+		attachErr = t.attachTier(tier, gate)
 	}
-	if err != nil {
+	if attachErr != nil {
+		attachErr = t.explainAttach(attachErr)
 		// What was attached must not match the next gate that opens.
-		gate, n, err = gate.With(before), before, t.explainAttach(err)
+		gate = gate.With(before)
+		n = before
 	}
 	t.gate = gate
-	if setErr := t.objects.Gate.Set(uint32(gate)); err == nil {
-		err = setErr
-	}
+	gateErr := t.objects.Gate.Set(uint32(gate))
 	for tier := n; tier < cycle.NumTiers; tier++ {
 		t.detach(t.links[tier])
 		t.links[tier] = nil
@@ -45,7 +46,7 @@ func (t *Tracer) Arm(n cycle.Tier) error {
 	// The last goroutine to start, which has the hottest probes, then runs on this
 	// thread. Another thread could wait milliseconds for a core.
 	runtime.Gosched()
-	return err
+	return cmp.Or(attachErr, gateErr)
 }
 
 // attachTier places the sites that were hot last time after the others, in a link
@@ -61,12 +62,15 @@ func (t *Tracer) attachTier(tier cycle.Tier, gate bpf.Gate) error {
 	for _, hot := range []bool{false, true} {
 		var offsets, cookies []uint64
 		for i := range t.plan.Sites {
-			if s := &t.plan.Sites[i]; s.Tier == tier && (t.heat[i] > most/8) == hot {
-				offsets, cookies = append(offsets, uint64(s.Offset)), append(cookies, gate.Cookie(i, tier))
+			isHot := t.heat[i] > most/8
+			if s := &t.plan.Sites[i]; s.Tier == tier && isHot == hot {
+				offsets = append(offsets, uint64(s.Offset))
+				cookies = append(cookies, gate.Cookie(i, tier))
 			}
 		}
 		links, err := t.attach(t.exe, t.pid, offsets, cookies)
-		if t.links[tier] = append(t.links[tier], links...); err != nil {
+		t.links[tier] = append(t.links[tier], links...)
+		if err != nil {
 			return err
 		}
 	}
@@ -81,7 +85,8 @@ func (t *Tracer) attachTier(tier cycle.Tier, gate bpf.Gate) error {
 // attach returns the links that it made, even if it then fails.
 func (t *Tracer) attach(exe *link.Executable, pid int, offsets, cookies []uint64) (links []link.Link, err error) {
 	if t.multi && len(offsets) > 0 {
-		l, err := exe.UprobeMulti(nil, t.objects.Probe, &link.UprobeMultiOptions{Addresses: offsets, Cookies: cookies, PID: uint32(pid)})
+		options := link.UprobeMultiOptions{Addresses: offsets, Cookies: cookies, PID: uint32(pid)}
+		l, err := exe.UprobeMulti(nil, t.objects.Probe, &options)
 		if err != nil {
 			return nil, err
 		}

@@ -41,23 +41,27 @@ func (t *Tracer) calibrate() (cost cycle.HitCost, err error) {
 	if err != nil {
 		return cost, err
 	}
-	t.pid, t.gate = os.Getpid(), t.gate.With(1)
+	t.pid = os.Getpid()
+	t.gate = t.gate.With(1)
 	if err := t.objects.Gate.Set(uint32(t.gate)); err != nil {
 		return cost, err
 	}
 	// Each site is timed as what it adds to those before it.
 	var took [calibrationSites]time.Duration
+	batches := [calibrationSites]int{1000, 100}
 	for i := range sites {
 		index := len(t.plan.Sites) + i
 		if err := t.objects.Sites.Put(uint32(index), encodeSite(&sites[i])); err != nil {
 			return cost, err
 		}
-		links, err := t.attach(self, t.pid, []uint64{uint64(sites[i].Offset)}, []uint64{t.gate.Cookie(index, cycle.TierCycle)})
+		cookie := t.gate.Cookie(index, cycle.TierCycle)
+		links, err := t.attach(self, t.pid, []uint64{uint64(sites[i].Offset)}, []uint64{cookie})
 		t.links[cycle.TierCycle] = append(t.links[cycle.TierCycle], links...)
 		if err != nil {
 			return cost, t.explainAttach(err)
 		}
-		if took[i], err = t.timeCalls([...]int{1000, 100}[i]); err != nil {
+		took[i], err = t.timeCalls(batches[i])
+		if err != nil {
 			return cost, err
 		}
 	}

@@ -19,7 +19,7 @@ type Features struct {
 	Multi bool
 	// Cost is that of a hit in a tight loop.
 	Cost cycle.HitCost
-	// Unsampled, unless it is nil, says why running threads cannot be sampled.
+	// Unsampled, unless it is nil, says why the stacks of running threads cannot be taken.
 	Unsampled error
 }
 
@@ -30,14 +30,19 @@ func Try(o Options) (f Features, err error) {
 		return f, err
 	}
 	defer t.Close()
-	var s *Sampler
-	if s, f.Unsampled = t.LoadSampler(); s != nil {
-		f.Unsampled = s.Clockless
-		s.Close()
-	}
+	f.Unsampled = t.trySampler()
 	f.Multi = t.multi
 	f.Cost, err = t.Calibrate()
 	return f, err
+}
+
+func (t *Tracer) trySampler() error {
+	s, err := t.LoadSampler()
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return s.Clockless
 }
 
 // haveUprobeMulti also tests the link's pid filter, which saw only a process's

@@ -14,6 +14,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/plan"
 )
 
@@ -25,7 +26,8 @@ type Options struct {
 	Perf bool
 }
 
-// A Tracer is the loaded program for one plan. It is for one goroutine.
+// A Tracer is the BPF program, loaded for one plan. Its user calls Calibrate and Aim once,
+// and then Arm and Read as often as it likes, all from one goroutine.
 type Tracer struct {
 	plan    *plan.Plan
 	objects bpf.ProbeObjects
@@ -46,7 +48,11 @@ type Tracer struct {
 // Load puts the program and the plan's sites into the kernel. It attaches nothing.
 func Load(p *plan.Plan, o Options) (*Tracer, error) {
 	if p.Arch != nil && p.Arch.Name != runtime.GOARCH {
-		return nil, fmt.Errorf("load the BPF program: the scheduler is built for %s, and probe for %s\nan emulated process cannot be traced", p.Arch.Name, runtime.GOARCH)
+		return nil, &diag.Error{
+			Step:  "load the BPF program",
+			Cause: fmt.Errorf("the scheduler is built for %s, and probe for %s", p.Arch.Name, runtime.GOARCH),
+			Fix:   "an emulated process cannot be traced",
+		}
 	}
 	t := &Tracer{plan: p, multi: !o.Perf && haveUprobeMulti(), heat: make([]uint64, len(p.Sites)+calibrationSites)}
 	if err := t.load(o); err != nil {
@@ -111,12 +117,13 @@ func load[Objects bpf.ProbeObjects | bpf.SamplerObjects](spec *ebpf.CollectionSp
 	for _, program := range spec.Programs {
 		program.KernelVersion = anyKernel
 	}
-	return spec.LoadAndAssign(into, &ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats}})
+	options := ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats}}
+	return spec.LoadAndAssign(into, &options)
 }
 
 func checkFrames(p *ebpf.Program) error {
 	if err := bpf.CheckFrames(p.VerifierLog); err != nil {
-		return fmt.Errorf("%w\nit was not attached; please report this with your kernel's version", err)
+		return diag.WithFix(err, "it was not attached; please report this with your kernel's version")
 	}
 	return nil
 }

@@ -2,25 +2,24 @@ package tracer
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"time"
 	"unsafe"
 
-	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sys/unix"
 
 	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 )
 
 // A Sampler takes the stacks of running threads of a Tracer's target.
 type Sampler struct {
-	// Clockless, unless it is nil, says why no thread can be followed.
+	// Clockless, unless it is nil, says why perf events are refused, so that Follow fails.
 	Clockless error
 
 	tracer  *Tracer
@@ -57,12 +56,16 @@ func (s *Sampler) load() error {
 	if err := cmp.Or(checkFrames(s.objects.Tick), checkFrames(s.objects.Wake)); err != nil {
 		return err
 	}
-	if s.reader, err = ringbuf.NewReader(s.objects.Samples); err != nil {
+	s.reader, err = ringbuf.NewReader(s.objects.Samples)
+	if err != nil {
 		return err
 	}
-	// Debian's and Ubuntu's kernels have levels of paranoia that CAP_PERFMON does not lift.
-	if s.warm, err = openClock(os.Getpid(), 0); err != nil {
-		s.Clockless = fmt.Errorf("%w\nif the sysctl kernel.perf_event_paranoid is above 2, lower it to 2 or give probe CAP_SYS_ADMIN; else allow that call in seccomp", err)
+	s.warm, err = openClock(os.Getpid(), 0)
+	if err != nil {
+		// Debian's and Ubuntu's kernels have levels of paranoia that CAP_PERFMON does not lift.
+		const fix = "if the sysctl kernel.perf_event_paranoid is above 2, " +
+			"lower it to 2 or give probe CAP_SYS_ADMIN; else allow that call in seccomp"
+		s.Clockless = diag.WithFix(err, fix)
 	}
 	return nil
 }
@@ -71,30 +74,31 @@ func (s *Sampler) load() error {
 // register, and ticks only in user code.
 func openClock(thread int, period time.Duration) (int, error) {
 	attr := unix.PerfEventAttr{
-		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
-		Sample: uint64(period), Bits: unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
+		Type:   unix.PERF_TYPE_SOFTWARE,
+		Config: unix.PERF_COUNT_SW_CPU_CLOCK,
+		Size:   uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+		Sample: uint64(period),
+		Bits:   unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
 	}
 	fd, err := unix.PerfEventOpen(&attr, thread, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	return fd, os.NewSyscallError("perf_event_open", err)
 }
 
-// Follow samples a thread once in every period of its CPU time, until Release. It
-// returns how much of that time has passed since it was first called for the thread.
-func (s *Sampler) Follow(thread int, period time.Duration) (time.Duration, error) {
-	if fd, ok := s.clocks[thread]; ok {
-		var count [8]byte
-		_, err := unix.Read(fd, count[:])
-		return time.Duration(binary.NativeEndian.Uint64(count[:])), err
+// Follow samples a thread once in every period of its CPU time, until Release.
+func (s *Sampler) Follow(thread int, period time.Duration) error {
+	if s.Clockless != nil {
+		return s.Clockless
 	}
+	s.Release(thread)
 	fd, err := openClock(thread, period)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	s.clocks[thread] = fd
 	if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, s.objects.Tick.FD()); err != nil {
-		return 0, err
+		return err
 	}
-	return 0, unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_ENABLE, 0)
+	return unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_ENABLE, 0)
 }
 
 // Release stops the samples of a thread.
@@ -107,18 +111,21 @@ func (s *Sampler) Release(thread int) {
 
 // AwaitWaker samples whoever passes a g to the function that is entered at an
 // offset. A g of 0 removes the probe.
-func (s *Sampler) AwaitWaker(entry gobin.FileOffset, g uint64) (err error) {
+func (s *Sampler) AwaitWaker(entry gobin.FileOffset, g uint64) error {
 	t := s.tracer
 	if s.waker != nil {
 		t.detach([]link.Link{s.waker})
+		s.waker = nil
 	}
-	if s.waker, err = nil, s.objects.Awaited.Set(g); err != nil || g == 0 {
+	err := s.objects.Awaited.Set(g)
+	if err != nil || g == 0 {
 		return err
 	}
 	if !t.multi {
 		return errors.New("perf uprobes cannot be removed in time")
 	}
-	s.waker, err = t.exe.UprobeMulti(nil, s.objects.Wake, &link.UprobeMultiOptions{Addresses: []uint64{uint64(entry)}, PID: uint32(t.pid)})
+	options := link.UprobeMultiOptions{Addresses: []uint64{uint64(entry)}, PID: uint32(t.pid)}
+	s.waker, err = t.exe.UprobeMulti(nil, s.objects.Wake, &options)
 	return err
 }
 
@@ -127,7 +134,7 @@ func (s *Sampler) Drain(handle func(*bpf.SamplerSample)) {
 	const most = 256 // more than the ring holds
 	for i := 0; i < most && s.reader.AvailableBytes() > 0; i++ {
 		s.reader.SetDeadline(time.Now())
-		if s.reader.ReadInto(&s.record) == nil {
+		if err := s.reader.ReadInto(&s.record); err == nil {
 			handle(bpf.Sample(s.record.RawSample))
 		}
 	}
@@ -135,9 +142,9 @@ func (s *Sampler) Drain(handle func(*bpf.SamplerSample)) {
 
 // Hits returns how often a clock has ticked, and how often the waker's probe was hit.
 func (s *Sampler) Hits() (ticks, wakes uint64) {
-	for variable, into := range map[*ebpf.Variable]*uint64{s.objects.Ticks: &ticks, s.objects.WakeHits: &wakes} {
-		_ = variable.Get(into) // it is mapped memory of the right size
-	}
+	// Both are mapped memory of the right size, so neither read can fail.
+	_ = s.objects.Ticks.Get(&ticks)
+	_ = s.objects.WakeHits.Get(&wakes)
 	return ticks, wakes
 }
 

@@ -16,7 +16,10 @@ import (
 )
 
 var leastPrivilege = map[string]uintptr{
-	"CAP_BPF": unix.CAP_BPF, "CAP_PERFMON": unix.CAP_PERFMON, "CAP_SYS_PTRACE": unix.CAP_SYS_PTRACE, "CAP_DAC_READ_SEARCH": unix.CAP_DAC_READ_SEARCH,
+	"CAP_BPF":             unix.CAP_BPF,
+	"CAP_PERFMON":         unix.CAP_PERFMON,
+	"CAP_SYS_PTRACE":      unix.CAP_SYS_PTRACE,
+	"CAP_DAC_READ_SEARCH": unix.CAP_DAC_READ_SEARCH,
 }
 
 // as runs a command as a user who has the least privilege, but for one capability.
@@ -39,17 +42,16 @@ func othersScheduler(t *testing.T) *rig.Scheduler {
 func TestLeastPrivilegeIsEnough(t *testing.T) {
 	a, s := rig.StartAgent(t, as(rig.AgentCommand(), "")), othersScheduler(t)
 	a.AwaitTarget(s.PID(), "tracing")
-	rig.Until(t, "a diagnosis", func() bool {
-		s.Ask(fmt.Sprint("busy-predicate ", rig.Paced(300*time.Millisecond)))
-		return strings.Contains(a.Get("/api/v1/cycles"), "main.compute")
-	})
+	s.Ask(fmt.Sprint("busy-predicate ", rig.Paced(time.Second)))
+	rig.Until(t, "its diagnosis", func() bool { return strings.Contains(a.Get("/api/v1/cycles"), "main.compute") })
 	doctor := rig.Probe{Process: rig.Start(t, as(exec.Command(rig.Bin("probe"), "doctor"), ""))}
 	doctor.Succeed()
 	lines := slices.Collect(strings.Lines(doctor.Stdout.String()))
 	if rig.Emulated() {
 		lines = slices.DeleteFunc(lines, regexp.MustCompile(`^warning +cost of a hit|as under emulation`).MatchString)
 	}
-	if slices.ContainsFunc(lines, func(line string) bool { return !strings.HasPrefix(line, "ok ") }) || !strings.Contains(lines[len(lines)-1], "came out right") {
+	notOK := func(line string) bool { return !strings.HasPrefix(line, "ok ") }
+	if slices.ContainsFunc(lines, notOK) || !strings.Contains(lines[len(lines)-1], "came out right") {
 		t.Errorf("doctor says:\n%s", &doctor.Stdout)
 	}
 }
@@ -59,8 +61,14 @@ func TestMissingCapabilityIsNamed(t *testing.T) {
 	for name := range leastPrivilege {
 		for _, args := range [][]string{{"doctor", "--pid", pid}, {"trace", "--pid", pid, "--duration", "100ms"}} {
 			p := rig.Start(t, as(exec.Command(rig.Bin("probe"), args...), name))
-			code, want := p.Wait(), map[bool]int{true: 0, false: 1}[name == "CAP_DAC_READ_SEARCH"] // which only stacks need
-			if said := p.Stdout.String() + p.Stderr.String(); code != want || strings.Count(said, "lacks CAP") != strings.Count(said, "lacks "+name+":") || !strings.Contains(said, "lacks CAP") {
+			want := 1
+			if name == "CAP_DAC_READ_SEARCH" { // which only stacks need
+				want = 0
+			}
+			code := p.Wait()
+			said := p.Stdout.String() + p.Stderr.String()
+			named := strings.Count(said, "lacks "+name+":")
+			if code != want || named == 0 || strings.Count(said, "lacks CAP") != named {
 				t.Errorf("without %s, %s exited with %d:\n%s", name, args[0], code, said)
 			}
 		}

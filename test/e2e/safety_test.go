@@ -48,7 +48,8 @@ func TestSchedulerOutlivesProbe(t *testing.T) {
 			p.Signal(signal)
 			p.Wait()
 			// The kernel releases a dead process's links in the background.
-			rig.Until(t, fmt.Sprintf("the code to equal the file after %v", signal), func() bool { return breakpoints(t, s.PID()) == 0 })
+			what := fmt.Sprint("the code to equal the file after ", signal)
+			rig.Until(t, what, func() bool { return breakpoints(t, s.PID()) == 0 })
 			before := s.Do("counts")
 			rig.Until(t, "more placements", func() bool { return s.Do("counts").Since(before).Allocations > 100 })
 		}

@@ -14,11 +14,14 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// How much of a stall is explained, and how often, is for the benchmark to say.
 func TestEachCauseIsNamed(t *testing.T) {
 	for _, s := range rig.Stalls {
 		t.Run(s.Command, func(t *testing.T) {
-			s.Expect(t, map[bool]string{true: "stalls", false: "yunikorn-stripped"}[s.Load == ""])
+			program := "stalls"
+			if s.Load != "" {
+				program = "yunikorn-stripped"
+			}
+			s.Expect(t, program)
 		})
 	}
 }
@@ -35,6 +38,20 @@ func functions(trace cycle.Trace) (names []string) {
 	return names
 }
 
+func describeStack(stack cycle.Stack) (line string) {
+	if stack.Worker {
+		line = "worker:"
+	}
+	for _, f := range stack.Frames {
+		line += " " + f.Function
+		if f.Inlined {
+			line += "(inlined)"
+		}
+		line += "@" + f.Place()
+	}
+	return line
+}
+
 func TestStacksHaveTheirSource(t *testing.T) {
 	s := startStalls(t)
 	length := rig.Paced(400 * time.Millisecond)
@@ -45,11 +62,7 @@ func TestStacksHaveTheirSource(t *testing.T) {
 	var all []string
 	for _, c := range p.Stop().Cycles {
 		for _, stack := range c.Stacks {
-			line := map[bool]string{true: "worker:"}[stack.Worker]
-			for _, f := range stack.Frames {
-				line += " " + f.Function + map[bool]string{true: "(inlined)"}[f.Inlined] + "@" + f.Place()
-			}
-			all = append(all, line)
+			all = append(all, describeStack(stack))
 		}
 	}
 	for _, want := range []string{
@@ -65,9 +78,12 @@ func TestStacksHaveTheirSource(t *testing.T) {
 
 func TestEveryFrameCouldHaveBeenThere(t *testing.T) {
 	callers := map[string][]string{
-		"red": {"blue", "growAndShrink"}, "green": {"red"}, "blue": {"green"}, "cyan": {"yellow", "growAndShrink"}, "magenta": {"cyan"}, "yellow": {"magenta"},
-		"bottom": {"red", "green", "blue", "cyan", "magenta", "yellow"}, "growAndShrink": {"cycle"}, "cycle": {"loop"},
+		"red": {"blue", "growAndShrink"}, "green": {"red"}, "blue": {"green"},
+		"cyan": {"yellow", "growAndShrink"}, "magenta": {"cyan"}, "yellow": {"magenta"},
+		"bottom":        {"red", "green", "blue", "cyan", "magenta", "yellow"},
+		"growAndShrink": {"cycle"}, "cycle": {"loop"},
 	}
+	isOther := func(name string) bool { return callers[name] == nil && name != "loop" }
 	s := startStalls(t)
 	p := rig.Trace(t, s.PID(), rig.StallsProfile, "--budget", "off")
 	for range 40 {
@@ -76,7 +92,7 @@ func TestEveryFrameCouldHaveBeenThere(t *testing.T) {
 	deep := map[cycle.Cause]int{}
 	for _, c := range p.Stop().Cycles {
 		for _, stack := range c.Stacks {
-			names := slices.DeleteFunc(functions(stack.Trace), func(name string) bool { return callers[name] == nil && name != "loop" })
+			names := slices.DeleteFunc(functions(stack.Trace), isOther)
 			for i := 0; i+1 < len(names); i++ {
 				if !slices.Contains(callers[names[i]], names[i+1]) {
 					t.Fatalf("%s cannot have called %s: %q", names[i+1], names[i], functions(stack.Trace))
@@ -111,25 +127,41 @@ func TestStuckCycleIsReportedAgainAndAgain(t *testing.T) {
 	r := p.Stop()
 
 	for i, stuck := range r.Stuck {
-		if open := stuck.Root.Children; stuck.Number == nil || stuck.Age < time.Second<<i || len(open) != 1 || open[0].Phase != "notify" || open[0].Ended != cycle.StillOpen ||
-			stuck.Stack == nil || !strings.HasSuffix(stuck.Stack.Function, "notifyRMNewAllocation") || !strings.Contains(stuck.Verdict, "waiting on a channel") {
-			t.Errorf("report %d is %+v", i, stuck)
+		if stuck.Number == nil || stuck.Age < time.Second<<i {
+			t.Errorf("report %d has the number %v and the age %v", i, stuck.Number, stuck.Age)
+		}
+		open := stuck.Root.Children
+		if len(open) != 1 || open[0].Phase != "notify" || open[0].Ended != cycle.StillOpen {
+			t.Errorf("report %d has the spans %s", i, rig.Describe(stuck.Root))
+		}
+		if stuck.Stack == nil || !strings.HasSuffix(stuck.Stack.Function, "notifyRMNewAllocation") {
+			t.Errorf("report %d has the stack %+v", i, stuck.Stack)
+		}
+		if !strings.Contains(stuck.Verdict, "waiting on a channel") {
+			t.Errorf("report %d has the verdict %q", i, stuck.Verdict)
 		}
 	}
 	sent := 0
 	for _, span := range collector.spans() {
-		if a := span.Attributes(); attribute(a, "stuck") == "true" && cycle.TraceID(span.TraceID()) == r.Stuck[0].TraceID &&
-			strings.Contains(attribute(a, "code.stacktrace"), "notifyRMNewAllocation") && attribute(a, "verdict") != "" {
+		a := span.Attributes()
+		if attribute(a, "stuck") != "true" || cycle.TraceID(span.TraceID()) != r.Stuck[0].TraceID {
+			continue
+		}
+		if strings.Contains(attribute(a, "code.stacktrace"), "notifyRMNewAllocation") && attribute(a, "verdict") != "" {
 			sent++
 		}
 	}
-	if totals, _ := collector.totals(t); sent != len(r.Stuck) || totals["schedprobe.cycle.open.age"] < 4 {
-		t.Errorf("%d reports of %d arrived, and the gauge is at %d s", sent, len(r.Stuck), totals["schedprobe.cycle.open.age"])
+	totals, _ := collector.totals(t)
+	if age := totals["schedprobe.cycle.open.age"]; sent != len(r.Stuck) || age < 4 {
+		t.Errorf("%d reports of %d arrived, and the gauge is at %d s", sent, len(r.Stuck), age)
 	}
 }
 
 func TestCycleThatHungBeforeTheAttach(t *testing.T) {
-	for stall, function := range map[string]string{"slow-manager": "ClusterContext.notifyRMNewAllocation", "busy-predicate": "main.compute"} {
+	for stall, function := range map[string]string{
+		"slow-manager":   "ClusterContext.notifyRMNewAllocation",
+		"busy-predicate": "main.compute",
+	} {
 		t.Run(stall, func(t *testing.T) {
 			s := rig.StartScheduler(t, exec.Command(rig.Bin("yunikorn-stripped"), "--load", "steady"))
 			s.Ask(stall + " 1h")
@@ -155,7 +187,8 @@ func TestCycleThatBeganBeforeTheAttachEnds(t *testing.T) {
 	s.Do("pause")
 	p.Await(&p.Stderr, "no cycle for")
 	own := s.Run(3, 0)
-	if r := p.Stop(); r.Stuck[0].Number != nil || r.Summary.Cycles < own.Cycles {
+	r := p.Stop()
+	if r.Stuck[0].Number != nil || r.Summary.Cycles < own.Cycles {
 		t.Errorf("%d cycles of %d were seen after %+v", r.Summary.Cycles, own.Cycles, r.Stuck[0])
 	}
 }
@@ -186,7 +219,8 @@ func TestSilenceIsExplained(t *testing.T) {
 			after.Await(&after.Stderr, want)
 			s.Suspend(syscall.SIGSTOP)
 			before.Await(&before.Stderr, "the scheduler is stopped")
-			if r := after.Stop(); len(r.Stuck) > 0 || r.Summary.Silence == "" {
+			r := after.Stop()
+			if len(r.Stuck) > 0 || r.Summary.Silence == "" {
 				t.Error("the silence is not in the summary, or was taken for a stuck cycle")
 			}
 		})
@@ -200,7 +234,8 @@ func TestFastCyclesAreNotSampled(t *testing.T) {
 	s := startStalls(t)
 	p := rig.Trace(t, s.PID(), rig.StallsProfile, "--slow", "1h")
 	time.Sleep(time.Second)
-	if c := p.Stop().Summary.Cost; c.Hits == 0 || c.Overhead-time.Duration(c.Hits)*c.HitCost > time.Millisecond {
+	c := p.Stop().Summary.Cost
+	if c.Hits == 0 || c.Overhead-time.Duration(c.Hits)*c.HitCost > time.Millisecond {
 		t.Errorf("more than the root's hits was spent: %+v", c)
 	}
 }

@@ -1,20 +1,24 @@
 package rig
 
 import (
+	"encoding/json"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// A Stall is one that a scheduler can be told to have, and what it must be blamed on.
+// A Stall is a delay that a scheduler can be told to have, with the right diagnosis of it.
 type Stall struct {
 	// Load is that of the YuniKorn example; empty for the fixture.
-	Load, Command   string
-	Cause           cycle.Cause
+	Load, Command string
+	Cause         cycle.Cause
+	// Function must be blamed, and Waker, if set, named as the one that ends the wait.
 	Function, Waker string
 }
 
@@ -45,7 +49,8 @@ func (s Stall) Plant(t T, program string, times int) []*cycle.Cycle {
 	t.Helper()
 	cmd, flags := exec.Command(Bin(program)), []string{StallsProfile}
 	if s.Load != "" {
-		cmd.Args, flags = append(cmd.Args, "--load", s.Load), nil
+		cmd.Args = append(cmd.Args, "--load", s.Load)
+		flags = nil
 	}
 	length := Paced(300 * time.Millisecond)
 	if *emulated { // where the budget would not even afford the root
@@ -53,45 +58,106 @@ func (s Stall) Plant(t T, program string, times int) []*cycle.Cycle {
 	}
 	scheduler := StartScheduler(t, cmd)
 	defer scheduler.Kill()
-	p := Trace(t, scheduler.PID(), flags...)
+	return s.PlantIn(scheduler, Trace(t, scheduler.PID(), flags...), length, times)
+}
+
+// PlantIn stalls a scheduler that is being traced, stops the probe, and returns the stalled cycles.
+func (s Stall) PlantIn(scheduler *Scheduler, p Probe, length time.Duration, times int) []*cycle.Cycle {
+	p.t.Helper()
 	for range times {
 		time.Sleep(250 * time.Millisecond) // of fast cycles
-		seen := strings.Count(p.Stdout.String(), `"verdict"`)
+		before := p.cyclesOfAtLeast(length)
 		scheduler.Ask(fmt.Sprint(s.Command, " ", length))
-		Until(t, "the slow cycle", func() bool { return strings.Count(p.Stdout.String(), `"verdict"`) > seen })
+		Until(p.t, "the slow cycle", func() bool { return p.cyclesOfAtLeast(length) > before })
 	}
-	time.Sleep(Paced(100 * time.Millisecond))
 	return slices.DeleteFunc(p.Stop().Cycles, func(c *cycle.Cycle) bool { return c.Duration < length })
 }
 
-// Share is how much of a cycle was put down to the right cause.
-func (s Stall) Share(c *cycle.Cycle) float64 { return float64(c.Causes[s.Cause]) / float64(c.Duration) }
+// cyclesOfAtLeast counts the slow cycles of some length that have been printed so far.
+func (p Probe) cyclesOfAtLeast(length time.Duration) (n int) {
+	for line := range strings.Lines(p.Stdout.String()) {
+		if !strings.Contains(line, `"type":"cycle"`) || !strings.Contains(line, `"verdict"`) {
+			continue
+		}
+		var c cycle.Cycle
+		if err := json.Unmarshal([]byte(line), &c); err == nil && c.Duration >= length {
+			n++
+		}
+	}
+	return n
+}
+
+// Share returns how much of the time of some cycles was put down to the right cause.
+func (s Stall) Share(cycles ...*cycle.Cycle) float64 {
+	var right, all time.Duration
+	for _, c := range cycles {
+		right += c.Causes[s.Cause]
+		all += c.Duration
+	}
+	return float64(right) / float64(all)
+}
 
 // Check says what is wrong with a cycle's diagnosis, if the cause must have some share.
 func (s Stall) Check(c *cycle.Cycle, share float64) error {
 	i := slices.IndexFunc(c.Stacks, func(stack cycle.Stack) bool { return stack.Cause == s.Cause })
-	switch {
-	case s.Share(c) < share || i < 0 || cycle.Brief(c.Stacks[i].Function) != s.Function || !strings.Contains(c.Verdict, s.Function):
-		return fmt.Errorf("%q: %v %v", c.Verdict, c.Causes, c.Hotspots)
-	case s.Waker != "" && Multi() && (c.Stacks[i].WokenBy == nil || c.Stacks[i].WokenBy.Function != s.Waker):
-		return fmt.Errorf("%q: it was woken by %+v", c.Verdict, c.Stacks[i].WokenBy)
-	default:
+	if s.Share(c) < share || i < 0 {
+		return fmt.Errorf("%q: %v", c.Verdict, c.Causes)
+	}
+	leading := c.Stacks[i]
+	if cycle.Brief(leading.Function) != s.Function || !strings.Contains(c.Verdict, s.Function) {
+		return fmt.Errorf("%q: %v", c.Verdict, c.Hotspots)
+	}
+	if s.Waker == "" || !Multi() {
 		return nil
+	}
+	if leading.WokenBy == nil || leading.WokenBy.Function != s.Waker {
+		return fmt.Errorf("%q: it was woken by %+v", c.Verdict, leading.WokenBy)
+	}
+	return nil
+}
+
+// documentedShare is the least that docs/performance.md gives the cause.
+func (s Stall) documentedShare() float64 {
+	if s.Cause == cycle.GC {
+		return 0.68
+	}
+	return 0.8
+}
+
+// Expect plants the stall a few times. The cause must have its documented share of all
+// of those cycles together, and each of them must name the function and the waker.
+func (s Stall) Expect(t T, program string) {
+	t.Helper()
+	defer Prioritize(t)()
+	times := Effort(3, 8)
+	cycles := s.Plant(t, program, times)
+	if len(cycles) != times {
+		t.Fatal(fmt.Sprintf("%d cycles were slow, want %d", len(cycles), times))
+	}
+	var causes []map[cycle.Cause]time.Duration
+	for _, c := range cycles {
+		Must(t, s.Check(c, 0))
+		causes = append(causes, c.Causes)
+	}
+	if got, want := s.Share(cycles...), s.documentedShare(); got < want {
+		t.Fatal(fmt.Sprintf("%s has %.0f%%, want at least %.0f%%: %v", s.Cause, 100*got, 100*want, causes))
 	}
 }
 
-// Expect fails unless the stall is diagnosed rightly, in one of a few tries on a busy machine.
-func (s Stall) Expect(t T, program string) {
+// Prioritize gives the highest priority to the processes that this goroutine starts, until
+// restore is called. Other work on the machine would else add real waits for a CPU to a stall.
+func Prioritize(t T) (restore func()) {
 	t.Helper()
-	var wrong []error
-	for range 4 {
-		for _, c := range s.Plant(t, program, 1) {
-			if wrong = append(wrong, s.Check(c, 0.5)); wrong[len(wrong)-1] == nil {
-				return
-			}
-		}
+	// Niceness belongs to a thread, and a child inherits that of the thread that starts it.
+	runtime.LockOSThread()
+	thread := syscall.Gettid()
+	priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, thread) // which is 20 less the niceness
+	Must(t, err)
+	Must(t, syscall.Setpriority(syscall.PRIO_PROCESS, thread, -20))
+	return func() {
+		Must(t, syscall.Setpriority(syscall.PRIO_PROCESS, thread, 20-priority))
+		runtime.UnlockOSThread()
 	}
-	t.Fatal(fmt.Sprint("it was never diagnosed: ", wrong))
 }
 
 // ExpectHang attaches to a scheduler that hangs in a cycle, and fails unless a function is blamed.
@@ -100,7 +166,8 @@ func ExpectHang(t T, s *Scheduler, function string, flags ...string) {
 	time.Sleep(Paced(300 * time.Millisecond))
 	p := Trace(t, s.PID(), append(flags, "--stuck", "1s")...)
 	p.Await(&p.Stdout, `"type":"stuck"`)
-	if stuck := p.Stop().Stuck[0]; stuck.Number != nil || stuck.Stack == nil || cycle.Brief(stuck.Stack.Function) != function {
+	stuck := p.Stop().Stuck[0]
+	if stuck.Number != nil || stuck.Stack == nil || cycle.Brief(stuck.Stack.Function) != function {
 		t.Fatal(fmt.Sprintf("the report is %+v, at %+v", stuck, stuck.Stack))
 	}
 }

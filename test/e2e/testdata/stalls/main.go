@@ -38,7 +38,8 @@ func loop(orders <-chan order, done chan<- struct{}) {
 		default:
 			time.Sleep(100 * time.Microsecond)
 		}
-		if cycle(o); o.between {
+		cycle(o)
+		if o.between {
 			o.stall(o.length)
 		}
 		if o.stall != nil {
@@ -51,15 +52,18 @@ func main() {
 	orders, done := make(chan order), make(chan struct{}, 1)
 	go loop(orders, done)
 	fmt.Println("{}")
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); fmt.Println("{}") {
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Scan() {
 		words := strings.Fields(lines.Text())
 		o := order{between: strings.Contains(lines.Text(), "between"), stall: stalls[words[0]]}
 		o.length, _ = time.ParseDuration(words[1])
 		if prepare := preparations[words[0]]; prepare != nil {
 			prepare()
 		}
-		if orders <- o; !strings.Contains(lines.Text(), "hang") {
+		orders <- o
+		if !strings.Contains(lines.Text(), "hang") {
 			<-done
 		}
+		fmt.Println("{}")
 	}
 }

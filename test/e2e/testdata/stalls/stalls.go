@@ -12,9 +12,20 @@ import (
 )
 
 var stalls = map[string]func(time.Duration){
-	"lock": takeLock, "channel": awaitAnswer, "busy": busyPredicate, "copy": copyBuffers, "extender": callExtender, "pipe": readPipe, "sleep": backOff,
-	"collect": forceCollection, "assist": allocate, "starved": starved, "crowded": crowded, "workers": fanOut, "growth": growAndShrink,
-	"kernel": stayInKernel,
+	"lock":     takeLock,
+	"channel":  awaitAnswer,
+	"busy":     busyPredicate,
+	"copy":     copyBuffers,
+	"extender": callExtender,
+	"pipe":     readPipe,
+	"sleep":    backOff,
+	"collect":  forceCollection,
+	"assist":   allocate,
+	"starved":  starved,
+	"crowded":  crowded,
+	"workers":  fanOut,
+	"growth":   growAndShrink,
+	"kernel":   stayInKernel,
 }
 
 // preparations run before the cycle.
@@ -176,11 +187,13 @@ func starved(d time.Duration) {
 		}
 	}()
 	defer pin()()
-	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), 15)
+	priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, syscall.Gettid())
+	niceness := 20 - priority
+	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness+15)
 	for time.Now().Before(end) {
 		sink++
 	}
-	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), 0)
+	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness)
 }
 
 // crowded waits its turn among many goroutines.
@@ -240,7 +253,8 @@ func growAndShrink(d time.Duration) {
 }
 
 func descend(next func(depth, turn int), depth, turn int, pad []byte) {
-	if pad[depth] = 1; depth > 0 {
+	pad[depth] = 1
+	if depth > 0 {
 		next(depth-1, turn)
 	} else {
 		bottom(turn)

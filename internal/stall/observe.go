@@ -1,0 +1,119 @@
+package stall
+
+import (
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// An observation is what a goroutine was doing at one moment.
+type observation struct {
+	state
+	cause      cycle.Cause
+	waitReason string
+	worker     bool
+	// stack is that of a goroutine on no CPU, if it could be read. Its functions are
+	// split at the root.
+	stack        stack
+	inner, outer []string
+	inCycle      bool
+	// threadID is the target's own id for the thread that the goroutine is on, or 0 if
+	// there is none or it could not be read.
+	threadID int
+	thread   threadReading
+}
+
+// owns reports whether a sample was taken on this goroutine's stack.
+func (o *observation) owns(sample stack) bool { return o.low <= sample.top && sample.top <= o.high }
+
+// observe reads a goroutine. Of one that is on a thread, it tells only the state.
+func (s *Sampler) observe(g Goroutine) (o observation, alive bool) {
+	for range 3 { // it may move while it is read
+		o = observation{state: s.state(g.G), cause: cycle.Running}
+		alive = o.ID == g.ID && o.alive()
+		if !alive || o.onThread() {
+			return o, alive
+		}
+		if calls, ok := s.parkedStack(&o.state); ok {
+			o.stack = calls
+			o.inner, o.outer, o.inCycle = s.split(s.functions(calls.calls))
+			break
+		}
+	}
+	o.cause = s.classify(&o.state, o.inner)
+	o.waitReason = s.reason(&o.state)
+	return o, true
+}
+
+// A followedThread is one that a watched goroutine is on.
+type followedThread struct {
+	latest threadReading
+	// sampled is set if its stacks are being taken. Its times are read even if not.
+	sampled bool
+}
+
+// follow reads the thread of a goroutine that is on one, and starts to sample it.
+func (s *Sampler) follow(o *observation, now bpf.Ktime, period time.Duration) {
+	if !o.onThread() {
+		return
+	}
+	ownID := int(int32(s.word(o.m + uint64(s.Runtime.ThreadID))))
+	if o.m == 0 || ownID <= 0 {
+		return
+	}
+	reading, ok := s.readThread(ownID, now)
+	if !ok {
+		return
+	}
+	o.threadID, o.thread = ownID, reading
+	if s.followed[ownID] == nil {
+		err := s.Probes.Follow(reading.ID, period)
+		s.followed[ownID] = &followedThread{latest: reading, sampled: err == nil}
+		if err == nil {
+			s.setupCost += openHits * s.Hit
+		}
+	}
+	if reading.State != 'R' && s.state(o.G) == o.state {
+		o.cause = causeOfThreadState(reading.State)
+	}
+}
+
+// readThread reads a followed thread only once for each moment.
+func (s *Sampler) readThread(ownID int, now bpf.Ktime) (threadReading, bool) {
+	followed := s.followed[ownID]
+	if followed != nil && followed.latest.at == now {
+		return followed.latest, true
+	}
+	thread, err := s.Threads.Thread(ownID)
+	if err != nil {
+		return threadReading{}, false
+	}
+	reading := threadReading{Thread: thread, at: now, steal: s.Threads.Steal(thread.CPU)}
+	if followed != nil {
+		followed.latest = reading
+	}
+	return reading, true
+}
+
+// readAgain returns a new reading of an observation's thread, or the zero reading. Its
+// steal is that of the same CPU as before, so that the two can be compared.
+func (s *Sampler) readAgain(o *observation, now bpf.Ktime) threadReading {
+	if o.threadID == 0 {
+		return threadReading{}
+	}
+	reading, _ := s.readThread(o.threadID, now)
+	reading.steal = s.Threads.Steal(o.thread.CPU)
+	return reading
+}
+
+// releaseThreadsExcept stops following the threads that none of some goroutines is on.
+func (s *Sampler) releaseThreadsExcept(keep []observation) {
+	for ownID, thread := range s.followed {
+		if !slices.ContainsFunc(keep, func(o observation) bool { return o.threadID == ownID }) {
+			s.Probes.Release(thread.latest.ID)
+			delete(s.followed, ownID)
+		}
+	}
+}
