@@ -22,6 +22,8 @@ type Watch struct {
 	// itself, or its workers.
 	lookedAt bpf.Ktime
 	seen     []observation
+	// stayed sums the intervals in which a goroutine kept its thread.
+	stayed cpuTime
 	// unplacedWait is time without a CPU that has no stack yet. It goes to the next sample.
 	unplacedWait time.Duration
 	// leftCycle is set once the goroutine's stack has been seen outside any cycle.
@@ -111,13 +113,34 @@ func (w *Watch) account(until, now bpf.Ktime, samples [][]stack) {
 			w.credit(o, o.cause, o.stack, part)
 			continue
 		}
-		cpu, measured := measureCPU(o.thread, w.readAgain(o, now), part)
+		cpu, measured := w.measure(o, now, part)
 		if !measured {
 			w.accountUnmeasured(o, samples[i], part)
 			continue
 		}
 		w.accountOnThread(o, samples[i], cpu)
 	}
+}
+
+// measure splits an interval that began with a goroutine on a thread.
+func (w *Watch) measure(o *observation, now bpf.Ktime, length time.Duration) (cpuTime, bool) {
+	after := w.readAgain(o, now)
+	cpu, ok := measureCPU(o.thread, after, length)
+	if !ok {
+		return cpuTime{}, false
+	}
+	current := w.state(o.G)
+	if after.Sleeps == o.thread.Sleeps && current.onThread() && current.m == o.m {
+		w.stayed.add(cpu)
+		return cpu, true
+	}
+	// The runtime has moved the goroutine. The thread that it left looks for other work and
+	// yields its CPU meanwhile, so only waits like those of the other intervals are believed.
+	if w.stayed.total > 0 {
+		usualShare := float64(w.stayed.running()) / float64(w.stayed.total)
+		cpu.ran = max(cpu.ran, scale(length, usualShare))
+	}
+	return cpu, true
 }
 
 // accountOnThread takes an interval in which a goroutine ran, or its thread waited for a CPU.

@@ -76,7 +76,7 @@ func TestThrottledCycleWaitsForACPU(t *testing.T) {
 			}
 			capCPU(t, s)
 			stall := rig.Stall{Command: "busy-predicate", Cause: cycle.CPUWait}
-			cycles := stall.PlantIn(s, p, rig.Paced(time.Second), 3)
+			cycles := stall.PlantIn(s, p, rig.Paced(time.Second), 3).Cycles
 
 			waiting := stall.Share(cycles...)
 			running := rig.Stall{Cause: cycle.Running}.Share(cycles...)

@@ -23,7 +23,7 @@ func causes() (all []measure) {
 func cause(b *bench, s rig.Stall) {
 	const runs = 20
 	right, shares := 0, []float64{}
-	for _, c := range s.Plant(b, stallBuilds[min(len(s.Load), 1)].Name, runs) {
+	for _, c := range s.Plant(b, stallBuilds[min(len(s.Load), 1)].Name, runs).Cycles {
 		if shares = append(shares, s.Share(c)); s.Check(c, 0.8) == nil {
 			right++
 		} else {

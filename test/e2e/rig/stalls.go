@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
@@ -43,9 +45,16 @@ var Stalls = []Stall{
 // StallsProfile is the flag that the fixture needs.
 var StallsProfile = "--profile=" + Source("test/e2e/testdata/stalls/profile.yaml")
 
+// Planted is what came of some stalls.
+type Planted struct {
+	Cycles []*cycle.Cycle
+	// Queued is how long the scheduler's threads waited for a CPU during them, by the kernel's count.
+	Queued time.Duration
+}
+
 // Plant stalls a scheduler for 300 ms so many times, under a probe with default
-// flags, and returns the cycles that it hit. program is a build of the one that it needs.
-func (s Stall) Plant(t T, program string, times int) []*cycle.Cycle {
+// flags. program is a build of the one that it needs.
+func (s Stall) Plant(t T, program string, times int) Planted {
 	t.Helper()
 	cmd, flags := exec.Command(Bin(program)), []string{StallsProfile}
 	if s.Load != "" {
@@ -61,16 +70,31 @@ func (s Stall) Plant(t T, program string, times int) []*cycle.Cycle {
 	return s.PlantIn(scheduler, Trace(t, scheduler.PID(), flags...), length, times)
 }
 
-// PlantIn stalls a scheduler that is being traced, stops the probe, and returns the stalled cycles.
-func (s Stall) PlantIn(scheduler *Scheduler, p Probe, length time.Duration, times int) []*cycle.Cycle {
+// PlantIn stalls a scheduler that is being traced, and then stops the probe.
+func (s Stall) PlantIn(scheduler *Scheduler, p Probe, length time.Duration, times int) (planted Planted) {
 	p.t.Helper()
 	for range times {
 		time.Sleep(250 * time.Millisecond) // of fast cycles
 		before := p.cyclesOfAtLeast(length)
+		queued := scheduler.queued()
 		scheduler.Ask(fmt.Sprint(s.Command, " ", length))
 		Until(p.t, "the slow cycle", func() bool { return p.cyclesOfAtLeast(length) > before })
+		planted.Queued += scheduler.queued() - queued
 	}
-	return slices.DeleteFunc(p.Stop().Cycles, func(c *cycle.Cycle) bool { return c.Duration < length })
+	planted.Cycles = slices.DeleteFunc(p.Stop().Cycles, func(c *cycle.Cycle) bool { return c.Duration < length })
+	return planted
+}
+
+// queued returns how long the process's threads have waited for a CPU so far.
+func (p *Process) queued() (total time.Duration) {
+	p.t.Helper()
+	threads, err := procfs.AllThreads(p.PID())
+	p.mustRun(err)
+	for _, thread := range threads {
+		times, _ := thread.Schedstat() // zero if it has just ended
+		total += time.Duration(times.WaitingNanoseconds)
+	}
+	return total
 }
 
 // cyclesOfAtLeast counts the slow cycles of some length that have been printed so far.
@@ -124,24 +148,56 @@ func (s Stall) documentedShare() float64 {
 	return 0.8
 }
 
-// Expect plants the stall a few times. The cause must have its documented share of all
-// of those cycles together, and each of them must name the function and the waker.
+// Expect plants the stall a few times, and checks all of those cycles.
 func (s Stall) Expect(t T, program string) {
 	t.Helper()
 	defer Prioritize(t)()
 	times := Effort(3, 8)
-	cycles := s.Plant(t, program, times)
-	if len(cycles) != times {
-		t.Fatal(fmt.Sprintf("%d cycles were slow, want %d", len(cycles), times))
+	planted := s.Plant(t, program, times)
+	if len(planted.Cycles) != times {
+		t.Fatal(fmt.Sprintf("%d cycles were slow, want %d", len(planted.Cycles), times))
 	}
-	var causes []map[cycle.Cause]time.Duration
+	Must(t, s.checkNames(planted.Cycles))
+	Must(t, s.checkShare(planted))
+}
+
+// checkNames wants each cycle to name the function and the waker. A thread that gets
+// almost no CPU may give no sample, so fewer than half of such cycles may have no stack.
+func (s Stall) checkNames(cycles []*cycle.Cycle) error {
+	unsampled := 0
 	for _, c := range cycles {
-		Must(t, s.Check(c, 0))
-		causes = append(causes, c.Causes)
+		if s.Cause == cycle.CPUWait && len(c.Stacks) == 0 {
+			unsampled++
+		} else if err := s.Check(c, 0); err != nil {
+			return err
+		}
 	}
-	if got, want := s.Share(cycles...), s.documentedShare(); got < want {
-		t.Fatal(fmt.Sprintf("%s has %.0f%%, want at least %.0f%%: %v", s.Cause, 100*got, 100*want, causes))
+	if 2*unsampled >= len(cycles) {
+		return fmt.Errorf("%d cycles of %d have no stack", unsampled, len(cycles))
 	}
+	return nil
+}
+
+// checkShare wants the cause to have its documented share of the cycles together. Time in
+// which the machine really kept the scheduler waiting is rightly cpuWait, and is left out.
+func (s Stall) checkShare(planted Planted) error {
+	var length time.Duration
+	causes := map[cycle.Cause]time.Duration{}
+	for _, c := range planted.Cycles {
+		length += c.Duration
+		for cause, d := range c.Causes {
+			causes[cause] += d
+		}
+	}
+	if s.Cause != cycle.CPUWait {
+		length -= min(causes[cycle.CPUWait], planted.Queued)
+	}
+	got, want := float64(causes[s.Cause])/float64(length), s.documentedShare()
+	if got < want {
+		const text = "%s has %.0f%%, want at least %.0f%%: %v, and the threads were queued for %v"
+		return fmt.Errorf(text, s.Cause, 100*got, 100*want, causes, planted.Queued)
+	}
+	return nil
 }
 
 // Prioritize gives the highest priority to the processes that this goroutine starts, until
