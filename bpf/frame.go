@@ -25,7 +25,8 @@ func CheckFrames(verifierLog string) error {
 	}
 	for depth := range strings.SplitSeq(m[1], "+") {
 		if n, err := strconv.Atoi(depth); err != nil || n > MaxFrame {
-			return fmt.Errorf("it has a stack frame of %s bytes, and more than %d can crash the kernel", depth, MaxFrame)
+			const text = "it has a stack frame of %s bytes, and more than %d can crash the kernel"
+			return fmt.Errorf(text, depth, MaxFrame)
 		}
 	}
 	return nil

@@ -42,8 +42,11 @@ func (w *Watch) awaitWaker(now bpf.Ktime) {
 		return
 	}
 	if o.G == w.waker.g {
-		w.waker.wait = w.entry(o, o.cause, o.stack)
-		w.waker.seenBy = w.Now()
+		// A wait that is known keeps its earlier time, since it may end during this very look.
+		if wait := w.entry(o, o.cause, o.stack); wait != w.waker.wait {
+			w.waker.wait = wait
+			w.waker.seenBy = w.Now()
+		}
 		return
 	}
 	if w.waker.g != 0 { // the budget allows one g for each cycle

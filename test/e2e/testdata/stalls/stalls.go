@@ -241,7 +241,8 @@ func scoreNodes(d time.Duration) {
 //go:noinline
 func growAndShrink(d time.Duration) {
 	for turn, start := 0, time.Now(); time.Since(start) < d; turn++ {
-		if depth := turn * 7 % 60; turn%2 == 0 {
+		depth := turn * 7 % 60
+		if turn%2 == 0 {
 			red(depth, turn/2)
 		} else {
 			cyan(depth, turn/2)
