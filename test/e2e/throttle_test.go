@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,8 +80,12 @@ func TestThrottledCycleWaitsForACPU(t *testing.T) {
 			waiting := stall.Share(cycles...)
 			running := rig.Stall{Cause: cycle.Running}.Share(cycles...)
 			t.Logf("cpuWait has %.1f%%, and running %.1f%%", 100*waiting, 100*running)
-			if waiting < 0.8 || math.Abs(running-0.1) > 0.03 {
-				t.Error("want at least 80% cpuWait, and 7% to 13% running")
+			if waiting < 0.8 {
+				t.Error("want at least 80% cpuWait")
+			}
+			// The cap is for all of the process's threads, so the cycle's own gets less.
+			if running < 0.03 || running > 0.12 {
+				t.Error("want 3% to 12% running")
 			}
 		})
 	}
