@@ -148,7 +148,8 @@ func (s Stall) documentedShare() float64 {
 	return 0.8
 }
 
-// Expect plants the stall a few times, and checks all of those cycles.
+// Expect plants the stall a few times, and checks all of those cycles. Each must name
+// the function and the waker.
 func (s Stall) Expect(t T, program string) {
 	t.Helper()
 	defer Prioritize(t)()
@@ -157,29 +158,14 @@ func (s Stall) Expect(t T, program string) {
 	if len(planted.Cycles) != times {
 		t.Fatal(fmt.Sprintf("%d cycles were slow, want %d", len(planted.Cycles), times))
 	}
-	Must(t, s.checkNames(planted.Cycles))
+	for _, c := range planted.Cycles {
+		Must(t, s.Check(c, 0))
+	}
 	Must(t, s.checkShare(planted))
 }
 
-// checkNames wants each cycle to name the function and the waker. A thread that gets
-// almost no CPU may give no sample, so fewer than half of such cycles may have no stack.
-func (s Stall) checkNames(cycles []*cycle.Cycle) error {
-	unsampled := 0
-	for _, c := range cycles {
-		if s.Cause == cycle.CPUWait && len(c.Stacks) == 0 {
-			unsampled++
-		} else if err := s.Check(c, 0); err != nil {
-			return err
-		}
-	}
-	if 2*unsampled >= len(cycles) {
-		return fmt.Errorf("%d cycles of %d have no stack", unsampled, len(cycles))
-	}
-	return nil
-}
-
 // checkShare wants the cause to have its documented share of the cycles together. Time in
-// which the machine really kept the scheduler waiting is rightly cpuWait, and is left out.
+// which the machine really kept the scheduler waiting is rightly cpuWait, so it counts too.
 func (s Stall) checkShare(planted Planted) error {
 	var length time.Duration
 	causes := map[cycle.Cause]time.Duration{}
@@ -189,10 +175,11 @@ func (s Stall) checkShare(planted Planted) error {
 			causes[cause] += d
 		}
 	}
+	right := causes[s.Cause]
 	if s.Cause != cycle.CPUWait {
-		length -= min(causes[cycle.CPUWait], planted.Queued)
+		right += min(causes[cycle.CPUWait], planted.Queued)
 	}
-	got, want := float64(causes[s.Cause])/float64(length), s.documentedShare()
+	got, want := float64(right)/float64(length), s.documentedShare()
 	if got < want {
 		const text = "%s has %.0f%%, want at least %.0f%%: %v, and the threads were queued for %v"
 		return fmt.Errorf(text, s.Cause, 100*got, 100*want, causes, planted.Queued)

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -175,23 +176,36 @@ func pin() (undo func()) {
 	}
 }
 
-// starved shares its CPU with a thread that the kernel much prefers.
+func threadCPUTime() time.Duration {
+	const threadClock = 3
+	var now syscall.Timespec
+	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, threadClock, uintptr(unsafe.Pointer(&now)), 0)
+	return time.Duration(now.Nano())
+}
+
+// starved gets a fifteenth of its CPU, since the kernel much prefers another thread. It has a
+// fixed amount of work to do, so that it runs long enough to be sampled on a busy machine too.
 //
 //go:noinline
 func starved(d time.Duration) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	end := time.Now().Add(d)
+	var done atomic.Bool
+	defer done.Store(true)
 	go func() {
 		defer pin()()
-		for time.Now().Before(end) {
+		for !done.Load() {
 		}
 	}()
 	defer pin()()
 	priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, syscall.Gettid())
 	niceness := 20 - priority
-	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness+15)
-	for time.Now().Before(end) {
-		sink++
+	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness+12)
+	enough := threadCPUTime() + d/10
+	for time.Now().Before(end) || threadCPUTime() < enough {
+		for i := 0; i < 100_000; i++ {
+			sink++
+		}
 	}
 	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness)
 }
