@@ -17,12 +17,28 @@ linters:
     # docs/architecture.md gives each its job.
     depguard:
       rules:
+        diag:
+          files: ["**/internal/diag/*.go", "!$test"]
+          list-mode: lax
+          deny: &own [{pkg: github.com/schedprobe/schedprobe/, desc: see the packages in docs/architecture.md}]
         cycle:
           files: ["**/internal/cycle/*.go", "!$test"]
           list-mode: lax
-          deny: &own [{pkg: github.com/schedprobe/schedprobe/, desc: see the layout in docs/architecture.md}]
+          deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/diag$
+        words:
+          files: ["**/internal/view/words/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        bpf:
+          files: ["**/bpf/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
         insn:
           files: ["**/internal/insn/*.go", "!$test"]
           list-mode: lax
@@ -48,107 +64,10 @@ linters:
           allow:
             - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/bpf$
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
-            - github.com/schedprobe/schedprobe/bpf$
-        privilege:
-          files: ["**/internal/privilege/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-        target:
-          files: ["**/internal/target/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/privilege$
-            - github.com/schedprobe/schedprobe/internal/diag$
-        bpf:
-          files: ["**/bpf/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-        budget:
-          files: ["**/internal/budget/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-        tracer:
-          files: ["**/internal/tracer/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/insn$
-            - github.com/schedprobe/schedprobe/internal/gobin$
-            - github.com/schedprobe/schedprobe/internal/plan$
-            - github.com/schedprobe/schedprobe/internal/privilege$
-            - github.com/schedprobe/schedprobe/bpf$
-            - github.com/schedprobe/schedprobe/internal/diag$
-        decode:
-          files: ["**/internal/decode/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/profile$
-            - github.com/schedprobe/schedprobe/internal/plan$
-            - github.com/schedprobe/schedprobe/bpf$
-        stall:
-          files: ["**/internal/stall/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/insn$
-            - github.com/schedprobe/schedprobe/internal/gobin$
-            - github.com/schedprobe/schedprobe/internal/target$
-            - github.com/schedprobe/schedprobe/bpf$
-        analyze:
-          files: ["**/internal/analyze/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-        record:
-          files: ["**/internal/record/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/diag$
-        export:
-          files: ["**/internal/export/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/diag$
-            - github.com/schedprobe/schedprobe/internal/analyze$
-            - github.com/schedprobe/schedprobe/internal/record$
-            - github.com/schedprobe/schedprobe/internal/view$
-        otlp:
-          files: ["**/internal/export/otlp/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/diag$
-        prometheus:
-          files: ["**/internal/export/prometheus/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/export/otlp$
-        view:
-          files: ["**/internal/view/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/analyze$
         inspect:
           files: ["**/internal/inspect/*.go", "!$test"]
           list-mode: lax
@@ -160,53 +79,180 @@ linters:
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
-        queue:
-          files: ["**/internal/queue/*.go", "!$test"]
+        privilege:
+          files: ["**/internal/privilege/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+        target:
+          files: ["**/internal/target/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/privilege$
+        tracer:
+          files: ["**/internal/tracer/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/insn$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/internal/privilege$
+        stall:
+          files: ["**/internal/stall/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/insn$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/target$
+        budget:
+          files: ["**/internal/budget/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        estimate:
+          files: ["**/internal/estimate/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        decode:
+          files: ["**/internal/decode/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/internal/plan$
+        interpret:
+          files: ["**/internal/interpret/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/view/words$
+            - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/internal/estimate$
+            - github.com/schedprobe/schedprobe/internal/decode$
+        totals:
+          files: ["**/internal/totals/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/estimate$
+        keep:
+          files: ["**/internal/keep/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
         session:
           files: ["**/internal/session/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/view/words$
+            - github.com/schedprobe/schedprobe/bpf$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
-            - github.com/schedprobe/schedprobe/bpf$
             - github.com/schedprobe/schedprobe/internal/budget$
             - github.com/schedprobe/schedprobe/internal/decode$
+            - github.com/schedprobe/schedprobe/internal/interpret$
+            - github.com/schedprobe/schedprobe/internal/totals$
+            - github.com/schedprobe/schedprobe/internal/keep$
+        analyze:
+          files: ["**/internal/analyze/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/estimate$
+            - github.com/schedprobe/schedprobe/internal/totals$
+        view:
+          files: ["**/internal/view/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/view/words$
             - github.com/schedprobe/schedprobe/internal/analyze$
+        record:
+          files: ["**/internal/record/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        export:
+          files: ["**/internal/export/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/view$
+            - github.com/schedprobe/schedprobe/internal/record$
+        otlp:
+          files: ["**/internal/export/otlp/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+        prometheus:
+          files: ["**/internal/export/prometheus/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/export/otlp$
+        queue:
+          files: ["**/internal/queue/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
         attach:
           files: ["**/internal/attach/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/view/words$
+            - github.com/schedprobe/schedprobe/bpf$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
             - github.com/schedprobe/schedprobe/internal/target$
-            - github.com/schedprobe/schedprobe/bpf$
-            - github.com/schedprobe/schedprobe/internal/budget$
             - github.com/schedprobe/schedprobe/internal/tracer$
             - github.com/schedprobe/schedprobe/internal/stall$
-            - github.com/schedprobe/schedprobe/internal/analyze$
-            - github.com/schedprobe/schedprobe/internal/view/words$
-            - github.com/schedprobe/schedprobe/internal/queue$
+            - github.com/schedprobe/schedprobe/internal/budget$
             - github.com/schedprobe/schedprobe/internal/session$
+            - github.com/schedprobe/schedprobe/internal/view$
             - github.com/schedprobe/schedprobe/internal/export/otlp$
+            - github.com/schedprobe/schedprobe/internal/queue$
         agent:
           files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/privilege$
             - github.com/schedprobe/schedprobe/internal/target$
@@ -217,24 +263,24 @@ linters:
           list-mode: lax
           deny: *own
           allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/view/words$
             - github.com/schedprobe/schedprobe/internal/privilege$
             - github.com/schedprobe/schedprobe/internal/target$
-            - github.com/schedprobe/schedprobe/internal/budget$
             - github.com/schedprobe/schedprobe/internal/tracer$
+            - github.com/schedprobe/schedprobe/internal/budget$
             - github.com/schedprobe/schedprobe/internal/attach$
         api:
           files: ["**/internal/api/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/analyze$
-            - github.com/schedprobe/schedprobe/internal/export$
-            - github.com/schedprobe/schedprobe/internal/view$
-            - github.com/schedprobe/schedprobe/internal/export/otlp$
             - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/keep$
+            - github.com/schedprobe/schedprobe/internal/view$
+            - github.com/schedprobe/schedprobe/internal/export$
+            - github.com/schedprobe/schedprobe/internal/export/otlp$
         kernel:
           files: ["**/internal/**", "!**/internal/tracer/**"]
           deny: [{pkg: github.com/cilium/ebpf, desc: only tracer talks to the kernel}]

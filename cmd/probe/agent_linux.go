@@ -17,7 +17,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/schedprobe/schedprobe/internal/agent"
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/api"
 	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -67,7 +66,7 @@ the --config file. A flag overrides a variable, and a variable the file.`,
 func (f *agentFlags) add(flags *pflag.FlagSet) {
 	flags.Var(word("FILE", &f.config), "config", "take flags from this YAML file")
 	f.live.add(flags)
-	addKeepFlags(flags, (*analyze.Rules)(&f.live.config.Keep))
+	addKeepFlags(flags, &f.live.config.Keep)
 	flags.Var(positive(&f.maxRate).withDefault(strconv.Itoa(f.maxRate)), "max-rate",
 		"keep at most this many cycles a second of each scheduler")
 	addOTLPFlags(flags, &f.otlp)
@@ -157,6 +156,7 @@ func (f *agentFlags) newFollower(log *slog.Logger, memory *api.Memory, metrics *
 	config.Sandbox = &attach.PlanSandbox{Command: sandboxCommand}
 	config.MaxRate = float64(f.maxRate)
 	config.NotifyStuck = true
+	config.Recent = 5 * time.Minute // The rankings cover the last 5 to 10 minutes.
 	printer := &sharedLines{stdout: results(), log: log}
 	return &agent.Follower{
 		Config: config,

@@ -28,7 +28,7 @@ func newDiff(stderr *notices) *cobra.Command {
 		Short: "Say what changed from one recording to another",
 		Long: `Say what changed from one recording to another, by level, phase and name: more
 calls or slower calls, per cycle and per placement. Record both with the same
-flags. Names are compared best if --spread is one of them.`,
+flags.`,
 		Example: `  probe diff before.jsonl.zst after.jsonl.zst
   probe diff before.jsonl.zst after.jsonl.zst --factor 1.2 --format json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -41,7 +41,8 @@ flags. Names are compared best if --spread is one of them.`,
 	flags := cmd.Flags()
 	flags.Var(&value{"N", fmt.Sprint(f.factor), func(text string) (err error) {
 		f.factor, err = strconv.ParseFloat(text, 64)
-		if inRange := f.factor > 1 && f.factor <= 1000; err != nil || !inRange {
+		inRange := f.factor > 1 && f.factor <= 1000
+		if err != nil || !inRange {
 			return errors.New("give a number above 1 and up to 1000, such as 1.2")
 		}
 		return nil
@@ -64,25 +65,36 @@ func (f *diffFlags) diff(before, after string) error {
 	return show(f.format, d, func(s view.Screen) string { return s.Diff(a, b, d) })
 }
 
-// longest returns the report of the attachment that has the most cycles.
-func (f *diffFlags) longest(path string) (*analyze.Report, error) {
-	var all []*analyze.Report
+// longest assesses the attachment of a recording that has the most cycles.
+func (f *diffFlags) longest(path string) (*analyze.Assessment, error) {
+	var reports []*analyze.Report
 	err := f.read(path, func(*cycle.Header) (cycle.Output, error) {
-		all = append(all, &analyze.Report{})
-		return all[len(all)-1], nil
+		report := &analyze.Report{}
+		reports = append(reports, report)
+		return report, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if all = slices.DeleteFunc(all, func(r *analyze.Report) bool { return !r.Comparable() }); len(all) == 0 {
-		return nil, fmt.Errorf("compare %s: it has no summary with a cycle in it\nrecord while the scheduler works, and end with Ctrl-C or --duration", path)
+	var all []*analyze.Assessment
+	for _, report := range reports {
+		if a := report.Assess(); a.Comparable() {
+			all = append(all, a)
+		}
 	}
-	r := slices.MaxFunc(all, func(a, b *analyze.Report) int { return cmp.Compare(a.Tally.Summary.Cycles, b.Tally.Summary.Cycles) })
+	if len(all) == 0 {
+		return nil, &diag.Error{
+			Step: "compare " + path, Cause: errors.New("it has no summary with a cycle in it"),
+			Fix: "record while the scheduler works, and end with Ctrl-C or --duration",
+		}
+	}
+	longest := slices.MaxFunc(all, func(a, b *analyze.Assessment) int {
+		return cmp.Compare(a.Summary.Cycles, b.Summary.Cycles)
+	})
 	if len(all) > 1 {
-		f.stderr.say(diag.Notice{
-			Text: fmt.Sprintf("%s holds %d attachments, and %s has the most cycles", path, len(all), r.Tally.Header.Target),
-			Fix:  "to compare another, give --target",
-		})
+		const format = "%s holds %d attachments, and %s has the most cycles"
+		text := fmt.Sprintf(format, path, len(all), longest.Header.Target)
+		f.stderr.say(diag.Notice{Text: text, Fix: "to compare another, give --target"})
 	}
-	return r, nil
+	return longest, nil
 }

@@ -6,12 +6,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export/otlp"
 )
 
-func addKeepFlags(flags *pflag.FlagSet, r *analyze.Rules) {
+func addKeepFlags(flags *pflag.FlagSet, r *cycle.Keep) {
 	flags.Var(duration(0, func(d time.Duration) { r.Slow = &d }), "slow", "keep the cycles that take longer than this")
 	flags.Var(&value{kind: "TAG=VALUE,...", set: func(text string) error {
 		m, err := cycle.ParseMatch(text)
@@ -19,7 +18,7 @@ func addKeepFlags(flags *pflag.FlagSet, r *analyze.Rules) {
 		return err
 	}}, "match", "keep the cycles in which one span has all these tags; repeatable")
 	flags.Var(share(&r.Sample), "sample", "keep this share of all cycles, at random")
-	flags.BoolVar(&r.Spread, "spread", false, "keep a few cycles a second of every length, so that a report covers all")
+	flags.BoolVar(&r.Spread, "spread", false, "keep a few cycles a second of every length, as examples")
 	flags.BoolVar(&r.All, "all", false, "keep every cycle")
 }
 

@@ -5,11 +5,11 @@ import (
 	"bytes"
 	"io"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/export"
 	"github.com/schedprobe/schedprobe/internal/record"
 	"github.com/schedprobe/schedprobe/internal/view"
 )
@@ -24,12 +24,18 @@ func FuzzRecording(f *testing.F) {
 	const root = `"root":{"level":"a","name":"etl-7","count":1,"durationNs":9,"children":[]}`
 	const stack = `{"cause":"io","timeNs":9,"function":"f","frames":[{"function":"f"}],"wokenBy":{"frames":[]}}`
 	f.Add([]byte(`{"type":"stuck",` + root + `,"stack":` + stack + "}\n" + `{"type":"async",` + root + "}\n" +
-		`{"type":"cycle","durationNs":9,"verdict":"v","causes":{"io":9},"hotspots":[{}],"stacks":[` + stack + `],` + root + "}\n" +
+		`{"type":"cycle","durationNs":9,"verdict":"v","causes":{"io":9},"hotspots":[{}],` +
+		`"stacks":[` + stack + `],` + root + "}\n" +
 		`{"type":"summary","cycles":1,"operations":[{}],"lengths":[{"timeNs":9}]}`))
+	const consumer = `{"name":"etl-7","share":{"kind":"exact","value":1},"reason":"r","latest":{"refusals":[{}]}}`
+	f.Add([]byte(`{"type":"summary","cycles":1,"final":true,"traced":{"cycle":1},"operations":[{}],"slow":{},` +
+		`"breakdown":{"rankings":[{"scope":"cycle","consumers":[` + consumer + `]}],` +
+		`"kinds":[{}],"reasons":[{}],"repeats":[{}],"failedBindings":{}}}`))
 	f.Fuzz(func(_ *testing.T, text []byte) {
 		var sinks []sink
-		for format := range strings.FieldsSeq("tree json activities mantis html perfetto pprof") {
-			sinks = append(sinks, (&reportFlags{format: format, reader: reader{stderr: &notices{}}}).converter(bufio.NewWriter(io.Discard)))
+		for _, format := range export.Names() {
+			flags := reportFlags{format: format, reader: reader{stderr: &notices{}}}
+			sinks = append(sinks, flags.converter(bufio.NewWriter(io.Discard)))
 		}
 		var report *analyze.Report
 		var why *analyze.Why
@@ -51,9 +57,10 @@ func FuzzRecording(f *testing.F) {
 		}
 		screen, top := view.Screen{Width: func() int { return 60 }}, view.NewTop([]*analyze.Board{board}, true)
 		top.Update(top.Init()())
-		_, _, _ = screen.Report(report), screen.Why(why.Answer()), top.View()
-		if report.Comparable() {
-			screen.Diff(report, report, analyze.Compare(report, report, analyze.DefaultFactor))
+		a := report.Assess()
+		_, _, _ = screen.Report(a), screen.Why(why.Answer()), top.View()
+		if a.Comparable() {
+			screen.Diff(a, a, analyze.Compare(a, a, analyze.DefaultFactor))
 		}
 	})
 }

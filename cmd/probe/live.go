@@ -4,15 +4,17 @@ import (
 	"context"
 	"time"
 
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // A watch is what a command wants of a running scheduler; see attach.Config.
 type watch struct {
-	keep                   analyze.Rules
+	keep                   cycle.Keep
 	duration, summaryEvery time.Duration
+	// recent and names shape the breakdown in each summary; see session.Settings.
+	recent time.Duration
+	names  int
 	// sayStuck reports a stuck cycle as a notice, for a command whose output cannot show one.
 	sayStuck bool
 	notify   diag.Notify

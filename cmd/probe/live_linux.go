@@ -12,7 +12,6 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/budget"
-	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 func linuxCommands(stderr *notices) []*cobra.Command {
@@ -78,7 +77,8 @@ func countSet(given ...bool) (n int) {
 func (f *liveFlags) open(ctx context.Context, w watch) (_ context.Context, a attachment, err error) {
 	c := &f.config
 	ctx, c.Suspend = handleSignals(ctx)
-	c.Keep, c.Duration, c.SummaryEvery = cycle.Keep(w.keep), w.duration, w.summaryEvery
+	c.Keep, c.Duration, c.SummaryEvery = w.keep, w.duration, w.summaryEvery
+	c.Recent, c.Names = w.recent, w.names
 	c.Notify, c.NotifyStuck = w.notify, w.sayStuck
 	withinPlanningCap(func() { a, err = attach.Open(*c) })
 	return ctx, a, err

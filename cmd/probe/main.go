@@ -55,8 +55,7 @@ func report(err error, stderr *notices) int {
 		stderr.say(diag.Notice{Text: err.Error(), Fix: diag.FixOf(err)})
 	}
 	_, isFailure := errors.AsType[failure](err)
-	_, badMatch := errors.AsType[cycle.MatchError](err)
-	if badMatch || !isFailure {
+	if !isFailure || errors.Is(err, cycle.ErrNoSuchSpan) {
 		return 2
 	}
 	return 1

@@ -41,7 +41,8 @@ func checkCalls(t *testing.T, golden string, want int, lines ...string) {
 	var all strings.Builder
 	for _, line := range lines {
 		stdout, stderr, code := run(t, strings.Fields(line)...)
-		if fmt.Fprintf(&all, "$ probe %s\n%s%s\n", line, stdout, stderr); code != want {
+		fmt.Fprintf(&all, "$ probe %s\n%s%s\n", line, stdout, stderr)
+		if code != want {
 			t.Errorf("probe %s exited with %d, want %d", line, code, want)
 		}
 	}
@@ -54,7 +55,8 @@ func TestHelp(t *testing.T) {
 		if cmd.Hidden {
 			continue
 		}
-		if lines = append(lines, cmd.Name()+" --help"); cmd.Example == "" {
+		lines = append(lines, cmd.Name()+" --help")
+		if cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.Name())
 		}
 	}
@@ -62,14 +64,18 @@ func TestHelp(t *testing.T) {
 }
 
 func TestCompletion(t *testing.T) {
-	checkCalls(t, "completion.txt", 0, "__complete report x --format=", "__complete trace --budget=", "__complete why --from=", "__complete why --pid=", "__complete di")
+	checkCalls(t, "completion.txt", 0, "__complete report x --format=", "__complete trace --budget=",
+		"__complete why --from=", "__complete why --pid=", "__complete di")
 }
 
 func TestWrongCalls(t *testing.T) {
 	checkCalls(t, "wrong.txt", 2,
-		"trcae", "trace 4242", "trace --", "trace --pdi 1", "trace --pid", "trace --pid 0", "trace --pid 1 --name x", "trace --slow 50",
-		"trace --duration 0s", "trace --sample 2", "trace --sample NaN", "trace --match etl-7", "trace --budget 3", "trace --detail pod",
-		"trace --format xml", "trace --count -1", "trace --otlp-endpoint localhost:4318", "trace --otlp-protocol json", "trace --name=",
-		"report", "report a --cycle x", "report "+schema1+" --match level=typo", "report a --otlp-protocol grpc", "why", "why a b", "why a --from b --pid 1", "top", "top --from a b", "diff a", "agent x", "agent --tls-key k", "agent --config no-such-file", "diff a b --factor 1",
+		"trcae", "trace 4242", "trace --", "trace --pdi 1", "trace --pid", "trace --pid 0",
+		"trace --pid 1 --name x", "trace --slow 50", "trace --duration 0s", "trace --sample 2", "trace --sample NaN",
+		"trace --match etl-7", "trace --budget 3", "trace --detail pod", "trace --format xml", "trace --count -1",
+		"trace --otlp-endpoint localhost:4318", "trace --otlp-protocol json", "trace --name=",
+		"report", "report a --cycle x", "report "+schema1+" --match level=typo", "report a --otlp-protocol grpc",
+		"why", "why a b", "why a --from b --pid 1", "top", "top --from a b", "diff a",
+		"agent x", "agent --tls-key k", "agent --config no-such-file", "diff a b --factor 1",
 	)
 }

@@ -11,16 +11,17 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/export"
 	"github.com/schedprobe/schedprobe/internal/export/otlp"
+	"github.com/schedprobe/schedprobe/internal/keep"
 	"github.com/schedprobe/schedprobe/internal/record"
 )
 
 type reportFlags struct {
 	reader
-	keep   analyze.Rules
+	keep   cycle.Keep
 	number *uint64
 	format string
 	write  writeFlags
@@ -37,6 +38,7 @@ refuses and why, and its slowest cycles. With --format, convert it instead. The
 keep flags choose among its cycles. FILE may be compressed, or - for stdin.`,
 		Example: `  probe report run.jsonl.zst
   probe report run.jsonl.zst --cycle 1803
+  probe report run.jsonl.zst --format findings | jq .findings
   probe report run.jsonl.zst --format html > run.html
   probe report run.jsonl.zst --slow 1s --format none --otlp-endpoint http://localhost:4318`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,9 +64,10 @@ keep flags choose among its cycles. FILE may be compressed, or - for stdin.`,
 	flags := cmd.Flags()
 	flags.Var(&value{kind: "N", set: func(text string) error {
 		n, err := strconv.ParseUint(text, 10, 64)
-		if f.number = &n; err != nil {
+		if err != nil {
 			return errors.New("give the number of a cycle")
 		}
+		f.number = &n
 		return nil
 	}}, "cycle", "show the tree of this cycle")
 	addKeepFlags(flags, &f.keep)
@@ -87,29 +90,13 @@ type sink struct {
 	close func() error
 }
 
-func sinkOf(open func() cycle.Output, end func() error) sink {
-	return sink{func(*cycle.Header) (cycle.Output, error) { return open(), nil }, end}
-}
-
 func (f *reportFlags) report(path string) (err error) {
-	stdout, found := results(), &finder{}
+	stdout := results()
 	sinks := []sink{f.converter(stdout)}
 	if f.write.path != "" {
-		// It is created only once there is something to write, so that a mistake replaces nothing.
-		var file *record.File
-		var lines *bufio.Writer
-		defer func() {
-			if file != nil {
-				err = cmp.Or(err, file.Close())
-			}
-		}()
-		sinks = append(sinks, sink{close: func() error { return nil }, open: func(*cycle.Header) (_ cycle.Output, err error) {
-			if file == nil {
-				file, err = record.Create(f.write.path, f.write.overwrite)
-				lines = buffered(file, f.write.path)
-			}
-			return record.NewWriter(lines), err
-		}})
+		copied := &recordingCopy{flags: f.write}
+		defer func() { err = cmp.Or(err, copied.close()) }()
+		sinks = append(sinks, sink{open: copied.open, close: func() error { return nil }})
 	}
 	if f.otlp.URL != nil {
 		replay, err := f.replay()
@@ -118,35 +105,87 @@ func (f *reportFlags) report(path string) (err error) {
 		}
 		sinks = append(sinks, replay)
 	}
-	var matchable bool
-	var unmatchable error
-	err = f.read(path, func(h *cycle.Header) (cycle.Output, error) {
-		for _, m := range f.keep.Matches {
-			if _, err := m.Needs(h.Kinds); err == nil || len(h.Kinds) == 0 {
-				matchable = true
-			} else {
-				unmatchable = fmt.Errorf("--match: %w", err)
-			}
+	if err := f.readInto(path, sinks); err != nil {
+		return err
+	}
+	for _, s := range sinks {
+		if err := cmp.Or(s.close(), stdout.Flush()); err != nil {
+			return err
 		}
-		all := []cycle.Output{found}
+	}
+	return nil
+}
+
+// readInto gives the chosen cycles to the sinks. It fails if the flags ask for what the recording cannot have.
+func (f *reportFlags) readInto(path string, sinks []sink) error {
+	var found finder
+	var matches matchCheck
+	err := f.read(path, func(h *cycle.Header) (cycle.Output, error) {
+		matches.add(f.keep.Matches, h)
+		all := []cycle.Output{&found}
 		for _, s := range sinks {
 			output, err := s.open(h)
-			if all = append(all, output); err != nil {
+			if err != nil {
 				return nil, err
 			}
+			all = append(all, output)
 		}
-		return analyze.NewFilter(f.keep, f.number, cycle.Join(all...)), nil
+		return keep.NewFilter(f.keep, f.number, cycle.Join(all...)), nil
 	})
-	if err == nil && !matchable {
-		err = unmatchable
+	switch {
+	case err != nil:
+		return err
+	case !matches.possible && matches.err != nil:
+		return fmt.Errorf("--match: %w", matches.err)
+	case f.number != nil && !found.any:
+		return &diag.Error{
+			Step: fmt.Sprint("find cycle ", *f.number), Cause: errors.New("it is not among those that were kept"),
+			Fix: "without --cycle, the report lists the slowest that were",
+		}
+	default:
+		return nil
 	}
-	if err == nil && f.number != nil && !found.any {
-		return fmt.Errorf("find cycle %d: it is not among those that were kept\nwithout --cycle, the report lists the slowest that were", *f.number)
+}
+
+// A matchCheck finds out whether any --match can select a span of any attachment.
+type matchCheck struct {
+	possible bool
+	// err says why one of them cannot.
+	err error
+}
+
+func (c *matchCheck) add(matches []cycle.Match, h *cycle.Header) {
+	for _, m := range matches {
+		_, err := m.Needs(h.Kinds)
+		c.possible = c.possible || err == nil || len(h.Kinds) == 0
+		c.err = cmp.Or(err, c.err)
 	}
-	for i := 0; i < len(sinks) && err == nil; i++ {
-		err = cmp.Or(sinks[i].close(), stdout.Flush())
+}
+
+// A recordingCopy is the file of --write. It is created only once there is something to
+// write, so that a mistake replaces nothing.
+type recordingCopy struct {
+	flags writeFlags
+	file  *record.File
+	lines *bufio.Writer
+}
+
+func (c *recordingCopy) open(*cycle.Header) (cycle.Output, error) {
+	if c.file == nil {
+		file, err := record.Create(c.flags.path, c.flags.overwrite)
+		if err != nil {
+			return nil, err
+		}
+		c.file, c.lines = file, buffered(file, c.flags.path)
 	}
-	return err
+	return record.NewWriter(c.lines), nil
+}
+
+func (c *recordingCopy) close() error {
+	if c.file == nil {
+		return nil
+	}
+	return c.file.Close()
 }
 
 // A finder notes whether it was given any cycle, ended or not.
@@ -164,5 +203,6 @@ func (f *finder) Stuck(*cycle.Stuck) error { return f.Cycle(nil) }
 
 func (f *reportFlags) converter(stdout *bufio.Writer) sink {
 	file := openFormat(f.format, stdout, f.stderr)
-	return sinkOf(file.Attachment, file.Close)
+	open := func(*cycle.Header) (cycle.Output, error) { return file.Attachment(), nil }
+	return sink{open: open, close: file.Close}
 }

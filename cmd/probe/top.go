@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -25,6 +24,13 @@ type topFlags struct {
 	slow time.Duration
 	from string
 }
+
+const (
+	// rankedFor makes the live rankings cover the last 30 to 60 s.
+	rankedFor = 30 * time.Second
+	// rankedNames is how many names of a level the screen can sort and filter.
+	rankedNames = 200
+)
 
 func newTop(stderr *notices) *cobra.Command {
 	f := topFlags{reader: reader{stderr: stderr}}
@@ -54,12 +60,13 @@ its slow cycles with their verdicts, and what tracing costs. ? lists the keys.`,
 	flags.Var(word("FILE", &f.from), "from", "show a recording")
 	f.addTarget(flags)
 	f.live.add(flags)
-	flags.Var(period(&f.slow, analyze.DefaultSlow), "slow", "explain the cycles that take longer than this")
+	flags.Var(period(&f.slow, cycle.DefaultSlow), "slow", "explain the cycles that take longer than this")
 	return cmd
 }
 
 func newScreen(boards ...*analyze.Board) *tea.Program {
-	return tea.NewProgram(view.NewTop(boards, screenOf(os.Stdout).Colour), tea.WithoutSignalHandler(), tea.WithFPS(15))
+	top := view.NewTop(boards, screenOf(os.Stdout).Colour)
+	return tea.NewProgram(top, tea.WithoutSignalHandler(), tea.WithFPS(15))
 }
 
 // runScreen returns, with the terminal restored, once the user quits or ctx ends.
@@ -68,7 +75,7 @@ func runScreen(ctx context.Context, screen *tea.Program) error {
 	defer stop()
 	defer context.AfterFunc(ctx, screen.Quit)()
 	if _, err := screen.Run(); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("draw the screen: %w\nwithout a terminal, use trace or report", err)
+		return &diag.Error{Step: "draw the screen", Cause: err, Fix: "without a terminal, use trace or report"}
 	}
 	return nil
 }
@@ -97,7 +104,10 @@ func (f *topFlags) watch(ctx context.Context) error {
 		default:
 		}
 	}
-	ctx, attachment, err := f.live.open(ctx, watch{keep: analyze.Rules{Slow: &f.slow, Spread: true}, summaryEvery: time.Second, notify: notify})
+	ctx, attachment, err := f.live.open(ctx, watch{
+		keep: cycle.Keep{Slow: &f.slow, Spread: true}, summaryEvery: time.Second,
+		recent: rankedFor, names: rankedNames, notify: notify,
+	})
 	if err != nil {
 		return err
 	}
@@ -106,7 +116,8 @@ func (f *topFlags) watch(ctx context.Context) error {
 	go func() {
 		_, err := attachment.Run(ctx, []cycle.Output{board})
 		attachment.Close()
-		if traced <- err; err != nil {
+		traced <- err
+		if err != nil {
 			stop()
 		}
 		screen.Send(view.Ended{})

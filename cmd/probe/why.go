@@ -27,7 +27,7 @@ func newWhy(stderr *notices) *cobra.Command {
 		Short: "Say whether a name was tried, and why it was refused",
 		Long: `Say whether an application, queue, request or pod was tried, how often, and the
 latest reason for each of its requests. A pod needs no namespace. Live, probe
-watches for --duration or until Ctrl-C, and then answers.`,
+watches for --duration or until Ctrl-C. The answer is only of that time.`,
 		Example: `  sudo probe why etl-7
   sudo probe why default/web-0 --duration 5m
   probe why root.batch --from run.jsonl.zst`,
@@ -57,35 +57,46 @@ watches for --duration or until Ctrl-C, and then answers.`,
 	return cmd
 }
 
+// watch keeps every cycle that has the name. The match also makes the budget trace that
+// name's nodes first, and keeps the name in the totals however many others there are.
 func (f *whyFlags) watch(ctx context.Context, name string) error {
-	// The spread has the names that are like it.
-	keep := analyze.Rules{Matches: []cycle.Match{{Name: name}}, Spread: true}
-	ctx, attachment, err := f.live.open(ctx, watch{keep: keep, duration: f.duration, sayStuck: true, notify: f.stderr.say})
+	why := analyze.NewWhy(name)
+	ctx, attachment, err := f.live.open(ctx, watch{
+		keep: cycle.Keep{Matches: []cycle.Match{why.Match()}}, duration: f.duration,
+		sayStuck: true, notify: f.stderr.say,
+	})
 	if err != nil {
 		return err
 	}
 	defer attachment.Close()
-	why := analyze.NewWhy(name)
 	if _, err := attachment.Run(ctx, []cycle.Output{why}); err != nil {
 		return err
 	}
 	return f.answer(why.Answer())
 }
 
+// recorded answers for each attachment of a recording.
 func (f *whyFlags) recorded(name string) error {
 	var all []*analyze.Why
 	err := f.read(f.from, func(*cycle.Header) (cycle.Output, error) {
-		all = append(all, analyze.NewWhy(name))
-		return all[len(all)-1], nil
+		why := analyze.NewWhy(name)
+		all = append(all, why)
+		return why, nil
 	})
-	for i := 0; i < len(all) && err == nil; i++ {
-		a := all[i].Answer()
-		if len(all) > 1 && f.format == "text" {
-			_, _ = os.Stdout.WriteString("target " + cycle.Printable(a.Target) + ":\n") // the answer's write has the error
-		}
-		err = f.answer(a)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, why := range all {
+		a := why.Answer()
+		if len(all) > 1 && f.format == "text" {
+			// If this fails, so does the answer's write.
+			_, _ = os.Stdout.WriteString("target " + cycle.Printable(a.Target) + ":\n")
+		}
+		if err := f.answer(a); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *whyFlags) answer(a *analyze.Answer) error {

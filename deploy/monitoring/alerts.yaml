@@ -27,6 +27,13 @@ groups:
         annotations:
           summary: "Some cycles of {{ $labels.scheduler }} on {{ $labels.instance }} are incomplete"
           description: Raise --buffer, or take away the agent's CPU limit.
+      - alert: SchedprobeMissesCycles
+        expr: rate(schedprobe_armed_seconds_total{tier="cycle"}[10m]) / ignoring (tier) rate(schedprobe_attached_seconds_total[10m]) < 0.95
+        for: 10m
+        labels: {severity: info}
+        annotations:
+          summary: "Cycles of {{ $labels.scheduler }} on {{ $labels.instance }} are counted only {{ $value | humanizePercentage }} of the time"
+          description: The budget cannot pay for timing every cycle. Raise --budget.
       - alert: SchedprobeDropsCycles
         expr: increase(schedprobe_export_dropped_cycles_total[10m]) > 0
         labels: {severity: info}

@@ -1,59 +1,117 @@
 package analyze
 
 import (
-	"cmp"
-	"slices"
+	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// Answer returns what is known so far.
-func (w *Why) Answer() *Answer {
-	a := w.answer
-	a.Name, a.Target = w.name, w.sample.Header.Target
-	a.Start, a.Step, a.Attempts = cycle.Time{Time: w.attempts.Start}, w.attempts.Step, w.attempts.Slots
-	for _, r := range w.requests.entries {
-		a.Requests = append(a.Requests, *r)
-	}
-	slices.SortFunc(a.Requests, func(a, b Request) int {
-		return cmp.Or(cmp.Compare(min(len(a.Node), 1), min(len(b.Node), 1)), cmp.Compare(b.Cycle, a.Cycle), cmp.Compare(a.Name, b.Name))
-	})
-	switch w.examine(&a); {
-	case a.Tried > 0:
-		a.Outcome, a.Similar = Tried, nil
-	case len(a.Gaps) > 0:
-		a.Outcome, a.Attempts = NotSeen, nil
-	default:
-		a.Outcome, a.Attempts = NeverTried, nil
-	}
-	return &a
+// An Answer says whether a name was tried, and what came of it.
+type Answer struct {
+	Name    string  `json:"name"`
+	Target  string  `json:"target"`
+	Outcome Outcome `json:"outcome"`
+	// Period is the time for which the answer holds, from Start.
+	Period time.Duration `json:"periodNs"`
+	// Levels are those at which the name was seen.
+	Levels []string `json:"levels,omitempty"`
+	// Cycles counts those that were timed, and is nil without a summary. Examined counts those
+	// in which the name could not have been missed.
+	Cycles   *uint64 `json:"cycles"`
+	Examined uint64  `json:"examined"`
+	// Tried counts the cycles in which it was seen, Placed the nodes that were given to it or
+	// its requests, and Time is that of its calls. With any gap they are lower bounds.
+	Tried  uint64        `json:"tried"`
+	Placed uint64        `json:"placed"`
+	Time   time.Duration `json:"timeNs"`
+	// Reason is set if refusals for it account for most of that time.
+	Reason string `json:"reason,omitempty"`
+	// Attempts counts the kept cycles that tried it, with one entry for each Step from Start.
+	Start    cycle.Time    `json:"start"`
+	Step     time.Duration `json:"stepNs"`
+	Attempts []Attempts    `json:"attempts,omitempty"`
+	// Requests begins with those that are not placed, the latest first.
+	Requests []Request `json:"requests,omitempty"`
+	// Gaps say why the name could have been missed.
+	Gaps cycle.Gaps `json:"gaps,omitzero"`
+	// Searched are the levels of which NeverTried speaks. MayBeNode is set if nodes were
+	// checked whose names were not seen, so that it says nothing of a node.
+	Searched  []string `json:"searched,omitempty"`
+	MayBeNode bool     `json:"mayBeNode,omitempty"`
+	// Similar holds a few names that contain it.
+	Similar []string `json:"similar,omitempty"`
+
+	// Header has the scheduler's words, and the flags with which it was traced.
+	Header *cycle.Header `json:"-"`
 }
 
-// examine finds out in how many cycles the name would have been seen.
-func (w *Why) examine(a *Answer) {
-	h, s := w.sample.Header, w.sample.Summary
-	needs := tiersOfLevels(h).of(h.Levels.Request)
-	a.Examined = w.sample.Traced[needs]
-	gap := func(g Gap, is bool) {
-		if is {
-			a.Gaps = append(a.Gaps, g)
-		}
-	}
-	if gap(Unfinished, s == nil || !s.Final || s.Open > 0 && s.Cycles == 0); s == nil {
-		return
-	}
-	// A match on the name has looked at the cycles that it did not keep.
-	matched := s.Kept == w.sample.Cycles && slices.Contains(h.Keep.Matches, cycle.Match{Name: w.name})
-	if a.Cycles = &s.Cycles; matched {
-		a.Examined = s.Traced[needs]
-	}
-	gap(NotKept, !matched && w.sample.Cycles < s.Cycles)
-	gap(NotArmed, s.Traced[needs] < s.Cycles || s.Missed > 0 || !ArmedThroughout(s, cycle.TierCycle))
-	gap(Folded, w.folded)
+// IsNode reports whether the name was seen only as that of a node.
+func (a *Answer) IsNode() bool {
+	return len(a.Levels) == 1 && a.Levels[0] == nodeLevel(a.Header)
 }
 
-// ArmedThroughout reports whether a tier's probes were in place all the time, but for
-// the moment that placing them takes.
-func ArmedThroughout(s *cycle.Summary, tier cycle.Tier) bool {
-	return s.Cost.Armed[tier] >= s.Elapsed-s.Elapsed/200
+// nodeLevel also has a value for a profile that knows nodes only from its placements.
+func nodeLevel(h *cycle.Header) string {
+	if h.Levels.Node == "" {
+		return "node"
+	}
+	return h.Levels.Node
+}
+
+// An Outcome is the short answer.
+type Outcome string
+
+// The outcomes.
+const (
+	Tried Outcome = "tried"
+	// NeverTried means that the scheduler did not try it in the answer's period.
+	NeverTried Outcome = "neverTried"
+	// NotSeen means that it may or may not have. The gaps say why that is not known.
+	NotSeen Outcome = "notSeen"
+)
+
+// Attempts counts the cycles that tried a name.
+type Attempts uint64
+
+// Merge adds those of another slot of time.
+func (a Attempts) Merge(b Attempts) Attempts { return a + b }
+
+// A Request is the latest attempt that was seen for one request. Where an application
+// or a queue was refused before any of its requests was tried, it stands for that.
+type Request struct {
+	cycle.Tags
+	Cycle uint64     `json:"cycle"`
+	At    cycle.Time `json:"at"`
+	// Attempts counts the cycles in which it was seen.
+	Attempts uint64 `json:"attempts"`
+	// Ended is set if no attempt was seen to return.
+	Ended cycle.Ending `json:"ended,omitempty"`
+	// Node is the one that this attempt chose.
+	Node string `json:"node,omitempty"`
+	// Binding is how the async work that follows that choice ended. It is zero if the
+	// scheduler has none. After a failure, State and Info are those of the binding.
+	Binding cycle.Result `json:"binding,omitzero"`
+	// BindingError is that of the latest binding that was seen to fail, in any attempt.
+	BindingError string `json:"bindingError,omitempty"`
+	// Refusals say how many nodes refused it for each reason.
+	Refusals []cycle.Refusal `json:"refusals,omitempty"`
+	// Nodes are those that were seen to refuse it, in the latest kept attempt that saw any.
+	Nodes []Nodes `json:"nodes,omitempty"`
+
+	// precedence is that of the span that speaks for this attempt.
+	precedence precedence
+	// counted is the cycle that was last added to Attempts.
+	counted uint64
+}
+
+// IsPlaced reports whether the request has a node, and no binding failed after that.
+func (r *Request) IsPlaced() bool { return r.Node != "" && r.Binding != cycle.Failed }
+
+// Nodes are those that were seen to refuse a request for one reason.
+type Nodes struct {
+	Reason string   `json:"reason"`
+	Count  int64    `json:"count"`
+	Names  []string `json:"names,omitempty"`
+	// Sampled is set if only some nodes were seen, so that Count is a lower bound.
+	Sampled bool `json:"sampled,omitempty"`
 }

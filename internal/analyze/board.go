@@ -9,19 +9,20 @@ import (
 )
 
 // A Board is an output that holds what a screen shows of one attachment. Another
-// goroutine may look at it.
+// goroutine may take snapshots of it.
 type Board struct {
 	cycle.Discard
 	// Live keeps what is recent. Otherwise it keeps what stands out in the whole.
 	Live bool
 
-	mu sync.Mutex
-	// A live board's younger tally takes over from the older, so that it ranks recent cycles.
-	older, younger *Tally
-	pulse          Pulse
-	cycles         []*cycle.Cycle
-	spans          int
-	stuck          *cycle.Stuck
+	mu      sync.Mutex
+	header  *cycle.Header
+	summary *cycle.Summary
+	ranker  ranker
+	trend   Trend
+	cycles  []*cycle.Cycle
+	spans   int
+	stuck   *cycle.Stuck
 }
 
 // A Snapshot is a board at one moment. It never changes.
@@ -29,10 +30,10 @@ type Snapshot struct {
 	Header *cycle.Header
 	// Summary is nil until the first has come.
 	Summary *cycle.Summary
-	Pulse   Pulse
-	// Rankings are of the latest so much time, which is Ranked.
-	Rankings []Ranking
-	Ranked   time.Duration
+	Trend   Trend
+	// Breakdown is never nil. Ranked is the time that it covers, up to the summary.
+	Breakdown *cycle.Breakdown
+	Ranked    time.Duration
 	// Cycles holds the slow ones, and the slowest of every few seconds.
 	Cycles []*cycle.Cycle
 	// Stuck is the latest report, or nil. On a live board, its cycle is still open.
@@ -40,7 +41,6 @@ type Snapshot struct {
 }
 
 const (
-	rankedFor   = 30 * time.Second
 	boardCycles = 500
 	boardSpans  = 50_000
 )
@@ -49,7 +49,7 @@ const (
 func (b *Board) Header(h *cycle.Header) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.older = NewTally(h, nil)
+	b.header, b.ranker = h, newRanker(h)
 	return nil
 }
 
@@ -57,31 +57,44 @@ func (b *Board) Header(h *cycle.Header) error {
 func (b *Board) Cycle(c *cycle.Cycle) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.older.Add(c); b.younger != nil {
-		b.younger.Add(c)
-	}
-	if last := len(b.cycles) - 1; last >= 0 && b.cycles[last].Start.Truncate(SlowestOf).Equal(c.Start.Truncate(SlowestOf)) {
-		switch longer := c.Duration > b.cycles[last].Duration; {
-		case c.Verdict == "" && !longer:
+	b.ranker.addCycle(c)
+	if last := len(b.cycles) - 1; last >= 0 && inOnePeriod(b.cycles[last], c) {
+		previous := b.cycles[last]
+		if c.Verdict == "" && c.Duration <= previous.Duration {
 			return nil
-		case b.cycles[last].Verdict == "":
+		}
+		if previous.Verdict == "" {
 			b.remove(last)
 		}
 	}
-	b.cycles, b.spans = append(b.cycles, c), b.spans+c.Root.Size()
+	b.cycles = append(b.cycles, c)
+	b.spans += c.Root.Size()
 	for len(b.cycles) > boardCycles || b.spans > boardSpans {
 		if b.Live {
 			b.remove(0)
 		} else {
-			b.remove(slices.Index(b.cycles, slices.MaxFunc(b.cycles, Longer)))
+			shortest := slices.MaxFunc(b.cycles, Longer)
+			b.remove(slices.Index(b.cycles, shortest))
 		}
 	}
 	return nil
 }
 
+func inOnePeriod(a, b *cycle.Cycle) bool {
+	return a.Start.Truncate(cycle.SlowestOf).Equal(b.Start.Truncate(cycle.SlowestOf))
+}
+
 func (b *Board) remove(i int) {
 	b.spans -= b.cycles[i].Root.Size()
 	b.cycles = slices.Delete(b.cycles, i, i+1)
+}
+
+// Async implements cycle.Output.
+func (b *Board) Async(a *cycle.Async) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ranker.addAsync(a)
+	return nil
 }
 
 // Stuck implements cycle.Output.
@@ -96,22 +109,14 @@ func (b *Board) Stuck(s *cycle.Stuck) error {
 func (b *Board) Summary(s *cycle.Summary) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.older.Summary = s
-	if b.Live && len(b.pulse) == maxBeats {
-		b.pulse = b.pulse[maxBeats/2:]
+	b.summary = s
+	b.ranker.addSummary(s)
+	if b.Live && len(b.trend) == maxPeriods {
+		b.trend = b.trend[maxPeriods/2:]
 	}
-	if b.pulse.add(s); !b.Live {
-		return nil
-	}
-	if b.stuck != nil && s.Open < b.stuck.Age {
+	b.trend.add(s)
+	if b.Live && b.stuck != nil && s.Open < b.stuck.Age {
 		b.stuck = nil
-	}
-	if b.younger != nil && s.Elapsed-b.younger.since.Elapsed >= rankedFor {
-		b.older, b.younger = b.younger, nil
-		b.older.Summary = s
-	}
-	if b.younger == nil && s.Elapsed >= rankedFor {
-		b.younger = NewTally(b.older.Header, s)
 	}
 	return nil
 }
@@ -120,16 +125,15 @@ func (b *Board) Summary(s *cycle.Summary) error {
 func (b *Board) Snapshot() *Snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	t := b.older
-	if t == nil {
+	if b.header == nil {
 		return nil
 	}
-	s := &Snapshot{Header: t.Header, Summary: t.Summary, Pulse: slices.Clip(b.pulse), Rankings: t.Rankings(), Cycles: slices.Clone(b.cycles), Stuck: b.stuck}
-	if t.Summary != nil {
-		s.Ranked = t.Summary.Elapsed
+	s := &Snapshot{
+		Header: b.header, Summary: b.summary, Trend: slices.Clip(b.trend), Breakdown: b.ranker.breakdown(),
+		Cycles: slices.Clone(b.cycles), Stuck: b.stuck,
 	}
-	if t.since != nil {
-		s.Ranked -= t.since.Elapsed
+	if b.summary != nil {
+		s.Ranked = b.summary.Elapsed - s.Breakdown.Since
 	}
 	return s
 }

@@ -2,7 +2,6 @@ package analyze
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -15,8 +14,10 @@ type Diff struct {
 	Factor float64 `json:"factor"`
 	// Changes begins with the one that explains the others, if one does.
 	Changes []Comparison `json:"changes"`
-	// Unsure is set if there is none, and yet the mean cycle differs by the factor.
+	// Unsure is set if there is none, and yet the mean cycle or the mean async work differs by the factor.
 	Unsure bool `json:"unsure"`
+	// Gaps say why either attachment may have had cycles or async work that were not timed.
+	Gaps cycle.Gaps `json:"gaps,omitzero"`
 	// Unchanged holds the other levels and phases.
 	Unchanged []Comparison `json:"unchanged"`
 }
@@ -24,26 +25,56 @@ type Diff struct {
 // A Comparison is one level and phase, or one name of those, before and after.
 type Comparison struct {
 	cycle.Tags
+	// Async is set if its calls belong to work that outlives its cycle. They are then
+	// counted for each such piece of work, and not for each cycle.
+	Async  bool `json:"async,omitempty"`
 	Before Load `json:"before"`
 	After  Load `json:"after"`
-	// Time is slower or faster, and Calls more or fewer; each is empty if that did not change.
-	Time  string `json:"time,omitempty"`
-	Calls string `json:"calls,omitempty"`
-	// Added is the time that it adds to a cycle.
+	// Time and Calls are each empty if that did not change.
+	Time  Change `json:"time,omitempty"`
+	Calls Change `json:"calls,omitempty"`
+	// Added is the time that it adds to a cycle, or to a piece of async work. It is 0
+	// if the calls were not counted.
 	Added time.Duration `json:"addedNs"`
 
-	ratio float64
+	// factor is that of its largest change. roughlyAdded is Added or, without that, a
+	// guess that serves only to choose and order the changes.
+	factor       float64
+	roughlyAdded time.Duration
 }
+
+// A Change is the direction in which the time or the number of calls moved.
+type Change string
+
+// The changes.
+const (
+	Slower Change = "slower"
+	Faster Change = "faster"
+	More   Change = "more"
+	Fewer  Change = "fewer"
+)
 
 // A Load is how often a call is made, and how long it takes.
 type Load struct {
+	// Each is the mean time of a call without the probes' cost, and PerCall is its bare value.
 	PerCall time.Duration `json:"perCallNs"`
-	// PerCycle and PerPlacement count calls, and are nil if that is not known.
+	Each    cycle.Figure  `json:"eachNs"`
+	// Seen counts the calls that were seen.
+	Seen uint64 `json:"seen"`
+	// PerCycle, PerAsync and PerPlacement count calls. Each is nil if that is not known.
 	PerCycle     *float64 `json:"perCycle"`
+	PerAsync     *float64 `json:"perAsync,omitempty"`
 	PerPlacement *float64 `json:"perPlacement"`
-	// Estimated is set if they come from windows, or from kept cycles.
+	// Estimated is set if they rest on only some of the cycles.
 	Estimated bool `json:"estimated,omitempty"`
+
+	// units is how many cycles, or pieces of async work, the rate rests on. It is 0 if
+	// the rate cannot be tested. roughRate is the rate, or a guess at it.
+	units, roughRate float64
 }
+
+// Rate is its calls for each cycle, or for each piece of async work. It is nil if that is not known.
+func (l *Load) Rate() *float64 { return cmp.Or(l.PerCycle, l.PerAsync) }
 
 // DefaultFactor is above what two runs of one load differ by on a busy machine.
 const DefaultFactor = 1.5
@@ -51,146 +82,88 @@ const DefaultFactor = 1.5
 const (
 	// enough is how many calls, or cycles, a figure must rest on.
 	enough = 10
-	// sure is how many standard errors two figures must lie apart.
-	sure = 4
 	// material is the part of a cycle that a change must add or take away.
 	material = 0.1
 )
 
-// A swing is the range of an operation's mean time, over the windows that had enough calls.
-type swing struct {
-	low, high time.Duration
-	windows   int
+// Comparable reports whether an assessment has the totals that Compare needs.
+func (a *Assessment) Comparable() bool { return a.Summary != nil && a.Summary.Root() != nil }
+
+// gapsForDiff says why some cycles, or all async work, may have gone untimed.
+func (a *Assessment) gapsForDiff() cycle.Gaps {
+	hasAsync := slices.ContainsFunc(a.Header.Kinds, func(k cycle.Kind) bool { return k.Async })
+	isPartial := slices.ContainsFunc(a.Header.Kinds, func(k cycle.Kind) bool { return k.Partial })
+	async := a.asyncRoot()
+	return a.Summary.CycleGaps() | cycle.NotPlanned.If(hasAsync && isPartial && async.Calls() == 0)
 }
 
-func (s *swing) weight() float64 { return float64(s.windows) }
+// A whole is the mean length of what some calls are part of: a cycle, or a piece of async work.
+type whole struct{ before, after time.Duration }
 
-func (s *swing) add(op *cycle.Operation) {
-	if op.Calls() >= enough {
-		s.low, s.high, s.windows = min(cmp.Or(s.low, op.Mean), op.Mean), max(s.high, op.Mean), s.windows+1
+// explainedBy reports whether a comparison accounts for most of the whole's change.
+func (w whole) explainedBy(c *Comparison) bool {
+	return w.after != w.before && float64(c.roughlyAdded)/float64(w.after-w.before) >= majority
+}
+
+// matters reports whether a change is large enough for the whole.
+func (w whole) matters(c *Comparison) bool {
+	least := time.Duration(material * float64(min(w.before, w.after)))
+	if c.Time == "" && c.Calls == "" || c.roughlyAdded.Abs() < least {
+		return false
 	}
+	if !c.Before.Estimated && !c.After.Estimated {
+		return true
+	}
+	// Windows see a few calls, with cold caches, so the whole must bear them out.
+	moved := w.after - w.before
+	return moved.Abs() >= 2*least && float64(moved)/float64(cmp.Or(c.roughlyAdded, 1)) >= majority
 }
 
-func (s *swing) overlaps(o *swing) bool {
-	return s != nil && o != nil && s.windows > 0 && o.windows > 0 && s.low <= o.high && o.low <= s.high
+func (w whole) differsBy(factor float64) bool {
+	return min(w.before, w.after) > 0 && ratio(float64(w.before), float64(w.after)) >= factor
 }
-
-// Comparable reports whether a report has the totals that Compare needs.
-func (r *Report) Comparable() bool { return rootOf(r.Tally.Summary) != nil }
 
 // Compare tells change from noise. A change must reach a factor, rest on enough calls,
-// lie outside what each run's own windows swing by, and matter to the cycle.
-func Compare(a, b *Report, factor float64) *Diff {
-	d := &Diff{Factor: factor, Changes: []Comparison{}, Unchanged: []Comparison{}}
-	before, after := rootOf(a.Tally.Summary).Mean, rootOf(b.Tally.Summary).Mean
-	least := time.Duration(material * float64(min(before, after)))
-	for _, c := range append(compareKinds(a, b, factor), compareNames(a, b, factor)...) {
-		// Windows see a few calls, with cold caches, so the cycles must bear them out.
-		borneOut := !c.Before.Estimated && !c.After.Estimated || float64(after-before)/float64(cmp.Or(c.Added, 1)) >= most && (after-before).Abs() >= 2*least
-		if c.Time+c.Calls != "" && c.Added.Abs() >= least && borneOut {
+// lie outside what each run's own intervals swing by, and matter to the cycle or the async work.
+func Compare(a, b *Assessment, factor float64) *Diff {
+	d := &Diff{
+		Factor: factor, Changes: []Comparison{}, Unchanged: []Comparison{},
+		Gaps: a.gapsForDiff() | b.gapsForDiff(),
+	}
+	// The key is Comparison.Async.
+	wholes := map[bool]whole{
+		false: {a.Summary.Root().Mean, b.Summary.Root().Mean},
+		true:  {a.asyncRoot().Mean, b.asyncRoot().Mean},
+	}
+	for _, c := range slices.Concat(compareKinds(a, b, factor), compareNames(a, b, factor)) {
+		switch {
+		case wholes[c.Async].matters(&c):
 			d.Changes = append(d.Changes, c)
-		} else if c.Time, c.Calls = "", ""; c.Name == "" {
+		case c.Name == "":
+			c.Time, c.Calls = "", ""
 			d.Unchanged = append(d.Unchanged, c)
 		}
 	}
-	d.Unsure = len(d.Changes) == 0 && ratio(float64(before), float64(after)) >= factor
+	d.Unsure = len(d.Changes) == 0 && (wholes[false].differsBy(factor) || wholes[true].differsBy(factor))
 	// A slower call slows all the spans around it, each by a smaller factor.
-	explains := func(c Comparison) float64 {
-		if float64(c.Added)/float64(cmp.Or(after-before, 1)) < most {
+	explains := func(c *Comparison) float64 {
+		if !wholes[c.Async].explainedBy(c) {
 			return 0
 		}
-		return c.ratio
+		return c.factor
 	}
 	slices.SortFunc(d.Changes, func(a, b Comparison) int {
-		return cmp.Or(cmp.Compare(explains(b), explains(a)), cmp.Compare(b.Added.Abs(), a.Added.Abs()), cmp.Compare(a.Title()+a.Name, b.Title()+b.Name))
+		return cmp.Or(
+			cmp.Compare(explains(&b), explains(&a)),
+			cmp.Compare(b.roughlyAdded.Abs(), a.roughlyAdded.Abs()),
+			cmp.Compare(a.Title()+a.Name, b.Title()+b.Name),
+		)
 	})
 	return d
 }
 
+// ratio is the larger of two numbers divided by the smaller.
 func ratio(a, b float64) float64 { return max(a, b) / max(min(a, b), 1e-9) }
-
-// judge words what differs by a factor, where that can be trusted.
-func (c *Comparison) judge(factor float64, trustTime, trustCalls bool) {
-	a, b := &c.Before, &c.After
-	if r := ratio(float64(a.PerCall), float64(b.PerCall)); trustTime && r >= factor {
-		if c.Time, c.ratio = "slower", r; b.PerCall < a.PerCall {
-			c.Time = "faster"
-		}
-	}
-	if a.PerCycle == nil || b.PerCycle == nil {
-		return
-	}
-	c.Added = time.Duration(*b.PerCycle*float64(b.PerCall) - *a.PerCycle*float64(a.PerCall))
-	if r := ratio(*a.PerCycle, *b.PerCycle); trustCalls && r >= factor {
-		if c.Calls, c.ratio = "more", max(c.ratio, r); *b.PerCycle < *a.PerCycle {
-			c.Calls = "fewer"
-		}
-	}
-}
-
-// apart reports whether two rates of calls differ by more than chance would make them.
-func apart(callsA, cyclesA, callsB, cyclesB float64) bool {
-	rate := (callsA + callsB) / (cyclesA + cyclesB)
-	return min(cyclesA, cyclesB) >= enough && math.Abs(callsA/cyclesA-callsB/cyclesB) > sure*math.Sqrt(rate/cyclesA+rate/cyclesB)
-}
-
-func compareKinds(a, b *Report, factor float64) (all []Comparison) {
-	seen := map[kindKey]bool{}
-	for _, op := range slices.Concat(a.Tally.Summary.Operations, b.Tally.Summary.Operations) {
-		key := kindKey{op.Level, op.Phase}
-		if seen[key] || len(seen) == maxKinds {
-			continue
-		}
-		seen[key] = true
-		x, y := a.operation(key), b.operation(key)
-		c := Comparison{Tags: cycle.Tags{Level: op.Level, Phase: op.Phase}, Before: a.load(&x), After: b.load(&y)}
-		// A mean can rest on one call that was preempted, and one quantile can lie between two
-		// sorts of call. So two quantiles must have moved with it, or else the tail by much.
-		moved := func(p, q time.Duration) bool {
-			return ratio(float64(p), float64(q)) >= factor && p < q == (x.Mean < y.Mean)
-		}
-		calls := min(x.Calls(), y.Calls())
-		timed := calls >= enough && moved(x.P75, y.P75) && (moved(x.P50, y.P50) || moved(x.P90, y.P90)) ||
-			calls >= 100*enough && moved(x.P99, y.P99) && (moved(x.P95, y.P95) || ratio(float64(x.Mean), float64(y.Mean)) >= factor*factor)
-		c.judge(factor, timed && !a.swings.entries[key].overlaps(b.swings.entries[key]), apart(float64(x.InCycles), float64(x.Cycles), float64(y.InCycles), float64(y.Cycles)))
-		all = append(all, c)
-	}
-	return all
-}
-
-// maxKinds is the most that two profiles have.
-const maxKinds = 1024
-
-// operation also describes one that was traced, and never called.
-func (r *Report) operation(key kindKey) cycle.Operation {
-	t := r.Tally
-	if op := find(t.Summary.Operations, key.level, key.phase); op != nil {
-		return *op
-	}
-	op := cycle.Operation{Level: key.level, Phase: key.phase}
-	if tier, traced := t.tiers[key]; traced {
-		op.Cycles = t.Summary.Traced[tier]
-	}
-	return op
-}
-
-func (r *Report) load(op *cycle.Operation) Load {
-	s, l := r.Tally.Summary, Load{PerCall: op.Mean, Estimated: op.Sampled}
-	switch armed := s.Cost.Armed[r.Tally.tier(op.Level, op.Phase)]; {
-	case op.Cycles >= enough || op.Cycles == s.Cycles:
-		r.count(&l, float64(op.InCycles)/float64(op.Cycles))
-	case op.Calls() > 0 && armed > 0:
-		r.count(&l, float64(op.Calls())*float64(s.Elapsed)/float64(armed)/float64(s.Cycles))
-	}
-	return l
-}
-
-func (r *Report) count(l *Load, perCycle float64) {
-	l.PerCycle = &perCycle
-	if placed, ok := PerCycle(r.Tally.Summary, cycle.RequestsPlaced); ok && placed > 0 {
-		l.PerPlacement = new(perCycle / placed)
-	}
-}
 
 // PerCycle is a counter's mean over the cycles that measured it.
 func PerCycle(s *cycle.Summary, name cycle.Counter) (mean float64, known bool) {

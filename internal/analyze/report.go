@@ -6,56 +6,82 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/totals"
 )
 
-// A Report is an output that sums up one attachment, in bounded memory.
+// A Report is an output that gathers one attachment, in bounded memory. Assess draws
+// the conclusions.
 type Report struct {
 	cycle.Discard
-	Tally *Tally
-	Pulse Pulse
-	// Slowest holds the longest cycles, the longest first.
-	Slowest []*cycle.Cycle
-	// Slow counts the cycles that have a diagnosis, and Causes adds up their time.
-	Slow   uint64
-	Causes map[cycle.Cause]time.Duration
-	// LongestStuck is the report of the cycle that was open the longest, or nil.
-	LongestStuck *cycle.Stuck
+	// Live is set if tracing may still be going on, so that no final summary is expected.
+	Live bool
 
-	hotspots bounded[cycle.Hotspot, spent, *spent]
-	repeats  repeats
-	swings   bounded[kindKey, swing, *swing]
+	header  *cycle.Header
+	summary *cycle.Summary
+	trend   Trend
+	ranker  ranker
+
+	// kept and keptTime count the cycles that it was given.
+	kept     uint64
+	keptTime time.Duration
+	slowest  []*cycle.Cycle
+	// slow counts those that have a diagnosis. causes and hotspots add up their time.
+	slow     uint64
+	slowTime time.Duration
+	causes   map[cycle.Cause]time.Duration
+	hotspots map[hotspotKey]time.Duration
+	// stuck is the report of the cycle that was open the longest, or nil.
+	stuck *cycle.Stuck
+
+	// swings and asyncKinds are for Compare.
+	swings     map[kindKey]swing
+	asyncKinds map[kindKey]bool
 }
 
-type spent time.Duration
+type hotspotKey struct {
+	cause    cycle.Cause
+	function string
+}
 
-func (s *spent) weight() float64 { return float64(*s) }
+type kindKey struct{ level, phase string }
 
-// slowest is how many cycles a report names.
-const slowest = 10
+const (
+	// namedCycles is how many of the slowest cycles a report names.
+	namedCycles = 10
+	// maxKinds is more than any profile has.
+	maxKinds = 1024
+)
 
 // Header implements cycle.Output.
 func (r *Report) Header(h *cycle.Header) error {
-	r.Tally, r.Causes, r.repeats.header = NewTally(h, nil), map[cycle.Cause]time.Duration{}, h
+	*r = Report{
+		Live: r.Live, header: h, ranker: newRanker(h),
+		causes: map[cycle.Cause]time.Duration{}, hotspots: map[hotspotKey]time.Duration{},
+		swings: map[kindKey]swing{}, asyncKinds: map[kindKey]bool{},
+	}
 	return nil
 }
 
 // Cycle implements cycle.Output.
 func (r *Report) Cycle(c *cycle.Cycle) error {
-	r.Tally.Add(c)
-	r.repeats.add(c)
-	if i, _ := slices.BinarySearchFunc(r.Slowest, c, Longer); i < slowest {
-		r.Slowest = slices.Insert(r.Slowest[:min(len(r.Slowest), slowest-1)], i, c)
+	r.kept++
+	r.keptTime += c.Duration
+	r.ranker.addCycle(c)
+	if i, _ := slices.BinarySearchFunc(r.slowest, c, Longer); i < namedCycles {
+		r.slowest = slices.Insert(r.slowest[:min(len(r.slowest), namedCycles-1)], i, c)
 	}
-	if len(c.Causes) > 0 {
-		r.Slow++
-		for _, cause := range cycle.Causes {
-			r.Causes[cause] += c.Causes[cause]
-		}
-		for _, h := range c.Hotspots {
-			*r.hotspots.at(cycle.Hotspot{Cause: h.Cause, Function: h.Function}) += spent(h.Time)
-		}
-		r.hotspots.trim()
+	if len(c.Causes) == 0 {
+		return nil
 	}
+	r.slow++
+	r.slowTime += c.Duration
+	for _, cause := range cycle.Causes {
+		r.causes[cause] += c.Causes[cause]
+	}
+	for _, h := range c.Hotspots {
+		r.hotspots[hotspotKey{h.Cause, h.Function}] += h.Time
+	}
+	trim(r.hotspots, func(t time.Duration) time.Duration { return t })
 	return nil
 }
 
@@ -64,51 +90,80 @@ func Longer(a, b *cycle.Cycle) int {
 	return cmp.Or(cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.Number, b.Number))
 }
 
+// Async implements cycle.Output.
+func (r *Report) Async(a *cycle.Async) error {
+	r.ranker.addAsync(a)
+	for s := range a.Root.All() {
+		if len(r.asyncKinds) < maxKinds {
+			r.asyncKinds[kindKey{s.Level, s.Phase}] = true
+		}
+	}
+	return nil
+}
+
 // Stuck implements cycle.Output.
 func (r *Report) Stuck(s *cycle.Stuck) error {
-	if r.LongestStuck == nil || s.Age > r.LongestStuck.Age {
-		r.LongestStuck = s
+	if r.stuck == nil || s.Age > r.stuck.Age {
+		r.stuck = s
 	}
 	return nil
 }
 
 // Summary implements cycle.Output.
 func (r *Report) Summary(s *cycle.Summary) error {
-	r.Tally.Summary = s
-	r.Pulse.add(s)
-	for i := range s.Window.Operations {
-		op := &s.Window.Operations[i]
-		r.swings.at(kindKey{op.Level, op.Phase}).add(op)
+	r.summary = s
+	r.ranker.addSummary(s)
+	r.trend.add(s)
+	for i := range s.Interval.Operations {
+		op := &s.Interval.Operations[i]
+		key := kindKey{op.Level, op.Phase}
+		if len(r.swings) < maxKinds {
+			r.swings[key] = r.swings[key].with(op)
+		}
 	}
-	r.swings.trim()
 	return nil
 }
 
-// Hotspots ranks the functions that slow cycles were blamed on.
-func (r *Report) Hotspots() (all []cycle.Hotspot) {
-	for h, t := range r.hotspots.entries {
-		h.Time = time.Duration(*t)
-		all = append(all, h)
-	}
-	slices.SortFunc(all, func(a, b cycle.Hotspot) int {
-		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Cause, b.Cause))
-	})
-	return all
+// A ranker gives the breakdown of an attachment. That is the latest summary's, unless
+// there is none or a filter chose the cycles. Then it adds up the kept cycles.
+type ranker struct {
+	filtered bool
+	// Only one of these is set.
+	kept      *totals.Kept
+	ofSummary *cycle.Breakdown
 }
 
-// Repeats lists the work that was done again and again without progress.
-func (r *Report) Repeats() []Repeat { return r.repeats.list(true) }
+func newRanker(h *cycle.Header) ranker {
+	return ranker{filtered: h.Filter != nil, kept: totals.NewKept(h)}
+}
 
-// RepeatsByOwner is Repeats with each owner's reasons taken together.
-func (r *Report) RepeatsByOwner() []Repeat { return r.repeats.list(false) }
+func (r *ranker) addCycle(c *cycle.Cycle) {
+	if r.kept != nil {
+		r.kept.AddCycle(c)
+	}
+}
 
-// Explain returns a cycle's verdict or, if it was not slow, what its spans say.
-func Explain(c *cycle.Cycle) string {
-	if c.Verdict != "" {
-		return c.Verdict
+func (r *ranker) addAsync(a *cycle.Async) {
+	if r.kept != nil {
+		r.kept.AddAsync(a)
 	}
-	if heavy, found := heaviest(c.Root); found {
-		return heavy.describe()
+}
+
+func (r *ranker) addSummary(s *cycle.Summary) {
+	if s.Breakdown != nil && !r.filtered {
+		r.kept, r.ofSummary = nil, s.Breakdown
 	}
-	return ""
+}
+
+// breakdown has no ranking without a name in it.
+func (r *ranker) breakdown() *cycle.Breakdown {
+	b := r.ofSummary
+	if b == nil {
+		b = r.kept.Breakdown()
+	}
+	b = new(*b)
+	b.Rankings = slices.DeleteFunc(slices.Clone(b.Rankings), func(r cycle.Ranking) bool {
+		return len(r.Consumers) == 0
+	})
+	return b
 }

@@ -2,33 +2,35 @@ package analyze
 
 import "time"
 
-// A Timeline sorts things into at most so many equal slots of time, which grow as need be.
+// A Timeline sorts things into a bounded number of equal slots of time. When it
+// needs more, it merges neighbours and doubles its Step.
 type Timeline[T interface{ Merge(T) T }] struct {
 	Start time.Time
 	Step  time.Duration
 	Slots []T
-	most  int
+	limit int
 }
 
-// NewTimeline returns an empty one.
-func NewTimeline[T interface{ Merge(T) T }](start time.Time, step time.Duration, most int) Timeline[T] {
-	return Timeline[T]{Start: start, Step: step, most: most}
+// NewTimeline returns an empty timeline of at most limit slots.
+func NewTimeline[T interface{ Merge(T) T }](start time.Time, step time.Duration, limit int) Timeline[T] {
+	return Timeline[T]{Start: start, Step: step, limit: limit}
 }
 
-// At returns the slot for a time. One before the start gets the first.
+// At returns the slot for a time. A time before the start gets the first.
 func (t *Timeline[T]) At(at time.Time) *T {
-	var none T
 	offset := max(at.Sub(t.Start), 0)
-	for ; offset/t.Step >= time.Duration(t.most); t.Step *= 2 {
+	for offset/t.Step >= time.Duration(t.limit) {
 		halved := make([]T, (len(t.Slots)+1)/2)
 		for i, slot := range t.Slots {
 			halved[i/2] = halved[i/2].Merge(slot)
 		}
 		t.Slots = halved
+		t.Step *= 2
 	}
 	i := int(offset / t.Step)
 	for len(t.Slots) <= i {
-		t.Slots = append(t.Slots, none)
+		var empty T
+		t.Slots = append(t.Slots, empty)
 	}
 	return &t.Slots[i]
 }

@@ -2,201 +2,152 @@ package analyze
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// most is the share of a cycle that one thing must have to be called its cause.
-const most = 0.5
+const (
+	// majority is the share that one thing must have to be called the cause.
+	majority = 0.5
+	// nearlyAll is the share from which one thing may stand for the whole.
+	nearlyAll = 0.9
+	// notable is the share from which a thing is worth naming.
+	notable = 0.2
+	// minor is the share below which a function is not named.
+	minor = 0.005
+)
 
-// Verdict says in one line why a cycle was slow. A wait is named by its stack, and
-// work by its spans, which know whose work it was.
-func Verdict(root *cycle.Span, d *cycle.Diagnosis) string {
-	share := func(t time.Duration) float64 { return float64(t) / float64(max(root.Duration, 1)) }
-	causes := slices.DeleteFunc(slices.Clone(cycle.Causes[:]), func(c cycle.Cause) bool { return c == cycle.Unknown || d.Causes[c] == 0 })
-	slices.SortStableFunc(causes, func(a, b cycle.Cause) int { return cmp.Compare(d.Causes[b], d.Causes[a]) })
-	sampled := 1 - share(d.Causes[cycle.Unknown])
-	tell := func(c cycle.Cause) string { return cycle.PercentText(share(d.Causes[c])) + " " + doing(d, c) }
-	heavy, found := heaviest(root)
+// A Verdict is the evidence for why one cycle took as long as it did. A wait is known by
+// its stack, and work by its spans, which know whose work it was.
+type Verdict struct {
+	// Causes are what its goroutine was seen doing, the longest first.
+	Causes []CauseShare
+	// Sampled is the share of the cycle that they cover.
+	Sampled float64
+	// Work is nil unless some like spans hold most of the cycle.
+	Work *Work
+	// ProbeShare is the share that the probes took. It is 0 unless it is notable.
+	ProbeShare float64
+}
 
-	switch {
-	case len(causes) > 0 && causes[0] != cycle.Running && share(d.Causes[causes[0]]) >= most:
-		return tell(causes[0]) + wokenBy(d, causes[0]) + heavy.subject()
-	case found && len(causes) > 0 && causes[0] == cycle.Running:
-		if f, dominant := hotspot(d, cycle.Running); dominant {
-			return heavy.describe() + "; mostly running in " + f
+// A CauseShare is the part of some time that went to one cause.
+type CauseShare struct {
+	Cause cycle.Cause `json:"cause"`
+	Share float64     `json:"share"`
+	// Functions are the leading few, each with its own share of the same whole.
+	Functions []FunctionShare `json:"functions,omitempty"`
+	// WokenBy is the function that ended most of the wait, if that is known.
+	WokenBy string `json:"wokenBy,omitempty"`
+}
+
+// A FunctionShare is the part of some time that is blamed on one function.
+type FunctionShare struct {
+	Function string  `json:"function"`
+	Share    float64 `json:"share"`
+}
+
+// SoleFunction returns the function that has nearly all of the cause's time, or "".
+func (c *CauseShare) SoleFunction() string {
+	if len(c.Functions) > 0 && c.Functions[0].Share >= nearlyAll*c.Share {
+		return c.Functions[0].Function
+	}
+	return ""
+}
+
+// NewVerdict weighs the evidence on a cycle, ended or stuck.
+func NewVerdict(root *cycle.Span, d *cycle.Diagnosis) *Verdict {
+	v := &Verdict{Work: heaviestWork(root)}
+	for _, c := range causeShares(d.Causes, d.Hotspots, root.Duration) {
+		if c.Cause == cycle.Unknown {
+			continue
 		}
-		return heavy.describe()
-	case found && len(causes) > 0:
-		return heavy.describe() + "; at least " + tell(causes[0])
-	case found:
-		return heavy.describe()
-	case len(causes) == 0:
-		return "no evidence: it was not sampled, and no span stands out"
-	case share(d.Causes[causes[0]]) >= most:
-		return tell(causes[0])
+		if c.SoleFunction() != "" {
+			c.WokenBy = mainWaker(d, c.Cause)
+		}
+		v.Causes = append(v.Causes, c)
+		v.Sampled += c.Share
 	}
-	parts := []string{tell(causes[0])}
-	if len(causes) > 1 && share(d.Causes[causes[1]]) >= 0.1 {
-		parts = append(parts, tell(causes[1]))
+	if share := shareOf(root.Overhead, root.Duration); share >= notable {
+		v.ProbeShare = min(share, 1)
 	}
-	if sampled < 0.75 {
-		return fmt.Sprintf("thin evidence: only %s was sampled; %s", cycle.PercentText(sampled), strings.Join(parts, ", "))
-	}
-	return "no single cause: " + strings.Join(parts, ", ")
+	return v
 }
 
-// hotspot names a cause's leading function, and says whether that has most of its time.
-func hotspot(d *cycle.Diagnosis, c cycle.Cause) (function string, dominant bool) {
-	i := slices.IndexFunc(d.Hotspots, func(h cycle.Hotspot) bool { return h.Cause == c })
-	if i < 0 {
-		return "", false
+// MainWait returns the wait that takes most of the cycle, or nil.
+func (v *Verdict) MainWait() *CauseShare {
+	if len(v.Causes) > 0 && v.Causes[0].Cause != cycle.Running && v.Causes[0].Share >= majority {
+		return &v.Causes[0]
 	}
-	return cycle.Brief(d.Hotspots[i].Function), float64(d.Hotspots[i].Time) >= most*float64(d.Causes[c])
+	return nil
 }
 
-func doing(d *cycle.Diagnosis, c cycle.Cause) string {
-	switch f, dominant := hotspot(d, c); {
-	case dominant:
-		return c.Doing() + " in " + f
-	case f != "":
-		return c.Doing() + " (partly in " + f + ")"
-	default:
-		return c.Doing()
+// mainCause is that of MainWait, or "" if there is none.
+func (v *Verdict) mainCause() cycle.Cause {
+	if wait := v.MainWait(); wait != nil {
+		return wait.Cause
 	}
+	return ""
 }
 
-func wokenBy(d *cycle.Diagnosis, c cycle.Cause) string {
-	i := slices.IndexFunc(d.Stacks, func(s cycle.Stack) bool { return s.Cause == c })
-	if i < 0 || d.Stacks[i].WokenBy == nil || float64(d.Stacks[i].Time) < most*float64(d.Causes[c]) {
-		return ""
+// SideWait returns the longest wait, if it is notable or longer than the running. Otherwise it is nil.
+func (v *Verdict) SideWait() *CauseShare {
+	for i := range v.Causes {
+		if c := &v.Causes[i]; c.Cause != cycle.Running && (i == 0 || c.Share >= notable) {
+			return c
+		}
 	}
-	return ", until woken by " + cycle.Brief(d.Stacks[i].WokenBy.Function)
+	return nil
 }
 
-// A group is like spans under the spans of another group.
-type group struct {
-	spans []*cycle.Span
-	// share is of the cycle. owner is the nearest name above that they all have.
-	share float64
-	owner string
+// MainFunction returns the function that was running for most of the cycle, or "".
+func (v *Verdict) MainFunction() string {
+	for _, c := range v.Causes {
+		if c.Cause == cycle.Running && len(c.Functions) > 0 && c.Functions[0].Share >= majority {
+			return c.Functions[0].Function
+		}
+	}
+	return ""
 }
 
-// heaviest returns the deepest group below the root that has most of the cycle.
-// Spans seen through a window are only a part of their like, and do not count.
-func heaviest(root *cycle.Span) (g group, found bool) {
-	for g = (group{spans: []*cycle.Span{root}, share: 1}); ; found = true {
-		var whole, below time.Duration
-		byKind := map[string][]*cycle.Span{}
-		for _, s := range g.spans {
-			whole += s.Duration
-			for _, c := range s.Children {
-				if !c.Sampled {
-					below += c.Duration
-					// One name alone, if it has enough, says more than all of its kind.
-					byKind[c.Title()] = append(byKind[c.Title()], c)
-					if c.Name != "" {
-						byKind[c.Title()+" "+c.Name] = append(byKind[c.Title()+" "+c.Name], c)
-					}
-				}
+// namedFunctions is how many functions a cause names.
+const namedFunctions = 3
+
+// causeShares returns the causes that have any time, the longest first.
+func causeShares(times map[cycle.Cause]time.Duration, hotspots []cycle.Hotspot, whole time.Duration) []CauseShare {
+	hotspots = slices.SortedFunc(slices.Values(hotspots), func(a, b cycle.Hotspot) int {
+		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Function, b.Function))
+	})
+	shares := []CauseShare{}
+	for _, cause := range cycle.Causes {
+		if times[cause] <= 0 {
+			continue
+		}
+		c := CauseShare{Cause: cause, Share: shareOf(times[cause], whole)}
+		for _, h := range hotspots {
+			share := shareOf(h.Time, whole)
+			if h.Cause == cause && len(c.Functions) < namedFunctions && share >= minor {
+				c.Functions = append(c.Functions, FunctionShare{h.Function, share})
 			}
 		}
-		next, nextKey := group{owner: cmp.Or(g.name(), g.owner)}, ""
-		for key, spans := range byKind {
-			// Workers overlap, so theirs is a share of what they did together.
-			share := g.share * float64(total(spans)) / float64(max(whole, below, 1))
-			if share >= most && cmp.Or(cmp.Compare(len(key), len(nextKey)), cmp.Compare(nextKey, key)) > 0 {
-				next.spans, next.share, nextKey = spans, share, key
-			}
-		}
-		if next.spans == nil {
-			if !found {
-				g.spans = nil
-			}
-			return g, found
-		}
-		g = next
+		shares = append(shares, c)
 	}
+	slices.SortStableFunc(shares, func(a, b CauseShare) int { return cmp.Compare(b.Share, a.Share) })
+	return shares
 }
 
-func total(spans []*cycle.Span) (sum time.Duration) {
-	for _, s := range spans {
-		sum += s.Duration
-	}
-	return sum
-}
-
-// name is the one that all of the spans have, or "".
-func (g group) name() string {
-	if len(g.spans) == 0 || slices.ContainsFunc(g.spans, func(s *cycle.Span) bool { return s.Name != g.spans[0].Name }) {
-		return ""
-	}
-	return g.spans[0].Name
-}
-
-// subject says which span a wait was in, if that has a name.
-func (g group) subject() string {
-	if g.name() == "" {
-		return ""
-	}
-	return " (" + g.spans[0].Title() + " " + g.name() + ")"
-}
-
-// describe tells many calls from a slow one.
-func (g group) describe() string {
-	var calls int64
-	var longest time.Duration
-	for _, s := range g.spans {
-		calls, longest = calls+s.Count, max(longest, s.Longest())
-	}
-	first, sum := g.spans[0], total(g.spans)
-	what := strings.TrimSpace(first.Title() + " " + g.name())
-	switch {
-	case calls == 1:
-		what = "one slow call of " + what
-	case 2*longest > sum:
-		what = fmt.Sprintf("%s calls of %s, of which one took %s", cycle.Grouped(calls), what, cycle.DurationText(longest))
-	default:
-		what = fmt.Sprintf("%s calls of %s at %s each", cycle.Grouped(calls), what, cycle.DurationText(sum/time.Duration(calls)))
-	}
-	if g.owner != "" && g.owner != g.name() {
-		what += ", for " + g.owner
-	}
-	if reason := g.reason(); reason != "" {
-		what += ": " + reason
-	}
-	return cycle.PercentText(g.share) + " in " + what
-}
-
-// reason is the info that most of the time has. One that says more stands for those
-// that it begins with.
-func (g group) reason() (reason string) {
+// mainWaker returns the function that ended most of the waits of a cause, or "".
+func mainWaker(d *cycle.Diagnosis, cause cycle.Cause) string {
 	times := map[string]time.Duration{}
-	for _, s := range g.spans {
-		times[s.Info] += s.Duration
-	}
-	const mostInfos = 64
-	if len(times) > mostInfos {
-		return ""
-	}
-	var longest time.Duration
-	for info := range times {
-		var covered time.Duration
-		for other, t := range times {
-			if other != "" && strings.HasPrefix(info, other) {
-				covered += t
-			}
+	for _, s := range d.Stacks {
+		if s.Cause != cause || s.WokenBy == nil {
+			continue
 		}
-		if covered > longest || covered == longest && info < reason {
-			reason, longest = info, covered
+		times[s.WokenBy.Function] += s.Time
+		if shareOf(times[s.WokenBy.Function], d.Causes[cause]) > majority {
+			return s.WokenBy.Function
 		}
 	}
-	if float64(longest) < most*float64(total(g.spans)) {
-		return ""
-	}
-	return strings.Join(strings.Fields(reason), " ")
+	return ""
 }

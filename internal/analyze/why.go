@@ -9,225 +9,288 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// A Why is an output that follows one name through an attachment.
+// A Why is an output that follows one name through an attachment. It joins two sources:
+// the kept cycles, which have the detail, and the summary's breakdown, which has every
+// name that was seen.
 type Why struct {
 	cycle.Discard
-	name     string
-	sample   Sample
-	answer   Answer
+	name    string
+	header  *cycle.Header
+	summary *cycle.Summary
+	// searched are the levels at which a denial must be true.
+	searched []string
+
+	// kept counts the cycles that it was given, and keptInFull those that had all requests' names.
+	kept, keptInFull uint64
+	// nameGaps say why a kept cycle may hide the name, and attachGaps why a cycle may be missing.
+	nameGaps, attachGaps cycle.Gaps
+	hasAsync             bool
+
+	// seen is what the kept cycles show of the name.
+	seen     sighting
 	attempts Timeline[Attempts]
-	requests bounded[string, Request, *Request]
-	// folded is set if a span stood for more names than it kept.
-	folded bool
+	requests requestTable
+	similar  []string
+	// stuckSince is the start of the latest stuck cycle that had the name, and so was counted.
+	stuckSince time.Time
 }
 
-// An Answer says whether a name was tried, and what came of it.
-type Answer struct {
-	Name    string  `json:"name"`
-	Target  string  `json:"target"`
-	Outcome Outcome `json:"outcome"`
-	// Levels are those of the spans that have the name.
-	Levels []string `json:"levels,omitempty"`
-	// Cycles counts all of them, and is nil without a summary. Examined counts those
-	// in which the name could not have been missed, and Tried those that had it.
-	Cycles   *uint64       `json:"cycles"`
-	Examined uint64        `json:"examined"`
-	Tried    uint64        `json:"tried"`
-	Placed   uint64        `json:"placed"`
-	Time     time.Duration `json:"timeNs"`
-	// Attempts has one entry for each Step from Start.
-	Start    cycle.Time    `json:"start"`
-	Step     time.Duration `json:"stepNs"`
-	Attempts []Attempts    `json:"attempts,omitempty"`
-	// Requests begins with those that are not placed, the latest first.
-	Requests []Request `json:"requests,omitempty"`
-	// Gaps say why a name could have been missed, and Similar holds names like it.
-	Gaps    []Gap    `json:"gaps,omitempty"`
-	Similar []string `json:"similar,omitempty"`
+// A sighting is what one source shows of a name.
+type sighting struct {
+	levels         []string
+	cycles, placed uint64
+	time           time.Duration
+	reason         string
+	// gaps say why the source's own counts may be too low.
+	gaps cycle.Gaps
 }
 
-// An Outcome is the short answer.
-type Outcome string
-
-// The outcomes. Only NeverTried says that the scheduler did not try it.
 const (
-	Tried      Outcome = "tried"
-	NeverTried Outcome = "neverTried"
-	NotSeen    Outcome = "notSeen"
+	maxLevels  = 32
+	maxSimilar = 5
 )
 
-// A Gap is a reason for which cycles were not examined.
-type Gap string
-
-// The gaps.
-const (
-	NotKept    Gap = "notKept"
-	NotArmed   Gap = "notArmed"
-	Folded     Gap = "folded"
-	Unfinished Gap = "unfinished"
-)
-
-// Attempts counts the cycles that tried a name.
-type Attempts uint64
-
-// Merge adds those of another slot of time.
-func (a Attempts) Merge(b Attempts) Attempts { return a + b }
-
-// A Request is the latest attempt for one. If nothing below a name was tried, it is that name's.
-type Request struct {
-	cycle.Tags
-	Cycle    uint64     `json:"cycle"`
-	At       cycle.Time `json:"at"`
-	Attempts uint64     `json:"attempts"`
-	// Node is where it was placed.
-	Node string `json:"node,omitempty"`
-	// Nodes are from the latest attempt that saw any refuse it.
-	Nodes []Nodes `json:"nodes,omitempty"`
-
-	longest time.Duration
+func (s *sighting) addLevel(level string) {
+	if !slices.Contains(s.levels, level) && len(s.levels) < maxLevels {
+		s.levels = append(s.levels, level)
+	}
 }
 
-func (r *Request) weight() float64 { return float64(r.Cycle) }
+// NewWhy returns the output for a name as the user typed it.
+func NewWhy(name string) *Why { return &Why{name: cycle.Escaped(name)} }
 
-// Nodes are those that refused a request for one reason.
-type Nodes struct {
-	Reason string   `json:"reason"`
-	Count  int64    `json:"count"`
-	Names  []string `json:"names,omitempty"`
-	// Sampled is set if a window saw only some of them.
-	Sampled bool `json:"sampled,omitempty"`
-}
-
-// NewWhy returns the output for a name.
-func NewWhy(name string) *Why { return &Why{name: name} }
+// Match selects the cycles that a Why needs while tracing.
+func (w *Why) Match() cycle.Match { return cycle.Match{Name: w.name} }
 
 // Header implements cycle.Output.
 func (w *Why) Header(h *cycle.Header) error {
-	w.sample.Header, w.attempts = h, NewTimeline[Attempts](h.Start.Time, 250*time.Millisecond, 60)
+	w.header, w.searched = h, searchedLevels(h)
+	w.requests = requestTable{header: h, byName: map[string]*Request{}}
+	w.attempts = NewTimeline[Attempts](h.Start.Time, 250*time.Millisecond, 60)
 	return nil
 }
 
 // Summary implements cycle.Output.
 func (w *Why) Summary(s *cycle.Summary) error {
-	w.sample.Summary = s
-	w.attempts.At(s.Time.Time) // so that it reaches the end
+	w.summary = s
+	w.attempts.At(s.Time.Time) // The timeline must reach the end.
 	return nil
 }
 
 // Cycle implements cycle.Output.
 func (w *Why) Cycle(c *cycle.Cycle) error {
-	w.sample.Add(c)
-	if !w.search(c, c.Root) {
-		return nil
+	w.kept++
+	if c.Sees(RequestTier(w.header)) {
+		w.keptInFull++
 	}
-	w.answer.Tried++
-	*w.attempts.At(c.Start.Time)++
-	for _, p := range c.Placements {
-		if r := w.requests.entries[p.Request]; r != nil && r.Cycle == c.Number {
-			r.Node, r.Nodes, w.answer.Placed = p.Node, nil, w.answer.Placed+1
+	w.noteNames(c)
+	var spans []*cycle.Span
+	w.search(c, c.Root, &spans)
+	for _, s := range spans {
+		// What a span of several names took cannot be told apart.
+		if s.Name != "" {
+			w.seen.time += s.Duration
 		}
 	}
-	w.requests.trim()
+	placed := w.notePlacements(c, spans)
+	// A request that is placed with no call of its own may have been refused unseen.
+	w.seen.gaps |= cycle.NotPlanned.If(placed && len(spans) == 0)
+	if (len(spans) > 0 || placed) && !c.Start.Equal(w.stuckSince) {
+		w.countCycle(c.Start.Time)
+	}
+	w.seen.gaps |= cycle.Folded.If(trim(w.requests.byName, func(r *Request) uint64 { return r.Cycle }))
 	return nil
 }
 
-// search reports whether a tree has the name.
-func (w *Why) search(c *cycle.Cycle, s *cycle.Span) (found bool) {
-	if s.Name == "" && s.Count > int64(len(s.Names)) && len(s.Names) == cycle.SampleNames && s.Level != w.sample.Header.Levels.Node {
-		w.folded = true
-	}
-	name := ""
-	for _, n := range s.SomeNames() {
-		if cycle.IsNamed(n, w.name) {
-			name = n
-		} else if w.answer.Tried == 0 && len(w.answer.Similar) < 5 && !slices.Contains(w.answer.Similar, n) && strings.Contains(strings.ToLower(n), strings.ToLower(w.name)) {
-			w.answer.Similar = append(w.answer.Similar, n)
-		}
-	}
-	if name != "" {
-		if !slices.Contains(w.answer.Levels, s.Level) && len(w.answer.Levels) < maxLevels {
-			w.answer.Levels = append(w.answer.Levels, s.Level)
-		}
-		// What lies below a span of several names may be another's.
-		if s.Name == "" {
-			w.answer.Time += s.Duration / time.Duration(s.Count)
-			w.attempt(c, &cycle.Span{Tags: s.Tags}, name)
-			return true
-		}
-		w.answer.Time += s.Duration
-		w.below(c, s)
-		return true
-	}
-	for _, child := range s.Children {
-		found = w.search(c, child) || found
-	}
-	return found
+func (w *Why) countCycle(start time.Time) {
+	w.seen.cycles++
+	*w.attempts.At(start)++
 }
 
-// below notes the requests in a tree, or else the deepest refusals that give a
-// reason. It reports whether there were any.
-func (w *Why) below(c *cycle.Cycle, s *cycle.Span) (found bool) {
-	switch s.Level {
-	case w.sample.Header.Levels.Request:
-		for _, name := range s.SomeNames() {
-			w.attempt(c, s, name)
-		}
-		return true
-	case w.sample.Header.Levels.Node:
-		return false
+// Stuck notes a name that is being tried in a cycle that has not ended.
+func (w *Why) Stuck(s *cycle.Stuck) error {
+	if s.Number == nil {
+		w.attachGaps |= cycle.BeforeAttach
+		return nil
 	}
-	for _, child := range s.Children {
-		found = w.below(c, child) || found
+	if s.Start.Equal(w.stuckSince) {
+		return nil
 	}
-	if !found && s.Failed && s.Info != "" && s.Name != "" {
-		w.attempt(c, s, s.Name)
-		return true
+	var spans []*cycle.Span
+	w.search(&cycle.Cycle{Number: *s.Number, Start: s.Start}, s.Root, &spans)
+	if len(spans) > 0 {
+		w.stuckSince = s.Start.Time
+		w.countCycle(s.Start.Time)
 	}
-	return found
+	return nil
 }
 
-// attempt lets a success speak for a cycle, or else the span with the loudest voice.
-func (w *Why) attempt(c *cycle.Cycle, s *cycle.Span, name string) {
-	r := w.requests.at(name)
-	if r.Attempts == 0 || c.Number != r.Cycle {
-		if r.Attempts++; c.Number < r.Cycle { // the slowest of a period comes late
-			return
+// Async implements cycle.Output.
+func (w *Why) Async(a *cycle.Async) error {
+	w.hasAsync = true
+	w.requests.noteBinding(a)
+	return nil
+}
+
+// search collects the outermost spans that have the name, and notes the attempts in them.
+func (w *Why) search(c *cycle.Cycle, s *cycle.Span, found *[]*cycle.Span) {
+	i := slices.IndexFunc(s.SomeNames(), w.isWanted)
+	if i < 0 {
+		for _, child := range s.Children {
+			w.search(c, child, found)
 		}
-		r.Cycle, r.At, r.Node, r.longest = c.Number, c.Start, "", -1
-	}
-	length := voice(w.sample.Header, s)
-	if !s.Failed && s.Ended == "" {
-		length += 2 * firstVoice
-	}
-	if length <= r.longest || s.Ended != "" && r.State != "" {
 		return
 	}
-	earlier := r.Info
-	if r.longest, r.Tags, r.Name = length, s.Tags, name; s.Failed && s.Info != "" {
-		r.Info = fuller(earlier, s.Info)
-	}
-	if nodes := w.refusals(s, nil); len(nodes) > 0 && s.Name != "" || !strings.HasPrefix(r.Info, generalOf(earlier)) {
-		slices.SortStableFunc(nodes, func(a, b Nodes) int { return cmp.Compare(b.Count, a.Count) })
-		r.Nodes = nodes
+	*found = append(*found, s)
+	w.seen.addLevel(s.Level)
+	switch {
+	case s.Level == w.header.Levels.Node:
+	case s.Name != "":
+		w.seen.gaps |= w.requests.noteTree(c, s)
+	default:
+		// What lies below a span of several names may be another's.
+		w.seen.gaps |= cycle.Folded
+		w.requests.noteAttempt(c, s, s.Names[i])
 	}
 }
 
-// refusals groups the nodes in a tree by their reason. Those of a later phase, such as
-// preemption's, would count again.
-func (w *Why) refusals(s *cycle.Span, all []Nodes) []Nodes {
-	for _, c := range s.Children {
+func (w *Why) isWanted(name string) bool { return cycle.IsNamed(name, w.name) }
+
+// notePlacements reports whether any is of the name, given the spans that have it.
+func (w *Why) notePlacements(c *cycle.Cycle, spans []*cycle.Span) (found bool) {
+	for _, p := range c.Placements {
 		switch {
-		case c.Level != w.sample.Header.Levels.Node:
-			if len(all) == 0 {
-				all = w.refusals(c, all)
-			}
-		case c.Failed:
-			i := slices.IndexFunc(all, func(n Nodes) bool { return n.Reason == c.Info })
-			if i < 0 {
-				i, all = len(all), append(all, Nodes{Reason: c.Info, Names: c.SomeNames()})
-			}
-			all[i].Count, all[i].Sampled = all[i].Count+c.Count, all[i].Sampled || c.Sampled
+		case w.isWanted(p.Request):
+			w.seen.addLevel(w.header.Levels.Request)
+		case p.Node == w.name:
+			w.seen.addLevel(nodeLevel(w.header))
+		case w.requests.wasTriedIn(c, p.Request), w.placedWithoutSpan(c, spans, p.Request):
+		default:
+			continue
+		}
+		found = true
+		w.seen.placed++
+		w.requests.notePlacement(c, p)
+	}
+	return found
+}
+
+// placedWithoutSpan reports whether a request that has no span of its own was placed below
+// the name, as one that replaces a placeholder is. It must be the only name of its level
+// that succeeded.
+func (w *Why) placedWithoutSpan(c *cycle.Cycle, spans []*cycle.Span, request string) bool {
+	succeeded := func(s *cycle.Span) bool { return s.State != "" && s.Result() == cycle.Succeeded }
+	i := slices.IndexFunc(spans, succeeded)
+	if i < 0 {
+		return false
+	}
+	owner := spans[i]
+	if owner.Level == w.header.Levels.Request || !slices.Contains(w.searched, owner.Level) {
+		return false
+	}
+	inside := map[*cycle.Span]bool{}
+	for s := range owner.All() {
+		inside[s] = true
+	}
+	for s := range c.Root.All() {
+		if s.Level == w.header.Levels.Request && slices.Contains(s.SomeNames(), request) {
+			return false
+		}
+		isRival := s.Level == owner.Level && s.Name != owner.Name && succeeded(s)
+		if isRival && !inside[s] && !contains(s, owner) {
+			w.seen.gaps |= cycle.NotPlanned
+			return false
 		}
 	}
-	return all
+	return true
+}
+
+func contains(outer, inner *cycle.Span) bool {
+	for s := range outer.All() {
+		if s == inner {
+			return true
+		}
+	}
+	return false
+}
+
+// noteNames looks for names like the wanted one, and for signs that a cycle may hide it.
+func (w *Why) noteNames(c *cycle.Cycle) {
+	requests := map[string]bool{}
+	folded := false
+	for s := range c.Root.All() {
+		folded = folded || s.Pruned
+		searched, isRequest := slices.Contains(w.searched, s.Level), s.Level == w.header.Levels.Request
+		for _, name := range s.SomeNames() {
+			w.noteSimilar(name)
+			if searched {
+				w.nameGaps |= cycle.NameGaps(name) &^ cycle.OnlyUIDs.If(!isRequest)
+			}
+			if isRequest {
+				requests[name] = true
+			}
+		}
+		folded = folded || searched && hidesNames(s)
+		if w.header.IsMainPhase(s.Level, s.Phase) && len(s.SomeNames()) == 0 {
+			w.nameGaps |= cycle.NotPlanned
+		}
+	}
+	for _, p := range c.Placements {
+		requests[p.Request] = true
+		w.noteSimilar(p.Request)
+		w.nameGaps |= cycle.NameGaps(p.Request)
+	}
+	w.nameGaps |= cycle.Folded.If(folded)
+	// A request can be tried in a call that is named after something else.
+	tried := c.Counters.RequestsTried
+	w.nameGaps |= cycle.NotPlanned.If(!folded && tried.Known && tried.N > int64(len(requests)))
+}
+
+// hidesNames reports whether a folded span may stand for more names than it kept.
+func hidesNames(s *cycle.Span) bool {
+	return len(s.Names) == cycle.SampleNames && s.Count > cycle.SampleNames
+}
+
+func (w *Why) noteSimilar(name string) {
+	if w.seen.cycles > 0 || len(w.similar) == maxSimilar || slices.Contains(w.similar, name) {
+		return
+	}
+	start, isCut := strings.CutSuffix(name, cycle.Cut)
+	if strings.Contains(strings.ToLower(name), strings.ToLower(w.name)) || isCut && strings.HasPrefix(w.name, start) {
+		w.similar = append(w.similar, name)
+	}
+}
+
+// Answer returns the answer. The Why must have had its header, and takes nothing more.
+func (w *Why) Answer() *Answer {
+	inTotals := w.searchBreakdown()
+	a := &Answer{
+		Name: w.name, Target: w.header.Target, Header: w.header, Outcome: Tried,
+		Start: cycle.Time{Time: w.attempts.Start}, Step: w.attempts.Step,
+		Levels: w.seen.levels, Tried: max(w.seen.cycles, inTotals.cycles),
+		Placed: max(w.seen.placed, inTotals.placed), Time: cmp.Or(inTotals.time, w.seen.time),
+		Reason: inTotals.reason,
+	}
+	for _, level := range inTotals.levels {
+		if !slices.Contains(a.Levels, level) {
+			a.Levels = append(a.Levels, level)
+		}
+	}
+	w.addCoverage(a, &inTotals)
+	switch {
+	case len(a.Levels) > 0:
+		a.Attempts = w.attempts.Slots
+		a.Requests = w.requests.list(w.bindsAfterCycles())
+	case a.Gaps != 0:
+		a.Outcome, a.Similar = NotSeen, w.similar
+	default:
+		a.Outcome, a.Similar, a.Searched = NeverTried, w.similar, w.searched
+		a.MayBeNode = w.summary.Cycles > 0 && w.header.Levels.Node != ""
+	}
+	return a
+}
+
+func (w *Why) bindsAfterCycles() bool {
+	// The first recordings do not mark their kinds.
+	return w.hasAsync || slices.ContainsFunc(w.header.Kinds, func(k cycle.Kind) bool { return k.Async })
 }

@@ -15,8 +15,8 @@ type Memory struct {
 	mu       sync.Mutex
 	targets  []*target
 	failures []failure
-	cycles   []kept
-	// weight is the spans and frames of the cycles.
+	cycles   []keptCycle
+	// weight counts the spans, placements and stack frames of the cycles.
 	weight int
 }
 
@@ -27,13 +27,16 @@ const (
 	maxEnded = 8
 	// maxSummaries is ten minutes of them.
 	maxSummaries = 60
+	// maxNames is how many names of a ranking are remembered.
+	maxNames = 50
 )
 
-type kept struct {
+type keptCycle struct {
 	target *target
 	*cycle.Cycle
 }
 
+// A failure is a scheduler that could not be traced.
 type failure struct {
 	PID   int        `json:"pid"`
 	Path  string     `json:"path"`
@@ -46,42 +49,43 @@ type failure struct {
 type target struct {
 	cycle.Discard
 	memory *Memory
-	remembered
+	state
 
 	// latest has a lock of its own, which no request holds for long.
 	latestMu sync.Mutex
-	latest   *cycle.Figures
+	latest   *cycle.Stats
 }
 
-type remembered struct {
-	header    *cycle.Header
+// A state is what is remembered of an attachment besides its cycles. None of its parts changes in place.
+type state struct {
+	header *cycle.Header
+	// Only the last of the summaries has a breakdown.
 	summaries []*cycle.Summary
 	stuck     *cycle.Stuck
-	// forgot is set once one of its cycles has been.
-	forgot bool
 }
 
-func (r *remembered) summary() *cycle.Summary {
-	if len(r.summaries) == 0 {
+func (s *state) summary() *cycle.Summary {
+	if len(s.summaries) == 0 {
 		return nil
 	}
-	return r.summaries[len(r.summaries)-1]
+	return s.summaries[len(s.summaries)-1]
 }
 
-func (r *remembered) ended() bool { return r.summary() != nil && r.summary().Final }
+func (s *state) ended() bool { return s.summary() != nil && s.summary().Final }
 
-// Attachment returns the output for another.
+// Attachment returns the output for one more attachment. It is a cycle.Observer too.
 func (m *Memory) Attachment() cycle.Output { return &target{memory: m} }
 
 // Failed remembers a scheduler that could not be traced.
 func (m *Memory) Failed(pid int, path string, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.forgive(pid)
-	m.failures = append(m.failures[max(len(m.failures)+1-maxEnded, 0):], failure{pid, path, cycle.Time{Time: time.Now()}, err.Error(), diag.FixOf(err)})
+	m.forgetFailure(pid)
+	f := failure{PID: pid, Path: path, Time: cycle.Time{Time: time.Now()}, Error: err.Error(), Fix: diag.FixOf(err)}
+	m.failures = append(m.failures[max(len(m.failures)+1-maxEnded, 0):], f)
 }
 
-func (m *Memory) forgive(pid int) {
+func (m *Memory) forgetFailure(pid int) {
 	m.failures = slices.DeleteFunc(m.failures, func(f failure) bool { return f.PID == pid })
 }
 
@@ -94,8 +98,9 @@ func (t *target) locked(change func(*Memory)) error {
 
 func (t *target) Header(h *cycle.Header) error {
 	return t.locked(func(m *Memory) {
-		m.forgive(h.Process.PID)
-		t.header, m.targets = h, append(m.targets, t)
+		m.forgetFailure(h.Process.PID)
+		t.header = h
+		m.targets = append(m.targets, t)
 	})
 }
 
@@ -109,70 +114,104 @@ func weightOf(c *cycle.Cycle) int {
 
 func (t *target) Cycle(c *cycle.Cycle) error {
 	return t.locked(func(m *Memory) {
-		m.cycles, m.weight = append(m.cycles, kept{t, c}), m.weight+weightOf(c)
+		m.cycles = append(m.cycles, keptCycle{t, c})
+		m.weight += weightOf(c)
 		for len(m.cycles) > maxCycles || m.weight > maxWeight {
-			m.weight, m.cycles[0].target.forgot = m.weight-weightOf(m.cycles[0].Cycle), true
-			m.cycles[0], m.cycles = kept{}, m.cycles[1:]
+			m.weight -= weightOf(m.cycles[0].Cycle)
+			m.cycles[0] = keptCycle{}
+			m.cycles = m.cycles[1:]
 		}
-		if s := t.stuck; s != nil && (s.Number == nil || *s.Number <= c.Number) && c.Start.Add(c.Duration).After(s.Start.Time) {
+		if t.stuck != nil && isOver(t.stuck, c) {
 			t.stuck = nil
 		}
 	})
+}
+
+// isOver reports whether a cycle that has ended is the stuck one, or a later one.
+func isOver(s *cycle.Stuck, c *cycle.Cycle) bool {
+	notEarlier := s.Number == nil || *s.Number <= c.Number
+	return notEarlier && c.Start.Add(c.Duration).After(s.Start.Time)
 }
 
 func (t *target) Stuck(s *cycle.Stuck) error { return t.locked(func(*Memory) { t.stuck = s }) }
 
 func (t *target) Summary(s *cycle.Summary) error {
 	return t.locked(func(m *Memory) {
-		t.summaries = append(t.summaries[max(len(t.summaries)+1-maxSummaries, 0):], s)
+		earlier := slices.Clone(t.summaries[max(len(t.summaries)+1-maxSummaries, 0):])
+		if last := len(earlier) - 1; last >= 0 {
+			earlier[last] = new(*earlier[last])
+			earlier[last].Breakdown = nil
+		}
+		t.summaries = append(earlier, withFewNames(s))
 		if t.stuck != nil && s.Open < t.stuck.Age && !s.Final {
 			t.stuck = nil
 		}
-		if ended := slices.DeleteFunc(slices.Clone(m.targets), func(t *target) bool { return !t.ended() }); len(ended) > maxEnded {
+		ended := slices.DeleteFunc(slices.Clone(m.targets), func(t *target) bool { return !t.ended() })
+		if len(ended) > maxEnded {
 			m.forget(ended[0])
 		}
 	})
 }
 
+// withFewNames shortens the rankings of a final summary, which have every name.
+func withFewNames(s *cycle.Summary) *cycle.Summary {
+	if s.Breakdown == nil {
+		return s
+	}
+	short := new(*s)
+	short.Breakdown = new(*s.Breakdown)
+	short.Breakdown.Rankings = slices.Clone(s.Breakdown.Rankings)
+	for i := range short.Breakdown.Rankings {
+		if r := &short.Breakdown.Rankings[i]; len(r.Consumers) > maxNames {
+			r.Consumers = slices.Clone(r.Consumers[:maxNames])
+		}
+	}
+	return short
+}
+
 func (m *Memory) forget(old *target) {
-	m.targets = slices.DeleteFunc(m.targets, func(t *target) bool { return t == old })
-	m.cycles = slices.DeleteFunc(m.cycles, func(k kept) bool {
+	for _, k := range m.cycles {
 		if k.target == old {
 			m.weight -= weightOf(k.Cycle)
 		}
-		return k.target == old
-	})
+	}
+	m.targets = slices.DeleteFunc(m.targets, func(t *target) bool { return t == old })
+	m.cycles = slices.DeleteFunc(m.cycles, func(k keptCycle) bool { return k.target == old })
 }
 
-func (*target) ObserveCall(cycle.KindID, time.Duration, bool) {}
+func (*target) ObserveCall(*cycle.Call) {}
+func (*target) ObserveDrop(uint64)      {}
+func (*target) ObserveLoss(uint64)      {}
 
-func (*target) ObserveLoss(uint64) {}
-
-// ObserveCycle keeps the latest that measured its counters, or the latest while none has.
-func (t *target) ObserveCycle(f *cycle.Figures) {
+// ObserveCycle keeps the latest cycle that measured its counters, or the latest while none has.
+func (t *target) ObserveCycle(s *cycle.Stats) {
 	t.latestMu.Lock()
 	defer t.latestMu.Unlock()
 	if t.latest == nil {
-		t.latest = &cycle.Figures{}
+		t.latest = &cycle.Stats{}
 	}
-	if f.Counters != (cycle.Counters{}) || t.latest.Counters == (cycle.Counters{}) {
-		*t.latest = *f
+	var unmeasured cycle.Counters
+	if s.Counters != unmeasured || t.latest.Counters == unmeasured {
+		// The caller will use its slices again.
+		estimated := append(t.latest.Estimated[:0], s.Estimated...)
+		*t.latest = cycle.Stats{Number: s.Number, Counters: s.Counters, Estimated: estimated}
 	}
 }
 
-// An attachment is a copy of what is remembered of one attachment.
+// An attachment is a copy of what is remembered of one.
 type attachment struct {
-	remembered
+	state
 	cycles []*cycle.Cycle
-	latest *cycle.Figures
+	// latest has only a cycle's number and counters. It is nil before the first cycle.
+	latest *cycle.Stats
 }
 
-// recall returns the attachments, the oldest first.
-func (m *Memory) recall() (all []attachment, failures []failure) {
+// snapshot returns the attachments, the oldest first.
+func (m *Memory) snapshot() (all []attachment, failures []failure) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, t := range m.targets {
-		a := attachment{remembered: t.remembered}
+		a := attachment{state: t.state}
 		for _, k := range m.cycles {
 			if k.target == t {
 				a.cycles = append(a.cycles, k.Cycle)
@@ -181,6 +220,7 @@ func (m *Memory) recall() (all []attachment, failures []failure) {
 		t.latestMu.Lock()
 		if t.latest != nil {
 			a.latest = new(*t.latest)
+			a.latest.Estimated = slices.Clone(t.latest.Estimated)
 		}
 		t.latestMu.Unlock()
 		all = append(all, a)

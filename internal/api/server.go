@@ -79,6 +79,7 @@ func (s *Server) handler(loopback bool) http.Handler {
 	mux.Handle("GET /api/v1/cycles", s.private(s.answer(cycles)))
 	mux.Handle("GET /api/v1/activities", s.private(s.answer(activities)))
 	mux.Handle("GET /api/v1/counters", s.private(s.answer(counters)))
+	mux.Handle("GET /api/v1/findings", s.private(s.answer(findings)))
 	mux.Handle("GET /{$}", s.private(s.answer(page)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")

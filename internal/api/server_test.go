@@ -24,9 +24,10 @@ func newServer(t *testing.T, token string) *Server {
 		Token: token, LastScan: func() *time.Time { return new(time.Now()) },
 	}
 	a, c := s.Memory.Attachment(), cycletest.Example()
-	_, _, _ = a.Header(&cycle.Header{Target: "42-0a", Profile: "toy"}), a.Cycle(c), a.Cycle(cycletest.Damaged())
-	a.(cycle.Observer).ObserveCycle(&cycle.Figures{Number: 1805, Counters: c.Counters})
-	a.(cycle.Observer).ObserveCycle(&cycle.Figures{Number: 1806})
+	h := &cycle.Header{Target: "42-0a", Profile: "toy", Levels: cycle.Levels{Request: "request", Node: "node"}}
+	_, _, _ = a.Header(h), a.Cycle(c), a.Cycle(cycletest.Damaged())
+	a.(cycle.Observer).ObserveCycle(&cycle.Stats{Number: 1805, Counters: c.Counters})
+	a.(cycle.Observer).ObserveCycle(&cycle.Stats{Number: 1806})
 	return s
 }
 
@@ -54,12 +55,18 @@ func TestWhoMaySeeNames(t *testing.T) {
 		{false, "secret", "host.example", "Basic eDpzZWNyZXQ=", 200, 200},
 	} {
 		h := newServer(t, c.token).handler(c.loopback)
-		for want, routes := range map[*int]string{&c.private: "/ /api/v1/targets /api/v1/cycles /api/v1/activities /api/v1/counters", &c.public: "/metrics /healthz /readyz"} {
-			for route := range strings.FieldsSeq(routes) {
-				if w := ask(h, "GET", "http://"+c.host+route, c.authorization); w.Code != *want || (want == &c.public || *want != 200) && strings.Contains(w.Body.String(), "etl-7") {
-					t.Errorf("%+v: %s gave %d", c, route, w.Code)
-				}
+		expect := func(route string, code int, mayHaveNames bool) {
+			w := ask(h, "GET", "http://"+c.host+route, c.authorization)
+			if w.Code != code || !mayHaveNames && strings.Contains(w.Body.String(), "etl-7") {
+				t.Errorf("%+v: %s gave %d", c, route, w.Code)
 			}
+		}
+		expect("/", c.private, c.private == 200)
+		for route := range strings.FieldsSeq("targets cycles activities counters findings") {
+			expect("/api/v1/"+route, c.private, c.private == 200)
+		}
+		for route := range strings.FieldsSeq("/metrics /healthz /readyz") {
+			expect(route, c.public, false)
 		}
 	}
 }
@@ -74,6 +81,7 @@ func TestRoutes(t *testing.T) {
 		"GET /api/v1/cycles?slow=1s&target=toy": {200, `{"cycles":[]}`, "1803"},
 		"GET /api/v1/activities?target=42-0a":   {200, `"finalAllocationState":"ALLOCATED"`, "\x1b"},
 		"GET /api/v1/counters":                  {200, `"iterationNumber":1805,"numWorkersToLaunch":6`, "1806"},
+		"GET /api/v1/findings":                  {200, `{"findings":[{"kind":"consumer","subject":"etl-7",`, "\x1b"},
 		"GET /api/v1/cycles?target=other":       {404, "no such target", "1803"},
 		"GET /api/v1/cycles?limit=0":            {400, "from 1 to 1000", "1803"},
 		"GET /api/v1/cycles?limt=1":             {400, "no parameter", "1803"},
@@ -81,7 +89,9 @@ func TestRoutes(t *testing.T) {
 		"GET /debug/pprof/":                     {404, "", "heap"},
 	} {
 		method, route, _ := strings.Cut(call, " ")
-		if w := ask(h, method, "http://localhost"+route, ""); w.Code != want.code || !strings.Contains(w.Body.String(), want.has) || strings.Contains(w.Body.String(), want.lacks) {
+		w := ask(h, method, "http://localhost"+route, "")
+		body := w.Body.String()
+		if w.Code != want.code || !strings.Contains(body, want.has) || strings.Contains(body, want.lacks) {
 			t.Errorf("%s gave %d: %.200s", call, w.Code, w.Body)
 		}
 	}
@@ -89,10 +99,11 @@ func TestRoutes(t *testing.T) {
 
 func TestHealth(t *testing.T) {
 	s := newServer(t, "")
-	for surveyed, want := range map[*time.Time][2]int{nil: {200, 503}, new(time.Now().Add(-time.Minute)): {503, 503}} {
-		s.LastScan = func() *time.Time { return surveyed }
-		if h := s.handler(true); [2]int{ask(h, "GET", "http://localhost/healthz", "").Code, ask(h, "GET", "http://localhost/readyz", "").Code} != want {
-			t.Errorf("surveyed at %v, it is not %v", surveyed, want)
+	for scanned, want := range map[*time.Time][2]int{nil: {200, 503}, new(time.Now().Add(-time.Minute)): {503, 503}} {
+		s.LastScan = func() *time.Time { return scanned }
+		code := func(route string) int { return ask(s.handler(true), "GET", "http://localhost"+route, "").Code }
+		if got := [2]int{code("/healthz"), code("/readyz")}; got != want {
+			t.Errorf("with a scan at %v, it gave %v, want %v", scanned, got, want)
 		}
 	}
 }
@@ -107,7 +118,26 @@ func TestMemoryIsBounded(t *testing.T) {
 		}
 		m.Failed(n+1, "", http.ErrAbortHandler)
 	}
-	if len(m.targets) != 1+maxEnded || m.targets[0].ended() || m.weight > maxWeight || m.weight != len(m.cycles)*cycle.MaxSpans || len(m.failures) != maxEnded {
-		t.Errorf("%d targets, %d failures, and %d cycles that weigh %d", len(m.targets), len(m.failures), len(m.cycles), m.weight)
+	if len(m.targets) != 1+maxEnded || m.targets[0].ended() || len(m.failures) != maxEnded {
+		t.Errorf("it has %d targets and %d failures", len(m.targets), len(m.failures))
+	}
+	if m.weight > maxWeight || m.weight != len(m.cycles)*cycle.MaxSpans {
+		t.Errorf("its %d cycles weigh %d", len(m.cycles), m.weight)
+	}
+}
+
+func TestMemoryHoldsOneShortBreakdownOfAnAttachment(t *testing.T) {
+	m := &Memory{}
+	a := m.Attachment()
+	_ = a.Header(&cycle.Header{})
+	rankings := []cycle.Ranking{{Consumers: make([]cycle.Consumer, 20_000)}}
+	given := &cycle.Summary{Breakdown: &cycle.Breakdown{Rankings: rankings}}
+	_, _ = a.Summary(given), a.Summary(given)
+	held := m.targets[0].summaries
+	if held[0].Breakdown != nil || len(held[1].Breakdown.Rankings[0].Consumers) != maxNames {
+		t.Error("it holds more")
+	}
+	if len(given.Breakdown.Rankings[0].Consumers) != 20_000 {
+		t.Error("it changed the summary that it was given")
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
@@ -24,6 +23,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/session"
 	"github.com/schedprobe/schedprobe/internal/stall"
 	"github.com/schedprobe/schedprobe/internal/tracer"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // Config says what to trace, how deeply and for how long.
@@ -150,9 +150,8 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 }
 
 func (a *Attachment) newStallMonitor(out *outputs) *stallMonitor {
-	rules := analyze.Rules(a.config.Keep)
 	m := &stallMonitor{
-		slow:        rules.Threshold(),
+		slow:        a.config.Keep.Threshold(),
 		stuck:       a.config.Stuck,
 		stopped:     a.scheduler.process.Stopped,
 		notify:      a.config.Notify,
@@ -235,9 +234,8 @@ func (n startNotices) Header(h *cycle.Header) error {
 	} else if err := a.samplerProbes.Clockless; err != nil {
 		notify(diag.Warning(fmt.Errorf("slow cycles will have stacks only while they wait: %w", err)))
 	}
-	rules := analyze.Rules(h.Keep)
 	notify(diag.Notice{Text: fmt.Sprintf("tracing pid %d (%s) as %s, budget %s; keeping %s",
-		h.Process.PID, h.Process.Name, h.Profile, h.Budget, &rules)})
+		h.Process.PID, h.Process.Name, h.Profile, h.Budget, words.Keep(&h.Keep))})
 	return nil
 }
 

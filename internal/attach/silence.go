@@ -111,7 +111,7 @@ func (m *stallMonitor) noteSilence(length time.Duration, found cycle.Silence) {
 		return
 	}
 	m.silence.found, m.silence.text = found, words.Silence(found)
-	m.notify(diag.Notice{Text: fmt.Sprintf("no cycle for %s: %s", cycle.DurationText(length), m.silence.text)})
+	m.notify(diag.Notice{Text: fmt.Sprintf("no cycle for %s: %s", words.Duration(length), m.silence.text)})
 }
 
 func (m *stallMonitor) classify(result searchResult) cycle.Silence {

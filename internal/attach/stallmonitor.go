@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/session"
 	"github.com/schedprobe/schedprobe/internal/stall"
+	"github.com/schedprobe/schedprobe/internal/view"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // A stallMonitor is the session.StallMonitor of a real process. It is in one of three states:
@@ -164,10 +165,10 @@ func (m *stallMonitor) describeStuck(p session.Progress) *cycle.Stuck {
 		s.Stack = cmp.Or(o.watch.Latest(), o.foundAt)
 	}
 	if m.stopped() {
-		s.Verdict = "the process is stopped, by a signal or a debugger"
+		s.Verdict = view.StoppedVerdict
 	}
 	if m.notifyStuck {
-		text := fmt.Sprintf("a cycle has been open for %s: %s", cycle.DurationText(s.Age), s.Verdict)
+		text := fmt.Sprintf("a cycle has been open for %s: %s", words.Duration(s.Age), s.Verdict)
 		m.notify(diag.Notice{Warning: true, Text: text})
 	}
 	return s
@@ -179,21 +180,21 @@ func diagnose(root *cycle.Span, watch *stall.Watch) cycle.Diagnosis {
 	if watch != nil {
 		d = watch.Diagnose(root.Duration)
 	}
-	d.Verdict = analyze.Verdict(root, &d)
+	d.Verdict = view.Verdict(root, &d)
 	return d
 }
 
 // Explain implements session.StallMonitor.
 func (m *stallMonitor) Explain(c cycle.Ended) cycle.Ended {
-	f := c.Figures()
-	if m.overdue.hasNumber(f.Number) {
-		m.endWatch(m.overdue.Start + bpf.Ktime(f.Duration))
+	stats := c.Stats()
+	if m.overdue.hasNumber(stats.Number) {
+		m.endWatch(m.overdue.Start + bpf.Ktime(stats.Duration))
 	}
-	if f.Duration <= m.slow {
+	if stats.Duration <= m.slow {
 		return c
 	}
 	slow := slowCycle{Ended: c}
-	if m.previous.hasNumber(f.Number) {
+	if m.previous.hasNumber(stats.Number) {
 		slow.watch = m.previous.watch
 	}
 	return slow
@@ -229,6 +230,7 @@ func (m *stallMonitor) Reset(now bpf.Ktime) {
 // Status implements session.StallMonitor.
 func (m *stallMonitor) Status() session.StallStatus {
 	status := session.StallStatus{OpenAge: m.openAge, Silence: m.silence.text}
+	status.Idle = m.silence.found.State == cycle.SilenceIdle
 	if m.sampler != nil {
 		status.Spent = m.sampler.Spent()
 	}

@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// A rate is an amount of time per time, averaged over about the last second.
+// A rate is an amount per second, averaged over about the last second.
 type rate float64
 
-func (r *rate) add(amount, over time.Duration) {
+func (r *rate) add(amount float64, over time.Duration) {
 	if over > 0 {
-		*r += rate((amount.Seconds()/over.Seconds() - float64(*r)) * -math.Expm1(-over.Seconds()))
+		*r += rate((amount/over.Seconds() - float64(*r)) * -math.Expm1(-over.Seconds()))
 	}
 }
 
@@ -19,8 +19,10 @@ func part(share float64, of time.Duration) time.Duration { return time.Duration(
 // An account is time that probes may still take. It can go into debt.
 type account struct{ credit time.Duration }
 
-// settle books a period. Savings stop at limit, which bounds any burst, but a
-// limit that has fallen takes nothing away at once.
-func (a *account) settle(earned, spent, limit time.Duration) {
-	a.credit = min(a.credit+earned, max(limit, a.credit-a.credit/16)) - spent
+// earn adds to the savings, and returns what does not fit under their limit. The limit
+// bounds any burst, but one that has fallen takes nothing away at once.
+func (a *account) earn(amount, limit time.Duration) (rest time.Duration) {
+	total := a.credit + amount
+	a.credit = min(total, max(limit, a.credit-a.credit/16))
+	return min(total-a.credit, max(amount, 0))
 }

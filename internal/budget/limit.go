@@ -49,7 +49,8 @@ func ParseLimit(text string) (Limit, error) {
 	}
 	number, isPercent := strings.CutSuffix(text, "%")
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if inRange := percent > 0 && percent <= 100; !isPercent || err != nil || !inRange {
+	inRange := percent > 0 && percent <= 100
+	if !isPercent || err != nil || !inRange {
 		return Limit{}, fmt.Errorf("give a percentage above 0 and up to 100, such as %s, or off", Limit{})
 	}
 	return Limit{Share: percent / 100}, nil

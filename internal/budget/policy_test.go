@@ -14,19 +14,59 @@ func allowed(share float64, o outcome) time.Duration {
 	return max(part(share, o.work), part(floor, o.elapsed))
 }
 
+// advance is the most by which the cost may be ahead of what has been earned, as
+// the documentation gives it: the credit at the start, and one loan.
+func advance(share float64) time.Duration { return 8*ms + part(share, loanFor) }
+
 func TestGivenBudgetHoldsOnAnyLoad(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		scale := func(name string, most int) int { return 1 << rapid.IntRange(0, most).Draw(t, name) }
-		l := load{work: 20 * us * time.Duration(scale("work", 14)), rest: us * time.Duration(scale("rest", 17)), walks: scale("walks", 6) - 1}
+		l := load{
+			work: 20 * us * time.Duration(scale("work", 14)), rest: us * time.Duration(scale("rest", 17)),
+			walks: scale("walks", 6) - 1,
+		}
 		// A hit stands for at least 250 ns of the scheduler's own work.
-		l.objectHits, l.nodeHits = float64(l.work/250)/float64(scale("objects", 14)), float64(l.work/250)/float64(scale("nodes", 14))
+		l.objectHits = float64(l.work/250) / float64(scale("objects", 14))
+		l.nodeHits = float64(l.work/250) / float64(scale("nodes", 14))
 		share := rapid.SampledFrom([]float64{0.005, 0.03, 0.1}).Draw(t, "share")
 		w := newWorld(Limit{Share: share}, rapid.Uint64().Draw(t, "seed"))
-		w.run(l, 5*time.Second)
-		if o := w.run(l, 20*time.Second); o.cost > part(1.3, allowed(share, o)) {
-			t.Fatalf("%+v cost %v, of %v", l, o.cost, allowed(share, o))
+		w.Walks.Asked = rapid.Bool().Draw(t, "asked")
+		var all outcome
+		for range 25 {
+			o := w.run(l, time.Second)
+			all = outcome{elapsed: all.elapsed + o.elapsed, work: all.work + o.work, cost: all.cost + o.cost}
+			if all.cost > allowed(share, all)+advance(share) {
+				t.Fatalf("in %v, %+v cost %v, of %v", all.elapsed, l, all.cost, allowed(share, all))
+			}
 		}
 	})
+}
+
+func TestWalkThatWasAskedForIsCountedInTenSeconds(t *testing.T) {
+	for seed := range uint64(20) {
+		w := newWorld(Limit{}, seed)
+		w.policy.Duration, w.Walks.Asked = 10*time.Second, true
+		o := w.run(zoned, 10*time.Second)
+		if len(w.counted) != 1 || o.cost > allowed(defaultShare, o)+advance(defaultShare) {
+			t.Errorf("seed %d: %d walks were counted, for %v", seed, len(w.counted), o.cost)
+		}
+	}
+}
+
+func TestWalkIsCountedUnaskedWhileNamesStayArmed(t *testing.T) {
+	w := newWorld(Limit{}, 1)
+	w.run(zoned, time.Second)
+	if o := w.run(zoned, 30*time.Second); len(w.counted) != 1 || o.longestUnnamed > 0 {
+		t.Errorf("%d walks were counted; cycles by tiers armed: %v", len(w.counted), o.cycles)
+	}
+}
+
+func TestNamesAreSpreadEvenly(t *testing.T) {
+	for seed := range uint64(20) {
+		if o := newWorld(Limit{}, seed).run(tenHertz, time.Minute); o.longestUnnamed >= 20 {
+			t.Errorf("seed %d: %d cycles in a row had no names", seed, o.longestUnnamed)
+		}
+	}
 }
 
 func TestCheapLoadIsTracedInFull(t *testing.T) {
@@ -69,7 +109,9 @@ func TestSuddenLoadOvershootsOnlyAtFirst(t *testing.T) {
 			w.run(idle, 10*time.Second+time.Duration(seed)*5*ms)
 			w.done, w.rest = 0, 0
 			first, later := w.run(sudden, 100*ms), w.run(sudden, 2*time.Second)
-			if first.cost > 12*ms || later.cost > part(1.3, allowed(defaultShare, later)) {
+			// What was saved while idle may be spent on top of the advance.
+			limit := allowed(defaultShare, first) + allowed(defaultShare, later) + advance(defaultShare)
+			if first.cost > 12*ms || first.cost+later.cost > limit {
 				t.Errorf("seed %d: %v in the first 100 ms, then %.1f%%", seed, first.cost, 100*later.share())
 			}
 		}
@@ -80,8 +122,8 @@ func TestSlowCyclesAreNamedAndExplained(t *testing.T) {
 	for seed := range uint64(20) {
 		w := newWorld(Limit{}, seed)
 		w.run([]load{idle, steady}[seed%2], 3*time.Second+time.Duration(seed)*37*ms)
-		if o := w.run(fruitless, 5*time.Second); o.cycles[0]+o.cycles[1] > 1 || len(w.explained) < fruitless.walks {
-			t.Errorf("seed %d: %d requests explained; cycles by tiers armed: %v", seed, len(w.explained), o.cycles)
+		if o := w.run(fruitless, 5*time.Second); o.cycles[0]+o.cycles[1] > 1 || len(w.glimpsed) < fruitless.walks {
+			t.Errorf("seed %d: %d requests explained; cycles by tiers armed: %v", seed, len(w.glimpsed), o.cycles)
 		}
 		if o := w.run(fruitless, 20*time.Second); o.cycles[0]+o.cycles[1] > 0 || o.share() > 1.1*defaultShare {
 			t.Errorf("seed %d: later it cost %.3f; cycles by tiers armed: %v", seed, o.share(), o.cycles)

@@ -31,6 +31,10 @@ var (
 	small     = load{work: 1200 * us, rest: 100 * ms, objectHits: 150, nodeHits: 10_000, walks: 20}
 	fruitless = load{work: 60 * ms, rest: 100 * ms, objectHits: 150, nodeHits: 300_000, walks: 20}
 	crowded   = load{work: 60 * ms, rest: 100 * ms, objectHits: 30_000}
+	// zoned has one request, which 1,000 nodes refuse ten times a second.
+	zoned = load{work: 600 * us, rest: 100 * ms, objectHits: 40, nodeHits: 6_000, walks: 1}
+	// tenHertz is too costly for its names to be read in every cycle.
+	tenHertz = load{work: 2 * ms, rest: 98 * ms, objectHits: 250}
 )
 
 // A world is a scheduler and a kernel, as far as a policy can tell.
@@ -44,8 +48,13 @@ type world struct {
 	wakeAt      time.Duration
 	done, rest  time.Duration // of the present cycle
 	whole       cycle.Tier
-	explained   map[int]time.Duration
-	wantedAt    time.Duration
+	// glimpsed and counted say when some nodes, and all nodes, were last seen to refuse each request.
+	glimpsed, counted map[int]time.Duration
+	// request is the one being tried, and requestWhole is set if all its nodes have been seen so far.
+	request      int
+	requestWhole bool
+	// wanted is what the present cycle has shown of its walks.
+	wanted cycle.WalkActivity
 }
 
 // An outcome is what happened in a stretch of time.
@@ -55,6 +64,8 @@ type outcome struct {
 	cycles [cycle.NumTiers + 1]int
 	// windows holds how far the cycle had come when each node window opened.
 	windows []float64
+	// longestUnnamed is the most cycles in a row that did not have the object tier throughout.
+	longestUnnamed, unnamed int
 }
 
 func (o outcome) share() float64 { return o.cost.Seconds() / o.work.Seconds() }
@@ -62,7 +73,7 @@ func (o outcome) share() float64 { return o.cost.Seconds() / o.work.Seconds() }
 func newWorld(limit Limit, seed uint64) *world {
 	windows := [...]time.Duration{WindowCost(4), WindowCost(70), WindowCost(28)}
 	config := Config{Limit: limit, Tiers: cycle.NumTiers, Windows: windows, Slow: 50 * ms, QuickDetach: true, Seed: seed}
-	return &world{policy: New(config), explained: map[int]time.Duration{}}
+	return &world{policy: New(config), glimpsed: map[int]time.Duration{}, counted: map[int]time.Duration{}}
 }
 
 func (w *world) run(l load, d time.Duration) (o outcome) {
@@ -93,8 +104,9 @@ func (w *world) steer(l load, o *outcome) {
 	if w.order.Tiers < before {
 		w.goneAt = w.Now + detachLag
 	}
-	for tier := before; tier < w.order.Tiers; tier++ {
-		w.placed, o.cost = w.order.Tiers, o.cost+w.policy.Windows[tier]
+	if before < w.order.Tiers {
+		w.placed = w.order.Tiers
+		o.cost += w.order.ArmingCost
 	}
 	if before < cycle.NumTiers && w.order.Tiers == cycle.NumTiers {
 		o.windows = append(o.windows, w.done.Seconds()/l.work.Seconds())
@@ -115,27 +127,69 @@ func (w *world) work(l load, o *outcome) {
 	}
 	w.done, o.work, w.whole = w.done+part(1/total, tick), o.work+part(1/total, tick), min(w.whole, w.order.Tiers)
 	if w.order.Tiers > 0 {
-		w.Busy, w.Open = w.Busy+tick, w.Open+tick
+		// Half of each of the root's hits lies outside the cycle.
+		inside := tick - part(costs[cycle.TierCycle]/total/2, tick)
+		w.Busy += inside
+		w.Open += inside
 	}
 	w.walk(l)
 	if w.done >= l.work {
-		if o.cycles[w.whole]++; w.whole > 0 {
-			w.Cycles++
-		}
-		w.Last, w.Open, w.done, w.rest, w.whole = w.Open, 0, min(w.done-l.work, tick), l.rest, w.order.Tiers
-		w.Walking, w.Unexplained = false, false
+		w.endCycle(l, o)
 	}
 }
 
+func (w *world) endCycle(l load, o *outcome) {
+	o.cycles[w.whole]++
+	if w.whole > 0 {
+		w.Cycles++
+	}
+	o.unnamed++
+	if w.whole > cycle.TierObject {
+		o.unnamed = 0
+		w.Walks.Cost, w.Walks.Reach = w.wanted.Cost, w.wanted.Reach
+		w.Walks.AnyUnseen, w.Walks.FirstUnseen = w.wanted.AnyUnseen, w.wanted.FirstUnseen
+	}
+	o.longestUnnamed = max(o.longestUnnamed, o.unnamed)
+	w.Last, w.Open, w.rest, w.whole = w.Open, 0, l.rest, w.order.Tiers
+	w.done, w.wanted = min(w.done-l.work, tick), cycle.WalkActivity{}
+	w.Walks.Walking, w.Walks.Wanted, w.Walks.Unseen = false, false, false
+	w.request, w.requestWhole = 0, true
+}
+
+func (w *world) isStale(seen map[int]time.Duration) bool {
+	at, ok := seen[w.request]
+	return !ok || w.Now-at > 10*time.Second
+}
+
+// walk plays the interpreter's part for the request that is being tried.
 func (w *world) walk(l load) {
-	w.Walking = l.walks > 0 && w.order.Tiers > cycle.TierObject
-	request := min(int(float64(l.walks)*w.done.Seconds()/l.work.Seconds()), l.walks-1)
-	if w.Walking && w.order.Tiers == cycle.NumTiers {
-		w.explained[request] = w.Now
+	if l.walks == 0 {
+		return
 	}
-	at, ok := w.explained[request]
-	if w.Unexplained = w.Walking && (!ok || w.Now-at > 10*time.Second); w.Unexplained {
-		w.wantedAt = w.Now
+	walks := &w.Walks
+	nodesArmed := w.order.Tiers == cycle.NumTiers
+	w.requestWhole = w.requestWhole && nodesArmed
+	if nodesArmed {
+		w.glimpsed[w.request] = w.Now
 	}
-	w.Wanting = w.wantedAt > 0 && w.Now-w.wantedAt < time.Second
+	walks.Walking = w.order.Tiers > cycle.TierObject
+	walks.Wanted = walks.Walking && w.isStale(w.counted)
+	walks.Unseen = walks.Wanted && w.isStale(w.glimpsed)
+	next := int(float64(l.walks) * w.done.Seconds() / l.work.Seconds())
+	if next == w.request {
+		return
+	}
+	cost := part(l.nodeHits/float64(l.walks), hitCost)
+	switch {
+	case w.requestWhole && walks.Wanted:
+		w.counted[w.request] = w.Now
+		*walks = cycle.WalkActivity{Asked: walks.Asked, Counted: walks.Counted + 1}
+	case walks.Wanted:
+		if w.wanted.Cost == 0 {
+			w.wanted.Cost, w.wanted.Reach = cost, cost*time.Duration(w.request+1)
+		}
+		w.wanted.AnyUnseen = w.wanted.AnyUnseen || walks.Unseen
+		w.wanted.FirstUnseen = w.wanted.FirstUnseen || walks.Unseen && w.request == 0
+	}
+	w.request, w.requestWhole = next, true
 }

@@ -25,14 +25,6 @@ const (
 // Causes lists them all.
 var Causes = [...]Cause{Running, Lock, Channel, IO, Sleep, GC, CPUWait, Unknown}
 
-// Doing words a cause, to follow a share of the time.
-func (c Cause) Doing() string {
-	return map[Cause]string{
-		Running: "running", Lock: "waiting on a lock", Channel: "waiting on a channel", IO: "waiting for I/O", Sleep: "sleeping",
-		GC: "held up by garbage collection or a runtime pause", CPUWait: "waiting for a CPU", Unknown: "unexplained",
-	}[c]
-}
-
 // A Diagnosis says why a cycle was slow. A cycle that was not has the zero Diagnosis.
 type Diagnosis struct {
 	Verdict string `json:"verdict,omitempty"`
@@ -50,7 +42,7 @@ type Hotspot struct {
 	Time     time.Duration `json:"timeNs"`
 }
 
-// A Stack is where a goroutine was seen.
+// A Stack is where a slow cycle's goroutine was seen, and for how long.
 type Stack struct {
 	Cause Cause `json:"cause"`
 	// Reason is the runtime's own word for a wait.
@@ -63,7 +55,7 @@ type Stack struct {
 	WokenBy *Trace `json:"wokenBy,omitempty"`
 }
 
-// A Trace is a chain of calls.
+// A Trace is the chain of calls on a goroutine's stack.
 type Trace struct {
 	// Function is the one to blame: the innermost that is the scheduler's own.
 	Function string `json:"function"`
@@ -72,7 +64,7 @@ type Trace struct {
 	Truncated bool    `json:"truncated,omitempty"`
 }
 
-// A Frame is one call.
+// A Frame is one call in a Trace.
 type Frame struct {
 	Function string `json:"function"`
 	File     string `json:"file"`
@@ -86,7 +78,8 @@ func (f Frame) Place() string { return path.Base(f.File) + ":" + strconv.Itoa(f.
 // Brief returns a function's name as people say it: a method with its type, and
 // any other with its package.
 func Brief(function string) string {
-	if open, end := strings.Index(function, "["), strings.LastIndex(function, "]"); open >= 0 && end > open {
+	open, end := strings.Index(function, "["), strings.LastIndex(function, "]")
+	if open >= 0 && end > open {
 		function = function[:open] + function[end+1:]
 	}
 	function = function[strings.LastIndex(function, "/")+1:]

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A Length is the cycles of one Class.
+// A Length counts the cycles of one Class, and their time.
 type Length struct {
 	Below  time.Duration `json:"belowNs"`
 	Failed bool          `json:"failed,omitempty"`
@@ -13,13 +13,14 @@ type Length struct {
 	Time   time.Duration `json:"timeNs"`
 }
 
-// A Class is the cycles of one Band whose roots failed, or those whose roots did not.
+// A Class groups cycles that are alike: those of one Band of lengths whose roots
+// failed, or those whose roots did not.
 type Class uint8
 
 // NumClasses is above every Class.
 const NumClasses = 2 * Class(NumBands)
 
-// ClassOf returns that of a cycle.
+// ClassOf returns the class of a cycle with some length and outcome.
 func ClassOf(d time.Duration, failed bool) Class {
 	if failed {
 		return Class(BandOf(d) + NumBands)
@@ -30,10 +31,10 @@ func ClassOf(d time.Duration, failed bool) Class {
 // Band is the range of its lengths.
 func (c Class) Band() Band { return Band(c) % NumBands }
 
-// Failed reports whether its roots did.
+// Failed reports whether the roots of its cycles failed.
 func (c Class) Failed() bool { return Band(c) >= NumBands }
 
-// Class returns the cycle's.
+// Class returns the cycle's class.
 func (c *Cycle) Class() Class { return ClassOf(c.Duration, c.Root.Failed) }
 
 // A Band is a range of lengths, from half of Below up to it.

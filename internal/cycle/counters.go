@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// Counter names one of the five iteration counters.
+// Counter names one of the iteration counters.
 type Counter string
 
 // The iteration counters.
@@ -17,9 +17,6 @@ const (
 	NodeTrials     Counter = "nodeTrials"
 	NodesRejected  Counter = "nodesRejected"
 )
-
-// CounterNames lists the counters in the order of Counters.All.
-var CounterNames = [...]Counter{RequestsTried, RequestsPlaced, NodesUsed, NodeTrials, NodesRejected}
 
 // A CounterInfo is all that the outputs need to know of a counter.
 type CounterInfo struct {
@@ -69,11 +66,6 @@ type Counters struct {
 	NodesUsed      Count `json:"nodesUsed"`
 	NodeTrials     Count `json:"nodeTrials"`
 	NodesRejected  Count `json:"nodesRejected"`
-}
-
-// All returns the counters in the order of CounterNames.
-func (c Counters) All() [len(CounterNames)]Count {
-	return [...]Count{c.RequestsTried, c.RequestsPlaced, c.NodesUsed, c.NodeTrials, c.NodesRejected}
 }
 
 // IsEstimate reports whether the cycle's value for a counter is an estimate.

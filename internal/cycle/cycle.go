@@ -16,11 +16,11 @@ type Cycle struct {
 	TraceID  TraceID       `json:"traceId"`
 	Start    Time          `json:"start"`
 	Duration time.Duration `json:"durationNs"`
-	// Gap is the time since the previous cycle ended; nil if that was not seen.
-	Gap *time.Duration `json:"gapNs"`
+	// Rest is the time since the previous cycle ended; nil if that was not seen.
+	Rest *time.Duration `json:"gapNs"`
 	// Detail is the deepest tier that was armed for the whole cycle.
 	Detail Tier `json:"detail"`
-	// Complete is false if events were lost or a limit cut the tree.
+	// Complete is false if events were lost, or calls were left out at a limit.
 	Complete   bool   `json:"complete"`
 	LostEvents uint64 `json:"lostEvents"`
 	// Overhead estimates the time that probes added.

@@ -1,6 +1,8 @@
 package cycle_test
 
 import (
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -37,7 +39,8 @@ func TestFoldingChangesNoTotal(t *testing.T) {
 		if err := cycletest.Validate(c); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(totals(original, "", map[string]total{}), totals(c.Root, "", map[string]total{})); diff != "" {
+		before, after := totals(original, "", map[string]total{}), totals(c.Root, "", map[string]total{})
+		if diff := cmp.Diff(before, after); diff != "" {
 			t.Fatal(diff)
 		}
 		if !cmp.Equal(original, cycletest.Random(seed, size).Root) {
@@ -46,16 +49,24 @@ func TestFoldingChangesNoTotal(t *testing.T) {
 	})
 }
 
-func TestShrinkSaysWhenItCuts(t *testing.T) {
+// applications returns a cycle's tree with an application of each length. They are named by their places.
+func applications(lengths []int64, infoOf func(i int) string) *cycle.Span {
+	var apps []*cycle.Span
+	for i, length := range lengths {
+		tags := cycle.Tags{Level: "app", Name: strconv.Itoa(i), Info: infoOf(i)}
+		apps = append(apps, cycletest.Span(tags, time.Duration(length)))
+	}
+	return cycletest.Span(cycle.Tags{Level: "root"}, 1, apps...)
+}
+
+func TestFoldedSpanIsNamedAfterTheLargest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		size, limit := rapid.IntRange(1, 400).Draw(t, "size"), rapid.IntRange(1, 400).Draw(t, "limit")
-		small, whole := cycle.Shrink(cycletest.Random(rapid.Uint64().Draw(t, "seed"), size).Root, limit)
-		var calls int64
-		for s := range small.All() {
-			calls += s.Count
-		}
-		if small.Size() > limit || whole != (calls == int64(size)) || size <= limit && small.Size() != size {
-			t.Fatalf("%d spans stand for %d calls, whole %t", small.Size(), calls, whole)
+		lengths := rapid.SliceOfN(rapid.Int64Range(1, 1e9), 2, 50).Draw(t, "lengths")
+		root := applications(lengths, func(int) string { return "" })
+		folded := cycle.Fold(root, func(*cycle.Span) bool { return false })
+		largest := strconv.Itoa(slices.Index(lengths, slices.Max(lengths)))
+		if names := folded.Children[0].Names; names[0] != largest {
+			t.Fatalf("it is named %v, and the largest is %s", names, largest)
 		}
 	})
 }

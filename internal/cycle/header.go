@@ -1,7 +1,5 @@
 package cycle
 
-import "time"
-
 // Schema is the version of the JSON Lines format.
 const Schema = 1
 
@@ -20,7 +18,8 @@ type Header struct {
 	Sites  string `json:"sites"`
 	Budget string `json:"budget"`
 	Keep   Keep   `json:"keep"`
-	// Filter holds the rules by which a report has since chosen among the cycles; none, if they cannot say it.
+	// Filter is set if a report has since chosen among the cycles. It holds that report's rules,
+	// or none if the choice cannot be put as rules.
 	Filter *Keep `json:"filter,omitempty"`
 	// Kinds are the spans that are traced, the root first.
 	Kinds  []Kind `json:"kinds,omitempty"`
@@ -46,21 +45,4 @@ type Binary struct {
 	Path      string `json:"path"`
 	GoVersion string `json:"goVersion"`
 	Arch      string `json:"arch"`
-}
-
-// Keep holds the keep flags. A cycle is kept if any of them accepts it.
-type Keep struct {
-	Slow    *time.Duration `json:"slowNs,omitempty"`
-	Matches []Match        `json:"matches,omitempty"`
-	// Sample is the chance of keeping any cycle.
-	Sample float64 `json:"sample,omitempty"`
-	// Spread keeps a few cycles a second of each Class and detail.
-	Spread bool `json:"spread,omitempty"`
-	All    bool `json:"all,omitempty"`
-}
-
-// Levels are those whose spans are named after a request, and after a node.
-type Levels struct {
-	Request string `json:"request,omitempty"`
-	Node    string `json:"node,omitempty"`
 }

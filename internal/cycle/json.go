@@ -23,8 +23,11 @@ var controls = regexp.MustCompile(`[\x7f-\x9f]`)
 
 func (e escaper) Write(value []byte) (int, error) {
 	text := value
-	if bytes.IndexByte(text, 0x7f) >= 0 || bytes.IndexByte(text, 0xc2) >= 0 { // which begins U+0080 to U+00BF
-		text = controls.ReplaceAllFunc(text, func(c []byte) []byte { return fmt.Appendf(nil, `\u%04x`, c[len(c)-1]) })
+	// The byte 0xc2 begins U+0080 to U+00BF.
+	if bytes.IndexByte(text, 0x7f) >= 0 || bytes.IndexByte(text, 0xc2) >= 0 {
+		text = controls.ReplaceAllFunc(text, func(control []byte) []byte {
+			return fmt.Appendf(nil, `\u%04x`, control[len(control)-1])
+		})
 	}
 	_, err := e.Writer.Write(text)
 	return len(value), err

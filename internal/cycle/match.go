@@ -1,8 +1,11 @@
 package cycle
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
 // A Match selects the spans that have all of its tags; an empty tag is not
@@ -13,16 +16,19 @@ type Match Tags
 // key=value follows is part of the value, as in info=any of 5,000 nodes.
 func ParseMatch(text string) (Match, error) {
 	var m Match
-	tags := map[string]*string{"level": &m.Level, "phase": &m.Phase, "name": &m.Name, "state": &m.State, "info": &m.Info}
+	tags := map[string]*string{
+		"level": &m.Level, "phase": &m.Phase, "name": &m.Name, "state": &m.State, "info": &m.Info,
+	}
 	var tag *string
-	for part := range strings.SplitSeq(text, ",") {
+	for part := range strings.SplitSeq(Escaped(text), ",") {
 		key, value, ok := strings.Cut(part, "=")
 		if !ok && tag == &m.Info {
 			m.Info += "," + part
 			continue
 		}
 		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
-		switch tag = tags[key]; {
+		tag = tags[key]
+		switch {
 		case !ok || value == "":
 			return Match{}, fmt.Errorf("%q is not tag=value: write it like level=app,name=etl-7", part)
 		case tag == nil:
@@ -37,25 +43,24 @@ func ParseMatch(text string) (Match, error) {
 
 // Selects reports whether a span with these tags matches.
 func (m *Match) Selects(t *Tags) bool {
-	return (m.Name == "" || IsNamed(t.Name, m.Name)) && m.allows(t.Level, t.Phase) && same(m.State, t.State) && strings.Contains(t.Info, m.Info)
+	if m.Name != "" && !IsNamed(t.Name, m.Name) {
+		return false
+	}
+	return m.allows(t.Level, t.Phase) && same(m.State, t.State) && strings.Contains(t.Info, m.Info)
 }
 
-// IsNamed reports whether a span's name is the wanted one, with or without its namespace.
-func IsNamed(name, wanted string) bool {
-	space, ok := strings.CutSuffix(name, wanted)
-	return ok && (space == "" || strings.HasSuffix(space, "/"))
+// SelectsPlacement reports whether the match asks only for a name, which a placement has.
+// A request can be placed with no span of its own, and so can a node be used.
+func (m *Match) SelectsPlacement(p *Placement) bool {
+	return m.Name != "" && *m == Match{Name: m.Name} && (IsNamed(p.Request, m.Name) || p.Node == m.Name)
 }
 
 func (m *Match) allows(level, phase string) bool { return same(m.Level, level) && same(m.Phase, phase) }
 
 func same(want, have string) bool { return want == "" || strings.EqualFold(want, have) }
 
-// A MatchError is a match that can select no span. It holds the titles that there are.
-type MatchError string
-
-func (e MatchError) Error() string {
-	return "no span that is traced has that level and phase\nthere are: " + string(e)
-}
+// ErrNoSuchSpan is the cause of the error for a match that can select no span.
+var ErrNoSuchSpan = errors.New("no span that is traced has that level and phase")
 
 // Needs returns the tier that must be armed for the match to see all that it
 // might select. It fails if no kind of span has its level and phase.
@@ -69,7 +74,7 @@ func (m *Match) Needs(kinds []Kind) (Tier, error) {
 		}
 	}
 	if !found {
-		return 0, MatchError(strings.Join(titles, " "))
+		return 0, diag.WithFix(ErrNoSuchSpan, "there are: "+strings.Join(titles, " "))
 	}
 	// A span may take its state and its info from the spans below it.
 	switch {

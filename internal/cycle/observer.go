@@ -1,66 +1,108 @@
 package cycle
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
-// A Kind is a level and a phase, and the tier that shows all such spans.
-type Kind struct {
-	Level string `json:"level"`
-	Phase string `json:"phase,omitempty"`
-	Tier  Tier   `json:"tier"`
-	// Partial is set if some of its calls, or their names, cannot be traced in this binary.
-	Partial bool `json:"partial,omitempty"`
+// An Observer is told of every call and every cycle, kept or not. It runs between two
+// events of the target, so it must be quick. What it is given is valid only during the
+// call, but for states and infos, which it may keep.
+type Observer interface {
+	// ObserveCall reports a call that has ended. The calls inside it came before it.
+	ObserveCall(*Call)
+	// ObserveCycle reports a cycle that has ended, after its calls.
+	ObserveCycle(*Stats)
+	// ObserveDrop reports a cycle that does not count, since tracing stopped under it.
+	ObserveDrop(number uint64)
+	// ObserveLoss reports events that found the ring buffer full.
+	ObserveLoss(events uint64)
 }
 
-// KindID is an index into a plan's list of kinds.
-type KindID int
+// A Call is one call of a probed function, before any folding.
+type Call struct {
+	Kind KindID
+	// Name, State and Info are as in a span.
+	Name, State, Info string
+	Result            Result
+	// Duration includes Overhead, which estimates what the probes added to it.
+	Duration, Overhead time.Duration
+	// Count is 1, unless the call is read back from a folded span.
+	Count int64
+	// Parent is the call around it, which is still open and has only its kind and name.
+	Parent *Call
+	// Async is set if it belongs to work that outlives its cycle. Cycle is that one's number.
+	Async bool
+	Cycle uint64
+	// Stray is set if it began in a cycle whose start was not seen. It has only its kind and name.
+	Stray bool
+	// Traced is set on the outermost call of async work. It is the deepest tier of which
+	// every call in that work was seen. The calls of such work all come together, after its cycle.
+	Traced Tier
+	// Parallel is set if it ran on a worker goroutine.
+	Parallel bool
+	// Walk is set if every node refused it.
+	Walk *Walk
+	// Explains is set if Info is the reason for its failure, and no call inside it gave one.
+	// A request's reason counts in any case.
+	Explains bool
+}
 
-// Figures are what is known of a cycle without building its tree.
-type Figures struct {
+// Stats are what is known of a cycle without building its tree.
+type Stats struct {
 	Number   uint64
+	Start    time.Time
 	Duration time.Duration
-	Overhead time.Duration
-	Detail   Tier
-	Complete bool
+	// Overhead is the cost of all its hits, on workers too. Added is the part of Duration that they took.
+	Overhead, Added time.Duration
+	Detail          Tier
+	Complete        bool
+	LostEvents      uint64
 	// Returned is set if the root was seen to return, so that Duration is exact.
 	Returned bool
-	// Failed is set if the root did.
-	Failed   bool
-	Counters Counters
-	// Estimated is set if the node trials and rejections are estimates.
-	Estimated bool
-	// Matched is set if a span was selected by a Match.
+	// Failed is set if the root failed.
+	Failed     bool
+	Counters   Counters
+	Estimated  []Counter
+	Placements []Placement
+	// UnreadablePlacement is set if a request may have been placed that is not among them.
+	UnreadablePlacement bool
+	// Matched is set if a Match selected a span or a placement.
 	Matched bool
 }
 
 // IsEstimate reports whether the cycle's value for a counter is an estimate.
-func (f *Figures) IsEstimate(name Counter) bool {
-	return f.Estimated && (name == NodeTrials || name == NodesRejected)
-}
+func (s *Stats) IsEstimate(name Counter) bool { return slices.Contains(s.Estimated, name) }
 
-// An Observer is told of every call and every cycle, kept or not. It runs
-// between two events of the target, so it must neither block nor allocate.
-type Observer interface {
-	// ObserveCall reports a call that returned, the root's included.
-	ObserveCall(kind KindID, d time.Duration, failed bool)
-	ObserveCycle(*Figures)
-	// ObserveLoss reports events that found the ring buffer full.
-	ObserveLoss(events uint64)
+// Sees reports whether all calls of a tier were seen in the cycle.
+func (s *Stats) Sees(tier Tier) bool {
+	if tier == TierCycle {
+		return s.Returned
+	}
+	return s.Complete && s.Detail >= tier
 }
 
 // Observers tells each of its members.
 type Observers []Observer
 
 // ObserveCall implements Observer.
-func (all Observers) ObserveCall(kind KindID, d time.Duration, failed bool) {
+func (all Observers) ObserveCall(c *Call) {
 	for _, o := range all {
-		o.ObserveCall(kind, d, failed)
+		o.ObserveCall(c)
 	}
 }
 
 // ObserveCycle implements Observer.
-func (all Observers) ObserveCycle(f *Figures) {
+func (all Observers) ObserveCycle(s *Stats) {
 	for _, o := range all {
-		o.ObserveCycle(f)
+		o.ObserveCycle(s)
+	}
+}
+
+// ObserveDrop implements Observer.
+func (all Observers) ObserveDrop(number uint64) {
+	for _, o := range all {
+		o.ObserveDrop(number)
 	}
 }
 
@@ -73,7 +115,7 @@ func (all Observers) ObserveLoss(events uint64) {
 
 // An Ended is a cycle whose tree is built only if it is to be kept.
 type Ended interface {
-	Figures() *Figures
+	Stats() *Stats
 	Build() *Cycle
 }
 
@@ -82,17 +124,4 @@ type Ended interface {
 type EndedAsync interface {
 	Number() uint64
 	Build() *Async
-}
-
-// Activity is what a scheduler is doing at one moment.
-type Activity struct {
-	// Busy is the time that it has spent in cycles, the open one included.
-	Busy time.Duration
-	// Open is the age of the open cycle, and Last the length of the one before.
-	Open, Last time.Duration
-	// Walking is set while a request is being tried on node after node, and
-	// Unexplained if no trial of that request has been seen lately.
-	Walking, Unexplained bool
-	// Wanting is set if such a walk has just been refused, and so will come again.
-	Wanting bool
 }

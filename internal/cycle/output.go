@@ -1,8 +1,8 @@
 package cycle
 
 // An Output takes the results of one attachment: the header, then cycles, each
-// before its async work, and summaries. It may buffer them until Flush. It may block, and must not change
-// what it is given. An error ends the attachment.
+// before its async work, and summaries. It may buffer them until Flush. It may block,
+// and must not change what it is given. An error ends the attachment.
 type Output interface {
 	Header(*Header) error
 	Cycle(*Cycle) error

@@ -17,18 +17,6 @@ type Tags struct {
 // Title is the span's name in a tree and in OTLP: [level]phase.
 func (t Tags) Title() string { return "[" + t.Level + "]" + t.Phase }
 
-// PluginLevel is the level whose spans fold only under one name.
-const PluginLevel = "plugin"
-
-// Text read from the target is marked where it is not whole.
-const (
-	Unreadable = "(unreadable)" // the memory could not be read
-	Cut        = "…"            // ends text that was longer
-)
-
-// Sampled stands in an info before the shares of the reasons that windows saw.
-const Sampled = "; recently sampled: "
-
 // Ending says why a span has no return.
 type Ending string
 
@@ -47,12 +35,14 @@ type Span struct {
 	// Offset is the time from the start of the cycle to the (first) call.
 	Offset   time.Duration `json:"offsetNs"`
 	Duration time.Duration `json:"durationNs"`
+	// Overhead estimates the part of Duration that the probes added.
+	Overhead time.Duration `json:"overheadNs,omitempty"`
 	// Self is the time outside the children; nil if only some of them were seen, or
 	// they ran on workers.
 	Self  *time.Duration `json:"selfNs"`
 	Count int64          `json:"count"`
 	// Max, EndOffset and Names describe folded calls: the longest, the end of
-	// the last, and the first few names.
+	// the last, and the few names that took the most time.
 	Max       time.Duration `json:"maxNs,omitempty"`
 	EndOffset time.Duration `json:"endOffsetNs,omitempty"`
 	Names     []string      `json:"names,omitempty"`
@@ -63,8 +53,16 @@ type Span struct {
 	// siblings, so their times can add up to more than their parent's.
 	Parallel bool `json:"parallel,omitempty"`
 	// Failed is set when the profile counts the span's state as a refusal.
-	Failed   bool    `json:"failed,omitempty"`
-	Ended    Ending  `json:"ended,omitempty"`
+	Failed bool `json:"failed,omitempty"`
+	// UnknownResult is set if it returned, and whether it failed is not known.
+	UnknownResult bool `json:"unknownResult,omitempty"`
+	// Offered and Refusals describe a call that every node refused: how many nodes there
+	// were, and why they refused. For folded calls they describe each one.
+	Offered  int64     `json:"offered,omitempty"`
+	Refusals []Refusal `json:"refusals,omitempty"`
+	Ended    Ending    `json:"ended,omitempty"`
+	// Pruned is set if its children were left out to keep the tree small.
+	Pruned   bool    `json:"pruned,omitempty"`
 	Children []*Span `json:"children"`
 }
 

@@ -18,6 +18,12 @@ type Summary struct {
 	Missed     uint64 `json:"missed"`
 	// MissedAsync counts async calls that began while too many were open.
 	MissedAsync uint64 `json:"missedAsync,omitempty"`
+	// StrayCalls counts calls that were dropped because the cycle or the async work that
+	// they belong to began unseen.
+	StrayCalls uint64 `json:"strayCalls,omitempty"`
+	// Pauses counts how often the root's probes were removed, so that cycles went uncounted.
+	// It is nil in the first recordings.
+	Pauses *uint64 `json:"pauses,omitempty"`
 	// Dropped counts kept cycles that an output was too slow to take.
 	Dropped uint64 `json:"dropped"`
 	// Capped counts cycles that the rules would have kept, but for the cap on their rate.
@@ -36,15 +42,39 @@ type Summary struct {
 	Lengths []Length        `json:"lengths,omitempty"`
 	Traced  map[Tier]uint64 `json:"traced,omitempty"`
 
+	// Slow describes the cycles over the slow threshold, kept or not. It is nil in the first recordings.
+	Slow *SlowCycles `json:"slow,omitempty"`
+
 	// Open is the age of the cycle that is under way, if one is.
 	Open time.Duration `json:"openNs,omitempty"`
 	// Silence says what the scheduler is doing, if it has long had no cycle.
 	Silence string `json:"silence,omitempty"`
+	// Idle is set if that is waiting for work.
+	Idle bool `json:"idle,omitempty"`
 
 	Counters   map[Counter]Total `json:"counters"`
 	Operations []Operation       `json:"operations"`
-	// Window holds the operations since the previous summary.
-	Window Window `json:"window"`
+	// Interval holds the operations since the previous summary.
+	Interval Interval `json:"window"`
+	// Breakdown is nil in the first recordings.
+	Breakdown *Breakdown `json:"breakdown,omitempty"`
+}
+
+// Root returns the operation of the cycle itself, or nil if no cycle has been seen to return.
+func (s *Summary) Root() *Operation {
+	if len(s.Operations) == 0 || s.Traced[TierCycle] == 0 {
+		return nil
+	}
+	return &s.Operations[0]
+}
+
+// SlowCycles counts the cycles that took longer than a threshold.
+type SlowCycles struct {
+	Threshold time.Duration `json:"thresholdNs"`
+	Cycles    uint64        `json:"cycles"`
+	Time      time.Duration `json:"timeNs"`
+	// Longest is the length of the longest cycle, slow or not.
+	Longest time.Duration `json:"longestNs"`
 }
 
 // Cost is what tracing took from the scheduler.
@@ -65,8 +95,8 @@ type Total struct {
 	Estimated bool   `json:"estimated,omitempty"`
 }
 
-// A Window is one of a series of periods that follow each other.
-type Window struct {
+// An Interval is the time from one summary to the next.
+type Interval struct {
 	Duration   time.Duration `json:"durationNs"`
 	Operations []Operation   `json:"operations"`
 }
@@ -78,12 +108,21 @@ type Operation struct {
 	Phase     string `json:"phase,omitempty"`
 	Successes uint64 `json:"successes"`
 	Failures  uint64 `json:"failures"`
-	// Cycles is how many cycles had its tier armed throughout. If that is not
-	// all of them, Sampled is set and the counts are not totals.
+	// Unknown counts the calls whose outcome could not be read.
+	Unknown uint64 `json:"unknown,omitempty"`
+	// Unfinished counts those whose return was not seen. They are in no other figure.
+	Unfinished uint64 `json:"unfinished,omitempty"`
+	// Async is set if its calls belong to work that outlives its cycle.
+	Async bool `json:"async,omitempty"`
+	// Cycles is how many cycles had its tier armed throughout, in their async work too if it
+	// is Async. If any call may have been missed, Sampled is set and the counts are not totals.
 	Cycles  uint64 `json:"cycles"`
 	Sampled bool   `json:"sampled,omitempty"`
 	// InCycles is how many of the calls fell in those cycles.
 	InCycles uint64 `json:"callsInCycles"`
+
+	// Overhead estimates what the probes add to each call. The times below include it.
+	Overhead time.Duration `json:"overheadNs,omitempty"`
 
 	Mean time.Duration `json:"meanNs"`
 	P50  time.Duration `json:"p50Ns"`
@@ -94,7 +133,17 @@ type Operation struct {
 }
 
 // Calls is how many calls were seen to return.
-func (o *Operation) Calls() uint64 { return o.Successes + o.Failures }
+func (o *Operation) Calls() uint64 { return o.Successes + o.Failures + o.Unknown }
+
+// FindOperation returns the operation of a level and phase, or nil.
+func FindOperation(all []Operation, level, phase string) *Operation {
+	for i := range all {
+		if all[i].Level == level && all[i].Phase == phase {
+			return &all[i]
+		}
+	}
+	return nil
+}
 
 // Title is the name of its spans.
 func (o *Operation) Title() string { return Tags{Level: o.Level, Phase: o.Phase}.Title() }

@@ -14,16 +14,21 @@ func Random(seed uint64, spans int) *cycle.Cycle {
 	all := []*cycle.Span{{Tags: cycle.Tags{Level: "root"}, Count: 1}}
 	for i := 1; i < spans; i++ {
 		s := &cycle.Span{Count: 1, Failed: r.IntN(2) == 0, Tags: cycle.Tags{
-			Level: []string{"queue", "app", "request"}[r.IntN(3)], Phase: "try", Name: "name-" + strconv.Itoa(r.IntN(9)), State: "done",
+			Level: []string{"queue", "app", "request"}[r.IntN(3)], Phase: "try",
+			Name: "name-" + strconv.Itoa(r.IntN(9)), State: "done",
 		}}
 		if s.Failed {
 			s.State, s.Info = "skip", "reason "+strconv.Itoa(r.IntN(2))
 		}
 		parent := all[r.IntN(1+r.IntN(len(all)))]
-		parent.Children, all = append(parent.Children, s), append(all, s)
+		parent.Children = append(parent.Children, s)
+		all = append(all, s)
 	}
-	layOut(r, all[0], 0)
-	return &cycle.Cycle{TraceID: cycle.TraceID{1}, Duration: all[0].Duration, Complete: true, Detail: cycle.TierNode, Root: all[0]}
+	root := all[0]
+	layOut(r, root, 0)
+	return &cycle.Cycle{
+		TraceID: cycle.TraceID{1}, Duration: root.Duration, Complete: true, Detail: cycle.TierNode, Root: root,
+	}
 }
 
 func layOut(r *rand.Rand, s *cycle.Span, at time.Duration) {

@@ -23,16 +23,20 @@ func Validate(c *cycle.Cycle) error {
 	need(c.Root.Size() <= cycle.MaxSpans, "too many spans")
 	need(c.TraceID != cycle.TraceID{}, "no trace id")
 	need(c.LostEvents == 0 || !c.Complete, "complete, though events were lost")
-	need(c.Complete || n == cycle.Counters{} || c.Root.Size() == cycle.MaxSpans, "counters of an incomplete cycle")
-	need(n.NodesUsed.N <= n.RequestsPlaced.N && n.NodesRejected.N <= n.NodeTrials.N, "the counters contradict each other")
+	need(c.Complete || n == cycle.Counters{}, "counters of an incomplete cycle")
+	need(atMost(n.NodesUsed, n.RequestsPlaced), "more nodes used than requests placed")
+	need(atMost(n.NodesRejected, n.NodeTrials), "more nodes rejected than tried")
 	var explained time.Duration
 	for _, t := range c.Causes {
 		need(t >= 0, "a cause has negative time")
 		explained += t
 	}
-	need((c.Causes == nil) == (c.Verdict == "") && (c.Causes == nil || explained == c.Duration), "its causes do not add up to it, or have no verdict")
+	need((c.Causes == nil) == (c.Verdict == ""), "causes with no verdict, or a verdict with no causes")
+	need(c.Causes == nil || explained == c.Duration, "its causes do not add up to it")
 	return errors.Join(append(errs, ValidateTree(c.Root))...)
 }
+
+func atMost(a, b cycle.Count) bool { return !a.Known || !b.Known || a.N <= b.N }
 
 // ValidateTree checks what the output contract says of every span.
 func ValidateTree(root *cycle.Span) error {
@@ -44,15 +48,19 @@ func ValidateTree(root *cycle.Span) error {
 			}
 		}
 		need(utf8.ValidString(s.Name+s.State+s.Info), "not UTF-8")
-		need(s.Count >= 1 && s.Longest() <= s.Duration && (s.Parallel || s.Duration <= s.End()-s.Offset), "its times contradict each other")
+		need(s.Count >= 1, "no call")
+		need(s.Longest() <= s.Duration, "one call is longer than all")
+		need(s.Parallel || s.Duration <= s.End()-s.Offset, "longer than from its start to its end")
 		need(s.Ended == "" || s.State == "", "a state, but no return")
 		var below, serial time.Duration
 		for _, child := range s.Children {
-			if below += child.Duration; !child.Parallel {
+			below += child.Duration
+			if !child.Parallel {
 				serial += child.Duration
 			}
 			need(child.Offset >= s.Offset && child.End() <= s.End(), "a child lies outside it")
-			need(!child.Sampled && child.Parallel == s.Parallel || s.Self == nil, "self time, though a child is sampled or on a worker")
+			allSeenHere := !child.Sampled && child.Parallel == s.Parallel
+			need(allSeenHere || s.Self == nil, "self time, though a child is sampled or on a worker")
 		}
 		need(serial <= s.Duration, "shorter than its children")
 		need(s.Self == nil || *s.Self == s.Duration-below, "wrong self time")

@@ -7,14 +7,14 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// An anchor is the cycle that async work belongs to.
+// An anchor is the cycle that async work with some key belongs to.
 type anchor struct {
 	number uint64
 	start  bpf.Ktime
 	// A key is an address, which is used again. So it counts only while no cycle
-	// has gone unseen, that is, while these stand as they did.
+	// has gone unseen or had a key that could not be read, that is, while these stand as they did.
 	epoch  uint32
-	missed uint64
+	unseen uint64
 }
 
 // maxKeys is how many cycles may pass before async work of theirs begins.
@@ -22,78 +22,81 @@ const maxKeys = 4096
 
 // anchors holds the keys of the latest cycles.
 type anchors struct {
-	byKey map[int64]anchor
-	order [maxKeys]struct {
+	// unreadable counts how often the key of a cycle could not be read.
+	unreadable uint64
+	byKey      map[int64]anchor
+	order      [maxKeys]struct {
 		key    int64
 		number uint64
 	}
 }
 
 // noteKey remembers the key of a cycle, once its root has read it.
-func (d *draft) noteKey() {
-	f, all := &d.frames[0], &d.dec.anchors
-	key, ok := f.identity(f.hook.Key)
+func (t *Task) noteKey() {
+	root, all := t.Calls[0], &t.decoder.anchors
+	key, ok := root.Identity(root.Hook.Key)
+	if root.Value(root.Hook.Key).Unreadable {
+		all.unreadable++
+	}
 	if !ok || key == 0 {
 		return
 	}
-	oldest := &all.order[d.number%maxKeys]
+	oldest := &all.order[t.Number%maxKeys]
 	if all.byKey[oldest.key].number == oldest.number {
 		delete(all.byKey, oldest.key)
 	}
-	oldest.key, oldest.number = key, d.number
-	all.byKey[key] = anchor{d.number, f.start, d.gate.Epoch(cycle.TierCycle), d.dec.Missed}
+	oldest.key, oldest.number = key, t.Number
+	all.byKey[key] = anchor{t.Number, root.Start, t.gate.Epoch(cycle.TierCycle), t.decoder.unseenKeys()}
 }
 
-// moor ties async work that has just begun to its cycle. It reports whether that was seen.
-func (d *draft) moor() bool {
-	f := d.top()
-	key, _ := f.identity(f.hook.Key)
-	a, ok := d.dec.anchors.byKey[key]
-	if !ok || a.epoch != d.gate.Epoch(cycle.TierCycle) || a.missed != d.dec.Missed {
+// unseenKeys grows whenever a cycle may have taken over a key unnoticed.
+func (d *Decoder) unseenKeys() uint64 { return d.Missed + d.anchors.unreadable }
+
+// linkAsync ties async work that has just begun to its cycle. It reports whether that was seen.
+func (t *Task) linkAsync() bool {
+	d, first := t.decoder, t.Top()
+	key, _ := first.Identity(first.Hook.Key)
+	a, ok := d.anchors.byKey[key]
+	if !ok || a.epoch != t.gate.Epoch(cycle.TierCycle) || a.unseen != d.unseenKeys() {
+		d.Stray++
+		if d.anchors.unreadable > 0 || first.Value(first.Hook.Key).Unreadable {
+			d.MissedAsync++ // It may be the work of a cycle that counts.
+		}
 		return false
 	}
-	d.number, d.origin = a.number, a.start
-	d.dec.async = append(d.dec.async, d)
+	t.Number, t.Origin = a.number, a.start
+	d.tasks.async = append(d.tasks.async, t)
 	return true
 }
 
 // endAsync reports async work that has ended, but never before its cycle.
-func (dec *Decoder) endAsync(d *draft) {
-	d.observe(&d.nodes[d.root])
-	if i := slices.IndexFunc(dec.open, func(c *draft) bool { return c.number == d.number }); i >= 0 && len(dec.open[i].early) < maxJoined {
-		dec.forget(d)
-		dec.open[i].early = append(dec.open[i].early, d)
+func (d *Decoder) endAsync(t *Task) {
+	d.forget(t)
+	t.Sink.Exit()
+	i := slices.IndexFunc(d.tasks.cycles, func(c *Task) bool { return c.Number == t.Number })
+	switch {
+	case i < 0:
+		d.end(t, true)
+	case len(d.tasks.cycles[i].early) < maxJoined:
+		d.tasks.cycles[i].early = append(d.tasks.cycles[i].early, t)
+	default:
+		d.MissedAsync++
+		d.end(t, false)
+	}
+}
+
+// settleAsync deals with the async work of a cycle that has ended.
+func (d *Decoder) settleAsync(ended *Task, counts bool) {
+	for _, t := range ended.early {
+		d.end(t, counts)
+	}
+	if counts {
 		return
 	}
-	dec.opts.EndedAsync((*asyncWork)(d))
-	dec.discard(d)
-}
-
-// settleAsync deals with the async work of a cycle that has been reported, or never will be.
-func (dec *Decoder) settleAsync(c *draft, reported bool) {
-	for _, d := range c.early {
-		if reported {
-			dec.opts.EndedAsync((*asyncWork)(d))
+	for _, t := range slices.Backward(d.tasks.async) {
+		if t.Number == ended.Number {
+			d.forget(t)
+			d.end(t, false)
 		}
-		dec.recycle(d)
-	}
-	for i := len(dec.async) - 1; i >= 0 && !reported; i-- {
-		if dec.async[i].number == c.number {
-			dec.discard(dec.async[i])
-		}
-	}
-}
-
-// asyncWork is a draft of async work that has ended.
-type asyncWork draft
-
-func (w *asyncWork) Number() uint64 { return w.number }
-
-func (w *asyncWork) Build() *cycle.Async {
-	d := (*draft)(w)
-	root, whole := cycle.Shrink(d.span(d.root, d.origin), cycle.MaxSpans)
-	return &cycle.Async{
-		Number: d.number, TraceID: traceID(d.dec.opts.Seed, d.number), Detail: d.detail,
-		Complete: whole && d.complete(), LostEvents: d.lostEvents, Root: root,
 	}
 }

@@ -1,5 +1,7 @@
-// Package decode turns the BPF program's records into cycles. It needs no
-// kernel, and allocates nothing for a cycle whose tree is not asked for.
+// Package decode turns the BPF program's records into calls. It pairs entries with returns,
+// goroutine by goroutine, ties workers and async work to their cycles, and notes where
+// events were lost or probes were removed. It does not know what a call means. It needs no
+// kernel, and allocates nothing once it is warm.
 package decode
 
 import (
@@ -11,68 +13,69 @@ import (
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// GoID identifies a goroutine. Unlike its g and its thread, it is never reused.
-type GoID uint64
-
-// Options connect a Decoder to what comes after it.
-type Options struct {
-	Observer cycle.Observer
-	// Ended is given each cycle, and EndedAsync the work that has outlived one.
-	// Each is valid only during the call.
-	Ended      func(cycle.Ended)
-	EndedAsync func(cycle.EndedAsync)
-	Matches    []cycle.Match
-	// Wall converts the records' clock. It is asked once for each tree.
-	Wall func(bpf.Ktime) time.Time
-	// Seed makes the trace ids of this attachment differ from any other's.
-	Seed uint64
+// A Handler is told what a Decoder finds.
+type Handler interface {
+	// NewSink returns what takes the calls of a Task. A Task and its Sink serve one goroutine after another.
+	NewSink(*Task) Sink
+	// Stray reports a call that has begun in a cycle whose start was not seen.
+	Stray(*Call)
+	// Lost reports events that found the ring buffer full.
+	Lost(events uint64)
 }
 
-// Totals count what a Decoder was given, and what it was not.
-type Totals struct {
+// A Sink takes the calls of one Task. Each Enter is matched by an Exit, unless the task is
+// dropped first, and End comes last. The task says which call is meant: its Top.
+type Sink interface {
+	Enter()
+	Exit()
+	// End reports that the task is over. If it does not count, it must not be shown.
+	End(counts bool)
+}
+
+// Counts say what a Decoder was given, and what it was not.
+type Counts struct {
 	Events, Lost uint64
-	// Missed counts cycles whose first event was lost, or past the limit of
-	// open cycles.
+	// Missed counts cycles whose first event was lost, or that were past the limit of open cycles.
 	Missed uint64
-	// MissedAsync counts async calls past their limit.
+	// MissedAsync counts async calls that were past their limit, or whose keys could not be read.
 	MissedAsync uint64
+	// Stray counts calls that were dropped because the start of their cycle or async work was not seen.
+	Stray uint64
 }
 
 // A Decoder follows the calls of one process.
 type Decoder struct {
-	Totals
-	// Cost prices the hits of the cycles that end from now on.
-	Cost cycle.HitCost
+	Counts
 
-	opts  Options
-	plan  *plan.Plan
-	needs counterTiers
-	walks walkModel
-	memos memos
-	drafts
+	plan    *plan.Plan
+	cost    cycle.HitCost
+	handler Handler
+	tasks   tasks
 	anchors anchors
-	number  uint64 // of the next cycle
-	latest  Open
-	// holds is set if a cycle may have followers.
-	holds bool
+	// hasFollowers is set if a cycle may go on after its root has returned.
+	hasFollowers bool
 
-	// previousEnd is 0 unless the end of the latest cycle was seen, with the
-	// root armed as in previousEpoch.
+	nextNumber uint64
+	latest     Open
+	// rootSeen is set once a cycle has begun since the root was armed as in rootEpoch.
+	rootSeen  bool
+	rootEpoch uint32
+	// previousEnd is 0 unless the end of the latest cycle was seen, with the root armed as in previousEpoch.
 	previousEnd   bpf.Ktime
 	previousEpoch uint32
 	lostStarts    uint32
 	lostEnds      uint64
 	// busy is the time in the cycles that have ended, the latest of which took last.
 	busy, last time.Duration
-	// unexplained is when the latest walk began whose reasons were not known.
-	unexplained bpf.Ktime
+	stray      Call
 }
 
-// New returns a decoder for the records of a plan's sites.
-func New(p *plan.Plan, opts Options) *Decoder {
+// New returns a decoder for the records of a plan's sites, whose hits have some cost.
+func New(p *plan.Plan, cost cycle.HitCost, handler Handler) *Decoder {
 	return &Decoder{
-		opts: opts, plan: p, needs: tiersOfCounters(p), walks: newWalkModel(), holds: p.Joins(profile.Follower),
-		drafts: drafts{byG: map[uint64]*draft{}, byID: map[GoID]*draft{}}, anchors: anchors{byKey: map[int64]anchor{}},
+		plan: p, cost: cost, handler: handler, hasFollowers: p.Joins(profile.Follower),
+		tasks:   tasks{byG: map[uint64]*Task{}, byID: map[GoID]*Task{}},
+		anchors: anchors{byKey: map[int64]anchor{}},
 	}
 }
 
@@ -81,129 +84,105 @@ type event struct {
 	*bpf.ProbeHeader
 	site *plan.Site
 	data []byte
+	// cost is what its hit took from the scheduler.
+	cost time.Duration
 }
 
 // Record takes the next record of the ring.
-func (dec *Decoder) Record(data []byte) {
+func (d *Decoder) Record(data []byte) {
 	if len(data) < bpf.HeaderBytes {
 		return
 	}
-	h := bpf.Header(data)
-	if int(h.Site) >= len(dec.plan.Sites) || len(data) < dec.plan.Sites[h.Site].Bytes {
+	header := bpf.Header(data)
+	if int(header.Site) >= len(d.plan.Sites) || len(data) < d.plan.Sites[header.Site].Bytes {
 		return
 	}
-	e := event{h, &dec.plan.Sites[h.Site], data}
-	dec.Events++
-	dec.noteLostStarts(h.LostStarts)
+	e := event{ProbeHeader: header, site: &d.plan.Sites[header.Site], data: data, cost: d.cost.Stepped}
+	if e.site.Emulated {
+		e.cost = d.cost.Emulated
+	}
+	d.Events++
+	d.noteLostStarts(header.LostStarts)
 
-	gate := bpf.Gate(h.Gate)
-	d := dec.draftOf(h)
-	if d != nil && d.resting() && !e.enters(profile.Follower) {
-		if h.Goid == 0 { // it enters nothing
+	t := d.taskOf(header)
+	if t != nil && t.isResting() && !e.enters(profile.Follower) {
+		if int32(header.Lost-t.lost) > 0 { // A follower's entry may be among the lost.
+			t.lose(header.Lost, false)
+		}
+		if header.Goid == 0 { // The site enters nothing.
 			return
 		}
-		d.letGo()
-		d = nil
+		t.release()
+		t = nil
 	}
-	if d != nil && (gate != d.gate || h.Lost != d.lost) {
-		d = d.resync(h)
+	gate := bpf.Gate(header.Gate)
+	if t != nil && (gate != t.gate || header.Lost != t.lost) {
+		t = t.catchUp(header)
 	}
 	repeated := ""
-	if d != nil {
-		repeated, d.retrying = d.retrying, ""
-		d.hit(e.site)
+	if t != nil {
+		repeated, t.retrying = t.retrying, ""
+		t.pay(&e)
 	}
 	for i := range e.site.Actions {
-		// A site may serve a deeper tier too, and a gate may close mid-hit.
+		// A site may serve a deeper tier too, and a gate may close in the middle of a hit.
 		a := &e.site.Actions[i]
-		if gate.Armed(a.Hook.Tier) && (a.Verb != plan.Enter || a.Hook.Function != repeated) {
-			d = dec.act(d, a, &e)
+		isRepeat := a.Verb == plan.Enter && a.Hook.Function == repeated
+		if gate.Armed(a.Hook.Tier) && !isRepeat {
+			t = d.act(t, a, &e)
 		}
 	}
-	if d != nil {
-		d.latest = bpf.Ktime(h.Time)
+	if t != nil {
+		t.latest = bpf.Ktime(header.Time)
 	}
 }
 
-// act carries out one meaning of a hit, and returns the goroutine's draft.
-func (dec *Decoder) act(d *draft, a *plan.Action, e *event) *draft {
+// act carries out one meaning of a hit. Like every method that may end a task, it returns
+// the goroutine's task, or nil if it has none.
+func (d *Decoder) act(t *Task, a *plan.Action, e *event) *Task {
 	depth := int64(e.Depth) + int64(a.Depth)
 	switch {
 	case a.Verb == plan.Enter:
-		if a.Caller != nil && !e.calledFrom(a.Caller) {
-			if d != nil && a.Caller.Exhaustive {
-				d.damaged = true // its return will not be seen
-			}
-			break
-		}
-		if d != nil {
-			d = d.unwind(depth)
-		}
-		if d != nil && d.held && a.Hook.Root { // a follower is open only if a panic has left it
-			d = d.abandon(0, cycle.Unwound)
-		}
-		if d == nil {
-			d = dec.begin(a, e, depth)
-		} else if !d.resting() || a.Hook.Joins == profile.Follower {
-			d.enter(a, e, depth)
-		}
-	case d == nil:
+		return d.enter(t, a, e, depth)
+	case t == nil:
+		return nil
 	case a.Verb == plan.Retry:
-		d.retrying = a.Hook.Function
+		t.retrying = a.Hook.Function
+		return t
 	case a.Verb == plan.Unwind:
-		d.latest = bpf.Ktime(e.Time)
-		d = d.abandon(0, cycle.Unwound)
-	default:
-		// Other paths pass an exit site too, so it closes only a span that is open.
-		if d = d.unwind(depth + 1); d != nil && d.top().depth == depth && d.top().hook == a.Hook {
-			d = d.exit(a, e)
+		t.latest = bpf.Ktime(e.Time)
+		return t.abandon(0, cycle.Unwound)
+	}
+	t = t.unwind(depth + 1)
+	// Other paths pass an exit site too, so it closes only a call that is open.
+	if t != nil && t.Top().depth == depth && t.Top().Hook == a.Hook {
+		return t.exit(a, e)
+	}
+	return t
+}
+
+func (d *Decoder) enter(t *Task, a *plan.Action, e *event, depth int64) *Task {
+	if a.Caller != nil && !e.isCalledFrom(a.Caller) {
+		if t != nil && a.Caller.Exhaustive {
+			t.miss() // Its return will not be seen.
 		}
+		return t
 	}
-	return d
-}
-
-func (dec *Decoder) miss(cycles uint64) {
-	dec.Missed += cycles
-	dec.number += cycles
-	dec.previousEnd = 0
-}
-
-// noteLostStarts gives the cycles that were lost whole their numbers. Records of
-// different threads may hold the count out of order.
-func (dec *Decoder) noteLostStarts(total uint32) {
-	if n := int32(total - dec.lostStarts); n > 0 {
-		dec.lostStarts = total
-		dec.miss(uint64(n))
+	if t != nil {
+		t = t.unwind(depth)
 	}
-}
-
-// Sync tells of losses that no later record has. Every record from before the
-// counts were read must have been given to Record.
-func (dec *Decoder) Sync(counts bpf.ProbeCounts) {
-	if counts.Lost == dec.Lost {
-		return
+	if t != nil && t.Returned && a.Hook.Root { // A follower is open only if a panic has left it.
+		t = t.abandon(0, cycle.Unwound)
 	}
-	dec.opts.Observer.ObserveLoss(counts.Lost - dec.Lost)
-	mayHaveEnded := counts.LostEnds != dec.lostEnds
-	dec.Lost, dec.lostEnds = counts.Lost, counts.LostEnds
-	for _, list := range []*[]*draft{&dec.async, &dec.open} {
-		for i := len(*list) - 1; i >= 0; i = min(i, len(*list)) - 1 {
-			if d := (*list)[i]; int32(uint32(counts.Lost)-d.lost) > 0 {
-				d.lose(uint32(counts.Lost), mayHaveEnded)
-			}
-		}
+	switch {
+	case t == nil:
+		return d.begin(a, e, depth)
+	case t.isResting() && a.Hook.Joins != profile.Follower:
+		return t
+	case len(t.Calls) == maxDepth:
+		t.miss()
+		return t
 	}
-	dec.noteLostStarts(uint32(counts.LostStarts))
-}
-
-// Stop ends what was open when the root was disarmed. All records up to then
-// must have been given to Record.
-func (dec *Decoder) Stop(at bpf.Ktime) {
-	for _, list := range []*[]*draft{&dec.open, &dec.async} {
-		for len(*list) > 0 {
-			d := (*list)[0]
-			d.latest = max(d.latest, at)
-			d.abandon(0, cycle.Disarmed)
-		}
-	}
+	t.push(a, e, depth)
+	return t.announce()
 }

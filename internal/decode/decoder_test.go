@@ -1,180 +1,91 @@
-package decode
+package decode_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
+	"github.com/google/go-cmp/cmp"
 
-	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/cycletest"
+	"github.com/schedprobe/schedprobe/internal/decode"
+	"github.com/schedprobe/schedprobe/internal/decodetest"
 	"github.com/schedprobe/schedprobe/internal/plan"
 )
 
-func decoderFor(p *plan.Plan, ended func(cycle.Ended), async func(cycle.EndedAsync)) *Decoder {
-	return New(p, Options{Observer: cycle.Observers{}, Ended: ended, EndedAsync: async, Wall: func(t bpf.Ktime) time.Time { return time.Unix(0, int64(t)) }})
+// The scripts in package interpret cover losses, windows and panics, through this package.
+
+// A log has a line for each call that has ended, and for each stray one.
+type log struct{ lines []string }
+
+func (l *log) NewSink(t *decode.Task) decode.Sink { return &sink{l, t} }
+func (l *log) Lost(uint64)                        {}
+func (l *log) Stray(c *decode.Call) {
+	l.lines = append(l.lines, "stray "+c.Text(c.Hook.Name))
 }
 
-// An outcome is what a script gave.
-type outcome struct {
-	*Decoder
-	cycles []*cycle.Cycle
-	async  []*cycle.Async
-	text   strings.Builder
+type sink struct {
+	log  *log
+	task *decode.Task
 }
 
-// play runs a script to its end, and validates what it gives.
-func play(t rapid.TB, p *plan.Plan, script string) *outcome {
-	o := &outcome{}
-	must := func(err error) {
-		if err != nil {
-			t.Fatalf("%v\n%s", err, &o.text)
-		}
+func (s *sink) Enter()   {}
+func (s *sink) End(bool) {}
+func (s *sink) Exit() {
+	c := s.task.Top()
+	line := fmt.Sprintf("%s of cycle %d, overhead %v", c.Hook.Function, s.task.Number, c.Overhead)
+	s.log.lines = append(s.log.lines, line)
+}
+
+func play(p *plan.Plan, script string) ([]string, decode.Counts) {
+	l := &log{}
+	d := decode.New(p, cycle.HitCost{Emulated: 100 * time.Nanosecond, Stepped: 100 * time.Nanosecond}, l)
+	decodetest.NewKernel(p, d).Play(script + "\nwait 1s\nsync")
+	return l.lines, d.Counts
+}
+
+func TestOverheadIsTheHitsInsideAndHalfOfEachEnd(t *testing.T) {
+	got, _ := play(decodetest.SerialPlan(t), "> cycle\n > try\n < try\n > try\n < try\n< cycle")
+	want := []string{
+		"main.(*app).try of cycle 0, overhead 100ns",
+		"main.(*app).try of cycle 0, overhead 100ns",
+		"main.cycle of cycle 0, overhead 500ns",
 	}
-	o.Decoder = decoderFor(p, func(e cycle.Ended) {
-		c := e.Build()
-		describe(&o.text, c)
-		o.cycles = append(o.cycles, c)
-		must(cycletest.Validate(c))
-	}, func(e cycle.EndedAsync) {
-		a := e.Build()
-		fmt.Fprintf(&o.text, "after cycle %d, complete %t", a.Number, a.Complete)
-		describeSpan(&o.text, a.Root, "\n  ")
-		o.text.WriteString("\n")
-		o.async = append(o.async, a)
-		must(cycletest.ValidateTree(a.Root))
-	})
-	newKernel(p, o.Decoder).play(script + "\nwait 1s\nsync")
-	return o
-}
-
-func cyclesOf(t rapid.TB, p *plan.Plan, script string) ([]*cycle.Cycle, *Decoder) {
-	o := play(t, p, script)
-	return o.cycles, o.Decoder
-}
-
-// Each file holds a script and, after a line of dashes, the cycles that it gives.
-func TestScripts(t *testing.T) {
-	plans := map[bool]*plan.Plan{false: toyPlan(t), true: planOf(t, "crew.yaml")}
-	paths, err := filepath.Glob("testdata/*.txt")
-	if err != nil || len(paths) == 0 {
-		t.Fatal("there are no scripts", err)
-	}
-	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			text, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			script, _, _ := strings.Cut(string(text), "----\n")
-			o := play(t, plans[strings.Contains(path, "crew-")], script)
-			cycletest.Golden(t, filepath.Base(path), fmt.Sprintf("%s----\n%s%d lost, %d missed\n", script, &o.text, o.Lost, o.Missed))
-		})
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
-// fruitless is a cycle in which each application's one request fits no node.
-func fruitless(apps, nodes int) string {
-	var b strings.Builder
-	b.WriteString("> cycle\n")
-	for a := range apps {
-		fmt.Fprintf(&b, " > consider arg0.name=a%d\n > try receiver.name=a%[1]d\n  > walk arg0.name=r%[1]d arg0=%d\n   < list len(result0)=%d\n", a, a+1, nodes)
-		for n := range nodes {
-			fmt.Fprintf(&b, "   > fit arg0.name=n%d\n    > say arg0=\"no room\"\n   < fit result0=1\n", n)
-		}
-		b.WriteString("  < walk result0=0\n < try result0=0\n")
+func TestCallsBeforeTheFirstCycleAreStray(t *testing.T) {
+	got, counts := play(decodetest.SerialPlan(t), `
+ > try receiver.name=early
+ < try
+< cycle
+> cycle
+< cycle
+ > try receiver.name=elsewhere
+ < try`)
+	if diff := cmp.Diff([]string{"stray early", "main.cycle of cycle 0, overhead 100ns"}, got); diff != "" {
+		t.Error(diff)
 	}
-	return strings.ReplaceAll(b.String(), "   < list", "   > list\n   < list") + "< cycle result0=0\n"
-}
-
-// damaged returns a script with some losses and changes of arming, and with all tiers armed at its end.
-func damaged(t *rapid.T, script string) string {
-	lines := strings.Split(strings.TrimSpace(script), "\n")
-	for range rapid.IntRange(1, 6).Draw(t, "faults") {
-		i := rapid.IntRange(0, len(lines)-1).Draw(t, "line")
-		if fault := rapid.IntRange(0, 7).Draw(t, "fault"); fault < 4 {
-			lines = slices.Insert(lines, i, fmt.Sprint("arm ", fault))
-		} else if fault == 4 {
-			lines = slices.Insert(lines, i, "sync")
-		} else if first := strings.Fields(lines[i])[0]; first == "<" || first == ">" {
-			lines[i] = "! " + lines[i]
-		}
-	}
-	return strings.Join(lines, "\n") + "\narm 3\n"
-}
-
-// Whatever is lost or disarmed, a counter is right, or an estimate, or absent, and
-// the next whole cycle is clean.
-func TestDamageIsNeverShownAsRight(t *testing.T) {
-	p := toyPlan(t)
-	const apps, nodes = 3, 4
-	whole := fruitless(apps, nodes)
-	clean, _ := cyclesOf(t, p, whole)
-	rapid.Check(t, func(t *rapid.T) {
-		cycles, _ := cyclesOf(t, p, damaged(t, strings.Repeat(whole, 3))+whole)
-		for _, c := range cycles {
-			for i, n := range c.Counters.All() {
-				if name := cycle.CounterNames[i]; n.Known && !c.IsEstimate(name) && n != clean[0].Counters.All()[i] {
-					t.Fatalf("cycle %d says that %s is exactly %d", c.Number, name, n.N)
-				}
-			}
-			for s := range c.Root.All() {
-				if s.Ended == cycle.Unwound {
-					t.Fatalf("cycle %d blames a panic", c.Number)
-				}
-			}
-		}
-		if last := cycles[len(cycles)-1]; !last.Complete || last.Counters != clean[0].Counters || last.Duration != clean[0].Duration {
-			t.Fatalf("the last cycle is %+v", last)
-		}
-	})
-}
-
-func TestCycleThatIsNotKeptAllocatesNothing(t *testing.T) {
-	p, ended := toyPlan(t), 0
-	dec := decoderFor(p, func(cycle.Ended) { ended++ }, nil)
-	var records [][]byte
-	k := newKernel(p, dec)
-	k.record = func(r []byte) { records = append(records, r) }
-	k.play(fruitless(10, 100))
-	replay := func() {
-		for _, r := range records {
-			dec.Record(r)
-		}
-	}
-	if allocations := testing.AllocsPerRun(10, replay); allocations > 0 || ended != 11 {
-		t.Errorf("%v allocations in each of %d cycles", allocations, ended)
+	if counts.Stray != 1 {
+		t.Errorf("%d stray calls were counted", counts.Stray)
 	}
 }
 
-func TestMemoryDoesNotGrowWithTheCluster(t *testing.T) {
-	p := toyPlan(t)
-	room := func(nodes int) int {
-		cycles, dec := cyclesOf(t, p, fruitless(2, nodes))
-		if got := cycles[0].Counters.NodeTrials; got != cycle.Counted(2*int64(nodes)) {
-			t.Errorf("%v trials of %d nodes", got, nodes)
-		}
-		return cap(dec.spare[0].nodes) + cap(dec.spare[0].text)
+// A binding's goroutine is a child of the scheduler's, just as a worker is.
+func TestWorkerOutsideItsSpanJoinsNoCycle(t *testing.T) {
+	p := decodetest.ParallelPlan(t)
+	hooks := map[string]*plan.Hook{}
+	for _, h := range p.Hooks {
+		hooks[h.Function] = h
 	}
-	if small, large := room(50), room(5000); large > 2*small {
-		t.Errorf("the arena took %d for 50 nodes, and %d for 5,000", small, large)
+	hooks["main.weigh"].HasWithin, hooks["main.weigh"].Within = true, []*plan.Hook{hooks["main.deliver"]}
+	got, counts := play(p, "> shift t=1\ngo 2\n> weigh parent(g)=1\n< weigh\ngo 1\n< shift")
+	if diff := cmp.Diff([]string{"main.shift of cycle 0, overhead 100ns"}, got); diff != "" {
+		t.Error(diff)
 	}
-}
-
-func TestLargeCycleFoldsAndKeepsItsTotals(t *testing.T) {
-	const apps = 3000
-	cycles, _ := cyclesOf(t, toyPlan(t), fruitless(apps, 1))
-	var calls int64
-	for s := range cycles[0].Root.All() {
-		calls += s.Count
-	}
-	if c := cycles[0]; !c.Complete || calls != 1+3*apps || c.Counters.RequestsTried != cycle.Counted(apps) {
-		t.Errorf("%d calls in %+v", calls, c)
+	if counts.Stray != 1 {
+		t.Errorf("%d stray calls were counted", counts.Stray)
 	}
 }

@@ -5,152 +5,174 @@ import (
 	"hash/maphash"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// A value is a number or a text that was read of a call. Behind a nil pointer it
-// is zero or empty.
-type value struct {
-	number int64
-	text   string
-	isNil  bool
-	// faulted is set if the target's memory was not resident.
-	faulted bool
+// A Value is a number or a text that was read of a call. Behind a nil pointer it is zero or empty.
+type Value struct {
+	Number int64
+	// Text is UTF-8, and is valid only as long as its call.
+	Text  string
+	IsNil bool
+	// Unreadable is set if the target's memory was not resident.
+	Unreadable bool
 }
 
 func (e *event) word(read int) uint64 {
 	return binary.LittleEndian.Uint64(e.data[e.site.Reads[read].At:])
 }
 
-func (e *event) calledFrom(c *plan.CallerCheck) bool {
+func (e *event) isCalledFrom(c *plan.CallerCheck) bool {
 	return slices.Contains(c.Distances, int64(e.word(c.Return)-e.word(c.PC)))
 }
 
 func (e *event) enters(how profile.Join) bool {
-	return slices.ContainsFunc(e.site.Actions, func(a plan.Action) bool { return a.Verb == plan.Enter && a.Hook.Joins == how })
+	return slices.ContainsFunc(e.site.Actions, func(a plan.Action) bool {
+		return a.Verb == plan.Enter && a.Hook.Joins == how
+	})
 }
 
-// bind copies what a record says of a call into its frame.
-func (d *draft) bind(f *frame, a *plan.Action, e *event) {
+// bind copies what a record says of a call.
+func (c *Call) bind(a *plan.Action, e *event) {
 	for _, b := range a.Bindings {
-		r, v := &e.site.Reads[b.Read], &f.values[b.Slot]
-		f.bound |= 1 << b.Slot
-		*v = value{isNil: e.Nil>>b.Read&1 == 1, faulted: e.Faults>>b.Read&1 == 1}
-		switch word := e.word(b.Read); {
-		case v.faulted:
-			v.text = cycle.Unreadable
-		case v.isNil:
-		case r.Capacity > 0:
-			v.text = d.keepText(e.data[r.At+8:][:min(word, uint64(r.Capacity))], word > uint64(r.Capacity))
-		case f.hook.Signed[b.Slot] > 0:
-			v.number = int64(word<<(64-8*r.Size)) >> (64 - 8*r.Size)
-		default: // the bytes above a narrow value are junk
-			v.number = int64(word << (64 - 8*r.Size) >> (64 - 8*r.Size))
+		read, word := &e.site.Reads[b.Read], e.word(b.Read)
+		v := &c.values[b.Slot]
+		*v = Value{IsNil: e.Nil>>b.Read&1 == 1, Unreadable: e.Faults>>b.Read&1 == 1}
+		c.bound |= 1 << b.Slot
+		// The bytes above a narrow number are junk.
+		junk := 64 - 8*read.Size
+		switch {
+		case v.Unreadable:
+			v.Text = cycle.Unreadable
+		case v.IsNil:
+		case read.Capacity > 0:
+			length := min(word, uint64(read.Capacity))
+			v.Text = c.keepText(e.data[read.At+8:][:length], word > length)
+		case c.Hook.Signed[b.Slot] > 0:
+			v.Number = int64(word<<junk) >> junk
+		default:
+			v.Number = int64(word << junk >> junk)
 		}
 	}
-	for i := range f.hook.Formulas {
-		if formula := &f.hook.Formulas[i]; formula.Late == (a.Verb != plan.Enter) {
-			f.values[formula.Slot], f.bound = d.evaluate(f, formula), f.bound|1<<formula.Slot
+	for i := range c.Hook.Formulas {
+		if formula := &c.Hook.Formulas[i]; formula.Late == (a.Verb != plan.Enter) {
+			c.values[formula.Slot] = c.evaluate(formula)
+			c.bound |= 1 << formula.Slot
 		}
 	}
 }
 
-func (d *draft) evaluate(f *frame, formula *plan.Formula) value {
-	for _, g := range formula.Guards {
-		switch v := &f.values[g.Slot]; {
-		case v.faulted:
+func (c *Call) evaluate(formula *plan.Formula) Value {
+	for _, guard := range formula.Guards {
+		v := &c.values[guard.Slot]
+		if v.Unreadable {
 			return *v
-		case v.isNil || v.number < g.Is || v.number > g.Is && !g.OrMore:
-			return value{isNil: true}
+		}
+		holds := v.Number == guard.Is || guard.OrMore && v.Number > guard.Is
+		if v.IsNil || !holds {
+			return Value{IsNil: true}
 		}
 	}
 	if len(formula.Parts) > 1 {
-		return d.concatenate(f, formula.Parts)
+		return c.concatenate(formula.Parts)
 	}
 	part := &formula.Parts[0]
 	if part.Slot == plan.NoSlot {
-		return value{text: part.Literal}
+		return Value{Text: part.Literal}
 	}
-	v := f.values[part.Slot]
-	if part.ByType && !v.faulted {
-		v.text, v.number = part.Constant(v.number), 0
+	v := c.values[part.Slot]
+	if part.ByType && !v.Unreadable {
+		v.Text, v.Number = part.Constant(v.Number), 0
 	}
 	return v
 }
 
-func (d *draft) concatenate(f *frame, parts []plan.Part) value {
-	if !slices.ContainsFunc(parts, func(p plan.Part) bool { return f.text(p.Slot) != "" }) {
-		return value{isNil: true}
+// concatenate joins texts. The result is unreadable if any part is, and still holds the others.
+func (c *Call) concatenate(parts []plan.Part) Value {
+	if !slices.ContainsFunc(parts, func(p plan.Part) bool { return c.Text(p.Slot) != "" }) {
+		return Value{IsNil: true}
 	}
-	if len(d.text) > maxText {
-		d.damaged = true
-		return value{text: cycle.Cut}
-	}
-	start := len(d.text)
+	var joined Value
+	start := len(c.text)
 	for i := range parts {
-		d.text = append(append(d.text, parts[i].Literal...), f.text(parts[i].Slot)...)
+		part := c.Value(parts[i].Slot)
+		c.text = append(append(c.text, parts[i].Literal...), part.Text...)
+		joined.Unreadable = joined.Unreadable || part.Unreadable
 	}
-	return value{text: d.textFrom(start)}
+	joined.Text = c.textFrom(start)
+	return joined
 }
 
-// keepText copies text into the arena, and marks it if it was longer.
-func (d *draft) keepText(text []byte, cut bool) string {
-	if len(d.text) > maxText {
-		d.damaged = true
-		return cycle.Cut
+// keepText copies text out of a record, and marks it if it was longer.
+func (c *Call) keepText(text []byte, cut bool) string {
+	start := len(c.text)
+	if cut {
+		c.text = append(cycle.AppendEscaped(c.text, withoutPartialRune(text)), cycle.Cut...)
+	} else {
+		c.text = cycle.AppendEscaped(c.text, text)
 	}
-	start := len(d.text)
-	if !cut {
-		d.text = append(d.text, text...)
-		return d.textFrom(start)
-	}
+	return c.textFrom(start)
+}
+
+func withoutPartialRune(text []byte) []byte {
 	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
-		if utf8.RuneStart(text[i]) {
-			if !utf8.FullRune(text[i:]) {
-				text = text[:i]
-			}
-			break
+		if !utf8.RuneStart(text[i]) {
+			continue
 		}
+		if !utf8.FullRune(text[i:]) {
+			return text[:i]
+		}
+		break
 	}
-	d.text = append(append(d.text, text...), cycle.Cut...)
-	return d.textFrom(start)
+	return text
 }
 
-// has reports whether a slot was read, and no nil pointer was in the way.
-func (f *frame) has(s plan.Slot) bool {
-	return s != plan.NoSlot && f.bound>>s&1 == 1 && !f.values[s].isNil
+// textFrom returns what was appended since the call's text had some length, without a copy.
+// Those bytes do not change until the Call is used again.
+func (c *Call) textFrom(start int) string {
+	return unsafe.String(unsafe.SliceData(c.text[start:]), len(c.text)-start)
 }
 
-// value returns what a slot holds, or zero.
-func (f *frame) value(s plan.Slot) value {
-	if !f.has(s) {
-		return value{}
+// Has reports whether a slot was read, and no nil pointer was in the way.
+func (c *Call) Has(s plan.Slot) bool {
+	return s != plan.NoSlot && c.bound>>s&1 == 1 && !c.values[s].IsNil
+}
+
+// Value returns what a slot holds, or zero.
+func (c *Call) Value(s plan.Slot) Value {
+	if !c.Has(s) {
+		return Value{}
 	}
-	return f.values[s]
+	return c.values[s]
 }
 
-func (f *frame) number(s plan.Slot) (int64, bool) {
-	if !f.has(s) || f.values[s].faulted {
+// Number returns the number in a slot, if it has one that could be read.
+func (c *Call) Number(s plan.Slot) (int64, bool) {
+	if !c.Has(s) || c.values[s].Unreadable {
 		return 0, false
 	}
-	return f.values[s].number, true
+	return c.values[s].Number, true
 }
 
-// identity returns a pointer or a number, or the hash of a string.
-func (f *frame) identity(s plan.Slot) (int64, bool) {
-	n, ok := f.number(s)
-	if ok && f.values[s].text != "" {
-		n = int64(maphash.String(seed, f.values[s].text))
-	}
-	return n, ok
-}
-
-func (f *frame) text(s plan.Slot) string {
-	if !f.has(s) {
+// Text returns the text in a slot, or "".
+func (c *Call) Text(s plan.Slot) string {
+	if !c.Has(s) {
 		return ""
 	}
-	return f.values[s].text
+	return c.values[s].Text
+}
+
+var identitySeed = maphash.MakeSeed()
+
+// Identity returns the pointer or number in a slot, or the hash of its text.
+func (c *Call) Identity(s plan.Slot) (int64, bool) {
+	n, ok := c.Number(s)
+	if ok && c.values[s].Text != "" {
+		n = int64(maphash.String(identitySeed, c.values[s].Text))
+	}
+	return n, ok
 }

@@ -15,11 +15,11 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/budget"
-	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/privilege"
 	"github.com/schedprobe/schedprobe/internal/target"
 	"github.com/schedprobe/schedprobe/internal/tracer"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // A Check is the result of looking at one thing that tracing needs.
@@ -149,7 +149,7 @@ func checkHitCost(f tracer.Features) Check {
 	hit := budget.InSitu(f.Cost)
 	shortest := budget.ShortestCycle(hit)
 	detail := fmt.Sprintf("%s, or %s if stepped; every cycle of %s or more can be timed",
-		cycle.DurationText(hit.Emulated), cycle.DurationText(hit.Stepped), cycle.DurationText(shortest))
+		words.Duration(hit.Emulated), words.Duration(hit.Stepped), words.Duration(shortest))
 	if f.Cost.Emulated > 10*time.Microsecond {
 		return warned(name, detail,
 			"that is dear, as under emulation: the budget will leave little armed unless you raise it")

@@ -77,6 +77,10 @@ func ActivitiesOf(h *cycle.Header, c *cycle.Cycle) Activities {
 	switch {
 	case !c.Complete:
 		out.Diagnostic = "incomplete: not all of the cycle was seen"
+	case !hasKnownResult(c.Root):
+		out.Diagnostic = "the cycle's result is not known"
+	case c.Detail > cycle.TierCycle && !c.Root.Failed && !c.Counters.RequestsPlaced.Known:
+		out.Diagnostic = "what the cycle placed is not known"
 	case c.Detail == cycle.TierCycle:
 		out.Diagnostic = "only the cycle's result was traced throughout"
 	}
@@ -100,6 +104,10 @@ type partition struct {
 
 // hasLevel reports whether a span is of a level, which is "" if the profile has no such level.
 func hasLevel(s *cycle.Span, level string) bool { return level != "" && s.Level == level }
+
+func hasKnownResult(s *cycle.Span) bool {
+	return s.Result() == cycle.Succeeded || s.Result() == cycle.Failed
+}
 
 // partitions splits the cycle. One that names no partition is a single one.
 func (t *translator) partitions() (all []partition) {
@@ -177,7 +185,7 @@ func (t *translator) finalState(s *cycle.Span, placed bool) yarnState {
 		return skipped
 	case placed:
 		return allocated
-	case s.State == "" || knownToPlaceNothing:
+	case s.State == "" || !hasKnownResult(s) || knownToPlaceNothing:
 		return skipped
 	default:
 		return allocated
@@ -197,7 +205,7 @@ func (t *translator) appendActivities(list []*activity, s *cycle.Span) []*activi
 	switch {
 	case slices.Contains(t.mapping.Omit, s.Phase):
 		return list
-	case s.State == "" && s.Ended == "":
+	case s.State == "" && hasKnownResult(s):
 		return append(list, t.activitiesBelow(s)...)
 	default:
 		return append(list, t.activity(s))
@@ -206,8 +214,11 @@ func (t *translator) appendActivities(list []*activity, s *cycle.Span) []*activi
 
 func (t *translator) activity(s *cycle.Span) *activity {
 	a := &activity{State: t.state(s), Diagnostic: s.Info, Sampled: s.Sampled, Children: t.activitiesBelow(s)}
-	if s.Ended != "" {
+	switch s.Result() {
+	case cycle.NoReturn:
 		a.Diagnostic = "its result was not seen: " + string(s.Ended)
+	case cycle.ResultUnknown:
+		a.Diagnostic = "its result is not known"
 	}
 	if s.Count > 1 {
 		a.Count = s.Count
@@ -231,7 +242,7 @@ func (t *translator) state(s *cycle.Span) yarnState {
 	mapped, isMapped := t.mappedState(s)
 	refused := s.Failed && !isMapped
 	switch {
-	case s.Ended != "" || mapped == skipped:
+	case !hasKnownResult(s) || mapped == skipped:
 		return skipped
 	case refused && !isRequest:
 		return skipped

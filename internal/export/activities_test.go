@@ -75,6 +75,11 @@ func TestActivityStates(t *testing.T) {
 			cycle.Cycle{Counters: cycle.Counters{RequestsPlaced: cycle.Counted(0)}, Root: span("root", "", "", "idle")},
 			[]string{"SKIPPED"},
 		},
+		"a result that could not be read is no allocation": {
+			yunikornHeader(),
+			cycle.Cycle{Root: span("root", "", "", cycle.Unreadable, span("request", "", "p", cycle.Unreadable))},
+			[]string{"SKIPPED", "p SKIPPED"},
+		},
 		"a mapped state wins over a failure": {
 			yunikornHeader(),
 			cycle.Cycle{Root: failing(span("root", "", "", "Reserved",

@@ -23,6 +23,7 @@ var formats = []Format{
 	{Name: "perfetto", Writes: WhileReading, Open: openPerfetto},
 	{Name: "pprof", Writes: AtEnd, Binary: true, Open: openPprof},
 	{Name: "html", Writes: AtEnd, Open: openPage},
+	{Name: "findings", Writes: AtEnd, Open: openFindings},
 }
 
 // A Format is one way to write a scheduler's cycles.

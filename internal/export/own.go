@@ -1,7 +1,6 @@
 package export
 
 import (
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/record"
 	"github.com/schedprobe/schedprobe/internal/view"
@@ -21,33 +20,22 @@ func openJSON(to Destination) File {
 	return perCycleFile(func() cycle.Output { return record.NewWriter(to.Out) })
 }
 
-// A reportFile has a report for each attachment.
+// A reportFile has a report for each attachment, as text.
 type reportFile struct {
-	reports []*analyze.Report
-	write   func(*analyze.Report) error
+	view.Reports
+	to Destination
 }
 
-func openReport(to Destination) File {
-	return &reportFile{write: func(r *analyze.Report) error {
-		_, err := to.Out.WriteString(to.Screen.Report(r))
-		return err
-	}}
-}
+func openReport(to Destination) File { return &reportFile{to: to} }
 
-func (f *reportFile) Attachment() cycle.Output {
-	r := &analyze.Report{}
-	f.reports = append(f.reports, r)
-	return r
-}
+func (f *reportFile) Close() error { return f.WriteText(f.to.Out, f.to.Screen) }
 
-func (f *reportFile) Close() error {
-	for _, r := range f.reports {
-		if err := f.write(r); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// A findingsFile has the same reports as one JSON object.
+type findingsFile struct{ reportFile }
+
+func openFindings(to Destination) File { return &findingsFile{reportFile{to: to}} }
+
+func (f *findingsFile) Close() error { return f.WriteJSON(f.to.Out) }
 
 // A pageFile is one HTML page for all attachments.
 type pageFile struct {

@@ -50,13 +50,14 @@ type traceEvent struct {
 
 type eventArgs struct {
 	cycle.Tags
-	Function string        `json:"function,omitempty"`
-	Count    int64         `json:"count,omitempty"`
-	Duration time.Duration `json:"durationNs,omitempty"`
-	Sampled  bool          `json:"sampled,omitempty"`
-	Ended    cycle.Ending  `json:"ended,omitempty"`
-	Number   *uint64       `json:"number,omitempty"`
-	Verdict  string        `json:"verdict,omitempty"`
+	Function string          `json:"function,omitempty"`
+	Count    int64           `json:"count,omitempty"`
+	Duration time.Duration   `json:"durationNs,omitempty"`
+	Sampled  bool            `json:"sampled,omitempty"`
+	Ended    cycle.Ending    `json:"ended,omitempty"`
+	Refusals []cycle.Refusal `json:"refusals,omitempty"`
+	Number   *uint64         `json:"number,omitempty"`
+	Verdict  string          `json:"verdict,omitempty"`
 }
 
 func (f *perfettoFile) write(e traceEvent) {
@@ -124,6 +125,7 @@ func (p *perfettoProcess) writeSlice(s *cycle.Span, origin time.Duration, lane i
 	args.Tags, args.Function = s.Tags, s.Function
 	args.Count, args.Duration = s.Count, s.Duration
 	args.Sampled, args.Ended = s.Sampled, s.Ended
+	args.Refusals = s.Refusals
 	p.file.write(traceEvent{
 		Name: strings.TrimSpace(s.Title() + " " + s.Name), Category: s.Level, Type: "X", Process: p.id, Lane: lane,
 		Start: float64(origin+s.Offset) / 1000, Duration: float64(s.End()-s.Offset) / 1000, Args: args,

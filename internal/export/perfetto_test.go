@@ -5,7 +5,6 @@ import (
 	"math"
 	"testing"
 
-	"github.com/google/pprof/profile"
 	"pgregory.net/rapid"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -38,27 +37,6 @@ func TestSlicesOfALaneNest(t *testing.T) {
 					t.Fatalf("%+v crosses %+v", x, y)
 				}
 			}
-		}
-	})
-}
-
-func TestProfileHasAllTheTime(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		c := folded(t)
-		all := &cycle.Summary{Lengths: []cycle.Length{
-			{Below: cycle.BandOf(c.Duration).Below(), Time: 3 * c.Duration}, {Below: 1 << 45, Time: 1000},
-		}}
-		text, _ := convert(t, "pprof", recording{&cycle.Header{Detail: cycle.TierNode}, []*cycle.Cycle{c}, all})
-		p, err := profile.Parse(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		var sum int64
-		for _, s := range p.Sample {
-			sum += s.Value[1]
-		}
-		if want := int64(3*c.Duration + 1000); sum != want {
-			t.Fatalf("it has %d ns of %d", sum, want)
 		}
 	})
 }

@@ -4,135 +4,205 @@ import (
 	"io"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/google/pprof/profile"
 
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// A pprofFile is one profile of all attachments. Its stacks are paths of spans, and
-// kept cycles are weighted to stand for all.
+// A pprofFile is one profile of all attachments. Its stacks are the paths of spans in the
+// kept cycles, with the times that were measured. Those cycles are no fair sample, so
+// they are not scaled up: the time of all the others stands in a frame of its own.
 type pprofFile struct {
-	out     io.Writer
-	flames  []*flame
-	frames  int
-	profile profile.Profile
-	places  map[string]*profile.Location
+	out         io.Writer
+	attachments []*pprofAttachment
+	frames      int
+	profile     profile.Profile
+	locations   map[string]*profile.Location
 }
+
+// The frames that stand for time of which nothing more is known.
+const (
+	notKeptFrame   = "(cycles that were not kept)"
+	notTracedFrame = "(not traced in detail)"
+)
 
 // maxFrames bounds the paths. Any further one adds its time to the span around it.
 const maxFrames = 100_000
 
 func openPprof(to Destination) File {
-	return &pprofFile{out: to.Out, places: map[string]*profile.Location{}}
+	return &pprofFile{out: to.Out, locations: map[string]*profile.Location{}}
 }
 
-// A flame is the paths of one attachment.
-type flame struct {
-	cycle.Discard
-	file   *pprofFile
-	sample analyze.Sample
-	root   frame
+func (f *pprofFile) Attachment() cycle.Output {
+	a := &pprofAttachment{file: f}
+	f.attachments = append(f.attachments, a)
+	return a
 }
 
+// A frame is all the calls with one path of spans.
 type frame struct {
-	self  analyze.Sums
-	names []string
-	below map[string]*frame
+	name  string
+	calls int64
+	// self is the time outside the children, in nanoseconds.
+	self     float64
+	children []*frame
+	byName   map[string]*frame
 }
 
-// Attachment returns the output for another.
-func (p *pprofFile) Attachment() cycle.Output {
-	p.flames = append(p.flames, &flame{file: p})
-	return p.flames[len(p.flames)-1]
-}
-
-func (f *flame) Header(h *cycle.Header) error {
-	f.sample.Header = h
-	return nil
-}
-
-func (f *flame) Summary(s *cycle.Summary) error {
-	f.sample.Summary = s
-	return nil
-}
-
-func (f *flame) tier() cycle.Tier { return min(f.sample.Header.Detail, cycle.TierObject) }
-
-func (f *flame) Cycle(c *cycle.Cycle) error {
-	if f.sample.Add(c); analyze.Sees(c, f.tier()) {
-		f.add(&f.root, c, c.Root, 1)
+// child returns the frame with a name below a parent, or nil if there is no room for it.
+func (f *pprofFile) child(parent *frame, name string) *frame {
+	if known := parent.byName[name]; known != nil || f.frames == maxFrames {
+		return known
 	}
+	if parent.byName == nil {
+		parent.byName = map[string]*frame{}
+	}
+	added := &frame{name: name}
+	parent.byName[name] = added
+	parent.children = append(parent.children, added)
+	f.frames++
+	return added
+}
+
+// A pprofAttachment adds up the cycles of one attachment.
+type pprofAttachment struct {
+	cycle.Discard
+	file    *pprofFile
+	header  *cycle.Header
+	summary *cycle.Summary
+	// top is above the roots, and has no name.
+	top      frame
+	keptTime time.Duration
+}
+
+func (a *pprofAttachment) Header(h *cycle.Header) error {
+	a.header = h
 	return nil
 }
 
-func (f *flame) add(parent *frame, c *cycle.Cycle, s *cycle.Span, part float64) {
-	name := s.Title()
-	// Requests and nodes would each be a sliver.
-	if levels := f.sample.Header.Levels; s.Name != "" && s.Level != levels.Request && s.Level != levels.Node {
-		name += " " + s.Name
-	}
-	at, self := parent.below[name], part*float64(s.Duration)
-	if at == nil && f.file.frames == maxFrames {
-		parent.self.Add(c, self, 0)
+func (a *pprofAttachment) Summary(s *cycle.Summary) error {
+	a.summary = s
+	return nil
+}
+
+func (a *pprofAttachment) Cycle(c *cycle.Cycle) error {
+	a.keptTime += c.Root.Duration
+	a.add(&a.top, c.Root, 1, c.Sees(min(a.header.Detail, cycle.TierObject)))
+	return nil
+}
+
+// add adds a span and those below it, with their times scaled. Unless the cycle was traced
+// in detail, a span's time outside its children may belong to children that were not seen.
+func (a *pprofAttachment) add(parent *frame, s *cycle.Span, scale float64, inDetail bool) {
+	self := scale * float64(s.Duration)
+	own := a.file.child(parent, a.frameName(s))
+	if own == nil {
+		parent.self += self
 		return
 	}
-	if at == nil {
-		at = &frame{below: map[string]*frame{}}
-		if parent.below == nil {
-			parent.below = map[string]*frame{}
-		}
-		parent.below[name], parent.names, f.file.frames = at, append(parent.names, name), f.file.frames+1
-	}
-	part *= analyze.Fit(s)
+	own.calls += s.Count
+	scale *= scaleToFit(s)
 	for _, child := range s.Children {
-		f.add(at, c, child, part)
-		self -= part * float64(child.Duration)
+		a.add(own, child, scale, inDetail)
+		self -= scale * float64(child.Duration)
 	}
-	at.self.Add(c, max(self, 0), float64(s.Count))
-}
-
-// Close writes the profile.
-func (p *pprofFile) Close() error {
-	p.profile.SampleType = []*profile.ValueType{{Type: "calls", Unit: "count"}, {Type: "time", Unit: "nanoseconds"}}
-	p.profile.Mapping = []*profile.Mapping{{ID: 1, File: "cycles", HasFunctions: true}}
-	for _, f := range p.flames {
-		w := f.sample.Weigh(f.tier())
-		p.walk(&f.root, nil, &w)
-		if w.Covered < 1 && w.Time > 0 {
-			p.sample([]*profile.Location{p.place("(cycles like none that was kept in detail)")}, (1-w.Covered)*w.Time, 0)
-		}
-		if p.profile.TimeNanos == 0 {
-			p.profile.TimeNanos = f.sample.Header.Start.UnixNano()
-		}
-		if s := f.sample.Summary; s != nil {
-			p.profile.DurationNanos += int64(s.Elapsed)
+	if !inDetail || s.Pruned {
+		if rest := a.file.child(own, notTracedFrame); rest != nil {
+			own = rest
 		}
 	}
-	return p.profile.Write(p.out)
+	own.self += max(self, 0)
 }
 
-func (p *pprofFile) walk(f *frame, stack []*profile.Location, w *analyze.Weights) {
-	for _, name := range f.names {
-		below, stack := f.below[name], slices.Concat([]*profile.Location{p.place(name)}, stack)
-		time, calls := w.Apply(below.self)
-		p.sample(stack, time, calls)
-		p.walk(below, stack, w)
+func (a *pprofAttachment) frameName(s *cycle.Span) string {
+	// Requests and nodes would each be a sliver.
+	levels := a.header.Levels
+	if s.Name == "" || s.Level == levels.Request || s.Level == levels.Node {
+		return s.Title()
+	}
+	return s.Title() + " " + s.Name
+}
+
+// scaleToFit returns the factor that makes a span's children fit in it. Those on workers
+// overlap, and so can add up to more.
+func scaleToFit(s *cycle.Span) float64 {
+	var children time.Duration
+	for _, child := range s.Children {
+		children += child.Duration
+	}
+	if children <= s.Duration {
+		return 1
+	}
+	return float64(s.Duration) / float64(children)
+}
+
+// notKept returns the time of the cycles that were timed, and are not in the profile.
+func (a *pprofAttachment) notKept() time.Duration {
+	if a.summary == nil {
+		return 0
+	}
+	var all time.Duration
+	for _, length := range a.summary.Lengths {
+		all += length.Time
+	}
+	return all - a.keptTime
+}
+
+func (f *pprofFile) Close() error {
+	p := &f.profile
+	p.SampleType = []*profile.ValueType{{Type: "calls", Unit: "count"}, {Type: "time", Unit: "nanoseconds"}}
+	p.Mapping = []*profile.Mapping{{ID: 1, File: "cycles", HasFunctions: true}}
+	p.Comments = []string{"The stacks are of the kept cycles only. Their times include the probes' cost."}
+	for _, a := range f.attachments {
+		f.addSamples(&a.top, nil)
+		// What found no room below the top counts as not kept.
+		if rest := float64(a.notKept()) + a.top.self; rest > 0 {
+			f.addSample([]*profile.Location{f.location(notKeptFrame)}, 0, rest)
+		}
+		if p.TimeNanos == 0 {
+			p.TimeNanos = a.header.Start.UnixNano()
+		}
+		if a.summary != nil {
+			p.DurationNanos += int64(a.summary.Elapsed)
+		}
+	}
+	if slices.ContainsFunc(f.attachments, (*pprofAttachment).lacksCycles) {
+		p.Comments = append(p.Comments, "Some cycles were not counted, and their time is in no frame.")
+	}
+	return p.Write(f.out)
+}
+
+// lacksCycles reports whether cycles may have run that are not even among those that were not kept.
+func (a *pprofAttachment) lacksCycles() bool {
+	return a.summary == nil || !a.summary.Final || a.summary.CycleGaps() != 0
+}
+
+// addSamples adds a sample for each frame below a parent, whose stack begins with the innermost.
+func (f *pprofFile) addSamples(parent *frame, stack []*profile.Location) {
+	for _, child := range parent.children {
+		childStack := slices.Concat([]*profile.Location{f.location(child.name)}, stack)
+		f.addSample(childStack, child.calls, child.self)
+		f.addSamples(child, childStack)
 	}
 }
 
-func (p *pprofFile) sample(stack []*profile.Location, time, calls float64) {
-	p.profile.Sample = append(p.profile.Sample, &profile.Sample{Location: stack, Value: []int64{int64(math.Round(calls)), int64(math.Round(time))}})
+func (f *pprofFile) addSample(stack []*profile.Location, calls int64, nanoseconds float64) {
+	values := []int64{calls, int64(math.Round(nanoseconds))}
+	f.profile.Sample = append(f.profile.Sample, &profile.Sample{Location: stack, Value: values})
 }
 
-// place returns the location for a name, which pprof prints to a terminal as it is.
-func (p *pprofFile) place(name string) *profile.Location {
-	if p.places[name] == nil {
-		id := uint64(len(p.places) + 1)
-		function := &profile.Function{ID: id, Name: cycle.Printable(name)}
-		p.places[name] = &profile.Location{ID: id, Mapping: p.profile.Mapping[0], Line: []profile.Line{{Function: function}}}
-		p.profile.Function, p.profile.Location = append(p.profile.Function, function), append(p.profile.Location, p.places[name])
+// location returns the one for a name, which pprof prints to a terminal as it is.
+func (f *pprofFile) location(name string) *profile.Location {
+	if known := f.locations[name]; known != nil {
+		return known
 	}
-	return p.places[name]
+	id := uint64(len(f.locations) + 1)
+	function := &profile.Function{ID: id, Name: cycle.Printable(name)}
+	location := &profile.Location{ID: id, Mapping: f.profile.Mapping[0], Line: []profile.Line{{Function: function}}}
+	f.locations[name] = location
+	f.profile.Function = append(f.profile.Function, function)
+	f.profile.Location = append(f.profile.Location, location)
+	return location
 }

@@ -67,6 +67,7 @@ func TestFilesAsTheyAreSaved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	slurped := "[\n" + strings.ReplaceAll(indented(t, clean, "  "), "\n  }\n  {", "\n  },\n  {") + "]"
 	for name, c := range map[string]struct{ text, want string }{
 		"CRLF":             {strings.ReplaceAll(clean, "\n", "\r\n"), clean},
 		"BOM":              {"\uFEFF" + clean, clean},
@@ -79,7 +80,7 @@ func TestFilesAsTheyAreSaved(t *testing.T) {
 		"a later type":     {clean + `{"type":"new","root":7}`, clean},
 		"jq .":             {indented(t, clean, ""), clean},
 		"jq . and CRLF":    {strings.ReplaceAll(indented(t, clean, ""), "\n", "\r\n"), clean},
-		"jq --slurp .":     {"[\n" + strings.ReplaceAll(indented(t, clean, "  "), "\n  }\n  {", "\n  },\n  {") + "]", clean},
+		"jq --slurp .":     {slurped, clean},
 		"jq ., joined":     {indented(t, clean, "") + clean, clean + clean},
 		"gzip":             {gzipped(t, clean), clean},
 		"gzip, joined":     {gzipped(t, clean) + gzipped(t, clean), clean + clean},

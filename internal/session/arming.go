@@ -7,6 +7,7 @@ import (
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // spending is what tracing has taken from the scheduler since the start.
@@ -23,6 +24,8 @@ type order struct {
 	// The budget must be asked again after wait or, if allowance is not 0, as soon as
 	// the tiers below the root have spent that much.
 	wait, allowance time.Duration
+	// armingCost is what arming and disarming the tiers that it adds takes from the scheduler.
+	armingCost time.Duration
 	// rootInWindows is set if the budget cannot afford to keep even the root armed.
 	rootInWindows bool
 	// rootOverBudget is set if the root alone takes more than the budget: rootShare of the time in cycles.
@@ -47,6 +50,8 @@ type armer struct {
 	// windowCosts is what placing and removing probes has taken.
 	windowCosts    time.Duration
 	rootDisarmedAt bpf.Ktime
+	// pauses counts how often the root has been armed again.
+	pauses uint64
 
 	saidOverBudget, saidRootInWindows bool
 }
@@ -82,8 +87,9 @@ func (a *armer) arm(ceiling cycle.Tier) error {
 	if err := tracer.Arm(o.tiers); err != nil && !process.Exited() {
 		return err
 	}
-	for tier := before; tier < o.tiers; tier++ {
-		a.windowCosts += a.pipeline.windowCost(tier)
+	a.windowCosts += o.armingCost
+	if o.tiers > 0 && before == 0 && a.rootDisarmedAt != 0 {
+		a.pauses++
 	}
 	if o.tiers == 0 && before > 0 {
 		a.rootDisarmedAt = a.config.Clock.Now()
@@ -116,6 +122,14 @@ func (a *armer) meanHitCost() time.Duration {
 		mean = a.config.HitCost.Of(emulated, stepped) / time.Duration(emulated+stepped)
 	}
 	return max(mean, 1)
+}
+
+// pausesSoFar counts the times that cycles have gone uncounted, the present one included.
+func (a *armer) pausesSoFar() uint64 {
+	if a.config.Tracer.Tiers() == 0 {
+		return a.pauses + 1
+	}
+	return a.pauses
 }
 
 // cost returns what tracing has cost in the time since the start.
@@ -173,7 +187,7 @@ func (a *armer) noteCostOfRoot(o order) {
 		a.saidOverBudget = true
 		a.config.Notify(diag.Notice{
 			Text: fmt.Sprintf("these cycles are so short that timing them costs %s, above the budget of %s; "+
-				"deeper probes get 1 ms a second", cycle.PercentText(o.rootShare), a.config.Budget),
+				"deeper probes get 1 ms a second", words.Percent(o.rootShare), a.config.Budget),
 			Fix: "give --budget to make it a hard limit",
 		})
 	}

@@ -26,6 +26,9 @@ type Settings struct {
 	MaxRate float64
 	// SummaryEvery is the time between two summaries. 0 stands for the default.
 	SummaryEvery time.Duration
+	// Recent and Names shape the breakdown in each summary, as in totals.Options.
+	Recent time.Duration
+	Names  int
 }
 
 // Config is all that a session works with.

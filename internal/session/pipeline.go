@@ -7,19 +7,21 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/decode"
+	"github.com/schedprobe/schedprobe/internal/interpret"
+	"github.com/schedprobe/schedprobe/internal/keep"
 	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/totals"
 )
 
 // A pipeline is the stages between the ring buffer and the outputs, and the budget
 // that watches them. The rest of the package reaches them only through its methods.
 type pipeline struct {
-	decoder *decode.Decoder
-	totals  *analyze.Totals
-	keeper  *analyze.Keeper
+	decoder *interpret.Interpreter
+	totals  *totals.Totals
+	keeper  *keep.Keeper
 	policy  *budget.Policy
 	// openSpans is a method of the decoder, bound once so that the loop does not allocate.
 	openSpans func(now, since bpf.Ktime) *cycle.Stuck
@@ -46,7 +48,7 @@ func (s *Settings) tierOfMatches(p *plan.Plan) (*cycle.Tier, error) {
 	return deepest, nil
 }
 
-func (s *Settings) summaryPeriod() time.Duration { return cmp.Or(s.SummaryEvery, analyze.SummaryEvery) }
+func (s *Settings) summaryPeriod() time.Duration { return cmp.Or(s.SummaryEvery, totals.SummaryEvery) }
 
 func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 	matchTier, err := c.tierOfMatches(c.Plan)
@@ -54,11 +56,10 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 		return nil, err
 	}
 	seeds := rand.NewPCG(c.Seed, 0)
-	rules := analyze.Rules(c.Keep)
 	p := &pipeline{
-		totals: analyze.NewTotals(c.Plan.Kinds, matchTier),
-		keeper: analyze.NewKeeper(rules, c.Count, kept, seeds.Uint64()),
-		policy: newPolicy(c, rules.Threshold(), seeds.Uint64()),
+		totals: totals.New(c.Header, totals.Options{MatchNeeds: matchTier, Recent: c.Recent, Names: c.Names}),
+		keeper: keep.NewKeeper(c.Keep, c.Count, kept, seeds.Uint64()),
+		policy: newPolicy(c, c.Keep.Threshold(), seeds.Uint64()),
 	}
 	p.keeper.Cap(c.MaxRate)
 
@@ -66,15 +67,15 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 	if len(c.Observers) > 0 {
 		observer = append(cycle.Observers{p.totals}, c.Observers...)
 	}
-	p.decoder = decode.New(c.Plan, decode.Options{
+	p.decoder = interpret.New(c.Plan, interpret.Options{
 		Observer:   observer,
 		Ended:      func(ended cycle.Ended) { p.keeper.Offer(c.Stalls.Explain(ended)) },
 		EndedAsync: p.keeper.OfferAsync,
 		Matches:    c.Keep.Matches,
+		Cost:       c.HitCost,
 		Wall:       c.Clock.Wall,
 		Seed:       seeds.Uint64(),
 	})
-	p.decoder.Cost = c.HitCost
 	p.openSpans = p.decoder.Stuck
 	return p, nil
 }
@@ -82,6 +83,7 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 func newPolicy(c *Config, slow time.Duration, seed uint64) *budget.Policy {
 	config := budget.Config{
 		Limit: c.Budget, Tiers: c.Plan.Detail + 1, Slow: slow, QuickDetach: c.Tracer.QuickDetach(), Seed: seed,
+		Duration: c.Duration,
 	}
 	var sites [cycle.NumTiers]int
 	for _, s := range c.Plan.Sites {
@@ -130,13 +132,12 @@ func (p *pipeline) progress(now, disarmedAt bpf.Ktime) Progress {
 	}
 }
 
-// summarize returns the totals so far, and begins the next summary's period.
-func (p *pipeline) summarize(elapsed time.Duration) *cycle.Summary {
-	s := p.totals.Summarize(elapsed)
+// summarize completes a summary with the totals so far, and begins the next summary's period.
+func (p *pipeline) summarize(s *cycle.Summary) {
 	s.Kept, s.Capped = p.keeper.Kept, p.keeper.Capped
 	s.Events, s.LostEvents = p.decoder.Events, p.decoder.Lost
-	s.Missed, s.MissedAsync = p.decoder.Missed, p.decoder.MissedAsync
-	return s
+	s.Missed, s.MissedAsync, s.StrayCalls = p.decoder.Missed, p.decoder.MissedAsync, p.decoder.Stray
+	p.totals.Summarize(s)
 }
 
 // nextOrder asks the budget what to arm, of at most ceiling tiers.
@@ -146,10 +147,7 @@ func (p *pipeline) nextOrder(now bpf.Ktime, spent spending, ceiling cycle.Tier) 
 		Cycles: p.totals.Cycles(), Activity: p.decoder.Activity(now),
 	}, ceiling)
 	return order{
-		tiers: o.Tiers, wait: o.Wait, allowance: o.Allowance,
+		tiers: o.Tiers, wait: o.Wait, allowance: o.Allowance, armingCost: o.ArmingCost,
 		rootInWindows: p.policy.Rationed(), rootOverBudget: p.policy.RootOverBudget(), rootShare: p.policy.RootShare(),
 	}
 }
-
-// windowCost is what arming and disarming a tier once takes from the scheduler.
-func (p *pipeline) windowCost(tier cycle.Tier) time.Duration { return p.policy.Windows[tier] }

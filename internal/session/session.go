@@ -46,11 +46,10 @@ func Run(ctx context.Context, c Config) (*cycle.Summary, error) {
 	s.results.check(c.Output.Header(c.Header))
 
 	err = s.loop(ctx)
-	elapsed := s.elapsed()
-	err = cmp.Or(err, s.drain(), s.results.err)
-	summary := s.summary(elapsed)
+	summary := s.newSummary(s.elapsed())
 	summary.Final = true
-	return summary, err
+	err = cmp.Or(err, s.drain(), s.results.err)
+	return s.complete(summary), err
 }
 
 func newSession(c *Config) (*session, error) {
@@ -149,15 +148,20 @@ func (s *session) summarizeIfDue(elapsed time.Duration) {
 	}
 	period := s.summaryPeriod()
 	s.nextSummary = elapsed.Truncate(period) + period
-	s.results.check(s.Output.Summary(s.summary(elapsed)))
+	s.results.check(s.Output.Summary(s.complete(s.newSummary(elapsed))))
 }
 
-func (s *session) summary(elapsed time.Duration) *cycle.Summary {
-	summary := s.pipeline.summarize(elapsed)
+// newSummary begins a summary of the time so far. Disarming the root after that is no pause.
+func (s *session) newSummary(elapsed time.Duration) *cycle.Summary {
+	return &cycle.Summary{Elapsed: elapsed, Pauses: new(s.armer.pausesSoFar())}
+}
+
+func (s *session) complete(summary *cycle.Summary) *cycle.Summary {
+	summary.Cost = s.armer.cost(summary.Elapsed)
+	s.pipeline.summarize(summary)
 	summary.Time = cycle.Time{Time: s.Clock.Wall(s.Clock.Now())}
-	summary.Cost = s.armer.cost(elapsed)
 	stalls := s.Stalls.Status()
-	summary.Open, summary.Silence = stalls.OpenAge, stalls.Silence
+	summary.Open, summary.Silence, summary.Idle = stalls.OpenAge, stalls.Silence, stalls.Idle
 	s.Queues.CountDrops(summary)
 	return summary
 }

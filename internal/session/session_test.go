@@ -169,7 +169,7 @@ func TestMatchOfNoSpanIsRefusedBeforeArming(t *testing.T) {
 	f := newFixture(t)
 	f.config.Keep.Matches = []cycle.Match{{Level: "typo"}}
 	_, err := Run(t.Context(), f.config)
-	if _, ok := errors.AsType[cycle.MatchError](err); !ok || len(f.tracer.changes) > 0 {
+	if !errors.Is(err, cycle.ErrNoSuchSpan) || len(f.tracer.changes) > 0 {
 		t.Errorf("got %v, and the armed tiers went through %v", err, f.tracer.changes)
 	}
 }

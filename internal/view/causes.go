@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // verdict is a line under a headline, or nothing.
@@ -26,29 +27,33 @@ const (
 	shownFrames  = 6
 )
 
+// leastCause is the share below which a cause is left out.
+const leastCause = 0.005
+
 // causes draws the split of a cycle's time, and its notable stacks.
 func (s Screen) causes(d *cycle.Diagnosis, length time.Duration) string {
 	share := func(t time.Duration) float64 { return float64(t) / float64(max(length, 1)) }
 	if len(d.Causes) == 0 || d.Causes[cycle.Unknown] == length {
 		return ""
 	}
-	causes := slices.DeleteFunc(slices.Clone(cycle.Causes[:]), func(c cycle.Cause) bool { return share(d.Causes[c]) < 0.005 })
+	isMinor := func(c cycle.Cause) bool { return share(d.Causes[c]) < leastCause }
+	causes := slices.DeleteFunc(slices.Clone(cycle.Causes[:]), isMinor)
 	slices.SortStableFunc(causes, func(a, b cycle.Cause) int { return cmp.Compare(d.Causes[b], d.Causes[a]) })
 	var parts []string
 	for _, c := range causes {
-		parts = append(parts, cycle.PercentText(share(d.Causes[c]))+" "+string(c))
+		parts = append(parts, words.Percent(share(d.Causes[c]))+" "+string(c))
 	}
 	text := "  " + s.wrap("time: "+strings.Join(parts, " · "), "  ") + "\n"
 	for i := range d.Stacks {
 		if stack := &d.Stacks[i]; share(stack.Time) >= notableStack {
-			text += s.stack(cycle.DurationText(stack.Time), stack, shownFrames)
+			text += s.stack(words.Duration(stack.Time), stack, shownFrames)
 		}
 	}
 	return text
 }
 
 func (s Screen) stack(when string, stack *cycle.Stack, frames int) string {
-	title := stack.Cause.Doing()
+	title := words.Cause(stack.Cause)
 	if stack.Reason != "" {
 		title += " (" + cycle.Printable(stack.Reason) + ")"
 	}
@@ -72,7 +77,8 @@ func (s Screen) frames(t *cycle.Trace, most int) string {
 	var b strings.Builder
 	indent := strings.Repeat(" ", timeColumn+2*len(gap))
 	for _, f := range frames {
-		line := indent + padRight(cycle.Printable(cycle.Brief(f.Function)), min(width, 60)) + gap + s.paint(faint, cycle.Printable(f.Place()))
+		function := padRight(cycle.Printable(cycle.Brief(f.Function)), min(width, 60))
+		line := indent + function + gap + s.paint(faint, cycle.Printable(f.Place()))
 		b.WriteString(ansi.Truncate(line, s.width(), cycle.Cut) + "\n")
 	}
 	if first+len(frames) < len(t.Frames) || t.Truncated {
@@ -89,14 +95,15 @@ func (t *Tree) Stuck(stuck *cycle.Stuck) error {
 
 func stuckHeadline(stuck *cycle.Stuck) string {
 	if stuck.Number == nil {
-		return "a cycle that began unseen is stuck, for at least " + cycle.DurationText(stuck.Age)
+		return "a cycle that began unseen is stuck, for at least " + words.Duration(stuck.Age)
 	}
-	return fmt.Sprintf("cycle %d is stuck, for %s so far", *stuck.Number, cycle.DurationText(stuck.Age))
+	return fmt.Sprintf("cycle %d is stuck, for %s so far", *stuck.Number, words.Duration(stuck.Age))
 }
 
 // stuck draws a cycle that has not ended: its open spans, and where it is.
 func (s Screen) stuck(stuck *cycle.Stuck) string {
-	text := s.paint(red, s.wrap(stuckHeadline(stuck), "  ")) + "\n" + s.verdict("stuck because: ", stuck.Verdict) + s.layOut(rowsOf(stuck.Root))
+	text := s.paint(red, s.wrap(stuckHeadline(stuck), "  ")) + "\n"
+	text += s.verdict("stuck because: ", stuck.Verdict) + s.layOut(rowsOf(stuck.Root))
 	if stuck.Stack != nil {
 		text += s.stack("now", stuck.Stack, 4*shownFrames)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // A chart is the lengths of cycles over time, on a logarithmic scale, in the units of its SVG.
@@ -33,15 +34,17 @@ type tick struct {
 const plotLeft, plotRight, plotTop, plotBottom = 60, 970, 10, 190
 
 // chartOf takes the cycles in order.
-func chartOf(part int, cycles []*cycle.Cycle, pulse analyze.Pulse) (c chart) {
+func chartOf(part int, cycles []*cycle.Cycle, trend analyze.Trend) (c chart) {
 	var times []time.Time
 	var lengths []time.Duration
 	for _, kept := range cycles {
-		times, lengths = append(times, kept.Start.Time), append(lengths, kept.Duration)
+		times = append(times, kept.Start.Time)
+		lengths = append(lengths, kept.Duration)
 	}
-	pulse = slices.DeleteFunc(slices.Clone(pulse), func(b analyze.Beat) bool { return b.Cycles == 0 })
-	for _, b := range pulse {
-		times, lengths = append(times, b.End.Add(-b.Duration), b.End), append(lengths, b.P50, b.P99)
+	trend = slices.DeleteFunc(slices.Clone(trend), func(p analyze.Period) bool { return p.Cycles == 0 })
+	for _, p := range trend {
+		times = append(times, p.End.Add(-p.Duration), p.End)
+		lengths = append(lengths, p.P50, p.P99)
 	}
 	if len(times) == 0 {
 		return c
@@ -58,18 +61,21 @@ func chartOf(part int, cycles []*cycle.Cycle, pulse analyze.Pulse) (c chart) {
 	}
 
 	for _, kept := range cycles {
-		label := fmt.Sprintf("cycle %d, %s", kept.Number, cycle.DurationText(kept.Duration))
-		c.Points = append(c.Points, point{x(kept.Start.Time), y(kept.Duration), anchor(part, kept), label, kept.Verdict != ""})
+		label := fmt.Sprintf("cycle %d, %s", kept.Number, words.Duration(kept.Duration))
+		c.Points = append(c.Points, point{
+			X: x(kept.Start.Time), Y: y(kept.Duration), ID: anchor(part, kept), Label: label, Slow: kept.Verdict != "",
+		})
 	}
-	for _, b := range pulse {
+	for _, p := range trend {
 		const step = "M%g %gH%g"
-		c.P50 += fmt.Sprintf(step, x(b.End.Add(-b.Duration)), y(b.P50), x(b.End))
-		c.P99 += fmt.Sprintf(step, x(b.End.Add(-b.Duration)), y(b.P99), x(b.End))
+		c.P50 += fmt.Sprintf(step, x(p.End.Add(-p.Duration)), y(p.P50), x(p.End))
+		c.P99 += fmt.Sprintf(step, x(p.End.Add(-p.Duration)), y(p.P99), x(p.End))
 	}
 	for power := time.Duration(1); power < 1e18; power *= 10 {
 		for _, d := range []time.Duration{power, 2 * power, 5 * power} {
-			if low <= log(d) && log(d) <= high && (d == power || high-low < 3) {
-				c.Lengths = append(c.Lengths, tick{y(d), cycle.DurationText(d)})
+			inRange := low <= log(d) && log(d) <= high
+			if inRange && (d == power || high-low < 3) {
+				c.Lengths = append(c.Lengths, tick{y(d), words.Duration(d)})
 			}
 		}
 	}

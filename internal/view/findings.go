@@ -6,84 +6,195 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
-// findings says what stands out, the gravest first.
-func findings(r *analyze.Report, rankings []analyze.Ranking) (lines []string) {
-	if s := r.LongestStuck; s != nil {
-		which := "A cycle that began unseen"
-		if s.Number != nil {
-			which = fmt.Sprint("Cycle ", *s.Number)
-		}
-		lines = append(lines, fmt.Sprintf("%s was stuck for at least %s: %s", which, cycle.DurationText(s.Age), s.Verdict))
-	}
-	lines = append(lines, consumerFindings(rankings)...)
-	if r.Slow > 0 {
-		c := r.Slowest[0]
-		lines = append(lines, fmt.Sprintf("Slow cycles: %s. The slowest, cycle %d, took %s: %s", cycle.Grouped(r.Slow), c.Number, cycle.DurationText(c.Duration), analyze.Explain(c)))
-	} else if len(r.Slowest) > 0 {
-		lines = append(lines, "No cycle here was slow: the longest took "+cycle.DurationText(r.Slowest[0].Duration))
-	}
-	if repeats := r.RepeatsByOwner(); len(repeats) > 0 {
-		e, who := repeats[0], repeats[0].Request
-		if e.Requests > 1 {
-			who += " and " + cycle.Grouped(e.Requests-1) + " more"
-		}
-		if e.Owner != "" {
-			who += " of " + e.Owner
-		}
-		lines = append(lines, fmt.Sprintf("No progress: %s, tried in %s over %s", who, plural(uint64(e.Cycles), "kept cycle"), cycle.DurationText(e.To.Sub(e.From))))
-	}
-	if s := r.Tally.Summary; s != nil {
-		if lines = append(lines, lossLines(s)...); s.Silence != "" {
-			lines = append(lines, "At the end, "+s.Silence)
-		}
-	}
-	if h, w := r.Tally.Header, r.Tally.Weights(r.Tally.Header.Levels.Request); w.Covered < 0.5 && w.Time > 0 {
-		fix := "record with --spread"
-		if h.Keep.Spread || h.Keep.All {
-			fix = "record for longer, or with a higher --budget or --detail"
-		}
-		lines = append(lines, "The rankings cover only "+cycle.PercentText(w.Covered)+" of the time in cycles: "+fix)
+func findingLines(a *analyze.Assessment) (lines []string) {
+	for i := range a.Findings {
+		lines = append(lines, findingText(a, &a.Findings[i]))
 	}
 	if len(lines) == 0 {
-		return []string{"No cycle was kept"}
+		return []string{"Nothing stands out in what was seen"}
 	}
 	return lines
 }
 
-// consumerFindings names the leader of each ranking that has one, but of those above the
-// requests only the first, since it explains those around it.
-func consumerFindings(rankings []analyze.Ranking) (lines []string) {
-	const notable, notableInSample = 0.2, 0.8
-	above := false
-	for _, r := range rankings {
-		c, least := r.Consumers[0], notable*r.Weights.Covered
-		if r.Sample {
-			least = notableInSample
-		}
-		if c.Share == 0 || c.Share < least || len(r.Consumers) > 1 && c.Share < 2*r.Consumers[1].Share || above && r.Above {
-			continue
-		}
-		above = above || r.Above
-		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s takes %s: %s", c.Title(), c.Name, leadersShare(&r), c.Info), ": "))
-	}
-	if len(lines) == 0 && len(rankings) > 0 && !rankings[0].Sample {
-		r := &rankings[0]
-		return []string{fmt.Sprintf("No one [%s] stands out: the largest, %s, takes %s", r.Level, r.Consumers[0].Name, leadersShare(r))}
-	}
-	return lines
-}
-
-func leadersShare(r *analyze.Ranking) string {
-	switch c, w := &r.Consumers[0], &r.Weights; {
-	case r.Sample:
-		return cycle.PercentText(c.Share) + " of the time that was seen of such calls, at " + cycle.DurationText(c.PerCall) + " a node"
-	case w.OfKept:
-		return cycle.PercentText(c.Share) + " of the time in kept cycles"
-	case w.Covered < 0.9:
-		return "at least " + shareText(c.Share, w) + " of the time in cycles"
+func findingText(a *analyze.Assessment, f *analyze.Finding) string {
+	switch {
+	case f.Leaders != nil:
+		return leadersText(a, f.Leaders)
+	case f.Step != nil:
+		return stepText(a, f.Step)
+	case f.Slow != nil:
+		return slowText(a, f.Slow)
+	case f.Stuck != nil:
+		return stuckText(f.Stuck)
+	case f.Wait != nil:
+		return waitText(a, f.Wait)
+	case f.Bindings != nil:
+		return bindingsText(f.Bindings)
+	case f.Repeat != nil:
+		return repeatText(f.Repeat)
+	case f.Kind == analyze.CoverageFinding:
+		return coverageText(a, f.Subject)
+	case a.Summary.Silence != "":
+		return "At the end, " + a.Summary.Silence
 	default:
-		return shareText(c.Share, w) + " of the time in cycles"
+		return "No cycle began in these " + words.Duration(a.Summary.Elapsed)
 	}
+}
+
+func share(f cycle.Figure) string  { return words.Figure(f, words.Share) }
+func count(f cycle.Figure) string  { return words.Figure(f, words.Count) }
+func length(f cycle.Figure) string { return words.Figure(f, words.Time) }
+
+// counted writes a figure and its noun.
+func counted(f cycle.Figure, noun string) string {
+	text := count(f)
+	if strings.TrimLeft(text, "~≥") != "1" {
+		noun += "s"
+	}
+	return text + " " + noun
+}
+
+// timeInCycles names the whole of which the breakdown gives shares.
+func timeInCycles(a *analyze.Assessment) string {
+	switch {
+	case !a.RanksAllCycles():
+		return "the time in the " + words.Plural(a.Breakdown.Cycles, "kept cycle")
+	case a.Summary.CycleGaps() != 0:
+		return "the time in the cycles that were timed" + recently(a)
+	default:
+		return "the time in cycles" + recently(a)
+	}
+}
+
+func leadersText(a *analyze.Assessment, l *analyze.Leaders) string {
+	first := &l.Consumers[0]
+	text := capitalized(term(a.Header, l.Ranking.Level)) + " " + first.Name + " takes " + share(first.Share)
+	if l.Ranking.Scope == cycle.OnNodes {
+		const format = "%s of the time in the per-node calls that were seen, at %s for each %s call"
+		return fmt.Sprintf(format, text, length(first.Each), first.Phase)
+	}
+	text += " of " + timeInCycles(a)
+	if !l.Ranking.Above && l.Ranking.Level != a.Header.Levels.Request && first.Phase != "" {
+		text += ", in " + first.Phase
+	}
+	for _, other := range l.Consumers[1:] {
+		text += ", " + other.Name + " " + share(other.Share)
+	}
+	switch {
+	case l.Reason == "":
+		return text
+	case len(l.Consumers) > 1:
+		return text + ". That of the first goes mostly to failed attempts: " + oneLine(l.Reason)
+	default:
+		return text + ", mostly in failed attempts: " + oneLine(l.Reason)
+	}
+}
+
+func stepText(a *analyze.Assessment, s *analyze.Step) string {
+	var sentences []string
+	whole := timeInCycles(a)
+	if s.Kind.Share.Known() {
+		title := cycle.Tags{Level: s.Kind.Level, Phase: s.Kind.Phase}.Title()
+		sentences = append(sentences, fmt.Sprintf("The step %s takes %s of %s", title, share(s.Kind.Share), whole))
+	}
+	if s.Ranking != nil {
+		largest := &s.Ranking.Consumers[0]
+		text := fmt.Sprintf("Of those seen, no one %s stands out: the largest, %s, takes %s",
+			term(a.Header, s.Ranking.Level), largest.Name, share(largest.Share))
+		if len(sentences) == 0 {
+			text += " of " + whole
+		}
+		sentences = append(sentences, text)
+	}
+	if s.Reason.Reason != "" {
+		refusals := "Refusals for one reason take " + share(s.Reason.Share) + ": " + oneLine(s.Reason.Reason)
+		sentences = append(sentences, refusals)
+	}
+	return strings.Join(sentences, ". ")
+}
+
+func slowText(a *analyze.Assessment, s *analyze.Slow) string {
+	threshold, longest := words.Duration(s.Threshold), words.Duration(s.Longest)
+	switch {
+	case s.Count.Value > 0:
+	case s.Count.Kind == cycle.Exact:
+		return fmt.Sprintf("No cycle that began in these %s took over %s: the longest took %s",
+			words.Duration(a.Summary.Elapsed), threshold, longest)
+	case s.Count.Gaps.Has(cycle.NotKept):
+		return fmt.Sprintf("The longest of the %s here took %s. Other cycles may have taken longer",
+			words.Plural(a.Kept, "kept cycle"), longest)
+	default:
+		return fmt.Sprintf("The longest of the %s that were timed took %s. Others may have taken longer, because %s",
+			words.Plural(a.Summary.Cycles, "cycle"), longest, words.Gaps(s.Count.Gaps))
+	}
+	text := counted(s.Count, "cycle") + " took over " + threshold
+	if s.Slowest == nil {
+		return text + ", and the longest took " + longest + ". None of them was kept"
+	}
+	which := "The slowest"
+	if s.Slowest.Duration < s.Longest || s.Count.Gaps != 0 {
+		which = "The slowest here"
+	}
+	text += fmt.Sprintf(". %s, cycle %d, took %s", which, s.Slowest.Number, words.Duration(s.Slowest.Duration))
+	if s.Explained {
+		return text + ", for a reason given above"
+	}
+	return text + ": " + explain(s.Slowest)
+}
+
+func stuckText(s *cycle.Stuck) string {
+	which := "A cycle that began unseen"
+	if s.Number != nil {
+		which = fmt.Sprint("Cycle ", *s.Number)
+	}
+	return fmt.Sprintf("%s was stuck for at least %s: %s", which, words.Duration(s.Age), s.Verdict)
+}
+
+func waitText(a *analyze.Assessment, w *analyze.Wait) string {
+	whole := "the time in cycles"
+	if a.Header.Filter != nil || a.Summary == nil {
+		whole = "the time in the kept cycles"
+	}
+	least := share(cycle.Seen(w.Share, cycle.NotKept))
+	text := fmt.Sprintf("The scheduler was %s for %s of %s", words.Cause(w.Cause), least, whole)
+	if function := w.SoleFunction(); function != "" {
+		return text + ", in " + cycle.Brief(function)
+	}
+	if len(w.Functions) > 0 {
+		return text + ": " + functionShares(w.Functions)
+	}
+	if w.Cause == cycle.CPUWait {
+		return text + ". Check its CPU limit, and the load on its host"
+	}
+	return text
+}
+
+func bindingsText(b *cycle.FailedBindings) string {
+	text := counted(b.Count, "binding") + " failed"
+	if b.Request != "" {
+		text += ", most recently that of " + b.Request
+	}
+	if b.Error != "" {
+		text += ": " + oneLine(b.Error)
+	}
+	return text
+}
+
+func repeatText(r *cycle.Repeat) string {
+	who := r.Request
+	if r.Owner != "" {
+		who += " of " + r.Owner
+	}
+	text := fmt.Sprintf("No progress: %s was refused in %s over %s",
+		who, counted(r.Cycles, "cycle"), words.Duration(r.To.Sub(r.From.Time)))
+	if r.Requests > 1 {
+		text += ", and " + words.Grouped(r.Requests-1) + " more like it repeatedly"
+	}
+	if r.Reason != "" {
+		text += ": " + oneLine(r.Reason)
+	}
+	return text
 }

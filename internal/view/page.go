@@ -26,7 +26,11 @@ var (
 )
 
 // A Page is one HTML file that needs nothing else, with a part for each attachment.
-type Page struct{ parts []*part }
+type Page struct {
+	// Live is set if tracing may still be going on.
+	Live  bool
+	parts []*part
+}
 
 // A part draws the slowest cycle of each slot of time, in at most so many spans.
 const (
@@ -48,9 +52,9 @@ func (a slot) Merge(b slot) slot {
 	return a
 }
 
-// Attachment returns the output for another.
+// Attachment returns the output for one more attachment.
 func (p *Page) Attachment() cycle.Output {
-	p.parts = append(p.parts, &part{})
+	p.parts = append(p.parts, &part{Report: analyze.Report{Live: p.Live}})
 	return p.parts[len(p.parts)-1]
 }
 
@@ -66,12 +70,10 @@ func (p *part) Cycle(c *cycle.Cycle) error {
 	return p.Report.Cycle(c)
 }
 
-// condensed is a cycle with its tree as a page draws it.
+// condensed is a cycle with its tree as a page draws it. No total changes.
 func condensed(c *cycle.Cycle) *cycle.Cycle {
 	small := *c
-	var whole bool
-	small.Root, whole = cycle.Shrink(cycle.Fold(c.Root, standouts(c.Root)), pageSpans)
-	small.Complete = c.Complete && whole
+	small.Root = cycle.Shrink(folded(c.Root), pageSpans, nil)
 	return &small
 }
 
@@ -107,8 +109,9 @@ type (
 func (p *Page) Write(w io.Writer) error {
 	digest := sha256.Sum256([]byte(pageScript))
 	data := pageData{
-		Policy: "default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'",
-		Style:  template.CSS(pageStyle), Script: template.JS(pageScript),
+		Policy: "default-src 'none'; style-src 'unsafe-inline'; img-src data:; " +
+			"script-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'",
+		Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 	}
 	for i, part := range p.parts {
 		data.Parts = append(data.Parts, part.data(i))
@@ -124,7 +127,8 @@ func anchor(part int, c *cycle.Cycle) string { return fmt.Sprintf("cycle-%d-%d",
 
 func (p *part) data(id int) partData {
 	drawn := map[uint64]*cycle.Cycle{}
-	for _, c := range p.Slowest {
+	a := p.Assess()
+	for _, c := range a.Slowest {
 		drawn[c.Number] = condensed(c)
 	}
 	for _, s := range p.slots.Slots {
@@ -137,25 +141,32 @@ func (p *part) data(id int) partData {
 		cycles = append(cycles, c)
 	}
 	slices.SortFunc(cycles, func(a, b *cycle.Cycle) int { return a.Start.Compare(b.Start.Time) })
-	sections := reportOf(&p.Report)
-	d := partData{ID: id, Head: sections[0], Findings: sections[1], Sections: sections[2:], Chart: chartOf(id, cycles, p.Pulse)}
+	sections := reportOf(a)
+	d := partData{
+		ID: id, Head: sections[0], Findings: sections[1], Sections: sections[2:], Chart: chartOf(id, cycles, a.Trend),
+	}
 	for _, c := range cycles {
 		var s Screen
 		details := strings.TrimSuffix(s.causes(&c.Diagnosis, c.Duration)+s.footer(c), "\n")
-		d.Waterfalls = append(d.Waterfalls, waterfall{anchor(id, c), s.headline(c), analyze.Explain(c), details, appendBars(nil, c.Root, c.Duration, 0)})
+		d.Waterfalls = append(d.Waterfalls, waterfall{
+			ID: anchor(id, c), Headline: s.headline(c), Verdict: explain(c), Details: details,
+			Bars: appendBars(nil, c.Root, c.Duration, 0),
+		})
 	}
 	return d
 }
 
-func appendBars(bars []bar, s *cycle.Span, length time.Duration, depth int) []bar {
-	r, percent := rowOf(s), func(d time.Duration) float64 { return min(math.Round(1000*float64(d)/float64(max(length, 1)))/10, 100) }
+func appendBars(bars []bar, s *cycle.Span, whole time.Duration, depth int) []bar {
+	percent := func(d time.Duration) float64 { return min(math.Round(1000*float64(d)/float64(max(whole, 1)))/10, 100) }
+	r, width := rowOf(s), percent(s.End()-s.Offset)
 	state, _ := stateOf(s)
 	bars = append(bars, bar{
-		Depth: depth, Title: r.title, Name: r.name, Time: approximate(s.Sampled, cycle.DurationText(s.Duration)), State: state, Info: s.Info,
-		Left: percent(s.Offset), Width: percent(s.End() - s.Offset), Failed: s.Failed || s.Ended != "", Filled: min(percent(s.Duration), percent(s.End()-s.Offset)),
+		Depth: depth, Title: r.title, Name: r.name, Time: length(analyze.SpanTime(s)), State: state, Info: s.Info,
+		Left: percent(s.Offset), Width: width, Filled: min(percent(s.Duration), width),
+		Failed: s.Failed || s.Ended != "",
 	})
 	for _, c := range s.Children {
-		bars = appendBars(bars, c, length, depth+1)
+		bars = appendBars(bars, c, whole, depth+1)
 	}
 	return bars
 }

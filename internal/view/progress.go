@@ -7,7 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // Progress is a reader that draws how far it has come, if it takes long.
@@ -27,11 +27,13 @@ func NewProgress(r io.Reader, size int64, draw func(string)) *Progress {
 func (p *Progress) Read(b []byte) (int, error) {
 	const width = 30
 	n, err := p.Reader.Read(b)
-	if p.read += int64(n); time.Now().After(p.next) {
+	p.read += int64(n)
+	if time.Now().After(p.next) {
 		p.next, p.drawn = time.Now().Add(100*time.Millisecond), true
 		share := float64(p.read) / float64(max(p.size, p.read, 1))
 		done := int(share * width)
-		p.draw("\r" + strings.Repeat("█", done) + strings.Repeat("░", width-done) + " " + cycle.PercentText(share) + ansi.EraseLineRight)
+		bar := strings.Repeat("█", done) + strings.Repeat("░", width-done)
+		p.draw("\r" + bar + " " + words.Percent(share) + ansi.EraseLineRight)
 	}
 	if err != nil {
 		p.Erase()

@@ -3,7 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"math"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,171 +11,209 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // shownRows is how many rows a ranking has.
 const shownRows = 8
 
-// Report returns the report of one attachment.
-func (s Screen) Report(r *analyze.Report) string { return s.sections(reportOf(r)) }
-
-func reportOf(r *analyze.Report) []section {
-	t := r.Tally
-	rankings := worthShowing(t.Rankings())
-	all := []section{{Title: titleOf(t.Header), Basis: extentOf(&t.Sample)}, {Title: "Findings", Lines: findings(r, rankings)}}
-	for _, ranking := range rankings {
-		all = append(all, rankingOf(&ranking))
-	}
-	all = append(all, operationsOf(t), reasonsOf(t), causesOf(r), slowestOf(r), repeatsOf(r))
-	all = slices.DeleteFunc(all, func(s section) bool { return s.Table != nil && len(s.Table.Rows) == 0 })
-	if t.Summary != nil {
-		all = append(all, section{Title: "Totals", Basis: "over all cycles", Lines: slices.Concat(counterLines(t.Summary), []string{costLine(t.Summary)}, t.Header.Warnings)})
-	}
-	return all
+// Reports gathers a report for each attachment, and writes them as text or as JSON.
+type Reports struct {
+	// Live is set if tracing may still be going on.
+	Live bool
+	all  []*analyze.Report
 }
 
-// worthShowing leaves out a level whose one name holds all that the level before it has.
-func worthShowing(all []analyze.Ranking) (worth []analyze.Ranking) {
-	for i, r := range all {
-		if i == 0 || len(r.Consumers) > 1 || !r.Above {
-			worth = append(worth, r)
+// Attachment returns the output for one more attachment.
+func (r *Reports) Attachment() cycle.Output {
+	report := &analyze.Report{Live: r.Live}
+	r.all = append(r.all, report)
+	return report
+}
+
+// WriteText writes the reports one after another.
+func (r *Reports) WriteText(w io.Writer, s Screen) error {
+	for _, report := range r.all {
+		if _, err := io.WriteString(w, s.Report(report.Assess())); err != nil {
+			return err
 		}
 	}
-	return worth
+	return nil
+}
+
+// Report returns the report of one attachment.
+func (s Screen) Report(a *analyze.Assessment) string { return s.sections(reportOf(a)) }
+
+// reportOf begins with the head and the findings.
+func reportOf(a *analyze.Assessment) []section {
+	head := section{Title: titleOf(a.Header), Basis: extentText(a)}
+	if a.Summary != nil {
+		head.Notes = []string{coverageLine(a.Summary)}
+	}
+	all := []section{head, {Title: "Findings", Lines: findingLines(a)}}
+	for _, ranking := range analyze.WorthShowing(a.Header, a.Breakdown.Rankings) {
+		all = append(all, rankingOf(a, &ranking))
+	}
+	all = append(all, operationsOf(a), reasonsOf(a), causesOf(a), slowestOf(a), repeatsOf(a))
+	all = slices.DeleteFunc(all, func(s section) bool { return s.Table != nil && len(s.Table.Rows) == 0 })
+	if a.Summary != nil {
+		lines := slices.Concat(counterLines(a.Summary), []string{costLine(a.Summary)}, a.Header.Warnings)
+		all = append(all, section{Title: "Totals", Basis: "over " + allCycles(a.Summary), Lines: lines})
+	}
+	return all
 }
 
 func titleOf(h *cycle.Header) string {
 	if h.Profile == "" {
 		return "target " + h.Target
 	}
-	return fmt.Sprintf("%s, pid %d on %s, from %s (target %s)", h.Profile, h.Process.PID, h.Process.Host, h.Start.Format("2006-01-02 15:04:05 MST"), h.Target)
+	start := h.Start.Format("2006-01-02 15:04:05 MST")
+	return fmt.Sprintf("%s, pid %d on %s, from %s (target %s)",
+		h.Profile, h.Process.PID, h.Process.Host, start, h.Target)
 }
 
-func extentOf(s *analyze.Sample) string {
-	if s.Summary == nil {
-		return plural(s.Cycles, "kept cycle") + ", and no totals"
+func allCycles(s *cycle.Summary) string {
+	if s.CycleGaps() != 0 {
+		return "the cycles that were timed"
 	}
-	text := fmt.Sprintf("%s in %s, with %s here", plural(s.Summary.Cycles, "cycle"), cycle.DurationText(s.Summary.Elapsed), cycle.Grouped(s.Cycles))
-	if s.Header.Profile != "" {
-		text += "; it kept " + (*analyze.Rules)(&s.Header.Keep).String()
+	return "all cycles"
+}
+
+// breakdownBasis names the cycles of which a breakdown is true.
+func breakdownBasis(a *analyze.Assessment) string {
+	if a.RanksAllCycles() {
+		return "over " + allCycles(a.Summary) + recently(a)
 	}
-	switch filter := (*analyze.Rules)(s.Header.Filter); {
-	case filter == nil:
-		return text
-	case filter.IsDefault():
-		return text + ", and this is a choice of those"
+	return "over the " + words.Plural(a.Breakdown.Cycles, "kept cycle") + " only, which may not be typical"
+}
+
+// recently names the breakdown's period, unless that began at the attach.
+func recently(a *analyze.Assessment) string {
+	if a.Breakdown.Since == 0 {
+		return ""
+	}
+	return " of the last " + words.Duration(a.Summary.Elapsed-a.Breakdown.Since)
+}
+
+func rankingTitle(h *cycle.Header, r *cycle.Ranking) string {
+	switch r.Scope {
+	case cycle.OnNodes:
+		return term(h, r.Level) + ", on each node"
+	case cycle.AfterCycles:
+		if r.Level == cycle.PluginLevel {
+			return term(h, r.Level) + ", after the cycle"
+		}
+		// Async work is named after its request, whatever else its level names.
+		return term(h, h.Levels.Request) + ", after the cycle"
 	default:
-		return text + ", and these are its " + filter.String()
+		return term(h, r.Level)
 	}
 }
 
-func basisOf(w *analyze.Weights) string {
+func rankingOf(a *analyze.Assessment, r *cycle.Ranking) section {
+	shown := firstRows(r.Consumers)
+	s := section{Title: "Time by " + rankingTitle(a.Header, r), Basis: breakdownBasis(a), Table: consumerTable(shown)}
 	switch {
-	case w.OfKept:
-		return "over the kept cycles only, which may not be typical"
-	case w.Exact:
-		return "over all cycles"
-	case w.Covered > 0.995:
-		return "~ over all cycles, estimated from the kept ones"
-	default:
-		return "~ over all cycles, estimated from the kept ones; " + cycle.PercentText(1-w.Covered) + " of the time is left out, in cycles like none that was kept in detail"
+	case r.Scope != cycle.InCycles:
+		s.Basis = "over the calls" + recently(a) + " that were seen; shares are of their time"
+		if !a.RanksAllCycles() {
+			s.Basis = "over the calls that were seen in the kept cycles; shares are of their time"
+		}
+	case r.Traced < a.Breakdown.Cycles:
+		s.Basis += "; from the " + words.Plural(r.Traced, "cycle") + " in which these names were read"
+		if r.Covered < 0.995 {
+			s.Basis += ". " + words.Percent(1-r.Covered) + " of the time is left out, in cycles unlike those"
+		}
 	}
-}
-
-func shareText(share float64, w *analyze.Weights) string {
-	return approximate(!w.Exact && !w.OfKept, cycle.PercentText(share))
-}
-
-func callsText(calls float64, w *analyze.Weights) string {
-	return approximate(!w.Exact && !w.OfKept, cycle.Grouped(int64(math.Round(calls))))
-}
-
-func consumerTable(r *analyze.Ranking, consumers []analyze.Consumer) *table {
-	w, t := &r.Weights, tableOf("#time", "name", "mostly in", "#calls", "#each", "#failed", "latest reason")
-	if r.Sample {
-		w = &analyze.Weights{Exact: true}
+	if rest := r.Names - len(shown); rest > 0 {
+		s.Notes = append(s.Notes, "and "+count(cycle.Seen(rest, r.NameGaps&cycle.Folded))+" more")
 	}
+	if gaps := r.NameGaps &^ cycle.OnlyUIDs; gaps != 0 {
+		s.Notes = append(s.Notes, "names may be missing or merged, because "+words.Gaps(gaps))
+	}
+	return s.withLegend()
+}
+
+func firstRows[T cycle.Consumer | cycle.ReasonShare | cycle.Repeat](all []T) []T {
+	return all[:min(len(all), shownRows)]
+}
+
+func consumerTable(consumers []cycle.Consumer) *table {
+	t := tableOf("#time", "name", "mostly in", "#calls", "#each", "#failed", "main reason")
 	for _, c := range consumers {
-		t.add(shareText(c.Share, w), c.Name, c.Phase, callsText(c.Calls, w), cycle.DurationText(c.PerCall), fmt.Sprintf("%.0f%%", 100*c.Refused), c.Info)
+		reason := c.Reason
+		if c.Latest != nil && c.Latest.Binding == cycle.Failed {
+			reason = "its binding failed: " + cmp.Or(c.Latest.Info, c.Latest.State)
+		}
+		t.add(share(c.Share), c.Name, c.Phase, count(c.Calls), length(c.Each), failedShare(&c), reason)
 	}
 	return t
 }
 
-func rankingOf(r *analyze.Ranking) section {
-	s := section{Title: "Time by [" + r.Level + "]", Basis: basisOf(&r.Weights), Table: consumerTable(r, first(r.Consumers))}
-	if r.Sample {
-		s.Title, s.Basis = s.Title+", on each node", "over the calls that were seen, which windows make a sample; shares are of their time"
+// failedShare is of the calls that were seen.
+func failedShare(c *cycle.Consumer) string {
+	switch {
+	case c.Seen == 0:
+		return "?"
+	case c.Failed == 0:
+		return "0%"
+	default:
+		return words.Percent(float64(c.Failed) / float64(c.Seen))
 	}
-	if rest := len(r.Consumers) - shownRows; r.Forgot {
-		s.Notes = []string{"and more, of which the lightest were forgotten"}
-	} else if rest > 0 {
-		s.Notes = []string{"and " + cycle.Grouped(rest) + " more"}
-	}
-	return s
 }
 
-func first[T analyze.Consumer | analyze.Repeat](all []T) []T {
-	return all[:min(len(all), shownRows)]
-}
-
-func operationsOf(t *analyze.Tally) section {
+func operationsOf(a *analyze.Assessment) section {
 	s := section{
-		Title: "Time by level and phase", Basis: "over all calls that were seen, in kept cycles or not; time includes the spans inside",
-		Table: tableOf("", "#time", "#ok", "#failed", "#mean", "#p50", "#p90", "#p99"),
+		Title: "Time by level and phase",
+		Basis: "over all calls that were seen; times include the spans inside, and the last four the probes' cost",
+		Table: tableOf(),
 	}
-	if t.Summary == nil {
+	if a.Summary == nil {
 		return s
 	}
-	w := t.Weigh(min(t.Header.Detail, cycle.TierObject))
-	if !w.Exact && !w.OfKept {
-		s.Notes = []string{"time is " + strings.TrimPrefix(basisOf(&w), "~ ")}
+	if a.Breakdown.Since > 0 {
+		s.Notes = []string{"the shares of time are those" + recently(a)}
 	}
-	for i, op := range t.Summary.Operations {
-		share := ""
-		if part, exact, known := t.ShareOf(&op); i == 0 && t.Summary.Traced[cycle.TierCycle] > 0 {
-			share = "100%"
-		} else if known && !w.OfKept {
-			share = approximate(!exact, cycle.PercentText(part))
+	ops := a.Summary.Operations
+	times := []string{"#mean", "#p50", "#p90", "#p99"}
+	s.Table = tableOf(slices.Concat([]string{"", "#time"}, outcomeHeads(ops), times)...)
+	for i := range ops {
+		op := &ops[i]
+		row := []string{op.Title(), ""}
+		if part := a.ShareOf(op); part.Known() {
+			row[1] = share(part)
 		}
-		s.Table.add(op.Title(), share, approximate(op.Sampled, cycle.Grouped(op.Successes)), approximate(op.Sampled, cycle.Grouped(op.Failures)),
-			cycle.DurationText(op.Mean), cycle.DurationText(op.P50), cycle.DurationText(op.P90), cycle.DurationText(op.P99))
+		row = append(row, outcomeCells(a.Summary, op)...)
+		for _, d := range []time.Duration{op.Mean, op.P50, op.P90, op.P99} {
+			row = append(row, length(analyze.OperationTime(op, d)))
+		}
+		s.Table.add(row...)
 	}
-	if slices.ContainsFunc(t.Summary.Operations, func(op cycle.Operation) bool { return op.Sampled }) {
-		s.Notes = append(s.Notes, "~ before a count: only some of the calls were seen")
-	}
-	return s
+	return s.withLegend()
 }
 
-func reasonsOf(t *analyze.Tally) section {
-	w := new(t.Weights(t.Header.Levels.Request))
-	s := section{Title: "Refusals", Basis: basisOf(w), Table: tableOf("#time", "#calls", "such as", "reason")}
-	for _, c := range first(t.Reasons()) {
-		s.Table.add(shareText(c.Share, w), callsText(c.Calls, w), c.Name, c.Info)
+func reasonsOf(a *analyze.Assessment) section {
+	s := section{Title: "Refusals", Basis: breakdownBasis(a), Table: tableOf("#time", "#calls", "such as", "reason")}
+	for _, r := range firstRows(a.Breakdown.Reasons) {
+		s.Table.add(share(r.Share), count(r.Calls), r.Example, r.Reason)
 	}
-	return s
+	return s.withLegend()
 }
 
-func slowTime(r *analyze.Report) (total time.Duration) {
-	for _, t := range r.Causes {
-		total += t
+func causesOf(a *analyze.Assessment) section {
+	s := section{
+		Title: "Causes", Basis: "over the " + words.Plural(a.Diagnosed, "slow cycle") + " here",
+		Table: tableOf("#time", "cause", "mostly in"),
 	}
-	return max(total, 1)
-}
-
-func causesOf(r *analyze.Report) section {
-	s := section{Title: "Causes", Basis: "over the " + plural(r.Slow, "slow cycle") + " here", Table: tableOf("#time", "cause", "mostly in")}
-	total, hotspots := float64(slowTime(r)), r.Hotspots()
-	causes := slices.SortedStableFunc(slices.Values(cycle.Causes[:]), func(a, b cycle.Cause) int { return cmp.Compare(r.Causes[b], r.Causes[a]) })
-	for _, cause := range causes {
+	for _, c := range a.Causes {
+		if c.Share < leastCause {
+			continue
+		}
 		var functions []string
-		for _, h := range hotspots {
-			if share := float64(h.Time) / total; h.Cause == cause && len(functions) < 3 && share >= 0.005 {
-				functions = append(functions, cycle.Brief(h.Function)+" "+cycle.PercentText(share))
-			}
+		for _, f := range c.Functions {
+			functions = append(functions, cycle.Brief(f.Function)+" "+words.Percent(f.Share))
 		}
-		if share := float64(r.Causes[cause]) / total; share >= 0.005 {
-			s.Table.add(cycle.PercentText(share), cause.Doing(), strings.Join(functions, ", "))
-		}
+		s.Table.add(words.Percent(c.Share), words.Cause(c.Cause), strings.Join(functions, ", "))
 	}
 	return s
 }
@@ -183,23 +221,25 @@ func causesOf(r *analyze.Report) section {
 func cycleTable(cycles []*cycle.Cycle) *table {
 	t := tableOf("#cycle", "start", "#length", "why")
 	for _, c := range cycles {
-		t.add(strconv.FormatUint(c.Number, 10), c.Start.Format(time.TimeOnly), cycle.DurationText(c.Duration), cmp.Or(analyze.Explain(c), c.Root.State))
+		number := strconv.FormatUint(c.Number, 10)
+		t.add(number, c.Start.Format(time.TimeOnly), words.Duration(c.Duration), cmp.Or(explain(c), c.Root.State))
 	}
 	t.Cycles = cycles
 	return t
 }
 
-func slowestOf(r *analyze.Report) section {
-	return section{Title: "Slowest cycles", Basis: "of those here; --cycle N shows one", Table: cycleTable(r.Slowest)}
+func slowestOf(a *analyze.Assessment) section {
+	return section{Title: "Slowest cycles", Basis: "of those here; --cycle N shows one", Table: cycleTable(a.Slowest)}
 }
 
-func repeatsOf(r *analyze.Report) section {
+func repeatsOf(a *analyze.Assessment) section {
 	s := section{
-		Title: "Repeated without progress", Basis: "requests that kept cycles tried again and again",
+		Title: "Repeated without progress", Basis: "requests that were refused again and again, " + breakdownBasis(a),
 		Table: tableOf("#cycles", "#over", "#requests", "whose", "latest reason"),
 	}
-	for _, e := range first(r.Repeats()) {
-		s.Table.add(cycle.Grouped(e.Cycles), cycle.DurationText(e.To.Sub(e.From)), cycle.Grouped(e.Requests), cmp.Or(e.Owner, e.Request), e.Reason)
+	for _, r := range firstRows(a.Breakdown.Repeats) {
+		over := words.Duration(r.To.Sub(r.From.Time))
+		s.Table.add(count(r.Cycles), over, words.Grouped(r.Requests), cmp.Or(r.Owner, r.Request), r.Reason)
 	}
-	return s
+	return s.withLegend()
 }

@@ -5,7 +5,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // A row is one span's line of a tree.
@@ -22,10 +24,16 @@ func rowsOf(root *cycle.Span) []row { return appendRows(nil, root, "", "") }
 func rowOf(s *cycle.Span) row {
 	r := row{span: s, title: cycle.Printable(s.Title()), name: cycle.Printable(s.Name)}
 	if s.Count > 1 {
-		r.title += " ×" + cycle.Grouped(s.Count)
+		r.title += " ×" + words.Grouped(s.Count)
 	}
 	if s.Parallel && s.Count > 1 {
 		r.title += " ∥"
+	}
+	if s.Sampled {
+		r.title += " (sample)"
+	}
+	if s.Pruned {
+		r.title += " (children left out)"
 	}
 	if len(s.Names) > 0 {
 		r.name = cycle.Printable(s.Names[0]) + ", " + cycle.Cut
@@ -35,7 +43,8 @@ func rowOf(s *cycle.Span) row {
 
 func appendRows(rows []row, s *cycle.Span, branch, below string) []row {
 	r := rowOf(s)
-	if r.branch, r.below = branch, below+"   "; len(s.Children) > 0 {
+	r.branch, r.below = branch, below+"   "
+	if len(s.Children) > 0 {
 		r.below = below + "│  "
 	}
 	rows = append(rows, r)
@@ -53,7 +62,7 @@ func stateOf(s *cycle.Span) (string, style) {
 	switch {
 	case s.Ended != "":
 		return "(" + cycle.Printable(string(s.Ended)) + ")", red
-	case s.Failed:
+	case s.Failed, s.Result() == cycle.ResultUnknown:
 		return cycle.Printable(s.State), yellow
 	default:
 		return cycle.Printable(s.State), green
@@ -86,9 +95,10 @@ func (s Screen) layOut(rows []row) string {
 			label += gap + s.paint(cyan, r.name)
 		}
 		state, colour := stateOf(r.span)
-		line := padLeft(approximate(r.span.Sampled, cycle.DurationText(r.span.Duration)), timeColumn) + gap +
+		line := padLeft(length(analyze.SpanTime(r.span)), timeColumn) + gap +
 			padRight(ansi.Truncate(label, spanColumn, cycle.Cut), spanColumn) + gap + s.paint(colour, state)
-		b.WriteString(s.withInfo(ansi.Truncate(strings.TrimRight(line, " "), width, cycle.Cut), r, timeColumn+spanColumn+2*len(gap)))
+		line = ansi.Truncate(strings.TrimRight(line, " "), width, cycle.Cut)
+		b.WriteString(s.withInfo(line, r, timeColumn+spanColumn+2*len(gap)))
 		b.WriteByte('\n')
 	}
 	return b.String()

@@ -6,6 +6,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // A section is a part of a report, for a terminal or a page. Its texts are the
@@ -44,13 +45,35 @@ func tableOf(heads ...string) *table {
 
 func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
+// legend explains the marks in its columns of numbers.
+func (t *table) legend() string {
+	var figures []string
+	for _, row := range t.Rows {
+		for i, cell := range row {
+			if t.Heads[i].Numeric {
+				figures = append(figures, cell)
+			}
+		}
+	}
+	return words.Legend(figures...)
+}
+
+// withLegend adds a note that explains the marks in the section's table.
+func (s section) withLegend() section {
+	if legend := s.Table.legend(); legend != "" {
+		s.Notes = append(s.Notes, legend)
+	}
+	return s
+}
+
 func (s Screen) sections(all []section) string {
 	var b strings.Builder
 	line := func(st style, first, rest, text string) {
 		b.WriteString(first + s.paint(st, s.wrap(cycle.Printable(text), rest)) + "\n")
 	}
 	for _, sec := range all {
-		if line(bold, "", "  ", sec.Title); sec.Basis != "" {
+		line(bold, "", "  ", sec.Title)
+		if sec.Basis != "" {
 			line(faint, "  ", "  ", sec.Basis)
 		}
 		for _, text := range sec.Lines {
@@ -90,7 +113,8 @@ func (s Screen) columns(t *table, wrap bool) []string {
 		if i == last && !h.Numeric {
 			break
 		}
-		if total += len(gap) + widths[i]; !h.Numeric && (widest < 0 || widths[i] > widths[widest]) {
+		total += len(gap) + widths[i]
+		if !h.Numeric && (widest < 0 || widths[i] > widths[widest]) {
 			widest = i
 		}
 	}
@@ -112,7 +136,8 @@ func (s Screen) columns(t *table, wrap bool) []string {
 				line += space + padRight(ansi.Truncate(cell, widths[i], cycle.Cut), widths[i])
 			}
 		}
-		if lines[r] = s.withLast(line, row[last], !t.Heads[last].Numeric, wrap && r > 0); r == 0 {
+		lines[r] = s.withLast(line, row[last], !t.Heads[last].Numeric, wrap && r > 0)
+		if r == 0 {
 			lines[r] = s.paint(faint, lines[r])
 		}
 	}

@@ -2,29 +2,37 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // Summary returns the closing table and the totals around it.
 func (s Screen) Summary(sum *cycle.Summary) string {
 	var b strings.Builder
 	line := func(st style, text string) { b.WriteString(s.paint(st, s.wrap(text, "  ")) + "\n") }
-	line(bold, fmt.Sprintf("%s in %s, %s kept", plural(sum.Cycles, "cycle"), cycle.DurationText(sum.Elapsed), cycle.Grouped(sum.Kept)))
+	line(bold, cyclesText(sum, words.Duration(sum.Elapsed))+", "+words.Grouped(sum.Kept)+" kept")
 	if len(sum.Operations) > 0 {
-		b.WriteString(s.operations(sum))
+		t := closingTable(sum)
+		b.WriteString(strings.Join(s.columns(t, false), "\n") + "\n")
+		if legend := t.legend(); legend != "" {
+			line(faint, legend)
+		}
 	}
 	for _, text := range counterLines(sum) {
 		line(plain, text)
 	}
-	if line(plain, costLine(sum)); sum.Silence != "" {
+	line(plain, costLine(sum))
+	if sum.Silence != "" {
 		line(yellow, cycle.Printable(sum.Silence))
 	}
 	if sum.Examined != nil && sum.Cycles > 0 {
-		line(plain, fmt.Sprintf("--match could examine %s of the cycles in full", cycle.PercentText(float64(*sum.Examined)/float64(sum.Cycles))))
+		examined := words.Percent(float64(*sum.Examined) / float64(sum.Cycles))
+		line(plain, "--match could examine "+examined+" of the cycles in full")
 	}
 	for _, text := range lossLines(sum) {
 		line(red, text)
@@ -32,63 +40,132 @@ func (s Screen) Summary(sum *cycle.Summary) string {
 	return b.String()
 }
 
+func cyclesText(sum *cycle.Summary, elapsed string) string {
+	return counted(cycle.Seen(sum.Cycles, sum.CycleGaps()), "cycle") + " in " + elapsed
+}
+
 func lossLines(sum *cycle.Summary) (lines []string) {
-	if sum.LostEvents > 0 {
-		lines = append(lines, fmt.Sprintf("%s lost to a full ring buffer: %s incomplete, %s missed; raise --buffer, or lower --detail",
-			plural(sum.LostEvents, "event"), plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
-	} else if sum.Incomplete+sum.Missed > 0 {
-		lines = append(lines, fmt.Sprintf("%s incomplete, %s missed", plural(sum.Incomplete, "cycle"), cycle.Grouped(sum.Missed)))
+	add := func(n uint64, noun, rest string) {
+		if n > 0 {
+			lines = append(lines, words.Plural(n, noun)+rest)
+		}
 	}
-	if sum.MissedAsync > 0 {
-		lines = append(lines, plural(sum.MissedAsync, "async call")+" went unseen, because too many were open")
+	damage := words.Plural(sum.Incomplete, "cycle") + " incomplete, " + words.Grouped(sum.Missed) + " missed"
+	add(sum.LostEvents, "event", " lost to a full ring buffer: "+damage+"; raise --buffer, or lower --detail")
+	if sum.LostEvents == 0 && sum.Incomplete+sum.Missed > 0 {
+		lines = append(lines, damage)
 	}
-	if sum.Dropped > 0 {
-		lines = append(lines, plural(sum.Dropped, "kept cycle")+" did not reach an output that was slow or down")
-	}
-	if sum.Capped > 0 {
-		lines = append(lines, plural(sum.Capped, "more cycle")+" would have been kept, but for --max-rate")
-	}
+	add(sum.MissedAsync, "async call", " went unseen, because too many were open")
+	add(sum.Dropped, "kept cycle", " did not reach an output that was slow or down")
+	add(sum.Capped, "more cycle", " would have been kept, but for --max-rate")
 	if sum.RejectedSpans > 0 {
-		lines = append(lines, "the OTLP receiver rejected "+plural(sum.RejectedSpans, "span"))
+		lines = append(lines, "the OTLP receiver rejected "+words.Plural(sum.RejectedSpans, "span"))
 	}
 	return lines
 }
 
-func plural(n uint64, noun string) string {
-	if n != 1 {
-		noun += "s"
+func closingTable(sum *cycle.Summary) *table {
+	times := []string{"#mean", "#p50", "#p75", "#p90", "#p95", "#p99"}
+	t := tableOf(slices.Concat([]string{""}, outcomeHeads(sum.Operations), times)...)
+	for i := range sum.Operations {
+		op := &sum.Operations[i]
+		row := append([]string{op.Title()}, outcomeCells(sum, op)...)
+		for _, d := range []time.Duration{op.Mean, op.P50, op.P75, op.P90, op.P95, op.P99} {
+			row = append(row, strings.ReplaceAll(length(analyze.OperationTime(op, d)), " ", ""))
+		}
+		t.add(row...)
 	}
-	return cycle.Grouped(n) + " " + noun
+	return t
 }
 
-func (s Screen) operations(sum *cycle.Summary) string {
-	t, note := tableOf("", "#ok", "#failed", "#mean", "#p50", "#p75", "#p90", "#p95", "#p99"), ""
-	for _, op := range sum.Operations {
-		row := []string{op.Title(), approximate(op.Sampled, cycle.Grouped(op.Successes)), approximate(op.Sampled, cycle.Grouped(op.Failures))}
-		for _, d := range []time.Duration{op.Mean, op.P50, op.P75, op.P90, op.P95, op.P99} {
-			row = append(row, strings.ReplaceAll(cycle.DurationText(d), " ", ""))
+func anyUnknown(ops []cycle.Operation) bool {
+	return slices.ContainsFunc(ops, func(op cycle.Operation) bool { return op.Unknown > 0 })
+}
+
+// outcomeHeads has a column for unknown outcomes only if there were any.
+func outcomeHeads(ops []cycle.Operation) []string {
+	if anyUnknown(ops) {
+		return []string{"#ok", "#failed", "#unknown"}
+	}
+	return []string{"#ok", "#failed"}
+}
+
+func outcomeCells(sum *cycle.Summary, op *cycle.Operation) []string {
+	gaps := sum.CycleGaps() | cycle.NotArmed.If(op.Sampled)
+	cells := []string{count(cycle.Seen(op.Successes, gaps)), count(cycle.Seen(op.Failures, gaps))}
+	if anyUnknown(sum.Operations) {
+		cells = append(cells, count(cycle.Seen(op.Unknown, gaps)))
+	}
+	return cells
+}
+
+// A counterPhrase puts two counters that belong together into words.
+type counterPhrase struct {
+	format        string
+	first, second cycle.Counter
+}
+
+var counterPhrases = []counterPhrase{
+	{"requests %s tried, %s placed", cycle.RequestsTried, cycle.RequestsPlaced},
+	{"node trials %s, %s rejected", cycle.NodeTrials, cycle.NodesRejected},
+}
+
+// A counterText is one or two counters in words, and the first of them that is known.
+type counterText struct {
+	text  string
+	first cycle.Counter
+}
+
+// counterTexts words the counters that are known. One that is in no phrase goes by its label.
+// The headline of a cycle names the nodes that were used, so those are left out.
+func counterTexts(value func(cycle.Counter) (n cycle.Count, estimated bool)) (all []counterText) {
+	text := func(name cycle.Counter) string {
+		n, estimated := value(name)
+		if !n.Known {
+			return "?"
 		}
-		if t.add(row...); op.Sampled {
-			note = s.paint(faint, "~ counts only the calls that were seen, not all of them") + "\n"
+		return approximate(estimated, words.Grouped(n.N))
+	}
+	isKnown := func(name cycle.Counter) bool {
+		n, _ := value(name)
+		return n.Known
+	}
+	done := map[cycle.Counter]bool{cycle.NodesUsed: true}
+	for _, p := range counterPhrases {
+		done[p.first], done[p.second] = true, true
+		phrase := fmt.Sprintf(p.format, text(p.first), text(p.second))
+		if isKnown(p.first) {
+			all = append(all, counterText{phrase, p.first})
+		} else if isKnown(p.second) {
+			all = append(all, counterText{phrase, p.second})
 		}
 	}
-	return strings.Join(s.columns(t, false), "\n") + "\n" + note
+	for _, c := range cycle.CounterTable {
+		if !done[c.Name] && isKnown(c.Name) {
+			all = append(all, counterText{c.Label + " " + text(c.Name), c.Name})
+		}
+	}
+	return all
+}
+
+// approximate marks a number that the model holds as an estimate with no interval.
+func approximate(estimated bool, number string) string {
+	if estimated {
+		return "~" + number
+	}
+	return number
 }
 
 func counterLines(sum *cycle.Summary) (lines []string) {
-	pair := func(format string, first, second cycle.Counter) {
-		a, b := sum.Counters[first], sum.Counters[second]
-		if !a.Sum.Known || !b.Sum.Known {
-			return
-		}
-		line := fmt.Sprintf(format, approximate(a.Estimated, cycle.Grouped(a.Sum.N)), approximate(b.Estimated, cycle.Grouped(b.Sum.N)))
-		if a.Cycles < sum.Cycles {
-			line += ", in the " + plural(a.Cycles, "cycle") + " that measured them"
-		}
-		lines = append(lines, line)
+	total := func(name cycle.Counter) (cycle.Count, bool) {
+		return sum.Counters[name].Sum, sum.Counters[name].Estimated
 	}
-	pair("requests %s tried, %s placed", cycle.RequestsTried, cycle.RequestsPlaced)
-	pair("node trials %s, %s rejected", cycle.NodeTrials, cycle.NodesRejected)
+	for _, c := range counterTexts(total) {
+		if measured := sum.Counters[c.first].Cycles; measured < sum.Cycles || sum.CycleGaps() != 0 {
+			c.text += ", in the " + words.Plural(measured, "cycle") + " that measured them"
+		}
+		lines = append(lines, c.text)
+	}
 	return lines
 }
 
@@ -98,18 +175,25 @@ func costShare(c *cycle.Cost) (share float64, known bool) {
 	return float64(c.Overhead) / float64(max(work, 1)), work > 0
 }
 
+func costPerSecond(sum *cycle.Summary) string {
+	return words.Duration(time.Duration(float64(sum.Cost.Overhead) / max(sum.Elapsed.Seconds(), 1e-3)))
+}
+
+// armedThroughout allows for the moment that it takes to place the probes.
+const armedThroughout = 0.995
+
 func costLine(sum *cycle.Summary) string {
 	c := sum.Cost
-	line := "tracing cost " + cycle.DurationText(c.Overhead)
-	if share, known := costShare(&c); known && sum.Elapsed > 0 {
-		line += fmt.Sprintf(": %s of the time in cycles, %s a second",
-			cycle.PercentText(share), cycle.DurationText(time.Duration(float64(c.Overhead)/sum.Elapsed.Seconds())))
+	line := "tracing cost " + words.Duration(c.Overhead)
+	if part, known := costShare(&c); known && sum.Elapsed > 0 {
+		line += fmt.Sprintf(": %s of the time in cycles, %s a second", words.Percent(part), costPerSecond(sum))
 	}
-	line += fmt.Sprintf(" (%s at %s)", plural(c.Hits, "hit"), cycle.DurationText(c.HitCost))
+	line += fmt.Sprintf(" (%s at %s)", words.Plural(c.Hits, "hit"), words.Duration(c.HitCost))
 	var armed []string
 	for tier := range cycle.NumTiers {
-		if d, ok := c.Armed[tier]; ok && !analyze.ArmedThroughout(sum, tier) {
-			armed = append(armed, fmt.Sprintf("%s %s", tier, cycle.PercentText(float64(d)/float64(sum.Elapsed))))
+		_, planned := c.Armed[tier]
+		if part := sum.Coverage(tier).Armed; planned && part < armedThroughout {
+			armed = append(armed, tier.String()+" "+words.Percent(part))
 		}
 	}
 	if len(armed) > 0 {

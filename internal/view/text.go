@@ -1,4 +1,5 @@
-// Package view shows cycles and totals to people.
+// Package view shows cycles, totals and the conclusions of package analyze to people: as
+// text, as a tree, on a live screen and as a web page. All of their English is here.
 package view
 
 import (

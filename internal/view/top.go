@@ -38,7 +38,7 @@ type Top struct {
 
 // Messages that a Top takes from outside.
 type (
-	// A Notice is shown until the next.
+	// A Notice is a line that is shown until the next.
 	Notice string
 	// Ended says that tracing is over.
 	Ended   struct{}
@@ -66,7 +66,7 @@ func (t *Top) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		t.width, t.height = cmp.Or(msg.Width, t.width), cmp.Or(msg.Height, t.height)
 	case Notice:
-		t.notice, _, _ = strings.Cut(string(msg), "\n")
+		t.notice = string(msg)
 	case Ended:
 		t.ended = true
 	case tea.PasteMsg:
@@ -98,13 +98,14 @@ func (t *Top) press(key tea.KeyPressMsg) tea.Cmd {
 	switch name := key.String(); {
 	case name == "ctrl+c":
 		return tea.Quit
-	case name == "ctrl+z" && !t.ended: // then nothing is left to take the signal
+	case name == "ctrl+z" && !t.ended: // Once tracing has ended, nothing takes the signal.
 		return tea.Suspend
 	case t.typing:
 		t.edit(key)
 	case name == "q" && t.sheet == nil:
 		return tea.Quit
-	case t.move(name):
+	case t.distance(name) != 0:
+		t.move(t.distance(name))
 	case t.sheet != nil:
 		if slices.Contains([]string{"q", "esc", "enter", "?"}, name) {
 			t.sheet = nil
@@ -129,22 +130,30 @@ func (t *Top) edit(key tea.KeyPressMsg) {
 	}
 }
 
-// move reports whether the key is one that moves.
-func (t *Top) move(name string) bool {
+// distance returns the number of rows by which a key moves, or 0 for any other key.
+func (t *Top) distance(key string) int {
 	const far = 1 << 20
-	by := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -t.height / 2, "pgdown": t.height / 2, "home": -far, "end": far}[name]
+	return map[string]int{
+		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -t.height / 2, "pgdown": t.height / 2, "home": -far, "end": far,
+	}[key]
+}
+
+func (t *Top) move(by int) {
 	if t.sheet != nil {
 		t.scroll = max(min(t.scroll+by, len(t.sheetLines())-t.height+1), 0)
-	} else if cycles, at := t.cycles(); by != 0 && len(cycles) > 0 {
-		if t.selected = cycles[max(min(at+by, len(cycles)-1), 0)]; at+by < 0 {
-			t.selected = nil
-		}
+		return
 	}
-	return by != 0
+	cycles, at := t.cycles()
+	if len(cycles) == 0 || at+by < 0 {
+		t.selected = nil
+		return
+	}
+	t.selected = cycles[min(at+by, len(cycles)-1)]
 }
 
 func (t *Top) command(name string) {
-	switch t.scroll = 0; name {
+	t.scroll = 0
+	switch name {
 	case "?":
 		t.sheet = func(s Screen) string { return s.paint(bold, "Keys") + "\n" + topKeys }
 	case "enter":
@@ -177,19 +186,22 @@ func (t *Top) passes(text string) bool {
 	return strings.Contains(strings.ToLower(text), strings.ToLower(t.filter))
 }
 
+func (t *Top) passesAnyName(root *cycle.Span) bool {
+	for s := range root.All() {
+		if slices.ContainsFunc(s.SomeNames(), t.passes) {
+			return true
+		}
+	}
+	return false
+}
+
 // cycles returns those that pass the filter, in order, and which is selected.
 func (t *Top) cycles() (all []*cycle.Cycle, selected int) {
 	if t.shown == nil {
 		return nil, 0
 	}
 	for _, c := range slices.Backward(t.shown.Cycles) {
-		passes := t.passes(c.Verdict)
-		for s := range c.Root.All() {
-			if passes = passes || slices.ContainsFunc(s.SomeNames(), t.passes); passes {
-				break
-			}
-		}
-		if passes {
+		if t.passes(c.Verdict) || t.passesAnyName(c.Root) {
 			all = append(all, c)
 		}
 	}

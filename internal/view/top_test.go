@@ -5,10 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
@@ -20,7 +18,8 @@ func startTop(t rapid.TB, live bool) (*Top, *analyze.Board) {
 	b, slow := &analyze.Board{Live: live}, cycletest.Damaged()
 	slow.Verdict, slow.Start.Time = "no evidence", slow.Start.Add(time.Minute)
 	h := &cycle.Header{Profile: "toy", Levels: cycle.Levels{Request: "request", Node: "node"}}
-	if err := errors.Join(b.Header(h), b.Cycle(cycletest.Example()), b.Cycle(slow), b.Summary(cycletest.Summary())); err != nil {
+	err := errors.Join(b.Header(h), b.Cycle(cycletest.Example()), b.Cycle(slow), b.Summary(cycletest.Summary()))
+	if err != nil {
 		t.Fatal(err)
 	}
 	top := NewTop([]*analyze.Board{b}, false)
@@ -29,7 +28,10 @@ func startTop(t rapid.TB, live bool) (*Top, *analyze.Board) {
 }
 
 func keyOf(name string) tea.KeyPressMsg {
-	special := map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "up": tea.KeyUp, "down": tea.KeyDown, "end": tea.KeyEnd, "backspace": tea.KeyBackspace}
+	special := map[string]rune{
+		"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "up": tea.KeyUp,
+		"down": tea.KeyDown, "end": tea.KeyEnd, "backspace": tea.KeyBackspace,
+	}
 	if code, ok := special[name]; ok {
 		return tea.KeyPressMsg{Code: code}
 	}
@@ -55,7 +57,8 @@ func TestPauseHoldsTheScreen(t *testing.T) {
 	for _, shown := range []bool{false, true} {
 		top.Update(keyOf("p"))
 		_ = board.Summary(later)
-		if top.Update(refresh{}); strings.Contains(top.View().Content, "777,777") != shown {
+		top.Update(refresh{})
+		if strings.Contains(top.View().Content, "777,777") != shown {
 			t.Errorf("the screen is:\n%s", top.View().Content)
 		}
 	}
@@ -67,12 +70,14 @@ func TestTopFitsWhateverIsPressed(t *testing.T) {
 		top, _ := startTop(t, rapid.Bool().Draw(t, "live"))
 		top.Update(Notice(rapid.String().Draw(t, "notice")))
 		for range 12 {
-			size := tea.WindowSizeMsg{Width: rapid.IntRange(1, 200).Draw(t, "width"), Height: rapid.IntRange(1, 60).Draw(t, "height")}
+			size := tea.WindowSizeMsg{
+				Width: rapid.IntRange(1, 200).Draw(t, "width"), Height: rapid.IntRange(1, 60).Draw(t, "height"),
+			}
 			top.Update(keyOf(keys.Draw(t, "key")))
 			top.Update(size)
 			lines := strings.Split(top.View().Content, "\n")
 			for _, line := range lines {
-				if len(lines) != size.Height || ansi.StringWidth(line) > size.Width || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+				if len(lines) != size.Height || !fits(line, size.Width) {
 					t.Fatalf("one of %d lines in %v is %q", len(lines), size, line)
 				}
 			}

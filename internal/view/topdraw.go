@@ -12,6 +12,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 func (t *Top) screen() Screen { return Screen{Colour: t.colour, Width: func() int { return t.width }} }
@@ -54,11 +55,33 @@ func fill(lines []string, n int) []string {
 }
 
 func (t *Top) overview() []string {
-	s, h, sum := t.screen(), t.shown.Header, cmp.Or(t.shown.Summary, &cycle.Summary{})
-	title := fmt.Sprintf("%s pid %d · %s in %s", cycle.Printable(h.Profile), h.Process.PID, plural(sum.Cycles, "cycle"), sum.Elapsed.Round(time.Second))
+	s, sum := t.screen(), cmp.Or(t.shown.Summary, &cycle.Summary{})
+	alert := s.paint(faint, cycle.Printable(t.notice))
+	if stuck := t.shown.Stuck; stuck != nil {
+		alert = s.paint(red, "! stuck for "+words.Duration(stuck.Age)+": "+cycle.Printable(stuck.Verdict))
+	} else if sum.Silence != "" && !t.ended {
+		alert = s.paint(yellow, cycle.Printable(sum.Silence))
+	}
+	rate := func(p analyze.Period) cycle.Figure { return cycle.Seen(p.Rate(), p.Gaps) }
+	p50 := func(p analyze.Period) cycle.Figure { return cycle.Seen(float64(p.P50), 0) }
+	p99 := func(p analyze.Period) cycle.Figure { return cycle.Seen(float64(p.P99), 0) }
+	return []string{
+		s.paint(bold, t.title(sum)),
+		t.trend("cycles/s", rate, words.Rate),
+		t.trend("p50", p50, words.Time),
+		t.trend("p99", p99, words.Time),
+		t.cost(sum),
+		alert,
+	}
+}
+
+func (t *Top) title(sum *cycle.Summary) string {
+	h := t.shown.Header
+	cycles := cyclesText(sum, sum.Elapsed.Round(time.Second).String())
+	title := fmt.Sprintf("%s pid %d · %s", cycle.Printable(h.Profile), h.Process.PID, cycles)
 	if sum.Open > 0 {
-		title += " · open cycle " + cycle.DurationText(sum.Open)
-	} else if t.live() && !t.ended {
+		title += " · open cycle " + words.Duration(sum.Open)
+	} else if t.live() && !t.ended && sum.CycleGaps() == 0 {
 		title += " · no open cycle"
 	}
 	switch {
@@ -69,71 +92,83 @@ func (t *Top) overview() []string {
 	case len(t.boards) > 1:
 		title += fmt.Sprintf(" · target %d of %d", t.board+1, len(t.boards))
 	}
-	length := func(v float64) string { return cycle.DurationText(time.Duration(v)) }
-	cost := "tracing cost " + length(float64(sum.Cost.Overhead)/max(sum.Elapsed.Seconds(), 1e-3)) + "/s"
-	if share, known := costShare(&sum.Cost); known {
-		cost += ", " + cycle.PercentText(share) + " of cycles"
+	return title
+}
+
+func (t *Top) cost(sum *cycle.Summary) string {
+	text := "tracing cost " + costPerSecond(sum) + "/s"
+	if part, known := costShare(&sum.Cost); known {
+		text += ", " + words.Percent(part) + " of cycles"
 	}
-	if lost := " · lost " + plural(sum.LostEvents, "event") + ", " + plural(sum.Dropped+sum.Missed, "cycle"); len(lossLines(sum)) > 0 {
-		cost += s.paint(red, lost)
-	} else {
-		cost += " · nothing lost"
+	cycles := sum.Coverage(cycle.TierCycle)
+	if cycles.Gaps.Has(cycle.NotArmed) {
+		text += t.screen().paint(yellow, " · tracing "+words.Percent(cycles.Armed)+" of the time")
 	}
-	alert := s.paint(faint, cycle.Printable(t.notice))
-	if stuck := t.shown.Stuck; stuck != nil {
-		alert = s.paint(red, "! stuck for "+cycle.DurationText(stuck.Age)+": "+cycle.Printable(stuck.Verdict))
-	} else if sum.Silence != "" && !t.ended {
-		alert = s.paint(yellow, cycle.Printable(sum.Silence))
+	if len(lossLines(sum)) == 0 {
+		return text + " · no events lost"
 	}
-	return []string{
-		s.paint(bold, title),
-		t.trend("cycles/s", analyze.Beat.Rate, number),
-		t.trend("p50", func(b analyze.Beat) float64 { return float64(b.P50) }, length),
-		t.trend("p99", func(b analyze.Beat) float64 { return float64(b.P99) }, length),
-		cost, alert,
-	}
+	lost := words.Plural(sum.LostEvents, "event") + ", " + words.Plural(sum.Dropped+sum.Missed, "cycle")
+	return text + t.screen().paint(red, " · lost "+lost)
 }
 
 // trend draws a figure's latest value, its course, and its highest.
-func (t *Top) trend(label string, of func(analyze.Beat) float64, text func(float64) string) string {
-	room, pulse := max(t.width-32, 1), t.shown.Pulse
+func (t *Top) trend(label string, of func(analyze.Period) cycle.Figure, unit words.Unit) string {
+	room, periods := max(t.width-32, 1), t.shown.Trend
 	if t.live() {
-		pulse = pulse[max(len(pulse)-room, 0):]
+		periods = periods[max(len(periods)-room, 0):]
 	}
-	var values []float64
-	for _, b := range pulse.Within(room) {
-		values = append(values, of(b))
-	}
-	if len(values) == 0 {
+	if len(periods) == 0 {
 		return label
 	}
-	latest := "none"
-	if v := values[len(values)-1]; v > 0 {
-		latest = text(v)
+	var values []float64
+	var latest, highest cycle.Figure
+	for _, p := range periods.Within(room) {
+		latest = of(p)
+		values = append(values, latest.Value)
+		if latest.Value >= highest.Value {
+			highest = latest
+		}
+	}
+	now := words.Figure(latest, unit)
+	if latest.Kind == cycle.Exact && latest.Value == 0 {
+		now = "none"
 	}
 	s := t.screen()
-	return padRight(label, 8) + padLeft(latest, 9) + gap + s.paint(cyan, spark(values)) + s.paint(faint, " max "+text(slices.Max(values)))
+	course := s.paint(cyan, spark(values)) + s.paint(faint, " max "+words.Figure(highest, unit))
+	return padRight(label, 8) + padLeft(now, 9) + gap + course
 }
 
 func (t *Top) consumers(height int) []string {
-	s, rankings := t.screen(), worthShowing(t.shown.Rankings)
+	s, rankings := t.screen(), analyze.WorthShowing(t.shown.Header, t.shown.Breakdown.Rankings)
 	if len(rankings) == 0 {
 		return fill([]string{s.paint(bold, "Consumers") + s.paint(faint, "  no name has been seen yet")}, height)
 	}
-	r, by := rankings[t.ranking%len(rankings)], "time"
-	consumers := slices.DeleteFunc(slices.Clone(r.Consumers), func(c analyze.Consumer) bool { return !t.passes(c.Name) })
+	r, by := &rankings[t.ranking%len(rankings)], "time"
+	consumers := slices.DeleteFunc(slices.Clone(r.Consumers), func(c cycle.Consumer) bool { return !t.passes(c.Name) })
 	if t.reordered {
 		by = "calls"
-		slices.SortStableFunc(consumers, func(a, b analyze.Consumer) int { return cmp.Compare(b.Calls, a.Calls) })
+		slices.SortStableFunc(consumers, func(a, b cycle.Consumer) int {
+			return cmp.Compare(b.Calls.Value, a.Calls.Value)
+		})
 	}
-	basis := fmt.Sprintf("  over %s, %s of the time covered", t.shown.Ranked.Round(time.Second), cycle.PercentText(r.Weights.Covered))
-	if r.Sample {
-		basis = "  on each node, among the calls that were seen"
-	} else if r.Weights.OfKept {
-		basis = "  over the kept cycles only"
+	title := cycle.Printable(capitalized(rankingTitle(t.shown.Header, r))) + " by " + by
+	table := consumerTable(consumers[:max(min(len(consumers), height-3), 0)])
+	lines := []string{s.paint(bold, title) + s.paint(faint, gap+t.rankingBasis(r))}
+	return fill(append(lines, s.columns(table, false)...), height)
+}
+
+func (t *Top) rankingBasis(r *cycle.Ranking) string {
+	basis := fmt.Sprintf("over %s, %s of the time covered", t.shown.Ranked.Round(time.Second), words.Percent(r.Covered))
+	if t.shown.Breakdown.OfKept {
+		basis = "over the kept cycles only"
+	} else if r.Scope != cycle.InCycles {
+		basis = "among the calls that were seen"
 	}
-	table := consumerTable(&r, consumers[:max(min(len(consumers), height-3), 0)])
-	return fill(append([]string{s.paint(bold, "["+cycle.Printable(r.Level)+"] by "+by) + s.paint(faint, basis)}, s.columns(table, false)...), height)
+	// The filter and the order of calls reach only the names that the summary has.
+	if len(r.Consumers) < r.Names && (t.reordered || t.filter != "") {
+		basis = "among the " + words.Grouped(len(r.Consumers)) + " that take the most time; " + basis
+	}
+	return basis
 }
 
 func (t *Top) recent(height int) []string {
@@ -147,5 +182,6 @@ func (t *Top) recent(height int) []string {
 	if at := selected - from + 1; len(cycles) > 0 {
 		rows[at] = s.paint(reversed, padRight(">"+rows[at][1:], t.width))
 	}
-	return append([]string{s.paint(bold, title) + s.paint(faint, "  with the slowest of every "+analyze.SlowestOf.String())}, rows...)
+	title = s.paint(bold, title) + s.paint(faint, "  with the slowest of every "+cycle.SlowestOf.String())
+	return append([]string{title}, rows...)
 }

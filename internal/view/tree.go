@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // A Tree is the output that draws each cycle.
@@ -32,21 +33,25 @@ func (t *Tree) Cycle(c *cycle.Cycle) error {
 
 // cycle draws a headline, a line for each span, and the counters.
 func (s Screen) cycle(c *cycle.Cycle) string {
-	return s.wrap(s.headline(c), "  ") + "\n" + s.verdict("slow because: ", c.Verdict) + s.layOut(rowsOf(cycle.Fold(c.Root, standouts(c.Root)))) +
-		s.causes(&c.Diagnosis, c.Duration) + s.footer(c) + "\n"
+	return s.wrap(s.headline(c), "  ") + "\n" + s.verdict("slow because: ", c.Verdict) +
+		s.layOut(rowsOf(folded(c.Root))) + s.causes(&c.Diagnosis, c.Duration) + s.footer(c) + "\n"
 }
 
 // Async draws work that has outlived its cycle.
 func (t *Tree) Async(a *cycle.Async) error {
 	s := t.screen
-	text := s.paint(bold, fmt.Sprintf("after cycle %d", a.Number)) + s.paint(faint, "  began "+cycle.DurationText(a.Root.Offset)+" after its start") + "\n" +
-		s.layOut(rowsOf(cycle.Fold(a.Root, standouts(a.Root))))
+	text := s.paint(bold, fmt.Sprintf("after cycle %d", a.Number))
+	text += s.paint(faint, "  began "+words.Duration(a.Root.Offset)+" after its start") + "\n"
+	text += s.layOut(rowsOf(folded(a.Root)))
 	if !a.Complete {
 		text += s.incomplete(a.LostEvents) + "\n"
 	}
 	_, err := fmt.Fprintln(t.out, text)
 	return err
 }
+
+// folded returns a tree as it is drawn, with like siblings in one row.
+func folded(root *cycle.Span) *cycle.Span { return cycle.Fold(root, standouts(root)) }
 
 // standouts picks the spans that folding would hide: those that take a notable
 // part of the cycle, and much longer than their like.
@@ -62,7 +67,8 @@ func standouts(root *cycle.Span) func(*cycle.Span) bool {
 		}
 		for _, c := range parent.Children {
 			like := lengths[c.Title()]
-			apart[c] = c.Count == 1 && c.Duration >= root.Duration/10 && c.Duration > 3*like[(len(like)-1)/2]
+			median := like[(len(like)-1)/2]
+			apart[c] = c.Count == 1 && c.Duration >= root.Duration/10 && c.Duration > 3*median
 		}
 	}
 	return func(s *cycle.Span) bool { return apart[s] }
@@ -72,7 +78,7 @@ func standouts(root *cycle.Span) func(*cycle.Span) bool {
 const shownPlacements = 3
 
 func (s Screen) headline(c *cycle.Cycle) string {
-	parts := []string{s.paint(bold, fmt.Sprintf("cycle %d  %s", c.Number, cycle.DurationText(c.Duration)))}
+	parts := []string{s.paint(bold, fmt.Sprintf("cycle %d  %s", c.Number, words.Duration(c.Duration)))}
 	if state, colour := stateOf(c.Root); state != "" {
 		parts = append(parts, s.paint(colour, state))
 	}
@@ -87,22 +93,21 @@ func (s Screen) headline(c *cycle.Cycle) string {
 }
 
 func (s Screen) footer(c *cycle.Cycle) string {
-	count := func(name cycle.Counter, n cycle.Count) string {
-		return approximate(c.IsEstimate(name), cycle.Grouped(n.N))
+	value := func(name cycle.Counter) (cycle.Count, bool) {
+		i := slices.IndexFunc(cycle.CounterTable[:], func(info cycle.CounterInfo) bool { return info.Name == name })
+		return *cycle.CounterTable[i].In(&c.Counters), c.IsEstimate(name)
 	}
 	var parts []string
-	if n := c.Counters; n.RequestsTried.Known && n.RequestsPlaced.Known {
-		parts = append(parts, fmt.Sprintf("requests %s tried, %s placed", count(cycle.RequestsTried, n.RequestsTried), count(cycle.RequestsPlaced, n.RequestsPlaced)))
-	}
-	if n := c.Counters; n.NodeTrials.Known {
-		parts = append(parts, fmt.Sprintf("node trials %s, %s rejected", count(cycle.NodeTrials, n.NodeTrials), count(cycle.NodesRejected, n.NodesRejected)))
+	for _, counter := range counterTexts(value) {
+		parts = append(parts, counter.text)
 	}
 	if c.Detail == cycle.TierCycle && c.Root.Size() == 1 {
 		parts = append(parts, "only the root was traced (see --budget, --detail)")
 	} else if c.Detail == cycle.TierCycle {
-		parts = append(parts, "traced in part (~)")
+		parts = append(parts, "traced in part")
 	}
-	footer := "  " + s.paint(faint, s.wrap(strings.Join(append(parts, "tracing cost "+cycle.DurationText(c.Overhead)), " · "), "  "))
+	parts = append(parts, "tracing cost "+words.Duration(c.Overhead))
+	footer := "  " + s.paint(faint, s.wrap(strings.Join(parts, " · "), "  "))
 	if !c.Complete {
 		footer += "\n" + s.incomplete(c.LostEvents)
 	}
@@ -111,14 +116,7 @@ func (s Screen) footer(c *cycle.Cycle) string {
 
 func (s Screen) incomplete(lost uint64) string {
 	if lost > 0 {
-		return "  " + s.paint(red, "incomplete: "+cycle.Grouped(lost)+" events lost")
+		return "  " + s.paint(red, "incomplete: "+words.Plural(lost, "event")+" lost")
 	}
 	return "  " + s.paint(red, "incomplete: not all of it was seen")
-}
-
-func approximate(is bool, number string) string {
-	if is {
-		return "~" + number
-	}
-	return number
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 	"testing"
-	"time"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
@@ -50,17 +49,15 @@ func TestAnyTreeFitsAndStaysText(t *testing.T) {
 		coloured.Colour = true
 		text := draw(t, plain, c)
 		for line := range strings.SplitSeq(text+ansi.Strip(draw(t, coloured, c)), "\n") {
-			if ansi.StringWidth(line) > width || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+			if !fits(line, width) {
 				t.Fatalf("in %d columns: %q", width, line)
 			}
 		}
 	})
 }
 
-func TestDuration(t *testing.T) {
-	for d, want := range map[time.Duration]string{0: "0", 999: "999 ns", 1000: "1.00 µs", 9996: "10.0 µs", 999_600: "1.00 ms", time.Hour: "3600 s"} {
-		if got := cycle.DurationText(d); got != want {
-			t.Errorf("cycle.DurationText(%d) = %q, want %q", d, got, want)
-		}
-	}
+// fits reports whether a line is plain text, and no wider than the screen.
+func fits(line string, width int) bool {
+	isControl := func(r rune) bool { return !unicode.IsGraphic(r) }
+	return ansi.StringWidth(line) <= width && !strings.ContainsFunc(line, isControl)
 }

@@ -3,11 +3,13 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // shownRequests is how many an answer lists. JSON has them all.
@@ -15,79 +17,235 @@ const shownRequests = 20
 
 // Why returns the answer for a name.
 func (s Screen) Why(a *analyze.Answer) string {
-	all := []section{outcomeOf(a)}
-	if len(a.Requests) > 0 {
-		all = append(all, requestsOf(a))
-	}
-	return s.sections(all)
-}
-
-func outcomeOf(a *analyze.Answer) (s section) {
-	examined := plural(a.Examined, "cycle")
-	if a.Cycles != nil && *a.Cycles > a.Examined {
-		examined += " of " + cycle.Grouped(*a.Cycles)
-	}
-	switch a.Outcome {
-	case analyze.Tried:
-		s.Title = fmt.Sprintf("[%s] %s was tried in %s", strings.Join(a.Levels, ", "), a.Name, plural(a.Tried, "cycle"))
-		s.Lines = []string{fmt.Sprintf("%s in all; placements: %s", cycle.DurationText(a.Time), cycle.Grouped(a.Placed)), attemptsOf(a)}
-		if len(a.Gaps) > 0 {
-			s.Notes = []string{"It may have been tried more often: " + examined + " could be examined in full."}
-		}
-		return s
-	case analyze.NeverTried:
-		s.Title = a.Name + " was never tried"
-		s.Lines = []string{"All " + examined + " were examined, and none had an application, a queue, a request or a pod of that name. If it is pending, what holds it may have been refused first: ask about its application or its queue."}
-		if a.Examined == 0 {
-			s.Lines = []string{"The scheduler ran no cycle at all."}
-		}
+	var head section
+	switch {
+	case a.Outcome == analyze.NeverTried:
+		head = notTriedOf(a)
+	case a.Outcome == analyze.NotSeen:
+		head = notSeenOf(a)
+	case a.IsNode():
+		head = nodeOf(a)
 	default:
-		s.Title = a.Name + " was not seen, which does not mean that it was not tried"
-		s.Lines = []string{examined + " could be examined in full."}
-	}
-	for _, g := range a.Gaps {
-		s.Lines = append(s.Lines, map[analyze.Gap]string{
-			analyze.NotKept:    "Not every cycle is in the recording: ask live, or record with --match name=" + a.Name,
-			analyze.NotArmed:   "The probes that read names were not armed in every cycle: raise --budget, or wait longer. Without uprobe_multi, fast cycles need --budget off --detail object.",
-			analyze.Folded:     "Some cycles had so many spans that their names were folded.",
-			analyze.Unfinished: "The recording has no end, or a cycle was still open.",
-		}[g])
+		head = triedOf(a)
 	}
 	if len(a.Similar) > 0 {
-		s.Lines = append(s.Lines, "Names like it: "+strings.Join(a.Similar, ", "))
+		head.Lines = append(head.Lines, "Names like it: "+strings.Join(a.Similar, ", "))
+	}
+	if len(a.Requests) == 0 {
+		return s.sections([]section{head})
+	}
+	return s.sections([]section{head, requestsOf(a)})
+}
+
+func inPeriod(a *analyze.Answer) string {
+	if a.Period == 0 {
+		return ""
+	}
+	return " in these " + words.Duration(a.Period)
+}
+
+func triedOf(a *analyze.Answer) section {
+	var terms []string
+	for _, level := range a.Levels {
+		terms = append(terms, term(a.Header, level))
+	}
+	s := section{Title: fmt.Sprintf("%s %s was tried in %s",
+		capitalized(words.List(terms)), a.Name, counted(cycle.Seen(a.Tried, a.Gaps), "cycle"))}
+	if len(a.Requests) == 1 && cycle.IsNamed(a.Requests[0].Name, a.Name) {
+		s.Title += fateOf(&a.Requests[0])
+	}
+	var facts []string
+	if a.Time > 0 {
+		facts = append(facts, length(cycle.Seen(float64(a.Time), a.Gaps))+" in all")
+	}
+	if slices.ContainsFunc(a.Levels, func(level string) bool { return level != cycle.PluginLevel }) {
+		facts = append(facts, placementsText(a))
+	}
+	if len(facts) > 0 {
+		s.Lines = append(s.Lines, strings.Join(facts, "; "))
+	}
+	if a.Reason != "" && len(a.Requests) == 0 {
+		s.Lines = append(s.Lines, "It was mostly refused: "+oneLine(a.Reason))
+	}
+	if slices.ContainsFunc(a.Attempts, func(n analyze.Attempts) bool { return n > 0 }) {
+		s.Lines = append(s.Lines, attemptsText(a))
+	}
+	if a.Gaps != 0 {
+		s.Notes = []string{"It may have been tried or placed more often, because " + words.Gaps(a.Gaps) + "."}
 	}
 	return s
 }
 
-func attemptsOf(a *analyze.Answer) string {
-	values, most := make([]float64, len(a.Attempts)), analyze.Attempts(0)
-	for i, n := range a.Attempts {
-		values[i], most = float64(n), max(most, n)
+// fateOf ends the title of an answer about one request.
+func fateOf(r *analyze.Request) string {
+	switch {
+	case r.Binding == cycle.Failed:
+		return ", and its binding failed"
+	case r.Node != "" && r.Binding != 0 && r.Binding != cycle.Succeeded:
+		return ", and given " + r.Node
+	case r.Node != "":
+		return ", and placed on " + r.Node
+	default:
+		return ""
 	}
-	return fmt.Sprintf("%s %s %s, up to %s in %s", a.Start.Format(time.TimeOnly), strings.ReplaceAll(spark(values), " ", "·"),
-		a.Start.Add(a.Step*time.Duration(len(values))).Format(time.TimeOnly), cycle.Grouped(uint64(most)), cycle.DurationText(a.Step))
+}
+
+func placementsText(a *analyze.Answer) string {
+	bindingFailed := slices.ContainsFunc(a.Requests, func(r analyze.Request) bool { return r.BindingError != "" })
+	switch {
+	case a.Placed == 0 && a.Gaps != 0:
+		return "no placement was seen"
+	case bindingFailed:
+		return "nodes chosen: " + count(cycle.Seen(a.Placed, a.Gaps)) + ", counting those whose binding failed"
+	default:
+		return "placements: " + count(cycle.Seen(a.Placed, a.Gaps))
+	}
+}
+
+func attemptsText(a *analyze.Answer) string {
+	values := make([]float64, len(a.Attempts))
+	var kept uint64
+	for i, n := range a.Attempts {
+		values[i] = float64(n)
+		kept += uint64(n)
+	}
+	end := a.Start.Add(a.Step * time.Duration(len(values)))
+	text := fmt.Sprintf("%s %s %s, up to %s in %s",
+		a.Start.Format(time.TimeOnly), strings.ReplaceAll(spark(values), " ", "·"), end.Format(time.TimeOnly),
+		words.Grouped(uint64(slices.Max(a.Attempts))), words.Duration(a.Step))
+	if kept < a.Tried {
+		text += "; this shows the " + words.Plural(kept, "kept cycle")
+	}
+	return text
+}
+
+func nodeOf(a *analyze.Answer) section {
+	what := term(a.Header, a.Levels[0])
+	return section{
+		Title: fmt.Sprintf("%s %s was seen in %s", capitalized(what), a.Name, words.Plural(a.Tried, "cycle")),
+		Lines: []string{capitalized(placementsText(a))},
+		Notes: []string{
+			"This is only what was seen. It may have been checked and used more often, " +
+				"since probe follows requests, and keeps the names of only a few of the nodes that each one checks.",
+		},
+	}
+}
+
+func notTriedOf(a *analyze.Answer) section {
+	s := section{Title: a.Name + " was not tried" + inPeriod(a)}
+	if a.MayBeNode {
+		s.Title += ", unless it is a " + term(a.Header, a.Header.Levels.Node)
+	}
+	switch a.Examined {
+	case 0:
+		s.Lines = []string{"The scheduler ran no cycle in that time."}
+	case 1:
+		s.Lines = []string{"The one cycle in that time was examined, and did not have that name."}
+	default:
+		s.Lines = []string{"All " + words.Grouped(a.Examined) + " cycles were examined, and none had that name."}
+	}
+	if hint := a.Header.Vocabulary.NotTried; hint != "" {
+		s.Lines = append(s.Lines, oneLine(hint))
+	}
+	return s
+}
+
+func notSeenOf(a *analyze.Answer) section {
+	s := section{Title: a.Name + " was not seen" + inPeriod(a) + ", which does not mean that it was not tried"}
+	for _, gap := range a.Gaps.Each() {
+		s.Lines = append(s.Lines, capitalized(words.Gaps(gap))+gapDetail(a, gap)+".")
+	}
+	return s
+}
+
+// gapDetail continues the sentence for a gap, with its extent and with what to do about it.
+func gapDetail(a *analyze.Answer, gap cycle.Gaps) string {
+	switch gap {
+	case cycle.NotKept:
+		return advice("ask while the scheduler runs, or record with --match name=" + a.Name)
+	case cycle.NotArmed:
+		extent := ""
+		if a.Cycles != nil && a.Examined < *a.Cycles {
+			extent = ": " + words.Grouped(a.Examined) + " of " + words.Plural(*a.Cycles, "cycle") + " could be examined"
+		}
+		return extent + advice(armingAdvice(a.Header, analyze.RequestTier(a.Header)))
+	case cycle.EventsLost:
+		return advice("raise --buffer")
+	case cycle.OnlyUIDs:
+		return ". If this is a pod, ask for its UID: kubectl get pod NAME -o jsonpath='{.metadata.uid}'"
+	case cycle.NotPlanned:
+		return ". probe inspect says which"
+	default:
+		return ""
+	}
 }
 
 func requestsOf(a *analyze.Answer) section {
 	s := section{Title: "Latest attempts", Table: tableOf("name", "#tried", "at", "state", "reason")}
+	if a.IsNode() {
+		s.Title = "Placements"
+	}
+	if a.Gaps != 0 {
+		s.Title += " that were seen"
+	}
+	var figures []string
 	for _, r := range a.Requests[:min(len(a.Requests), shownRequests)] {
-		reason := r.Info
-		if r.Node != "" {
-			reason = "placed on " + r.Node
+		state := r.State
+		if r.Ended != "" {
+			state = "(" + string(r.Ended) + ")"
 		}
-		s.Table.add(r.Name, cycle.Grouped(r.Attempts), r.At.Format(time.TimeOnly), r.State, reason)
-		for _, n := range r.Nodes {
-			text := fmt.Sprintf("└ %s: %s (%s", approximate(n.Sampled, plural(uint64(n.Count), "node")), cmp.Or(n.Reason, "refused"), strings.Join(n.Names, ", "))
-			if int64(len(n.Names)) < n.Count {
-				text += ", " + cycle.Cut
+		tried := count(cycle.Seen(r.Attempts, a.Gaps))
+		figures = append(figures, tried)
+		s.Table.add(r.Name, tried, r.At.Format(time.TimeOnly), state, resultText(&r))
+		for _, refusal := range r.Refusals {
+			nodes := counted(refusal.Figure(), "node")
+			if !refusal.Figure().Known() {
+				nodes = "some nodes, in an earlier attempt"
 			}
-			if s.Table.add("", "", "", "", text+")"); n.Sampled {
-				s.Notes = []string{"~ counts only the nodes that a window saw"}
-			}
+			figures = append(figures, nodes)
+			s.Table.add("", "", "", "", "└ "+nodes+": "+cmp.Or(refusal.Reason, "refused")+exampleNodes(&r, &refusal))
+		}
+		if r.BindingError != "" && r.Binding != cycle.Failed {
+			s.Table.add("", "", "", "", "└ an earlier binding failed: "+r.BindingError)
 		}
 	}
 	if rest := len(a.Requests) - shownRequests; rest > 0 {
-		s.Notes = append(s.Notes, "and "+cycle.Grouped(rest)+" more, which --format json has")
+		s.Notes = append(s.Notes, "and "+words.Grouped(rest)+" more, which --format json has")
+	}
+	if legend := words.Legend(figures...); legend != "" {
+		s.Notes = append(s.Notes, legend)
 	}
 	return s
+}
+
+func resultText(r *analyze.Request) string {
+	switch {
+	case r.Binding == cycle.Failed && r.Node != "":
+		return "its binding to " + r.Node + " failed: " + r.BindingError
+	case r.Binding == cycle.Failed:
+		return "its binding failed: " + r.BindingError
+	case r.Node == "":
+		return r.Info
+	case r.Binding == cycle.NoReturn:
+		return "given " + r.Node + "; the end of its binding was not seen"
+	case r.Binding == cycle.ResultUnknown:
+		return "given " + r.Node + "; the outcome of its binding could not be read"
+	default:
+		return "placed on " + r.Node
+	}
+}
+
+// exampleNodes names a few nodes that were seen to give a reason.
+func exampleNodes(r *analyze.Request, refusal *cycle.Refusal) string {
+	for _, n := range r.Nodes {
+		if n.Reason != refusal.Reason || len(n.Names) == 0 {
+			continue
+		}
+		names := strings.Join(n.Names, ", ")
+		if n.Sampled || int64(len(n.Names)) < n.Count {
+			names += ", " + cycle.Cut
+		}
+		return " (" + names + ")"
+	}
+	return ""
 }

@@ -24,7 +24,9 @@ func copyOf(t *testing.T, name, to string) string {
 }
 
 func TestAgentFollowsRestartsIntoOtherBuilds(t *testing.T) {
-	a, path := rig.StartAgent(t, rig.AgentCommand("--otlp-endpoint", "http://"+startCollector(t, "grpc", "").address, "--otlp-protocol", "grpc")), filepath.Join(rig.TempDir(t), "scheduler")
+	receiver := startCollector(t, "grpc", "")
+	a := rig.StartAgent(t, rig.AgentCommand("--otlp-endpoint", "http://"+receiver.address, "--otlp-protocol", "grpc"))
+	path := filepath.Join(rig.TempDir(t), "scheduler")
 	steady := rig.YuniKorn(t, "--load", "mixed")
 	steady.Do("resume")
 	first := a.AwaitTarget(steady.PID(), "tracing")
@@ -49,9 +51,11 @@ func TestAgentFollowsRestartsIntoOtherBuilds(t *testing.T) {
 	defer func() { t.Logf("attached within %v; it held %+v, and then %+v", slowest, before, after) }()
 	rig.Until(t, "the agent to let go", func() bool {
 		after = a.Footprint()
-		return after.Goroutines <= before.Goroutines+2 && after.Descriptors <= before.Descriptors+2 && after.HeapMB <= before.HeapMB+8
+		holdsNoMore := after.Goroutines <= before.Goroutines+2 && after.Descriptors <= before.Descriptors+2
+		return holdsNoMore && after.HeapMB <= before.HeapMB+8
 	})
-	if now := a.AwaitTarget(steady.PID(), "tracing"); now.Target != first.Target || a.Metric("schedprobe_attach_failures_total") > 0 {
+	now := a.AwaitTarget(steady.PID(), "tracing")
+	if now.Target != first.Target || a.Metric("schedprobe_attach_failures_total") > 0 {
 		t.Errorf("the other scheduler was disturbed:\n%s", &a.Stderr)
 	}
 	a.Interrupt()
@@ -62,18 +66,24 @@ func TestSchedulerInAContainerWithADeletedBinary(t *testing.T) {
 	root := rig.TempDir(t)
 	copyOf(t, "yunikorn", filepath.Join(root, "scheduler"))
 	cmd := exec.Command("/scheduler", "--paused", "--load", "failing-predicate", "--nodes", "20")
-	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Chroot: root, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS, Credential: &syscall.Credential{Uid: 4444, Gid: 4444}}
+	cmd.Dir = "/"
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Chroot:     root,
+		Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS,
+		Credential: &syscall.Credential{Uid: 4444, Gid: 4444},
+	}
 	a.Suspend(syscall.SIGSTOP) // until the binary is gone
 	s := rig.StartScheduler(t, cmd)
 	rig.Must(t, os.Remove(filepath.Join(root, "scheduler")))
 	a.Signal(syscall.SIGCONT)
 	a.AwaitTarget(s.PID(), "tracing")
 	own := s.Run(10, 0)
-	rig.Until(t, "the last iteration", func() bool {
-		return strings.Contains(a.Get("/api/v1/counters"), fmt.Sprintf(`"iterationNumber":%d,"numWorkersToLaunch":20,"numWorkersLaunched":0,"numSlavesToUse":0,"numSlavesRejected":400,`, own.Cycles-1))
-	})
+	last := fmt.Sprintf(`"iterationNumber":%d,"numWorkersToLaunch":20,"numWorkersLaunched":0,`+
+		`"numSlavesToUse":0,"numSlavesRejected":400,`, own.Cycles-1)
+	rig.Until(t, "the last iteration", func() bool { return strings.Contains(a.Get("/api/v1/counters"), last) })
 	r := a.Stop()
-	if checkCounts(t, &r, own); r.Header.Process.Name != "scheduler" || strings.Contains(a.Stderr.String(), "WARN") {
+	checkCounts(t, &r, own)
+	if r.Header.Process.Name != "scheduler" || strings.Contains(a.Stderr.String(), "WARN") {
 		t.Errorf("it is %+v:\n%s", r.Header.Process, &a.Stderr)
 	}
 }
@@ -89,15 +99,23 @@ func TestTargetFlagsNarrowTheAgentAndAFailureStopsNoOther(t *testing.T) {
 	rig.StartScheduler(t, exec.Command(copyOf(t, "fixture", filepath.Join(dir, "scheduler"))))
 	a.Await(&a.Stderr, "no known scheduler")
 	s := rig.StartScheduler(t, exec.Command(copyOf(t, "yunikorn", filepath.Join(dir, "scheduler")), "--load", "idle"))
-	if got := a.AwaitTarget(s.PID(), "tracing"); !got.Keep.All || breakpoints(t, unchosen.PID()) > 0 || !strings.Contains(a.Get("/api/v1/targets"), "no known scheduler") {
-		t.Errorf("the targets are %s", a.Get("/api/v1/targets"))
+	if got := a.AwaitTarget(s.PID(), "tracing"); !got.Keep.All {
+		t.Errorf("the settings were not used: it keeps %+v", got.Keep)
+	}
+	if breakpoints(t, unchosen.PID()) > 0 {
+		t.Error("a scheduler of another name is probed")
+	}
+	targets := a.Get("/api/v1/targets")
+	if !strings.Contains(targets, "no known scheduler") || !strings.Contains(targets, "a file for --profile") {
+		t.Errorf("the targets lack the failure, or its fix: %s", targets)
 	}
 	rig.Until(t, "three cycles", func() bool {
 		var answer struct{ Cycles []json.RawMessage }
 		rig.Must(t, json.Unmarshal([]byte(a.Get("/api/v1/cycles?limit=3")), &answer))
 		return len(answer.Cycles) == 3
 	})
-	if a.Get("/readyz"); !strings.Contains(a.Get("/"), "Cycle length over time") {
+	a.Get("/readyz")
+	if !strings.Contains(a.Get("/"), "Cycle length over time") {
 		t.Error("the page has no chart")
 	}
 }

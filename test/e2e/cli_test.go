@@ -32,11 +32,14 @@ func isolated(t *testing.T, script string) *rig.Process {
 // started is a line of shell that returns once the example is up.
 const started = "(yunikorn --load idle &) | head -n 1 >/dev/null; "
 
+func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+
 // checkRefusal wants one message, of a cause and a fix.
 func checkRefusal(t *testing.T, p *rig.Process, code int, pattern string) {
 	t.Helper()
 	got, said := p.Wait(), p.Stderr.String()
-	if got != code || p.Stdout.String() != "" || !regexp.MustCompile(`^probe: .*\n  .*\n$`).MatchString(said) || !regexp.MustCompile("(?s)"+pattern).MatchString(said) {
+	isOneMessage := p.Stdout.String() == "" && matches(`^probe: .*\n  .*\n$`, said)
+	if got != code || !isOneMessage || !matches("(?s)"+pattern, said) {
 		t.Errorf("exit %d, want %d and /%s/:\n%s%s", got, code, pattern, &p.Stdout, said)
 	}
 }
@@ -101,7 +104,8 @@ func TestClosedPipe(t *testing.T) {
 	p := rig.Attach(t, cmd)
 	rig.Must(t, r.Close())
 	s.Do("resume")
-	if code, said := p.Wait(), p.Stderr.String(); code != 1 || !regexp.MustCompile(`\nprobe: write the results: broken pipe\n  .*\n$`).MatchString(said) {
+	code, said := p.Wait(), p.Stderr.String()
+	if code != 1 || !matches(`\nprobe: write the results: broken pipe\n  .*\n$`, said) {
 		t.Errorf("exit %d:\n%s", code, said)
 	}
 }
@@ -118,27 +122,50 @@ func TestRecordingEqualsJSON(t *testing.T) {
 	}
 }
 
+func TestGzipOfAKilledProbeIsRead(t *testing.T) {
+	s, path := rig.YuniKorn(t, "--load", "quota"), filepath.Join(t.TempDir(), "run.jsonl.gz")
+	p := rig.Trace(t, s.PID(), "--all", "--write", path)
+	own := s.Run(5, 0)
+	cyclesInFile := func() uint64 {
+		out, _ := exec.Command(rig.Bin("probe"), "report", path, "--format", "mantis").Output() // it may be empty yet
+		return uint64(strings.Count(string(out), "\n"))
+	}
+	rig.Until(t, "the cycles to be written", func() bool { return cyclesInFile() == own.Cycles })
+	p.Signal(syscall.SIGKILL)
+	p.Wait()
+	if got := cyclesInFile(); got != own.Cycles {
+		t.Errorf("the file has %d cycles of %d", got, own.Cycles)
+	}
+	if written, _ := os.ReadFile(path); !strings.HasPrefix(string(written), "\x1f\x8b") {
+		t.Error("the file is no gzip")
+	}
+}
+
 func TestOtherFormats(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "too-large")
 	s.Run(5, 0)
 	s.Do("resume")
 	for format, pattern := range map[string]string{
-		"mantis":     `^{"iterationNumber":0,"numWorkersToLaunch":20,"numWorkersLaunched":0,"numSlavesToUse":0,"numSlavesRejected":2000,"numResourceAllocations":2000}\n$`,
-		"activities": `"finalAllocationState":"SKIPPED".*"name":"root.team-3".*"allocationState":"REJECTED","diagnostic":"too large for any of 100 nodes".*"count":100`,
-		"tree":       `(?s)^cycle 0 [^\x1b]*too large for any of 100 nodes[^\x1b]*node trials 2,000[^\x1b]*$`,
-		"none":       `^$`,
+		"mantis": `^{"iterationNumber":0,"numWorkersToLaunch":20,"numWorkersLaunched":0,"numSlavesToUse":0,` +
+			`"numSlavesRejected":2000,"numResourceAllocations":2000}\n$`,
+		"activities": `"finalAllocationState":"SKIPPED".*"name":"root.team-3".*` +
+			`"allocationState":"REJECTED","diagnostic":"too large for any of 100 nodes".*"count":100`,
+		"tree": `(?s)^cycle 0 [^\x1b]*too large for any of 100 nodes[^\x1b]*node trials 2,000[^\x1b]*$`,
+		"none": `^$`,
 	} {
 		p := rig.Trace(t, s.PID(), "--all", "--count", "1", "--budget", "off", "--format", format)
 		p.Succeed()
 		out := p.Stdout.String()
-		if isJSON := strings.HasPrefix(out, "{"); !regexp.MustCompile(pattern).MatchString(out) || isJSON && !json.Valid([]byte(out)) {
+		isBrokenJSON := strings.HasPrefix(out, "{") && !json.Valid([]byte(out))
+		if !matches(pattern, out) || isBrokenJSON {
 			t.Errorf("--format %s printed:\n%s", format, out)
 		}
 	}
 }
 
 func TestCommandRunsOn(t *testing.T) {
-	cmd := exec.Command(rig.Bin("probe"), "trace", "--format", "none", "--", rig.Bin("yunikorn"), "--load", "idle", "--duration", "60s")
+	cmd := exec.Command(rig.Bin("probe"), "trace", "--format", "none",
+		"--", rig.Bin("yunikorn"), "--load", "idle", "--duration", "60s")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	p := rig.Attach(t, cmd)
 	pid, err := strconv.Atoi(regexp.MustCompile(`tracing pid (\d+)`).FindStringSubmatch(p.Stderr.String())[1])

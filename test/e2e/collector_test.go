@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -28,14 +30,16 @@ type collector struct {
 	metrics consumertest.MetricsSink
 }
 
-// startCollector takes a free address if it is given none. settings are keys and values of its configuration.
+// startCollector takes a free address if it is given none. settings are keys and values
+// of its configuration.
 func startCollector(t *testing.T, protocol, address string, settings ...string) *collector {
 	t.Helper()
 	if address == "" {
 		address = rig.FreeAddress(t)
 	}
 	c, factory, ctx := &collector{address: address}, otlpreceiver.NewFactory(), context.Background()
-	config, nop, keys := factory.CreateDefaultConfig(), receivertest.NewNopSettings(factory.Type()), map[string]any{}
+	config, nop := factory.CreateDefaultConfig(), receivertest.NewNopSettings(factory.Type())
+	keys := map[string]any{}
 	for pair := range slices.Chunk(append(settings, "endpoint", address), 2) {
 		keys["protocols::"+strings.TrimSuffix(protocol, "/protobuf")+"::"+pair[0]] = pair[1]
 	}
@@ -81,6 +85,7 @@ type node struct {
 	Title, Function, Count string
 	Tags                   cycle.Tags
 	Start, End             int64
+	Refusals               []cycle.Refusal
 	Children               []node
 }
 
@@ -99,9 +104,13 @@ func attribute(m pcommon.Map, key string) string {
 func fromOTLP(s ptrace.Span, children map[pcommon.SpanID][]ptrace.Span) node {
 	get := func(key string) string { return attribute(s.Attributes(), key) }
 	n := node{
-		Title: s.Name(), Function: get("code.function.name"), Count: get("count"), Start: int64(s.StartTimestamp()), End: int64(s.EndTimestamp()),
-		Tags: cycle.Tags{Level: get("level"), Phase: get("phase"), Name: get("name"), State: get("state"), Info: get("info")},
+		Title: s.Name(), Function: get("code.function.name"), Count: get("count"),
+		Start: int64(s.StartTimestamp()), End: int64(s.EndTimestamp()),
+		Tags: cycle.Tags{
+			Level: get("level"), Phase: get("phase"), Name: get("name"), State: get("state"), Info: get("info"),
+		},
 	}
+	_ = json.Unmarshal([]byte(get("refusals")), &n.Refusals) // most spans have none
 	for _, c := range children[s.SpanID()] {
 		n.Children = append(n.Children, fromOTLP(c, children))
 	}
@@ -111,7 +120,7 @@ func fromOTLP(s ptrace.Span, children map[pcommon.SpanID][]ptrace.Span) node {
 func fromJSON(s *cycle.Span, origin int64) node {
 	n := node{
 		Title: "[" + s.Level + "]" + s.Phase, Function: s.Function, Count: fmt.Sprint(s.Count), Tags: s.Tags,
-		Start: origin + int64(s.Offset), End: origin + int64(s.End()),
+		Start: origin + int64(s.Offset), End: origin + int64(s.End()), Refusals: s.Refusals,
 	}
 	for _, c := range s.Children {
 		n.Children = append(n.Children, fromJSON(c, origin))
@@ -136,15 +145,17 @@ func (c *collector) checkTraces(t *testing.T, r *rig.Recording) {
 		if diff := cmp.Diff(fromJSON(kept.Root, kept.Start.UnixNano()), fromOTLP(root, children)); diff != "" {
 			t.Fatalf("cycle %d (-JSON +OTLP):\n%s", kept.Number, diff)
 		}
-		for i, count := range kept.Counters.All() {
-			if got := attribute(root.Attributes(), string(cycle.CounterNames[i])); got != fmt.Sprint(count.N) {
-				t.Errorf("cycle %d: %s is %q, want %d", kept.Number, cycle.CounterNames[i], got, count.N)
+		for _, counter := range cycle.CounterTable {
+			want := counter.In(&kept.Counters).N
+			if got := attribute(root.Attributes(), string(counter.Name)); got != fmt.Sprint(want) {
+				t.Errorf("cycle %d: %s is %q, want %d", kept.Number, counter.Name, got, want)
 			}
 		}
 	}
 }
 
 // totals sums the latest export by metric, and for spans by level, phase and outcome.
+// A counter of seconds is given in nanoseconds.
 func (c *collector) totals(t *testing.T) (map[string]uint64, pcommon.Map) {
 	t.Helper()
 	exports := c.metrics.AllMetrics()
@@ -159,13 +170,14 @@ func (c *collector) totals(t *testing.T) (map[string]uint64, pcommon.Map) {
 		}
 		if m.Type() == pmetric.MetricTypeSum {
 			for _, point := range m.Sum().DataPoints().All() {
-				totals[m.Name()] += uint64(point.IntValue())
+				totals[m.Name()] += uint64(point.IntValue()) + uint64(math.Round(point.DoubleValue()*1e9))
 			}
 			continue
 		}
 		for _, point := range m.Histogram().DataPoints().All() {
 			a := point.Attributes()
-			totals[strings.TrimSpace(strings.Join([]string{m.Name(), attribute(a, "level"), attribute(a, "phase"), attribute(a, "outcome")}, " "))] += point.Count()
+			key := []string{m.Name(), attribute(a, "level"), attribute(a, "phase"), attribute(a, "outcome")}
+			totals[strings.TrimSpace(strings.Join(key, " "))] += point.Count()
 		}
 	}
 	return totals, resource.Resource().Attributes()

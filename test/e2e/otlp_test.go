@@ -15,14 +15,26 @@ import (
 )
 
 func wantedTotals(s *cycle.Summary) map[string]uint64 {
-	sum := func(c cycle.Counter) uint64 { return uint64(s.Counters[c].Sum.N) }
 	want := map[string]uint64{
-		"schedprobe.cycles": s.Cycles, "schedprobe.cycle.duration": s.Cycles, "schedprobe.cycles.kept": s.Kept, "schedprobe.overhead": 0, "schedprobe.events.lost": 0, "schedprobe.cycle.open.age": 0,
-		"schedprobe.requests.tried": sum(cycle.RequestsTried), "schedprobe.requests.placed": sum(cycle.RequestsPlaced), "schedprobe.nodes.used": sum(cycle.NodesUsed),
-		"schedprobe.node.trials": sum(cycle.NodeTrials), "schedprobe.nodes.rejected": sum(cycle.NodesRejected),
+		"schedprobe.cycles":         s.Cycles,
+		"schedprobe.cycle.duration": s.Cycles,
+		"schedprobe.cycles.kept":    s.Kept,
+		"schedprobe.cycles.missed":  0,
+		"schedprobe.events.lost":    0,
+		"schedprobe.cycle.open.age": 0,
+		"schedprobe.overhead":       uint64(s.Cost.Overhead),
+		"schedprobe.attached":       uint64(s.Elapsed),
+	}
+	for tier := range cycle.NumTiers {
+		want["schedprobe.cycles.traced"] += s.Traced[tier]
+		want["schedprobe.armed"] += uint64(s.Cost.Armed[tier])
+	}
+	for _, counter := range cycle.CounterTable {
+		want[counter.Metric] = uint64(s.Counters[counter.Name].Sum.N)
 	}
 	for _, op := range s.Operations {
-		for outcome, n := range map[string]uint64{"success": op.Successes, "failure": op.Failures} {
+		outcomes := map[string]uint64{"success": op.Successes, "failure": op.Failures, "unknown": op.Unknown}
+		for outcome, n := range outcomes {
 			if n > 0 {
 				want[fmt.Sprint("schedprobe.span.duration ", op.Level, " ", op.Phase, " ", outcome)] = n
 			}
@@ -44,7 +56,11 @@ func TestCollectorGetsWhatJSONHas(t *testing.T) {
 					cmd.Args = append(cmd.Args, "--otlp-endpoint", "http://"+address, "--otlp-protocol", protocol)
 				} else {
 					service = "batch-scheduler"
-					cmd.Env = []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + address + "/", "OTEL_EXPORTER_OTLP_PROTOCOL=" + protocol, "OTEL_SERVICE_NAME=" + service}
+					cmd.Env = []string{
+						"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + address + "/",
+						"OTEL_EXPORTER_OTLP_PROTOCOL=" + protocol,
+						"OTEL_SERVICE_NAME=" + service,
+					}
 				}
 				p := rig.Attach(t, cmd)
 				s.Run(25, 0)
@@ -55,7 +71,8 @@ func TestCollectorGetsWhatJSONHas(t *testing.T) {
 				if diff := cmp.Diff(wantedTotals(&r.Summary), totals); diff != "" {
 					t.Errorf("metrics (-summary +OTLP):\n%s", diff)
 				}
-				if attribute(resource, "service.name") != service || attribute(resource, "process.pid") != fmt.Sprint(s.PID()) {
+				name, pid := attribute(resource, "service.name"), attribute(resource, "process.pid")
+				if name != service || pid != fmt.Sprint(s.PID()) {
 					t.Errorf("the resource is %v", resource.AsRaw())
 				}
 				if since := time.Since(r.Cycles[0].Start.Time); since < 0 || since > time.Hour {
@@ -75,9 +92,12 @@ func TestEndpointThatIsDown(t *testing.T) {
 			p := rig.Trace(t, s.PID(), append(flags, "--count", "3")...)
 			code := p.Wait()
 			r, said := rig.Parse(t, p.Stdout.String()), p.Stderr.String()
-			if code != 1 || len(r.Cycles) != 3 || r.Summary.Dropped != 3 || strings.Count(said, address+": ") > 2 ||
-				strings.Count(said, "probe: warning: send") != 1 || !strings.Contains(said, "connection refused") {
+			if code != 1 || len(r.Cycles) != 3 || r.Summary.Dropped != 3 {
 				t.Errorf("exit %d, %d cycles, %d dropped:\n%s", code, len(r.Cycles), r.Summary.Dropped, said)
+			}
+			saidOnce := strings.Count(said, "probe: warning: send") == 1 && strings.Count(said, address+": ") <= 2
+			if !saidOnce || !strings.Contains(said, "connection refused") {
+				t.Errorf("want one warning of a refused connection:\n%s", said)
 			}
 
 			p = rig.Trace(t, s.PID(), flags...)
@@ -86,7 +106,8 @@ func TestEndpointThatIsDown(t *testing.T) {
 			p.Await(&p.Stderr, "takes data again")
 			r = p.Stop()
 			if r.Summary.Dropped > 0 || c.traces.SpanCount() < len(r.Cycles) {
-				t.Errorf("after a short outage, %d spans arrived of %d cycles, and %d cycles were dropped", c.traces.SpanCount(), len(r.Cycles), r.Summary.Dropped)
+				t.Errorf("after a short outage, %d spans arrived of %d cycles, and %d cycles were dropped",
+					c.traces.SpanCount(), len(r.Cycles), r.Summary.Dropped)
 			}
 		})
 	}
@@ -98,13 +119,15 @@ func TestAsyncWorkJoinsItsCyclesTrace(t *testing.T) {
 	r := rig.CheckValues(t, "fixture", "--otlp-endpoint", "http://"+address)
 	children := map[pcommon.SpanID][]ptrace.Span{}
 	for _, s := range c.spans() {
-		if children[s.ParentSpanID()] = append(children[s.ParentSpanID()], s); cycle.TraceID(s.TraceID()) != r.Cycles[0].TraceID {
+		children[s.ParentSpanID()] = append(children[s.ParentSpanID()], s)
+		if cycle.TraceID(s.TraceID()) != r.Cycles[0].TraceID {
 			t.Errorf("%s is in another trace", s.Name())
 		}
 	}
 	root := *r.Cycles[0].Root
 	root.Children = append(root.Children, r.Async[0].Root)
-	if diff := cmp.Diff(fromJSON(&root, r.Cycles[0].Start.UnixNano()), fromOTLP(children[pcommon.SpanID{}][0], children)); diff != "" {
+	want := fromJSON(&root, r.Cycles[0].Start.UnixNano())
+	if diff := cmp.Diff(want, fromOTLP(children[pcommon.SpanID{}][0], children)); diff != "" {
 		t.Errorf("(-JSON +OTLP):\n%s", diff)
 	}
 }

@@ -13,8 +13,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,8 +29,10 @@ var protocols = []string{"http/protobuf", "grpc"}
 // duringOutage starts an agent, and a scheduler that it traces, with no receiver yet.
 func duringOutage(t *testing.T, protocol, flags string) (_ rig.Agent, _ *rig.Scheduler, address string) {
 	address = rig.FreeAddress(t)
-	cmd := rig.AgentCommand(append(strings.Fields(flags), "--all", "--budget", "off", "--format", "json", "--otlp-endpoint", "http://"+address, "--otlp-protocol", protocol)...)
-	cmd.Env = []string{fmt.Sprint("OTEL_EXPORTER_OTLP_TIMEOUT=", rig.Paced(time.Duration(rig.Effort(2, 40))*250*time.Millisecond).Milliseconds())}
+	cmd := rig.AgentCommand(append(strings.Fields(flags), "--all", "--budget", "off", "--format", "json",
+		"--otlp-endpoint", "http://"+address, "--otlp-protocol", protocol)...)
+	timeout := rig.Paced(time.Duration(rig.Effort(2, 40)) * 250 * time.Millisecond)
+	cmd.Env = []string{fmt.Sprint("OTEL_EXPORTER_OTLP_TIMEOUT=", timeout.Milliseconds())}
 	a, s := rig.StartAgent(t, cmd), rig.YuniKorn(t, "--load", "mixed", "--apps", "2")
 	a.AwaitTarget(s.PID(), "tracing")
 	return a, s, address
@@ -78,8 +78,10 @@ func TestFullQueueDropsWholeCyclesAndTheQuickestFirst(t *testing.T) {
 		}
 	}
 	c.checkTraces(t, &rig.Recording{Cycles: delivered})
-	if want := fmt.Sprintf("delivered=%d dropped=%d ", len(delivered), r.Summary.Dropped); uint64(len(delivered))+r.Summary.Dropped != r.Summary.Kept || !strings.Contains(a.Stderr.String(), want) {
-		t.Errorf("%d arrived and %d were dropped, of %d:\n%s", len(delivered), r.Summary.Dropped, r.Summary.Kept, &a.Stderr)
+	logged := fmt.Sprintf("delivered=%d dropped=%d ", len(delivered), r.Summary.Dropped)
+	if uint64(len(delivered))+r.Summary.Dropped != r.Summary.Kept || !strings.Contains(a.Stderr.String(), logged) {
+		t.Errorf("%d arrived and %d were dropped, of %d:\n%s",
+			len(delivered), r.Summary.Dropped, r.Summary.Kept, &a.Stderr)
 	}
 	exemplars := c.exemplars()
 	for _, id := range exemplars {
@@ -97,7 +99,9 @@ func TestReceiverThatHangsCannotHoldUpTheExit(t *testing.T) {
 		silent, err := net.Listen("tcp", "127.0.0.1:0") // the kernel accepts, and nobody answers
 		rig.Must(t, err)
 		defer silent.Close()
-		a, s := rig.StartAgent(t, rig.AgentCommand("--all", "--format", "json", "--otlp-endpoint", "http://"+silent.Addr().String(), "--otlp-protocol", protocol)), rig.YuniKorn(t, "--load", "idle")
+		a := rig.StartAgent(t, rig.AgentCommand("--all", "--format", "json",
+			"--otlp-endpoint", "http://"+silent.Addr().String(), "--otlp-protocol", protocol))
+		s := rig.YuniKorn(t, "--load", "idle")
 		a.AwaitTarget(s.PID(), "tracing")
 		s.Run(3, 0)
 		start := time.Now()
@@ -105,7 +109,8 @@ func TestReceiverThatHangsCannotHoldUpTheExit(t *testing.T) {
 		a.Succeed()
 		t.Logf("%s: it exited in %v", protocol, time.Since(start))
 		r, said := rig.Parse(t, a.Stdout.String()), a.Stderr.String()
-		if dropped := regexp.MustCompile(`stopped delivered=0 dropped=(\d+)`).FindStringSubmatch(said); dropped == nil || dropped[1] != strconv.Itoa(len(r.Cycles)) || strings.Contains(said, "has not finished") {
+		droppedAll := fmt.Sprintf("stopped delivered=0 dropped=%d ", len(r.Cycles))
+		if !strings.Contains(said, droppedAll) || strings.Contains(said, "has not finished") {
 			t.Errorf("of %d cycles:\n%s", len(r.Cycles), said)
 		}
 		s.Kill()
@@ -116,7 +121,10 @@ func TestReceiverThatHangsCannotHoldUpTheExit(t *testing.T) {
 func credentials(t *testing.T) (certificate, key string) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	rig.Must(t, err)
-	self := &x509.Certificate{Subject: pkix.Name{CommonName: "test"}, NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
+	self := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test"}, NotAfter: time.Now().Add(time.Hour),
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
+	}
 	signed, err := x509.CreateCertificate(rand.Reader, self, self, private.Public(), private)
 	rig.Must(t, err)
 	secret, err := x509.MarshalPKCS8PrivateKey(private)
@@ -134,13 +142,17 @@ func TestMutualTLSAndCompression(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "mixed")
 	s.Do("resume")
 	for _, protocol := range protocols {
-		c := startCollector(t, protocol, "", "tls::cert_file", certificate, "tls::key_file", key, "tls::client_ca_file", certificate)
+		c := startCollector(t, protocol, "",
+			"tls::cert_file", certificate, "tls::key_file", key, "tls::client_ca_file", certificate)
 		trace := func(variables ...string) rig.Probe {
-			cmd := rig.TraceCommand(s.PID(), "--all", "--count", "3", "--budget", "off", "--format", "json", "--otlp-protocol", protocol, "--otlp-endpoint", "https://"+c.address)
-			cmd.Env = append(variables, "OTEL_EXPORTER_OTLP_CERTIFICATE="+certificate, "OTEL_EXPORTER_OTLP_COMPRESSION=gzip")
+			cmd := rig.TraceCommand(s.PID(), "--all", "--count", "3", "--budget", "off", "--format", "json",
+				"--otlp-protocol", protocol, "--otlp-endpoint", "https://"+c.address)
+			cmd.Env = append(variables,
+				"OTEL_EXPORTER_OTLP_CERTIFICATE="+certificate, "OTEL_EXPORTER_OTLP_COMPRESSION=gzip")
 			return rig.Attach(t, cmd)
 		}
-		if stranger := trace(); stranger.Wait() != 1 || c.traces.SpanCount() > 0 {
+		stranger := trace()
+		if code := stranger.Wait(); code != 1 || c.traces.SpanCount() > 0 {
 			t.Errorf("%s, without a certificate:\n%s", protocol, &stranger.Stderr)
 		}
 		p := trace("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE="+certificate, "OTEL_EXPORTER_OTLP_CLIENT_KEY="+key)
@@ -154,7 +166,8 @@ func TestAgentServesHTTPSWithAToken(t *testing.T) {
 	const token = "0123456789abcdef"
 	file := filepath.Join(t.TempDir(), "token")
 	rig.Must(t, os.WriteFile(file, []byte("\uFEFF"+token+"\r\n"), 0o600))
-	a, roots := rig.StartAgent(t, rig.AgentCommand("--tls-cert", certificate, "--tls-key", key, "--token-file", file)), x509.NewCertPool()
+	a := rig.StartAgent(t, rig.AgentCommand("--tls-cert", certificate, "--tls-key", key, "--token-file", file))
+	roots := x509.NewCertPool()
 	text, err := os.ReadFile(certificate)
 	rig.Must(t, err)
 	roots.AppendCertsFromPEM(text)
@@ -162,7 +175,8 @@ func TestAgentServesHTTPSWithAToken(t *testing.T) {
 	for user, want := range map[string]int{"": http.StatusUnauthorized, "anyone:" + token + "@": http.StatusOK} {
 		response, err := client.Get("https://" + user + a.Address + "/")
 		rig.Must(t, err)
-		if _ = response.Body.Close(); response.StatusCode != want {
+		_ = response.Body.Close()
+		if response.StatusCode != want {
 			t.Errorf("%q got %s", user, response.Status)
 		}
 	}

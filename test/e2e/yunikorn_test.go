@@ -93,7 +93,8 @@ func TestRequestsThatFitNowhere(t *testing.T) {
 			n := cycle.Counted
 			want := cycle.Counters{RequestsTried: n(20), RequestsPlaced: n(0), NodesUsed: n(0), NodeTrials: n(2000), NodesRejected: n(2000)}
 			for i, c := range r.Cycles {
-				if c.Counters != want || c.Number != uint64(i) || len(c.Estimated) > 0 || c.Detail != cycle.TierNode || (c.Gap == nil) != (i == 0) {
+				isExact := c.Counters == want && len(c.Estimated) == 0 && c.Detail == cycle.TierNode
+				if !isExact || c.Number != uint64(i) || (c.Rest == nil) != (i == 0) {
 					t.Errorf("cycle %d is %+v", i, c)
 				}
 				checkOwners(t, c, reason)

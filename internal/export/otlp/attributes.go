@@ -10,7 +10,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-func spanAttributes(list []attribute.KeyValue, s *cycle.Span) []attribute.KeyValue {
+// spanAttributes returns the keys of a span's JSON as attributes.
+func spanAttributes(s *cycle.Span) (list []attribute.KeyValue) {
 	for _, tag := range [...]struct{ key, value string }{
 		{"level", s.Level}, {"phase", s.Phase}, {"name", s.Name},
 		{"state", s.State}, {"info", s.Info}, {"ended", string(s.Ended)},
@@ -29,16 +30,34 @@ func spanAttributes(list []attribute.KeyValue, s *cycle.Span) []attribute.KeyVal
 	if len(s.Names) > 0 {
 		list = append(list, attribute.StringSlice("names", s.Names))
 	}
-	if s.Sampled {
-		list = append(list, attribute.Bool("sampled", true))
+	if s.Overhead > 0 {
+		list = append(list, attribute.Int64("overheadNs", int64(s.Overhead)))
 	}
-	if s.Parallel {
-		list = append(list, attribute.Bool("parallel", true))
+	if s.Offered > 0 {
+		list = append(list, attribute.Int64("offered", s.Offered))
 	}
-	if s.Failed {
-		list = append(list, attribute.Bool("failed", true))
+	if len(s.Refusals) > 0 {
+		list = append(list, attribute.String("refusals", refusalsText(s.Refusals)))
+	}
+	for _, flag := range [...]struct {
+		key string
+		set bool
+	}{
+		{"sampled", s.Sampled}, {"parallel", s.Parallel}, {"pruned", s.Pruned},
+		{"failed", s.Failed}, {"unknownResult", s.UnknownResult},
+	} {
+		if flag.set {
+			list = append(list, attribute.Bool(flag.key, true))
+		}
 	}
 	return list
+}
+
+// refusalsText returns the refusals as JSON, since not every back end takes a list of objects.
+func refusalsText(refusals []cycle.Refusal) string {
+	var text strings.Builder
+	_ = cycle.NewEncoder(&text).Encode(refusals) // neither the values nor the writer can fail
+	return strings.TrimSpace(text.String())
 }
 
 func cycleAttributes(c *cycle.Cycle) []attribute.KeyValue {
@@ -49,8 +68,8 @@ func cycleAttributes(c *cycle.Cycle) []attribute.KeyValue {
 		attribute.Int64("lostEvents", int64(c.LostEvents)),
 		attribute.Int64("overheadNs", int64(c.Overhead)),
 	}
-	if c.Gap != nil {
-		list = append(list, attribute.Int64("gapNs", int64(*c.Gap)))
+	if c.Rest != nil {
+		list = append(list, attribute.Int64("gapNs", int64(*c.Rest)))
 	}
 	var estimated []string
 	for _, counter := range cycle.CounterTable {

@@ -45,11 +45,14 @@ type tree struct {
 
 // size is above both what a tree takes in memory and what it takes on the wire.
 func (t *tree) size() (n int) {
-	const perSpan, perName, perAttribute = 320, 16, 128
+	const perSpan, perName, perRefusal, perAttribute = 400, 16, 128, 128
 	for s := range t.root.All() {
 		n += perSpan + 2*(len(s.Level)+len(s.Phase)) + len(s.Name) + len(s.State) + len(s.Info) + len(s.Function)
 		for _, name := range s.Names {
 			n += perName + len(name)
+		}
+		for _, r := range s.Refusals {
+			n += perRefusal + len(r.Reason)
 		}
 	}
 	for _, a := range t.attributes {

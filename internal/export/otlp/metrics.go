@@ -3,175 +3,174 @@ package otlp
 import (
 	"context"
 	"errors"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
-	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 // secondsBuckets reach from one node check to a cycle that is all but stuck.
 var secondsBuckets = [...]float64{
-	1e-6, 2.5e-6, 5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60,
+	1e-6, 2.5e-6, 5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005,
+	0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60,
 }
 
 const cycleDuration = "schedprobe.cycle.duration"
 
-// instruments is the observer that feeds the SDK's instruments. Its options are made
-// once, so that it allocates nothing for a call.
+// instruments is the cycle.Observer that records one attachment's metrics. Their labels are
+// made once, so that it allocates nothing for a call.
 type instruments struct {
-	provider *sdkmetric.MeterProvider
-	// stopScraping takes them away from Prometheus.
-	stopScraping func()
+	labels *labels
 
-	cycles, kept, lost         metric.Int64Counter
-	counters                   [len(cycle.CounterTable)]metric.Int64Counter
-	cycleDuration, spanLengths metric.Float64Histogram
-	// openAge is the age of the open cycle, or 0, and overhead is the cost so far, in nanoseconds.
-	openAge, overhead atomic.Int64
+	cycles, traced, kept, lost                  metric.Int64Counter
+	counters                                    [len(cycle.CounterTable)]metric.Int64Counter
+	cycleDuration, spanDuration, pluginDuration metric.Float64Histogram
 
-	byKind           []outcomes
-	byDetail         [cycle.NumTiers]completeness
-	exact, estimated []metric.AddOption
+	// The metrics that are read when they are collected come from these.
+	openAge atomic.Int64
+	totals  atomic.Pointer[totals]
 }
 
-type outcomes struct{ success, failure []metric.RecordOption }
-
-type completeness struct{ complete, incomplete []metric.AddOption }
-
-// watchedExporter hands errors to the outage, and not to the SDK's global log.
-type watchedExporter struct {
-	sdkmetric.Exporter
-	to     Endpoint
-	health *receiverHealth
+// totals are the figures of the latest summary. They change together, so that their ratios are right.
+type totals struct {
+	elapsed time.Duration
+	cost    cycle.Cost
+	missed  uint64
 }
 
-func (w watchedExporter) Export(ctx context.Context, m *metricdata.ResourceMetrics) error {
-	err := export(ctx, metrics, func(ctx context.Context) error { return w.Exporter.Export(ctx, m) })
-	if partial, ok := asPartialSuccess(err); ok {
-		w.health.reportRejection(w.to, partial.why)
-		err = nil
+func newInstruments(meter metric.Meter, kinds []cycle.Kind) (*instruments, error) {
+	in := &instruments{labels: newLabels(kinds)}
+	in.totals.Store(&totals{})
+	m := &instrumentMaker{meter: meter}
+	in.makeRecorded(m)
+	in.makeCollected(m)
+	if m.err != nil {
+		return nil, m.err
 	}
-	w.health.report(metrics, w.to, err)
-	return nil
+	// A rate needs a series to begin at 0 to see its first increase.
+	in.kept.Add(context.Background(), 0)
+	in.lost.Add(context.Background(), 0)
+	for _, tier := range in.labels.tiers {
+		in.traced.Add(context.Background(), 0, tier...)
+	}
+	return in, nil
 }
 
-func (t *Telemetry) newInstruments(h *cycle.Header, res *resource.Resource, e *exemplars) (*instruments, error) {
-	m, options := &instruments{stopScraping: func() {}}, append(e.options(), sdkmetric.WithResource(res))
-	if to := t.config.To.Metrics; to.URL != nil {
-		exporter, err := to.metricExporter(t.ctx)
-		if err != nil {
-			return nil, err
-		}
-		var every []sdkmetric.PeriodicReaderOption
-		if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
-			every = append(every, sdkmetric.WithInterval(10*time.Second))
-		}
-		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedExporter{exporter, to, t.health}, every...)))
-	}
-	if t.config.Scraper != nil {
-		reader, stopScraping, err := t.config.Scraper.AddScheduler(h.Profile)
-		if err != nil {
-			return nil, err
-		}
-		m.stopScraping, options = stopScraping, append(options, sdkmetric.WithReader(reader))
-	}
-	m.provider = sdkmetric.NewMeterProvider(options...)
-	m.makeOptions(h.Kinds)
-	return m, m.makeInstruments(m.provider.Meter(scopeName))
-}
-
-func (m *instruments) makeInstruments(meter metric.Meter) error {
-	var errs []error
-	counter := func(name, unit, about string) metric.Int64Counter {
-		c, err := meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(about))
-		errs = append(errs, err)
-		return c
-	}
-	histogram := func(name, about string) metric.Float64Histogram {
-		h, err := meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(about), metric.WithExplicitBucketBoundaries(secondsBuckets[:]...))
-		errs = append(errs, err)
-		return h
-	}
-	m.cycles = counter("schedprobe.cycles", "{cycle}", "Scheduling cycles, by the deepest tier that was armed throughout")
-	m.kept = counter("schedprobe.cycles.kept", "{cycle}", "Cycles that the keep rules accepted")
-	m.lost = counter("schedprobe.events.lost", "{event}", "Events that found the ring buffer full")
+// makeRecorded makes the instruments that are updated for each call or cycle.
+func (in *instruments) makeRecorded(m *instrumentMaker) {
+	in.cycles = m.counter("schedprobe.cycles", "{cycle}",
+		"Scheduling cycles that were seen, by the deepest tier that was armed throughout")
+	in.traced = m.counter("schedprobe.cycles.traced", "{cycle}", "Cycles in which every call of a tier was seen")
+	in.kept = m.counter("schedprobe.cycles.kept", "{cycle}", "Cycles that the keep rules accepted")
+	in.lost = m.counter("schedprobe.events.lost", "{event}", "Events that found the ring buffer full")
 	for i, c := range cycle.CounterTable {
-		m.counters[i] = counter(c.Metric, c.Unit, c.About+", summed over the complete cycles whose detail is object or node")
+		in.counters[i] = m.counter(c.Metric, c.Unit, c.About+", summed over the cycles that measured it")
 	}
-	m.cycleDuration = histogram(cycleDuration, "Length of every cycle")
-	m.spanLengths = histogram("schedprobe.span.duration", "Length of the calls that were seen; a sample, where their tier is armed in windows")
-	// None is a figure too, and a rate needs it to see the first.
-	m.ObserveLoss(0)
-	m.kept.Add(context.Background(), 0)
-	seconds := func(ns *atomic.Int64) metric.Float64ObservableOption {
-		return metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
-			o.Observe(time.Duration(ns.Load()).Seconds())
+	in.cycleDuration = m.histogram(cycleDuration, "Length of every cycle that was seen")
+	in.spanDuration = m.histogram("schedprobe.span.duration",
+		"Length of the calls that were seen; a sample, where their tier is armed in windows")
+	in.pluginDuration = m.histogram("schedprobe.plugin.duration",
+		"Length of the plugins' calls that were seen, without the estimated cost of the probes")
+}
+
+// makeCollected makes the instruments that are read when the metrics are collected.
+func (in *instruments) makeCollected(m *instrumentMaker) {
+	_, err := m.meter.Float64ObservableGauge("schedprobe.cycle.open.age", metric.WithUnit("s"),
+		metric.WithDescription("Age of the cycle that is under way; 0 if there is none"),
+		metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
+			o.Observe(time.Duration(in.openAge.Load()).Seconds())
 			return nil
-		})
-	}
-	_, openErr := meter.Float64ObservableGauge("schedprobe.cycle.open.age", metric.WithUnit("s"), seconds(&m.openAge),
-		metric.WithDescription("Age of the cycle that is under way; 0 if there is none"))
-	_, overheadErr := meter.Float64ObservableCounter("schedprobe.overhead", metric.WithUnit("s"), seconds(&m.overhead),
-		metric.WithDescription("Estimated time that tracing has taken from the scheduler"))
-	return errors.Join(append(errs, openErr, overheadErr)...)
+		}))
+	m.check(err)
+
+	overhead := m.seconds("schedprobe.overhead", "Estimated time that tracing has taken from the scheduler")
+	attached := m.seconds("schedprobe.attached", "Time since the attach")
+	armed := m.seconds("schedprobe.armed",
+		"Time for which a tier's probes were in place. Cycles go uncounted while those of the tier cycle are not")
+	missed, err := m.meter.Int64ObservableCounter("schedprobe.cycles.missed", metric.WithUnit("{cycle}"),
+		metric.WithDescription("Cycles whose first event was lost, and that are in no other metric"))
+	m.check(err)
+	_, err = m.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+		t := in.totals.Load()
+		o.ObserveFloat64(overhead, t.cost.Overhead.Seconds())
+		o.ObserveFloat64(attached, t.elapsed.Seconds())
+		for tier := range cycle.NumTiers {
+			o.ObserveFloat64(armed, t.cost.Armed[tier].Seconds(), with(attribute.Stringer("tier", tier)))
+		}
+		o.ObserveInt64(missed, int64(t.missed))
+		return nil
+	}, overhead, attached, armed, missed)
+	m.check(err)
 }
 
-func (m *instruments) makeOptions(kinds []cycle.Kind) {
-	with := func(list ...attribute.KeyValue) metric.MeasurementOption {
-		return metric.WithAttributeSet(attribute.NewSet(list...))
+// An instrumentMaker gathers the errors of making instruments.
+type instrumentMaker struct {
+	meter metric.Meter
+	err   error
+}
+
+func (m *instrumentMaker) check(err error) { m.err = errors.Join(m.err, err) }
+
+func (m *instrumentMaker) counter(name, unit, about string) metric.Int64Counter {
+	c, err := m.meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(about))
+	m.check(err)
+	return c
+}
+
+func (m *instrumentMaker) histogram(name, about string) metric.Float64Histogram {
+	h, err := m.meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(about),
+		metric.WithExplicitBucketBoundaries(secondsBuckets[:]...))
+	m.check(err)
+	return h
+}
+
+func (m *instrumentMaker) seconds(name, about string) metric.Float64ObservableCounter {
+	c, err := m.meter.Float64ObservableCounter(name, metric.WithUnit("s"), metric.WithDescription(about))
+	m.check(err)
+	return c
+}
+
+// ObserveCall implements cycle.Observer.
+func (in *instruments) ObserveCall(c *cycle.Call) {
+	if c.Stray || c.Result == cycle.NoReturn {
+		return
 	}
-	for _, k := range kinds {
-		outcome := func(name string) []metric.RecordOption {
-			return []metric.RecordOption{with(
-				attribute.String("level", k.Level), attribute.String("phase", k.Phase), attribute.Stringer("tier", k.Tier), attribute.String("outcome", name),
-			)}
-		}
-		m.byKind = append(m.byKind, outcomes{outcome("success"), outcome("failure")})
+	ctx := context.Background()
+	in.spanDuration.Record(ctx, c.Duration.Seconds(), in.labels.ofSpan(c.Kind, c.Result)...)
+	if labels := in.labels.ofPlugin(c.Kind, c.Name); labels != nil {
+		in.pluginDuration.Record(ctx, max(c.Duration-c.Overhead, 0).Seconds(), labels...)
 	}
+}
+
+// ObserveCycle implements cycle.Observer.
+func (in *instruments) ObserveCycle(s *cycle.Stats) {
+	ctx := context.Background()
+	in.cycles.Add(ctx, 1, in.labels.details[s.Detail].of(s.Complete)...)
 	for tier := range cycle.NumTiers {
-		complete := func(is bool) []metric.AddOption {
-			return []metric.AddOption{with(attribute.Stringer("detail", tier), attribute.Bool("complete", is))}
+		if s.Sees(tier) {
+			in.traced.Add(ctx, 1, in.labels.tiers[tier]...)
 		}
-		m.byDetail[tier] = completeness{complete(true), complete(false)}
 	}
-	m.exact, m.estimated = []metric.AddOption{with(attribute.Bool("estimated", false))}, []metric.AddOption{with(attribute.Bool("estimated", true))}
-}
-
-func (m *instruments) ObserveCall(kind cycle.KindID, d time.Duration, failed bool) {
-	options := m.byKind[kind].success
-	if failed {
-		options = m.byKind[kind].failure
-	}
-	m.spanLengths.Record(context.Background(), d.Seconds(), options...)
-}
-
-func (m *instruments) ObserveCycle(f *cycle.Figures) {
-	ctx, options := context.Background(), m.byDetail[f.Detail].incomplete
-	if f.Complete {
-		options = m.byDetail[f.Detail].complete
-	}
-	m.cycles.Add(ctx, 1, options...)
-	if f.Returned {
-		m.cycleDuration.Record(ctx, f.Duration.Seconds())
+	if s.Returned {
+		in.cycleDuration.Record(ctx, s.Duration.Seconds())
 	}
 	for i := range cycle.CounterTable {
 		counter := &cycle.CounterTable[i]
-		count := counter.In(&f.Counters)
-		options = m.exact
-		if f.IsEstimate(counter.Name) {
-			options = m.estimated
-		}
-		if count.Known {
-			m.counters[i].Add(ctx, count.N, options...)
+		if count := counter.In(&s.Counters); count.Known {
+			in.counters[i].Add(ctx, count.N, in.labels.estimated.of(s.IsEstimate(counter.Name))...)
 		}
 	}
 }
 
-func (m *instruments) ObserveLoss(events uint64) { m.lost.Add(context.Background(), int64(events)) }
+// ObserveDrop implements cycle.Observer.
+func (*instruments) ObserveDrop(uint64) {}
+
+// ObserveLoss implements cycle.Observer.
+func (in *instruments) ObserveLoss(events uint64) { in.lost.Add(context.Background(), int64(events)) }
+
+func (in *instruments) takeSummary(s *cycle.Summary) {
+	in.totals.Store(&totals{elapsed: s.Elapsed, cost: s.Cost, missed: s.Missed})
+}

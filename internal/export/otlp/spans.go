@@ -68,8 +68,10 @@ func (m *spanMaker) spansOf(items []*item) (spans []sdktrace.ReadOnlySpan) {
 
 // record makes a span that reaches from its first call to the end of its last.
 func (m *spanMaker) record(ctx context.Context, s *cycle.Span, origin time.Time, attributes []attribute.KeyValue) {
+	// Of two attributes with one key the later counts, and so a root has its cycle's overhead.
+	attributes = append(spanAttributes(s), attributes...)
 	ctx, span := m.tracer.Start(ctx, s.Title(),
-		trace.WithTimestamp(origin.Add(s.Offset)), trace.WithAttributes(spanAttributes(attributes, s)...))
+		trace.WithTimestamp(origin.Add(s.Offset)), trace.WithAttributes(attributes...))
 	for _, c := range s.Children {
 		m.record(ctx, c, origin, nil)
 	}

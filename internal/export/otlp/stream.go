@@ -18,7 +18,9 @@ type Stream struct {
 	cycle.Discard
 	telemetry *Telemetry
 	spans     *spanMaker
-	metrics   *instruments // nil if they go nowhere
+	// provider and metrics are nil if metrics go nowhere.
+	provider  *meterProvider
+	metrics   *instruments
 	exemplars exemplars
 	// delivery is under the sender's lock.
 	delivery Delivery
@@ -35,9 +37,14 @@ func (t *Telemetry) Attach(h *cycle.Header) (*Stream, error) {
 		return nil, setUpError(err)
 	}
 	s := &Stream{telemetry: t, spans: newSpanMaker(res)}
-	if t.config.To.Metrics.URL != nil || t.config.Scraper != nil {
-		s.metrics, err = t.newInstruments(h, res, &s.exemplars)
+	if t.config.To.Metrics.URL == nil && t.config.Scraper == nil {
+		return s, nil
 	}
+	s.provider, err = t.newMeterProvider(h.Profile, res, &s.exemplars)
+	if err != nil {
+		return nil, setUpError(err)
+	}
+	s.metrics, err = newInstruments(s.provider.Meter(scopeName), h.Kinds)
 	return s, setUpError(err)
 }
 
@@ -102,7 +109,7 @@ func (s *Stream) Stuck(stuck *cycle.Stuck) error {
 // Summary implements cycle.Output.
 func (s *Stream) Summary(sum *cycle.Summary) error {
 	if s.metrics != nil {
-		s.metrics.overhead.Store(int64(sum.Cost.Overhead))
+		s.metrics.takeSummary(sum)
 	}
 	return nil
 }
@@ -118,11 +125,8 @@ func (s *Stream) SetOpenAge(age time.Duration) {
 // BeginShutdown, it also waits for them.
 func (s *Stream) Close() {
 	t := s.telemetry
-	if s.metrics != nil {
-		ctx, cancel := context.WithTimeout(t.ctx, shutdownTimeout)
-		defer cancel()
-		s.metrics.stopScraping()
-		_ = s.metrics.provider.Shutdown(ctx) // the user has heard of any error that matters
+	if s.provider != nil {
+		s.provider.close(t.ctx)
 		if !t.shuttingDown.Load() {
 			t.health.forget(metrics)
 		}

@@ -292,23 +292,30 @@ spans:
     tier: node
     name: args.NodeID
 
-  # Nodes. A trial ends at the first of these checks that refuses it, or in tryNode.
-  - func: objects.(*Node).IsSchedulable
+  # Nodes. A trial ends at the first check that refuses it, or in tryNode. In tryNodes, the
+  # only check between IsSchedulable and tryNode is FitInNode. So that hottest of loops needs
+  # no probes on it: a schedulable node that does not reach tryNode is too small.
+  - &schedulable
+    func: objects.(*Node).IsSchedulable
     signature: func() bool
-    from: [objects.(*Application).try*]
-    as: mark
+    from: [objects.(*Application).tryNodes.func*]
+    as: fallback
     level: node
     phase: tryAllocate
     tier: node
     name: receiver.NodeID
     trial: true
     outcomes:
-      - {when: receiver.schedulable == true, drop: true}
-      - {state: skip, info: cordoned}
+      - {when: receiver.schedulable == true, state: skip, info: too large for the node}
+      - &cordoned {state: skip, info: cordoned}
+  - <<: *schedulable
+    from: [objects.(*Application).tryNodesNoReserve*, objects.(*Application).tryPlaceholderAllocate*]
+    as: mark
+    outcomes: [{when: receiver.schedulable == true, drop: true}, *cordoned]
   - &check
     func: objects.(*Node).FitInNode
     signature: func(Ptr) bool
-    from: [objects.(*Application).try*]
+    from: [objects.(*Application).tryNodesNoReserve*]
     level: node
     phase: tryAllocate
     tier: node

@@ -14,7 +14,7 @@ func Silence(s cycle.Silence) string {
 	case cycle.SilenceBusy:
 		return "the scheduler is busy between cycles, running in " + where
 	case cycle.SilenceBlocked:
-		return "the scheduler is blocked between cycles, " + s.Cause.Doing() + " in " + where
+		return "the scheduler is blocked between cycles, " + Cause(s.Cause) + " in " + where
 	case cycle.SilenceStopped:
 		return "the scheduler is stopped, by a signal or a debugger"
 	case cycle.SilenceNoLoop:

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -73,7 +72,7 @@ func reasons(b *bench, load string) {
 
 func allExplained(c *cycle.Cycle) bool {
 	for s := range c.Root.All() {
-		if s.Level == "request" && s.Phase == "tryAllocate" && s.Failed && strings.HasPrefix(s.Info, "refused") && !strings.Contains(s.Info, "sampled") {
+		if s.Offered > 0 && len(s.Refusals) == 0 {
 			return false
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/decode"
+	"github.com/schedprobe/schedprobe/internal/interpret"
+	"github.com/schedprobe/schedprobe/internal/totals"
 	"github.com/schedprobe/schedprobe/internal/tracer"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
@@ -19,6 +19,7 @@ func footprints() []measure {
 		{"decoder fragmented", func(b *bench) { decoderSpeed(b, "fragmented") }},
 		{"agent steady 100", func(b *bench) { agentCost(b, 100) }},
 		{"agent steady 5000", func(b *bench) { agentCost(b, 5000) }},
+		{"agent crowd 20000", func(b *bench) { footprint(b, yunikorn(b, "crowd", 100, "--apps", "20000")) }},
 		{"memory", memoryGrowth},
 	}
 }
@@ -39,7 +40,11 @@ func decoderSpeed(b *bench, load string) {
 		rig.Must(b, err)
 	}
 
-	decoder := decode.New(p, decode.Options{Observer: analyze.NewTotals(p.Kinds, nil), Ended: func(cycle.Ended) {}})
+	decoder := interpret.New(p, interpret.Options{
+		Observer: totals.New(&cycle.Header{Kinds: p.Kinds, Levels: p.Levels()}, totals.Options{}),
+		Ended:    func(cycle.Ended) {},
+		Wall:     tracer.Wall,
+	})
 	replay := func() (perSecond float64) {
 		start := time.Now()
 		for _, r := range records {
@@ -47,7 +52,9 @@ func decoderSpeed(b *bench, load string) {
 		}
 		return float64(len(records)) / time.Since(start).Seconds()
 	}
-	replay()
+	for range 10 { // The pools of memory fill.
+		replay()
+	}
 	rates := make([]float64, 200)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

@@ -19,7 +19,12 @@ tests:
       - {series: 'schedprobe_events_lost_total{instance="good"}', values: 7+0x40}
       - {series: 'schedprobe_export_dropped_cycles_total{instance="bad"}', values: 0+1x40}
       - {series: 'schedprobe_attach_failures_total{instance="bad"}', values: 0+1x40}
+      - {series: 'schedprobe_armed_seconds_total{instance="bad",tier="cycle"}', values: 0+30x40}
+      - {series: 'schedprobe_attached_seconds_total{instance="bad"}', values: 0+60x40}
+      - {series: 'schedprobe_armed_seconds_total{instance="good",tier="cycle"}', values: 0+60x40}
+      - {series: 'schedprobe_armed_seconds_total{instance="good",tier="node"}', values: 0+1x40}
+      - {series: 'schedprobe_attached_seconds_total{instance="good"}', values: 0+60x40}
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 35m
-        exp_samples: [{labels: '{instance="bad"}', value: 6}]
+        exp_samples: [{labels: '{instance="bad"}', value: 7}]

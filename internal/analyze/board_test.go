@@ -1,0 +1,27 @@
+package analyze_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	sim "github.com/schedprobe/schedprobe/internal/analyze/analyzetest"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+func TestBoardHoldsTheLatestCyclesIfLiveAndElseTheLongest(t *testing.T) {
+	run := sim.Run{Header: sim.BatchHeader(cycle.Keep{}), Turns: 1000, Turn: func(n int) sim.Turn {
+		turn := sim.BatchTurn(sim.App("etl", "etl-1", "too large", 2*time.Second-time.Duration(n)*ms))
+		turn.Diagnosis.Verdict = "slow"
+		return turn
+	}}
+	for live, first := range map[bool]uint64{true: 500, false: 0} {
+		s := sim.Play(&analyze.Board{Live: live}, run).Snapshot()
+		if len(s.Cycles) != 500 || s.Cycles[0].Number != first {
+			t.Errorf("live %t: %d cycles, from number %d", live, len(s.Cycles), s.Cycles[0].Number)
+		}
+		if calls := s.Breakdown.Rankings[0].Consumers[0].Calls; calls != cycle.Seen(1000, 0) {
+			t.Errorf("live %t: the calls are %+v", live, calls)
+		}
+	}
+}

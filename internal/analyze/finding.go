@@ -1,0 +1,321 @@
+package analyze
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/totals"
+)
+
+// A Finding is one thing that stands out in an attachment. At most one of its pointers is set.
+type Finding struct {
+	Kind FindingKind
+	// Subject is the name, function, step or cycle that it is about. It may be empty.
+	Subject string
+	// Weight orders the findings. It is about the share of the time in cycles that
+	// the finding explains, or 0 if it is not about that time.
+	Weight float64
+
+	Leaders  *Leaders
+	Step     *Step
+	Slow     *Slow
+	Stuck    *cycle.Stuck
+	Wait     *Wait
+	Bindings *cycle.FailedBindings
+	// Repeat has no Reason if an earlier finding gives that.
+	Repeat *cycle.Repeat
+}
+
+// A FindingKind says what sort of thing was found. The values are part of the output contract.
+type FindingKind string
+
+// The kinds of finding.
+const (
+	// ConsumerFinding has Leaders or a Step.
+	ConsumerFinding FindingKind = "consumer"
+	// SlowCyclesFinding has Slow, and is made even if there were none.
+	SlowCyclesFinding FindingKind = "slowCycles"
+	// StuckFinding has Stuck.
+	StuckFinding FindingKind = "stuck"
+	// LockFinding, CPUFinding and GCFinding have a Wait.
+	LockFinding FindingKind = "lock"
+	CPUFinding  FindingKind = "cpu"
+	GCFinding   FindingKind = "gc"
+	// BindingFinding has Bindings.
+	BindingFinding FindingKind = "binding"
+	// NoProgressFinding has a Repeat, or else means that cycles have ceased for another reason than lack of work.
+	NoProgressFinding FindingKind = "noProgress"
+	// IdleFinding means that the scheduler waits for work, or began no cycle.
+	IdleFinding FindingKind = "idle"
+	// CoverageFinding means that something was not seen. Its subject says what.
+	CoverageFinding FindingKind = "coverage"
+)
+
+// The subjects of a CoverageFinding.
+const (
+	// CyclesUnseen means that the root's probes were removed for a while.
+	CyclesUnseen = "cycles"
+	// NamesUnseen means that the rankings leave out much of the time.
+	NamesUnseen = "names"
+	// EventsUnseen means that events, calls or kept cycles were lost.
+	EventsUnseen = "events"
+	// SpansUnseen means that the binary cannot give all that the profile names.
+	SpansUnseen = "spans"
+	// EndUnseen means that there is no final summary.
+	EndUnseen = "end"
+)
+
+// Slow describes the cycles that took longer than a threshold.
+type Slow struct {
+	Threshold time.Duration
+	// Count is exactly 0 only if every cycle was timed. It has the gap NotKept if
+	// only the kept ones could be counted.
+	Count cycle.Figure
+	// Longest is the length of the longest cycle that is known, slow or not.
+	Longest time.Duration
+	// Slowest is the longest slow cycle that was kept, or nil.
+	Slowest *cycle.Cycle
+	// Explained is set if another finding says why that one was slow.
+	Explained bool
+}
+
+// A Wait is a cause that takes a notable share of the time in cycles. Only slow cycles
+// are sampled, so its shares are lower bounds.
+type Wait struct{ CauseShare }
+
+// findings says what stands out. What takes most of the time comes first, and is said once.
+func (r *Report) findings(a *Assessment) []Finding {
+	all := slices.Concat(r.stuckFindings(), r.waitFindings(a), leaderFindings(a))
+	all = append(all, r.slowFindings(all)...)
+	if !slices.ContainsFunc(all, func(f Finding) bool { return f.Weight >= majority }) {
+		all = append(all, stepFindings(a, all)...)
+	}
+	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Compare(b.Weight, a.Weight) })
+	// Findings that explain none of the time stay behind those that call for action.
+	last := slices.IndexFunc(all, func(f Finding) bool { return f.Weight == 0 })
+	if last < 0 {
+		last = len(all)
+	}
+	others := slices.Concat(bindingFindings(a.Breakdown), repeatFindings(a.Breakdown), silenceFindings(a.Summary))
+	all = slices.Concat(all[:last], others, all[last:], r.coverageFindings(a))
+	dropRepeatedReasons(all)
+	return all
+}
+
+func (r *Report) stuckFindings() []Finding {
+	if r.stuck == nil {
+		return nil
+	}
+	f := Finding{Kind: StuckFinding, Stuck: r.stuck, Weight: min(shareOf(r.stuck.Age, r.busyTime()), 1)}
+	if r.stuck.Number != nil {
+		f.Subject = strconv.FormatUint(*r.stuck.Number, 10)
+	}
+	for _, c := range r.slowest {
+		if isStuck(r.stuck, c) {
+			f.Weight = shareOf(c.Duration, r.busyTime())
+		}
+	}
+	if r.summary == nil || r.summary.Open >= r.stuck.Age {
+		f.Weight = 1 // It has not ended, so nothing else is being scheduled.
+	}
+	return []Finding{f}
+}
+
+func isStuck(s *cycle.Stuck, c *cycle.Cycle) bool {
+	return s != nil && s.Number != nil && *s.Number == c.Number
+}
+
+var waitKinds = map[cycle.Cause]FindingKind{cycle.Lock: LockFinding, cycle.CPUWait: CPUFinding, cycle.GC: GCFinding}
+
+func (r *Report) waitFindings(a *Assessment) (all []Finding) {
+	// The assessment's shares are of the slow cycles.
+	scale := shareOf(r.slowTime, r.busyTime())
+	for _, c := range a.Causes {
+		kind, hasKind := waitKinds[c.Cause]
+		if !hasKind || c.Share*scale < notable {
+			continue
+		}
+		w := &Wait{CauseShare{Cause: c.Cause, Share: c.Share * scale}}
+		f := Finding{Kind: kind, Weight: w.Share, Wait: w}
+		// Where a goroutine loses its CPU is chance, so only a lock has functions to blame.
+		if c.Cause == cycle.Lock && len(c.Functions) > 0 {
+			f.Subject = cycle.Brief(c.Functions[0].Function)
+			for _, function := range c.Functions {
+				w.Functions = append(w.Functions, FunctionShare{function.Function, function.Share * scale})
+			}
+		}
+		all = append(all, f)
+	}
+	return all
+}
+
+// slowFindings gives the slow cycles the weight that the other findings leave unexplained.
+func (r *Report) slowFindings(others []Finding) []Finding {
+	slow, slowTime := r.countSlow()
+	if slow.Longest == 0 || slow.Count.Value == 0 && r.stuck != nil {
+		return nil
+	}
+	f := Finding{Kind: SlowCyclesFinding, Slow: slow, Weight: min(shareOf(slowTime, r.busyTime()), 1)}
+	var verdict *Verdict
+	if r.slow > 0 {
+		slow.Slowest = r.slowest[0]
+		f.Subject = strconv.FormatUint(slow.Slowest.Number, 10)
+		verdict = NewVerdict(slow.Slowest.Root, &slow.Slowest.Diagnosis)
+	}
+	for _, other := range others {
+		f.Weight = min(f.Weight, max(1-other.Weight, 0))
+		if verdict != nil && other.explains(slow.Slowest, verdict) {
+			slow.Explained = true
+			f.Weight = min(f.Weight, other.Weight)
+		}
+	}
+	return []Finding{f}
+}
+
+// countSlow also returns the time of the slow cycles.
+func (r *Report) countSlow() (*Slow, time.Duration) {
+	slow, s := &Slow{Threshold: r.header.Keep.Threshold()}, r.summary
+	if len(r.slowest) > 0 {
+		slow.Longest = r.slowest[0].Duration
+	}
+	if s == nil || r.header.Filter != nil {
+		slow.Count = cycle.Seen(r.slow, cycle.NotKept)
+		return slow, r.slowTime
+	}
+	// A denial holds for the summary's period, but kept cycles may have come since.
+	anySlow := r.slow > 0 || slow.Longest > slow.Threshold || s.Slow != nil && s.Slow.Cycles > 0
+	unfinished := !s.Final && anySlow || s.Open > slow.Threshold
+	gaps := s.CycleGaps() | cycle.Unfinished.If(unfinished)
+	if s.Traced[cycle.TierCycle] < s.Cycles { // Some cycle was not seen to return.
+		gaps |= cmp.Or(cycle.EventsLost.If(s.LostEvents > 0), cycle.Unfinished)
+	}
+	if s.Slow == nil {
+		rules := &r.header.Keep
+		keepsSlow := rules.IsDefault() || rules.All || rules.Slow != nil
+		allHere := r.kept == s.Kept && s.Capped == 0
+		slow.Count = cycle.Seen(r.slow, gaps|cycle.NotKept.If(!keepsSlow || !allHere))
+		return slow, r.slowTime
+	}
+	slow.Threshold, slow.Longest = s.Slow.Threshold, max(slow.Longest, s.Slow.Longest)
+	slow.Count = cycle.Seen(max(s.Slow.Cycles, r.slow), gaps)
+	return slow, max(s.Slow.Time, r.slowTime)
+}
+
+// explains reports whether the finding already says what a cycle's verdict would.
+func (f *Finding) explains(c *cycle.Cycle, v *Verdict) bool {
+	wait := v.MainWait()
+	switch {
+	case f.Stuck != nil:
+		// It may have been held up by something else after it was last reported.
+		return isStuck(f.Stuck, c) && NewVerdict(f.Stuck.Root, &f.Stuck.Diagnosis).mainCause() == v.mainCause()
+	case f.Wait != nil:
+		return wait != nil && wait.Cause == f.Wait.Cause
+	case f.Leaders != nil && wait == nil && v.Work != nil:
+		return f.Leaders.has(v.Work.Name) || slices.ContainsFunc(v.Work.Owners, f.Leaders.has)
+	default:
+		return false
+	}
+}
+
+func bindingFindings(b *cycle.Breakdown) []Finding {
+	if b.FailedBindings == nil {
+		return nil
+	}
+	return []Finding{{Kind: BindingFinding, Subject: b.FailedBindings.Request, Bindings: b.FailedBindings}}
+}
+
+// repeatFindings takes the first owner's repeats together, whatever their reasons.
+func repeatFindings(b *cycle.Breakdown) []Finding {
+	if len(b.Repeats) == 0 {
+		return nil
+	}
+	first := b.Repeats[0]
+	for _, other := range b.Repeats[1:] {
+		if other.Owner == first.Owner && first.Owner != "" {
+			first.Requests += other.Requests
+			first.Reason = ""
+		}
+	}
+	return []Finding{{Kind: NoProgressFinding, Subject: cmp.Or(first.Owner, first.Request), Repeat: &first}}
+}
+
+// searchTime is long enough to find a cycle that was already open at the attach.
+const searchTime = time.Second
+
+func silenceFindings(s *cycle.Summary) []Finding {
+	if s == nil {
+		return nil
+	}
+	noCycle := s.Cycles == 0 && s.Open == 0 && s.CycleGaps() == 0
+	switch {
+	case s.Silence != "" && !s.Idle:
+		return []Finding{{Kind: NoProgressFinding}}
+	case s.Idle, noCycle && s.Elapsed >= searchTime:
+		return []Finding{{Kind: IdleFinding}}
+	default:
+		return nil
+	}
+}
+
+func (r *Report) coverageFindings(a *Assessment) (all []Finding) {
+	add := func(subject string, holds bool) {
+		if holds {
+			all = append(all, Finding{Kind: CoverageFinding, Subject: subject})
+		}
+	}
+	s := a.Summary
+	if s != nil {
+		lost := s.LostEvents + s.Incomplete + s.Missed + s.MissedAsync + s.Dropped + s.Capped + s.RejectedSpans
+		add(CyclesUnseen, s.CycleGaps().Has(cycle.NotArmed))
+		add(EventsUnseen, lost > 0)
+	}
+	add(NamesUnseen, a.LacksNameTotals() || a.Breakdown.Cycles > 0 && a.NamesCovered() < majority)
+	add(SpansUnseen, slices.ContainsFunc(a.Header.Kinds, func(k cycle.Kind) bool { return k.Partial }))
+	add(EndUnseen, s == nil || !s.Final && !r.Live)
+	return all
+}
+
+// LacksNameTotals reports whether the rankings leave out cycles because the summary has no breakdown.
+func (a *Assessment) LacksNameTotals() bool {
+	return a.Summary != nil && a.Header.Filter == nil && !a.RanksAllCycles()
+}
+
+// NamesCovered is the share of the breakdown's time for which the first ranking stands.
+func (a *Assessment) NamesCovered() float64 {
+	for _, r := range a.Breakdown.Rankings {
+		if r.Scope == cycle.InCycles {
+			return r.Covered
+		}
+	}
+	// No name was seen. That leaves nothing out if every cycle was traced.
+	if a.Summary == nil || a.Summary.Cycles == 0 {
+		return 0
+	}
+	return float64(a.Summary.Traced[RequestTier(a.Header)]) / float64(a.Summary.Cycles)
+}
+
+// dropRepeatedReasons leaves each reason for refusals to the first finding that gives it.
+func dropRepeatedReasons(all []Finding) {
+	said := map[string]bool{}
+	for _, f := range all {
+		var reason *string
+		switch {
+		case f.Leaders != nil:
+			reason = &f.Leaders.Reason
+		case f.Step != nil:
+			reason = &f.Step.Reason.Reason
+		case f.Repeat != nil:
+			reason = &f.Repeat.Reason
+		default:
+			continue
+		}
+		key := totals.Signature(*reason)
+		if said[key] {
+			*reason = ""
+		}
+		said[key] = true
+	}
+}

@@ -1,0 +1,160 @@
+package analyze
+
+import (
+	"slices"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// Leaders are the few names that take much more time than the rest of their ranking.
+type Leaders struct {
+	Ranking   *cycle.Ranking
+	Consumers []cycle.Consumer
+	// Reason is set if refusals for it account for most of the first one's time.
+	Reason string
+}
+
+func (l *Leaders) has(name string) bool {
+	return slices.ContainsFunc(l.Consumers, func(c cycle.Consumer) bool { return c.Name == name })
+}
+
+// A Step is the level and phase that takes most of the time, where no name does.
+type Step struct {
+	// Kind has an unknown share if no span below the root was seen.
+	Kind cycle.KindShare
+	// Ranking, unless it is nil, is the first one, in which no name stands out.
+	Ranking *cycle.Ranking
+	// Reason has no text unless refusals for one reason take a notable share.
+	Reason cycle.ReasonShare
+}
+
+// WorthShowing leaves out the nodes, of which only a few are seen. It also leaves out a level
+// above the requests that has only one name, such as a lone partition, unless that comes first.
+func WorthShowing(h *cycle.Header, all []cycle.Ranking) (worth []cycle.Ranking) {
+	for i, r := range all {
+		isLone := i > 0 && r.Above && len(r.Consumers) == 1
+		if !isLone && r.Level != h.Levels.Node {
+			worth = append(worth, r)
+		}
+	}
+	return worth
+}
+
+// leaderFindings names the leaders of each ranking, unless their time is that of leaders
+// that are already named: an application's is also its queue's, and its requests'.
+func leaderFindings(a *Assessment) (all []Finding) {
+	var owners *Leaders
+	rankings := WorthShowing(a.Header, a.Breakdown.Rankings)
+	for i := range rankings {
+		r := &rankings[i]
+		leaders, weight := leadersOf(r, a.Breakdown)
+		if len(leaders) == 0 {
+			continue
+		}
+		ofRequests := r.Level == a.Header.Levels.Request
+		if owners != nil && (r.Above || ofRequests && owners.has(leaders[0].Owner)) {
+			continue
+		}
+		l := &Leaders{Ranking: r, Consumers: leaders, Reason: leaders[0].Reason}
+		if r.Above {
+			owners = l
+		}
+		if r.Scope == cycle.InCycles && !r.Above && !ofRequests {
+			all = slices.DeleteFunc(all, func(f Finding) bool { return f.isExplainedBy(a.Header, weight) })
+		}
+		all = append(all, Finding{Kind: ConsumerFinding, Subject: leaders[0].Name, Weight: weight, Leaders: l})
+	}
+	return all
+}
+
+// isExplainedBy reports whether a finding names a request only for the time of a call inside it,
+// such as a plugin's. Two shares that are both over half must be largely the same time.
+func (f *Finding) isExplainedBy(h *cycle.Header, weight float64) bool {
+	onlyTime := f.Leaders.Ranking.Level == h.Levels.Request && f.Leaders.Reason == ""
+	return onlyTime && weight > majority && weight >= nearlyAll*f.Weight
+}
+
+// leadersOf returns the names that stand out, and their share of the time in cycles.
+func leadersOf(r *cycle.Ranking, b *cycle.Breakdown) ([]cycle.Consumer, float64) {
+	switch r.Scope {
+	case cycle.OnNodes:
+		return leaderOnNodes(r, b)
+	case cycle.AfterCycles:
+		return nil, 0
+	}
+	var weight float64
+	for i, c := range r.Consumers {
+		// A name stands out only if it does so at the low end of its interval.
+		least := c.Share.Least()
+		if least == 0 || least < notable*r.Covered {
+			break
+		}
+		weight += c.Share.Value
+		farAhead := i+1 < len(r.Consumers) && least >= 2*r.Consumers[i+1].Share.Value
+		if farAhead || len(r.Consumers) == 1 {
+			return r.Consumers[:i+1], weight
+		}
+	}
+	return nil, 0
+}
+
+// leaderOnNodes weighs a name by the step around it, which has the same phase.
+func leaderOnNodes(r *cycle.Ranking, b *cycle.Breakdown) ([]cycle.Consumer, float64) {
+	const standsOut = 0.8
+	first := r.Consumers[0]
+	if first.Share.Least() < standsOut || first.Each.Least() == 0 {
+		return nil, 0
+	}
+	var weight float64
+	for _, k := range b.Kinds {
+		if k.Phase == first.Phase {
+			weight = max(weight, k.Share.Value*first.Share.Value)
+		}
+	}
+	if len(r.Consumers) == 1 && weight < notable {
+		return nil, 0
+	}
+	return r.Consumers[:1], weight
+}
+
+// stepFindings says where the time goes when no other finding explains most of it.
+func stepFindings(a *Assessment, others []Finding) []Finding {
+	b := a.Breakdown
+	step := &Step{Kind: mainKind(a)}
+	named := slices.ContainsFunc(others, func(f Finding) bool { return f.Leaders != nil })
+	if !named && len(b.Rankings) > 0 {
+		first := &b.Rankings[0]
+		if first.Scope == cycle.InCycles && first.Consumers[0].Share.Known() {
+			step.Ranking = first
+		}
+	}
+	if len(b.Reasons) > 0 && b.Reasons[0].Share.Least() >= notable {
+		step.Reason = b.Reasons[0]
+	}
+	if step.Ranking == nil && step.Kind.Share.Least() < majority {
+		return nil
+	}
+	f := Finding{Kind: ConsumerFinding, Step: step, Weight: max(step.Kind.Share.Value, step.Reason.Share.Value, minor)}
+	if step.Kind.Share.Known() {
+		f.Subject = cycle.Tags{Level: step.Kind.Level, Phase: step.Kind.Phase}.Title()
+	}
+	return []Finding{f}
+}
+
+// mainKind returns the innermost kind below the root that has most of the time, or else the largest.
+// Kinds that each have most of it lie inside one another, so the innermost is the smallest.
+func mainKind(a *Assessment) (main cycle.KindShare) {
+	for _, k := range a.Breakdown.Kinds {
+		isRoot := len(a.Header.Kinds) > 0 && a.Header.Kinds[0].Level == k.Level && a.Header.Kinds[0].Phase == k.Phase
+		if isRoot || k.Share.Least() == 0 {
+			continue
+		}
+		share, best := k.Share.Value, main.Share.Value
+		isInner := share > majority && share <= best
+		isLarger := best <= majority && share > best
+		if isInner || isLarger {
+			main = k
+		}
+	}
+	return main
+}

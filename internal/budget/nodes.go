@@ -1,0 +1,241 @@
+package budget
+
+import (
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// The node tier has three kinds of window. While some request is refused by every node, it
+// saves for a whole walk of that request, which gives exact counts of the reasons. Where that
+// takes long, a glimpse of some tens of nodes first gives a reason or two. At other times its
+// windows open at random, and time the nodes and plugins.
+
+const (
+	// glimpse is enough for some tens of trials.
+	glimpse = 150 * time.Microsecond
+	// maxWindow is the most that one node window adds to a cycle.
+	maxWindow = 40 * time.Millisecond
+	// longCycle is the length from which a walk can be caught while it is under way.
+	longCycle = 5 * time.Millisecond
+)
+
+// A windowKind is what a node window was opened for.
+type windowKind uint8
+
+const (
+	noWindow windowKind = iota
+	randomWindow
+	glimpseWindow
+	walkWindow
+)
+
+// A nodeTier is the state of the node tier's windows.
+type nodeTier struct {
+	account
+	window windowKind
+	// closeAt is the tier's total spending at which a glimpse ends.
+	closeAt time.Duration
+	// counted is how many walks had been counted when a walk window opened, and cost what one was to take.
+	counted uint64
+	cost    time.Duration
+	// glimpsed is what glimpses have taken since the latest walk window.
+	glimpsed time.Duration
+	// askedTries counts the walk windows that have closed.
+	askedTries int
+	// added is what its windows have added to the cycles that are open, or have just ended.
+	added time.Duration
+	// waitsForWalk is set if a window is paid for, and only the right walk is missing.
+	waitsForWalk bool
+}
+
+// nodeArming is what opening a node window takes, with the object tier if that is not armed.
+func (p *Policy) nodeArming() time.Duration {
+	cost := p.armingCost(cycle.TierNode)
+	if p.tiers <= cycle.TierObject && !p.objects.armed {
+		cost += p.armingCost(cycle.TierObject)
+	}
+	return cost
+}
+
+// randomNeed is what to save for a window that waits for nothing.
+func (p *Policy) randomNeed() time.Duration {
+	return p.nodeArming() + closing + max(glimpse, p.earnedIn(windowEvery/2))
+}
+
+// walkNeed is what to save for a whole walk, if the window opens at the best moment.
+// One that opens during a walk sees only the next whole.
+func (p *Policy) walkNeed() time.Duration {
+	walks := &p.last.Walks
+	need := walks.Reach
+	if p.busy >= 0.8 {
+		need *= 2
+	}
+	if p.last.Last >= longCycle {
+		need = min(need, 2*walks.Cost)
+	}
+	return need
+}
+
+func (p *Policy) wantsWholeWalk() bool { return p.last.Walks.Cost > 0 && p.walkNeed() <= maxWindow }
+
+// lastChance is how long before the end of a trace a walk that was asked for is tried
+// with whatever has been saved. That leaves time for several cycles.
+const lastChance = time.Second
+
+// savesForAskedWalk reports whether a walk that was asked for needs all that the deeper tiers earn.
+// That is so only for the first, and only if it can then be paid for before the trace ends.
+func (p *Policy) savesForAskedWalk() bool {
+	walks := &p.last.Walks
+	if !walks.Asked || walks.Counted > 0 || p.nodes.askedTries >= maxAskedTries || !p.wantsWholeWalk() {
+		return false
+	}
+	need := p.walkNeed()
+	if need <= p.earnedIn(2*time.Second) {
+		return false
+	}
+	left := maxSaving
+	if p.Duration > 0 {
+		left = p.Duration - lastChance - p.last.Now
+	}
+	share, _ := p.Limit.shares()
+	return need <= p.nodes.credit+p.objects.credit+p.earnedIn(max(left, 0))+part(share, loanFor)
+}
+
+// maxAskedTries is how many windows may fail to see that walk before names are read again.
+const maxAskedTries = 2
+
+// nodeSavings is the most that the node tier saves.
+func (p *Policy) nodeSavings() time.Duration {
+	savings := max(2*p.randomNeed(), p.Windows[cycle.TierNode]+startCredit)
+	if p.wantsWholeWalk() || p.nodes.window == walkWindow {
+		savings += max(p.walkNeed(), p.nodes.cost)
+	}
+	return savings
+}
+
+// walkLoan is by how much the budget may be overdrawn to finish a walk. Later windows pay it back.
+func (p *Policy) walkLoan(cost time.Duration) time.Duration {
+	share, _ := p.Limit.shares()
+	// The object tier's debts count too, so that the two loans never add up.
+	return max(min(part(share, loanFor), cost)+min(p.objects.credit, 0), 0)
+}
+
+// nodeAllowance returns what may be spent before the next reading, if the node tier is to be armed.
+func (p *Policy) nodeAllowance() time.Duration {
+	n := &p.nodes
+	n.waitsForWalk = false
+	var arming time.Duration
+	if n.window == noWindow {
+		p.openNodeWindow()
+		arming = p.nodeArming()
+	}
+	allowance := n.credit - arming - closing
+	switch n.window {
+	case noWindow:
+		allowance = 0
+	case randomWindow:
+		// It stays open only while it pays its way, if there is a walk to save for.
+		if p.wantsWholeWalk() && p.walkNeed() > allowance || !p.objects.armed {
+			allowance = 0
+		}
+	case glimpseWindow:
+		allowance = n.closeAt - p.last.Spent[cycle.TierNode]
+		if p.last.Walks.Cost == 0 || n.credit < -closing-glimpse-p.walkLoan(maxWindow) {
+			allowance = 0
+		}
+	case walkWindow:
+		allowance = p.walkAllowance(n.credit - arming)
+	}
+	if allowance <= 0 && n.window == walkWindow {
+		n.askedTries++
+	}
+	if allowance <= 0 {
+		n.window, n.cost = noWindow, 0
+	}
+	return max(allowance, 0)
+}
+
+func (p *Policy) walkAllowance(credit time.Duration) time.Duration {
+	n, walks := &p.nodes, &p.last.Walks
+	if walks.Counted > n.counted || walks.Cost == 0 {
+		// The walk has been seen, or will not come. If walks are cheap, the tier can stay armed.
+		if credit > 2*n.cost+closing && p.objects.armed {
+			n.window = randomWindow
+			return credit - closing
+		}
+		return 0
+	}
+	// Several readings fall in one walk, so that its end is noticed soon.
+	return min(credit+p.walkLoan(n.cost), max(n.cost/8, glimpse))
+}
+
+// openNodeWindow decides whether a window opens now, and of which kind.
+func (p *Policy) openNodeWindow() {
+	n, r := &p.nodes, &p.last
+	switch {
+	case r.Cycles == 0 && !p.isSlow() && r.Now < time.Second/2: // Nothing is known of the load yet.
+	case p.wantsGlimpse():
+		p.openGlimpse()
+	case p.wantsWholeWalk():
+		p.openWalkWindow()
+	case !p.objects.armed || n.credit < part(1+p.jitter/2, p.randomNeed()):
+	// Between slow cycles, a window would always catch the start of the next.
+	case !p.isSlow() || r.Open > 0 && (r.Walks.Walking || p.random.IntN(4) == 0):
+		n.window = randomWindow
+	}
+}
+
+// wantsGlimpse reports whether some request has no reason yet, and a whole walk would not give one soon.
+func (p *Policy) wantsGlimpse() bool {
+	n, walks := &p.nodes, &p.last.Walks
+	catchable := walks.FirstUnseen || walks.AnyUnseen && p.last.Last >= longCycle
+	if !catchable || !p.wantsWholeWalk() {
+		return catchable
+	}
+	need := p.walkNeed()
+	if need <= 2*p.randomNeed() || n.glimpsed > 3*need || p.savesForAskedWalk() {
+		return false
+	}
+	patience := 3 * time.Second
+	if n.glimpsed > 0 {
+		patience = 30 * time.Second
+	}
+	isCheap := p.nodeArming()+closing+glimpse <= p.earnedIn(time.Second/2)
+	return isCheap || n.credit+p.earnedIn(patience) < need
+}
+
+func (p *Policy) openGlimpse() {
+	n, r := &p.nodes, &p.last
+	cost := p.nodeArming() + closing + glimpse
+	if n.credit < cost {
+		return
+	}
+	if r.Walks.Walking && r.Walks.Unseen || r.Walks.FirstUnseen && r.Open == 0 {
+		n.window, n.closeAt = glimpseWindow, r.Spent[cycle.TierNode]+glimpse
+		n.glimpsed += cost
+		return
+	}
+	n.waitsForWalk = r.Last >= longCycle
+}
+
+func (p *Policy) openWalkWindow() {
+	n, r := &p.nodes, &p.last
+	walks := &r.Walks
+	credit := n.credit - p.nodeArming()
+	if p.savesForAskedWalk() && p.Duration > 0 && r.Now >= p.Duration-lastChance {
+		credit += p.walkLoan(walks.Cost)
+	}
+	need := 2 * walks.Reach
+	switch {
+	case p.isResting():
+		need = walks.Reach
+	case walks.Walking && walks.Wanted && r.Last >= longCycle:
+		need = min(need, 2*walks.Cost)
+	}
+	if credit >= need && need <= maxWindow {
+		n.window, n.counted, n.cost, n.glimpsed = walkWindow, walks.Counted, walks.Cost, 0
+		return
+	}
+	n.waitsForWalk = r.Last >= longCycle && credit >= 2*walks.Cost
+}

@@ -1,0 +1,113 @@
+package budget
+
+import (
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// The object tier is of use for whole cycles. Where it cannot stay armed, its windows are
+// as short as is worth their arming, so that they are many and spread evenly over time.
+
+const (
+	// When cycles turn slow, the budget may be overdrawn by what they earn in loanFor, which is
+	// 6 ms by default. Later windows pay it back.
+	loanFor = 200 * time.Millisecond
+	// maxSaving is the longest that the object tier saves for a whole cycle.
+	maxSaving = 10 * time.Second
+	// windowEvery is the shortest time between the starts of two windows.
+	windowEvery = 250 * time.Millisecond
+)
+
+// An objectTier is the state of the object tier's windows.
+type objectTier struct {
+	account
+	// armed is set if it is armed for its own sake, and paysForHits if it was when last armed.
+	armed, paysForHits bool
+	// openedAt is the count of cycles when its window opened.
+	openedAt uint64
+	// loanSpent is set when a loan has run out in the present run of slow cycles.
+	loanSpent bool
+	// spent and cycles give what it costs a cycle. They fade, so that this follows the load.
+	spent, cycles float64
+}
+
+func (o *objectTier) measure(spent time.Duration, cycles float64, elapsed time.Duration) {
+	if cycles > 0 {
+		fade := max(1-elapsed.Seconds(), 0)
+		o.spent *= fade
+		o.cycles = o.cycles*fade + cycles
+	}
+	o.spent += spent.Seconds()
+}
+
+func (o *objectTier) costOfCycle() time.Duration { return part(o.spent/max(o.cycles, 1), time.Second) }
+
+// objectShare is the object tier's part of the deeper tiers' income.
+func (p *Policy) objectShare() float64 {
+	standing := p.objects.costOfCycle().Seconds() * float64(p.cycles) / max(float64(p.income), 1e-9)
+	switch {
+	case p.Tiers <= cycle.TierNode:
+		return 1
+	case p.savesForAskedWalk():
+		return 0
+	// If it can stay armed, it takes what that costs, and builds up a reserve for two cycles.
+	case standing <= 0.85 && p.objects.credit < 2*p.objects.costOfCycle()+closing:
+		return 0.95
+	case standing <= 0.85:
+		return standing + 0.05
+	case p.last.Walks.Cost > 0:
+		return 0.5
+	default:
+		return 0.75
+	}
+}
+
+// isResting reports whether a window that opens now is likely to open between two cycles.
+func (p *Policy) isResting() bool { return p.last.Open == 0 && p.busy < 0.8 && p.last.Cycles > 0 }
+
+// objectWindow is what to save for a window. One that opens inside a cycle sees only the next one whole.
+func (p *Policy) objectWindow(resting bool) time.Duration {
+	cycles := 2.25
+	if resting {
+		cycles = 1.25
+	}
+	arming := p.armingCost(cycle.TierObject)
+	hits := min(part(cycles, p.objects.costOfCycle()), p.earnedIn(maxSaving/2))
+	if !resting {
+		hits += closing
+	}
+	return arming + max(hits, arming/2, p.earnedIn(windowEvery))
+}
+
+// objectSavings is the most that the object tier saves.
+func (p *Policy) objectSavings() time.Duration {
+	return max(part(1.5, p.objectWindow(false)), p.Windows[cycle.TierObject]+startCredit/2)
+}
+
+// objectAllowance returns what the object tier may spend from now on. With 0 it is not armed.
+func (p *Policy) objectAllowance() time.Duration {
+	o, slow := &p.objects, p.isSlow()
+	o.loanSpent = o.loanSpent && slow
+	var loan time.Duration
+	if slow && !o.loanSpent && !p.savesForAskedWalk() {
+		share, _ := p.Limit.shares()
+		loan = part(share, loanFor)
+	}
+	if o.armed {
+		// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.
+		hasTracedOne := p.last.Cycles > o.openedAt
+		if o.credit+loan <= 0 || hasTracedOne && p.isResting() && o.credit+loan < o.costOfCycle() {
+			o.loanSpent = slow
+			return 0
+		}
+		return o.credit + loan
+	}
+	o.openedAt = p.last.Cycles
+	isFirst := p.tiers == 0 && p.last.Cycles == 0
+	saved := isFirst || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isResting()))
+	if saved && (p.QuickDetach || slow) || loan > 0 && o.credit > -loan/2 {
+		return max(o.credit+loan-p.armingCost(cycle.TierObject), 0)
+	}
+	return 0
+}

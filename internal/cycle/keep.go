@@ -1,0 +1,33 @@
+package cycle
+
+import "time"
+
+// With no keep rule, the cycles over DefaultSlow are kept, and the slowest of each SlowestOf.
+const (
+	DefaultSlow = 50 * time.Millisecond
+	SlowestOf   = 5 * time.Second
+)
+
+// Keep holds the keep flags. A cycle is kept if any of them accepts it.
+type Keep struct {
+	Slow    *time.Duration `json:"slowNs,omitempty"`
+	Matches []Match        `json:"matches,omitempty"`
+	// Sample is the chance of keeping any cycle.
+	Sample float64 `json:"sample,omitempty"`
+	// Spread keeps a few cycles a second of each Class and detail.
+	Spread bool `json:"spread,omitempty"`
+	All    bool `json:"all,omitempty"`
+}
+
+// IsDefault reports whether no rule was given.
+func (k *Keep) IsDefault() bool {
+	return k.Slow == nil && len(k.Matches) == 0 && k.Sample == 0 && !k.Spread && !k.All
+}
+
+// Threshold is the length above which a cycle is slow.
+func (k *Keep) Threshold() time.Duration {
+	if k.Slow == nil {
+		return DefaultSlow
+	}
+	return *k.Slow
+}

@@ -1,0 +1,117 @@
+package decode
+
+import (
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// No entry is ever matched with a return across a loss of events, or across a change
+// in the arming of its tier. Such a call ends where it was last seen.
+
+// catchUp takes in the losses and the arming since the goroutine's previous record.
+func (t *Task) catchUp(h *bpf.ProbeHeader) *Task {
+	if int32(h.Lost-t.lost) > 0 {
+		t = t.lose(h.Lost, h.LostStarts != t.lostStarts)
+	}
+	if t == nil {
+		return nil
+	}
+	gate, changed := bpf.Gate(h.Gate), cycle.TierCycle
+	for changed < cycle.NumTiers && gate.Epoch(changed) == t.gate.Epoch(changed) {
+		changed++
+	}
+	if changed == cycle.NumTiers {
+		return t
+	}
+	t.hide(changed)
+	keep := 0
+	for keep < len(t.Calls) && t.Calls[keep].Hook.Tier < changed {
+		keep++
+	}
+	if changed > cycle.TierCycle {
+		t.Detail = min(t.Detail, changed-1)
+	}
+	if t.abandon(keep, cycle.Disarmed) == nil {
+		return nil
+	}
+	t.gate = gate
+	return t
+}
+
+// hide notes that calls of a tier, and of those below it, may have gone unseen inside the open ones.
+func (t *Task) hide(from cycle.Tier) {
+	for _, c := range t.Calls {
+		c.Traced = min(c.Traced, max(from, 1)-1)
+	}
+	for tier := from; tier < cycle.NumTiers; tier++ {
+		t.Breaks[tier]++
+	}
+}
+
+// miss notes that some call is missing, of which nothing more is known.
+func (t *Task) miss() {
+	for ; t != nil; t = t.Owner {
+		t.Incomplete = true
+		t.hide(cycle.TierCycle)
+	}
+}
+
+// lose closes what a loss may have touched. The root has room of its own in the
+// ring, so it stays open unless one of its records may be among the lost.
+func (t *Task) lose(total uint32, rootToo bool) *Task {
+	t.LostEvents += uint64(total - t.lost)
+	t.lost, t.retrying = total, ""
+	t.miss()
+	t.dismissWorkers(0)
+	if rootToo || t.Role != "" {
+		return t.abandon(0, cycle.Lost)
+	}
+	return t.abandon(1, cycle.Lost)
+}
+
+func (d *Decoder) missCycles(n uint64) {
+	d.Missed += n
+	d.nextNumber += n
+	d.previousEnd = 0
+}
+
+// noteLostStarts gives the cycles that were lost whole their numbers. Records of
+// different threads may hold the count out of order.
+func (d *Decoder) noteLostStarts(total uint32) {
+	if n := int32(total - d.lostStarts); n > 0 {
+		d.lostStarts = total
+		d.missCycles(uint64(n))
+	}
+}
+
+// Sync tells of losses that no later record has. Every record from before the
+// counts were read must have been given to Record.
+func (d *Decoder) Sync(counts bpf.ProbeCounts) {
+	if counts.Lost == d.Lost {
+		return
+	}
+	d.handler.Lost(counts.Lost - d.Lost)
+	mayHaveEnded := counts.LostEnds != d.lostEnds
+	d.Lost, d.lostEnds = counts.Lost, counts.LostEnds
+	for _, list := range []*[]*Task{&d.tasks.async, &d.tasks.cycles} {
+		// Ending one task may take others off the list.
+		for i := len(*list) - 1; i >= 0; i = min(i, len(*list)) - 1 {
+			if t := (*list)[i]; int32(uint32(counts.Lost)-t.lost) > 0 {
+				t.lose(uint32(counts.Lost), mayHaveEnded)
+			}
+		}
+	}
+	d.noteLostStarts(uint32(counts.LostStarts))
+}
+
+// Stop ends what was open when the root was disarmed. All records up to then
+// must have been given to Record.
+func (d *Decoder) Stop(at bpf.Ktime) {
+	for _, list := range []*[]*Task{&d.tasks.cycles, &d.tasks.async} {
+		for len(*list) > 0 {
+			t := (*list)[0]
+			t.latest = max(t.latest, at)
+			t.abandon(0, cycle.Disarmed)
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package oracle
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"html"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/export"
+)
+
+// formatChecks holds those for the formats that say more than the trees and the report do.
+var formatChecks = map[string]func(*judge, []byte) error{
+	"activities": (*judge).checkActivities,
+	"findings":   (*judge).checkFindings,
+	"html":       (*judge).checkPage,
+	"pprof":      (*judge).checkPprof,
+}
+
+// checkFormats converts the recording. To keep a run short, it takes only every third format.
+func (j *judge) checkFormats() error {
+	for i, name := range export.Names() {
+		if (uint64(i)+j.seed)%3 != 0 {
+			continue
+		}
+		if err := j.checkFormat(export.Named(name)); err != nil {
+			return fmt.Errorf("format %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (j *judge) checkFormat(format export.Format) error {
+	var written bytes.Buffer
+	out := bufio.NewWriter(&written)
+	file := format.Open(export.Destination{Out: out, Notify: func(diag.Notice) {}})
+	if err := j.replay(file.Attachment()); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	equal(j.score, "format", label{format.Name, "is UTF-8"}, format.Binary || utf8.Valid(written.Bytes()), true)
+	if check := formatChecks[format.Name]; check != nil {
+		return check(j, written.Bytes())
+	}
+	return nil
+}
+
+func (j *judge) checkFindings(text []byte) error {
+	var shown struct {
+		Findings []struct{ Kind, Text string }
+		Reports  [1]struct{ Cycles cycle.Figure }
+	}
+	if err := json.Unmarshal(text, &shown); err != nil {
+		return err
+	}
+	j.figure("cycles", label{"findings"}, shown.Reports[0].Cycles, j.all.total(rootKind, "").calls)
+	for _, f := range shown.Findings {
+		equal(j.score, "format", label{"a finding has a kind and a text"}, f.Kind != "" && f.Text != "", true)
+	}
+	return nil
+}
+
+// An activity is one in YARN's format.
+type activity struct {
+	AllocationState, NodeID string
+	NodeIDs                 []string
+	Children                []activity
+}
+
+// allocatedNodes lists the nodes that are shown as allocated.
+func (a *activity) allocatedNodes() (nodes []string) {
+	if a.AllocationState == "ALLOCATED" && a.NodeID != "" {
+		nodes = append(nodes, a.NodeID)
+	}
+	if a.AllocationState == "ALLOCATED" {
+		nodes = append(nodes, a.NodeIDs...)
+	}
+	for i := range a.Children {
+		nodes = append(nodes, a.Children[i].allocatedNodes()...)
+	}
+	return nodes
+}
+
+func (j *judge) checkActivities(text []byte) error {
+	lines := json.NewDecoder(bytes.NewReader(text))
+	for _, c := range j.cycles {
+		var shown struct {
+			Diagnostic  string
+			Allocations [1]struct {
+				FinalAllocationState string
+				Root                 activity
+			}
+		}
+		if err := lines.Decode(&shown); err != nil {
+			return err
+		}
+		about, allocation := label{"cycle", c.Number}, &shown.Allocations[0]
+		truth := j.truth.cycleAt(c.Start.Time)
+		switch {
+		case truth == nil:
+			continue
+		case allocation.FinalAllocationState == "ALLOCATED":
+			equal(j.score, "activities", about, truth.node != "", true)
+		case shown.Diagnostic == "":
+			j.denial("activities", append(about, allocation.FinalAllocationState), truth.node != "")
+		}
+		for _, node := range allocation.Root.allocatedNodes() {
+			j.text("activities", about, node, truth.node)
+		}
+	}
+	return nil
+}
+
+// checkPprof checks that the profile has the time of all cycles, and no call that was not made.
+func (j *judge) checkPprof(data []byte) error {
+	p, err := profile.ParseData(data)
+	if err != nil {
+		return err
+	}
+	var time int64
+	calls := map[string]int64{}
+	for _, s := range p.Sample {
+		calls[s.Location[0].Line[0].Function.Name] += s.Value[0]
+		time += s.Value[1]
+	}
+	var truth truthRange
+	for _, c := range j.all.cycles {
+		// A cycle that lost events may have lost its end.
+		truth.add(float64(c.root.end.Sub(c.root.start)), j.all.certain[c.root] && j.final().LostEvents == 0)
+	}
+	// Each sample is rounded to a nanosecond.
+	truth = truth.plus(truthRange{-float64(len(p.Sample)), float64(len(p.Sample))})
+	admitsGap := strings.Contains(strings.Join(p.Comments, " "), "not counted")
+	count(j.score, "pprof", label{"time"}, time, !admitsGap, truth)
+	for frame, n := range calls {
+		title, name, _ := strings.Cut(frame, " ")
+		if k := kindOfTitle(title); k.level == "app" && name != "" && isWhole(name) {
+			count(j.score, "pprof", label{frame}, n, false, j.all.total(k, name).calls)
+		}
+	}
+	return nil
+}
+
+func kindOfTitle(title string) kind {
+	level, phase, _ := strings.Cut(strings.TrimPrefix(title, "["), "]")
+	return kind{level, phase}
+}
+
+var (
+	waterfallID = regexp.MustCompile(`^ id="cycle-0-(\d+)"`)
+	// barTitle finds a span's title, and the number of its calls if it is folded.
+	barTitle = regexp.MustCompile(`em">(\[\w+\]\w*)(?: ×([\d,]+))?`)
+)
+
+// checkPage checks that the page's shortened trees keep every total, and the largest name.
+func (j *judge) checkPage(page []byte) error {
+	for _, section := range strings.Split(string(page), `<section class="waterfall"`)[1:] {
+		section, _, _ = strings.Cut(section, "</section>")
+		number, err := strconv.ParseUint(waterfallID.FindStringSubmatch(section)[1], 10, 64)
+		if err != nil {
+			return err
+		}
+		c := j.cycles[slices.IndexFunc(j.cycles, func(c *cycle.Cycle) bool { return c.Number == number })]
+		if truth := j.truth.cycleAt(c.Start.Time); truth != nil {
+			j.checkWaterfall(html.UnescapeString(section), c, truth)
+		}
+	}
+	return nil
+}
+
+func (j *judge) checkWaterfall(section string, c *cycle.Cycle, truth *trueCycle) {
+	about := label{"cycle", c.Number}
+	equal(j.score, "page", append(about, "is called incomplete"), strings.Contains(section, "incomplete"), !c.Complete)
+	drawn := map[kind]int{}
+	for _, bar := range barTitle.FindAllStringSubmatch(section, -1) {
+		calls, _ := strconv.Atoi(strings.ReplaceAll(bar[2], ",", ""))
+		drawn[kindOfTitle(bar[1])] += max(calls, 1)
+	}
+	if !c.Complete {
+		return
+	}
+	all := newPeriod()
+	all.add(truth.root, true)
+	pruned := strings.Contains(section, "children left out")
+	for _, k := range j.header.Kinds {
+		if key := (kind{k.Level, k.Phase}); c.Detail >= k.Tier {
+			count(j.score, "page", append(about, key), drawn[key], !k.Partial && !pruned, all.total(key, "").calls)
+		}
+	}
+	namesAreRead := j.flaw == flaw{} && j.textFaults == 0 && !j.swapsOut && !j.workload.odd
+	truth.root.each(func(inner *call) {
+		isLarge := inner.function == fnAppTry && 5*inner.length > truth.root.length
+		if isLarge && c.Detail >= cycle.TierObject && namesAreRead && len(truth.tried) > 10 {
+			equal(j.score, "page", append(about, "names", inner.name), strings.Contains(section, ">"+inner.name), true)
+		}
+	})
+}

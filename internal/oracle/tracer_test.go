@@ -1,0 +1,93 @@
+package oracle
+
+import (
+	"math"
+	"time"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A tracer stands in for package tracer: it arms the simulated kernel and reads its ring.
+// Each of its calls takes simulated time, in which the scheduler runs.
+type tracer struct {
+	*world
+	// afterRead is called at the end of each read.
+	afterRead func()
+}
+
+const (
+	// recordCost is what the reader takes for one record.
+	recordCost = 150 * time.Nanosecond
+	// maxBatch is the number of records after which a read ends, as in package tracer.
+	maxBatch = 8192
+)
+
+func (t *tracer) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(t.kernel.random.Int64N(int64(most-least)))
+}
+
+func (t *tracer) Tiers() cycle.Tier { return t.kernel.gate.Tiers() }
+
+func (t *tracer) QuickDetach() bool { return t.kernel.quickDetach }
+
+// Arm places the probes and then opens the gate. A gate closes at once, and its probes go later.
+func (t *tracer) Arm(n cycle.Tier) error {
+	k := t.kernel
+	before := t.Tiers()
+	for tier := before; tier < n; tier++ {
+		t.pass(t.between(100*time.Microsecond, 400*time.Microsecond), false)
+		k.inPlaceUntil[tier] = never
+		t.pass(t.between(20*time.Microsecond, 200*time.Microsecond), false)
+	}
+	k.gate = k.gate.With(n)
+	linger := t.between(50*time.Microsecond, 400*time.Microsecond)
+	if !k.quickDetach {
+		linger *= 500
+	}
+	for tier := n; tier < before; tier++ {
+		k.inPlaceUntil[tier] = after(t.now, linger)
+	}
+	t.truth.noteArming(before, n, t.now)
+	return nil
+}
+
+func (t *tracer) Detached() {}
+
+func (t *tracer) Read(wait time.Duration, handle func([]byte)) (drained bool, err error) {
+	defer t.afterRead()
+	k := t.kernel
+	if !k.woken {
+		t.pass(wait+t.between(5*time.Microsecond, 100*time.Microsecond), true)
+	}
+	if k.happens(k.readerStalls) {
+		t.pass(t.between(time.Millisecond, 80*time.Millisecond), false)
+	}
+	for total := 0; total < maxBatch; {
+		k.woken = false
+		records := k.take(handle)
+		if records == 0 {
+			return true, nil
+		}
+		t.pass(time.Duration(records)*recordCost, false)
+		total += records
+	}
+	return false, nil
+}
+
+func (t *tracer) Counts() (bpf.ProbeCounts, error) { return t.kernel.counts, nil }
+
+func (t *tracer) WakeAfter(hits uint64, counts *bpf.ProbeCounts) error {
+	t.kernel.wakeAt = math.MaxUint64
+	if hits > 0 {
+		t.kernel.wakeAt = hits + counts.Hits[cycle.TierObject][0] + counts.Hits[cycle.TierNode][0]
+	}
+	return nil
+}
+
+func (t *tracer) Now() bpf.Ktime { return t.now }
+
+// boot is the wall-clock time at which the simulated clock reads 0.
+var boot = time.Date(2025, time.March, 1, 12, 0, 0, 0, time.UTC)
+
+func (t *tracer) Wall(at bpf.Ktime) time.Time { return boot.Add(time.Duration(at)) }

@@ -1,0 +1,105 @@
+package totals
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A blame says how much of one name's time went to calls that were refused, and for which reasons.
+type blame struct {
+	// time is that of all its calls. Each call counts for a nanosecond more, so that marks count too.
+	time    time.Duration
+	reasons []blamed
+	// inside is the time of the refusals in its open call, and longest the longest of them.
+	inside  time.Duration
+	longest blamed
+}
+
+type blamed struct {
+	reason *reason
+	text   string
+	time   time.Duration
+}
+
+// blamedReasons is how many reasons a name remembers. One that has most of the time stays among them.
+const blamedReasons = 4
+
+func blameTime(c *cycle.Call) time.Duration { return amountOf(c).Net() + time.Duration(c.Count) }
+
+// add takes a refusal in the name's open call, or of that call itself.
+func (b *blame) add(r *reason, c *cycle.Call) {
+	refusal := blamed{reason: r, text: c.Info, time: blameTime(c)}
+	b.credit(refusal)
+	b.inside += refusal.time
+	if refusal.time >= b.longest.time {
+		b.longest = refusal
+	}
+}
+
+// endCall takes a call of the name. If that failed, all its time is due to the refusals inside it.
+func (b *blame) endCall(c *cycle.Call) {
+	whole := max(blameTime(c), b.inside)
+	b.time += whole
+	if c.Result == cycle.Failed && b.longest.reason != nil {
+		b.longest.time = whole - b.inside
+		b.credit(b.longest)
+	}
+	b.inside, b.longest = 0, blamed{}
+}
+
+func (b *blame) credit(refusal blamed) {
+	least := 0
+	for i := range b.reasons {
+		if b.reasons[i].reason == refusal.reason {
+			b.reasons[i].time += refusal.time
+			b.reasons[i].text = refusal.text
+			return
+		}
+		if b.reasons[i].time < b.reasons[least].time {
+			least = i
+		}
+	}
+	if len(b.reasons) < blamedReasons {
+		b.reasons = append(b.reasons, refusal)
+	} else {
+		b.reasons[least] = refusal
+	}
+}
+
+// main returns the reason that accounts for most of the name's time, or "" if none does.
+func (b *blame) main() string {
+	var best blamed
+	var walks []blamed
+	for _, r := range b.reasons {
+		if r.reason.walk != notAWalk {
+			walks = append(walks, r)
+		}
+		if r.time > best.time {
+			best = r
+		}
+	}
+	if walk := mergeWalks(walks); walk.time >= best.time {
+		best = walk
+	}
+	if 2*best.time < b.time {
+		return ""
+	}
+	return best.text
+}
+
+// mergeWalks gives the walks whose reasons were seen less well to those that were seen best,
+// if all of those agree.
+func mergeWalks(walks []blamed) blamed {
+	slices.SortFunc(walks, func(a, b blamed) int { return cmp.Compare(b.reason.walk, a.reason.walk) })
+	if len(walks) == 0 || len(walks) > 1 && walks[0].reason.walk == walks[1].reason.walk {
+		return blamed{}
+	}
+	merged := walks[0]
+	for _, w := range walks[1:] {
+		merged.time += w.time
+	}
+	return merged
+}

@@ -1,0 +1,121 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/view/words"
+)
+
+// StoppedVerdict is the verdict on a cycle that is stuck because its process does not run.
+const StoppedVerdict = "the process is stopped, by a signal or a debugger"
+
+// Verdict says in one line why a cycle was slow, or why it is stuck.
+func Verdict(root *cycle.Span, d *cycle.Diagnosis) string {
+	v := analyze.NewVerdict(root, d)
+	text := mainCause(v)
+	if v.ProbeShare > 0 {
+		text += "; the probes themselves took about " + words.Percent(v.ProbeShare)
+	}
+	return text
+}
+
+func mainCause(v *analyze.Verdict) string {
+	if wait := v.MainWait(); wait != nil {
+		text := causeText(wait)
+		if wait.WokenBy != "" {
+			text += ", until woken by " + cycle.Brief(wait.WokenBy)
+		}
+		if v.Work != nil && v.Work.Name != "" {
+			text += " (" + v.Work.Title() + " " + v.Work.Name + ")"
+		}
+		return text
+	}
+	if v.Work == nil {
+		return causesAlone(v)
+	}
+	text := workText(v.Work, "one slow call")
+	if function := v.MainFunction(); function != "" {
+		text += "; mostly running in " + cycle.Brief(function)
+	}
+	if wait := v.SideWait(); wait != nil {
+		text += "; at least " + causeText(wait)
+	}
+	return text
+}
+
+// causesAlone is the verdict where neither a wait nor a span has most of the time.
+func causesAlone(v *analyze.Verdict) string {
+	if len(v.Causes) == 0 {
+		return "no evidence: it was not sampled, and no span stands out"
+	}
+	text := causeText(&v.Causes[0])
+	if v.Causes[0].Share >= 0.5 {
+		return text
+	}
+	if len(v.Causes) > 1 && v.Causes[1].Share >= 0.1 {
+		text += ", " + causeText(&v.Causes[1])
+	}
+	if v.Sampled < 0.75 {
+		return "thin evidence: only " + words.Percent(v.Sampled) + " was sampled; " + text
+	}
+	return "no single cause: " + text
+}
+
+// causeText gives each function its own share, unless one has nearly all of the cause.
+func causeText(c *analyze.CauseShare) string {
+	text := words.Percent(c.Share) + " " + words.Cause(c.Cause)
+	if function := c.SoleFunction(); function != "" {
+		return text + " in " + cycle.Brief(function)
+	}
+	if len(c.Functions) > 0 {
+		text += " (" + functionShares(c.Functions) + ")"
+	}
+	return text
+}
+
+func functionShares(functions []analyze.FunctionShare) string {
+	var parts []string
+	for _, f := range functions {
+		parts = append(parts, words.Percent(f.Share)+" in "+cycle.Brief(f.Function))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// workText tells many calls from a single one, for which it is given the words.
+func workText(w *analyze.Work, oneCall string) string {
+	what := strings.TrimSpace(w.Title() + " " + w.Name)
+	calls := words.Grouped(w.Calls)
+	switch {
+	case w.Calls <= 1:
+		what = oneCall + " of " + what
+	case 2*w.Longest > w.Time:
+		what = fmt.Sprintf("%s calls of %s, of which one took %s", calls, what, words.Duration(w.Longest))
+	default:
+		what = fmt.Sprintf("%s calls of %s at %s each", calls, what, words.Duration(w.Time/time.Duration(w.Calls)))
+	}
+	hasOwner := len(w.Owners) > 0 && w.Owners[0] != w.Name
+	if hasOwner {
+		what += ", for " + w.Owners[0]
+	}
+	if w.Info != "" && w.Overcome && hasOwner {
+		what += ", which met refusals (" + oneLine(w.Info) + ") and then succeeded"
+	} else if w.Info != "" {
+		what += ": " + oneLine(w.Info)
+	}
+	return words.Percent(w.Share) + " in " + what
+}
+
+// explain returns a cycle's verdict or, if it was not slow, what its spans say.
+func explain(c *cycle.Cycle) string {
+	if c.Verdict != "" {
+		return c.Verdict
+	}
+	if work := analyze.NewVerdict(c.Root, &c.Diagnosis).Work; work != nil {
+		return workText(work, "one call")
+	}
+	return ""
+}

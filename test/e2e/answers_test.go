@@ -1,0 +1,173 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// Each of these tests has a load whose truth is known, and asks the real YuniKorn core about it.
+
+// pacedFlags are the default ones, or under emulation those that buy as many hits.
+func pacedFlags() []string { return strings.Fields(rig.PacedBudget()) }
+
+// namesFlags are the default ones, or those without which this kernel reads no names of fast cycles.
+func namesFlags() []string {
+	if rig.Multi() {
+		return pacedFlags()
+	}
+	return []string{"--budget", "off", "--detail", "object"}
+}
+
+// nodesFlags are the same for the nodes.
+func nodesFlags() []string {
+	if rig.Multi() && !rig.Emulated() {
+		return nil
+	}
+	return []string{"--budget", "off"}
+}
+
+func running(t *testing.T, args ...string) *rig.Scheduler {
+	t.Helper()
+	s := rig.YuniKorn(t, args...)
+	s.Run(3, 300*time.Millisecond) // The requests arrive.
+	s.Do("resume")
+	return s
+}
+
+func TestBothReasonsOfAMixedClusterAreCounted(t *testing.T) {
+	s := running(t, "--load", "zoned")
+	for range rig.Effort(1, 20) {
+		a := rig.Why(t, s, "app-0", 10*time.Second, nodesFlags()...)
+		got := map[string]int64{}
+		for _, r := range a.Requests[0].Refusals {
+			got[r.Reason] = r.Nodes.N
+		}
+		for reason, want := range map[string]int64{"no free room": 700, "wrong zone": 300} {
+			if len(got) != 2 || got[reason] < want-50 || got[reason] > want+50 {
+				t.Errorf("the refusals are %+v", a.Requests[0].Refusals)
+			}
+		}
+	}
+}
+
+func TestOddNamesAreReadWhole(t *testing.T) {
+	for _, prefix := range []string{strings.Repeat("x", 139), "a\xff"} {
+		s := running(t, "--load", "too-large", "--apps", "2", "--requests", "1", "--app-prefix", prefix)
+		a := rig.Why(t, s, prefix+"1", rig.Paced(time.Second), namesFlags()...)
+		if a.Outcome != analyze.Tried || len(a.Requests) != 1 || !strings.HasPrefix(a.Requests[0].Name, a.Name) {
+			t.Errorf("%q is %s, with the requests %+v", prefix, a.Outcome, a.Requests)
+		}
+		s.Kill()
+	}
+}
+
+func TestPodIsNotDeniedWhereRequestsHaveOnlyUIDs(t *testing.T) {
+	s := running(t, "--load", "too-large", "--apps", "2", "--requests", "1", "--uids")
+	a := rig.Why(t, s, "app-0-exec-2", rig.Paced(time.Second), namesFlags()...)
+	if a.Outcome != analyze.NotSeen || !a.Gaps.Has(cycle.OnlyUIDs) {
+		t.Errorf("it is %s, with the gaps %v", a.Outcome, a.Gaps.Names())
+	}
+}
+
+func TestGangMemberThatReplacedItsPlaceholderIsPlaced(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "one-gang")
+	path := rig.Record(t, s, []string{"--budget", "off"}, func(rig.Probe) {
+		s.Do("resume")
+		rig.Until(t, "the whole gang", func() bool { return s.Do("counts").Allocations >= 4 })
+		s.Run(3, 0)
+	})
+	a := rig.WhyFrom(t, path, "etl-exec-4")
+	if a.Outcome != analyze.Tried || a.Placed != 1 || a.Requests[0].Node == "" {
+		t.Errorf("it is %s, with the requests %+v", a.Outcome, a.Requests)
+	}
+}
+
+func TestThousandsOfApplicationsHaveTheirTrueCalls(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "crowd")
+	s.Run(5, rig.Paced(2*time.Second)) // The applications arrive.
+	p := rig.Trace(t, s.PID(), "--all", "--budget", "off", "--buffer", "65536")
+	own := s.Run(3, 0)
+	apps := p.Stop().Summary.Breakdown.Rankings[0]
+	if apps.Level != "app" || len(apps.Consumers) != 3000 {
+		t.Fatalf("%d names of the level %s are ranked", len(apps.Consumers), apps.Level)
+	}
+	for _, c := range apps.Consumers {
+		if c.Calls != cycle.Seen(own.Cycles, 0) {
+			t.Fatalf("%s has %+v calls in %d cycles", c.Name, c.Calls, own.Cycles)
+		}
+	}
+}
+
+// A second probe, with no budget, measures what the first estimates.
+func TestRareReasonHasOnlyItsOwnShare(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "one-too-large")
+	s.Run(3, 300*time.Millisecond)
+	full := rig.Trace(t, s.PID(), "--budget", "off", "--detail", "object")
+	p := rig.Trace(t, s.PID(), namesFlags()...)
+	s.Run(30, rig.Paced(5*time.Second))
+	truth, b := consumer(t, full.Stop().Summary.Breakdown, "app-4").Share, p.Stop().Summary.Breakdown
+	if got := consumer(t, b, "app-4").Share; math.Abs(got.Value-truth.Value) > 0.05 {
+		t.Errorf("the application has the share %+v, and in full %+v", got, truth)
+	}
+	for _, r := range b.Reasons {
+		if strings.Contains(r.Reason, "too large") && r.Share.Value > truth.Value+0.05 {
+			t.Errorf("%q has the share %+v, and its application %+v", r.Reason, r.Share, truth)
+		}
+	}
+}
+
+func consumer(t *testing.T, b *cycle.Breakdown, name string) cycle.Consumer {
+	t.Helper()
+	for _, r := range b.Rankings {
+		if i := slices.IndexFunc(r.Consumers, func(c cycle.Consumer) bool { return c.Name == name }); i >= 0 {
+			return r.Consumers[i]
+		}
+	}
+	t.Fatalf("%s is in no ranking", name)
+	return cycle.Consumer{}
+}
+
+func TestApplicationWhoseRequestsArePlacedHasNoReason(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "picky")
+	p := rig.Trace(t, s.PID(), namesFlags()...)
+	s.Do("resume")
+	rig.Until(t, "ten placements", func() bool { return s.Do("counts").Allocations >= 10 })
+	if app := consumer(t, p.Stop().Summary.Breakdown, "app-0"); app.Reason != "" || app.Placed == 0 {
+		t.Errorf("it has %d placements, and the reason %q", app.Placed, app.Reason)
+	}
+}
+
+func TestCyclesThatWentUncountedAreNotDenied(t *testing.T) {
+	s := running(t, "--load", "steady")
+	path := rig.Record(t, s, []string{"--budget", "0.2%"}, func(p rig.Probe) { p.Await(&p.Stderr, "uncounted") })
+	opening, _, _ := strings.Cut(rig.Output(t, "report", path), "Findings")
+	if !strings.Contains(opening, "timed and counted for only") {
+		t.Errorf("the report opens with:\n%s", opening)
+	}
+}
+
+func TestCycleThatOnlyReservesFailsAtEveryTier(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "reservation", "--nodes", "30")
+	deep := rig.Trace(t, s.PID(), "--all", "--budget", "off", "--detail", "object")
+	shallow := rig.Trace(t, s.PID(), "--all", "--budget", "off", "--detail", "cycle")
+	s.Do("resume")
+	deep.Await(&deep.Stdout, `"state":"Reserved"`)
+	s.Do("pause")
+	results := func(p rig.Probe) (all []string) {
+		for _, c := range p.Stop().Cycles {
+			all = append(all, fmt.Sprint(c.Number, " ", c.Root.Result()))
+		}
+		return all
+	}
+	if a, b := results(deep), results(shallow); !slices.Equal(a, b) {
+		t.Errorf("with names the cycles are %v, and without %v", a, b)
+	}
+}
