@@ -94,10 +94,14 @@ func TestRootIsPaidFirst(t *testing.T) {
 	w := newWorld(Limit{}, 1)
 	o := w.run(steady, 20*time.Second)
 	root := 2 * hitCost.Seconds() / steady.work.Seconds()
-	if deeper := o.cost - part(root, o.work); o.cycles[0] > 1 || o.cycles[2]+o.cycles[3] == 0 || deeper > 25*ms || !w.policy.RootOverBudget() {
+	deeper := o.cost - part(root, o.work)
+	if o.cycles[0] > 1 || o.cycles[2]+o.cycles[3] == 0 || deeper > 25*ms || !w.policy.RootOverBudget() {
 		t.Errorf("cycles by tiers armed: %v; the deeper tiers cost %v", o.cycles, deeper)
 	}
-	if o := w.run(frantic, 20*time.Second); o.share() > 1.1*defaultRootShare || o.cycles[0] == 0 || o.cycles[1] == 0 || !w.policy.Rationed() {
+	w = newWorld(Limit{}, 1)
+	o = w.run(frantic, 20*time.Second)
+	limit := allowed(defaultRootShare, o) + part(floor, o.elapsed) + advance(defaultShare)
+	if o.cost > limit || o.cycles[0] == 0 || o.cycles[1] == 0 || !w.policy.Rationed() {
 		t.Errorf("past the root's limit it cost %.3f; cycles by tiers armed: %v", o.share(), o.cycles)
 	}
 }
@@ -125,7 +129,9 @@ func TestSlowCyclesAreNamedAndExplained(t *testing.T) {
 		if o := w.run(fruitless, 5*time.Second); o.cycles[0]+o.cycles[1] > 1 || len(w.glimpsed) < fruitless.walks {
 			t.Errorf("seed %d: %d requests explained; cycles by tiers armed: %v", seed, len(w.glimpsed), o.cycles)
 		}
-		if o := w.run(fruitless, 20*time.Second); o.cycles[0]+o.cycles[1] > 0 || o.share() > 1.1*defaultShare {
+		// One window's savings may come from before this stretch.
+		o := w.run(fruitless, 20*time.Second)
+		if o.cycles[0]+o.cycles[1] > 0 || o.cost > allowed(defaultShare, o)+maxWindow {
 			t.Errorf("seed %d: later it cost %.3f; cycles by tiers armed: %v", seed, o.share(), o.cycles)
 		}
 	}
@@ -156,7 +162,9 @@ func TestSlowDetachArmsNoNodes(t *testing.T) {
 }
 
 func TestParseLimit(t *testing.T) {
-	for text, want := range map[string]string{"3%": "3%", " 0.5 % ": "0.5%", "OFF": "off", "3": "", "0%": "", "101%": "", "NaN%": ""} {
+	for text, want := range map[string]string{
+		"3%": "3%", " 0.5 % ": "0.5%", "OFF": "off", "3": "", "0%": "", "101%": "", "NaN%": "",
+	} {
 		if l, err := ParseLimit(text); (err != nil) != (want == "") || err == nil && l.String() != want {
 			t.Errorf("ParseLimit(%q) = %v, %v", text, l, err)
 		}

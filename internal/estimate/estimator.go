@@ -196,7 +196,8 @@ func (e *Estimator) extend(sum *extension, series *Series, a assumption) {
 		own := c.traced.less(a.multipleFor(p.traced))
 		share := own / max(a.net(p.traced), 1)
 		like := share * a.net(p.like)
-		margin := like * c.relativeError(c.time, p.windows, float64(p.traced.Net()), p.timeSquares, float64(p.like.Net()))
+		size, rest := float64(p.traced.Net()), float64(p.like.Net())
+		margin := like * c.relativeError(c.time, p.windows, size, p.timeSquares, rest)
 		sum.seen += own
 		sum.traced += own
 		sum.like += like

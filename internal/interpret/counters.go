@@ -143,7 +143,9 @@ func (t *tree) countPlacement(f *frame) {
 		t.cut = true
 	default:
 		t.placements = append(t.placements, cycle.Placement{
-			Scope: t.keepPlaced(f.Text(f.Hook.Name)), Request: t.keepPlaced(request.Text), Node: t.keepPlaced(node.Text),
+			Scope:   t.keepPlaced(f.Text(f.Hook.Name)),
+			Request: t.keepPlaced(request.Text),
+			Node:    t.keepPlaced(node.Text),
 		})
 	}
 }

@@ -34,9 +34,10 @@ func TestWhatIsUnreadableIsUnknown(t *testing.T) {
 		"a request": {"arg0=1", "arg0=?", cycle.Counters{
 			RequestsPlaced: known(0), NodesUsed: known(0), NodeTrials: known(2), NodesRejected: known(2),
 		}},
-		"a placement": {"< walk result0=0", "< walk result0=? result0.request.name=? result0.node.name=?", cycle.Counters{
-			RequestsTried: known(1), NodeTrials: known(2), NodesRejected: known(2),
-		}},
+		"a placement": {"< walk result0=0", "< walk result0=? result0.node.name=? result0.request.name=?",
+			cycle.Counters{
+				RequestsTried: known(1), NodeTrials: known(2), NodesRejected: known(2),
+			}},
 	} {
 		cycles, _ := cyclesOf(t, decodetest.SerialPlan(t), strings.Replace(whole, test.old, test.new, 1))
 		if diff := cmp.Diff(test.want, cycles[0].Counters); diff != "" {
@@ -83,7 +84,8 @@ func TestNameThatWasAskedForIsNeverFolded(t *testing.T) {
 				found = found || s.Name == name && s.Count == 1
 			}
 		}
-		in := New(p, Options{Observer: cycle.Observers{}, Ended: ended, Wall: wall, Matches: []cycle.Match{{Name: name}}})
+		matches := []cycle.Match{{Name: name}}
+		in := New(p, Options{Observer: cycle.Observers{}, Ended: ended, Wall: wall, Matches: matches})
 		script := map[string]string{"r2500": fruitless(5000, 0), "n1": fruitless(1, 50)}[name]
 		decodetest.NewKernel(p, in.Decoder).Play(script)
 		if !found {

@@ -44,7 +44,9 @@ func TestRefusalsRestOnTheBestEvidence(t *testing.T) {
 	}{
 		"the whole walk": {
 			whole, "70 × no room; 30 × wrong zone",
-			[]cycle.Refusal{{Reason: "no room", Nodes: cycle.Counted(70)}, {Reason: "wrong zone", Nodes: cycle.Counted(30)}},
+			[]cycle.Refusal{
+				{Reason: "no room", Nodes: cycle.Counted(70)}, {Reason: "wrong zone", Nodes: cycle.Counted(30)},
+			},
 		},
 		"no node": {unseen, "refused by all 100 nodes", nil},
 		"a few neighbours": {

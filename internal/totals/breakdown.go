@@ -273,7 +273,8 @@ func (b *breakdown) addCycle(s *cycle.Stats) {
 	for tier := range cycle.NumTiers {
 		b.samples[tier].AddCycle(s.Duration, s.Added, s.Failed, s.Sees(tier))
 		if !s.Sees(tier) {
-			b.cycleGaps[tier] |= cycle.NotArmed.If(s.Detail < tier) | cycle.EventsLost.If(!s.Complete && s.LostEvents > 0)
+			b.cycleGaps[tier] |= cycle.NotArmed.If(s.Detail < tier)
+			b.cycleGaps[tier] |= cycle.EventsLost.If(!s.Complete && s.LostEvents > 0)
 			b.cycleGaps[tier] |= cycle.Unfinished.If(!s.Complete && s.LostEvents == 0)
 		}
 	}

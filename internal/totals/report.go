@@ -28,7 +28,8 @@ func (b *breakdown) report(names int, now missed) *cycle.Breakdown {
 	}
 	out := &cycle.Breakdown{
 		Since: b.since, Cycles: b.cycles, Time: b.time, Rankings: []cycle.Ranking{},
-		Kinds: b.kindShares(e), Reasons: b.reasonShares(e), Repeats: b.repeats(b.cycleGaps[b.reasonTier()] | e.uncounted),
+		Kinds: b.kindShares(e), Reasons: b.reasonShares(e),
+		Repeats: b.repeats(b.cycleGaps[b.reasonTier()] | e.uncounted),
 	}
 	for _, t := range b.rankedTables() {
 		out.Rankings = append(out.Rankings, b.ranking(t, e, names))

@@ -229,7 +229,8 @@ func TestFailedBindingOverridesThePlacement(t *testing.T) {
 	f.try("app", ms, "", nil)
 	f.endCycle(cycle.Placement{Request: "app-exec", Node: "n7"})
 	f.ObserveCall(&cycle.Call{
-		Kind: bindingKind, Name: "app-exec", State: "Error", Info: "denied", Result: cycle.Failed, Count: 1, Async: true,
+		Kind: bindingKind, Name: "app-exec", State: "Error", Info: "denied", Result: cycle.Failed,
+		Count: 1, Async: true,
 	})
 	s := f.final()
 	want := &cycle.Attempt{
