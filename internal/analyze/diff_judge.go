@@ -12,7 +12,9 @@ import (
 // further apart than chance would put them.
 func (c *Comparison) judge(factor float64, timesDiffer bool) {
 	a, b := &c.Before, &c.After
-	c.roughlyAdded = time.Duration(b.roughRate*b.Each.Value - a.roughRate*a.Each.Value)
+	if a.hasTime() && b.hasTime() {
+		c.roughlyAdded = time.Duration(b.roughRate*b.Each.Value - a.roughRate*a.Each.Value)
+	}
 	if a.Rate() != nil && b.Rate() != nil {
 		c.Added = c.roughlyAdded
 	}
@@ -36,6 +38,9 @@ func (c *Comparison) judge(factor float64, timesDiffer bool) {
 		c.factor = max(c.factor, ratio(*a.Rate(), *b.Rate()))
 	}
 }
+
+// hasTime reports whether the time of all its calls is known, as it is where there were none.
+func (l *Load) hasTime() bool { return l.Each.Known() || l.Seen == 0 }
 
 func isSlower(a, b *Load, factor float64) bool {
 	change := estimate.Ratio(a.Each, b.Each)

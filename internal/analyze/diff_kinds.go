@@ -61,7 +61,9 @@ func (a *Assessment) asyncRoot() (root cycle.Operation) {
 func (a *Assessment) load(op *cycle.Operation, async bool) Load {
 	s := a.Summary
 	l := Load{Seen: op.Calls(), Estimated: op.Sampled}
-	if op.Calls() > 0 {
+	if op.Skewed {
+		l.Each.Gaps = cycle.NotArmed
+	} else if op.Calls() > 0 {
 		l.Each = estimate.Net(op.Mean, op.Overhead)
 		l.PerCall = time.Duration(l.Each.Value)
 	}

@@ -121,6 +121,10 @@ func leaderOnNodes(r *cycle.Ranking, b *cycle.Breakdown) ([]cycle.Consumer, floa
 func stepFindings(a *Assessment, others []Finding) []Finding {
 	b := a.Breakdown
 	step := &Step{Kind: mainKind(a)}
+	// A small lower bound does not say that its step is the largest.
+	if share := step.Kind.Share; share.Kind == cycle.AtLeast && share.Value < majority {
+		step.Kind = cycle.KindShare{}
+	}
 	named := slices.ContainsFunc(others, func(f Finding) bool { return f.Leaders != nil })
 	if !named && len(b.Rankings) > 0 {
 		first := &b.Rankings[0]

@@ -118,6 +118,9 @@ type Operation struct {
 	// is Async. If any call may have been missed, Sampled is set and the counts are not totals.
 	Cycles  uint64 `json:"cycles"`
 	Sampled bool   `json:"sampled,omitempty"`
+	// Skewed is set if the calls that were seen are no fair sample, so that their times say
+	// little of the others. A window is likelier to hold a short call than a long one.
+	Skewed bool `json:"skewed,omitempty"`
 	// InCycles is how many of the calls fell in those cycles.
 	InCycles uint64 `json:"callsInCycles"`
 

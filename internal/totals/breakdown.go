@@ -27,6 +27,7 @@ type breakdown struct {
 	samples [cycle.NumTiers]estimate.Sample
 	// cycleGaps and asyncGaps say, by tier, why some of its calls were not seen.
 	cycleGaps, asyncGaps [cycle.NumTiers]cycle.Gaps
+	async                asyncLengths
 	cycles               uint64
 	time                 time.Duration
 	// now is the start of the latest cycle.
@@ -263,6 +264,7 @@ func (b *breakdown) addAsyncCall(k *kind, c *cycle.Call) {
 			b.asyncGaps[tier] |= cycle.NotArmed
 		}
 	}
+	b.async.add(c)
 	b.addBinding(c)
 }
 

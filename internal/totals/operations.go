@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/estimate"
 )
 
 // operations times the calls of each kind, since the attach and since the previous summary.
@@ -21,6 +22,7 @@ type operations struct {
 type period struct {
 	timings       []timings
 	cycles, async tracedCount
+	asyncLengths  asyncLengths
 }
 
 // A tracedCount counts cycles or pieces of async work and, by tier, those in which every call was seen.
@@ -69,8 +71,25 @@ func seesInAsync(outermost *cycle.Call, tier cycle.Tier) bool {
 	return outermost.Result != cycle.NoReturn && tier <= outermost.Traced
 }
 
+// asyncLengths holds, by tier, the async work in which every call was seen. That of the cycle tier is all.
+type asyncLengths [cycle.NumTiers]estimate.Amount
+
+func (l *asyncLengths) add(outermost *cycle.Call) {
+	for tier := range cycle.NumTiers {
+		if seesInAsync(outermost, tier) {
+			l[tier].Add(amountOf(outermost))
+		}
+	}
+}
+
+func (l *asyncLengths) isSkewed(tier cycle.Tier) bool {
+	return estimate.IsSkewed(l[tier], l[cycle.TierCycle])
+}
+
 func (o *operations) addAsync(outermost *cycle.Call) {
 	o.interval.async.all++
+	o.interval.asyncLengths.add(outermost)
+	o.all.asyncLengths.add(outermost)
 	for tier := range cycle.NumTiers {
 		if seesInAsync(outermost, tier) {
 			o.interval.async.traced[tier]++
@@ -120,6 +139,7 @@ func (o *operations) summarize(s *cycle.Summary) {
 	}
 	o.all.cycles.take(&o.interval.cycles)
 	o.all.async.take(&o.interval.async)
+	o.interval.asyncLengths = asyncLengths{}
 	s.Operations = o.all.list(o.kinds, now, missed{})
 	s.Traced = map[cycle.Tier]uint64{}
 	for tier, n := range o.all.cycles.traced {
@@ -142,6 +162,7 @@ func (p *period) list(kinds []cycle.Kind, now, before missed) []cycle.Operation 
 		gaps |= cycle.EventsLost.If(i > 0 && k.Tier == cycle.TierCycle && now.events > before.events)
 		op.Cycles = count.traced[k.Tier]
 		op.Sampled = op.Cycles < count.all || gaps != 0 || k.Partial
+		op.Skewed = estimate.OftenCutShort(op.Calls(), op.Unfinished) || op.Async && p.asyncLengths.isSkewed(k.Tier)
 		list = append(list, op)
 	}
 	return list

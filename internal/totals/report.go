@@ -106,6 +106,7 @@ func (b *breakdown) ranking(t *table, e *estimators, names int) cycle.Ranking {
 	r.NameGaps |= cycle.NotPlanned.If(t.partial)
 
 	ranker := ranker{table: t, estimator: estimator, gaps: r.Gaps, uncounted: e.uncounted}
+	ranker.skewed = t.scope == cycle.AfterCycles && b.async.isSkewed(t.tier)
 	entries := t.heaviest()
 	if t.scope != cycle.InCycles {
 		for _, entry := range append(entries, t.nameless) {
@@ -136,6 +137,8 @@ type ranker struct {
 	pool      estimate.Pool
 	// gaps are the ranking's, and uncounted is those of them that hide whole cycles.
 	gaps, uncounted cycle.Gaps
+	// skewed is set if the async work that was traced is unlike the rest.
+	skewed bool
 }
 
 type rankedConsumer struct {
@@ -166,7 +169,7 @@ func (r *ranker) rank(e *entry) rankedConsumer {
 	}
 	c.Phase, c.Seen, c.Failed = main.kind.Phase, main.timing.Calls, min(main.failed, main.timing.Calls)
 	c.Each, c.Typical, c.Spread = main.timing.EachOfAll(r.gaps), main.timing.Typical(), main.timing.Spread()
-	if main.oftenCutShort() {
+	if main.oftenCutShort() || r.skewed {
 		c.Each = cycle.Figure{Gaps: r.gaps | cycle.Unfinished}
 	}
 	// A plugin does the same work in each call, so the limit on those that were seen stands for all.
@@ -206,12 +209,9 @@ func (r *ranker) estimate(c *cycle.Consumer, e *entry, main *phase) float64 {
 	return c.Share.Value
 }
 
-// oftenCutShort reports whether so many returns went unseen that the other calls are no fair
-// sample. A long call is likelier than a short one to meet a loss, or the end of a window.
 func (ph *phase) oftenCutShort() bool {
-	const tolerated = 2
-	cut := ph.sum.series.Seen().Count - int64(ph.timing.Calls)
-	return cut > tolerated && 4*cut > int64(ph.timing.Calls)
+	begun := uint64(ph.sum.series.Seen().Count)
+	return estimate.OftenCutShort(ph.timing.Calls, max(begun, ph.timing.Calls)-ph.timing.Calls)
 }
 
 // timing returns the calls of all its phases.

@@ -292,3 +292,28 @@ func TestRequestThatHadNoCallOfItsOwnIsAGap(t *testing.T) {
 		}
 	}
 }
+
+// When bindings turn slow, only the first and quick ones fit in a window.
+func TestStepsOfQuickBindingsDoNotStandForSlowOnes(t *testing.T) {
+	header := &cycle.Header{Kinds: []cycle.Kind{
+		{Level: "root"}, {Level: "pod", Phase: "binding"}, {Level: "plugin", Phase: "bind", Tier: cycle.TierObject},
+	}}
+	for slow, want := range map[time.Duration]bool{9 * ms: false, 4 * time.Second: true} {
+		f := &feed{Totals: New(header, Options{})}
+		for i := range 200 {
+			binding := cycle.Call{Kind: 1, Duration: slow, Count: 1, Result: cycle.Succeeded, Async: true}
+			if i < 12 {
+				binding.Duration, binding.Traced = 8*ms, cycle.TierObject
+				step := binding
+				step.Kind, step.Name, step.Parent = 2, "DefaultBinder", &binding
+				f.ObserveCall(&step)
+			}
+			f.ObserveCall(&binding)
+		}
+		s := f.final()
+		each := s.Breakdown.Rankings[0].Consumers[0].Each
+		if op := cycle.FindOperation(s.Operations, "plugin", "bind"); op.Skewed != want || each.Known() == want {
+			t.Errorf("with bindings of %v, the step is %+v, and each call takes %+v", slow, op, each)
+		}
+	}
+}

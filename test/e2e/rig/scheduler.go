@@ -62,10 +62,11 @@ func StartScheduler(t T, cmd *exec.Cmd) *Scheduler {
 }
 
 // Kube starts a control plane from one directory, with the kube-scheduler of another.
-func Kube(t T, plane, scheduler string, nodes int) *Scheduler {
+func Kube(t T, plane, scheduler string, nodes int, flags ...string) *Scheduler {
 	t.Helper()
-	s := StartScheduler(t, exec.Command(Bin(KubeBuild.Name), "--dir", TempDir(t), "--nodes", fmt.Sprint(nodes),
-		"--bin", filepath.Join(plane, "bin"), "--scheduler", filepath.Join(scheduler, "bin", "kube-scheduler")))
+	flags = append(flags, "--dir", TempDir(t), "--nodes", fmt.Sprint(nodes),
+		"--bin", filepath.Join(plane, "bin"), "--scheduler", filepath.Join(scheduler, "bin", "kube-scheduler"))
+	s := StartScheduler(t, exec.Command(Bin(KubeBuild.Name), flags...))
 	t.Cleanup(func() {
 		s.Signal(syscall.SIGTERM)
 		s.Wait()
