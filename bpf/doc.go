@@ -1,5 +1,13 @@
 // Package bpf holds the BPF programs, compiled for amd64 and arm64, and the Go
 // types and constants that are generated from their C. Run `make generate` after a change.
+//
+// The generated types have the names of their C types, where each field is described:
+//
+//   - ProbeHeader begins every record of a probe, and SamplerSample is one stack sample.
+//   - ProbeSite tells the program what to read at one site, and ProbeSiteFlags how to treat it.
+//   - ProbeCounts has the hits of each tier, emulated and then stepped, and the records that were lost.
+//   - ProbeConstant holds the program's limits, and ProbeSize the sizes of what a read can take.
+//   - The other types are the programs, maps and variables, as cilium/ebpf loads them.
 package bpf
 
 //go:generate -command bpf2go go tool bpf2go -cc clang-19 -target amd64,arm64 -cflags "-Wall -Werror -mcpu=v2"

@@ -122,7 +122,7 @@ func (f *agentFlags) run(ctx context.Context, to otlp.Endpoints, stderr *notices
 	signal.Ignore(syscall.SIGTSTP) // it would stop a service with its probes in place
 	stderr.timeout = exitTimeout / 8
 	log := f.logger(stderr)
-	memory, metrics := &api.Memory{}, prometheus.NewRegistry()
+	memory, metrics := &api.Store{}, prometheus.NewRegistry()
 
 	follower := f.newFollower(log, memory, metrics)
 	if err := follower.Prepare(); err != nil {
@@ -138,7 +138,7 @@ func (f *agentFlags) run(ctx context.Context, to otlp.Endpoints, stderr *notices
 	follower.Config.Telemetry = telemetry
 	if !strings.EqualFold(f.listen, "off") {
 		server := &api.Server{
-			Memory: memory, Telemetry: telemetry, Metrics: metrics.Handler(), LastScan: follower.LastScan, Log: log,
+			Store: memory, Telemetry: telemetry, Metrics: metrics.Handler(), LastScan: follower.LastScan, Log: log,
 		}
 		if err := f.serve(server); err != nil {
 			return err
@@ -151,14 +151,14 @@ func (f *agentFlags) run(ctx context.Context, to otlp.Endpoints, stderr *notices
 	return err
 }
 
-func (f *agentFlags) newFollower(log *slog.Logger, memory *api.Memory, metrics *prometheus.Registry) *agent.Follower {
+func (f *agentFlags) newFollower(log *slog.Logger, memory *api.Store, metrics *prometheus.Registry) *agent.Service {
 	config := f.live.config
 	config.Sandbox = &attach.PlanSandbox{Command: sandboxCommand}
 	config.MaxRate = float64(f.maxRate)
 	config.NotifyStuck = true
 	config.Recent = 5 * time.Minute // The rankings cover the last 5 to 10 minutes.
 	printer := &sharedLines{stdout: results(), log: log}
-	return &agent.Follower{
+	return &agent.Service{
 		Config: config,
 		Log:    log,
 		Outputs: func() []cycle.Output {
@@ -176,7 +176,7 @@ func (f *agentFlags) newFollower(log *slog.Logger, memory *api.Memory, metrics *
 
 // followUntilStopped runs the follower and then closes the telemetry. Once ctx has ended,
 // it waits for them no longer than exitTimeout.
-func followUntilStopped(ctx context.Context, follower *agent.Follower, telemetry *otlp.Telemetry) error {
+func followUntilStopped(ctx context.Context, follower *agent.Service, telemetry *otlp.Telemetry) error {
 	done := make(chan error, 1)
 	go func() {
 		err := follower.Run(ctx)

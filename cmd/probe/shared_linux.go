@@ -22,7 +22,7 @@ type sharedLines struct {
 
 func (s *sharedLines) attachment() cycle.Output {
 	writer := record.NewWriter(s.stdout)
-	return cycle.Relay(func(write func(cycle.Output) error) error {
+	return cycle.OutputFunc(func(write func(cycle.Output) error) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.broken {

@@ -25,7 +25,7 @@ type detector struct {
 const largeBinary = 16 << 20
 
 // isChosen reports whether the target flags allow a process. It reads no file.
-func (d *detector) isChosen(p target.Sighting) bool {
+func (d *detector) isChosen(p target.ProcessEntry) bool {
 	if d.choice.PID != 0 && d.choice.PID != p.PID {
 		return false
 	}
@@ -34,7 +34,7 @@ func (d *detector) isChosen(p target.Sighting) bool {
 
 // isScheduler reads each executable once. A process that the user has named always
 // counts as a scheduler, so that they hear why it cannot be traced.
-func (d *detector) isScheduler(p target.Sighting, log *slog.Logger) (bool, error) {
+func (d *detector) isScheduler(p target.ProcessEntry, log *slog.Logger) (bool, error) {
 	if d.choice.PID != 0 || d.choice.Name != "" {
 		return true, nil
 	}
@@ -43,7 +43,7 @@ func (d *detector) isScheduler(p target.Sighting, log *slog.Logger) (bool, error
 		return false, err
 	}
 	defer exe.Close()
-	edition, err := exe.Edition()
+	edition, err := exe.FileVersion()
 	if err != nil {
 		return false, err
 	}

@@ -58,7 +58,7 @@ func nodeLevel(h *cycle.Header) string {
 	return h.Levels.Node
 }
 
-// An Outcome is the short answer.
+// An Outcome says whether a name was tried, was not, or may have been.
 type Outcome string
 
 // The outcomes.

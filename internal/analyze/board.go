@@ -81,7 +81,7 @@ func (b *Board) Cycle(c *cycle.Cycle) error {
 }
 
 func inOnePeriod(a, b *cycle.Cycle) bool {
-	return a.Start.Truncate(cycle.SlowestOf).Equal(b.Start.Truncate(cycle.SlowestOf))
+	return a.Start.Truncate(cycle.SlowestPeriod).Equal(b.Start.Truncate(cycle.SlowestPeriod))
 }
 
 func (b *Board) remove(i int) {

@@ -142,7 +142,7 @@ func (r *Report) waitFindings(a *Assessment) (all []Finding) {
 		f := Finding{Kind: kind, Weight: w.Share, Wait: w}
 		// Where a goroutine loses its CPU is chance, so only a lock has functions to blame.
 		if c.Cause == cycle.Lock && len(c.Functions) > 0 {
-			f.Subject = cycle.Brief(c.Functions[0].Function)
+			f.Subject = cycle.ShortName(c.Functions[0].Function)
 			for _, function := range c.Functions {
 				w.Functions = append(w.Functions, FunctionShare{function.Function, function.Share * scale})
 			}
@@ -312,7 +312,7 @@ func dropRepeatedReasons(all []Finding) {
 		default:
 			continue
 		}
-		key := totals.Signature(*reason)
+		key := totals.ReasonKey(*reason)
 		if said[key] {
 			*reason = ""
 		}

@@ -15,8 +15,8 @@ type Work struct {
 	cycle.Tags
 	// Owners are the names above them that they all have, the nearest first.
 	Owners []string
-	// Overcome is set if the calls failed, and the nearest owner succeeded all the same.
-	Overcome bool
+	// OwnerSucceeded is set if any of the calls failed with that Info, and the nearest owner succeeded all the same.
+	OwnerSucceeded bool
 	// Share is of the cycle.
 	Share float64
 	Calls int64
@@ -121,7 +121,7 @@ func (g spanGroup) work() *Work {
 		Owners: g.owners, Share: g.share, Time: totalTime(g.spans),
 	}
 	for _, s := range g.spans {
-		w.Overcome = w.Overcome || g.ownerSucceeded && s.Failed && s.Info == w.Info
+		w.OwnerSucceeded = w.OwnerSucceeded || g.ownerSucceeded && s.Failed && s.Info == w.Info
 		w.Calls += s.Count
 		w.Longest = max(w.Longest, s.Longest())
 	}
@@ -137,7 +137,7 @@ func (g spanGroup) mainInfo() string {
 	times, examples := map[string]time.Duration{}, map[string]string{}
 	for _, s := range g.spans {
 		if s.Info != "" {
-			key := totals.Signature(s.Info)
+			key := totals.ReasonKey(s.Info)
 			times[key] += s.Duration
 			examples[key] = s.Info
 		}

@@ -21,7 +21,7 @@ import (
 
 // A Server serves the agent's routes, all of which only read.
 type Server struct {
-	Memory    *Memory
+	Store     *Store
 	Telemetry *otlp.Telemetry
 	// Metrics serves /metrics.
 	Metrics http.Handler

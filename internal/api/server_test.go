@@ -20,10 +20,10 @@ func newServer(t *testing.T, token string) *Server {
 		t.Fatal(err)
 	}
 	s := &Server{
-		Memory: &Memory{}, Telemetry: telemetry, Metrics: prometheus.NewRegistry().Handler(),
+		Store: &Store{}, Telemetry: telemetry, Metrics: prometheus.NewRegistry().Handler(),
 		Token: token, LastScan: func() *time.Time { return new(time.Now()) },
 	}
-	a, c := s.Memory.Attachment(), cycletest.Example()
+	a, c := s.Store.Attachment(), cycletest.Example()
 	h := &cycle.Header{Target: "42-0a", Profile: "toy", Levels: cycle.Levels{Request: "request", Node: "node"}}
 	_, _, _ = a.Header(h), a.Cycle(c), a.Cycle(cycletest.Damaged())
 	a.(cycle.Observer).ObserveCycle(&cycle.Stats{Number: 1805, Counters: c.Counters})
@@ -109,7 +109,7 @@ func TestHealth(t *testing.T) {
 }
 
 func TestMemoryIsBounded(t *testing.T) {
-	m, large := &Memory{}, cycletest.Random(1, cycle.MaxSpans)
+	m, large := &Store{}, cycletest.Random(1, cycle.MaxSpans)
 	for n := range 100 {
 		a := m.Attachment()
 		_, _, _ = a.Header(&cycle.Header{}), a.Cycle(large), a.Summary(&cycle.Summary{Final: n > 0})
@@ -127,7 +127,7 @@ func TestMemoryIsBounded(t *testing.T) {
 }
 
 func TestMemoryHoldsOneShortBreakdownOfAnAttachment(t *testing.T) {
-	m := &Memory{}
+	m := &Store{}
 	a := m.Attachment()
 	_ = a.Header(&cycle.Header{})
 	rankings := []cycle.Ranking{{Consumers: make([]cycle.Consumer, 20_000)}}

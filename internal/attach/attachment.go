@@ -90,7 +90,7 @@ func (a *Attachment) load() (err error) {
 	}
 	a.samplerProbes, a.samplerErr = a.tracer.LoadSampler()
 	inLoop, err := a.tracer.Calibrate()
-	a.hitCost = budget.InSitu(inLoop)
+	a.hitCost = budget.ColdHitCost(inLoop)
 	return err
 }
 
@@ -116,7 +116,7 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 		return nil, err
 	}
 	defer a.noteIfLeftRunning()
-	if err := a.tracer.Aim(a.scheduler.process.PID, a.scheduler.exe.Pinned()); err != nil {
+	if err := a.tracer.SetTarget(a.scheduler.process.PID, a.scheduler.exe.Pinned()); err != nil {
 		return nil, err
 	}
 	header := a.header()
@@ -204,7 +204,7 @@ func (a *Attachment) header() *cycle.Header {
 		Kinds:      s.plan.Kinds,
 		Levels:     s.plan.Levels(),
 		Vocabulary: vocabularyOf(s.plan.Profile),
-		Warnings:   s.plan.Complaints(),
+		Warnings:   s.plan.WarningTexts(),
 	}
 }
 

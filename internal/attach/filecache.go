@@ -13,11 +13,11 @@ const maxCachedFiles = 4096
 // The zero FileCache is empty, and is safe for several goroutines.
 type FileCache[Result comparable] struct {
 	mu      sync.Mutex
-	results map[target.Edition]Result
+	results map[target.FileVersion]Result
 }
 
 // Get returns the result for a file, if there is one.
-func (c *FileCache[Result]) Get(file target.Edition) (r Result, known bool) {
+func (c *FileCache[Result]) Get(file target.FileVersion) (r Result, known bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r, known = c.results[file]
@@ -25,11 +25,11 @@ func (c *FileCache[Result]) Get(file target.Edition) (r Result, known bool) {
 }
 
 // Put stores the result for a file. A cache that is full starts anew.
-func (c *FileCache[Result]) Put(file target.Edition, r Result) {
+func (c *FileCache[Result]) Put(file target.FileVersion, r Result) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.results == nil || len(c.results) == maxCachedFiles {
-		c.results = map[target.Edition]Result{}
+		c.results = map[target.FileVersion]Result{}
 	}
 	c.results[file] = r
 }

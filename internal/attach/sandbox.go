@@ -41,7 +41,7 @@ const sandboxTimeout = 2 * time.Minute
 
 // try returns an error unless the plan can be made within the cap.
 func (s *PlanSandbox) try(exe target.Executable, p *profile.Profile, opts plan.Options) error {
-	edition, err := exe.Edition()
+	edition, err := exe.FileVersion()
 	if err != nil {
 		return err
 	}

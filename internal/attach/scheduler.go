@@ -103,7 +103,7 @@ func Examine(c Choice) (*Preview, error) {
 	}
 	return &Preview{
 		PID: s.process.PID, Path: s.exe.Path, Profile: s.plan.Profile.Name, GoVersion: s.goVersion,
-		Warnings: s.plan.Complaints(), SamplingErr: err,
+		Warnings: s.plan.WarningTexts(), SamplingErr: err,
 	}, nil
 }
 
@@ -167,7 +167,7 @@ func (s *scheduler) readBinary(file *gobin.File, p *profile.Profile, opts plan.O
 	if err != nil {
 		return err
 	}
-	s.program, s.programErr = stall.Study(file)
+	s.program, s.programErr = stall.ReadProgram(file)
 	landmarks := s.plan.Landmarks
 	s.program.Cycle, s.program.Loop, s.program.Idle = landmarks.Cycle, landmarks.Loop, landmarks.Idle
 	file.Trim()

@@ -44,7 +44,7 @@ const (
 // A searchResult is the outcome of a search for the scheduling goroutine.
 type searchResult struct {
 	// goroutine is nil if none was found.
-	goroutine *stall.Finding
+	goroutine *stall.SearchResult
 	// missedStack is set if a goroutine ran whose stack could not be taken.
 	missedStack bool
 }
@@ -95,7 +95,7 @@ func (m *stallMonitor) stepSearch() (_ searchResult, done bool) {
 	if !s.search.Step() {
 		return searchResult{}, false
 	}
-	result := searchResult{goroutine: s.search.Found, missedStack: s.search.Elusive}
+	result := searchResult{goroutine: s.search.Found, missedStack: s.search.MissedStack}
 	s.search = nil
 	if result.goroutine == nil && result.missedStack && s.retries < maxRetries {
 		s.retries++

@@ -93,7 +93,7 @@ func TestSearchResultsAreClassified(t *testing.T) {
 			{Function: "runtime.gopark", File: "/go/proc.go", Line: 1},
 			{Function: "main.loop", File: "/src/main.go", Line: 7},
 		}}
-		return searchResult{goroutine: &stall.Finding{Idle: idle, Stack: cycle.Stack{Cause: cause, Trace: trace}}}
+		return searchResult{goroutine: &stall.SearchResult{Idle: idle, Stack: cycle.Stack{Cause: cause, Trace: trace}}}
 	}
 	inLoop := func(state cycle.SilenceState, cause cycle.Cause) cycle.Silence {
 		return cycle.Silence{State: state, Function: "main.loop", Place: "main.go:7", Cause: cause}

@@ -33,7 +33,7 @@ func (s signalSuspender) Requested() bool {
 }
 
 func (s signalSuspender) Suspend() error {
-	s.tracer.Detached()
+	s.tracer.WaitDetached()
 	// A signal to this very thread takes effect before the call returns.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

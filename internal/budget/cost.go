@@ -6,9 +6,9 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// InSitu turns what a hit costs in a tight loop into what it costs a scheduler,
+// ColdHitCost turns what a hit costs in a tight loop into what it costs a scheduler,
 // whose own work leaves the caches and the branch predictors cold for it.
-func InSitu(loop cycle.HitCost) cycle.HitCost {
+func ColdHitCost(loop cycle.HitCost) cycle.HitCost {
 	extra := part(0.5, loop.Emulated)
 	return cycle.HitCost{Emulated: loop.Emulated + extra, Stepped: loop.Stepped + extra}
 }

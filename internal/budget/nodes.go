@@ -107,7 +107,7 @@ const maxAskedTries = 2
 
 // nodeSavings is the most that the node tier saves.
 func (p *Policy) nodeSavings() time.Duration {
-	savings := max(2*p.randomNeed(), p.Windows[cycle.TierNode]+startCredit)
+	savings := max(2*p.randomNeed(), p.ArmingCosts[cycle.TierNode]+startCredit)
 	if p.wantsWholeWalk() || p.nodes.window == walkWindow {
 		savings += max(p.walkNeed(), p.nodes.cost)
 	}

@@ -82,7 +82,7 @@ func (p *Policy) objectWindow(resting bool) time.Duration {
 
 // objectSavings is the most that the object tier saves.
 func (p *Policy) objectSavings() time.Duration {
-	return max(part(1.5, p.objectWindow(false)), p.Windows[cycle.TierObject]+startCredit/2)
+	return max(part(1.5, p.objectWindow(false)), p.ArmingCosts[cycle.TierObject]+startCredit/2)
 }
 
 // objectAllowance returns what the object tier may spend from now on. With 0 it is not armed.

@@ -26,8 +26,8 @@ type Config struct {
 	Limit Limit
 	// Tiers is how many tiers there are to arm.
 	Tiers cycle.Tier
-	// Windows holds what it costs to arm and disarm each, while the scheduler is in a cycle.
-	Windows [cycle.NumTiers]time.Duration
+	// ArmingCosts holds what it costs to arm and disarm each, while the scheduler is in a cycle.
+	ArmingCosts [cycle.NumTiers]time.Duration
 	// Slow is the length from which a cycle is slow.
 	Slow time.Duration
 	// Duration is how long tracing will last, or 0 if that is not known.
@@ -92,8 +92,8 @@ func New(c Config) *Policy {
 	}
 	p := &Policy{Config: c, random: rand.New(rand.NewPCG(c.Seed, 0)), income: floor}
 	p.root.credit = startCredit
-	p.objects.credit = c.Windows[cycle.TierObject] + startCredit/2
-	p.nodes.credit = c.Windows[cycle.TierNode] + startCredit/2
+	p.objects.credit = c.ArmingCosts[cycle.TierObject] + startCredit/2
+	p.nodes.credit = c.ArmingCosts[cycle.TierNode] + startCredit/2
 	return p
 }
 
@@ -142,9 +142,9 @@ func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 // that is time for which its threads are held up, so one that rests loses little.
 func (p *Policy) armingCost(tier cycle.Tier) time.Duration {
 	if p.last.Cycles == 0 && p.tiers == 0 || p.last.Open > 0 {
-		return p.Windows[tier]
+		return p.ArmingCosts[tier]
 	}
-	return part(0.25+0.75*min(float64(p.busy), 1), p.Windows[tier])
+	return part(0.25+0.75*min(float64(p.busy), 1), p.ArmingCosts[tier])
 }
 
 // payerOf returns the account that pays for a tier. The object tier must be armed

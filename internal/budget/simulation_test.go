@@ -73,7 +73,7 @@ func (o outcome) share() float64 { return o.cost.Seconds() / o.work.Seconds() }
 func newWorld(limit Limit, seed uint64) *world {
 	windows := [...]time.Duration{WindowCost(4), WindowCost(70), WindowCost(28)}
 	config := Config{
-		Limit: limit, Tiers: cycle.NumTiers, Windows: windows, Slow: 50 * ms, QuickDetach: true, Seed: seed,
+		Limit: limit, Tiers: cycle.NumTiers, ArmingCosts: windows, Slow: 50 * ms, QuickDetach: true, Seed: seed,
 	}
 	return &world{policy: New(config), glimpsed: map[int]time.Duration{}, counted: map[int]time.Duration{}}
 }

@@ -75,9 +75,9 @@ type Frame struct {
 // Place is the frame's line, with the base name of its file.
 func (f Frame) Place() string { return path.Base(f.File) + ":" + strconv.Itoa(f.Line) }
 
-// Brief returns a function's name as people say it: a method with its type, and
+// ShortName returns a function's name as people say it: a method with its type, and
 // any other with its package.
-func Brief(function string) string {
+func ShortName(function string) string {
 	open, end := strings.Index(function, "["), strings.LastIndex(function, "]")
 	if open >= 0 && end > open {
 		function = function[:open] + function[end+1:]
@@ -89,7 +89,7 @@ func Brief(function string) string {
 	return function
 }
 
-// A Stuck is a cycle that has not ended yet.
+// A Stuck is the report on a cycle that has been open for longer than --stuck.
 type Stuck struct {
 	// Number is nil if the cycle began unseen. Start and Age then count from the
 	// moment since which it is known to be open.

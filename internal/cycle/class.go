@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A Length counts the cycles of one Class, and their time.
-type Length struct {
+// A ClassTotal counts the cycles of one Class, and their time.
+type ClassTotal struct {
 	Below  time.Duration `json:"belowNs"`
 	Failed bool          `json:"failed,omitempty"`
 	Cycles uint64        `json:"cycles"`

@@ -23,7 +23,7 @@ type Cycle struct {
 	// Complete is false if events were lost, or calls were left out at a limit.
 	Complete   bool   `json:"complete"`
 	LostEvents uint64 `json:"lostEvents"`
-	// Overhead estimates the time that probes added.
+	// Overhead estimates what its hits took from all threads. The root's is their part of Duration.
 	Overhead time.Duration `json:"overheadNs"`
 	Counters Counters      `json:"counters"`
 	// Estimated names the counters that are estimates.

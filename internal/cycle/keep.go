@@ -2,10 +2,10 @@ package cycle
 
 import "time"
 
-// With no keep rule, the cycles over DefaultSlow are kept, and the slowest of each SlowestOf.
+// With no keep rule, the cycles over DefaultSlow are kept, and the slowest of each SlowestPeriod.
 const (
-	DefaultSlow = 50 * time.Millisecond
-	SlowestOf   = 5 * time.Second
+	DefaultSlow   = 50 * time.Millisecond
+	SlowestPeriod = 5 * time.Second
 )
 
 // Keep holds the keep flags. A cycle is kept if any of them accepts it.

@@ -42,7 +42,7 @@ type Call struct {
 	// Parallel is set if it ran on a worker goroutine.
 	Parallel bool
 	// Walk is set if every node refused it.
-	Walk *Walk
+	Walk *FailedWalk
 	// Explains is set if Info is the reason for its failure, and no call inside it gave one.
 	// A request's reason counts in any case.
 	Explains bool
@@ -53,11 +53,11 @@ type Stats struct {
 	Number   uint64
 	Start    time.Time
 	Duration time.Duration
-	// Overhead is the cost of all its hits, on workers too. Added is the part of Duration that they took.
-	Overhead, Added time.Duration
-	Detail          Tier
-	Complete        bool
-	LostEvents      uint64
+	// Cost is that of all its hits, on workers too. Overhead is the part of Duration that they took.
+	Cost, Overhead time.Duration
+	Detail         Tier
+	Complete       bool
+	LostEvents     uint64
 	// Returned is set if the root was seen to return, so that Duration is exact.
 	Returned bool
 	// Failed is set if the root failed.

@@ -36,7 +36,7 @@ func (Discard) Flush() error { return nil }
 
 // Join returns an Output that gives each result to all of these, until one fails.
 func Join(all ...Output) Output {
-	return Relay(func(write func(Output) error) error {
+	return OutputFunc(func(write func(Output) error) error {
 		for _, o := range all {
 			if err := write(o); err != nil {
 				return err
@@ -46,24 +46,24 @@ func Join(all ...Output) Output {
 	})
 }
 
-// A Relay is an Output that does the same with every result: it is given a function
-// that writes it.
-type Relay func(write func(Output) error) error
+// An OutputFunc is an Output made of one function. Each call of a method reaches it as a closure,
+// which it can queue, or run on any number of other outputs.
+type OutputFunc func(write func(Output) error) error
 
 // Header implements Output.
-func (r Relay) Header(h *Header) error { return r(func(o Output) error { return o.Header(h) }) }
+func (r OutputFunc) Header(h *Header) error { return r(func(o Output) error { return o.Header(h) }) }
 
 // Cycle implements Output.
-func (r Relay) Cycle(c *Cycle) error { return r(func(o Output) error { return o.Cycle(c) }) }
+func (r OutputFunc) Cycle(c *Cycle) error { return r(func(o Output) error { return o.Cycle(c) }) }
 
 // Async implements Output.
-func (r Relay) Async(a *Async) error { return r(func(o Output) error { return o.Async(a) }) }
+func (r OutputFunc) Async(a *Async) error { return r(func(o Output) error { return o.Async(a) }) }
 
 // Stuck implements Output.
-func (r Relay) Stuck(s *Stuck) error { return r(func(o Output) error { return o.Stuck(s) }) }
+func (r OutputFunc) Stuck(s *Stuck) error { return r(func(o Output) error { return o.Stuck(s) }) }
 
 // Summary implements Output.
-func (r Relay) Summary(s *Summary) error { return r(func(o Output) error { return o.Summary(s) }) }
+func (r OutputFunc) Summary(s *Summary) error { return r(func(o Output) error { return o.Summary(s) }) }
 
 // Flush implements Output.
-func (r Relay) Flush() error { return r(Output.Flush) }
+func (r OutputFunc) Flush() error { return r(Output.Flush) }

@@ -28,9 +28,9 @@ func (r *Refusal) Figure() Figure {
 	}
 }
 
-// A Walk is one attempt in which a request was checked against node after node,
+// A FailedWalk is one attempt in which a request was checked against node after node,
 // and all of them refused it.
-type Walk struct {
+type FailedWalk struct {
 	// Offered is how many nodes there were to check.
 	Offered Count
 	// Refusals begin with the commonest. Evidence says what they rest on.
@@ -38,7 +38,7 @@ type Walk struct {
 	Evidence Evidence
 }
 
-// Evidence says where the refusals of a Walk were seen.
+// Evidence says where the refusals of a FailedWalk were seen.
 type Evidence uint8
 
 // The kinds of evidence, from the weakest.
@@ -49,7 +49,7 @@ const (
 	FewNodes
 	// SiblingWalk means that all were seen lately, for another request of the same owner.
 	SiblingWalk
-	// RecentWalk means that all or nearly all were seen lately, for this request.
+	// RecentWalk means that all or nearly all were seen for this request, lately or in this attempt.
 	RecentWalk
 	// ThisWalk means that all were seen in this attempt.
 	ThisWalk

@@ -39,7 +39,7 @@ type Summary struct {
 
 	// Lengths sorts the cycles by their length and outcome, and Traced counts, by tier, those
 	// in which all of its calls were seen.
-	Lengths []Length        `json:"lengths,omitempty"`
+	Lengths []ClassTotal    `json:"lengths,omitempty"`
 	Traced  map[Tier]uint64 `json:"traced,omitempty"`
 
 	// Slow describes the cycles over the slow threshold, kept or not. It is nil in the first recordings.

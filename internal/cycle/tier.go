@@ -10,7 +10,8 @@ import (
 )
 
 // A Tier is a set of spans whose probes are armed together. A tier is only
-// ever armed together with those above it.
+// ever armed together with those above it. Where a name says "tiers", it is a count of
+// them from the root down: 1 is the root alone, and NumTiers is all.
 type Tier uint8
 
 // The tiers, from the cheapest to the most frequent.

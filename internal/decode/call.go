@@ -34,7 +34,7 @@ type CallFacts struct {
 	// bound has a bit for each value that was read.
 	bound uint32
 	// paidBefore is what its task had paid at the entry.
-	paidBefore payment
+	paidBefore probeCost
 	// workers is the time of the calls that its workers have handed in, and workerOverhead the probes' part of that.
 	workers, workerOverhead time.Duration
 }
@@ -42,11 +42,11 @@ type CallFacts struct {
 // Duration is the length of a call that has ended.
 func (c *Call) Duration() time.Duration { return c.End.Sub(c.Start) }
 
-// A payment is what probes have added to a goroutine's time, and what they have cost all threads.
-type payment struct{ overhead, cost time.Duration }
+// A probeCost is what probes have added to a goroutine's time, and what they have cost all threads.
+type probeCost struct{ overhead, cost time.Duration }
 
 // finish sets the end of a call, given what its task has paid by then.
-func (c *Call) finish(at bpf.Ktime, paid payment) {
+func (c *Call) finish(at bpf.Ktime, paid probeCost) {
 	c.End = max(at, c.Start)
 	c.Overhead, c.Cost = paid.overhead-c.paidBefore.overhead, paid.cost-c.paidBefore.cost
 }

@@ -63,7 +63,7 @@ type Task struct {
 
 	// paid is the cost of its hits so far. The kernel reads the clock in the middle of a
 	// hit, so the second half of the latest one is still unpaid.
-	paid   payment
+	paid   probeCost
 	unpaid time.Duration
 }
 

@@ -108,7 +108,7 @@ func (k *Kernel) Play(script string) {
 }
 
 var (
-	verbs      = map[string]plan.Verb{">": plan.Enter, "<": plan.Returned}
+	verbs      = map[string]plan.Verb{">": plan.Enter, "<": plan.AfterCall}
 	assignment = regexp.MustCompile(`(\S+)=("[^"]*"|\S+)`)
 )
 
@@ -167,7 +167,7 @@ func (k *Kernel) hit(line, function string, verb plan.Verb) {
 func (k *Kernel) find(function string, verb plan.Verb) (int, *plan.Action) {
 	for i, s := range k.plan.Sites {
 		j := slices.IndexFunc(s.Actions, func(a plan.Action) bool {
-			sameVerb := a.Verb == verb || a.Verb == plan.Return && verb == plan.Returned
+			sameVerb := a.Verb == verb || a.Verb == plan.AtRet && verb == plan.AfterCall
 			return sameVerb && strings.HasSuffix(a.Hook.Function, "."+function)
 		})
 		if j >= 0 {

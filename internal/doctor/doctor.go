@@ -53,7 +53,7 @@ func fromError(name string, status Status, err error) Check {
 // Examine makes every check. It attaches only to this process and to a child, whose
 // command must call attach.RunSelfTestChild.
 func Examine(ctx context.Context, chosen attach.Choice, o tracer.Options, child []string) []Check {
-	features, err := tracer.Try(o)
+	features, err := tracer.DetectFeatures(o)
 	checks := []Check{checkKernel()}
 	checks = append(checks, checkCapabilities(features)...)
 	checks = append(checks, checkLockdown(), checkSeccomp(err == nil))
@@ -146,7 +146,7 @@ func checkSampling(f tracer.Features) Check {
 
 func checkHitCost(f tracer.Features) Check {
 	const name = "cost of a hit"
-	hit := budget.InSitu(f.Cost)
+	hit := budget.ColdHitCost(f.Cost)
 	shortest := budget.ShortestCycle(hit)
 	detail := fmt.Sprintf("%s, or %s if stepped; every cycle of %s or more can be timed",
 		words.Duration(hit.Emulated), words.Duration(hit.Stepped), words.Duration(shortest))

@@ -84,8 +84,9 @@ func (e *Estimator) AllowFor(cost time.Duration) { e.unplaced = mostCost * float
 func (s *Sample) nearestTraced(to int) (nearest, distance int) {
 	distance = math.MaxInt
 	for i := range s.strata {
-		d := max(i%numBands-to%numBands, to%numBands-i%numBands)
-		if i/numBands != to/numBands {
+		d := i%strataOfOutcome - to%strataOfOutcome
+		d = max(d, -d)
+		if i/strataOfOutcome != to/strataOfOutcome {
 			d += 2
 		}
 		if s.strata[i].traced.Count > 0 && d < distance {
@@ -116,7 +117,7 @@ const (
 )
 
 // settle orders a total's ends, and leaves only its lower bound if too little was seen.
-func (e *Estimator) settle(t Total, traced float64, all []*Series) Total {
+func (e *Estimator) settle(t Bounds, traced float64, all []*Series) Bounds {
 	var windows int32
 	for _, series := range all {
 		windows += series.windows
@@ -132,8 +133,8 @@ func (e *Estimator) settle(t Total, traced float64, all []*Series) Total {
 }
 
 // Calls returns the number of calls that some series have together.
-func (e *Estimator) Calls(all ...*Series) Total {
-	var t Total
+func (e *Estimator) Calls(all ...*Series) Bounds {
+	var t Bounds
 	var traced, below, above float64
 	for _, series := range all {
 		t.sure += float64(series.seen.Count)
@@ -157,10 +158,10 @@ func (e *Estimator) Calls(all ...*Series) Total {
 }
 
 // Share returns the part of the time in cycles that some series take together.
-func (e *Estimator) Share(all ...*Series) Total {
-	t := Total{limit: 1, sure: math.Inf(1), low: math.Inf(1), gaps: cycle.ProbeCost.If(e.all.Overhead > 0)}
+func (e *Estimator) Share(all ...*Series) Bounds {
+	t := Bounds{limit: 1, sure: math.Inf(1), low: math.Inf(1), gaps: cycle.ProbeCost.If(e.all.Overhead > 0)}
 	if e.all.Time <= 0 {
-		return Total{limit: 1}
+		return Bounds{limit: 1}
 	}
 	var traced float64
 	for i, a := range assumptions {

@@ -23,18 +23,18 @@ func (a *Amount) Add(other Amount) {
 // Net is the time without the probes. Their cost is too uncertain to take away more than three quarters.
 func (a Amount) Net() time.Duration { return max(a.Time-a.Overhead, a.Time/4) }
 
-// Cycles are sorted into strata by their outcome and length, in bands that are four
-// times as long as the one before. The budget traces slow cycles more often than fast
-// ones, so a traced cycle can stand only for those of its own stratum.
+// Cycles are sorted into strata by their outcome and length, each for lengths four
+// times those of the one before. The budget traces slow cycles more often than fast
+// ones, so untraced cycles are estimated from the traced ones of the nearest stratum.
 const (
-	numBands  = int(cycle.NumBands) / 2
-	numStrata = 2 * numBands
+	strataOfOutcome = int(cycle.NumBands) / 2
+	numStrata       = 2 * strataOfOutcome
 )
 
 func stratumOf(length time.Duration, failed bool) int {
 	band := int(cycle.BandOf(length)) / 2
 	if failed {
-		return numBands + band
+		return strataOfOutcome + band
 	}
 	return band
 }

@@ -71,6 +71,12 @@ const (
 	siblingMargin = 0.03
 )
 
+// Hinted returns a refusal whose number of nodes is only a hint, so that its interval allows any.
+func Hinted(r cycle.Refusal, offered int64) cycle.Refusal {
+	r.Estimated, r.Low, r.High = true, 0, max(offered, r.Nodes.N)
+	return r
+}
+
 // Recalled returns what a refusal of an earlier walk says of the present one.
 func Recalled(earlier cycle.Refusal, age time.Duration, offered int64, ofSibling bool) cycle.Refusal {
 	r := earlier

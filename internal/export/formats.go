@@ -29,7 +29,7 @@ var formats = []Format{
 // A Format is one way to write a scheduler's cycles.
 type Format struct {
 	Name   string
-	Writes Timing
+	Writes WriteMode
 	// Binary is set if it is not text, and so must not go to a terminal.
 	Binary bool
 	// ShowsStuck is set if it shows a cycle that has not ended while tracing goes on.
@@ -38,15 +38,15 @@ type Format struct {
 	Open func(Destination) File
 }
 
-// Timing says when a format writes.
-type Timing uint8
+// WriteMode says when a format writes.
+type WriteMode uint8
 
 // The timings.
 const (
-	Never        Timing = iota
-	PerCycle            // each cycle by itself, so that a reader can follow along
-	WhileReading        // each cycle as it comes, into a file that is whole only at its end
-	AtEnd               // once it has been given everything
+	Never        WriteMode = iota
+	PerCycle               // each cycle by itself, so that a reader can follow along
+	WhileReading           // each cycle as it comes, into a file that is whole only at its end
+	AtEnd                  // once it has been given everything
 )
 
 // IsLive reports whether the format can follow a running scheduler.

@@ -25,7 +25,7 @@ func pprofOf(t fataler, r recording) *profile.Profile {
 func TestProfileHasAllTheTime(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := folded(t)
-		all := &cycle.Summary{Lengths: []cycle.Length{{Time: 3 * c.Duration}, {Time: 1000}}}
+		all := &cycle.Summary{Lengths: []cycle.ClassTotal{{Time: 3 * c.Duration}, {Time: 1000}}}
 		var sum int64
 		for _, s := range pprofOf(t, recording{yunikornHeader(), []*cycle.Cycle{c}, all}).Sample {
 			sum += s.Value[1]
@@ -48,7 +48,7 @@ func TestProfileClaimsNoMoreThanWasKept(t *testing.T) {
 			{Complete: true, Detail: cycle.TierObject, Root: timed(100, span("root", "", "", "", app))},
 			{Complete: true, Detail: cycle.TierCycle, Root: timed(200, span("root", "", "", ""))},
 		},
-		summary: &cycle.Summary{Lengths: []cycle.Length{{Time: 5000}}},
+		summary: &cycle.Summary{Lengths: []cycle.ClassTotal{{Time: 5000}}},
 	}
 	got := map[string][]int64{}
 	for _, s := range pprofOf(t, r).Sample {

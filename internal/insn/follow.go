@@ -29,9 +29,9 @@ type effect struct {
 
 func (e effect) writesTo(r Reg) bool { return e.writes && !e.dst.Stack && e.dst.Reg == r }
 
-// A Walk follows a call's results through the instructions after the call, so that a probe
+// A ResultTracker follows a call's results through the instructions after the call, so that a probe
 // on one of those can still read them.
-type Walk struct {
+type ResultTracker struct {
 	// Popped is how far the stack pointer has risen since the walk began.
 	Popped int
 	// Joined is set once the walk has passed a place that other paths reach.
@@ -41,8 +41,8 @@ type Walk struct {
 }
 
 // NewWalk starts to follow the given pieces from where they are now.
-func NewWalk(pieces []Piece) *Walk {
-	w := &Walk{copies: map[Piece][]Loc{}}
+func NewWalk(pieces []Piece) *ResultTracker {
+	w := &ResultTracker{copies: map[Piece][]Loc{}}
 	for _, p := range pieces {
 		w.copies[p] = []Loc{p.Loc}
 	}
@@ -50,8 +50,8 @@ func NewWalk(pieces []Piece) *Walk {
 }
 
 // Clone returns a walk that can go on without changing w.
-func (w *Walk) Clone() *Walk {
-	c := &Walk{Popped: w.Popped, Joined: w.Joined, copies: map[Piece][]Loc{}}
+func (w *ResultTracker) Clone() *ResultTracker {
+	c := &ResultTracker{Popped: w.Popped, Joined: w.Joined, copies: map[Piece][]Loc{}}
 	for p, locs := range w.copies {
 		c.copies[p] = slices.Clone(locs)
 	}
@@ -59,7 +59,7 @@ func (w *Walk) Clone() *Walk {
 }
 
 // Find returns where a piece is now, a register if there is one.
-func (w *Walk) Find(p Piece) (Loc, bool) {
+func (w *ResultTracker) Find(p Piece) (Loc, bool) {
 	locs := w.copies[p]
 	if i := slices.IndexFunc(locs, func(l Loc) bool { return !l.Stack }); i >= 0 {
 		return locs[i], true
@@ -80,7 +80,7 @@ const maxWalk = 24
 // Advance walks from instruction i to the first one that the kernel emulates
 // or that returns. It fails at an instruction whose effect is not known: one
 // that stores to the heap, say, may change what a result points to.
-func (w *Walk) Advance(c *Code, i int) (Inst, bool) {
+func (w *ResultTracker) Advance(c *Code, i int) (Inst, bool) {
 	for end := min(i+maxWalk, len(c.Insts)); i < end; i++ {
 		inst := c.Insts[i]
 		w.Joined = w.Joined || c.Joins(i)
@@ -102,7 +102,7 @@ func (w *Walk) Advance(c *Code, i int) (Inst, bool) {
 // First returns the first instruction from i on that is no NOP, if it is one of
 // the plain kinds that the kernel single-steps without surprises. Nothing has
 // moved there yet.
-func (w *Walk) First(c *Code, i int) (Inst, bool) {
+func (w *ResultTracker) First(c *Code, i int) (Inst, bool) {
 	for ; i < len(c.Insts); i++ {
 		w.Joined = w.Joined || c.Joins(i)
 		if inst := c.Insts[i]; !inst.effect.nop {
@@ -112,7 +112,7 @@ func (w *Walk) First(c *Code, i int) (Inst, bool) {
 	return Inst{}, false
 }
 
-func (w *Walk) write(e effect) {
+func (w *ResultTracker) write(e effect) {
 	for _, p := range []*Piece{&e.dst, &e.src} {
 		if p.Stack {
 			p.Offset += w.Popped

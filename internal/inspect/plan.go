@@ -115,7 +115,7 @@ func describeSpan(p *plan.Plan, s *profile.Span, sites map[*plan.Hook][]Site) Sp
 	return out
 }
 
-var roles = map[plan.Verb]string{plan.Enter: "enter", plan.Returned: "exit", plan.Return: "exit", plan.Retry: "retry"}
+var roles = map[plan.Verb]string{plan.Enter: "enter", plan.AfterCall: "exit", plan.AtRet: "exit", plan.Retry: "retry"}
 
 func describeSite(f *gobin.File, s *plan.Site, a plan.Action) Site {
 	holder, _ := f.FuncAt(s.Addr)

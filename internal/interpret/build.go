@@ -17,7 +17,7 @@ func (t *tree) conclude() {
 	root, task := t.root, t.task
 	t.stats = cycle.Stats{
 		Number: task.Number, Start: t.in.options.Wall(root.start), Duration: root.total,
-		Overhead: task.Cost(), Added: root.overhead, Detail: task.Detail, LostEvents: task.LostEvents,
+		Cost: task.Cost(), Overhead: root.overhead, Detail: task.Detail, LostEvents: task.LostEvents,
 		Complete: t.isComplete(), Returned: root.ended == "", Failed: root.result == cycle.Failed,
 		UnreadablePlacement: t.unknown.placed, Matched: t.matched,
 	}
@@ -42,7 +42,7 @@ func (t *tree) Build() *cycle.Cycle {
 	s := &t.stats
 	c := &cycle.Cycle{
 		Number: s.Number, TraceID: traceID(t.in.options.Seed, s.Number), Start: cycle.Time{Time: s.Start},
-		Duration: s.Duration, Detail: s.Detail, Complete: s.Complete, LostEvents: s.LostEvents, Overhead: s.Overhead,
+		Duration: s.Duration, Detail: s.Detail, Complete: s.Complete, LostEvents: s.LostEvents, Overhead: s.Cost,
 		Counters: s.Counters, Estimated: append([]cycle.Counter{}, s.Estimated...), Root: t.buildRoot(),
 	}
 	if t.task.Rest >= 0 {

@@ -48,7 +48,7 @@ type Interpreter struct {
 
 	// These are filled anew for each call, so that none is allocated.
 	call    cycle.Call
-	walk    cycle.Walk
+	walk    cycle.FailedWalk
 	scratch []byte
 }
 

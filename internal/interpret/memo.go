@@ -116,7 +116,7 @@ func (m *memo) isUnseen(now bpf.Ktime) bool {
 	return m == nil || len(m.refusals) == 0 || !m.whole && now.Sub(m.at) > memoFresh
 }
 
-func (m *memo) remember(w *cycle.Walk, now bpf.Ktime) {
+func (m *memo) remember(w *cycle.FailedWalk, now bpf.Ktime) {
 	if m == nil {
 		return
 	}
@@ -124,7 +124,7 @@ func (m *memo) remember(w *cycle.Walk, now bpf.Ktime) {
 	m.refusals = append(m.refusals[:0], w.Refusals...)
 }
 
-func (m *memo) rememberSibling(w *cycle.Walk, now bpf.Ktime, request uint64) {
+func (m *memo) rememberSibling(w *cycle.FailedWalk, now bpf.Ktime, request uint64) {
 	if m == nil {
 		return
 	}
@@ -139,7 +139,7 @@ func (m *memo) rememberSibling(w *cycle.Walk, now bpf.Ktime, request uint64) {
 }
 
 // fits reports whether what was seen of a walk agrees with the memo.
-func (m *memo) fits(w *cycle.Walk, now bpf.Ktime) bool {
+func (m *memo) fits(w *cycle.FailedWalk, now bpf.Ktime) bool {
 	// Nodes that come or go may have any reason. So no more may do so than an estimate's margin allows.
 	change := max(w.Offered.N-m.offered.N, m.offered.N-w.Offered.N)
 	if now.Sub(m.at) > memoLife || w.Offered.Known != m.offered.Known || 100*change > m.offered.N {
@@ -155,7 +155,7 @@ func (m *memo) fits(w *cycle.Walk, now bpf.Ktime) bool {
 }
 
 // check empties a memo that is out of date.
-func (m *memo) check(w *cycle.Walk, now bpf.Ktime) {
+func (m *memo) check(w *cycle.FailedWalk, now bpf.Ktime) {
 	if m != nil && !m.fits(w, now) {
 		m.whole, m.offered, m.refusals = false, w.Offered, m.refusals[:0]
 		m.at = now
@@ -163,7 +163,7 @@ func (m *memo) check(w *cycle.Walk, now bpf.Ktime) {
 }
 
 // recall gives a walk the refusals of an earlier whole one, if there is one.
-func (m *memo) recall(w *cycle.Walk, now bpf.Ktime) bool {
+func (m *memo) recall(w *cycle.FailedWalk, now bpf.Ktime) bool {
 	if m == nil || !m.whole || len(m.refusals) == 0 {
 		return false
 	}
@@ -176,7 +176,7 @@ func (m *memo) recall(w *cycle.Walk, now bpf.Ktime) bool {
 
 // recallSibling gives a walk the refusals of another request of its owner. Unless two such
 // requests agree, that is only a hint, and its interval allows any number of nodes.
-func (m *memo) recallSibling(w *cycle.Walk, now bpf.Ktime) bool {
+func (m *memo) recallSibling(w *cycle.FailedWalk, now bpf.Ktime) bool {
 	if !m.whole || m.disputed || len(m.refusals) == 0 || !w.Offered.Known || !m.fits(w, now) {
 		return false
 	}
@@ -184,7 +184,7 @@ func (m *memo) recallSibling(w *cycle.Walk, now bpf.Ktime) bool {
 	for _, r := range m.refusals {
 		r = estimate.Recalled(r, now.Sub(m.at), w.Offered.N, true)
 		if !m.agreed {
-			r.Low, r.High = 0, max(w.Offered.N, r.Nodes.N)
+			r = estimate.Hinted(r, w.Offered.N)
 		}
 		w.Refusals = append(w.Refusals, r)
 	}
@@ -192,7 +192,7 @@ func (m *memo) recallSibling(w *cycle.Walk, now bpf.Ktime) bool {
 }
 
 // addGlimpse remembers the reasons of the few nodes that were seen of a walk.
-func (m *memo) addGlimpse(w *cycle.Walk, now bpf.Ktime) {
+func (m *memo) addGlimpse(w *cycle.FailedWalk, now bpf.Ktime) {
 	if m == nil || len(w.Refusals) == 0 {
 		return
 	}
@@ -206,7 +206,7 @@ func (m *memo) addGlimpse(w *cycle.Walk, now bpf.Ktime) {
 }
 
 // recallGlimpses adds to a walk the reasons that earlier attempts have shown.
-func (m *memo) recallGlimpses(w *cycle.Walk) {
+func (m *memo) recallGlimpses(w *cycle.FailedWalk) {
 	if m == nil || len(m.refusals) == 0 {
 		return
 	}

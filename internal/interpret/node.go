@@ -16,7 +16,7 @@ const (
 	foldAfter = 8_000
 	standsOut = time.Millisecond
 	// Past these, over all trees, spans are left out and their cycle is incomplete.
-	maxNodes     = 100_000
+	maxLiveSpans = 100_000
 	maxNodeBytes = 16 << 20
 	// maxFolds bounds the folded children of one span, and maxReasons those that differ in their info.
 	maxFolds   = 512
@@ -25,7 +25,7 @@ const (
 	maxSpareNodes = 2 * foldAfter
 )
 
-// A node is a span that has ended, or several that were folded.
+// A node is a node of a tree, not of the cluster: a span that has ended, or several that were folded.
 type node struct {
 	nodeFacts
 	// These keep their memory while the node is a spare one.
@@ -110,7 +110,7 @@ func (p *nodePool) get(name string, o *outcome, length time.Duration) *node {
 	return n
 }
 
-func (p *nodePool) isFull() bool { return p.live > maxNodes || p.bytes > maxNodeBytes }
+func (p *nodePool) isFull() bool { return p.live > maxLiveSpans || p.bytes > maxNodeBytes }
 
 // put takes back a node, with all below it.
 func (p *nodePool) put(n *node) {

@@ -25,7 +25,7 @@ type verdict struct {
 	// explains is set if its info is the reason for a refusal, which no call around it repeats.
 	explains bool
 	// walk is set if every node refused it. It is valid until the next call ends.
-	walk *cycle.Walk
+	walk *cycle.FailedWalk
 	// fit and refused are the scheduler's own counts of nodes, if counted is set.
 	counted      bool
 	fit, refused int64

@@ -33,10 +33,10 @@ func (f *frame) addReason(reason string, nodes int64) {
 // explainWalk says why every node refused a request. It takes the best evidence there is:
 // this attempt if all of it was seen, else an earlier one of the same request, or else one
 // of another request of its owner. A few nodes give only lower bounds.
-func (t *tree) explainWalk(f *frame) *cycle.Walk {
+func (t *tree) explainWalk(f *frame) *cycle.FailedWalk {
 	in := t.in
 	w := &in.walk
-	*w = cycle.Walk{Offered: cycle.Count{N: f.offer.count, Known: f.offer.by != nil}, Refusals: w.Refusals[:0]}
+	*w = cycle.FailedWalk{Offered: cycle.Count{N: f.offer.count, Known: f.offer.by != nil}, Refusals: w.Refusals[:0]}
 	if f.Traced >= in.needs.trials && !f.unreadTrials && !f.offer.unreadable {
 		f.describeWholeWalk(w)
 	} else {
@@ -66,7 +66,7 @@ func (t *tree) explainWalk(f *frame) *cycle.Walk {
 	return w
 }
 
-func (f *frame) describeWholeWalk(w *cycle.Walk) {
+func (f *frame) describeWholeWalk(w *cycle.FailedWalk) {
 	if by := f.offer.by; by != nil && by.Rest != "" && f.offer.count > f.trials.all {
 		f.addReason(by.Rest, f.offer.count-f.trials.all)
 	}
@@ -77,7 +77,7 @@ func (f *frame) describeWholeWalk(w *cycle.Walk) {
 	sortRefusals(w.Refusals)
 }
 
-func (f *frame) describePartOfWalk(w *cycle.Walk) {
+func (f *frame) describePartOfWalk(w *cycle.FailedWalk) {
 	var seen int64
 	for _, r := range f.reasons {
 		seen += r.nodes

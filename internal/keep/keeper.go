@@ -47,7 +47,7 @@ type keptCycle struct {
 	start  cycle.Time
 }
 
-// A slowestCycle is the slowest so far of the current period, which is cycle.SlowestOf long.
+// A slowestCycle is the slowest so far of the current period, which is cycle.SlowestPeriod long.
 type slowestCycle struct {
 	length time.Duration
 	// held waits with its async work for the period to end. It is nil if it was kept at once.
@@ -62,7 +62,7 @@ type slowestCycle struct {
 func NewKeeper(rules cycle.Keep, limit uint64, to Destination, seed uint64) *Keeper {
 	return &Keeper{
 		selector: newSelector(rules, seed), to: to, limit: limit,
-		places: map[uint64]int{}, periodEnd: cycle.SlowestOf,
+		places: map[uint64]int{}, periodEnd: cycle.SlowestPeriod,
 	}
 }
 
@@ -145,7 +145,7 @@ func (k *Keeper) OfferAsync(work cycle.EndedAsync) {
 func (k *Keeper) Tick(now time.Duration) {
 	k.now = now
 	if now >= k.periodEnd {
-		k.periodEnd = now.Truncate(cycle.SlowestOf) + cycle.SlowestOf
+		k.periodEnd = now.Truncate(cycle.SlowestPeriod) + cycle.SlowestPeriod
 		k.Flush()
 	}
 }

@@ -112,7 +112,7 @@ func newKernel(p *plan.Plan, h host, random *rand.Rand) *kernel {
 			panic(fmt.Sprintf("the stub should give %s emulated sites of its own", action.Hook.Function))
 		case action.Verb == plan.Enter:
 			k.probes[f].entry = newProbe(site, i)
-		case action.Verb == plan.Returned:
+		case action.Verb == plan.AfterCall:
 			k.probes[f].exit = newProbe(site, i)
 		}
 	}

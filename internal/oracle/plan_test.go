@@ -101,7 +101,7 @@ func makePlan(binary *gobin.File, choice planChoice) (*plan.Plan, error) {
 	}
 	flawed, warned := choice.flaw != flaw{}, len(made.Warnings) > 0
 	if choice.detail == cycle.TierNode && flawed != warned {
-		return nil, fmt.Errorf("only a flaw should give warnings, and they are %q", made.Complaints())
+		return nil, fmt.Errorf("only a flaw should give warnings, and they are %q", made.WarningTexts())
 	}
 	return made, nil
 }

@@ -122,7 +122,7 @@ func (s *scenario) config(p *plan.Plan, t *tracer) (session.Config, error) {
 		Header: &cycle.Header{
 			Schema: cycle.Schema, Target: fmt.Sprint("seed-", s.chance), Start: cycle.Time{Time: t.Wall(t.now)},
 			Profile: p.Profile.Name, Detail: s.detail, Sites: "auto", Budget: limit.String(), Keep: s.keep,
-			Kinds: p.Kinds, Levels: p.Levels(), Vocabulary: p.Profile.Vocabulary, Warnings: p.Complaints(),
+			Kinds: p.Kinds, Levels: p.Levels(), Vocabulary: p.Profile.Vocabulary, Warnings: p.WarningTexts(),
 		},
 		Plan: p, HitCost: cycle.HitCost{Emulated: s.calibrated}, Seed: s.chance, Tracer: t, Clock: t,
 	}, err

@@ -52,7 +52,7 @@ func (t *tracer) Arm(n cycle.Tier) error {
 	return nil
 }
 
-func (t *tracer) Detached() {}
+func (t *tracer) WaitDetached() {}
 
 func (t *tracer) Read(wait time.Duration, handle func([]byte)) (drained bool, err error) {
 	defer t.afterRead()

@@ -42,7 +42,7 @@ func planWith(t *testing.T, f *gobin.File, opts Options, spans ...string) *Plan 
 
 // exits returns the functions that hold the probes at which a function's span ends.
 func exits(f *gobin.File, p *Plan, function string) (holders []string) {
-	ends := func(a Action) bool { return a.Hook.Function == function && (a.Verb == Returned || a.Verb == Return) }
+	ends := func(a Action) bool { return a.Hook.Function == function && (a.Verb == AfterCall || a.Verb == AtRet) }
 	for _, s := range p.Sites {
 		if slices.ContainsFunc(s.Actions, ends) {
 			holder, _ := f.FuncAt(s.Addr)
@@ -62,7 +62,7 @@ func TestTunedSitesAreEmulated(t *testing.T) {
 		}
 		all := Measures{Tried: true, Placed: true, Trials: true, Offers: true}
 		if len(p.Warnings) > 0 || len(p.Hooks) != len(p.Profile.Spans) || p.Measures != all {
-			t.Errorf("%s: %d hooks, %+v, %q", arch, len(p.Hooks), p.Measures, p.Complaints())
+			t.Errorf("%s: %d hooks, %+v, %q", arch, len(p.Hooks), p.Measures, p.WarningTexts())
 		}
 	}
 }
@@ -92,7 +92,7 @@ func TestWhatCannotBeTracedIsNamed(t *testing.T) {
 	const asValue = `func: main.asValue, signature: "func(*main.app) bool", `
 	const misspelt = "has no name: arg0.nam: main.app has no field nam; did you mean name?"
 	check := func(f *gobin.File, span, warning string) {
-		got := planWith(t, f, everyTier, span).Complaints()
+		got := planWith(t, f, everyTier, span).WarningTexts()
 		if len(got) != 1 || !strings.Contains(got[0], warning) || !strings.Contains(got[0], "(toy.yaml:") {
 			t.Errorf("%s: stripped %t: the warnings are %q, want %q", span, f.Stripped(), got, warning)
 		}
@@ -173,7 +173,7 @@ func TestSpansAreChosenByEvidence(t *testing.T) {
 		}
 		slices.Sort(got)
 		if strings.Join(got, " ") != want || len(p.Warnings) > 0 {
-			t.Errorf("%s: got %q, want %q; %q", span, got, want, p.Complaints())
+			t.Errorf("%s: got %q, want %q; %q", span, got, want, p.WarningTexts())
 		}
 	}
 }

@@ -24,7 +24,7 @@ func hookOf(t *testing.T, p *Plan, function string) *Hook {
 	t.Helper()
 	i := slices.IndexFunc(p.Hooks, func(h *Hook) bool { return h.Function == function })
 	if i < 0 {
-		t.Fatalf("%s has no hook: %q", function, p.Complaints())
+		t.Fatalf("%s has no hook: %q", function, p.WarningTexts())
 	}
 	return p.Hooks[i]
 }

@@ -36,7 +36,7 @@ func (b *builder) exitsInCallers(h *Hook, calls []call) ([]probe, bool) {
 
 // emulatedExits follows the results to the first emulated instruction after a
 // call or, where the caller returns at once, after each call of the caller.
-func (b *builder) emulatedExits(h *Hook, c call, w *insn.Walk, tails int) ([]probe, bool) {
+func (b *builder) emulatedExits(h *Hook, c call, w *insn.ResultTracker, tails int) ([]probe, bool) {
 	at, ok := w.Advance(c.code, c.index+1)
 	if !ok {
 		return nil, false
@@ -91,8 +91,8 @@ func (h *Hook) results() (pieces []insn.Piece) {
 	return pieces
 }
 
-func (b *builder) exitAt(h *Hook, c call, at insn.Inst, w *insn.Walk) ([]probe, bool) {
-	p, ok := b.probe(at, Returned, h, w.Popped+b.file.Arch.CallPush, w.Find)
+func (b *builder) exitAt(h *Hook, c call, at insn.Inst, w *insn.ResultTracker) ([]probe, bool) {
+	p, ok := b.probe(at, AfterCall, h, w.Popped+b.file.Arch.CallPush, w.Find)
 	return []probe{p}, ok && (!w.Joined || b.guards(c, h))
 }
 

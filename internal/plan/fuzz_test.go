@@ -64,7 +64,7 @@ func FuzzBinary(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_, _ = stall.Study(file)
+		_, _ = stall.ReadProgram(file)
 		checkPlan(t, file, p)
 	})
 }

@@ -48,7 +48,7 @@ type Hook struct {
 	Trial                     bool
 	// Counts is set if its outcomes say how many nodes were tried in it.
 	Counts bool
-	Walks  profile.Walk
+	Walks  profile.WalkMode
 	Rest   string // words for offers that were not tried
 
 	// Formulas give the slots that are not read but worked out, in this order.

@@ -112,7 +112,7 @@ func (b *builder) exitsAtReturns(pr probed) ([]probe, error) {
 	}
 	var probes []probe
 	for _, at := range returns {
-		probes = append(probes, b.inPlace(at, Return, pr.hook, b.file.Arch.CallPush))
+		probes = append(probes, b.inPlace(at, AtRet, pr.hook, b.file.Arch.CallPush))
 	}
 	return probes, err
 }

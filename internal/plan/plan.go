@@ -64,8 +64,8 @@ type Warning struct {
 	Text string
 }
 
-// Complaints returns each warning as a sentence that begins with its span.
-func (p *Plan) Complaints() (all []string) {
+// WarningTexts returns each warning as a sentence that begins with its span.
+func (p *Plan) WarningTexts() (all []string) {
 	for _, w := range p.Warnings {
 		all = append(all, p.Profile.Cite(w.Span)+" "+w.Text)
 	}
@@ -153,10 +153,10 @@ type Verb uint8
 
 // The meanings of a hit.
 const (
-	Returned Verb = iota // a call has just returned to this function
-	Retry                // the entry that comes next repeats one already seen
+	AfterCall Verb = iota // a call has just returned to this function
+	Retry                 // the entry that comes next repeats one already seen
 	Enter
-	Return // this function is about to return
+	AtRet  // this function is about to return
 	Unwind // the goroutine is ending
 )
 
@@ -167,13 +167,13 @@ type Action struct {
 	// Depth is added to the depth of the stack pointer at the site to give the
 	// depth that it had when the call began.
 	Depth    int32
-	Bindings []Binding
+	Bindings []SlotRead
 	// Caller, if set, must recognise the return address for Enter to count.
 	Caller *CallerCheck
 }
 
-// A Binding says which of the site's reads gives one of the hook's values.
-type Binding struct {
+// A SlotRead says which of the site's reads gives one of the hook's values.
+type SlotRead struct {
 	Slot Slot
 	Read int
 }

@@ -41,7 +41,7 @@ func (s *Site) addProbe(p probe) {
 	s.Tier = min(s.Tier, p.hook.Tier)
 	a := Action{Verb: p.verb, Hook: p.hook, Depth: int32(p.depth)}
 	for _, slot := range slices.Sorted(maps.Keys(p.reads)) {
-		a.Bindings = append(a.Bindings, Binding{slot, s.AddRead(p.reads[slot])})
+		a.Bindings = append(a.Bindings, SlotRead{slot, s.AddRead(p.reads[slot])})
 	}
 	if p.callers != nil {
 		address := Read{Reg: p.arch.Link, Size: 8}

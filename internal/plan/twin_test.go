@@ -89,7 +89,7 @@ func sitesOf(t *testing.T, f *gobin.File) (sites []string) {
 		`func: "main.(*heap[...]).push", signature: "func(a *main.app, label string)", name: label + a.name`,
 		"func: main.closures.func*, calls: main.consider")
 	if len(p.Warnings) > 0 {
-		t.Errorf("stripped %t: %q", f.Stripped(), p.Complaints())
+		t.Errorf("stripped %t: %q", f.Stripped(), p.WarningTexts())
 	}
 	for _, s := range p.Sites {
 		sites = append(sites, fmt.Sprintf("%#x %s %+v %+v", s.Addr, s.Actions[0].Hook.Function, s.Reads, p.G))

@@ -48,7 +48,8 @@ const (
 	Timed Shape = "span"
 	// Mark is a span of no length, which costs one probe.
 	Mark Shape = "mark"
-	// Fallback is a mark that stands only if no timed sibling comes next.
+	// Fallback is a mark that stands only if no timed sibling comes next. It shows what has no
+	// call of its own, such as an application that was looked at and then passed over.
 	Fallback Shape = "fallback"
 	// Note is no span: it gives its name, its info or its offer to the span around it.
 	Note Shape = "note"
@@ -73,17 +74,17 @@ const (
 // UnmarshalText reads a join's name.
 func (j *Join) UnmarshalText(text []byte) error { return oneOf(j, text, Follower, Worker, Async) }
 
-// A Walk says how a span's node trials are estimated when they are not probed.
-type Walk string
+// A WalkMode says how a span's node trials are estimated when they are not probed.
+type WalkMode string
 
 // The ways to try nodes.
 const (
-	WalkAll Walk = "all" // each node on offer, until one fits
-	WalkOne Walk = "one"
+	WalkAll WalkMode = "all" // each node on offer, until one fits
+	WalkOne WalkMode = "one"
 )
 
 // UnmarshalText reads a walk's name.
-func (w *Walk) UnmarshalText(text []byte) error { return oneOf(w, text, WalkAll, WalkOne) }
+func (w *WalkMode) UnmarshalText(text []byte) error { return oneOf(w, text, WalkAll, WalkOne) }
 
 // A Span describes the calls of the functions that a pattern selects.
 type Span struct {
@@ -116,8 +117,8 @@ type Span struct {
 	// Tries is a pointer that identifies the request being considered.
 	Tries *Expr `yaml:"tries"`
 	// Trial is set if the call checks one request against one node.
-	Trial bool `yaml:"trial"`
-	Walks Walk `yaml:"walks"`
+	Trial bool     `yaml:"trial"`
+	Walks WalkMode `yaml:"walks"`
 	// Places names a request and its node, unless a pointer on the way is nil.
 	Places *Places `yaml:"places"`
 	// Offers is how many candidates the span around it or, if it walks, the span

@@ -132,7 +132,7 @@ func (f *fakeTracer) Read(_ time.Duration, handle func([]byte)) (bool, error) {
 	case cycleBegins:
 		handle(f.rootRecord(plan.Enter))
 	case cycleEnds:
-		handle(f.rootRecord(plan.Returned))
+		handle(f.rootRecord(plan.AfterCall))
 	}
 	return true, nil
 }

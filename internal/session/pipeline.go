@@ -88,7 +88,7 @@ func newPolicy(c *Config, slow time.Duration, seed uint64) *budget.Policy {
 	var sites [cycle.NumTiers]int
 	for _, s := range c.Plan.Sites {
 		sites[s.Tier]++
-		config.Windows[s.Tier] = budget.WindowCost(sites[s.Tier])
+		config.ArmingCosts[s.Tier] = budget.WindowCost(sites[s.Tier])
 	}
 	return budget.New(config)
 }

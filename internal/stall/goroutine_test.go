@@ -31,7 +31,7 @@ func self(t *testing.T) *Sampler {
 	t.Cleanup(p.Close)
 	file, err := gobin.Open(p.Exe)
 	must(err)
-	program, err := Study(file)
+	program, err := ReadProgram(file)
 	must(err)
 	memory, entry, err := p.OpenMemory()
 	must(err)

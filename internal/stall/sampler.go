@@ -1,4 +1,5 @@
-// Package stall finds out what an overdue cycle is doing, without stopping the target.
+// Package stall finds out what an overdue cycle is doing, or why no cycle begins, without
+// stopping the target.
 //
 // A goroutine that is on no thread is read from the target's memory. For one that is
 // on a thread, the kernel's times of that thread tell running from waiting for a CPU,
@@ -42,9 +43,9 @@ type Program struct {
 	Cycle, Loop, Idle []string
 }
 
-// Study reads the layout of the Go runtime from a binary. The caller adds the
+// ReadProgram reads the layout of the Go runtime from a binary. The caller adds the
 // scheduler's functions to the result.
-func Study(f *gobin.File) (Program, error) {
+func ReadProgram(f *gobin.File) (Program, error) {
 	layout, err := f.Runtime()
 	if err != nil {
 		return Program{File: f}, err

@@ -19,13 +19,13 @@ type Search struct {
 	known Goroutine
 
 	// Found is nil, once the search is done, if no goroutine is in a cycle or in the scheduling loop.
-	Found *Finding
-	// Elusive is set if a goroutine ran, and no sample caught it in its own code.
-	Elusive bool
+	Found *SearchResult
+	// MissedStack is set if a goroutine ran, and no sample caught it in its own code.
+	MissedStack bool
 }
 
-// A Finding is the scheduling goroutine, and what it is doing.
-type Finding struct {
+// A SearchResult is the scheduling goroutine, and what it is doing.
+type SearchResult struct {
 	Goroutine
 	// InCycle is set if its stack holds a cycle.
 	InCycle bool
@@ -77,14 +77,14 @@ func (s *Search) next() (g uint64, ok bool) {
 }
 
 // examine returns nil for any goroutine but a scheduling one.
-func (s *Search) examine(g Goroutine) *Finding {
+func (s *Search) examine(g Goroutine) *SearchResult {
 	o, alive := s.observe(g)
 	if !alive {
 		return nil
 	}
 	if o.onThread() {
 		s.sampleOnce(&o)
-		s.Elusive = s.Elusive || len(o.stack.calls) == 0
+		s.MissedStack = s.MissedStack || len(o.stack.calls) == 0
 	}
 	schedules := o.inCycle || g == s.known || o.isIn(s.Loop) || o.isIn(s.Idle)
 	if len(o.stack.calls) == 0 || !schedules {
@@ -92,7 +92,7 @@ func (s *Search) examine(g Goroutine) *Finding {
 	}
 	mayAwaitWork := o.cause == cycle.Channel || o.cause == cycle.Sleep || o.waitReason == condReason
 	inIdleFunction := len(s.Idle) == 0 || o.isIn(s.Idle)
-	return &Finding{
+	return &SearchResult{
 		Goroutine: g,
 		InCycle:   o.inCycle,
 		Idle:      !o.inCycle && mayAwaitWork && inIdleFunction,

@@ -39,9 +39,9 @@ func Named(name string) (*Process, error) {
 // Scheduler pins the one process whose executable is accepted. Each file is
 // judged once, however many processes run it. known names the schedulers, for an error.
 func Scheduler(known string, accept func(Executable) bool) (*Process, error) {
-	verdicts := map[Edition]bool{}
+	verdicts := map[FileVersion]bool{}
 	acceptOnce := func(e Executable) bool {
-		key, err := e.Edition()
+		key, err := e.FileVersion()
 		if err != nil {
 			return false
 		}

@@ -270,10 +270,10 @@ func (b *breakdown) addAsyncCall(k *kind, c *cycle.Call) {
 
 func (b *breakdown) addCycle(s *cycle.Stats) {
 	b.cycles++
-	b.time += estimate.Amount{Time: s.Duration, Overhead: s.Added}.Net()
+	b.time += estimate.Amount{Time: s.Duration, Overhead: s.Overhead}.Net()
 	b.now = s.Start
 	for tier := range cycle.NumTiers {
-		b.samples[tier].AddCycle(s.Duration, s.Added, s.Failed, s.Sees(tier))
+		b.samples[tier].AddCycle(s.Duration, s.Overhead, s.Failed, s.Sees(tier))
 		if !s.Sees(tier) {
 			b.cycleGaps[tier] |= cycle.NotArmed.If(s.Detail < tier)
 			b.cycleGaps[tier] |= cycle.EventsLost.If(!s.Complete && s.LostEvents > 0)

@@ -27,7 +27,7 @@ func NewKept(header *cycle.Header) *Kept {
 // AddCycle takes a cycle.
 func (k *Kept) AddCycle(c *cycle.Cycle) {
 	stats := cycle.Stats{
-		Number: c.Number, Start: c.Start.Time, Duration: c.Duration, Added: c.Root.Overhead, Detail: c.Detail,
+		Number: c.Number, Start: c.Start.Time, Duration: c.Duration, Overhead: c.Root.Overhead, Detail: c.Detail,
 		Complete: c.Complete, LostEvents: c.LostEvents, Returned: c.Root.Ended == "", Failed: c.Root.Failed,
 		Placements: c.Placements,
 	}
@@ -100,11 +100,11 @@ func (k *Kept) kindOf(s *cycle.Span, isRoot bool) (cycle.KindID, bool) {
 	return cycle.KindID(len(b.kinds) - 1), true
 }
 
-func walkOf(s *cycle.Span) *cycle.Walk {
+func walkOf(s *cycle.Span) *cycle.FailedWalk {
 	if s.Offered == 0 && len(s.Refusals) == 0 {
 		return nil
 	}
-	w := &cycle.Walk{Offered: cycle.Count{N: s.Offered, Known: s.Offered > 0}, Refusals: s.Refusals}
+	w := &cycle.FailedWalk{Offered: cycle.Count{N: s.Offered, Known: s.Offered > 0}, Refusals: s.Refusals}
 	switch {
 	case len(s.Refusals) == 0:
 		w.Evidence = cycle.NoEvidence

@@ -58,7 +58,7 @@ const (
 	allNodesSeen
 )
 
-func knowledgeOf(w *cycle.Walk) walkKnowledge {
+func knowledgeOf(w *cycle.FailedWalk) walkKnowledge {
 	switch {
 	case w == nil:
 		return notAWalk
@@ -103,12 +103,12 @@ func (all *reasons) of(c *cycle.Call) *reason {
 // keyOf goes by the refusals of a walk, since its text also depends on how those were learnt.
 func keyOf(c *cycle.Call) string {
 	if c.Walk == nil || len(c.Walk.Refusals) == 0 {
-		return Signature(c.Info)
+		return ReasonKey(c.Info)
 	}
-	return string('0'+rune(knowledgeOf(c.Walk))) + Signature(strings.Join(reasonsOfNodes(c.Walk), "; "))
+	return string('0'+rune(knowledgeOf(c.Walk))) + ReasonKey(strings.Join(reasonsOfNodes(c.Walk), "; "))
 }
 
-func reasonsOfNodes(w *cycle.Walk) (texts []string) {
+func reasonsOfNodes(w *cycle.FailedWalk) (texts []string) {
 	if w == nil {
 		return nil
 	}

@@ -34,7 +34,7 @@ type Totals struct {
 	operations operations
 	incomplete uint64
 	examined   uint64
-	lengths    [cycle.NumClasses]cycle.Length
+	lengths    [cycle.NumClasses]cycle.ClassTotal
 	slow       cycle.SlowCycles
 	counters   [len(cycle.CounterTable)]cycle.Total
 	// breakdowns has the one that is reported first, and then the one that will replace it.

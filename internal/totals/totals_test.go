@@ -41,7 +41,7 @@ func newFeed(options Options, matches ...cycle.Match) *feed {
 }
 
 // try is a call of an application with one request, which is refused if there is a reason.
-func (f *feed) try(app string, length time.Duration, reason string, walk *cycle.Walk) {
+func (f *feed) try(app string, length time.Duration, reason string, walk *cycle.FailedWalk) {
 	outer := cycle.Call{Kind: appKind, Name: app, Duration: length, Count: 1, Cycle: f.number, Result: cycle.Succeeded}
 	if reason != "" {
 		outer.Result = cycle.Failed
@@ -177,15 +177,15 @@ func TestReasonWhoseCountsChangeIsOneRow(t *testing.T) {
 	if len(reasons) != 1 || reasons[0].Calls != cycle.Seen(100, 0) || math.Abs(reasons[0].Share.Value-2.0/3) > 1e-9 {
 		t.Errorf("the reasons are %+v", reasons)
 	}
-	if Signature("no gpu-a100") == Signature("no gpu-a10") {
+	if ReasonKey("no gpu-a100") == ReasonKey("no gpu-a10") {
 		t.Error("the digits of a name were taken for a count")
 	}
 }
 
 func TestReasonHasItsOwnTimeHoweverOftenItIsSeen(t *testing.T) {
-	walk := func(reason string) *cycle.Walk {
+	walk := func(reason string) *cycle.FailedWalk {
 		refusals := []cycle.Refusal{{Reason: reason, Nodes: cycle.Counted(9)}}
-		return &cycle.Walk{Offered: cycle.Counted(9), Refusals: refusals, Evidence: cycle.ThisWalk}
+		return &cycle.FailedWalk{Offered: cycle.Counted(9), Refusals: refusals, Evidence: cycle.ThisWalk}
 	}
 	f := newFeed(Options{})
 	for i := range 100 {
@@ -193,7 +193,7 @@ func TestReasonHasItsOwnTimeHoweverOftenItIsSeen(t *testing.T) {
 		if i == 99 {
 			f.try("other", 986*ms, "no room", walk("no room"))
 		} else {
-			f.try("other", 986*ms, "refused by all 9 nodes", &cycle.Walk{Offered: cycle.Counted(9)})
+			f.try("other", 986*ms, "refused by all 9 nodes", &cycle.FailedWalk{Offered: cycle.Counted(9)})
 		}
 		f.endCycle()
 	}

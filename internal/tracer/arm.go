@@ -10,8 +10,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// Aim chooses the process to probe, and the path of the file that it runs.
-func (t *Tracer) Aim(pid int, exe string) (err error) {
+// SetTarget chooses the process to probe, and the path of the file that it runs.
+func (t *Tracer) SetTarget(pid int, exe string) (err error) {
 	t.pid = pid
 	t.exe, err = link.OpenExecutable(exe)
 	return err
@@ -110,5 +110,5 @@ func (t *Tracer) detach(links []link.Link) {
 	}
 }
 
-// Detached returns once every probe that was disarmed has left the target.
-func (t *Tracer) Detached() { t.detaching.Wait() }
+// WaitDetached returns once every probe that was disarmed has left the target.
+func (t *Tracer) WaitDetached() { t.detaching.Wait() }

@@ -23,8 +23,8 @@ type Features struct {
 	Unsampled error
 }
 
-// Try loads the programs and probes this process, which is all that it touches.
-func Try(o Options) (f Features, err error) {
+// DetectFeatures loads the programs and probes this process, which is all that it touches.
+func DetectFeatures(o Options) (f Features, err error) {
 	t, err := Load(&plan.Plan{}, o)
 	if err != nil {
 		return f, err

@@ -26,7 +26,7 @@ type Options struct {
 	Perf bool
 }
 
-// A Tracer is the BPF program, loaded for one plan. Its user calls Calibrate and Aim once,
+// A Tracer is the BPF program, loaded for one plan. Its user calls Calibrate and SetTarget once,
 // and then Arm and Read as often as it likes, all from one goroutine.
 type Tracer struct {
 	plan    *plan.Plan

@@ -72,12 +72,12 @@ func (s Screen) frames(t *cycle.Trace, most int) string {
 	first := max(slices.IndexFunc(t.Frames, func(f cycle.Frame) bool { return f.Function == t.Function })-1, 0)
 	frames, width := t.Frames[first:min(first+most, len(t.Frames))], 0
 	for _, f := range frames {
-		width = max(width, ansi.StringWidth(cycle.Printable(cycle.Brief(f.Function))))
+		width = max(width, ansi.StringWidth(cycle.Printable(cycle.ShortName(f.Function))))
 	}
 	var b strings.Builder
 	indent := strings.Repeat(" ", timeColumn+2*len(gap))
 	for _, f := range frames {
-		function := padRight(cycle.Printable(cycle.Brief(f.Function)), min(width, 60))
+		function := padRight(cycle.Printable(cycle.ShortName(f.Function)), min(width, 60))
 		line := indent + function + gap + s.paint(faint, cycle.Printable(f.Place()))
 		b.WriteString(ansi.Truncate(line, s.width(), cycle.Cut) + "\n")
 	}

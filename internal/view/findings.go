@@ -161,7 +161,7 @@ func waitText(a *analyze.Assessment, w *analyze.Wait) string {
 	least := share(cycle.Seen(w.Share, cycle.NotKept))
 	text := fmt.Sprintf("The scheduler was %s for %s of %s", words.Cause(w.Cause), least, whole)
 	if function := w.SoleFunction(); function != "" {
-		return text + ", in " + cycle.Brief(function)
+		return text + ", in " + cycle.ShortName(function)
 	}
 	if len(w.Functions) > 0 {
 		return text + ": " + functionShares(w.Functions)

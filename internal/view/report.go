@@ -211,7 +211,7 @@ func causesOf(a *analyze.Assessment) section {
 		}
 		var functions []string
 		for _, f := range c.Functions {
-			functions = append(functions, cycle.Brief(f.Function)+" "+words.Percent(f.Share))
+			functions = append(functions, cycle.ShortName(f.Function)+" "+words.Percent(f.Share))
 		}
 		s.Table.add(words.Percent(c.Share), words.Cause(c.Cause), strings.Join(functions, ", "))
 	}

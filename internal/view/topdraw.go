@@ -182,6 +182,6 @@ func (t *Top) recent(height int) []string {
 	if at := selected - from + 1; len(cycles) > 0 {
 		rows[at] = s.paint(reversed, padRight(">"+rows[at][1:], t.width))
 	}
-	title = s.paint(bold, title) + s.paint(faint, "  with the slowest of every "+cycle.SlowestOf.String())
+	title = s.paint(bold, title) + s.paint(faint, "  with the slowest of every "+cycle.SlowestPeriod.String())
 	return append([]string{title}, rows...)
 }

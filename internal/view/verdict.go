@@ -27,7 +27,7 @@ func mainCause(v *analyze.Verdict) string {
 	if wait := v.MainWait(); wait != nil {
 		text := causeText(wait)
 		if wait.WokenBy != "" {
-			text += ", until woken by " + cycle.Brief(wait.WokenBy)
+			text += ", until woken by " + cycle.ShortName(wait.WokenBy)
 		}
 		if v.Work != nil && v.Work.Name != "" {
 			text += " (" + v.Work.Title() + " " + v.Work.Name + ")"
@@ -39,7 +39,7 @@ func mainCause(v *analyze.Verdict) string {
 	}
 	text := workText(v.Work, "one slow call")
 	if function := v.MainFunction(); function != "" {
-		text += "; mostly running in " + cycle.Brief(function)
+		text += "; mostly running in " + cycle.ShortName(function)
 	}
 	if wait := v.SideWait(); wait != nil {
 		text += "; at least " + causeText(wait)
@@ -69,7 +69,7 @@ func causesAlone(v *analyze.Verdict) string {
 func causeText(c *analyze.CauseShare) string {
 	text := words.Percent(c.Share) + " " + words.Cause(c.Cause)
 	if function := c.SoleFunction(); function != "" {
-		return text + " in " + cycle.Brief(function)
+		return text + " in " + cycle.ShortName(function)
 	}
 	if len(c.Functions) > 0 {
 		text += " (" + functionShares(c.Functions) + ")"
@@ -80,7 +80,7 @@ func causeText(c *analyze.CauseShare) string {
 func functionShares(functions []analyze.FunctionShare) string {
 	var parts []string
 	for _, f := range functions {
-		parts = append(parts, words.Percent(f.Share)+" in "+cycle.Brief(f.Function))
+		parts = append(parts, words.Percent(f.Share)+" in "+cycle.ShortName(f.Function))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -101,7 +101,7 @@ func workText(w *analyze.Work, oneCall string) string {
 	if hasOwner {
 		what += ", for " + w.Owners[0]
 	}
-	if w.Info != "" && w.Overcome && hasOwner {
+	if w.Info != "" && w.OwnerSucceeded && hasOwner {
 		what += ", which met refusals (" + oneLine(w.Info) + ") and then succeeded"
 	} else if w.Info != "" {
 		what += ": " + oneLine(w.Info)

@@ -48,7 +48,7 @@ func TestThousandsOfProbesChangeNoResult(t *testing.T) {
 	armed, err := tracer.Load(p, tracer.Options{RingBytes: 1 << 20})
 	rig.Must(t, err)
 	defer armed.Close()
-	rig.Must(t, armed.Aim(probed.PID(), path))
+	rig.Must(t, armed.SetTarget(probed.PID(), path))
 	rig.Must(t, armed.Arm(1))
 	digests := map[string]bool{}
 	for seed := range rig.Effort(3, 40) {

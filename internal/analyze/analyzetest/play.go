@@ -99,7 +99,7 @@ func (p *player) observe(s *cycle.Span, call cycle.Call) {
 	call.Duration, call.Overhead, call.Count = s.Duration, s.Overhead, s.Count
 	call.Explains = s.Failed && s.Info != "" && s.Level != p.header.Levels.Node
 	if s.Offered > 0 {
-		call.Walk = &cycle.Walk{Offered: cycle.Counted(s.Offered), Refusals: s.Refusals, Evidence: cycle.ThisWalk}
+		call.Walk = &cycle.FailedWalk{Offered: cycle.Counted(s.Offered), Refusals: s.Refusals, Evidence: cycle.ThisWalk}
 	}
 	p.totals.ObserveCall(&call)
 }
@@ -114,7 +114,7 @@ func (e ended) Build() *cycle.Cycle { return e.cycle }
 func (e ended) Stats() *cycle.Stats {
 	c := e.cycle
 	stats := &cycle.Stats{
-		Number: c.Number, Start: c.Start.Time, Duration: c.Duration, Added: c.Root.Overhead, Detail: c.Detail,
+		Number: c.Number, Start: c.Start.Time, Duration: c.Duration, Overhead: c.Root.Overhead, Detail: c.Detail,
 		Complete: true, Returned: true, Failed: c.Root.Failed, Counters: c.Counters, Placements: c.Placements,
 	}
 	for _, m := range e.header.Keep.Matches {

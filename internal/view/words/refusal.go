@@ -12,7 +12,7 @@ const shownReasons = 4
 
 // AppendWalk appends why the nodes refused a request, and says what that rests on. The phrases
 // are a profile's words for a reason that all {n} nodes gave. It allocates nothing.
-func AppendWalk(text []byte, w *cycle.Walk, phrases map[string]string) []byte {
+func AppendWalk(text []byte, w *cycle.FailedWalk, phrases map[string]string) []byte {
 	switch {
 	case len(w.Refusals) == 0 && w.Offered == cycle.Counted(0):
 		return append(text, "there are no nodes"...)

@@ -4,7 +4,7 @@ import "github.com/schedprobe/schedprobe/internal/cycle"
 
 // Silence says what a scheduler is doing while it runs no cycle. It returns "" for the zero Silence.
 func Silence(s cycle.Silence) string {
-	where := cycle.Brief(s.Function)
+	where := cycle.ShortName(s.Function)
 	if s.Place != "" {
 		where += " (" + s.Place + ")"
 	}

@@ -31,7 +31,7 @@ func decoderSpeed(b *bench, load string) {
 	t, err := tracer.Load(p, tracer.Options{RingBytes: 64 << 20})
 	rig.Must(b, err)
 	b.Cleanup(t.Close)
-	rig.Must(b, t.Aim(s.PID(), rig.Bin("yunikorn")))
+	rig.Must(b, t.SetTarget(s.PID(), rig.Bin("yunikorn")))
 	rig.Must(b, t.Arm(cycle.NumTiers))
 	s.Run(3, 100*time.Millisecond)
 	var records [][]byte

@@ -49,6 +49,6 @@ func patience() time.Duration { return time.Minute + Paced(30*time.Second) }
 
 // Multi reports whether this kernel has uprobe_multi.
 var Multi = sync.OnceValue(func() bool {
-	features, _ := tracer.Try(tracer.Options{RingBytes: 1 << 16}) // a test will say what fails
+	features, _ := tracer.DetectFeatures(tracer.Options{RingBytes: 1 << 16}) // a test will say what fails
 	return features.Multi
 })

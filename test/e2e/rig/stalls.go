@@ -128,7 +128,7 @@ func (s Stall) Check(c *cycle.Cycle, share float64) error {
 		return fmt.Errorf("%q: %v", c.Verdict, c.Causes)
 	}
 	leading := c.Stacks[i]
-	if cycle.Brief(leading.Function) != s.Function || !strings.Contains(c.Verdict, s.Function) {
+	if cycle.ShortName(leading.Function) != s.Function || !strings.Contains(c.Verdict, s.Function) {
 		return fmt.Errorf("%q: %v", c.Verdict, c.Hotspots)
 	}
 	if s.Waker == "" || !Multi() {
@@ -210,7 +210,7 @@ func ExpectHang(t T, s *Scheduler, function string, flags ...string) {
 	p := Trace(t, s.PID(), append(flags, "--stuck", "1s")...)
 	p.Await(&p.Stdout, `"type":"stuck"`)
 	stuck := p.Stop().Stuck[0]
-	if stuck.Number != nil || stuck.Stack == nil || cycle.Brief(stuck.Stack.Function) != function {
+	if stuck.Number != nil || stuck.Stack == nil || cycle.ShortName(stuck.Stack.Function) != function {
 		t.Fatal(fmt.Sprintf("the report is %+v, at %+v", stuck, stuck.Stack))
 	}
 }

@@ -66,7 +66,7 @@ func TestEverySiteIsAnInstructionByObjdump(t *testing.T) {
 					}
 				}
 				if len(made.Warnings) > 0 || !plain && made.Profile.Name == "yunikorn" && stepped > len(made.Sites)/10 {
-					t.Errorf("%d of %d sites are stepped; warnings: %q", stepped, len(made.Sites), made.Complaints())
+					t.Errorf("%d of %d sites are stepped; warnings: %q", stepped, len(made.Sites), made.WarningTexts())
 				}
 			}
 		})

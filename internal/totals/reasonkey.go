@@ -12,9 +12,9 @@ var (
 	clauseEnd = regexp.MustCompile(`[;,:.](\s|$)`)
 )
 
-// Signature returns what stays the same in a reason while its numbers change. Schedulers
+// ReasonKey returns what stays the same in a reason while its numbers change. Schedulers
 // order the clauses of a message by those numbers, so their order is left out too.
-func Signature(reason string) string {
+func ReasonKey(reason string) string {
 	clauses := clauseEnd.Split(number.ReplaceAllString(reason, "$1"), -1)
 	for i, clause := range clauses {
 		clauses[i] = strings.Trim(clause, " <~≥×")

@@ -12,16 +12,16 @@ import (
 	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
-// A Sighting is one entry in the list of processes: a pid, and the path of what it ran
+// A ProcessEntry is one entry in the list of processes: a pid, and the path of what it ran
 // then. Unlike a Process, it is not pinned, so the pid may have passed to another since.
-type Sighting struct {
+type ProcessEntry struct {
 	PID  int
 	Path string
 }
 
-// Census lists the other processes, and counts those that it may not look at. It
+// List returns the other processes, and counts those that it may not look at. It
 // touches no file system but /proc, so none can hold it up.
-func Census() (all []Sighting, unreadable int, _ error) {
+func List() (all []ProcessEntry, unreadable int, _ error) {
 	procs, err := listProcesses()
 	if err != nil {
 		return nil, 0, err
@@ -30,7 +30,7 @@ func Census() (all []Sighting, unreadable int, _ error) {
 		path, err := pathOf(proc.PID)
 		switch {
 		case err == nil && proc.PID != os.Getpid():
-			all = append(all, Sighting{proc.PID, path})
+			all = append(all, ProcessEntry{proc.PID, path})
 		case errors.Is(err, fs.ErrPermission):
 			unreadable++
 		}
@@ -51,26 +51,26 @@ func pathOf(pid int) (string, error) {
 	return undeleted(path), err
 }
 
-// Lasts reports whether the process still runs that path.
-func (s Sighting) Lasts() bool {
+// StillRuns reports whether the process still runs that path.
+func (s ProcessEntry) StillRuns() bool {
 	path, err := pathOf(s.PID)
 	return err == nil && path == s.Path
 }
 
-// An Edition identifies one version of a file, as a key for what was learned of it.
+// A FileVersion identifies one version of a file, as a key for what was learned of it.
 // Unlike an inode's number, it changes when the file is rewritten or replaced.
-type Edition struct {
+type FileVersion struct {
 	device, inode uint64
 	size          int64
 	changed       syscall.Timespec
 }
 
-// Edition returns the version of the executable that is there now.
-func (e Executable) Edition() (Edition, error) {
+// FileVersion returns the version of the executable that is there now.
+func (e Executable) FileVersion() (FileVersion, error) {
 	info, err := e.Stat()
 	if err != nil {
-		return Edition{}, err
+		return FileVersion{}, err
 	}
 	stat := info.Sys().(*syscall.Stat_t)
-	return Edition{stat.Dev, stat.Ino, stat.Size, stat.Ctim}, nil
+	return FileVersion{stat.Dev, stat.Ino, stat.Size, stat.Ctim}, nil
 }

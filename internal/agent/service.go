@@ -19,9 +19,9 @@ import (
 	"github.com/schedprobe/schedprobe/internal/tracer"
 )
 
-// A Follower scans the host's processes, and traces every scheduler that its Config's
+// A Service scans the host's processes, and traces every scheduler that its Config's
 // Choice allows. Call Prepare, and then Run.
-type Follower struct {
+type Service struct {
 	// Config is that of each attachment, whose notices go to Log.
 	Config attach.Config
 	Log    *slog.Logger
@@ -63,7 +63,7 @@ const (
 )
 
 // Prepare fails if no scheduler at all could be traced with this Config on this host.
-func (f *Follower) Prepare() error {
+func (f *Service) Prepare() error {
 	if err := f.Config.LoadProfiles(); err != nil {
 		return err
 	}
@@ -72,15 +72,15 @@ func (f *Follower) Prepare() error {
 	f.planning = newLease(2 * attach.PlanningCap.CPU)
 	f.examining = make(semaphore, maxExamining)
 	f.tracing = make(semaphore, maxTargets)
-	_, err := tracer.Try(f.Config.Tracer)
+	_, err := tracer.DetectFeatures(f.Config.Tracer)
 	return err
 }
 
 // LastScan returns when the processes were last scanned, or nil if they never were.
-func (f *Follower) LastScan() *time.Time { return f.lastScan.Load() }
+func (f *Service) LastScan() *time.Time { return f.lastScan.Load() }
 
 // Run returns once ctx has ended, and every attachment with it.
-func (f *Follower) Run(ctx context.Context) (err error) {
+func (f *Service) Run(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	tracked := map[int]*trackedProcess{}
 	for err == nil && ctx.Err() == nil {
@@ -99,8 +99,8 @@ func (f *Follower) Run(ctx context.Context) (err error) {
 }
 
 // scan forgets the processes that have ended, and starts a goroutine for each that is due.
-func (f *Follower) scan(ctx context.Context, tracked map[int]*trackedProcess) error {
-	all, unreadable, err := target.Census()
+func (f *Service) scan(ctx context.Context, tracked map[int]*trackedProcess) error {
+	all, unreadable, err := target.List()
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (f *Follower) scan(ctx context.Context, tracked map[int]*trackedProcess) er
 	return nil
 }
 
-func (f *Follower) noteUnreadable(processes int) {
+func (f *Service) noteUnreadable(processes int) {
 	if processes == 0 || f.saidUnreadable || privilege.Ptrace.Held() {
 		return
 	}
@@ -145,7 +145,7 @@ func (f *Follower) noteUnreadable(processes int) {
 }
 
 // follow traces a process if it is a scheduler, and then decides when to try it again.
-func (f *Follower) follow(ctx context.Context, p target.Sighting, t *trackedProcess) {
+func (f *Service) follow(ctx context.Context, p target.ProcessEntry, t *trackedProcess) {
 	defer t.busy.Store(false)
 	log := f.Log.With("pid", p.PID)
 	mayBeScheduler, err := f.examineAndTrace(ctx, p, log)
@@ -158,7 +158,7 @@ func (f *Follower) follow(ctx context.Context, p target.Sighting, t *trackedProc
 	default:
 		t.retryPause = min(max(2*t.retryPause, firstRetryPause), longestRetryPause)
 		t.nextTry = time.Now().Add(t.retryPause)
-		if p.Lasts() { // a process that has exited is no failure
+		if p.StillRuns() { // a process that has exited is no failure
 			Logger(log.With("retry", t.retryPause))(diag.Warning(err))
 			f.Failed(p.PID, p.Path, err)
 		}
@@ -168,8 +168,8 @@ func (f *Follower) follow(ctx context.Context, p target.Sighting, t *trackedProc
 // examineAndTrace releases f.examining, which the caller has acquired. It recovers from a
 // panic, since what one process's binary or memory does to the code that reads them must
 // not end the tracing of the others.
-func (f *Follower) examineAndTrace(
-	ctx context.Context, p target.Sighting, log *slog.Logger,
+func (f *Service) examineAndTrace(
+	ctx context.Context, p target.ProcessEntry, log *slog.Logger,
 ) (mayBeScheduler bool, err error) {
 	doneExamining := sync.OnceFunc(f.examining.release)
 	defer doneExamining()
@@ -190,7 +190,7 @@ func (f *Follower) examineAndTrace(
 	return true, f.trace(ctx, p.PID, log)
 }
 
-func (f *Follower) trace(ctx context.Context, pid int, log *slog.Logger) error {
+func (f *Service) trace(ctx context.Context, pid int, log *slog.Logger) error {
 	if !f.tracing.tryAcquire() {
 		return &diag.Error{
 			Step:  fmt.Sprintf("trace pid %d", pid),
@@ -213,7 +213,7 @@ func (f *Follower) trace(ctx context.Context, pid int, log *slog.Logger) error {
 	return err
 }
 
-func (f *Follower) open(c attach.Config) (*attach.Attachment, error) {
+func (f *Service) open(c attach.Config) (*attach.Attachment, error) {
 	release := f.planning.acquire()
 	defer release()
 	return attach.Open(c)

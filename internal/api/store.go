@@ -10,8 +10,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
-// A Memory holds the recent results of all attachments, within bounds.
-type Memory struct {
+// A Store holds the recent results of all attachments, within bounds.
+type Store struct {
 	mu       sync.Mutex
 	targets  []*target
 	failures []failure
@@ -48,7 +48,7 @@ type failure struct {
 // A target is the output of one attachment, and its observer.
 type target struct {
 	cycle.Discard
-	memory *Memory
+	memory *Store
 	state
 
 	// latest has a lock of its own, which no request holds for long.
@@ -74,10 +74,10 @@ func (s *state) summary() *cycle.Summary {
 func (s *state) ended() bool { return s.summary() != nil && s.summary().Final }
 
 // Attachment returns the output for one more attachment. It is a cycle.Observer too.
-func (m *Memory) Attachment() cycle.Output { return &target{memory: m} }
+func (m *Store) Attachment() cycle.Output { return &target{memory: m} }
 
 // Failed remembers a scheduler that could not be traced.
-func (m *Memory) Failed(pid int, path string, err error) {
+func (m *Store) Failed(pid int, path string, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.forgetFailure(pid)
@@ -85,11 +85,11 @@ func (m *Memory) Failed(pid int, path string, err error) {
 	m.failures = append(m.failures[max(len(m.failures)+1-maxEnded, 0):], f)
 }
 
-func (m *Memory) forgetFailure(pid int) {
+func (m *Store) forgetFailure(pid int) {
 	m.failures = slices.DeleteFunc(m.failures, func(f failure) bool { return f.PID == pid })
 }
 
-func (t *target) locked(change func(*Memory)) error {
+func (t *target) locked(change func(*Store)) error {
 	t.memory.mu.Lock()
 	defer t.memory.mu.Unlock()
 	change(t.memory)
@@ -97,7 +97,7 @@ func (t *target) locked(change func(*Memory)) error {
 }
 
 func (t *target) Header(h *cycle.Header) error {
-	return t.locked(func(m *Memory) {
+	return t.locked(func(m *Store) {
 		m.forgetFailure(h.Process.PID)
 		t.header = h
 		m.targets = append(m.targets, t)
@@ -113,7 +113,7 @@ func weightOf(c *cycle.Cycle) int {
 }
 
 func (t *target) Cycle(c *cycle.Cycle) error {
-	return t.locked(func(m *Memory) {
+	return t.locked(func(m *Store) {
 		m.cycles = append(m.cycles, keptCycle{t, c})
 		m.weight += weightOf(c)
 		for len(m.cycles) > maxCycles || m.weight > maxWeight {
@@ -133,10 +133,10 @@ func isOver(s *cycle.Stuck, c *cycle.Cycle) bool {
 	return notEarlier && c.Start.Add(c.Duration).After(s.Start.Time)
 }
 
-func (t *target) Stuck(s *cycle.Stuck) error { return t.locked(func(*Memory) { t.stuck = s }) }
+func (t *target) Stuck(s *cycle.Stuck) error { return t.locked(func(*Store) { t.stuck = s }) }
 
 func (t *target) Summary(s *cycle.Summary) error {
-	return t.locked(func(m *Memory) {
+	return t.locked(func(m *Store) {
 		earlier := slices.Clone(t.summaries[max(len(t.summaries)+1-maxSummaries, 0):])
 		if last := len(earlier) - 1; last >= 0 {
 			earlier[last] = new(*earlier[last])
@@ -169,7 +169,7 @@ func withFewNames(s *cycle.Summary) *cycle.Summary {
 	return short
 }
 
-func (m *Memory) forget(old *target) {
+func (m *Store) forget(old *target) {
 	for _, k := range m.cycles {
 		if k.target == old {
 			m.weight -= weightOf(k.Cycle)
@@ -207,7 +207,7 @@ type attachment struct {
 }
 
 // snapshot returns the attachments, the oldest first.
-func (m *Memory) snapshot() (all []attachment, failures []failure) {
+func (m *Store) snapshot() (all []attachment, failures []failure) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, t := range m.targets {
