@@ -118,11 +118,18 @@ func (t *Timing) EachOfAll(gaps cycle.Gaps) cycle.Figure {
 	// Calls that follow each other are alike, so many tell no more than a few dozen would.
 	n := min(float64(t.Calls), independentCalls)
 	factor := math.Exp(studentT(n-1) * t.Spread() / math.Sqrt(n))
+	if factor > uselessFactor {
+		return cycle.Figure{Gaps: each.Gaps}
+	}
 	each.Low, each.High = each.Low/factor, each.High*factor
 	return each
 }
 
-const independentCalls = 50
+const (
+	independentCalls = 50
+	// An interval that reaches further than uselessFactor either way says nothing.
+	uselessFactor = 30
+)
 
 // Typical returns the geometric mean of the calls' measured lengths.
 func (t *Timing) Typical() time.Duration {

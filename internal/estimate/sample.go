@@ -61,7 +61,7 @@ type stratum struct {
 }
 
 // maxOpen bounds the memory that the open window keeps in use.
-const maxOpen = 30_000
+const maxOpen = 20_000
 
 // AddCycle takes a cycle. What it adds to each series comes next, through Add.
 func (s *Sample) AddCycle(length, overhead time.Duration, failed, traced bool) {

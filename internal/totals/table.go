@@ -14,8 +14,8 @@ import (
 const (
 	// maxNames is how many names of one level are counted. maxRecentNames is that for a
 	// trace with no end, which has two breakdowns.
-	maxNames       = 10_000
-	maxRecentNames = 2_500
+	maxNames       = 5_000
+	maxRecentNames = 2_000
 	// A full table forgets its lighter half, but not more often than trimEvery. In between,
 	// it takes only names that were asked for, and a few whose first call is long.
 	trimEvery = 5 * time.Second

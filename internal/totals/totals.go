@@ -24,7 +24,7 @@ type Options struct {
 }
 
 // DefaultNames is enough for a ranking on one screen, and keeps a recording small.
-const DefaultNames = 50
+const DefaultNames = 20
 
 // Totals is the cycle.Observer from which summaries come.
 type Totals struct {

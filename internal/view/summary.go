@@ -52,10 +52,11 @@ func lossLines(sum *cycle.Summary) (lines []string) {
 	}
 	damage := words.Plural(sum.Incomplete, "cycle") + " incomplete, " + words.Grouped(sum.Missed) + " missed"
 	add(sum.LostEvents, "event", " lost to a full ring buffer: "+damage+"; raise --buffer, or lower --detail")
-	if sum.LostEvents == 0 && sum.Incomplete+sum.Missed > 0 {
-		lines = append(lines, damage)
+	if sum.LostEvents == 0 {
+		add(sum.Incomplete, "cycle", " could be traced only in part, because tracing ended or a limit was reached")
+		add(sum.Missed, "cycle", " went unseen, because too many were open")
 	}
-	add(sum.MissedAsync, "async call", " went unseen, because too many were open")
+	add(sum.MissedAsync, "async call", " could not be followed")
 	add(sum.Dropped, "kept cycle", " did not reach an output that was slow or down")
 	add(sum.Capped, "more cycle", " would have been kept, but for --max-rate")
 	if sum.RejectedSpans > 0 {
