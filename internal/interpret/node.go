@@ -13,7 +13,7 @@ import (
 const (
 	// Past foldAfter spans in a cycle, every span that is shorter than standsOut folds as
 	// it arrives, as node spans always do.
-	foldAfter = 8_000
+	foldAfter = 3_000
 	standsOut = time.Millisecond
 	// Past these, over all trees, spans are left out and their cycle is incomplete.
 	maxLiveSpans = 100_000

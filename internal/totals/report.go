@@ -94,6 +94,10 @@ func (b *breakdown) rankedTables() []*table {
 }
 
 func (b *breakdown) ranking(t *table, e *estimators, names int) cycle.Ranking {
+	if t.forgot {
+		// It can no longer give every name, and its lightest are there by chance.
+		names = min(names, maxNames/10)
+	}
 	estimator := e.of(t.tier)
 	r := cycle.Ranking{
 		Level: t.level, Scope: t.scope, Above: b.isAbove(t), Traced: estimator.Traced(), Covered: estimator.Covered(),
@@ -114,7 +118,7 @@ func (b *breakdown) ranking(t *table, e *estimators, names int) cycle.Ranking {
 		}
 	}
 	// What was seen is a good enough guide to which names are worth estimating.
-	var ranked []rankedConsumer
+	ranked := make([]rankedConsumer, 0, min(len(entries), 4*names))
 	for i, entry := range entries {
 		if i < 4*names || entry.asked {
 			ranked = append(ranked, ranker.rank(entry))
