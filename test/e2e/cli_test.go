@@ -176,7 +176,8 @@ func TestCommandRunsOn(t *testing.T) {
 	p.Await(&p.Stderr, `"event":"resume"`)
 	rig.Must(t, syscall.Kill(-p.PID(), syscall.SIGINT)) // as a terminal does
 	p.Succeed()
-	if breakpoints(t, pid) > 0 || !strings.Contains(p.Stderr.String(), "runs on as pid") || p.Stdout.String() != "" {
+	saysItRunsOn := strings.Contains(p.Stderr.String(), "runs on as pid")
+	if breakpoints(t, pid) > 0 || !saysItRunsOn || p.Stdout.String() != "" {
 		t.Errorf("stdout %q, stderr:\n%s", &p.Stdout, &p.Stderr)
 	}
 }

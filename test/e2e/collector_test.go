@@ -137,7 +137,8 @@ func (c *collector) checkTraces(t *testing.T, r *rig.Recording) {
 		}
 		children[s.ParentSpanID()] = append(children[s.ParentSpanID()], s)
 	}
-	if got := len(children[pcommon.SpanID{}]); got != len(r.Cycles) || len(roots) != got || got == 0 {
+	got := len(children[pcommon.SpanID{}])
+	if got != len(r.Cycles) || len(roots) != got || got == 0 {
 		t.Fatalf("%d roots in %d traces, of %d cycles", got, len(roots), len(r.Cycles))
 	}
 	for _, kept := range r.Cycles {

@@ -38,7 +38,8 @@ func TestKillsAtRandomMoments(t *testing.T) {
 		p.Kill()
 		if n := leaks() - before; n > 0 {
 			t.Logf("kill %d made the kernel leak %d uprobes, and %d bytes differ", i, n, breakpoints(t, s.PID()))
-			rig.Start(t, rig.TraceCommand(s.PID(), "--budget", "off", "--duration", "1ms", "--format", "none")).Wait() // the remedy in docs/safety.md
+			// This is the remedy in docs/safety.md.
+			rig.Start(t, rig.TraceCommand(s.PID(), "--budget", "off", "--duration", "1ms", "--format", "none")).Wait()
 		}
 		rig.Until(t, "the code to equal the file", func() bool { return breakpoints(t, s.PID()) == 0 })
 	}
@@ -90,7 +91,11 @@ func TestTargetEndsInMidCycle(t *testing.T) {
 			end(f)
 			p.Succeed()
 			r := rig.Parse(t, p.Stdout.String())
-			if len(r.Cycles) != 1 || r.Cycles[0].Complete || r.Cycles[0].Root.Ended == "" || r.Calls("root", "") > 0 {
+			if len(r.Cycles) != 1 {
+				t.Fatalf("%d cycles were printed:\n%s", len(r.Cycles), &p.Stdout)
+			}
+			c := r.Cycles[0]
+			if c.Complete || c.Root.Ended == "" || r.Calls("root", "") > 0 {
 				t.Errorf("the cycle is taken to have returned:\n%s", &p.Stdout)
 			}
 			if name != "killed" {
@@ -115,22 +120,24 @@ func TestReusedPIDIsLeftAlone(t *testing.T) {
 	p := rig.Trace(t, old.PID(), fullyArmed...)
 	p.Suspend(syscall.SIGTSTP) // so that it will want to arm again
 	old.Kill()
-	var heir *rig.Scheduler
+	var successor *rig.Scheduler
 	rig.Until(t, "a process with the same pid", func() bool {
-		if heir != nil {
-			heir.Kill()
+		if successor != nil {
+			successor.Kill()
 		}
 		rig.Must(t, os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(old.PID()-1)), 0))
-		heir = startFixture(t)
-		return heir.PID() == old.PID()
+		successor = startFixture(t)
+		return successor.PID() == old.PID()
 	})
 	p.Signal(syscall.SIGCONT)
 	for !p.Exited() {
-		if heir.Ask("1"); breakpoints(t, heir.PID()) > 0 {
-			t.Fatal("the heir is probed")
+		successor.Ask("1")
+		if breakpoints(t, successor.PID()) > 0 {
+			t.Fatal("the new process is probed")
 		}
 	}
-	if p.Succeed(); rig.Parse(t, p.Stdout.String()).Summary.Events > 0 {
+	p.Succeed()
+	if rig.Parse(t, p.Stdout.String()).Summary.Events > 0 {
 		t.Errorf("its cycles are taken for the old one's:\n%s", &p.Stdout)
 	}
 }
@@ -153,22 +160,32 @@ func TestRingThatIsFarTooSmall(t *testing.T) {
 	for seed := range 400 {
 		var own struct{ Calls string }
 		rig.Must(t, json.Unmarshal(f.Ask(strconv.Itoa(seed)), &own))
-		if truth = append(truth, own.Calls); seed%4 == 0 {
+		truth = append(truth, own.Calls)
+		if seed%4 == 0 {
 			time.Sleep(25 * time.Millisecond) // so that some find it empty
 		}
 	}
 	r, fired, whole := p.Stop(), roomy.Stop().Summary, 0
 	for _, c := range r.Cycles {
-		if c.Complete {
-			if whole++; rig.Describe(c.Root) != truth[c.Number] {
-				t.Fatalf("cycle %d is marked complete:\n got %s\nwant %s", c.Number, rig.Describe(c.Root), truth[c.Number])
-			}
+		if !c.Complete {
+			continue
+		}
+		whole++
+		if got := rig.Describe(c.Root); got != truth[c.Number] {
+			t.Fatalf("cycle %d is marked complete:\n got %s\nwant %s", c.Number, got, truth[c.Number])
 		}
 	}
 	s := r.Summary
-	t.Logf("%d events were received and %d lost, of %d; %d cycles are complete, %d not and %d missed", s.Events, s.LostEvents, fired.Events, whole, s.Incomplete, s.Missed)
-	if s.Events+s.LostEvents != fired.Events || fired.LostEvents > 0 || s.Cycles+s.Missed != uint64(len(truth)) || min(uint64(whole), s.Incomplete) < 5 {
-		t.Error("that does not add up")
+	t.Logf("%d events were received and %d lost, of %d; %d cycles are complete, %d not and %d missed",
+		s.Events, s.LostEvents, fired.Events, whole, s.Incomplete, s.Missed)
+	if s.Events+s.LostEvents != fired.Events || fired.LostEvents > 0 {
+		t.Error("the events do not add up")
+	}
+	if s.Cycles+s.Missed != uint64(len(truth)) {
+		t.Error("the cycles do not add up")
+	}
+	if min(uint64(whole), s.Incomplete) < 5 {
+		t.Error("too few cycles are complete, or too few are incomplete")
 	}
 }
 
@@ -181,7 +198,9 @@ func TestFullDisk(t *testing.T) {
 	for _, name := range []string{"run.jsonl", "run.zst"} {
 		path := filepath.Join(dir, name)
 		p := rig.Trace(t, s.PID(), "--all", "--budget", "off", "--format", "none", "--write", path)
-		if code := p.Wait(); code != 1 || !strings.Contains(p.Stderr.String(), "no space left on device\n  make room") || breakpoints(t, s.PID()) > 0 {
+		code := p.Wait()
+		explained := strings.Contains(p.Stderr.String(), "no space left on device\n  make room")
+		if code != 1 || !explained || breakpoints(t, s.PID()) > 0 {
 			t.Errorf("exit %d:\n%s", code, &p.Stderr)
 		}
 		rig.ExpectOutput(t, `^{"iterationNumber":0,.*{"iterationNumber":5,`, "report", path, "--format", "mantis")

@@ -17,13 +17,15 @@ func TestSteppedClock(t *testing.T) {
 	f, p := inMidCycle(t)
 	f.Ask("names")
 	p.Await(&p.Stdout, `"complete":true`)
-	rig.Must(t, unix.ClockSettime(unix.CLOCK_REALTIME, new(unix.NsecToTimespec(time.Now().Add(24*time.Hour).UnixNano()))))
+	tomorrow := unix.NsecToTimespec(time.Now().Add(24 * time.Hour).UnixNano())
+	rig.Must(t, unix.ClockSettime(unix.CLOCK_REALTIME, &tomorrow))
 	f.Ask("names")
 	byNumber := map[uint64]*cycle.Cycle{}
 	for _, c := range p.Stop().Cycles {
 		byNumber[c.Number] = c
 	}
-	if step := byNumber[2].Start.Sub(byNumber[1].Start.Time); step.Round(time.Hour) != 24*time.Hour || byNumber[0].Duration > time.Hour {
+	step := byNumber[2].Start.Sub(byNumber[1].Start.Time)
+	if step.Round(time.Hour) != 24*time.Hour || byNumber[0].Duration > time.Hour {
 		t.Errorf("the starts lie %v apart, and the cycle across the step took %v", step, byNumber[0].Duration)
 	}
 }

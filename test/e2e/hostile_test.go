@@ -34,7 +34,8 @@ func TestLookAlikesCannotHarmTheAgent(t *testing.T) {
 		t.Errorf("the agent has grown to %.0f MB", peak/1e6)
 	}
 	t.Logf("the agent's peak is %.0f MB", peak/1e6)
-	if a.Interrupt(); strings.Count(a.Stderr.String(), "tracing pid") != 1 {
+	a.Interrupt()
+	if strings.Count(a.Stderr.String(), "tracing pid") != 1 {
 		t.Errorf("a look-alike was traced:\n%s", &a.Stderr)
 	}
 }

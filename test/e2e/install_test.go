@@ -16,7 +16,8 @@ func TestProbeIsOneStaticFile(t *testing.T) {
 	exe, err := elf.Open(rig.Bin("probe"))
 	rig.Must(t, err)
 	defer exe.Close()
-	if slices.ContainsFunc(exe.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP || p.Type == elf.PT_DYNAMIC }) {
+	isDynamic := func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP || p.Type == elf.PT_DYNAMIC }
+	if slices.ContainsFunc(exe.Progs, isDynamic) {
 		t.Error("probe is linked dynamically")
 	}
 
@@ -26,10 +27,12 @@ func TestProbeIsOneStaticFile(t *testing.T) {
 	rig.Must(t, exec.Command("cp", rig.Bin("probe"), rig.Bin("yunikorn"), root).Run())
 	trace := func(attach string) *rig.Process {
 		return rig.Start(t, exec.Command("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--root", root,
-			"/probe", "trace", "--attach", attach, "--all", "--count", "2", "--format", "json", "--", "/yunikorn", "--load", "idle"))
+			"/probe", "trace", "--attach", attach, "--all", "--count", "2", "--format", "json",
+			"--", "/yunikorn", "--load", "idle"))
 	}
 	checkRefusal(t, trace("perf"), 1, "needs /sys to be mounted")
-	if sys := filepath.Join(root, "sys"); !rig.Multi() {
+	if !rig.Multi() {
+		sys := filepath.Join(root, "sys")
 		rig.Must(t, os.Mkdir(sys, 0o755))
 		rig.Must(t, syscall.Mount("/sys", sys, "", syscall.MS_BIND, ""))
 		defer func() { rig.Must(t, syscall.Unmount(sys, 0)) }()

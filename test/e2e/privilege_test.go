@@ -22,8 +22,8 @@ var leastPrivilege = map[string]uintptr{
 	"CAP_DAC_READ_SEARCH": unix.CAP_DAC_READ_SEARCH,
 }
 
-// as runs a command as a user who has the least privilege, but for one capability.
-func as(cmd *exec.Cmd, without string) *exec.Cmd {
+// unprivileged makes a command run as a user who has the least privilege, but for one capability.
+func unprivileged(cmd *exec.Cmd, without string) *exec.Cmd {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 5555, Gid: 5555}}
 	for name, bit := range leastPrivilege {
 		if name != without {
@@ -40,11 +40,11 @@ func othersScheduler(t *testing.T) *rig.Scheduler {
 }
 
 func TestLeastPrivilegeIsEnough(t *testing.T) {
-	a, s := rig.StartAgent(t, as(rig.AgentCommand(), "")), othersScheduler(t)
+	a, s := rig.StartAgent(t, unprivileged(rig.AgentCommand(), "")), othersScheduler(t)
 	a.AwaitTarget(s.PID(), "tracing")
 	s.Ask(fmt.Sprint("busy-predicate ", rig.Paced(time.Second)))
 	rig.Until(t, "its diagnosis", func() bool { return strings.Contains(a.Get("/api/v1/cycles"), "main.compute") })
-	doctor := rig.Probe{Process: rig.Start(t, as(exec.Command(rig.Bin("probe"), "doctor"), ""))}
+	doctor := rig.Probe{Process: rig.Start(t, unprivileged(exec.Command(rig.Bin("probe"), "doctor"), ""))}
 	doctor.Succeed()
 	lines := slices.Collect(strings.Lines(doctor.Stdout.String()))
 	if rig.Emulated() {
@@ -60,7 +60,7 @@ func TestMissingCapabilityIsNamed(t *testing.T) {
 	pid := fmt.Sprint(othersScheduler(t).PID())
 	for name := range leastPrivilege {
 		for _, args := range [][]string{{"doctor", "--pid", pid}, {"trace", "--pid", pid, "--duration", "100ms"}} {
-			p := rig.Start(t, as(exec.Command(rig.Bin("probe"), args...), name))
+			p := rig.Start(t, unprivileged(exec.Command(rig.Bin("probe"), args...), name))
 			want := 1
 			if name == "CAP_DAC_READ_SEARCH" { // which only stacks need
 				want = 0

@@ -112,7 +112,8 @@ func TestFullRingLosesOpenly(t *testing.T) {
 	s := r.Summary
 	// On arm64 an entry that is repeated costs a hit, and is no event.
 	const fired = cycles * (2 + 2*calls)
-	hitsRight := s.Cost.Hits == fired || s.Cost.Hits > fired && runtime.GOARCH == "arm64"
+	hasRepeats := runtime.GOARCH == "arm64" && s.Cost.Hits > fired
+	hitsRight := s.Cost.Hits == fired || hasRepeats
 	if s.Events+s.LostEvents != fired || s.LostEvents == 0 || !hitsRight {
 		t.Errorf("%d received and %d lost, of %d hits; want %d in all", s.Events, s.LostEvents, s.Cost.Hits, fired)
 	}

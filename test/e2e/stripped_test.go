@@ -48,12 +48,16 @@ func TestStrippedPIEGivesTheSameTrees(t *testing.T) {
 				p := rig.Trace(t, s.PID(), "--all", "--budget", "off")
 				own := s.Run(8, time.Second)
 				r := p.Stop()
-				if checkCounts(t, &r, own); len(r.Header.Warnings) > 0 {
+				checkCounts(t, &r, own)
+				if len(r.Header.Warnings) > 0 {
 					t.Error(r.Header.Warnings)
 				}
 				last = append(last, outline(r.Cycles[len(r.Cycles)-1]))
 			}
-			if diff := cmp.Diff(last[0], last[1]); diff != "" && load != "gang" && load != "required-node" { // these never stand still
+			if load == "gang" || load == "required-node" { // These never stand still.
+				return
+			}
+			if diff := cmp.Diff(last[0], last[1]); diff != "" {
 				t.Errorf("(-plain +stripped):\n%s", diff)
 			}
 		})
@@ -78,11 +82,14 @@ func TestSchedulerOfAnotherShape(t *testing.T) {
 	r := p.Stop()
 	sum := func(c cycle.Counter) int64 { return r.Summary.Counters[c].Sum.N }
 	got := own
-	got.Passes, got.Tried, got.Placed, got.Trials, got.Rejected = int64(len(r.Cycles)), sum(cycle.RequestsTried), sum(cycle.RequestsPlaced), sum(cycle.NodeTrials), sum(cycle.NodesRejected)
+	got.Passes = int64(len(r.Cycles))
+	got.Tried, got.Placed = sum(cycle.RequestsTried), sum(cycle.RequestsPlaced)
+	got.Trials, got.Rejected = sum(cycle.NodeTrials), sum(cycle.NodesRejected)
 	if got != own || len(r.Header.Warnings) > 0 {
 		t.Errorf("probe counted %+v, and the scheduler %+v; %q", got, own, r.Header.Warnings)
 	}
-	paths := pathsTo(r.Cycles[0].Root, cycle.Match{Name: "train-2", State: "refused", Info: "45 × no room; 5 × cordoned"})
+	refused := cycle.Match{Name: "train-2", State: "refused", Info: "45 × no room; 5 × cordoned"}
+	paths := pathsTo(r.Cycles[0].Root, refused)
 	if len(paths) != 1 || paths[0][1].Title() != "[action]allocate" || paths[0][2].Name != "train" {
 		t.Errorf("the tree is %s", rig.Describe(r.Cycles[0].Root))
 	}
@@ -94,18 +101,24 @@ func TestInspectNeedsNoRoot(t *testing.T) {
 		rig.Probe{Process: p}.Succeed()
 		return p.Stdout.String()
 	}
+	const rootSite = "[root]  scheduler.(*ClusterContext).schedule  (tier cycle)\n  enter 0x"
+	const nodeType = "*github.com/apache/yunikorn-core/pkg/scheduler/objects.Node"
 	for args, want := range map[string]string{
-		rig.Bin("yunikorn-stripped"):                     "stripped, PIE\n\n[root]  scheduler.(*ClusterContext).schedule  (tier cycle)\n  enter 0x",
+		rig.Bin("yunikorn-stripped"):                     "stripped, PIE\n\n" + rootSite,
 		rig.Bin("batch"):                                 "no built-in profile fits it",
 		rig.Bin("batch") + " --functions 'run.func*'":    "main.(*Scheduler).begin",
 		rig.Bin("batch") + " --functions Allocate":       "signature       func(*main.Scheduler)",
 		rig.Bin("batch") + " --type main.Task":           "     24  node  *main.Node\n",
 		rig.Bin("yunikorn") + " --format json":           `"profile": "yunikorn"`,
 		rig.Bin("batch") + " --type task --format=json":  `"offset": 24`,
-		rig.Bin("yunikorn") + " --functions ').tryNode'": "signature       func(*github.com/apache/yunikorn-core/pkg/scheduler/objects.Node, ",
+		rig.Bin("yunikorn") + " --functions ').tryNode'": "signature       func(" + nodeType + ", ",
 	} {
-		if got := inspect(args); !strings.Contains(got, want) || strings.Contains(args, "json") && !json.Valid([]byte(got)) {
+		got := inspect(args)
+		if !strings.Contains(got, want) {
 			t.Errorf("inspect %s lacks %q:\n%.2000s", args, want, got)
+		}
+		if strings.Contains(args, "json") && !json.Valid([]byte(got)) {
+			t.Errorf("inspect %s does not print JSON:\n%.2000s", args, got)
 		}
 	}
 	for script, pattern := range map[string]string{

@@ -27,8 +27,13 @@ func traceLoad(t *testing.T, d time.Duration, example string, probe ...string) (
 
 func checkCounts(t *testing.T, r *rig.Recording, own rig.Counts) {
 	t.Helper()
-	got := rig.Counts{Cycles: r.Summary.Cycles, Allocations: uint64(r.Summary.Counters[cycle.RequestsPlaced].Sum.N), PredicateCalls: r.Calls("node", "predicates")}
-	if own.Seconds, own.CycleSeconds = 0, 0; got != own {
+	got := rig.Counts{
+		Cycles:         r.Summary.Cycles,
+		Allocations:    uint64(r.Summary.Counters[cycle.RequestsPlaced].Sum.N),
+		PredicateCalls: r.Calls("node", "predicates"),
+	}
+	own.Seconds, own.CycleSeconds = 0, 0
+	if got != own {
 		t.Errorf("probe counted %+v, and the scheduler %+v", got, own)
 	}
 	t.Logf("%d cycles, %d placements, %d predicate calls", got.Cycles, got.Allocations, got.PredicateCalls)
@@ -36,6 +41,7 @@ func checkCounts(t *testing.T, r *rig.Recording, own rig.Counts) {
 
 // Each load must give the scheduler's own counts, and show what it is made to cause.
 func TestLoads(t *testing.T) {
+	const affinity = "failed plugin: 'NodeAffinity'\nnode(s) didn't match Pod's node affinity/selector"
 	for load, shows := range map[string]string{
 		"idle":                 "level=root,state=skip",
 		"steady":               "level=node,phase=tryAllocate,state=Allocated",
@@ -47,7 +53,7 @@ func TestLoads(t *testing.T) {
 		"app-limit --queues 1": "level=app,info=the queue is at its application limit",
 		"backoff":              "level=app,info=backing off",
 		"slow-predicate":       "level=node,phase=predicates",
-		"failing-predicate":    "level=request,info=on all 100 nodes: failed plugin: 'NodeAffinity'\nnode(s) didn't match Pod's node affinity/selector",
+		"failing-predicate":    "level=request,info=on all 100 nodes: " + affinity,
 		"gang":                 "level=app,phase=tryPlaceholderAllocate,state=Replaced",
 		"reservation":          "level=node,phase=unReserve",
 		"preemption":           "level=node,phase=tryPreemption",
@@ -73,14 +79,18 @@ func TestLoads(t *testing.T) {
 func TestOtherWaysToAttach(t *testing.T) {
 	for _, flags := range []string{"--sites plain", "--attach perf"} {
 		t.Run(flags, func(t *testing.T) {
-			r, own := traceLoad(t, time.Second, "--load reservation --nodes 20", append(strings.Fields(flags), "--all")...)
+			args := append(strings.Fields(flags), "--all")
+			r, own := traceLoad(t, time.Second, "--load reservation --nodes 20", args...)
 			checkCounts(t, &r, own)
 		})
 	}
 }
 
 func TestRequestsThatFitNowhere(t *testing.T) {
-	for load, reason := range map[string]string{"too-large": "too large for any of 100 nodes", "fragmented": "no free room on any of 100 nodes"} {
+	for load, reason := range map[string]string{
+		"too-large":  "too large for any of 100 nodes",
+		"fragmented": "no free room on any of 100 nodes",
+	} {
 		t.Run(load, func(t *testing.T) {
 			s := rig.YuniKorn(t, "--load", load, "--nodes", "100", "--apps", "10", "--requests", "2")
 			s.Run(3, 500*time.Millisecond) // the requests arrive
@@ -91,10 +101,14 @@ func TestRequestsThatFitNowhere(t *testing.T) {
 				t.Fatalf("%d cycles were printed, of %d", len(r.Cycles), own.Cycles)
 			}
 			n := cycle.Counted
-			want := cycle.Counters{RequestsTried: n(20), RequestsPlaced: n(0), NodesUsed: n(0), NodeTrials: n(2000), NodesRejected: n(2000)}
+			want := cycle.Counters{
+				RequestsTried: n(20), RequestsPlaced: n(0), NodesUsed: n(0),
+				NodeTrials: n(2000), NodesRejected: n(2000),
+			}
 			for i, c := range r.Cycles {
 				isExact := c.Counters == want && len(c.Estimated) == 0 && c.Detail == cycle.TierNode
-				if !isExact || c.Number != uint64(i) || (c.Rest == nil) != (i == 0) {
+				inSequence := c.Number == uint64(i) && (c.Rest == nil) == (i == 0)
+				if !isExact || !inSequence {
 					t.Errorf("cycle %d is %+v", i, c)
 				}
 				checkOwners(t, c, reason)
@@ -112,7 +126,8 @@ func checkOwners(t *testing.T, c *cycle.Cycle, reason string) {
 	for _, path := range paths {
 		queue, app, request := path[len(path)-3], path[len(path)-2], path[len(path)-1]
 		number, _ := strconv.Atoi(strings.TrimPrefix(app.Name, "app-"))
-		if queue.Name != fmt.Sprint("root.team-", number) || !strings.HasPrefix(request.Name, app.Name+"-") || request.Info != reason {
+		owned := queue.Name == fmt.Sprint("root.team-", number) && strings.HasPrefix(request.Name, app.Name+"-")
+		if !owned || request.Info != reason {
 			t.Errorf("cycle %d has %v under %s under %s", c.Number, request.Tags, app.Name, queue.Name)
 		}
 	}

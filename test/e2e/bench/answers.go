@@ -11,7 +11,8 @@ import (
 func answers() (all []measure) {
 	for _, load := range []string{"steady", "too-large", "fragmented", "reservation", "preemption"} {
 		for _, nodes := range clusterSizes {
-			all = append(all, measure{fmt.Sprint("estimate ", load, " ", nodes), func(b *bench) { estimatedTrials(b, load, nodes) }})
+			name := fmt.Sprint("estimate ", load, " ", nodes)
+			all = append(all, measure{name, func(b *bench) { estimatedTrials(b, load, nodes) }})
 		}
 	}
 	for _, load := range []string{"too-large", "fragmented", "failing-predicate"} {
@@ -26,14 +27,16 @@ func estimatedTrials(b *bench, load string, nodes int) {
 	s := yunikorn(b, load, nodes)
 	s.Do("pause")
 	full := rig.Trace(b, s.PID(), "--budget", "off", "--sample", "0.0001", "--buffer", "65536")
-	blind := rig.Trace(b, s.PID(), "--budget", "off", "--sample", "0.0001", "--detail", "object")
+	estimating := rig.Trace(b, s.PID(), "--budget", "off", "--sample", "0.0001", "--detail", "object")
 	s.Run(3, *duration/10)
-	counted, estimated := full.Stop().Summary.Counters[cycle.NodeTrials], blind.Stop().Summary.Counters[cycle.NodeTrials]
+	counted := full.Stop().Summary.Counters[cycle.NodeTrials]
+	estimated := estimating.Stop().Summary.Counters[cycle.NodeTrials]
 	if counted.Cycles != estimated.Cycles || counted.Estimated || !estimated.Estimated {
 		b.Fatal(fmt.Sprintf("%+v and %+v are not a count and an estimate of the same cycles", counted, estimated))
 	}
 	ratio := exactly(float64(estimated.Sum.N) / float64(counted.Sum.N))
-	judge("estimated against counted trials", fmt.Sprintf("%s of %d", ratio.in("%", 100), counted.Sum.N), "within 5%", ratio.within(0.05))
+	figure := fmt.Sprintf("%s of %d", ratio.in("%", 100), counted.Sum.N)
+	judge("estimated against counted trials", figure, "within 5%", ratio.within(0.05))
 }
 
 // reasons starts a run of slow cycles under a probe with default flags, but for
@@ -50,7 +53,8 @@ func reasons(b *bench, load string) {
 		if first.IsZero() && c.Duration < 10*time.Millisecond {
 			continue
 		}
-		if slow++; first.IsZero() {
+		slow++
+		if first.IsZero() {
 			first = c.Start.Time
 		} else if c.Detail == cycle.TierCycle {
 			unnamed++
@@ -61,7 +65,8 @@ func reasons(b *bench, load string) {
 			explained = c.Start.Add(c.Duration)
 		}
 	}
-	judge("later cycles that lack names", fmt.Sprintf("%d of %d", unnamed, slow-1), "none", exactly(float64(unnamed)).atMost(0))
+	figure := fmt.Sprintf("%d of %d", unnamed, slow-1)
+	judge("later cycles that lack names", figure, "none", exactly(float64(unnamed)).atMost(0))
 	took := exactly(explained.Sub(first).Seconds())
 	if explained.IsZero() {
 		judge("every request has its reason after", "more than 8 s", "≤ 5 s", missed)

@@ -24,10 +24,11 @@ func cause(b *bench, s rig.Stall) {
 	const runs = 20
 	right, shares := 0, []float64{}
 	for _, c := range s.Plant(b, stallBuilds[min(len(s.Load), 1)].Name, runs).Cycles {
-		if shares = append(shares, s.Share(c)); s.Check(c, 0.8) == nil {
-			right++
+		shares = append(shares, s.Share(c))
+		if err := s.Check(c, 0.8); err != nil {
+			show("a miss", err.Error())
 		} else {
-			show("a miss", s.Check(c, 0.8).Error())
+			right++
 		}
 	}
 	if len(shares) != runs {

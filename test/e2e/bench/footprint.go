@@ -64,7 +64,8 @@ func decoderSpeed(b *bench, load string) {
 	runtime.ReadMemStats(&after)
 	rate, allocations := bootstrap(rates, mean), (after.Mallocs-before.Mallocs)/uint64(len(rates))
 	judge("events a second", rate.in(" M", 1e-6), "≥ 5 M", rate.atLeast(5e6))
-	judge("allocations", fmt.Sprintf("%d in %d events", allocations, len(records)), "none", exactly(float64(allocations)).atMost(0))
+	figure := fmt.Sprintf("%d in %d events", allocations, len(records))
+	judge("allocations", figure, "none", exactly(float64(allocations)).atMost(0))
 }
 
 func agentCost(b *bench, nodes int) { footprint(b, yunikorn(b, "steady", nodes)) }
@@ -84,7 +85,8 @@ func footprint(b *bench, s *rig.Scheduler) {
 	counts, share := s.Do("counts").Since(before), bootstrap(shares, mean)
 	_, _, peak := p.Usage()
 	judge("from start to armed", attach.in(" s", 1), "≤ 1 s", attach.atMost(1))
-	judge(fmt.Sprintf("CPU at %.0f cycles a second", float64(counts.Cycles)/counts.Seconds), share.in("% of a core", 100), "≤ 5% at 8,000", share.atMost(0.05))
+	what := fmt.Sprintf("CPU at %.0f cycles a second", float64(counts.Cycles)/counts.Seconds)
+	judge(what, share.in("% of a core", 100), "≤ 5% at 8,000", share.atMost(0.05))
 	judge("peak resident memory", exactly(peak).in(" MB", 1e-6), "≤ 80 MB", exactly(peak).atMost(80e6))
 }
 
@@ -100,7 +102,8 @@ func memoryGrowth(b *bench) {
 		return bytes
 	}
 	compare := func(what string, small, large, limit float64) {
-		judge("ten times the "+what, fmt.Sprintf("%.1f MB → %.1f MB", small/1e6, large/1e6), fmt.Sprintf("≤ %g ×", limit), exactly(large/small).atMost(limit))
+		figure := fmt.Sprintf("%.1f MB → %.1f MB", small/1e6, large/1e6)
+		judge("ten times the "+what, figure, fmt.Sprintf("≤ %g ×", limit), exactly(large/small).atMost(limit))
 	}
 	d := *duration / 5
 	base := resident("fragmented", 500, 10, d)

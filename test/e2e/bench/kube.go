@@ -2,7 +2,6 @@ package main
 
 import (
 	"flag"
-	"fmt"
 	"time"
 
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
@@ -30,7 +29,8 @@ func kubeSlowdown(b *bench, s *rig.Scheduler) {
 	rounds := alternate(s, 4**duration, probe)
 	cost := stop().Summary.Cost
 	slower := bootstrap(rounds, func(r []round) float64 { return cycleTime(r, 1)/cycleTime(r, 0) - 1 })
-	show("untraced cycle", fmt.Sprintf("%.0f µs, %.0f a second; %d rounds", 1e6*cycleTime(rounds, 0), 1/period(rounds, 0), len(rounds)))
+	showUntraced(rounds)
 	judge("slowdown, by histogram", slower.in("%", 100), "≤ 5%", slower.atMost(0.05))
-	show("hits and windows × their cost", exactly(cost.Overhead.Seconds()/(cost.Busy-cost.Overhead).Seconds()).in("%", 100))
+	share := exactly(cost.Overhead.Seconds() / (cost.Busy - cost.Overhead).Seconds())
+	show("hits and windows × their cost", share.in("%", 100))
 }

@@ -10,7 +10,8 @@ import (
 
 func slowdowns() (all []measure) {
 	add := func(load string, nodes int, budget float64, flags ...string) {
-		all = append(all, measure{strings.Join(append([]string{"slowdown", load, fmt.Sprint(nodes)}, flags...), " "), func(b *bench) { slowdown(b, load, nodes, budget, flags) }})
+		name := strings.Join(append([]string{"slowdown", load, fmt.Sprint(nodes)}, flags...), " ")
+		all = append(all, measure{name, func(b *bench) { slowdown(b, load, nodes, budget, flags) }})
 	}
 	for _, load := range []string{"steady", "too-large", "fragmented", "slow-predicate", "preemption"} {
 		for _, nodes := range clusterSizes {
@@ -24,11 +25,21 @@ func slowdowns() (all []measure) {
 	return all
 }
 
+// showUntraced prints the length and the rate of cycles without probes.
+func showUntraced(rounds []round) {
+	microseconds, perSecond := 1e6*cycleTime(rounds, 0), 1/period(rounds, 0)
+	show("untraced cycle", fmt.Sprintf("%.0f µs, %.0f a second; %d rounds", microseconds, perSecond, len(rounds)))
+}
+
 func slowdown(b *bench, load string, nodes int, limit float64, flags []string) {
 	s := yunikorn(b, load, nodes)
 	probe, stop := traced(b, s, flags...)
+	total := *duration
 	// The steady load has the least to spare, and the most noise from its collector.
-	rounds := alternate(s, map[bool]time.Duration{true: 4, false: 1}[load == "steady" && flags == nil]**duration, probe)
+	if load == "steady" && flags == nil {
+		total *= 4
+	}
+	rounds := alternate(s, total, probe)
 	stop()
 
 	by, length := "histogram", cycleTime
@@ -37,8 +48,9 @@ func slowdown(b *bench, load string, nodes int, limit float64, flags []string) {
 	}
 	slower := bootstrap(rounds, func(r []round) float64 { return length(r, 1)/length(r, 0) - 1 })
 	added := bootstrap(rounds, func(r []round) float64 { return (length(r, 1) - length(r, 0)) / period(r, 1) })
-	show("untraced cycle", fmt.Sprintf("%.0f µs, %.0f a second; %d rounds", 1e6*cycleTime(rounds, 0), 1/period(rounds, 0), len(rounds)))
-	judge("slowdown, by "+by, slower.in("%", 100), fmt.Sprintf("≤ %g%%, or ≤ 1 ms a second", 100*limit), max(slower.atMost(limit), added.atMost(0.001)))
+	showUntraced(rounds)
+	target := fmt.Sprintf("≤ %g%%, or ≤ 1 ms a second", 100*limit)
+	judge("slowdown, by "+by, slower.in("%", 100), target, max(slower.atMost(limit), added.atMost(0.001)))
 	show("added", added.in(" ms a second", 1000))
 
 	// Switching probe off and on has a cost of its own, so its account is of a run

@@ -12,7 +12,8 @@ import (
 func spanCosts() (all []measure) {
 	for _, load := range []string{"fragmented", "steady"} {
 		for _, nodes := range clusterSizes {
-			all = append(all, measure{fmt.Sprint("span ", load, " ", nodes), func(b *bench) { spanCost(b, load, nodes) }})
+			name := fmt.Sprint("span ", load, " ", nodes)
+			all = append(all, measure{name, func(b *bench) { spanCost(b, load, nodes) }})
 		}
 	}
 	return append(all, measure{"bpftrace fragmented 100", againstBpftrace})
@@ -36,8 +37,12 @@ func spanCost(b *bench, load string, nodes int) {
 	rounds := alternate(s, *duration, treatments...)
 	lost := stop().Summary.LostEvents
 
+	count := "3"
+	if backToBack(load) {
+		count = "2000"
+	}
 	// What is reported comes from whole cycles, of a probe that is never suspended.
-	p := rig.Trace(b, s.PID(), "--budget", "off", "--all", "--count", map[bool]string{true: "2000", false: "3"}[backToBack(load)])
+	p := rig.Trace(b, s.PID(), "--budget", "off", "--all", "--count", count)
 	p.Succeed()
 	r := rig.Parse(b, p.Stdout.String())
 	var overheads []float64
@@ -66,9 +71,10 @@ func spanCost(b *bench, load string, nodes int) {
 		show("empty program, plain against auto", ratio(plainFloor, floor).in(" ×", 1))
 	}
 	judge("auto against the floor", ratio(auto, floor).in(" ×", 1), "≤ 1.6 ×", ratio(auto, floor).atMost(1.6))
-	judge("plain against auto", ratio(plain, auto).in(" ×", 1), "≥ 7 ×, where stepping costs 10 × emulation", ratio(plain, auto).atLeast(7))
-	honesty := bootstrap(rounds, func(r []round) float64 { return reported / added(r, auto) })
-	judge("overheadNs against measured", honesty.in(" ×", 1), "within 30%", honesty.within(0.3))
+	saving := ratio(plain, auto)
+	judge("plain against auto", saving.in(" ×", 1), "≥ 7 ×, where stepping costs 10 × emulation", saving.atLeast(7))
+	accuracy := bootstrap(rounds, func(r []round) float64 { return reported / added(r, auto) })
+	judge("overheadNs against measured", accuracy.in(" ×", 1), "within 30%", accuracy.within(0.3))
 	judge("events lost", fmt.Sprint(lost), "none", exactly(float64(lost)).atMost(0))
 }
 
@@ -80,6 +86,7 @@ func againstBpftrace(b *bench) {
 	probe, _ := traced(b, s, "--budget", "off", "--sample", "0.0001")
 	rounds := alternate(s, *duration, probe, bpftrace(b, s, fullPlan(b, false)))
 	for i, name := range []string{"probe --budget off", "bpftrace, counting entries"} {
-		show("cycle under "+name, bootstrap(rounds, func(r []round) float64 { return cycleTime(r, i+1) / cycleTime(r, 0) }).in(" × untraced", 1))
+		ratio := bootstrap(rounds, func(r []round) float64 { return cycleTime(r, i+1) / cycleTime(r, 0) })
+		show("cycle under "+name, ratio.in(" × untraced", 1))
 	}
 }

@@ -30,9 +30,10 @@ func traced(b *bench, s *rig.Scheduler, flags ...string) (_ treatment, stop func
 	suspend := func() { p.Suspend(syscall.SIGTSTP) }
 	suspend()
 	resume := func() func() {
-		resumed := strings.Count(p.Stderr.String(), "tracing again")
+		resumes := func() int { return strings.Count(p.Stderr.String(), "tracing again") }
+		before := resumes()
 		p.Signal(syscall.SIGCONT)
-		rig.Until(b, "probe to resume", func() bool { return strings.Count(p.Stderr.String(), "tracing again") > resumed })
+		rig.Until(b, "probe to resume", func() bool { return resumes() > before })
 		return suspend
 	}
 	return resume, func() rig.Recording {
@@ -69,7 +70,8 @@ func bpftrace(b *bench, s *rig.Scheduler, p *plan.Plan) treatment {
 		probes = append(probes, fmt.Sprintf("uprobe:%s:%q", rig.Bin("yunikorn"), h.Function))
 	}
 	slices.Sort(probes)
-	script := strings.Join(slices.Compact(probes), ",") + ` { @entries = count(); if (!@seen) { @seen = 1; printf("counting\n"); } }`
+	const action = ` { @entries = count(); if (!@seen) { @seen = 1; printf("counting\n"); } }`
+	script := strings.Join(slices.Compact(probes), ",") + action
 	return func() func() {
 		tool := rig.Start(b, exec.Command("bpftrace", "-B", "none", "-p", strconv.Itoa(s.PID()), "-e", script))
 		tool.Await(&tool.Stdout, "counting") // it prints only once it has attached them all

@@ -25,7 +25,8 @@ func TestInACluster(t *testing.T) {
 
 	t.Run("manifests", func(t *testing.T) { checkManifests(t, k) })
 	t.Run("both are counted", func(t *testing.T) {
-		want := fmt.Sprintf(`schedprobe_cycle_duration_seconds_count{scheduler="kube-scheduler"} %d`, k.Do("counts").Cycles)
+		const series = `schedprobe_cycle_duration_seconds_count{scheduler="kube-scheduler"}`
+		want := fmt.Sprintf("%s %d", series, k.Do("counts").Cycles)
 		rig.Until(t, want, func() bool { return strings.Contains(a.Get("/metrics"), want+"\n") })
 	})
 	t.Run("metrics are clean, and have no names", func(t *testing.T) {
@@ -48,9 +49,10 @@ func TestInACluster(t *testing.T) {
 		if len(dashboard.Panels) == 0 {
 			t.Fatal("there is no panel")
 		}
+		variables := strings.NewReplacer("$scheduler", "yunikorn", "$__rate_interval", "1m")
 		for _, panel := range dashboard.Panels {
 			for _, target := range panel.Targets {
-				p.await(t, strings.NewReplacer("$scheduler", "yunikorn", "$__rate_interval", "1m").Replace(target.Expr))
+				p.await(t, variables.Replace(target.Expr))
 			}
 		}
 	})
@@ -63,7 +65,8 @@ func TestInACluster(t *testing.T) {
 		}
 		y.Ask("slow-manager 1h")
 		p.await(t, firing)
-		if stuck := a.AwaitTarget(y.PID(), "tracing").Stuck; stuck == nil || !strings.Contains(a.Stderr.String(), "notifyRMNewAllocation") {
+		stuck := a.AwaitTarget(y.PID(), "tracing").Stuck
+		if stuck == nil || !strings.Contains(a.Stderr.String(), "notifyRMNewAllocation") {
 			t.Errorf("the agent does not say where:\n%s", &a.Stderr)
 		}
 	})
@@ -73,15 +76,21 @@ func TestEachAlertFires(t *testing.T) {
 	output(t, exec.Command("promtool", "test", "rules", "testdata/alerts.yaml"))
 }
 
-// A prometheus is the address of one.
+const prometheusConfig = `
+global: {scrape_interval: 1s, evaluation_interval: 1s}
+rule_files: [%q]
+scrape_configs: [{job_name: a, static_configs: [{targets: [%q]}]}]
+`
+
+// A prometheus is the address of a running Prometheus server.
 type prometheus string
 
 func startPrometheus(t *testing.T, agent string) prometheus {
 	dir, address := t.TempDir(), rig.FreeAddress(t)
-	config := fmt.Sprintf("{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q], scrape_configs: [{job_name: a, static_configs: [{targets: [%q]}]}]}",
-		rig.Source("deploy/monitoring/alerts.yaml"), agent)
+	config := fmt.Sprintf(prometheusConfig, rig.Source("deploy/monitoring/alerts.yaml"), agent)
 	rig.Must(t, os.WriteFile(dir+"/config.yaml", []byte(config), 0o600))
-	p := rig.Start(t, exec.Command("prometheus", "--config.file", dir+"/config.yaml", "--storage.tsdb.path", dir, "--web.listen-address", address))
+	p := rig.Start(t, exec.Command("prometheus",
+		"--config.file", dir+"/config.yaml", "--storage.tsdb.path", dir, "--web.listen-address", address))
 	p.Await(&p.Stderr, "Server is ready")
 	return prometheus(address)
 }
@@ -100,8 +109,14 @@ func (p prometheus) await(t *testing.T, query string) {
 	rig.Until(t, query, func() bool { return p.has(t, query) })
 }
 
-const deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: yunikorn-scheduler}, spec: {selector: {matchLabels: {app: yunikorn}},
-  template: {metadata: {labels: {app: yunikorn}}, spec: {containers: [{name: scheduler, image: scheduler}]}}}}`
+const deployment = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: yunikorn-scheduler}
+spec:
+  selector: {matchLabels: {app: yunikorn}}
+  template: {metadata: {labels: {app: yunikorn}}, spec: {containers: [{name: scheduler, image: scheduler}]}}
+`
 
 // checkManifests has the API server take them. With no kubelet, nothing runs.
 func checkManifests(t *testing.T, k *rig.Scheduler) {
@@ -110,20 +125,26 @@ func checkManifests(t *testing.T, k *rig.Scheduler) {
 	dir := t.TempDir()
 	do := func(args ...string) string {
 		t.Helper()
-		return output(t, exec.Command(*kubectl, append([]string{"--kubeconfig", own.Kubeconfig, "--cache-dir", dir + "/cache", "--warnings-as-errors"}, args...)...))
+		common := []string{"--kubeconfig", own.Kubeconfig, "--cache-dir", dir + "/cache", "--warnings-as-errors"}
+		return output(t, exec.Command(*kubectl, append(common, args...)...))
 	}
 	do("apply", "--validate=strict", "-k", rig.Source("deploy/kubernetes/daemonset"))
 
 	rig.Must(t, os.CopyFS(filepath.Join(dir, "sidecar"), os.DirFS(rig.Source("deploy/kubernetes/sidecar"))))
 	rig.Must(t, os.WriteFile(dir+"/scheduler.yaml", []byte(deployment), 0o600))
-	rig.Must(t, os.WriteFile(dir+"/kustomization.yaml", []byte("resources: [scheduler.yaml]\ncomponents: [sidecar]\n"), 0o600))
+	const kustomization = "resources: [scheduler.yaml]\ncomponents: [sidecar]\n"
+	rig.Must(t, os.WriteFile(dir+"/kustomization.yaml", []byte(kustomization), 0o600))
 	do("apply", "--validate=strict", "-k", dir)
-	if got := do("get", "deployment", "yunikorn-scheduler", "-o", "jsonpath={..shareProcessNamespace} {..containers[*].name}"); got != "true scheduler schedprobe" {
+	const fields = "jsonpath={..shareProcessNamespace} {..containers[*].name}"
+	if got := do("get", "deployment", "yunikorn-scheduler", "-o", fields); got != "true scheduler schedprobe" {
 		t.Errorf("the Deployment has %q", got)
 	}
 
-	do("debug", "web-1", "--image=schedprobe", "--target="+do("get", "pod", "web-1", "-o", "jsonpath={..containers[0].name}"), "--profile=general", "--custom="+rig.Source("deploy/kubernetes/debug.json"), "--", "probe", "top")
-	got := do("get", "pod", "web-1", "-o", "jsonpath={..ephemeralContainers..add}") + do("get", "daemonset", "-n", "schedprobe", "-o", "jsonpath={..add}")
+	container := do("get", "pod", "web-1", "-o", "jsonpath={..containers[0].name}")
+	do("debug", "web-1", "--image=schedprobe", "--target="+container, "--profile=general",
+		"--custom="+rig.Source("deploy/kubernetes/debug.json"), "--", "probe", "top")
+	got := do("get", "pod", "web-1", "-o", "jsonpath={..ephemeralContainers..add}")
+	got += do("get", "daemonset", "-n", "schedprobe", "-o", "jsonpath={..add}")
 	for _, name := range []string{"BPF", "PERFMON", "SYS_PTRACE", "DAC_READ_SEARCH"} {
 		if strings.Count(got, `"`+name+`"`) != 2 {
 			t.Errorf("the capabilities are %s", got)

@@ -19,7 +19,10 @@ func TestPackages(t *testing.T) {
 	if first, second := read(t, dist+"/SHA256SUMS"), read(t, again+"/SHA256SUMS"); first != second {
 		t.Errorf("two builds differ:\n%s%s", first, second)
 	}
-	install := exec.Command("sh", "-c", `sha256sum --check SHA256SUMS && dpkg --root "$0" --log /dev/null --install *.deb && tar -x --strip-components 1 -C "$1" -f *.tar.gz`, root, unpacked)
+	const script = `sha256sum --check SHA256SUMS &&
+		dpkg --root "$0" --log /dev/null --install *.deb &&
+		tar -x --strip-components 1 -C "$1" -f *.tar.gz`
+	install := exec.Command("sh", "-c", script, root, unpacked)
 	install.Dir = dist
 	output(t, install)
 
@@ -28,10 +31,18 @@ func TestPackages(t *testing.T) {
 	s.Do("resume")
 	for _, usr := range []string{filepath.Join(root, "usr"), unpacked} {
 		probe := exec.Command(usr+"/bin/probe", "trace", "--all", "--count", "3", "--budget", "off")
-		if probe.Dir = "/"; !strings.Contains(output(t, probe), "too large for any of 100 nodes") || !strings.Contains(output(t, exec.Command(probe.Path, "--version")), commit) {
-			t.Errorf("%s does not trace, or does not name its commit", probe.Path)
+		probe.Dir = "/"
+		if !strings.Contains(output(t, probe), "too large for any of 100 nodes") {
+			t.Errorf("%s does not trace", probe.Path)
 		}
-		for _, file := range []string{"man/man1/probe-agent.1.gz", "bash-completion/completions/probe", "doc/schedprobe/deploy/monitoring/alerts.yaml"} {
+		if !strings.Contains(output(t, exec.Command(probe.Path, "--version")), commit) {
+			t.Errorf("%s does not name its commit", probe.Path)
+		}
+		for _, file := range []string{
+			"man/man1/probe-agent.1.gz",
+			"bash-completion/completions/probe",
+			"doc/schedprobe/deploy/monitoring/alerts.yaml",
+		} {
 			_, err := os.Stat(filepath.Join(usr, "share", file))
 			rig.Must(t, err)
 		}
@@ -39,9 +50,11 @@ func TestPackages(t *testing.T) {
 
 	// The unit, with the paths that it would have.
 	unit := filepath.Join(t.TempDir(), "schedprobe.service")
-	text := strings.NewReplacer("=/usr/", "="+root+"/usr/", " /etc/", " "+root+"/etc/").Replace(read(t, root+"/usr/lib/systemd/system/schedprobe.service"))
+	paths := strings.NewReplacer("=/usr/", "="+root+"/usr/", " /etc/", " "+root+"/etc/")
+	text := paths.Replace(read(t, root+"/usr/lib/systemd/system/schedprobe.service"))
 	rig.Must(t, os.WriteFile(unit, []byte(text), 0o644))
-	if said := output(t, exec.Command("systemd-analyze", "verify", "--man=no", unit)); strings.Contains(said, "schedprobe") {
+	said := output(t, exec.Command("systemd-analyze", "verify", "--man=no", unit))
+	if strings.Contains(said, "schedprobe") {
 		t.Errorf("systemd-analyze says:\n%s", said)
 	}
 	output(t, exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=30", unit))

@@ -44,7 +44,9 @@ const kernelFlags = " quiet panic=-1 mitigations=off init_on_alloc=0 rcupdate.rc
 // Without the TSC, reading the time is a system call, in which no sample is taken.
 var machines = map[string][]string{
 	"amd64": {"qemu-system-x86_64", "-cpu", "max", "-append", "console=ttyS0 tsc=reliable" + kernelFlags},
-	"arm64": {"qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-append", "console=ttyAMA0" + kernelFlags},
+	"arm64": {
+		"qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-append", "console=ttyAMA0" + kernelFlags,
+	},
 }
 
 func TestInGuests(t *testing.T) {
@@ -64,12 +66,16 @@ func TestInGuests(t *testing.T) {
 				defer cancel()
 			}
 			checkEmulator(t, machines[arch][0])
-			qemu := exec.CommandContext(ctx, machines[arch][0], append(machines[arch][1:], "-accel", "tcg", "-smp", "2", "-m", "3G", "-nic", "none", "-nographic", "-no-reboot",
-				"-kernel", dir+"/vmlinuz", "-initrd", pack(t, dir, arch, skip))...)
+			args := append(machines[arch][1:], "-accel", "tcg", "-smp", "2", "-m", "3G", "-nic", "none",
+				"-nographic", "-no-reboot", "-kernel", dir+"/vmlinuz", "-initrd", pack(t, dir, arch, skip))
+			qemu := exec.CommandContext(ctx, machines[arch][0], args...)
 			var console strings.Builder
 			qemu.Stdout = io.MultiWriter(&console, t.Output())
 			qemu.Stderr = qemu.Stdout
-			if err := qemu.Run(); err != nil || !strings.Contains(console.String(), "the guest has passed") || !strings.Contains(console.String(), "--- PASS") {
+			err := qemu.Run()
+			passed := strings.Contains(console.String(), "the guest has passed")
+			ranTests := strings.Contains(console.String(), "--- PASS")
+			if err != nil || !passed || !ranTests {
 				t.Errorf("it has not passed: %v", err)
 			}
 		})
@@ -82,7 +88,8 @@ func checkEmulator(t *testing.T, program string) {
 	out, err := exec.Command(program, "--version").Output()
 	rig.Must(t, err)
 	var major int
-	if _, err := fmt.Sscanf(string(out), "QEMU emulator version %d", &major); err != nil || major < 10 {
+	_, err = fmt.Sscanf(string(out), "QEMU emulator version %d", &major)
+	if err != nil || major < 10 {
 		t.Fatalf("this needs QEMU 10 or later, which Debian 12 has in its backports; found %s", out)
 	}
 }
@@ -94,7 +101,8 @@ func pack(t *testing.T, guest, arch, skip string) string {
 	rig.Must(t, os.WriteFile(root+"/init", fmt.Appendf(nil, boot, tests, *inside, skip), 0o755))
 	cmd := exec.Command("sh", "-ec", `go test -c -tags guest -o "$0/programs/e2e.test" .
 		cp -a "$1/root/." "$0"; cp -r --parents "$PWD/testdata" "$3" "$0"
-		cd "$0"; find . | cpio --quiet --create --format newc --owner 0:0 >"$2"`, root, guest, archive, rig.Source("examples/batch"))
+		cd "$0"; find . | cpio --quiet --create --format newc --owner 0:0 >"$2"`,
+		root, guest, archive, rig.Source("examples/batch"))
 	cmd.Dir, cmd.Env = tests, append(os.Environ(), "PWD="+tests, "CGO_ENABLED=0", "GOARCH="+arch)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

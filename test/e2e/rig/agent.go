@@ -19,7 +19,7 @@ type Agent struct {
 	Address string
 }
 
-// FreeAddress returns one on loopback.
+// FreeAddress returns a loopback address on which nothing listens.
 func FreeAddress(t T) string {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -33,7 +33,7 @@ func AgentCommand(args ...string) *exec.Cmd {
 	return exec.Command(Bin(ProbeBuild.Name), append([]string{"agent", "--listen", "127.0.0.1:0"}, args...)...)
 }
 
-// StartAgent returns once it waits for schedulers.
+// StartAgent runs an agent's command, and returns once the agent waits for schedulers.
 func StartAgent(t T, cmd *exec.Cmd) Agent {
 	t.Helper()
 	a := Agent{Probe: Probe{Start(t, cmd)}}
@@ -49,7 +49,8 @@ func Get(t T, url string) string {
 	Must(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if Must(t, err); response.StatusCode != http.StatusOK {
+	Must(t, err)
+	if response.StatusCode != http.StatusOK {
 		t.Fatal(url, ": ", response.Status, ": ", string(body))
 	}
 	return string(body)
@@ -98,11 +99,16 @@ func (a Agent) AwaitTarget(pid int, state string) (found Target) {
 	return found
 }
 
-// A Footprint is what the agent holds.
+// A Footprint is the memory, goroutines and file descriptors that the agent holds.
 type Footprint struct{ HeapMB, ResidentMB, Goroutines, Descriptors float64 }
 
 // Footprint reads the agent's own metrics. The heap is the size at which it is next collected.
 func (a Agent) Footprint() Footprint {
 	a.t.Helper()
-	return Footprint{a.Metric("go_memstats_next_gc_bytes") / 1e6, a.Metric("process_resident_memory_bytes") / 1e6, a.Metric("go_goroutines"), a.Metric("process_open_fds")}
+	return Footprint{
+		HeapMB:      a.Metric("go_memstats_next_gc_bytes") / 1e6,
+		ResidentMB:  a.Metric("process_resident_memory_bytes") / 1e6,
+		Goroutines:  a.Metric("go_goroutines"),
+		Descriptors: a.Metric("process_open_fds"),
+	}
 }

@@ -47,7 +47,7 @@ var Suite = []Build{
 	{Name: "fixture-stripped", Dir: FixtureBuild.Dir, Flags: strippedPIE},
 	{Name: "yunikorn-stripped", Dir: YuniKornBuild.Dir, Flags: strippedPIE},
 	{Name: "stalls", Dir: "test/e2e/testdata/stalls", Flags: strippedPIE},
-	{Name: "ordeal", Dir: "test/e2e/testdata/ordeal"},
+	{Name: "stress", Dir: "test/e2e/testdata/stress"},
 	{Name: "pprof", Package: "cmd/pprof"},
 	{Name: "batch", Dir: "examples/batch", Flags: []string{bintest.Strip}},
 }
@@ -86,9 +86,11 @@ func buildAndRun(builds []Build, run func() int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	sudo := exec.Command("sudo", append([]string{"env", binVariable + "=" + os.Getenv(binVariable), "PATH=" + os.Getenv("PATH"), self}, os.Args[1:]...)...)
+	env := []string{"env", binVariable + "=" + os.Getenv(binVariable), "PATH=" + os.Getenv("PATH")}
+	sudo := exec.Command("sudo", slices.Concat(env, []string{self}, os.Args[1:])...)
 	sudo.Stdout, sudo.Stderr = os.Stdout, os.Stderr
-	if err := sudo.Run(); sudo.ProcessState == nil {
+	err = sudo.Run()
+	if sudo.ProcessState == nil {
 		return 0, fmt.Errorf("uprobes need root: %w", err)
 	}
 	return sudo.ProcessState.ExitCode(), nil
@@ -103,7 +105,8 @@ func Source(name string) string {
 // Compile builds programs into a directory, with some more variables.
 func Compile(dir string, builds []Build, env ...string) error {
 	for _, b := range builds {
-		cmd := b.Toolchain.Command(slices.Concat([]string{"build", "-o", filepath.Join(dir, b.Name)}, b.Flags, []string{cmp.Or(b.Package, ".")})...)
+		args := append([]string{"build", "-o", filepath.Join(dir, b.Name)}, b.Flags...)
+		cmd := b.Toolchain.Command(append(args, cmp.Or(b.Package, "."))...)
 		cmd.Dir, cmd.Env = Source(b.Dir), slices.Concat(cmd.Env, env, b.Env)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("build %s: %w\n%s", b.Name, err, out)

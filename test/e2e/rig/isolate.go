@@ -14,14 +14,16 @@ func Isolated(run func() int) func() int {
 	return func() int {
 		var err error
 		if os.Getpid() == 1 {
-			if err = syscall.Mount("proc", "/proc", "proc", 0, ""); err == nil {
+			err = syscall.Mount("proc", "/proc", "proc", 0, "")
+			if err == nil {
 				return run()
 			}
 		} else {
 			self := exec.Command("/proc/self/exe", os.Args[1:]...)
 			self.Stdout, self.Stderr = os.Stdout, os.Stderr
 			self.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS}
-			if err = self.Run(); err == nil || errors.As(err, new(*exec.ExitError)) {
+			err = self.Run()
+			if err == nil || errors.As(err, new(*exec.ExitError)) {
 				return self.ProcessState.ExitCode()
 			}
 		}

@@ -13,7 +13,7 @@ var (
 	emulated = flag.Bool("emulated", false, "this machine is emulated, and some thirty times slower")
 )
 
-// Effort is the second under -thorough, and else the first, or half of that under emulation.
+// Effort returns how often a test repeats: full under -thorough, half of quick under emulation, and else quick.
 func Effort(quick, full int) int {
 	switch {
 	case *thorough:
@@ -41,11 +41,11 @@ func PacedBudget() string {
 	return ""
 }
 
-// Emulated reports whether the machine is.
+// Emulated reports whether the tests run on an emulated machine.
 func Emulated() bool { return *emulated }
 
-// patience is far more than anything should take, even on a busy machine.
-func patience() time.Duration { return time.Minute + Paced(30*time.Second) }
+// waitLimit is far longer than anything should take, even on a busy machine.
+func waitLimit() time.Duration { return time.Minute + Paced(30*time.Second) }
 
 // Multi reports whether this kernel has uprobe_multi.
 var Multi = sync.OnceValue(func() bool {

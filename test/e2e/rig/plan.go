@@ -40,7 +40,8 @@ func Candidates(code *insn.Code) (sites []insn.Inst) {
 			continue
 		}
 		sites = append(sites, inst)
-		for _, find := range []func(*insn.Code, int) (insn.Inst, bool){insn.NewWalk(nil).Advance, insn.NewWalk(nil).First} {
+		finders := []func(*insn.Code, int) (insn.Inst, bool){insn.NewWalk(nil).Advance, insn.NewWalk(nil).First}
+		for _, find := range finders {
 			if exit, ok := find(code, i+1); ok {
 				sites = append(sites, exit)
 			}

@@ -93,7 +93,8 @@ func Parse(t T, text string) (r Recording) {
 			r.Stuck = append(r.Stuck, s)
 		case "summary":
 			r.Summary = cycle.Summary{}
-			if Must(t, json.Unmarshal([]byte(line), &r.Summary)); !r.Summary.Final {
+			Must(t, json.Unmarshal([]byte(line), &r.Summary))
+			if !r.Summary.Final {
 				r.Earlier = append(r.Earlier, r.Summary)
 			}
 		}

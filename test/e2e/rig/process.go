@@ -24,7 +24,7 @@ type T interface {
 // Until returns once done does, and fails if that is never.
 func Until(t T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience()); !done(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit()); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting for " + what)
 		}
@@ -45,12 +45,14 @@ type Text struct {
 	buffer bytes.Buffer
 }
 
+// Write appends to the text.
 func (x *Text) Write(b []byte) (int, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.buffer.Write(b)
 }
 
+// String returns all that has been written so far.
 func (x *Text) String() string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -77,7 +79,9 @@ func Start(t T, cmd *exec.Cmd) *Process {
 	if cmd.Stderr == nil {
 		cmd.Stderr = &p.Stderr
 	}
-	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OTEL_") || strings.HasPrefix(v, "NO_COLOR=") })
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "OTEL_") || strings.HasPrefix(v, "NO_COLOR=")
+	})
 	cmd.Env, cmd.WaitDelay = append(inherited, cmd.Env...), 200*time.Millisecond
 	Must(t, cmd.Start())
 	go func() {
@@ -91,7 +95,7 @@ func Start(t T, cmd *exec.Cmd) *Process {
 // PID is the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
-// Signal does nothing once the process has exited.
+// Signal sends a signal, unless the process has exited.
 func (p *Process) Signal(s syscall.Signal) { _ = p.cmd.Process.Signal(s) }
 
 // Suspend sends a signal, and returns once it has stopped every thread.
@@ -143,7 +147,7 @@ func (p *Process) mustRun(err error) {
 	}
 }
 
-// Kill returns once the process is gone.
+// Kill sends SIGKILL, and returns once the process is gone.
 func (p *Process) Kill() {
 	p.Signal(syscall.SIGKILL)
 	<-p.exited
@@ -159,7 +163,7 @@ func (p *Process) Exited() bool {
 	}
 }
 
-// Wait returns the exit code.
+// Wait waits for the process to end, and returns its exit code.
 func (p *Process) Wait() int {
 	p.t.Helper()
 	Until(p.t, p.cmd.Path+" to exit", p.Exited)

@@ -23,7 +23,13 @@ type Counts struct {
 
 // Since returns what was counted after an earlier reading.
 func (c Counts) Since(o Counts) Counts {
-	return Counts{c.Seconds - o.Seconds, c.Cycles - o.Cycles, c.CycleSeconds - o.CycleSeconds, c.Allocations - o.Allocations, c.PredicateCalls - o.PredicateCalls}
+	return Counts{
+		Seconds:        c.Seconds - o.Seconds,
+		Cycles:         c.Cycles - o.Cycles,
+		CycleSeconds:   c.CycleSeconds - o.CycleSeconds,
+		Allocations:    c.Allocations - o.Allocations,
+		PredicateCalls: c.PredicateCalls - o.PredicateCalls,
+	}
 }
 
 // A Scheduler is a program that answers each line on its stdin with a line of JSON.
@@ -92,7 +98,7 @@ func (s *Scheduler) Ask(command string) json.RawMessage {
 
 func (s *Scheduler) answer() (line json.RawMessage) {
 	s.t.Helper()
-	Must(s.t, s.answers.SetReadDeadline(time.Now().Add(patience())))
+	Must(s.t, s.answers.SetReadDeadline(time.Now().Add(waitLimit())))
 	if err := s.decoder.Decode(&line); err != nil {
 		s.t.Fatal(fmt.Sprintf("the scheduler did not answer: %v\n%s", err, &s.Stderr))
 	}

@@ -24,7 +24,7 @@ type Stall struct {
 	Function, Waker string
 }
 
-// Stalls has some for every cause.
+// Stalls has at least one stall for every cause.
 var Stalls = []Stall{
 	{"steady", "slow-manager", cycle.Channel, "ClusterContext.notifyRMNewAllocation", ""},
 	{"steady", "busy-predicate", cycle.Running, "main.compute", ""},
@@ -45,7 +45,7 @@ var Stalls = []Stall{
 // StallsProfile is the flag that the fixture needs.
 var StallsProfile = "--profile=" + Source("test/e2e/testdata/stalls/profile.yaml")
 
-// Planted is what came of some stalls.
+// Planted holds the slow cycles that Plant or PlantIn caused.
 type Planted struct {
 	Cycles []*cycle.Cycle
 	// Queued is how long the scheduler's threads waited for a CPU during them, by the kernel's count.

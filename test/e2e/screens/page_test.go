@@ -32,14 +32,17 @@ func openPage(t *testing.T, recording string, more ...chromedp.ExecAllocatorOpti
 	ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
 	t.Cleanup(cancel)
 	// The tests run as root, for whom there is no sandbox.
-	options := append(more, chromedp.NoSandbox, chromedp.WindowSize(1280, 900), chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
-	b.ctx, cancel = chromedp.NewContext(ctx, chromedp.WithAllocatorOptions(options...), chromedp.WithListener(func(event any) {
+	options := append(more, chromedp.NoSandbox, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
+	noteRequest := func(event any) {
 		if e, ok := event.(*network.EventRequestWillBeSent); ok {
 			b.mu.Lock()
 			defer b.mu.Unlock()
 			b.requested = append(b.requested, e.Request.URL)
 		}
-	}))
+	}
+	b.ctx, cancel = chromedp.NewContext(ctx,
+		chromedp.WithAllocatorOptions(options...), chromedp.WithListener(noteRequest))
 	t.Cleanup(cancel)
 	b.do(chromedp.Navigate("file://" + page))
 	return b
@@ -60,17 +63,25 @@ func (b *tab) text(expression string) string {
 // awaitWaterfall wants one to be shown, and returns its text.
 func (b *tab) awaitWaterfall(headline string) (text string) {
 	b.Helper()
+	const visible = `[...document.querySelectorAll(".waterfall")].filter(w => w.checkVisibility())`
 	rig.Until(b, "the waterfall of "+headline, func() bool {
-		text = b.text(`[...document.querySelectorAll(".waterfall")].filter(w => w.checkVisibility()).map(w => w.innerText)`)
-		return strings.HasPrefix(text, headline) && strings.Count(text, "tracing cost") == 1 && b.text(`document.activeElement.hasAttribute("aria-current")`) == "true"
+		text = b.text(visible + `.map(w => w.innerText)`)
+		isTheOnlyOne := strings.HasPrefix(text, headline) && strings.Count(text, "tracing cost") == 1
+		return isTheOnlyOne && b.text(`document.activeElement.hasAttribute("aria-current")`) == "true"
 	})
 	return text
 }
 
 func TestPageByMouseAndKeyboard(t *testing.T) {
 	b := openPage(t, schema1)
-	if text := b.text("document.body.innerText"); !strings.Contains(text, "[app]tryAllocate etl-7 takes") || !strings.Contains(text, "Time by [plugin]") || strings.Contains(text, "├") {
-		t.Errorf("the page says:\n%s", text)
+	text := b.text("document.body.innerText")
+	for _, want := range []string{"Cycle 7 was stuck", "Time by application", "\tetl-7\t", "Time by plugin"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("the page lacks %q:\n%s", want, text)
+		}
+	}
+	if strings.Contains(text, "├") {
+		t.Errorf("the page has a tree drawn as text:\n%s", text)
 	}
 	b.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
 	b.awaitWaterfall("cycle 7 ")
@@ -84,7 +95,8 @@ func TestPageByMouseAndKeyboard(t *testing.T) {
 	b.awaitWaterfall("cycle 7 ")
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if outside := slices.DeleteFunc(b.requested, func(url string) bool { return strings.HasPrefix(url, "data:") }); len(outside) != 1 {
+	outside := slices.DeleteFunc(b.requested, func(url string) bool { return strings.HasPrefix(url, "data:") })
+	if len(outside) != 1 {
 		t.Errorf("it asked for %q", outside)
 	}
 }
@@ -95,10 +107,10 @@ func TestPageInTheDarkWithHostileNames(t *testing.T) {
 	rig.Must(t, err)
 	path := filepath.Join(t.TempDir(), "run.jsonl")
 	rig.Must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(text), "etl-7", hostile)), 0o600))
-	const paper = "getComputedStyle(document.body).backgroundColor"
+	const background = "getComputedStyle(document.body).backgroundColor"
 	light, dark := openPage(t, path), openPage(t, path, chromedp.Flag("blink-settings", "preferredColorScheme=0"))
-	if light.text(paper) != "rgb(255, 255, 255)" || dark.text(paper) != "rgb(18, 22, 28)" {
-		t.Errorf("its paper is %s and %s", light.text(paper), dark.text(paper))
+	if light.text(background) != "rgb(255, 255, 255)" || dark.text(background) != "rgb(18, 22, 28)" {
+		t.Errorf("its background is %s and %s", light.text(background), dark.text(background))
 	}
 	if dark.text("document.images.length") != "0" || !strings.Contains(dark.text("document.body.innerText"), hostile) {
 		t.Error("a name is not shown as text")

@@ -21,7 +21,8 @@ type terminal struct {
 
 func newTerminal(t *testing.T) terminal {
 	term := terminal{t, filepath.Join(rig.TempDir(t), "tmux")}
-	term.tmux("new-session", "-d", "-x", "80", "-y", "24", "env", "PS1=ready> ", "PATH="+filepath.Dir(rig.Bin("probe"))+":/usr/bin:/bin", "bash", "--norc", "--noediting")
+	path := "PATH=" + filepath.Dir(rig.Bin("probe")) + ":/usr/bin:/bin"
+	term.tmux("new-session", "-d", "-x", "80", "-y", "24", "env", "PS1=ready> ", path, "bash", "--norc", "--noediting")
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(term.tmux("capture-pane", "-p"))
@@ -34,7 +35,8 @@ func newTerminal(t *testing.T) terminal {
 
 func (t terminal) tmux(args ...string) string {
 	t.Helper()
-	out, err := exec.Command("tmux", append([]string{"-u", "-f", "/dev/null", "-S", t.socket}, args...)...).CombinedOutput()
+	common := []string{"-u", "-f", "/dev/null", "-S", t.socket}
+	out, err := exec.Command("tmux", append(common, args...)...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("tmux %v: %v\n%s", args, err, out)
 	}
@@ -65,13 +67,14 @@ func TestTopLive(t *testing.T) {
 	s, term := rig.YuniKorn(t, "--load", "mixed", "--nodes", "5000"), newTerminal(t)
 	s.Do("resume")
 	term.press(fmt.Sprint("probe top --slow 5ms --stuck 1s --pid ", s.PID()), "Enter")
-	term.await(`^yunikorn pid .*cycles/s .*p99 .*tracing cost .*\[app\] by time[^\n]*\n[^\n]*\n[^\n]* etl-7 .*\n> .*q quit\n$`)
+	const header = `^yunikorn pid .*cycles/s .*p99 .*tracing cost `
+	term.await(header + `.*Application by time[^\n]*\n[^\n]*\n[^\n]* etl-7 .*\n> .*q quit\n$`)
 	term.press("Enter")
 	term.await(`^cycle \d+ .*slow because: .*\[root\]`)
 	term.press("q", "?")
 	term.await(`^Keys`)
 	term.press("q", "Tab", "/", "batch", "Enter", "s", "p")
-	term.await(`PAUSED.*\[queue\] by calls[^\n]*\n[^\n]*\n[^\n]* root.batch [^\n]*\n\n.*slowest first`)
+	term.await(`PAUSED.*Queue by calls[^\n]*\n[^\n]*\n[^\n]* root.batch [^\n]*\n\n.*slowest first`)
 	term.tmux("resize-window", "-x", "150", "-y", "40")
 	term.await(`^([^\n]*\n){39}filter: batch`)
 	term.await(`\n>[^\n]{100}`)

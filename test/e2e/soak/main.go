@@ -24,7 +24,10 @@ var (
 	race   = flag.Bool("race", false, "build the agent with the race detector, which needs gcc")
 )
 
-var loads = strings.Fields("idle steady too-large fragmented quota slow-predicate failing-predicate gang reservation preemption required-node mixed")
+var loads = []string{
+	"idle", "steady", "too-large", "fragmented", "quota", "slow-predicate", "failing-predicate",
+	"gang", "reservation", "preemption", "required-node", "mixed",
+}
 
 func main() {
 	flag.Parse()
@@ -41,14 +44,21 @@ func main() {
 }
 
 // A receiver takes everything, refuses everything, or hangs.
-type receiver struct{ mood atomic.Int32 }
+type receiver struct{ mode atomic.Int32 }
+
+// The modes of a receiver.
+const (
+	accepting = iota
+	refusing
+	hanging
+)
 
 func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	_, _ = io.Copy(io.Discard, request.Body)
-	switch r.mood.Load() {
-	case 1:
+	switch r.mode.Load() {
+	case refusing:
 		w.WriteHeader(http.StatusServiceUnavailable)
-	case 2:
+	case hanging:
 		<-request.Context().Done()
 	}
 }
@@ -57,7 +67,8 @@ func soak(t *rig.Trial) {
 	var r receiver
 	server := httptest.NewServer(&r)
 	t.Cleanup(server.Close)
-	a := rig.StartAgent(t, rig.AgentCommand("--slow", "2ms", "--spread", "--stuck", "1s", "--otlp-endpoint", server.URL))
+	cmd := rig.AgentCommand("--slow", "2ms", "--spread", "--stuck", "1s", "--otlp-endpoint", server.URL)
+	a := rig.StartAgent(t, cmd)
 	lasting, random := rig.YuniKorn(t, "--load", "mixed", "--nodes", "1000"), rand.New(rand.NewPCG(1, 1))
 	lasting.Do("resume")
 	first := a.AwaitTarget(lasting.PID(), "tracing")
@@ -65,7 +76,7 @@ func soak(t *rig.Trial) {
 	var early, late []rig.Footprint
 	start, rounds := time.Now(), 0
 	for ; time.Since(start) < *length; rounds++ {
-		r.mood.Store(int32(max(random.IntN(6)-3, 0)))
+		r.mode.Store(int32(max(random.IntN(6)-3, accepting))) // which accepts in four rounds of six
 		before := lasting.Do("counts")
 		s := rig.YuniKorn(t, "--load", loads[random.IntN(len(loads))], "--nodes", fmt.Sprint(10<<random.IntN(8)))
 		a.AwaitTarget(s.PID(), "tracing")
@@ -79,18 +90,22 @@ func soak(t *rig.Trial) {
 			t.Fatal("the scheduler that lasts has placed nothing")
 		}
 		// After the first sixth, in two halves.
-		switch f, share := a.Footprint(), 12*time.Since(start) / *length; {
-		case share >= 7:
-			late = append(late, f)
-		case share >= 2:
-			early = append(early, f)
+		footprint := a.Footprint()
+		switch twelfths := 12 * time.Since(start) / *length; {
+		case twelfths >= 7:
+			late = append(late, footprint)
+		case twelfths >= 2:
+			early = append(early, footprint)
 		}
 	}
-	r.mood.Store(0)
+	r.mode.Store(accepting)
 	rig.Until(t, "the queue to drain", func() bool { return a.Metric("schedprobe_export_queue_bytes") == 0 })
-	fmt.Printf("%d restarts; %.0f cycles delivered and %.0f dropped\n", rounds, a.Metric("schedprobe_export_delivered_cycles_total"), a.Metric("schedprobe_export_dropped_cycles_total"))
-	unbroken := a.AwaitTarget(lasting.PID(), "tracing").Target == first.Target && a.Metric("schedprobe_attach_failures_total") == 0
-	if a.Interrupt(); !unbroken || strings.Contains(a.Stderr.String(), "level=ERROR") {
+	fmt.Printf("%d restarts; %.0f cycles delivered and %.0f dropped\n", rounds,
+		a.Metric("schedprobe_export_delivered_cycles_total"), a.Metric("schedprobe_export_dropped_cycles_total"))
+	sameAttachment := a.AwaitTarget(lasting.PID(), "tracing").Target == first.Target
+	failures := a.Metric("schedprobe_attach_failures_total")
+	a.Interrupt()
+	if !sameAttachment || failures != 0 || strings.Contains(a.Stderr.String(), "level=ERROR") {
 		t.Fatal("an attachment has failed:\n", &a.Stderr)
 	}
 	checkFlat(t, early, late)

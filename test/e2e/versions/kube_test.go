@@ -24,7 +24,7 @@ func TestKubeScheduler(t *testing.T) {
 		k := rig.Kube(t, *plane, dir, 100)
 		path := filepath.Join(t.TempDir(), "run.jsonl.zst")
 		full := rig.Trace(t, k.Scheduler, "--all", "--budget", "off", "--buffer", "65536", "--write", path)
-		frugal := rig.Trace(t, k.Scheduler, "--all")
+		byDefault := rig.Trace(t, k.Scheduler, "--all")
 		for _, command := range []string{"pods 1000", "extended", "preempt", "misfit"} {
 			k.Ask(command)
 		}
@@ -35,7 +35,7 @@ func TestKubeScheduler(t *testing.T) {
 		})
 		idle := rig.Trace(t, k.Scheduler, "--stuck", "300ms")
 		idle.Await(&idle.Stderr, "the scheduler is idle, waiting for work in ")
-		exact, budgeted := full.Stop(), frugal.Stop()
+		exact, budgeted := full.Stop(), byDefault.Stop()
 		t.Logf("%d cycles, %d bound, %d unschedulable", own.Cycles, own.Bindings, own.Unschedulable)
 
 		for name, r := range map[string]*rig.Recording{"--budget off": &exact, "default": &budgeted} {
@@ -43,12 +43,16 @@ func TestKubeScheduler(t *testing.T) {
 		}
 		t.Run("misfit", func(t *testing.T) { checkMisfit(t, first(t, &exact, "default/misfit-1004")) })
 		t.Run("extender", func(t *testing.T) { checkExtender(t, first(t, &exact, "default/extended-1001")) })
-		t.Run("preemption", func(t *testing.T) { checkPreemption(t, first(t, &exact, "default/urgent-training-1003")) })
+		t.Run("preemption", func(t *testing.T) {
+			checkPreemption(t, first(t, &exact, "default/urgent-training-1003"))
+		})
 		t.Run("plugins", func(t *testing.T) { checkPlugins(t, &exact) })
 		t.Run("questions", func(t *testing.T) {
-			rig.ExpectOutput(t, `Time by \[pod\]\n[^\n]*\n[^\n]*\n[^\n]* http://127.0.0.1:\d+/filter +extender +1 +3\d\d ms`, "report", path)
+			const extender = ` http://127.0.0.1:\d+/filter +extender +1 +3\d\d ms`
+			rig.ExpectOutput(t, `Time by \[pod\]\n[^\n]*\n[^\n]*\n[^\n]*`+extender, "report", path)
 			rig.ExpectOutput(t, `Time by \[plugin\], on each node.* TaintToleration +filter `, "report", path)
-			rig.ExpectOutput(t, `misfit-1004 was tried .*└ 70 nodes: NodeResourcesFit: Insufficient cpu.*└ 30 nodes: TaintToleration`, "why", "misfit-1004", "--from", path)
+			const refusals = `└ 70 nodes: NodeResourcesFit: Insufficient cpu.*└ 30 nodes: TaintToleration`
+			rig.ExpectOutput(t, `misfit-1004 was tried .*`+refusals, "why", "misfit-1004", "--from", path)
 		})
 	})
 }
@@ -71,9 +75,23 @@ func spans(c *cycle.Cycle, m cycle.Match) (found []*cycle.Span) {
 	return found
 }
 
+// countersAreRight reports whether a cycle counts its one pod, the 100 nodes, and the 30 that refuse a web pod.
+func countersAreRight(c *cycle.Cycle) bool {
+	n := c.Counters
+	if n.RequestsTried.N != 1 || n.RequestsPlaced.N != int64(len(c.Placements)) {
+		return false
+	}
+	// Every node is tried at this size, unless the pod has one that preemption has cleared.
+	if n.NodeTrials.N != 100 && !strings.Contains(c.Root.Name, "urgent") {
+		return false
+	}
+	return !strings.Contains(c.Root.Name, "web") || n.NodesRejected.N == 30
+}
+
 func checkResults(t *testing.T, r *rig.Recording, own *truth) {
 	if len(r.Header.Warnings) > 0 || r.Summary.LostEvents+r.Summary.Incomplete > 0 {
-		t.Errorf("%d events lost, %d cycles incomplete; warnings: %q", r.Summary.LostEvents, r.Summary.Incomplete, r.Header.Warnings)
+		t.Errorf("%d events lost, %d cycles incomplete; warnings: %q",
+			r.Summary.LostEvents, r.Summary.Incomplete, r.Header.Warnings)
 	}
 	states, nodes, byNumber := map[string]int{}, map[string]string{}, map[uint64]*cycle.Cycle{}
 	for _, c := range r.Cycles {
@@ -82,13 +100,12 @@ func checkResults(t *testing.T, r *rig.Recording, own *truth) {
 		for _, p := range c.Placements {
 			nodes[p.Request] = p.Node
 		}
-		// Every node is tried at this size, unless the pod has one that preemption has cleared.
-		if n := c.Counters; n.RequestsTried.N != 1 || n.RequestsPlaced.N != int64(len(c.Placements)) || n.NodeTrials.N != 100 && !strings.Contains(c.Root.Name, "urgent") ||
-			strings.Contains(c.Root.Name, "web") && n.NodesRejected.N != 30 {
-			t.Fatalf("the counters of %s are %+v", c.Root.Name, n)
+		if !countersAreRight(c) {
+			t.Fatalf("the counters of %s are %+v", c.Root.Name, c.Counters)
 		}
 	}
-	if want := map[string]int{"Success": own.Allocations, "Unschedulable": own.Unschedulable}; len(r.Cycles) != own.Cycles || !maps.Equal(states, want) {
+	want := map[string]int{"Success": own.Allocations, "Unschedulable": own.Unschedulable}
+	if len(r.Cycles) != own.Cycles || !maps.Equal(states, want) {
 		t.Errorf("%d cycles ended as %v; the scheduler counted %d as %v", len(r.Cycles), states, own.Cycles, want)
 	}
 	for name, pod := range own.Pods {
@@ -97,7 +114,9 @@ func checkResults(t *testing.T, r *rig.Recording, own *truth) {
 		}
 	}
 	for _, a := range r.Async {
-		if c := byNumber[a.Number]; a.Root.State != "Success" || a.Root.Name != c.Root.Name || a.TraceID != c.TraceID {
+		c := byNumber[a.Number]
+		joined := a.Root.Name == c.Root.Name && a.TraceID == c.TraceID
+		if a.Root.State != "Success" || !joined {
 			t.Errorf("the binding %v has joined the cycle of %s", a.Root.Tags, c.Root.Name)
 		}
 	}
@@ -117,11 +136,16 @@ func checkMisfit(t *testing.T, c *cycle.Cycle) {
 			refusers[s.Name] += s.Count
 		}
 	}
-	if !maps.Equal(refusers, map[string]int64{"NodeResourcesFit": 70, "TaintToleration": 30}) ||
-		!strings.Contains(c.Root.Info, "70 Insufficient cpu") || !strings.Contains(c.Root.Info, "30 node(s) had untolerated taint") {
-		t.Errorf("it was refused by %v; its event says %q", refusers, c.Root.Info)
+	if !maps.Equal(refusers, map[string]int64{"NodeResourcesFit": 70, "TaintToleration": 30}) {
+		t.Errorf("it was refused by %v", refusers)
 	}
-	if len(spans(c, cycle.Match{Level: "pod", Phase: "filter", Info: "70 × NodeResourcesFit: Insufficient cpu; 30 × TaintToleration: node(s) had untolerated taint"})) != 1 {
+	for _, want := range []string{"70 Insufficient cpu", "30 node(s) had untolerated taint"} {
+		if !strings.Contains(c.Root.Info, want) {
+			t.Errorf("its event lacks %q: %q", want, c.Root.Info)
+		}
+	}
+	const reasons = "70 × NodeResourcesFit: Insufficient cpu; 30 × TaintToleration: node(s) had untolerated taint"
+	if len(spans(c, cycle.Match{Level: "pod", Phase: "filter", Info: reasons})) != 1 {
 		t.Errorf("its filter is %v", spans(c, cycle.Match{Level: "pod", Phase: "filter"})[0].Tags)
 	}
 	if last := c.Root.Children[len(c.Root.Children)-1]; last.Phase != "failure" || last.End() != c.Duration {
@@ -131,8 +155,13 @@ func checkMisfit(t *testing.T, c *cycle.Cycle) {
 
 func checkExtender(t *testing.T, c *cycle.Cycle) {
 	calls := spans(c, cycle.Match{Phase: "extender"})
-	if len(calls) != 1 || calls[0].Duration < 300*time.Millisecond || !strings.HasPrefix(calls[0].Name, "http://127.0.0.1:") || !strings.HasSuffix(calls[0].Name, "/filter") {
-		t.Errorf("its extender's calls are %+v", calls)
+	if len(calls) != 1 {
+		t.Fatalf("its extender's calls are %+v", calls)
+	}
+	call := calls[0]
+	named := strings.HasPrefix(call.Name, "http://127.0.0.1:") && strings.HasSuffix(call.Name, "/filter")
+	if !named || call.Duration < 300*time.Millisecond {
+		t.Errorf("its extender's call is %+v", call)
 	}
 	if !strings.Contains(c.Verdict, "waiting for I/O in HTTPExtender.") {
 		t.Errorf("its verdict is %q", c.Verdict)
@@ -159,14 +188,17 @@ func checkPlugins(t *testing.T, r *rig.Recording) {
 	seen := map[string]bool{}
 	for _, root := range []*cycle.Span{r.Cycles[0].Root, r.Async[0].Root} {
 		for s := range root.All() {
-			if seen[s.Title()+" "+s.Name] = true; s.Level == "plugin" && (s.Name == "" || s.Name == cycle.Unreadable) {
+			seen[s.Title()+" "+s.Name] = true
+			nameless := s.Name == "" || s.Name == cycle.Unreadable
+			if s.Level == "plugin" && nameless {
 				t.Errorf("a plugin of %s has no name", s.Phase)
 			}
 		}
 	}
 	for _, want := range []string{
-		"[pod]snapshot ", "[plugin]preFilter NodeResourcesFit", "[plugin]filter TaintToleration", "[plugin]preScore TaintToleration", "[plugin]score NodeResourcesFit",
-		"[plugin]reserve VolumeBinding", "[pod]permit ", "[pod]waitOnPermit ", "[pod]preBind ", "[plugin]bind DefaultBinder",
+		"[pod]snapshot ", "[plugin]preFilter NodeResourcesFit", "[plugin]filter TaintToleration",
+		"[plugin]preScore TaintToleration", "[plugin]score NodeResourcesFit", "[plugin]reserve VolumeBinding",
+		"[pod]permit ", "[pod]waitOnPermit ", "[pod]preBind ", "[plugin]bind DefaultBinder",
 	} {
 		if !seen[want] {
 			t.Errorf("there is no %s", want)

@@ -28,7 +28,10 @@ func TestMain(m *testing.M) {
 	for _, root := range strings.Fields(*toolchains) {
 		for _, program := range []string{"fixture", "stalls"} {
 			builds = append(builds, rig.Build{
-				Name: buildOf(program, root), Dir: "test/e2e/testdata/" + program, Toolchain: bintest.Toolchain(root), Flags: []string{"-buildmode=pie", bintest.Strip},
+				Name:      buildOf(program, root),
+				Dir:       "test/e2e/testdata/" + program,
+				Toolchain: bintest.Toolchain(root),
+				Flags:     []string{"-buildmode=pie", bintest.Strip},
 			})
 		}
 	}
@@ -48,7 +51,8 @@ func each(t *testing.T, directories string, test func(t *testing.T, directory st
 func TestValuesAreReadRight(t *testing.T) {
 	each(t, *toolchains, func(t *testing.T, root string) {
 		r := rig.CheckValues(t, buildOf("fixture", root))
-		if release := "go" + strings.TrimPrefix(filepath.Base(root), "go-"); !strings.HasPrefix(r.Header.Binary.GoVersion, release) {
+		release := "go" + strings.TrimPrefix(filepath.Base(root), "go-")
+		if !strings.HasPrefix(r.Header.Binary.GoVersion, release) {
 			t.Errorf("the fixture was built with %s", r.Header.Binary.GoVersion)
 		}
 	})

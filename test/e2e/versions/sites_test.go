@@ -34,7 +34,8 @@ func disassemble(t *testing.T, path string) (all, cheap []insn.Addr) {
 	for lines := bufio.NewScanner(out); lines.Scan(); {
 		address, text, _ := strings.Cut(strings.TrimSpace(lines.Text()), ":\t")
 		if at, err := strconv.ParseUint(address, 16, 64); err == nil {
-			if all = append(all, insn.Addr(at)); emulated.MatchString(text) {
+			all = append(all, insn.Addr(at))
+			if emulated.MatchString(text) {
 				cheap = append(cheap, insn.Addr(at))
 			}
 		}
@@ -53,19 +54,26 @@ func TestEverySiteIsAnInstructionByObjdump(t *testing.T) {
 			all, cheap := disassemble(t, path)
 			check := func(at insn.Addr, isEmulated bool) {
 				_, found := slices.BinarySearch(all, at)
-				if _, isCheap := slices.BinarySearch(cheap, at); !found || isEmulated && !isCheap {
-					t.Fatalf("at %#x, objdump finds no instruction, or none that is emulated", at)
+				if !found {
+					t.Fatalf("at %#x, objdump finds no instruction", at)
+				}
+				_, isCheap := slices.BinarySearch(cheap, at)
+				if isEmulated && !isCheap {
+					t.Fatalf("at %#x, objdump finds an instruction that is not emulated", at)
 				}
 			}
 			checkEveryFunction(t, path, check)
 			for _, plain := range []bool{false, true} {
 				made, stepped := rig.Plan(t, path, plan.Options{Detail: cycle.TierNode, Plain: plain}), 0
 				for _, s := range made.Sites {
-					if check(s.Addr, s.Emulated); !s.Emulated {
+					check(s.Addr, s.Emulated)
+					if !s.Emulated {
 						stepped++
 					}
 				}
-				if len(made.Warnings) > 0 || !plain && made.Profile.Name == "yunikorn" && stepped > len(made.Sites)/10 {
+				tuned := !plain && made.Profile.Name == "yunikorn"
+				tooManyStepped := tuned && stepped > len(made.Sites)/10
+				if len(made.Warnings) > 0 || tooManyStepped {
 					t.Errorf("%d of %d sites are stepped; warnings: %q", stepped, len(made.Sites), made.WarningTexts())
 				}
 			}
@@ -91,7 +99,8 @@ func checkEveryFunction(t *testing.T, path string, check func(insn.Addr, bool)) 
 			sites++
 		}
 	}
-	if t.Logf("%d sites in %d functions; %d more functions are refused", sites, len(funcs)-refused, refused); refused > len(funcs)/100 {
+	t.Logf("%d sites in %d functions; %d more functions are refused", sites, len(funcs)-refused, refused)
+	if refused > len(funcs)/100 {
 		t.Error("that is too many")
 	}
 }

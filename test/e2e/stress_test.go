@@ -24,9 +24,14 @@ func everySite(t *testing.T, path string) (_ *plan.Plan, functions int) {
 	p := &plan.Plan{Arch: file.Arch}
 	p.G, err = file.GLayout()
 	rig.Must(t, err)
-	for _, fn := range slices.Backward(file.Funcs(func(name string) bool { return !strings.HasPrefix(name, "runtime.") })) {
+	const maxSites = 60_000 // A record names its site in 16 bits.
+	outsideRuntime := func(name string) bool { return !strings.HasPrefix(name, "runtime.") }
+	for _, fn := range slices.Backward(file.Funcs(outsideRuntime)) {
+		if len(p.Sites) > maxSites {
+			break
+		}
 		code, err := file.Code(fn)
-		if err != nil || fn.Assembly || fn.SwitchesStack || len(p.Sites) > 60_000 { // a record names its site in 16 bits
+		if err != nil || fn.Assembly || fn.SwitchesStack {
 			continue
 		}
 		functions++
@@ -42,7 +47,7 @@ func everySite(t *testing.T, path string) (_ *plan.Plan, functions int) {
 }
 
 func TestThousandsOfProbesChangeNoResult(t *testing.T) {
-	path := rig.Bin("ordeal")
+	path := rig.Bin("stress")
 	probed, untouched := rig.StartScheduler(t, exec.Command(path)), rig.StartScheduler(t, exec.Command(path))
 	p, functions := everySite(t, path)
 	armed, err := tracer.Load(p, tracer.Options{RingBytes: 1 << 20})
@@ -53,7 +58,8 @@ func TestThousandsOfProbesChangeNoResult(t *testing.T) {
 	digests := map[string]bool{}
 	for seed := range rig.Effort(3, 40) {
 		got, want := string(probed.Ask(strconv.Itoa(seed))), string(untouched.Ask(strconv.Itoa(seed)))
-		if digests[got] = true; got != want || len(digests) != seed+1 {
+		digests[got] = true
+		if got != want || len(digests) != seed+1 {
 			t.Fatalf("seed %d gives %s, and %s without probes", seed, got, want)
 		}
 		_, err = armed.Read(0, func([]byte) {})
@@ -61,7 +67,8 @@ func TestThousandsOfProbesChangeNoResult(t *testing.T) {
 	}
 	counts, err := armed.Counts()
 	rig.Must(t, err)
-	if t.Logf("%d sites in %d functions had %v emulated and stepped hits", len(p.Sites), functions, counts.Hits[0]); functions < 2000 || min(counts.Hits[0][0], counts.Hits[0][1]) < 10_000 {
-		t.Error("that is too tame")
+	t.Logf("%d sites in %d functions had %v emulated and stepped hits", len(p.Sites), functions, counts.Hits[0])
+	if functions < 2000 || min(counts.Hits[0][0], counts.Hits[0][1]) < 10_000 {
+		t.Error("too few functions or hits to prove anything")
 	}
 }

@@ -1,4 +1,4 @@
-// Command ordeal puts much of the standard library to work, under garbage collection,
+// Command stress puts much of the standard library to work, under garbage collection,
 // stack growth, signals and panics. For each seed on stdin it prints a digest of all
 // that it worked out, which depends on nothing else.
 package main
@@ -64,11 +64,14 @@ var jobs = []func(*rand.Rand) any{
 		return words
 	},
 	func(r *rand.Rand) any {
-		return new(big.Int).Exp(big.NewInt(r.Int63()), big.NewInt(65537), new(big.Int).Lsh(big.NewInt(r.Int63()|1), 200))
+		base := big.NewInt(r.Int63())
+		modulus := new(big.Int).Lsh(big.NewInt(r.Int63()|1), 200)
+		return new(big.Int).Exp(base, big.NewInt(65537), modulus)
 	},
 	func(r *rand.Rand) any {
 		var source strings.Builder
-		_ = template.Must(template.New("").Parse(`package p;{{range .Parts}}var x{{.Name}}={{.Weight}};{{end}}`)).Execute(&source, generate(r, 2))
+		const program = `package p;{{range .Parts}}var x{{.Name}}={{.Weight}};{{end}}`
+		_ = template.Must(template.New("").Parse(program)).Execute(&source, generate(r, 2))
 		text, err := format.Source([]byte(source.String()))
 		return []any{text, err}
 	},
@@ -78,13 +81,15 @@ var jobs = []func(*rand.Rand) any{
 // descend outgrows the stack, faults at the bottom, and recovers on the way up.
 func descend(r *rand.Rand, depth int) (sum int) {
 	var pad [64]int
-	if pad[depth%len(pad)] = r.Intn(1000); depth == 0 {
+	pad[depth%len(pad)] = r.Intn(1000)
+	if depth == 0 {
 		var nothing *record
 		return len(nothing.Name)
 	}
 	if depth%100 == 0 {
 		defer func() {
-			if sum += len(fmt.Sprint(recover())); depth == 100 {
+			sum += len(fmt.Sprint(recover()))
+			if depth == 100 {
 				panic(sum)
 			}
 		}()

@@ -1,3 +1,0 @@
-module ordeal
-
-go 1.21
