@@ -49,8 +49,8 @@ func TestKubeScheduler(t *testing.T) {
 		t.Run("plugins", func(t *testing.T) { checkPlugins(t, &exact) })
 		t.Run("questions", func(t *testing.T) {
 			const extender = ` http://127.0.0.1:\d+/filter +extender +1 +3\d\d ms`
-			rig.ExpectOutput(t, `Time by \[pod\]\n[^\n]*\n[^\n]*\n[^\n]*`+extender, "report", path)
-			rig.ExpectOutput(t, `Time by \[plugin\], on each node.* TaintToleration +filter `, "report", path)
+			rig.ExpectOutput(t, `Time by extension point\n[^\n]*\n[^\n]*\n[^\n]*`+extender, "report", path)
+			rig.ExpectOutput(t, `Time by plugin, on each node.* TaintToleration +filter `, "report", path)
 			const refusals = `└ 70 nodes: NodeResourcesFit: Insufficient cpu.*└ 30 nodes: TaintToleration`
 			rig.ExpectOutput(t, `misfit-1004 was tried .*`+refusals, "why", "misfit-1004", "--from", path)
 		})
