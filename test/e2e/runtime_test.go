@@ -57,7 +57,7 @@ func TestHostileNames(t *testing.T) {
 	p := rig.Trace(t, f.PID(), flags...)
 	f.Ask("names")
 	long := "x" + strings.Repeat("é", 127) + cycle.Cut
-	want := "(names done(" + long + " refused)(a\\xffb done)(\x1b[2J\nnext refused)((unreadable) done))"
+	want := "(names done(" + long + " refused)(a\\xff\\xfeb done)(\x1b[2J\nnext refused)((unreadable) done))"
 	if got := rig.Describe(p.Stop().Cycles[0].Root); got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
