@@ -89,3 +89,18 @@ func TestWorkerOutsideItsSpanJoinsNoCycle(t *testing.T) {
 		t.Errorf("%d stray calls were counted", counts.Stray)
 	}
 }
+
+// A key is an address, so the cycle whose key could not be read may have taken over an earlier one's.
+func TestUnreadableKeyEndsEarlierKeys(t *testing.T) {
+	_, counts := play(decodetest.ParallelPlan(t), `
+> shift t=1
+< shift
+> shift t=?
+< shift
+go 2
+> deliver t=1
+< deliver`)
+	if counts.MissedAsync != 1 {
+		t.Errorf("%d async calls were counted as missed, want 1", counts.MissedAsync)
+	}
+}
