@@ -164,7 +164,7 @@ func (w *Why) notePlacements(c *cycle.Cycle, spans []*cycle.Span) (found bool) {
 			w.seen.addLevel(w.header.Levels.Request)
 		case p.Node == w.name:
 			w.seen.addLevel(nodeLevel(w.header))
-		case w.requests.wasTriedIn(c, p.Request), w.placedWithoutSpan(c, spans, p.Request):
+		case w.placedInside(c, spans, p.Request), w.placedWithoutSpan(c, spans, p.Request):
 		default:
 			continue
 		}
@@ -173,6 +173,14 @@ func (w *Why) notePlacements(c *cycle.Cycle, spans []*cycle.Span) (found bool) {
 		w.requests.notePlacement(c, p)
 	}
 	return found
+}
+
+// placedInside reports whether a request that was placed was tried below the name. If its own
+// name was not read whole, it may share that with a request elsewhere, so the name must not have failed.
+func (w *Why) placedInside(c *cycle.Cycle, spans []*cycle.Span, request string) bool {
+	mayBeShared := cycle.NameGaps(request).Has(cycle.TextCut | cycle.NotReadable)
+	succeeded := func(s *cycle.Span) bool { return s.Result() == cycle.Succeeded }
+	return w.requests.wasTriedIn(c, request) && (!mayBeShared || slices.ContainsFunc(spans, succeeded))
 }
 
 // placedWithoutSpan reports whether a request that has no span of its own was placed below

@@ -177,7 +177,8 @@ func (w *Why) planGaps() cycle.Gaps {
 // keptAllWithName reports whether every cycle in which the name was read is among the kept ones.
 func (w *Why) keptAllWithName() bool {
 	s := w.summary
-	matched := slices.Contains(w.header.Keep.Matches, w.Match()) && s.Breakdown != nil
+	// Only a breakdown of the whole time can tell that the cycles which did not match had readable names.
+	matched := slices.Contains(w.header.Keep.Matches, w.Match()) && w.wholeBreakdown() != nil
 	return w.kept == s.Cycles || matched && w.kept == s.Kept && s.Capped == 0
 }
 

@@ -155,6 +155,7 @@ func refusalsIn(request *cycle.Span, seen []Nodes) (refusals []cycle.Refusal) {
 // refusingNodes groups the nodes below a span by their reason, the commonest first. It takes
 // only the first phase that has any, since a later one, such as preemption, has the same nodes.
 func (t *requestTable) refusingNodes(s *cycle.Span, incomplete bool) (all []Nodes) {
+	incomplete = incomplete || slices.ContainsFunc(s.Children, hidesReason)
 	for _, child := range s.Children {
 		if child.Level != t.header.Levels.Node {
 			if len(all) == 0 {
@@ -175,6 +176,11 @@ func (t *requestTable) refusingNodes(s *cycle.Span, incomplete bool) (all []Node
 	}
 	slices.SortStableFunc(all, func(a, b Nodes) int { return cmp.Compare(b.Count, a.Count) })
 	return all
+}
+
+// hidesReason reports whether a span may be a refusal for any reason.
+func hidesReason(s *cycle.Span) bool {
+	return s.Result() == cycle.ResultUnknown || s.Failed && strings.Contains(s.Info, cycle.Unreadable)
 }
 
 func (t *requestTable) wasTriedIn(c *cycle.Cycle, name string) bool {

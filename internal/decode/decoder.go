@@ -105,10 +105,10 @@ func (d *Decoder) Record(data []byte) {
 	d.noteLostStarts(header.LostStarts)
 
 	t := d.taskOf(header)
+	if t != nil && t.isResting() {
+		t = t.catchUpAtRest(header)
+	}
 	if t != nil && t.isResting() && !e.enters(profile.Follower) {
-		if int32(header.Lost-t.lost) > 0 { // A follower's entry may be among the lost.
-			t.lose(header.Lost, false)
-		}
 		if header.Goid == 0 { // The site enters nothing.
 			return
 		}

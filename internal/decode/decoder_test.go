@@ -104,3 +104,17 @@ go 2
 		t.Errorf("%d async calls were counted as missed, want 1", counts.MissedAsync)
 	}
 }
+
+func TestFollowerOfALostCycleJoinsNoOther(t *testing.T) {
+	got, _ := play(decodetest.ParallelPlan(t), `
+> shift t=1
+< shift
+! > shift t=2
+sync
+< shift
+> complain why=late
+< complain`)
+	if diff := cmp.Diff([]string{"main.shift of cycle 0, overhead 100ns"}, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -23,6 +23,19 @@ func (t *Task) awaitFollowers() {
 // isResting reports whether the cycle is over, unless a follower comes.
 func (t *Task) isResting() bool { return t.Returned && len(t.Calls) == 1 }
 
+// catchUpAtRest takes in the losses since a cycle began to rest. The entry of its follower may
+// be among them. So may the start of the next cycle, whose follower must not pass for its own.
+func (t *Task) catchUpAtRest(h *bpf.ProbeHeader) *Task {
+	if int32(h.Lost-t.lost) > 0 {
+		t.lose(h.Lost, false)
+	}
+	if h.LostStarts != t.lostStarts {
+		t.release()
+		return nil
+	}
+	return t
+}
+
 // lengthenBy extends a cycle to the end of a follower.
 func (t *Task) lengthenBy(follower *Call) {
 	root := t.Calls[0]

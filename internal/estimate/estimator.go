@@ -174,7 +174,7 @@ func (e *Estimator) Share(all ...*Series) Bounds {
 		if i == 0 {
 			t.value, traced = value/whole, sum.traced/whole
 		}
-		t.sure = min(t.sure, max(sum.seen-e.unplaced, 0)/whole)
+		t.sure = min(t.sure, max(sum.seen-e.unplaced, 0)/slices.Max(e.whole[:]))
 		t.low = min(t.low, (value-sum.below-sum.unlike-e.unplaced)/whole)
 		most := value - sum.unlike + sum.above + a.net(e.foreign) + e.blind(all, a)
 		t.high = max(t.high, most/max(whole-e.unplaced, whole/2))

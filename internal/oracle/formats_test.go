@@ -203,10 +203,17 @@ func (j *judge) checkWaterfall(section string, c *cycle.Cycle, truth *trueCycle)
 		}
 	}
 	namesAreRead := j.flaw == flaw{} && j.textFaults == 0 && !j.swapsOut && !j.workload.odd
-	truth.root.each(func(inner *call) {
-		isLarge := inner.function == fnAppTry && 5*inner.length > truth.root.length
-		if isLarge && c.Detail >= cycle.TierObject && namesAreRead && len(truth.tried) > 10 {
-			equal(j.score, "page", append(about, "names", inner.name), strings.Contains(section, ">"+inner.name), true)
+	if app := truth.longestApplication(); app != nil && c.Detail >= cycle.TierObject && namesAreRead {
+		equal(j.score, "page", append(about, "names", app.name), strings.Contains(section, ">"+app.name), true)
+	}
+}
+
+// longestApplication returns the call of one that took longest, as probes would time it, or nil.
+func (c *trueCycle) longestApplication() (longest *call) {
+	c.root.each(func(inner *call) {
+		if inner.function == fnAppTry && (longest == nil || inner.end-inner.start > longest.end-longest.start) {
+			longest = inner
 		}
 	})
+	return longest
 }

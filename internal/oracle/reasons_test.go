@@ -14,9 +14,17 @@ var nodeReasons = map[string]string{
 }
 
 // refusedWalk returns the walk in which every node refused a request's call, or nil.
-func (c *call) refusedWalk() (found *call) {
+func (c *call) refusedWalk() *call {
+	if w := c.trials(); w != nil && w.walk.fruitless() {
+		return w
+	}
+	return nil
+}
+
+// trials returns the walk in which a request's call was checked against the nodes, or nil.
+func (c *call) trials() (found *call) {
 	c.each(func(inner *call) {
-		if inner.walk.route != nil && inner.function != fnScore && inner.walk.fruitless() {
+		if inner.walk.route != nil && inner.function != fnScore {
 			found = inner
 		}
 	})
@@ -135,7 +143,7 @@ func (j *judge) checkAttempt(name string, a *cycle.Attempt, about label) {
 		equal(j.score, "attempt", append(about, "binding failed"), a.Binding == cycle.Failed, truth.binding.failed)
 	}
 	for _, c := range j.all.calls[name] {
-		if w := c.refusedWalk(); w != nil && c.outermost() == truth.root {
+		if w := c.trials(); w != nil && c.outermost() == truth.root {
 			j.checkRefusals(a.Refusals, w, about)
 			return
 		}

@@ -219,8 +219,7 @@ func (c *call) alike(s *cycle.Span) int {
 // checkRefusals checks why the nodes are said to have refused a call.
 func (j *judge) checkRefusals(shown []cycle.Refusal, truth *call, about label) {
 	r := truth.walk.route
-	refused := r != nil && r.fruitless()
-	if !refused {
+	if r == nil || j.ideal && !r.fruitless() {
 		equal(j.score, "refusals", about, len(shown), 0)
 		return
 	}

@@ -28,6 +28,7 @@ func (j *judge) checkWhy(typed string) error {
 	}
 	switch a.Outcome {
 	case analyze.NeverTried:
+		count(j.score, "why", append(about, "examined"), a.Examined, true, j.all.total(rootKind, "").calls)
 		if !isNode || !a.MayBeNode {
 			j.denial("why", about, tried.least > 0)
 		}

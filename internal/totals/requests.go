@@ -175,8 +175,9 @@ func (b *breakdown) addPlacement(p *pendingCycle, s *cycle.Stats, placement *cyc
 		node = strings.Clone(placement.Node)
 	}
 	r := e.asRequest()
-	hadCall := r.serial == p.serial
-	if !hadCall || p.attempts[r.index].refused {
+	// hadCall is set if the call that placed it was seen.
+	hadCall := r.serial == p.serial && !p.attempts[r.index].refused
+	if !hadCall {
 		r.latest = cycle.Attempt{Cycle: s.Number, At: cycle.Time{Time: s.Start}}
 	}
 	r.latest.Node, r.latest.Refusals = node, nil
@@ -184,6 +185,10 @@ func (b *breakdown) addPlacement(p *pendingCycle, s *cycle.Stats, placement *cyc
 	// Names that were cut share an entry, so the owner from an earlier cycle may be another's.
 	if e.owner == nil || !hadCall && (owner != nil || strings.Contains(e.name, cycle.Cut)) {
 		e.owner = owner
+	}
+	if !hadCall && owner == nil && e.owner != nil && strings.Contains(e.owner.name, cycle.Cut) {
+		e.placed++ // What lies above that owner may be another's too.
+		return
 	}
 	countPlacement(e)
 }
