@@ -80,7 +80,9 @@ func TestHitsWithNoRecordWidenShares(t *testing.T) {
 	f := newFeed(Options{})
 	f.try("a", 10*ms, "no room", nil)
 	f.try("b", 10*ms, "no room", nil)
-	f.ObserveCycle(&cycle.Stats{Duration: 20 * ms, Added: 1, Detail: cycle.TierObject, Complete: true, Returned: true})
+	f.ObserveCycle(&cycle.Stats{
+		Duration: 20 * ms, Overhead: 1, Detail: cycle.TierObject, Complete: true, Returned: true,
+	})
 	s := &cycle.Summary{Events: 10, Cost: cycle.Cost{Hits: 12, HitCost: ms}}
 	f.Summarize(s)
 	// Without the 2 ms of those hits, it took 8 or 10 ms of 18.
