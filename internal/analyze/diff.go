@@ -89,12 +89,14 @@ const (
 // Comparable reports whether an assessment has the totals that Compare needs.
 func (a *Assessment) Comparable() bool { return a.Summary != nil && a.Summary.Root() != nil }
 
-// gapsForDiff says why some cycles, or all async work, may have gone untimed.
+// gapsForDiff says why some cycles or async work may have gone untimed.
 func (a *Assessment) gapsForDiff() cycle.Gaps {
 	hasAsync := slices.ContainsFunc(a.Header.Kinds, func(k cycle.Kind) bool { return k.Async })
 	isPartial := slices.ContainsFunc(a.Header.Kinds, func(k cycle.Kind) bool { return k.Partial })
 	async := a.asyncRoot()
-	return a.Summary.CycleGaps() | cycle.NotPlanned.If(hasAsync && isPartial && async.Calls() == 0)
+	asyncGaps := cycle.NotPlanned.If(isPartial && async.Calls() == 0)
+	asyncGaps |= cycle.EventsLost.If(a.Summary.MissedAsync > 0 || a.Summary.LostEvents > 0)
+	return a.Summary.CycleGaps() | asyncGaps.If(hasAsync)
 }
 
 // A whole is the mean length of what some calls are part of: a cycle, or a piece of async work.
