@@ -30,6 +30,9 @@ func tooShort(d, overhead time.Duration) bool {
 }
 
 func measured(d time.Duration, tooShort bool) cycle.Figure {
+	if d == 0 { // It is a mark, which has no probe at its end.
+		return cycle.Figure{Gaps: cycle.NotPlanned}
+	}
 	if tooShort {
 		return cycle.Figure{Kind: cycle.AtMost, Value: float64(d), Gaps: cycle.ProbeCost}
 	}

@@ -32,6 +32,9 @@ func blameTime(c *cycle.Call) time.Duration { return amountOf(c).Net() + time.Du
 // add takes a refusal in the name's open call, or of that call itself.
 func (b *blame) add(r *reason, c *cycle.Call) {
 	refusal := blamed{reason: r, text: c.Info, time: blameTime(c)}
+	if c.Walk != nil && c.Walk.Evidence == cycle.SiblingWalk {
+		refusal.text = r.text
+	}
 	b.credit(refusal)
 	b.inside += refusal.time
 	if refusal.time >= b.longest.time {

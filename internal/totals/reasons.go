@@ -131,7 +131,10 @@ func (b *breakdown) addRefusal(p *pendingCycle, own *entry, k *kind, c *cycle.Ca
 		}
 		return
 	}
-	r.text = c.Info
+	// What is said of a request from its sibling is the weakest wording of a reason.
+	if r.text == "" || c.Walk == nil || c.Walk.Evidence != cycle.SiblingWalk {
+		r.text = c.Info
+	}
 	if own != nil && own.name != "" {
 		r.example = own
 	}

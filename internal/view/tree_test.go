@@ -61,3 +61,9 @@ func fits(line string, width int) bool {
 	isControl := func(r rune) bool { return !unicode.IsGraphic(r) }
 	return ansi.StringWidth(line) <= width && !strings.ContainsFunc(line, isControl)
 }
+
+func TestMarkHasNoTime(t *testing.T) {
+	if got := length(analyze.SpanTime(&cycle.Span{Count: 300})); got != "?" {
+		t.Errorf("its time is %q", got)
+	}
+}
