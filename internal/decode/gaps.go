@@ -34,7 +34,7 @@ func (t *Task) catchUp(h *bpf.ProbeHeader) *Task {
 	if t.abandon(keep, cycle.Disarmed) == nil {
 		return nil
 	}
-	t.gate = gate
+	t.gate, t.armed = gate, deepestTier(gate)
 	return t
 }
 

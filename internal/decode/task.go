@@ -55,8 +55,10 @@ type Task struct {
 	early []*Task
 
 	// These are what the goroutine's latest record said.
-	latest           bpf.Ktime
-	gate             bpf.Gate
+	latest bpf.Ktime
+	gate   bpf.Gate
+	// armed is the deepest tier that the gate lets through.
+	armed            cycle.Tier
 	lost, lostStarts uint32
 	// retrying names the function whose entry is about to be hit again.
 	retrying string
@@ -72,7 +74,7 @@ func (t *Task) reset(h *bpf.ProbeHeader, role profile.Join) {
 	*t = Task{
 		Role: role, Origin: bpf.Ktime(h.Time), Rest: -1, Detail: deepestTier(gate), Calls: t.Calls[:0], Sink: t.Sink,
 		decoder: t.decoder, g: h.G, goid: GoID(h.Goid), workers: t.workers[:0], early: t.early[:0],
-		latest: bpf.Ktime(h.Time), gate: gate, lost: h.Lost, lostStarts: h.LostStarts,
+		latest: bpf.Ktime(h.Time), gate: gate, armed: deepestTier(gate), lost: h.Lost, lostStarts: h.LostStarts,
 	}
 }
 
@@ -104,11 +106,12 @@ func (t *Task) push(a *plan.Action, e *event, depth int64) {
 	}
 	c := t.Calls[n]
 	c.begin(a, e)
-	c.depth, c.paidBefore = depth, t.paid
+	c.depth, c.paidBefore, c.Traced = depth, t.paid, t.armed
 }
 
 func (c *Call) begin(a *plan.Action, e *event) {
-	c.CallFacts = CallFacts{Hook: a.Hook, Start: bpf.Ktime(e.Time), Traced: deepestTier(bpf.Gate(e.Gate))}
+	c.CallFacts = CallFacts{}
+	c.Hook, c.Start = a.Hook, bpf.Ktime(e.Time)
 	c.text = c.text[:0]
 	c.bind(a, e)
 }

@@ -39,10 +39,12 @@ func (e *event) enters(how profile.Join) bool {
 // bind copies what a record says of a call.
 func (c *Call) bind(a *plan.Action, e *event) {
 	for _, b := range a.Bindings {
-		read, word := &e.site.Reads[b.Read], e.word(b.Read)
+		read := &e.site.Reads[b.Read]
+		word := binary.LittleEndian.Uint64(e.data[read.At:])
 		v := &c.values[b.Slot]
-		*v = Value{IsNil: e.Nil>>b.Read&1 == 1, Unreadable: e.Faults>>b.Read&1 == 1}
-		c.bound |= 1 << b.Slot
+		bit := uint16(1) << uint8(b.Read)
+		v.Number, v.Text, v.IsNil, v.Unreadable = 0, "", e.Nil&bit != 0, e.Faults&bit != 0
+		c.bound |= 1 << uint8(b.Slot)
 		// The bytes above a narrow number are junk.
 		junk := 64 - 8*read.Size
 		switch {
@@ -139,7 +141,8 @@ func (c *Call) textFrom(start int) string {
 
 // Has reports whether a slot was read, and no nil pointer was in the way.
 func (c *Call) Has(s plan.Slot) bool {
-	return s != plan.NoSlot && c.bound>>s&1 == 1 && !c.values[s].IsNil
+	// As an unsigned number, NoSlot shifts every bit away.
+	return c.bound>>uint8(s)&1 == 1 && !c.values[s].IsNil
 }
 
 // Value returns what a slot holds, or zero.

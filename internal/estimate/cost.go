@@ -51,9 +51,18 @@ func (t *Timing) Add(calls int64, measured, overhead time.Duration) {
 		t.timeable += uint64(calls)
 		t.timeableTime += measured
 	}
-	log := math.Log(max(float64(measured)/float64(calls), 1))
+	log := roughLog(max(float64(measured)/float64(calls), 1))
 	t.logs += float64(calls) * log
 	t.logSquares += float64(calls) * log * log
+}
+
+// roughLog is the natural logarithm of a number of at least 1, to within 0.01. It runs for
+// every call, and math.Log takes several times as long.
+func roughLog(x float64) float64 {
+	const mantissaBits, bias = 52, 1023
+	bits := math.Float64bits(x)
+	fraction := float64(bits&(1<<mantissaBits-1)) / (1 << mantissaBits)
+	return math.Ln2 * (float64(bits>>mantissaBits-bias) + fraction + 0.3466*fraction*(1-fraction))
 }
 
 // Merge adds the calls of another Timing.

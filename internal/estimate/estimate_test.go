@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -127,5 +128,13 @@ func TestRatioIsKnownOnlyAsWellAsItsParts(t *testing.T) {
 	}
 	if change := RateChange(202, 1, 211, 1); !holds(change, 1) {
 		t.Errorf("202 → 211 is a change of %+v", change)
+	}
+}
+
+func TestRoughLogIsNearTheLogarithm(t *testing.T) {
+	for x := 1.0; x < 1e13; x *= 1.013 {
+		if got := roughLog(x); math.Abs(got-math.Log(x)) > 0.01 {
+			t.Fatalf("the logarithm of %g is not %g", x, got)
+		}
 	}
 }

@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"slices"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -148,12 +147,13 @@ func (m *moments) add(x, y float64) {
 }
 
 func (s *Series) cellOf(stratum int) *cell {
-	i := slices.IndexFunc(s.cells, func(c cell) bool { return int(c.stratum) == stratum })
-	if i < 0 {
-		i = len(s.cells)
-		s.cells = append(s.cells, cell{stratum: int32(stratum)})
+	for i := range s.cells {
+		if int(s.cells[i].stratum) == stratum {
+			return &s.cells[i]
+		}
 	}
-	return &s.cells[i]
+	s.cells = append(s.cells, cell{stratum: int32(stratum)})
+	return &s.cells[len(s.cells)-1]
 }
 
 func (c *cell) closeWindow(cycles Amount) {

@@ -16,7 +16,7 @@ import (
 func (t *tree) conclude() {
 	root, task := t.root, t.task
 	t.stats = cycle.Stats{
-		Number: task.Number, Start: t.in.options.Wall(root.start), Duration: root.total,
+		Number: task.Number, Start: t.in.wallTime(root.start), Duration: root.total,
 		Cost: task.Cost(), Overhead: root.overhead, Detail: task.Detail, LostEvents: task.LostEvents,
 		Complete: t.isComplete(), Returned: root.ended == "", Failed: root.result == cycle.Failed,
 		UnreadablePlacement: t.unknown.placed, Matched: t.matched,

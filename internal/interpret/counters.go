@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
@@ -168,7 +167,7 @@ func (t *tree) countTrial(walk *frame, counting bool, v *verdict) {
 		walk.trials.rejected += rejected
 	}
 	switch {
-	case unread || rejected == 1 && strings.Contains(v.info, cycle.Unreadable):
+	case unread:
 		walk.unreadTrials = true
 	case rejected == 1:
 		walk.addReason(v.info, 1)

@@ -1,6 +1,7 @@
 package interpret
 
 import (
+	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/decode"
 	"github.com/schedprobe/schedprobe/internal/plan"
@@ -12,7 +13,8 @@ type frame struct {
 	// These keep their memory from one call to the next.
 	noteName []byte
 	// reasons counts the trials directly inside it that failed, by their info.
-	reasons []reasonCount
+	reasons  []reasonCount
+	fallback fallback
 	// public is the call as observers see it, as the parent of another.
 	public cycle.Call
 }
@@ -28,10 +30,8 @@ type frameFacts struct {
 	children children
 	// overlapped is set if some of them ran on workers, and pinned if one is pinned.
 	overlapped, pinned bool
-	// fallback is a child that stands unless a timed sibling comes next. It is void once
-	// the task has had more breaks in its tier than fallbackBreaks.
-	fallback       *node
-	fallbackBreaks uint32
+	// hasFallback is set while its fallback waits to be settled.
+	hasFallback bool
 
 	// The rest is what the calls inside it have said.
 	note                  string
@@ -59,6 +59,16 @@ type inheritance struct {
 	counting bool
 	// inRequest is set inside a span of the requests' level.
 	inRequest bool
+}
+
+// A fallback is a mark that stands unless a timed sibling comes next. Most do not, so it gets a node only then.
+type fallback struct {
+	hook *plan.Hook
+	outcome
+	name []byte
+	at   bpf.Ktime
+	// It is void once its task has had more breaks in its tier than this.
+	breaks uint32
 }
 
 // An offer is how many candidates a span was given to try.

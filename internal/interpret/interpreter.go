@@ -24,7 +24,7 @@ type Options struct {
 	Matches    []cycle.Match
 	// Cost is that of one hit.
 	Cost cycle.HitCost
-	// Wall converts the records' clock. It is asked once for each cycle.
+	// Wall converts the records' clock.
 	Wall func(bpf.Ktime) time.Time
 	// Seed makes the trace ids of this attachment differ from any other's.
 	Seed uint64
@@ -46,6 +46,10 @@ type Interpreter struct {
 	memos     memos
 	wanted    wantedWalks
 
+	// converted is the wall-clock time of convertedAt.
+	convertedAt bpf.Ktime
+	converted   time.Time
+
 	// These are filled anew for each call, so that none is allocated.
 	call    cycle.Call
 	walk    cycle.FailedWalk
@@ -60,6 +64,18 @@ func New(p *plan.Plan, options Options) *Interpreter {
 	}
 	in.Decoder = decode.New(p, options.Cost, handler{in})
 	return in
+}
+
+// wallEvery is how long one conversion of the records' clock serves. Each takes a system call,
+// and cycles can come ten thousand times a second.
+const wallEvery = 10 * time.Millisecond
+
+func (in *Interpreter) wallTime(at bpf.Ktime) time.Time {
+	since := at.Sub(in.convertedAt)
+	if in.converted.IsZero() || since.Abs() > wallEvery {
+		in.convertedAt, in.converted, since = at, in.options.Wall(at), 0
+	}
+	return in.converted.Add(since)
 }
 
 // handler keeps the methods that the decoder calls out of the Interpreter's own.

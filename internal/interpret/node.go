@@ -98,10 +98,11 @@ func (p *nodePool) get(name string, o *outcome, length time.Duration) *node {
 	} else {
 		n = &node{}
 	}
-	n.nodeFacts = nodeFacts{outcome: *o, count: 1, total: length, longest: length, unnamed: name == ""}
+	n.nodeFacts = nodeFacts{}
+	n.outcome, n.count, n.total, n.longest, n.unnamed = *o, 1, length, length, name == ""
 	n.refusals = n.refusals[:0]
 	if name != "" {
-		n.names[0] = timedName{append(n.names[0].text[:0], name...), length}
+		n.names[0].text, n.names[0].time = append(n.names[0].text[:0], name...), length
 		n.named = 1
 	}
 	n.bytes = len(name) + len(o.state) + len(o.info)

@@ -41,10 +41,9 @@ func (t *tree) observe(n *node, parent *frame, v *verdict) {
 }
 
 func (n *node) describe(c *cycle.Call) {
-	*c = cycle.Call{
-		Kind: n.hook.Kind, State: n.state, Info: n.info, Result: n.result,
-		Duration: n.total, Overhead: n.overhead, Count: n.count, Parallel: n.parallel,
-	}
+	*c = cycle.Call{}
+	c.Kind, c.State, c.Info, c.Result = n.hook.Kind, n.state, n.info, n.result
+	c.Duration, c.Overhead, c.Count, c.Parallel = n.total, n.overhead, n.count, n.parallel
 	if n.named == 1 && !n.unnamed {
 		c.Name = n.name()
 	} else if n.named > 0 {

@@ -35,21 +35,27 @@ func (t *tree) Enter() {
 	var outer, parent *frame
 	if depth > 0 {
 		outer = t.frames[depth-1]
-		parent = t.frames[t.task.InnermostSpan(depth)]
+		parent = outer
+		if outer.Hook.Shape == profile.Note {
+			parent = outer.parent
+		}
 	} else {
 		outer, parent = t.begin()
 	}
 	call := t.task.Top()
 	hook := call.Hook
-	if depth > 0 && parent.fallback != nil && hook.Shape != profile.Note {
+	if depth > 0 && parent.hasFallback && hook.Shape != profile.Note {
 		t.settleFallback(parent, hook.Shape != profile.Timed || t.task.Returned && depth == 1)
 	}
 
 	f := t.push()
-	f.frameFacts = frameFacts{Call: call, parent: parent, before: t.main.seenTrials}
+	f.frameFacts = frameFacts{}
+	f.Call, f.parent, f.before, f.counting = call, parent, t.main.seenTrials, hook.Counts
 	f.noteName, f.reasons = f.noteName[:0], f.reasons[:0]
 	f.withheld, _ = call.Number(hook.Withholds)
-	f.request, f.counting = identifyRequest(call), hook.Counts
+	if hook.Tries != plan.NoSlot {
+		f.request = identifyRequest(call)
+	}
 	if outer != nil {
 		f.inherit(outer, t.in.requestLevel)
 	}
@@ -94,10 +100,11 @@ func (t *tree) push() *frame {
 func (t *tree) Exit() {
 	last := len(t.frames) - 1
 	f := t.frames[last]
-	if f.fallback != nil {
+	if f.hasFallback {
 		t.settleFallback(f, f.Ended == "")
 	}
-	v := verdict{outcome: outcome{result: cycle.NoReturn}}
+	var v verdict
+	v.result = cycle.NoReturn
 	if f.Ended == "" {
 		t.judge(f, &v)
 	}
@@ -112,7 +119,10 @@ func (t *tree) Exit() {
 		t.root = t.newNode(f, &v)
 		t.observe(t.root, nil, &v)
 	case f.Hook.Shape == profile.Fallback && last > 0:
-		f.parent.fallback, f.parent.fallbackBreaks = t.newNode(f, &v), t.task.Breaks[f.Hook.Tier]
+		pending := &f.parent.fallback
+		pending.hook, pending.outcome, pending.at = f.Hook, v.outcome, f.Start
+		pending.name, pending.breaks = append(pending.name[:0], f.name()...), t.task.Breaks[f.Hook.Tier]
+		f.parent.hasFallback = true
 	default:
 		if t.task.Returned && last == 1 && v.info != "" {
 			f.parent.followerInfo, v.info, v.explains = v.info, "", false
@@ -177,21 +187,25 @@ func (f *frame) takeTags(child *node) {
 // settleFallback decides whether a frame's fallback stands. It never does if the sibling that
 // would replace it may have gone unseen, after a break or because this binary cannot give it.
 func (t *tree) settleFallback(f *frame, stands bool) {
-	n := f.fallback
-	f.fallback = nil
-	inDoubt := stands && t.in.plan.Kinds[n.hook.Kind].Partial
-	if inDoubt && n.hook.Trial {
-		t.main.countTrial(f, f.counting, &verdict{outcome: outcome{result: cycle.ResultUnknown}, mayBeDropped: true})
-	}
-	if !stands || inDoubt || f.fallbackBreaks != t.task.Breaks[n.hook.Tier] {
-		t.in.nodes.put(n)
+	f.hasFallback = false
+	mark, hook := &f.fallback, f.fallback.hook
+	if !stands || mark.breaks != t.task.Breaks[hook.Tier] {
 		return
 	}
-	v := verdict{outcome: n.outcome}
-	v.explains = n.result == cycle.Failed && n.info != "" && n.hook.Tier < cycle.TierNode
-	if n.hook.Trial {
+	v := verdict{outcome: mark.outcome}
+	inDoubt := t.in.plan.Kinds[hook.Kind].Partial
+	if inDoubt {
+		v = verdict{outcome: outcome{result: cycle.ResultUnknown}, mayBeDropped: true}
+	}
+	if hook.Trial {
 		t.main.countTrial(f, f.counting, &v)
 	}
+	if inDoubt {
+		return
+	}
+	v.explains = v.result == cycle.Failed && v.info != "" && hook.Tier < cycle.TierNode
+	n := t.in.nodes.get(borrow(mark.name), &mark.outcome, 0)
+	n.hook, n.start, n.end, n.parallel = hook, mark.at, mark.at, t.main != t
 	t.adopt(f, n, &v)
 }
 
@@ -215,9 +229,6 @@ func (t *tree) End(counts bool) {
 	pool := &t.in.nodes
 	for _, f := range t.frames { // These are left if the task was dropped.
 		pool.putAll(f.children)
-		if f.fallback != nil {
-			pool.put(f.fallback)
-		}
 	}
 	t.frames = t.frames[:0]
 	if t.main != t {

@@ -3,6 +3,7 @@ package interpret
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/estimate"
@@ -22,6 +23,10 @@ func (f *frame) addReason(reason string, nodes int64) {
 			f.reasons[i].nodes += nodes
 			return
 		}
+	}
+	if strings.Contains(reason, cycle.Unreadable) {
+		f.unreadTrials = true
+		return
 	}
 	if len(f.reasons) >= maxReasons && reason != cycle.OtherReasons {
 		f.addReason(cycle.OtherReasons, nodes)

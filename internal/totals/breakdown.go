@@ -1,6 +1,7 @@
 package totals
 
 import (
+	"slices"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -46,6 +47,7 @@ type kind struct {
 	level     int
 	isRequest bool
 	isMain    bool
+	isNode    bool
 	// table holds the names of its calls in cycles, and asyncTable those in async work.
 	table, asyncTable *table
 	sum               sum
@@ -92,7 +94,7 @@ func newBreakdown(header *cycle.Header) *breakdown {
 func (b *breakdown) addKind(k cycle.Kind) {
 	added := &kind{
 		Kind: k, level: len(b.kinds), isRequest: k.Level == b.header.Levels.Request,
-		isMain: b.header.IsMainPhase(k.Level, k.Phase),
+		isMain: b.header.IsMainPhase(k.Level, k.Phase), isNode: k.Level == b.header.Levels.Node,
 	}
 	for _, earlier := range b.kinds {
 		if earlier.Level == k.Level {
@@ -124,7 +126,9 @@ func (b *breakdown) pending(number uint64) *pendingCycle {
 func (p *pendingCycle) partOf(s *sum, tier cycle.Tier) *part {
 	if s.serial != p.serial {
 		s.serial, s.index = p.serial, len(p.parts)
-		p.parts = append(p.parts, part{sum: s, tier: tier})
+		p.parts = slices.Grow(p.parts, 1)[:s.index+1]
+		added := &p.parts[s.index]
+		added.sum, added.tier, added.amount, added.phase = s, tier, estimate.Amount{}, nil
 	}
 	return &p.parts[s.index]
 }
@@ -145,6 +149,9 @@ func (b *breakdown) addCall(c *cycle.Call) {
 	case c.Async:
 		b.addAsyncCall(k, c)
 		return
+	case k.Tier == cycle.TierNode:
+		b.addCallOnNode(k, c)
+		return
 	}
 	p := b.pending(c.Cycle)
 	if !isInsideItsKind(c) {
@@ -153,15 +160,22 @@ func (b *breakdown) addCall(c *cycle.Call) {
 	own := b.entryOf(k.table, c)
 	if own != nil {
 		b.addNamedCall(p, own, k, c)
-	}
-	if k.Tier == cycle.TierNode {
-		return
-	}
-	if own != nil {
 		b.linkOwner(p, own, k, c)
 	}
 	b.addAttempt(p, own, k, c)
 	b.addRefusal(p, own, k, c)
+}
+
+// addCallOnNode takes one of the calls that are made for each node, which are nearly all calls.
+// Plugins are counted by name. Nodes are too many, so only those that were asked for are.
+func (b *breakdown) addCallOnNode(k *kind, c *cycle.Call) {
+	if k.isNode && !b.isAsked(c.Name) {
+		k.table.nameGaps |= cycle.Folded
+		return
+	}
+	if own := b.entryOf(k.table, c); own != nil {
+		b.addNamedCall(b.pending(c.Cycle), own, k, c)
+	}
 }
 
 func isInsideItsKind(c *cycle.Call) bool {
@@ -204,7 +218,9 @@ func (b *breakdown) addNamedCall(p *pendingCycle, own *entry, k *kind, c *cycle.
 
 func (p *pendingCycle) partOfPhase(ph *phase, t *table) *part {
 	part := p.partOf(&ph.sum, t.tier)
-	part.phase = ph
+	if part.phase == nil {
+		part.phase, part.timing, part.failed = ph, estimate.Timing{}, 0
+	}
 	return part
 }
 
@@ -306,7 +322,6 @@ func (b *breakdown) drop(number uint64) {
 }
 
 func (b *breakdown) close(p *pendingCycle, number uint64) {
-	clear(p.parts)
 	for i := range p.attempts {
 		p.attempts[i].entry = nil
 	}

@@ -32,6 +32,8 @@ type table struct {
 	partial bool
 
 	entries map[string]*entry
+	// latest is the entry that was found last, which is often wanted again.
+	latest *entry
 	// nameless stands for the calls whose names could not be read, or were folded away.
 	nameless *entry
 	nameGaps cycle.Gaps
@@ -101,7 +103,11 @@ func (b *breakdown) entryNamed(t *table, name string, weight time.Duration) *ent
 	if name == "" {
 		return nil
 	}
+	if t.latest != nil && t.latest.name == name {
+		return t.latest
+	}
 	if e := t.entries[name]; e != nil {
+		t.latest = e
 		return e
 	}
 	if name == foldedNames {
@@ -125,9 +131,12 @@ func (b *breakdown) entryNamed(t *table, name string, weight time.Duration) *ent
 
 // isAsked reports whether a --match names something.
 func (b *breakdown) isAsked(name string) bool {
-	return slices.ContainsFunc(b.header.Keep.Matches, func(m cycle.Match) bool {
-		return m.Name != "" && cycle.IsNamed(name, m.Name)
-	})
+	for i := range b.header.Keep.Matches {
+		if asked := b.header.Keep.Matches[i].Name; asked != "" && cycle.IsNamed(name, asked) {
+			return true
+		}
+	}
+	return false
 }
 
 // makeRoom reports whether a full table takes one more name.
@@ -159,7 +168,7 @@ func (t *table) meanCall() time.Duration {
 }
 
 func (b *breakdown) trim(t *table) {
-	t.trimmed, t.long = b.now, 4*t.meanCall()
+	t.trimmed, t.long, t.latest = b.now, 4*t.meanCall(), nil
 	for _, light := range t.heaviest()[b.maxNames/2:] {
 		if light.asked {
 			continue

@@ -95,7 +95,7 @@ func checkDeniedBinding(t *testing.T, k *rig.Scheduler) {
 func TestRateLimitMakesBindingsSlowerAndNoFewer(t *testing.T) {
 	each(t, *plane, func(t *testing.T, dir string) {
 		var paths []string
-		for _, qps := range []string{"5000", "20"} {
+		for _, qps := range []string{"5000", "10"} {
 			k := rig.Kube(t, dir, dir, 100, "--qps", qps)
 			paths = append(paths, rig.Record(t, k, nil, func(rig.Probe) { k.Ask("pods 200") }))
 		}
