@@ -84,7 +84,7 @@ func (p *Policy) wantsWholeWalk() bool { return p.last.Walks.Cost > 0 && p.walkN
 const lastChance = time.Second
 
 // savesForAskedWalk reports whether a walk that was asked for needs all that the deeper tiers earn.
-// That is so only for the first, and only if it can then be paid for before the trace ends.
+// That is so only for the first, and only if it may then be paid for before the trace ends.
 func (p *Policy) savesForAskedWalk() bool {
 	walks := &p.last.Walks
 	if !walks.Asked || walks.Counted > 0 || p.nodes.askedTries >= maxAskedTries || !p.wantsWholeWalk() {
@@ -99,8 +99,12 @@ func (p *Policy) savesForAskedWalk() bool {
 		left = p.Duration - lastChance - p.last.Now
 	}
 	share, _ := p.Limit.shares()
-	return need <= p.nodes.credit+p.objects.credit+p.earnedIn(max(left, 0))+part(share, loanFor)
+	atMost := p.nodes.credit + p.objects.credit + p.earnedIn(max(left, 0)) + part(share, loanFor)
+	return part(leastOfEstimate, need) <= atMost
 }
+
+// leastOfEstimate is how little of its estimated cost a walk may turn out to take.
+const leastOfEstimate = 0.7
 
 // maxAskedTries is how many windows may fail to see that walk before names are read again.
 const maxAskedTries = 2
@@ -223,9 +227,8 @@ func (p *Policy) openWalkWindow() {
 	n, r := &p.nodes, &p.last
 	walks := &r.Walks
 	credit := n.credit - p.nodeArming()
-	if p.savesForAskedWalk() && p.Duration > 0 && r.Now >= p.Duration-lastChance {
-		credit += p.walkLoan(walks.Cost)
-	}
+	// The need is only an estimate, and even a part of the walk gives some of its reasons.
+	isLastChance := p.savesForAskedWalk() && p.Duration > 0 && r.Now >= p.Duration-lastChance
 	need := 2 * walks.Reach
 	switch {
 	case p.isResting():
@@ -233,7 +236,9 @@ func (p *Policy) openWalkWindow() {
 	case walks.Walking && walks.Wanted && r.Last >= longCycle:
 		need = min(need, 2*walks.Cost)
 	}
-	if credit >= need && need <= maxWindow {
+	// At the last chance, the window waits only for a moment from which it can see a walk whole.
+	isPaidFor := credit >= need || isLastChance && need <= p.walkNeed()
+	if isPaidFor && need <= maxWindow {
 		n.window, n.counted, n.cost, n.glimpsed = walkWindow, walks.Counted, walks.Cost, 0
 		return
 	}

@@ -56,10 +56,11 @@ func (p *Policy) objectShare() float64 {
 		return 0.95
 	case standing <= 0.85:
 		return standing + 0.05
-	case p.last.Walks.Cost > 0:
+	// It gives up half for walks only if it can borrow, or still afford a window every second.
+	case p.last.Walks.Cost > 0 && (p.isSlow() || p.objectWindow(p.busy < 0.8) <= p.earnedIn(time.Second/2)):
 		return 0.5
 	default:
-		return 0.75
+		return 0.8
 	}
 }
 

@@ -53,6 +53,19 @@ func TestWalkThatWasAskedForIsCountedInTenSeconds(t *testing.T) {
 	}
 }
 
+func TestWalkThatIsTooDearStillShowsSomeNodes(t *testing.T) {
+	for hits := 6_000.0; hits < 30_000; hits += 500 {
+		l := zoned
+		l.nodeHits = hits
+		w := newWorld(Limit{}, 1)
+		w.policy.Duration, w.Walks.Asked = 10*time.Second, true
+		o := w.run(l, 10*time.Second)
+		if len(w.glimpsed) != 1 || o.cost > allowed(defaultShare, o)+advance(defaultShare) {
+			t.Errorf("of a walk of %.0f hits, %d were seen, for %v", hits, len(w.glimpsed), o.cost)
+		}
+	}
+}
+
 func TestWalkIsCountedUnaskedWhileNamesStayArmed(t *testing.T) {
 	w := newWorld(Limit{}, 1)
 	w.run(zoned, time.Second)
@@ -63,7 +76,9 @@ func TestWalkIsCountedUnaskedWhileNamesStayArmed(t *testing.T) {
 
 func TestNamesAreSpreadEvenly(t *testing.T) {
 	for seed := range uint64(20) {
-		if o := newWorld(Limit{}, seed).run(tenHertz, time.Minute); o.longestUnnamed >= 20 {
+		l := tenHertz
+		l.walks, l.nodeHits = int(seed%2)*20, 2_000
+		if o := newWorld(Limit{}, seed).run(l, time.Minute); o.longestUnnamed >= 20 {
 			t.Errorf("seed %d: %d cycles in a row had no names", seed, o.longestUnnamed)
 		}
 	}
