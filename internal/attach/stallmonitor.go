@@ -144,7 +144,7 @@ func (m *stallMonitor) checkOverdue(p session.Progress) (report session.StallRep
 			return report
 		}
 		isolated := m.previous == nil || p.Now.Sub(m.previous.endedAt) > time.Second
-		o.nextLook = p.Now + bpf.Ktime(budget.LookEvery(age, isolated))
+		o.nextLook = p.Now + bpf.Ktime(budget.LookEvery(age, p.LastLength, isolated))
 	}
 	if age >= o.nextReport {
 		o.nextReport = age + min(max(age, time.Second), time.Hour)

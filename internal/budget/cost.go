@@ -22,11 +22,13 @@ func WindowCost(sites int) time.Duration {
 	return 100*time.Microsecond + time.Duration(sites)*25*time.Microsecond
 }
 
-// LookEvery is the time between two looks at an overdue cycle of some age. A lone
-// one is looked at more often than one of a run, whose like will come again.
-func LookEvery(age time.Duration, lone bool) time.Duration {
-	if lone {
-		return min(max(age/50, 4*time.Millisecond), 50*time.Millisecond)
+// LookEvery is the time between two looks at an overdue cycle of some age. A lone one is
+// looked at most often. One of a run will have its like again, so it gets about twenty
+// looks if it is as long as the previous cycle.
+func LookEvery(age, previous time.Duration, lone bool) time.Duration {
+	every := max(age/50, 4*time.Millisecond)
+	if !lone {
+		every = max(every, previous/20, 10*time.Millisecond)
 	}
-	return min(max(age/50, 10*time.Millisecond), 50*time.Millisecond)
+	return min(every, 50*time.Millisecond)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/target"
 )
 
@@ -102,6 +103,9 @@ type Sampler struct {
 	setupCost time.Duration
 	// Neither workers nor a waker are looked for before these times.
 	nextScan, nextWaker bpf.Ktime
+	// sources remembers the frames of the latest addresses, of which there are sourceFrames.
+	sources      map[insn.Addr]source
+	sourceFrames int
 }
 
 // Costs to the target, in emulated hits.

@@ -43,30 +43,54 @@ func (s *Sampler) trace(calls stack, cause cycle.Cause) cycle.Trace {
 	t := cycle.Trace{Truncated: calls.truncated}
 	frames := 0
 	for _, at := range calls.calls {
-		fn, _ := s.file.FuncAt(at)
-		positions, err := s.file.Source(fn, at)
-		frames += len(positions)
+		source := s.sourceOf(at)
+		frames += source.depth
 		if frames > maxFrames {
 			t.Truncated = true
 			break
 		}
-		if err != nil {
-			t.Frames = append(t.Frames, cycle.Frame{Function: boundedText(fn.Name)})
-		}
-		for i, p := range positions {
-			if p.Generated() {
-				continue
-			}
-			t.Frames = append(t.Frames, cycle.Frame{
-				Function: boundedText(p.Function),
-				File:     boundedText(p.File),
-				Line:     p.Line,
-				Inlined:  i < len(positions)-1,
-			})
-		}
+		t.Frames = append(t.Frames, source.frames...)
 	}
 	t.Function = s.blame(t.Frames, cause)
 	return t
+}
+
+// A source is the frames of one address. Its depth also counts those of generated code, which are left out.
+type source struct {
+	frames []cycle.Frame
+	depth  int
+}
+
+// maxSourceFrames bounds the frames that are remembered. A run of slow cycles has the same few addresses.
+const maxSourceFrames = 4096
+
+func (s *Sampler) sourceOf(at insn.Addr) source {
+	if known, ok := s.sources[at]; ok {
+		return known
+	}
+	fn, _ := s.file.FuncAt(at)
+	positions, err := s.file.Source(fn, at)
+	found := source{depth: len(positions)}
+	if err != nil {
+		found.frames = append(found.frames, cycle.Frame{Function: boundedText(fn.Name)})
+	}
+	for i, p := range positions {
+		if p.Generated() {
+			continue
+		}
+		found.frames = append(found.frames, cycle.Frame{
+			Function: boundedText(p.Function),
+			File:     boundedText(p.File),
+			Line:     p.Line,
+			Inlined:  i < len(positions)-1,
+		})
+	}
+	if s.sources == nil || s.sourceFrames > maxSourceFrames {
+		s.sources, s.sourceFrames = map[insn.Addr]source{}, 0
+	}
+	s.sources[at] = found
+	s.sourceFrames += 1 + len(found.frames)
+	return found
 }
 
 // owner returns the part of a function's import path that its project's others share.

@@ -24,7 +24,7 @@ func (p *Process) Steal(cpu int) time.Duration {
 // read keeps the earlier reading if it fails. The file is dear on a machine with many
 // CPUs, so the next reading waits for a multiple of the time that this one took.
 func (s *stealTimes) read() {
-	const pauseFactor, shortestPause, longestPause = 100, 10 * time.Millisecond, 100 * time.Millisecond
+	const pauseFactor, shortestPause, longestPause = 100, 30 * time.Millisecond, 100 * time.Millisecond
 	start := time.Now()
 	if stat, err := readStat(); err == nil {
 		s.cpus = stat.CPU
