@@ -72,7 +72,7 @@ func newRoot(stderr *notices) *cobra.Command {
 cycle as a tree: what took the time, what was decided, and why.`,
 		Example: `  sudo probe top
   sudo probe why etl-7
-  sudo probe trace --slow 50ms --spread --duration 1m --write run.jsonl.zst
+  sudo probe trace --duration 1m --write run.jsonl.zst
   probe report run.jsonl.zst`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}

@@ -36,7 +36,7 @@ the slowest of every 5s. The closing table counts every cycle, kept or not.`,
 		Example: `  sudo probe trace
   sudo probe trace --pid 4242 --slow 200ms --count 1
   sudo probe trace --match level=app,name=etl-7 --format json
-  sudo probe trace --slow 50ms --spread --duration 1m --write run.jsonl.zst
+  sudo probe trace --duration 1m --write run.jsonl.zst
   sudo probe trace --format none --otlp-endpoint http://localhost:4318`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := f.live.choose(cmd, args, 0); err != nil {
