@@ -91,7 +91,9 @@ func leadersOf(r *cycle.Ranking, b *cycle.Breakdown) ([]cycle.Consumer, float64)
 		}
 		weight += c.Share.Value
 		farAhead := i+1 < len(r.Consumers) && least >= 2*r.Consumers[i+1].Share.Value
-		if farAhead || len(r.Consumers) == 1 {
+		// Two owners that share all the time between them are both to blame, and their queues are not.
+		isLast := len(r.Consumers) == 1 || r.Above && len(r.Consumers) == 2 && i == 1
+		if farAhead || isLast {
 			return r.Consumers[:i+1], weight
 		}
 	}

@@ -83,6 +83,16 @@ func TestFindings(t *testing.T) {
 			"slowCycles 0: 45 cycles took over 50.0 ms. The slowest, cycle 0, took 100 ms, for a reason given above",
 			"noProgress etl-7: No progress: etl-7-1 of etl-7 was refused in 45 cycles over 4.40 s",
 		}},
+		"two applications that share the time": {
+			batch(2, func(n int) sim.Turn {
+				first := sim.App("a", fmt.Sprint("a", n), "", 6*ms)
+				return sim.BatchTurn(first, sim.App("b", fmt.Sprint("b", n), "", 4*ms))
+			}),
+			[]string{
+				"consumer a: Application a takes 60% of the time in cycles, b 40%",
+				"slowCycles : No cycle that began in these 20.0 ms took over 50.0 ms: the longest took 10.0 ms",
+			},
+		},
 		"placed after some nodes refused it": {
 			batch(28, func(n int) sim.Turn {
 				nodes := []*cycle.Span{sim.Try("node", "node-1", "no free room", ms), sim.Try("node", "node-7", "", us)}
