@@ -77,7 +77,8 @@ func TestTopLive(t *testing.T) {
 	term.await(`PAUSED.*Queue by calls[^\n]*\n[^\n]*\n[^\n]* root.batch [^\n]*\n\n.*slowest first`)
 	term.tmux("resize-window", "-x", "150", "-y", "40")
 	term.await(`^([^\n]*\n){39}filter: batch`)
-	term.await(`\n>[^\n]{100}`)
+	// The rows take the new width. The selected one may have a short verdict, such as a wait for a CPU.
+	term.await(`\n[> ] +\d+  \d\d:[^\n]{100}`)
 	term.press("p")
 	s.Ask("slow-manager 60s")
 	term.await(`! stuck for .*notifyRMNewAllocation`)
