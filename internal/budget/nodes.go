@@ -63,12 +63,15 @@ func (p *Policy) randomNeed() time.Duration {
 	return p.nodeArming() + closing + max(glimpse, p.earnedIn(windowEvery/2))
 }
 
+// glimpseNeed is what to save for a glimpse.
+func (p *Policy) glimpseNeed() time.Duration { return p.nodeArming() + closing + glimpse }
+
 // walkNeed is what to save for a whole walk, if the window opens at the best moment.
 // One that opens during a walk sees only the next whole.
 func (p *Policy) walkNeed() time.Duration {
 	walks := &p.last.Walks
 	need := walks.Reach
-	if p.busy >= 0.8 {
+	if !p.hasRests() {
 		need *= 2
 	}
 	if p.last.Last >= longCycle {
@@ -98,8 +101,7 @@ func (p *Policy) savesForAskedWalk() bool {
 	if p.Duration > 0 {
 		left = p.Duration - lastChance - p.last.Now
 	}
-	share, _ := p.Limit.shares()
-	atMost := p.nodes.credit + p.objects.credit + p.earnedIn(max(left, 0)) + part(share, loanFor)
+	atMost := p.nodes.credit + p.objects.credit + p.earnedIn(max(left, 0)) + p.Limit.loan()
 	return part(leastOfEstimate, need) <= atMost
 }
 
@@ -120,9 +122,8 @@ func (p *Policy) nodeSavings() time.Duration {
 
 // walkLoan is by how much the budget may be overdrawn to finish a walk. Later windows pay it back.
 func (p *Policy) walkLoan(cost time.Duration) time.Duration {
-	share, _ := p.Limit.shares()
 	// The object tier's debts count too, so that the two loans never add up.
-	return max(min(part(share, loanFor), cost)+min(p.objects.credit, 0), 0)
+	return max(min(p.Limit.loan(), cost)+min(p.objects.credit, 0), 0)
 }
 
 // nodeAllowance returns what may be spent before the next reading, if the node tier is to be armed.
@@ -205,13 +206,13 @@ func (p *Policy) wantsGlimpse() bool {
 	if n.glimpsed > 0 {
 		patience = 30 * time.Second
 	}
-	isCheap := p.nodeArming()+closing+glimpse <= p.earnedIn(time.Second/2)
+	isCheap := p.glimpseNeed() <= p.earnedIn(time.Second/2)
 	return isCheap || n.credit+p.earnedIn(patience) < need
 }
 
 func (p *Policy) openGlimpse() {
 	n, r := &p.nodes, &p.last
-	cost := p.nodeArming() + closing + glimpse
+	cost := p.glimpseNeed()
 	if n.credit < cost {
 		return
 	}

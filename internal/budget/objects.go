@@ -19,6 +19,12 @@ const (
 	windowEvery = 250 * time.Millisecond
 )
 
+// loan is the most by which the budget may be overdrawn.
+func (l Limit) loan() time.Duration {
+	share, _ := l.shares()
+	return part(share, loanFor)
+}
+
 // An objectTier is the state of the object tier's windows.
 type objectTier struct {
 	account
@@ -57,15 +63,18 @@ func (p *Policy) objectShare() float64 {
 	case standing <= 0.85:
 		return standing + 0.05
 	// It gives up half for walks only if it can borrow, or still afford a window every second.
-	case p.last.Walks.Cost > 0 && (p.isSlow() || p.objectWindow(p.busy < 0.8) <= p.earnedIn(time.Second/2)):
+	case p.last.Walks.Cost > 0 && (p.isSlow() || p.objectWindow(p.hasRests()) <= p.earnedIn(time.Second/2)):
 		return 0.5
 	default:
 		return 0.8
 	}
 }
 
+// hasRests reports whether the scheduler spends a fair part of its time between cycles.
+func (p *Policy) hasRests() bool { return p.busy < 0.8 }
+
 // isResting reports whether a window that opens now is likely to open between two cycles.
-func (p *Policy) isResting() bool { return p.last.Open == 0 && p.busy < 0.8 && p.last.Cycles > 0 }
+func (p *Policy) isResting() bool { return p.last.Open == 0 && p.hasRests() && p.last.Cycles > 0 }
 
 // objectWindow is what to save for a window. One that opens inside a cycle sees only the next one whole.
 func (p *Policy) objectWindow(resting bool) time.Duration {
@@ -92,8 +101,7 @@ func (p *Policy) objectAllowance() time.Duration {
 	o.loanSpent = o.loanSpent && slow
 	var loan time.Duration
 	if slow && !o.loanSpent && !p.savesForAskedWalk() {
-		share, _ := p.Limit.shares()
-		loan = part(share, loanFor)
+		loan = p.Limit.loan()
 	}
 	if o.armed {
 		// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.

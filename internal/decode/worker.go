@@ -31,7 +31,7 @@ func (t *Task) attachWorker(h *bpf.ProbeHeader) bool {
 	if !hasOwner {
 		return false
 	}
-	t.Owner, t.Under = owner, owner.InnermostSpan(len(owner.Calls))
+	t.Owner, t.Under = owner, owner.innermostSpan()
 	t.Number, t.Origin = owner.Number, owner.Origin
 	owner.workers = append(owner.workers, t)
 	return true
@@ -42,10 +42,10 @@ func (t *Task) isWithin(worker *Call) bool {
 	return slices.ContainsFunc(t.Calls, func(c *Call) bool { return slices.Contains(worker.Hook.Within, c.Hook) })
 }
 
-// InnermostSpan returns the index of the last of the first n calls that is no note, or -1.
-func (t *Task) InnermostSpan(n int) int {
-	for i := n - 1; i >= 0; i-- {
-		if t.Calls[i].Hook.Shape != profile.Note {
+// innermostSpan returns the index of the last call that is no note, or -1.
+func (t *Task) innermostSpan() int {
+	for i, c := range slices.Backward(t.Calls) {
+		if c.Hook.Shape != profile.Note {
 			return i
 		}
 	}
