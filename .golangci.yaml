@@ -57,6 +57,23 @@ linters:
           allow:
             - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/cycle$
+        memory:
+          files: ["**/internal/memory/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/insn$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+        state:
+          files: ["**/internal/state/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/profile$
+            - github.com/schedprobe/schedprobe/internal/memory$
         plan:
           files: ["**/internal/plan/*.go", "!$test"]
           list-mode: lax
@@ -152,6 +169,15 @@ linters:
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/estimate$
+        lifecycle:
+          files: ["**/internal/lifecycle/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/state$
+            - github.com/schedprobe/schedprobe/internal/estimate$
+            - github.com/schedprobe/schedprobe/internal/totals$
         keep:
           files: ["**/internal/keep/*.go", "!$test"]
           list-mode: lax

@@ -8,7 +8,10 @@ const (
 	SlowestPeriod = 5 * time.Second
 )
 
-// Keep holds the keep flags. A cycle is kept if any of them accepts it.
+// DefaultSlowWait is the length above which a request's wait is kept, unless a flag gives another.
+const DefaultSlowWait = time.Second
+
+// Keep holds the keep flags. A cycle is kept if any of its rules accepts it.
 type Keep struct {
 	Slow    *time.Duration `json:"slowNs,omitempty"`
 	Matches []Match        `json:"matches,omitempty"`
@@ -17,6 +20,8 @@ type Keep struct {
 	// Spread keeps a few cycles a second of each Class and detail.
 	Spread bool `json:"spread,omitempty"`
 	All    bool `json:"all,omitempty"`
+	// SlowWait is no rule for cycles. A wait is kept if it is longer, if a match names its request, or with All.
+	SlowWait *time.Duration `json:"slowWaitNs,omitempty"`
 }
 
 // IsDefault reports whether no rule was given.
@@ -30,4 +35,12 @@ func (k *Keep) Threshold() time.Duration {
 		return DefaultSlow
 	}
 	return *k.Slow
+}
+
+// WaitThreshold is the length above which a request's wait is kept.
+func (k *Keep) WaitThreshold() time.Duration {
+	if k.SlowWait == nil {
+		return DefaultSlowWait
+	}
+	return *k.SlowWait
 }

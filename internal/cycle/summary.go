@@ -58,6 +58,9 @@ type Summary struct {
 	Interval Interval `json:"window"`
 	// Breakdown is nil in the first recordings.
 	Breakdown *Breakdown `json:"breakdown,omitempty"`
+	// Load is nil if the scheduler's memory was not read, and Waits if its profile follows no request.
+	Load  *Load       `json:"load,omitempty"`
+	Waits *WaitTotals `json:"waits,omitempty"`
 }
 
 // Root returns the operation of the cycle itself, or nil if no cycle has been seen to return.

@@ -57,6 +57,21 @@ func (g *Group) Stuck(s *cycle.Stuck) error {
 	return g.add(func(o cycle.Output) error { return o.Stuck(s) })
 }
 
+// Wait implements cycle.Output.
+func (g *Group) Wait(w *cycle.Wait) error {
+	return g.add(func(o cycle.Output) error { return o.Wait(w) })
+}
+
+// Listing implements cycle.Output.
+func (g *Group) Listing(l *cycle.Listing) error {
+	return g.add(func(o cycle.Output) error { return o.Listing(l) })
+}
+
+// Overdue implements cycle.Output.
+func (g *Group) Overdue(b *cycle.OpenBindings) error {
+	return g.add(func(o cycle.Output) error { return o.Overdue(b) })
+}
+
 // Summary implements cycle.Output. An output that has been stalled for hours may miss
 // one, whose totals are also in the next.
 func (g *Group) Summary(s *cycle.Summary) error {

@@ -35,6 +35,21 @@ type stuckLine struct {
 	*cycle.Stuck
 }
 
+type waitLine struct {
+	label
+	*cycle.Wait
+}
+
+type listingLine struct {
+	label
+	*cycle.Listing
+}
+
+type overdueLine struct {
+	label
+	*cycle.OpenBindings
+}
+
 type summaryLine struct {
 	label
 	*cycle.Summary
@@ -73,6 +88,21 @@ func (w *Writer) Async(a *cycle.Async) error {
 // Stuck writes a stuck line.
 func (w *Writer) Stuck(s *cycle.Stuck) error {
 	return w.encoder.Encode(stuckLine{label{"stuck", w.target}, s})
+}
+
+// Wait writes a wait line.
+func (w *Writer) Wait(wait *cycle.Wait) error {
+	return w.encoder.Encode(waitLine{label{"wait", w.target}, wait})
+}
+
+// Listing writes a pending line.
+func (w *Writer) Listing(l *cycle.Listing) error {
+	return w.encoder.Encode(listingLine{label{"pending", w.target}, l})
+}
+
+// Overdue writes an overdue line.
+func (w *Writer) Overdue(b *cycle.OpenBindings) error {
+	return w.encoder.Encode(overdueLine{label{"overdue", w.target}, b})
 }
 
 // Summary writes a summary line.
