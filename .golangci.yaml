@@ -96,6 +96,7 @@ linters:
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
+            - github.com/schedprobe/schedprobe/internal/state$
         privilege:
           files: ["**/internal/privilege/*.go", "!$test"]
           list-mode: lax
@@ -129,6 +130,7 @@ linters:
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/target$
+            - github.com/schedprobe/schedprobe/internal/memory$
         budget:
           files: ["**/internal/budget/*.go", "!$test"]
           list-mode: lax
@@ -200,6 +202,7 @@ linters:
             - github.com/schedprobe/schedprobe/internal/interpret$
             - github.com/schedprobe/schedprobe/internal/totals$
             - github.com/schedprobe/schedprobe/internal/keep$
+            - github.com/schedprobe/schedprobe/internal/lifecycle$
         analyze:
           files: ["**/internal/analyze/*.go", "!$test"]
           list-mode: lax
@@ -272,6 +275,9 @@ linters:
             - github.com/schedprobe/schedprobe/internal/view$
             - github.com/schedprobe/schedprobe/internal/export/otlp$
             - github.com/schedprobe/schedprobe/internal/queue$
+            - github.com/schedprobe/schedprobe/internal/memory$
+            - github.com/schedprobe/schedprobe/internal/state$
+            - github.com/schedprobe/schedprobe/internal/lifecycle$
         agent:
           files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax

@@ -39,6 +39,8 @@ type Config struct {
 	Header *cycle.Header
 	// HitCost is what one hit of a probe takes from the scheduler.
 	HitCost cycle.HitCost
+	// Stuck is the age from which an open binding is reported.
+	Stuck time.Duration
 	// Seed decides every random choice: trace ids, sampled cycles and the times of windows.
 	Seed uint64
 
@@ -55,6 +57,7 @@ type Config struct {
 	Process   Process
 	Queues    Queues
 	Stalls    StallMonitor
+	State     StateMonitor
 	Suspender Suspender
 }
 
@@ -121,6 +124,9 @@ func (c *Config) setDefaults() {
 	}
 	if c.Stalls == nil {
 		c.Stalls = noStallMonitor{}
+	}
+	if c.State == nil {
+		c.State = noStateMonitor{}
 	}
 }
 

@@ -1,0 +1,17 @@
+package session
+
+import "github.com/schedprobe/schedprobe/internal/lifecycle"
+
+// A StateMonitor reads the scheduler's memory beside the loop, which never waits for it.
+type StateMonitor interface {
+	// Take returns what has been read since the last call. It must not block.
+	Take() lifecycle.Readings
+	// Finish is called once, when every tier is disarmed. It returns the rest, with a last
+	// look and a last snapshot if the scheduler is still there.
+	Finish() lifecycle.Readings
+}
+
+type noStateMonitor struct{}
+
+func (noStateMonitor) Take() lifecycle.Readings   { return lifecycle.Readings{} }
+func (noStateMonitor) Finish() lifecycle.Readings { return lifecycle.Readings{} }
