@@ -20,6 +20,8 @@ func addKeepFlags(flags *pflag.FlagSet, r *cycle.Keep) {
 	flags.Var(share(&r.Sample), "sample", "keep this share of all cycles, at random")
 	flags.BoolVar(&r.Spread, "spread", false, "keep a few cycles a second of every length, as examples")
 	flags.BoolVar(&r.All, "all", false, "keep every cycle")
+	flags.Var(duration(0, func(d time.Duration) { r.SlowWait = &d }).withDefault(cycle.DefaultSlowWait.String()),
+		"slow-wait", "keep the whole wait of each request that waits longer than this")
 }
 
 func addOTLPFlags(flags *pflag.FlagSet, e *otlp.Endpoint) {

@@ -58,7 +58,7 @@ func FuzzRecording(f *testing.F) {
 		screen, top := view.Screen{Width: func() int { return 60 }}, view.NewTop([]*analyze.Board{board}, true)
 		top.Update(top.Init()())
 		a := report.Assess()
-		_, _, _ = screen.Report(a), screen.Why(why.Answer()), top.View()
+		_, _, _ = screen.Report(a), screen.Why(why.Answer(), nil), top.View()
 		if a.Comparable() {
 			screen.Diff(a, a, analyze.Compare(a, a, analyze.DefaultFactor))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/budget"
+	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 func linuxCommands(stderr *notices) []*cobra.Command {
@@ -24,11 +25,17 @@ type liveFlags struct {
 	detail, sites, attach string
 }
 
-func (f *liveFlags) add(flags *pflag.FlagSet) {
+// addProcess adds only the flags that say which process is meant.
+func (f *liveFlags) addProcess(flags *pflag.FlagSet) {
 	c := &f.config
 	flags.Var(positive(&c.PID), "pid", "trace this process")
 	flags.Var(word("EXE", &c.Name), "name", "trace the process whose executable has this base name")
 	flags.Var(word("NAME|FILE", &c.Profile), "profile", "which functions mean what (default: detected)")
+}
+
+func (f *liveFlags) add(flags *pflag.FlagSet) {
+	c := &f.config
+	f.addProcess(flags)
 	flags.Var(&value{kind: "N%|off", shown: c.Budget.String(), set: func(text string) (err error) {
 		c.Budget, err = budget.ParseLimit(text)
 		return err
@@ -38,7 +45,7 @@ func (f *liveFlags) add(flags *pflag.FlagSet) {
 	flags.Var(choice(&f.attach, "auto", "perf"), "attach", "perf uses perf uprobes even where uprobe_multi works")
 	flags.Var(kibibytes(&c.Tracer.RingBytes, 8192), "buffer", "size of the ring buffer")
 	flags.Var(period(&c.Stuck, 5*time.Second), "stuck",
-		"report a cycle that is still open, or the lack of any, after this long")
+		"report a cycle or a binding that is still open, or the lack of any cycle, after this long")
 }
 
 // choose checks that the flags and the arguments name at most one target, and completes
@@ -60,6 +67,20 @@ func (f *liveFlags) choose(cmd *cobra.Command, args []string, own int) error {
 	c.Plan.Plain = f.sites == "plain"
 	c.Tracer.Perf = f.attach == "perf"
 	return c.Plan.Detail.UnmarshalText([]byte(f.detail))
+}
+
+// chooseProcess checks the flags of addProcess.
+func (f *liveFlags) chooseProcess(cmd *cobra.Command) error {
+	if f.config.PID != 0 && f.config.Name != "" {
+		return wrongCall(cmd, "give only one of --pid and --name")
+	}
+	return nil
+}
+
+// list reads what waits in the scheduler, and attaches nothing.
+func (f *liveFlags) list() (h *cycle.Header, l *cycle.Listing, err error) {
+	withinPlanningCap(func() { h, l, err = attach.List(f.config.Choice, version()) })
+	return h, l, err
 }
 
 // countSet returns how many of some flags were given.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
@@ -23,6 +24,12 @@ var errNoProbes = &diag.Error{
 type liveFlags struct{}
 
 func (*liveFlags) add(*pflag.FlagSet) {}
+
+func (*liveFlags) addProcess(*pflag.FlagSet) {}
+
+func (*liveFlags) chooseProcess(*cobra.Command) error { return errNoProbes }
+
+func (*liveFlags) list() (*cycle.Header, *cycle.Listing, error) { return nil, nil, errNoProbes }
 
 func (*liveFlags) choose(*cobra.Command, []string, int) error { return errNoProbes }
 

@@ -71,6 +71,7 @@ func newRoot(stderr *notices) *cobra.Command {
 		Long: `probe attaches to a running, unmodified Go scheduler and shows each scheduling
 cycle as a tree: what took the time, what was decided, and why.`,
 		Example: `  sudo probe top
+  sudo probe pending
   sudo probe why etl-7
   sudo probe trace --duration 1m --write run.jsonl.zst
   probe report run.jsonl.zst`,
@@ -78,7 +79,7 @@ cycle as a tree: what took the time, what was decided, and why.`,
 	}
 	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(linuxCommands(stderr)...)
-	root.AddCommand(newTop(stderr), newWhy(stderr), newReport(stderr), newDiff(stderr))
+	root.AddCommand(newTop(stderr), newPending(stderr), newWhy(stderr), newReport(stderr), newDiff(stderr))
 	root.AddCommand(extraCommands...)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags, cmd.DisableFlagsInUseLine = false, true

@@ -38,19 +38,33 @@ type pacedOutput struct {
 }
 
 func (p pacedOutput) Cycle(c *cycle.Cycle) error {
+	if err := p.catchUp(); err != nil {
+		return err
+	}
+	return p.Output.Cycle(c)
+}
+
+func (p pacedOutput) Wait(w *cycle.Wait) error {
+	if err := p.catchUp(); err != nil {
+		return err
+	}
+	return p.Output.Wait(w)
+}
+
+func (p pacedOutput) catchUp() error {
 	if !p.telemetry.CatchUp(otlp.DefaultQueueBytes / 4) {
 		return cmp.Or(endReplay(p.telemetry), otlp.ErrNothingDelivered)
 	}
-	return p.Output.Cycle(c)
+	return nil
 }
 
 func endReplay(t *otlp.Telemetry) error {
 	if err := t.Close(); err != nil {
 		return err
 	}
-	if d := t.Delivery(); d.Dropped+d.DroppedParts+d.RejectedSpans > 0 {
-		cause := fmt.Errorf("the receiver took %d cycles, but not %d others, and rejected %d spans",
-			d.Delivered, d.Dropped, d.RejectedSpans)
+	if d := t.Delivery(); d.Dropped+d.DroppedParts+d.DroppedWaits+d.RejectedSpans > 0 {
+		cause := fmt.Errorf("the receiver took %d cycles, but not %d others and %d waits, and rejected %d spans",
+			d.Delivered, d.Dropped, d.DroppedWaits, d.RejectedSpans)
 		return &diag.Error{Step: "send the recording", Cause: cause, Fix: "check its log, and send it again"}
 	}
 	return nil

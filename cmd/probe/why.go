@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/view"
 )
 
@@ -18,16 +20,19 @@ type whyFlags struct {
 	live         liveFlags
 	duration     time.Duration
 	from, format string
+	// said is what was answered at once, or nil.
+	said *analyze.Answer
 }
 
 func newWhy(stderr *notices) *cobra.Command {
 	f := whyFlags{reader: reader{stderr: stderr}}
 	cmd := &cobra.Command{
 		Use:   "why NAME [--pid N | --name EXE | --from FILE] [flags]",
-		Short: "Say whether a name was tried, and why it was refused",
-		Long: `Say whether an application, queue, request or pod was tried, how often, and the
-latest reason for each of its requests. A pod needs no namespace. Live, probe
-watches for --duration or until Ctrl-C. The answer is only of that time.`,
+		Short: "Tell a request's whole wait, or what became of an application's requests",
+		Long: `Tell where a pod or a request is, and what it has waited for since its creation.
+For an application or a queue, say whether it was tried, and why its requests
+were refused. A pod needs no namespace. Live, probe answers at once for what is
+waiting, and then watches for --duration or until Ctrl-C.`,
 		Example: `  sudo probe why etl-7
   sudo probe why default/web-0 --duration 5m
   probe why root.batch --from run.jsonl.zst`,
@@ -61,6 +66,7 @@ watches for --duration or until Ctrl-C. The answer is only of that time.`,
 // name's nodes first, and keeps the name in the totals however many others there are.
 func (f *whyFlags) watch(ctx context.Context, name string) error {
 	why := analyze.NewWhy(name)
+	why.FirstListing = f.answerAtOnce
 	ctx, attachment, err := f.live.open(ctx, watch{
 		keep: cycle.Keep{Matches: []cycle.Match{why.Match()}}, duration: f.duration,
 		sayStuck: true, notify: f.stderr.say,
@@ -73,6 +79,18 @@ func (f *whyFlags) watch(ctx context.Context, name string) error {
 		return err
 	}
 	return f.answer(why.Answer())
+}
+
+// answerAtOnce tells what the scheduler's memory holds of the name. JSON is one object, so
+// there it only says that on stderr.
+func (f *whyFlags) answerAtOnce(a *analyze.Answer) {
+	if text := screenOf(os.Stdout).WhyAtOnce(a); text != "" && f.format == "text" {
+		f.said = a
+		_, _ = os.Stdout.WriteString(text) // If this fails, so does the last answer's write.
+	} else {
+		f.stderr.say(diag.Notice{Text: view.WhyInBrief(a)})
+	}
+	f.stderr.say(diag.Notice{Text: fmt.Sprintf("watching for %s; Ctrl-C ends that early", f.duration)})
 }
 
 // recorded answers for each attachment of a recording.
@@ -100,5 +118,5 @@ func (f *whyFlags) recorded(name string) error {
 }
 
 func (f *whyFlags) answer(a *analyze.Answer) error {
-	return show(f.format, a, func(s view.Screen) string { return s.Why(a) })
+	return show(f.format, a, func(s view.Screen) string { return s.Why(a, f.said) })
 }

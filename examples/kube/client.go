@@ -87,6 +87,9 @@ func (c client) do(ctx context.Context, method, url, body string) ([]byte, error
 		return nil, err
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}}
+	if method == http.MethodPatch {
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	}
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, err

@@ -63,6 +63,9 @@ type cluster struct {
 	pods, placeable, misfits uint64
 	// lastPod is the namespace and name of the pod that a command added last.
 	lastPod string
+	// lastGated names the latest pod with a gate, and churned counts the pods of the command churn.
+	lastGated string
+	churned   int
 	// stopStream ends the stream of pods. It is nil if there is none.
 	stopStream func() error
 }
@@ -72,7 +75,7 @@ type cluster struct {
 func (c *cluster) settle(ctx context.Context) (now counts, err error) {
 	err = poll(ctx, func() (bool, error) {
 		now, err = c.counts(ctx)
-		return now.Allocations >= c.placeable && now.parked >= c.misfits, err
+		return now.Allocations >= c.placeable && now.Pending["unschedulable"] >= c.misfits, err
 	})
 	return now, err
 }

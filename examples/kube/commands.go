@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -20,8 +21,13 @@ func (c *cluster) obey(ctx context.Context, command string) (counts, error) {
 		return counts{}, err
 	}
 	if verb == "resume" {
-		c.resume(ctx)
+		c.startStream(ctx, c.addSmall)
 		return c.counts(ctx)
+	}
+	if err := c.cause(ctx, verb, argument); !errors.Is(err, errUnknown) {
+		answer, countErr := c.counts(ctx)
+		answer.LastPod = c.lastPod
+		return answer, cmp.Or(err, countErr)
 	}
 	if err := c.addPods(ctx, verb, argument); err != nil {
 		return counts{}, err
@@ -46,8 +52,9 @@ func (c *cluster) addPods(ctx context.Context, verb, argument string) error {
 		}
 		return nil
 	case "misfit":
-		c.misfits++
-		return c.addPod(ctx, podSpec{name: c.nextName("misfit"), resource: "cpu", amount: "64"})
+		n, _ := strconv.Atoi(cmp.Or(argument, "1"))
+		c.misfits += uint64(max(n, 0))
+		return c.addMany(ctx, n, func() podSpec { return misfit(c.nextName("misfit")) })
 	case "extended":
 		return c.addPlaceable(ctx, podSpec{name: c.nextName("extended"), resource: licence, amount: "1"})
 	case "preempt":
@@ -63,18 +70,18 @@ func (c *cluster) addPods(ctx context.Context, verb, argument string) error {
 	}
 }
 
-// resume starts a stream of a hundred pods a second, which leaves a small machine some rest.
-func (c *cluster) resume(ctx context.Context) {
+// startStream takes a step a hundred times a second, which leaves a small machine some rest.
+func (c *cluster) startStream(ctx context.Context, step func(context.Context) error) {
 	stop := make(chan struct{})
 	stopped := make(chan error, 1)
-	go func() { stopped <- c.stream(ctx, stop) }()
+	go func() { stopped <- stream(ctx, step, stop) }()
 	c.stopStream = func() error {
 		close(stop)
 		return <-stopped
 	}
 }
 
-func (c *cluster) stream(ctx context.Context, stop <-chan struct{}) error {
+func stream(ctx context.Context, step func(context.Context) error, stop <-chan struct{}) error {
 	tick := time.Tick(10 * time.Millisecond)
 	for {
 		select {
@@ -82,7 +89,7 @@ func (c *cluster) stream(ctx context.Context, stop <-chan struct{}) error {
 		case <-stop:
 			return nil
 		}
-		if err := c.addSmall(ctx); err != nil {
+		if err := step(ctx); err != nil {
 			return err
 		}
 	}

@@ -21,13 +21,14 @@ type counts struct {
 	Bindings      uint64 `json:"bindings"`
 	// CycleSeconds is the time in the scheduling algorithm.
 	CycleSeconds float64 `json:"cycleSeconds"`
+	// Pending has the length of each queue. Waits and WaitSeconds are those of the pods that were bound.
+	Pending     map[string]uint64 `json:"pending"`
+	Waits       uint64            `json:"waits"`
+	WaitSeconds float64           `json:"waitSeconds"`
 	// LastPod is the namespace and name of the pod that was added last.
 	LastPod string `json:"lastPod,omitempty"`
 	// Pods is given only in answer to list.
 	Pods map[string]pod `json:"pods,omitempty"`
-
-	// parked is the number of pods that were refused, and wait for the cluster to change.
-	parked uint64
 }
 
 const bindingsSeries = `scheduler_framework_extension_point_duration_seconds_count` +
@@ -46,7 +47,7 @@ func (p *plane) counts(ctx context.Context) (counts, error) {
 		return uint64(values[`scheduler_schedule_attempts_total{profile="default-scheduler",result="`+result+`"}`])
 	}
 	c := counts{
-		PID:           p.children[len(p.children)-1].Process.Pid,
+		PID:           p.schedulerProcess.Pid,
 		Kubeconfig:    p.file("kubeconfig"),
 		Seconds:       time.Since(p.started).Seconds(),
 		Allocations:   attempts("scheduled"),
@@ -54,7 +55,18 @@ func (p *plane) counts(ctx context.Context) (counts, error) {
 		Errors:        attempts("error"),
 		Bindings:      uint64(values[bindingsSeries]),
 		CycleSeconds:  values["scheduler_scheduling_algorithm_duration_seconds_sum"],
-		parked:        uint64(values[`scheduler_pending_pods{queue="unschedulable"}`]),
+	}
+	c.Pending = map[string]uint64{}
+	for _, queue := range []string{"active", "backoff", "unschedulable", "gated"} {
+		c.Pending[queue] = uint64(values[`scheduler_pending_pods{queue="`+queue+`"}`])
+	}
+	for series, value := range values {
+		switch name, _, _ := strings.Cut(series, "{"); name {
+		case "scheduler_pod_scheduling_sli_duration_seconds_count":
+			c.Waits += uint64(value)
+		case "scheduler_pod_scheduling_sli_duration_seconds_sum":
+			c.WaitSeconds += value
+		}
 	}
 	c.Cycles = c.Allocations + c.Unschedulable + c.Errors
 	return c, err

@@ -32,7 +32,7 @@ has counted so far, its pid, the name of the last pod, and the path of a kubecon
 
   resume, pause  start and stop a stream of small pods
   pods N         add so many small pods
-  misfit         add a pod that fits no node; the scheduler parks it for 5 minutes
+  misfit [N]     add pods that fit no node; the scheduler parks them for 5 minutes
   denied         add a pod whose binding an admission policy denies, at every retry
   long           add a pod with a name of 253 bytes, in a namespace of 63
   extended       add a pod that a slow extender must approve
@@ -41,6 +41,14 @@ has counted so far, its pid, the name of the last pod, and the path of a kubecon
   counts, quit
 
 All but resume and counts answer once the scheduler has dealt with every pod.
+These make pods wait, and answer at once:
+  burst N        add so many small pods; a low --qps makes their bindings wait
+  gated          add a pod with a scheduling gate, for which there is no node yet
+  ungate         remove that pod's gate
+  wake, fit      add a node for it that is too small, or one that is large enough
+  freeze N, thaw stop the API server with so many pods on their way, and let it go on
+  volume         add a pod whose volume is never provisioned
+  churn          keep adding, changing and deleting pods that wait, until pause
 
 Flags:
 `

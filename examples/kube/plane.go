@@ -20,10 +20,11 @@ import (
 // listen on loopback, since by default it would listen on every interface.
 type plane struct {
 	client
-	dir            string
-	children       []*exec.Cmd
-	api, scheduler string // host and port
-	started        time.Time
+	dir                          string
+	children                     []*exec.Cmd
+	api, scheduler               string // host and port
+	started                      time.Time
+	apiProcess, schedulerProcess *os.Process
 }
 
 // startPlane returns a plane that must be stopped, even if there is an error.
@@ -101,6 +102,7 @@ func (p *plane) startAPI(ctx context.Context, bin, etcd string) error {
 	if err := p.start(filepath.Join(bin, "kube-apiserver"), flags...); err != nil {
 		return err
 	}
+	p.apiProcess = p.children[len(p.children)-1].Process
 	return p.await(ctx, "kube-apiserver", "https://"+p.api+"/api/v1/namespaces/default")
 }
 
@@ -130,6 +132,7 @@ func (p *plane) startScheduler(ctx context.Context, o options, extender string) 
 	if err := p.start(path, flags...); err != nil {
 		return err
 	}
+	p.schedulerProcess = p.children[len(p.children)-1].Process
 	return p.await(ctx, filepath.Base(path), "https://"+p.scheduler+"/metrics")
 }
 

@@ -14,7 +14,13 @@ type podSpec struct {
 	name             string
 	priorityClass    string
 	resource, amount string
+	// more holds further members of its spec, as JSON.
+	more string
 }
+
+func (p podSpec) fullName() string { return cmp.Or(p.namespace, "default") + "/" + p.name }
+
+func misfit(name string) podSpec { return podSpec{name: name, resource: "cpu", amount: "64"} }
 
 func smallPod(name string) podSpec { return podSpec{name: name, resource: "cpu", amount: "10m"} }
 
@@ -25,19 +31,24 @@ func (c *cluster) nextName(kind string) string {
 }
 
 const podFormat = `{"metadata": {"name": %q}, "spec": {"priorityClassName": %q, "terminationGracePeriodSeconds": 0,
-"containers": [{"name": "main", "image": "none", "resources": {"limits": {%q: %q}}}]}}`
+"containers": [{"name": "main", "image": "none", "resources": {"limits": {%q: %q}}}]%s}}`
 
 func (c *cluster) addPod(ctx context.Context, p podSpec) error {
-	namespace := cmp.Or(p.namespace, "default")
-	c.lastPod = namespace + "/" + p.name
-	path := "/api/v1/namespaces/" + namespace + "/pods"
-	return c.create(ctx, path, podFormat, p.name, p.priorityClass, p.resource, p.amount)
+	c.lastPod = p.fullName()
+	return c.createPod(ctx, p)
+}
+
+func (p *plane) createPod(ctx context.Context, spec podSpec) error {
+	if spec.more != "" {
+		spec.more = ", " + spec.more
+	}
+	path := "/api/v1/namespaces/" + cmp.Or(spec.namespace, "default") + "/pods"
+	return p.create(ctx, path, podFormat, spec.name, spec.priorityClass, spec.resource, spec.amount, spec.more)
 }
 
 // addPlaceable adds a pod that will be bound.
 func (c *cluster) addPlaceable(ctx context.Context, p podSpec) error {
-	c.placeable++
-	return c.addPod(ctx, p)
+	return c.addPod(ctx, c.countPlaceable(p))
 }
 
 func (c *cluster) addSmall(ctx context.Context) error {
@@ -56,7 +67,7 @@ func (c *cluster) preempt(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err := c.do(ctx, http.MethodDelete, "https://"+c.api+"/api/v1/namespaces/default/pods/"+urgent.name, "")
+	_, err := c.do(ctx, http.MethodDelete, "https://"+c.api+podPath(urgent.name), "")
 	return err
 }
 

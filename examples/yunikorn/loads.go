@@ -75,6 +75,7 @@ var loads = []load{
 		size: size{nodes: 200, apps: 5, requests: 1}, start: oneTooLarge},
 	{name: "picky", about: "one application's 28 requests are placed in 7 s; a slow predicate refuses 9 nodes in 10",
 		size: size{apps: 1, requests: 28}, start: picky},
+	{name: "slow-events", about: "the core's event handler waits for a slow shim, and falls seconds behind", start: slowEvents},
 	{name: "crowd", about: "3,000 applications, each with a request that is too large for any of 10 nodes",
 		size: size{nodes: 10, apps: 3000, requests: 1}, start: waiting(2 * nodeCores)},
 }
@@ -314,4 +315,27 @@ func picky(s *shim) {
 			s.after(time.Duration(n)*250*time.Millisecond, func() { s.update(request, nil) })
 		}
 	}
+}
+
+// slowEvents reports running pods faster than the shim takes the core's answers. No cycle has anything to do.
+func slowEvents(s *shim) {
+	const app, answerTime, mostBehind = "recovered", 25 * time.Millisecond, 400
+	var behind atomic.Int64
+	s.placed = func(a *si.Allocation) {
+		time.Sleep(answerTime)
+		behind.Add(-1)
+		s.update(nil, finished(a))
+	}
+	s.addApp(app, "root.batch", nil)
+	var report func()
+	report = func() {
+		if behind.Load() < mostBehind {
+			behind.Add(1)
+			pod := s.request(app, 0)
+			pod.NodeID, pod.ResourcePerAlloc = nodeName(int(s.serial.Load())%s.nodes), pods(1)
+			s.update(pod, nil)
+		}
+		s.after(answerTime/5, report)
+	}
+	report()
 }

@@ -11,6 +11,21 @@ type Answer struct {
 	Name    string  `json:"name"`
 	Target  string  `json:"target"`
 	Outcome Outcome `json:"outcome"`
+	// Status, Wait and Timeline are those of the request that has the name. Status and Wait are
+	// nil if that is not known. Gone is set if it has left without being seen to be bound.
+	Status   *cycle.Status `json:"status"`
+	Wait     *cycle.Wait   `json:"wait,omitempty"`
+	Timeline []cycle.Step  `json:"timeline"`
+	Gone     bool          `json:"gone,omitempty"`
+	// Ahead is set if it is queued, and the scheduler has not got round to it.
+	Ahead *Ahead `json:"ahead,omitempty"`
+	// Namesakes are other requests with the name. Waiting holds those that belong to it, as of ListedAt.
+	Namesakes []*cycle.Wait `json:"namesakes,omitempty"`
+	Waiting   []*cycle.Wait `json:"waiting,omitempty"`
+	ListedAt  cycle.Time    `json:"listedAt,omitzero"`
+	// Unknown is set if the scheduler holds no request that has the name or belongs to it.
+	Unknown bool `json:"unknown,omitempty"`
+
 	// Period is the time for which the answer holds, from Start.
 	Period time.Duration `json:"periodNs"`
 	// Levels are those at which the name was seen.
@@ -24,7 +39,7 @@ type Answer struct {
 	Tried  uint64        `json:"tried"`
 	Placed uint64        `json:"placed"`
 	Time   time.Duration `json:"timeNs"`
-	// Reason is set if refusals for it account for most of that time.
+	// Reason is set if refusals for it account for most of that time, and else is that of Wait.
 	Reason string `json:"reason,omitempty"`
 	// Attempts counts the kept cycles that tried it, with one entry for each Step from Start.
 	Start    cycle.Time    `json:"start"`
@@ -38,7 +53,7 @@ type Answer struct {
 	// checked whose names were not seen, so that it says nothing of a node.
 	Searched  []string `json:"searched,omitempty"`
 	MayBeNode bool     `json:"mayBeNode,omitempty"`
-	// Similar holds a few names that contain it.
+	// Similar holds a few names that are like it.
 	Similar []string `json:"similar,omitempty"`
 
 	// Header has the scheduler's words, and the flags with which it was traced.

@@ -14,6 +14,9 @@ type Assessment struct {
 	// Breakdown is never nil.
 	Breakdown *cycle.Breakdown
 	Trend     Trend
+	// Overview is nil if the scheduler's memory was not read.
+	Overview *Overview
+	Backlog  BacklogTrend
 	// Kept counts the cycles that the report was given, and Slowest holds the longest of them.
 	Kept    uint64
 	Slowest []*cycle.Cycle
@@ -35,6 +38,7 @@ func (r *Report) Assess() *Assessment {
 	}
 	a := &Assessment{
 		Header: r.header, Summary: r.summary, Breakdown: r.ranker.breakdown(), Trend: r.trend,
+		Overview: OverviewOf(r.summary, r.Live && r.summary != nil && !r.summary.Final), Backlog: r.backlog,
 		Kept: r.kept, Slowest: r.slowest,
 		Diagnosed: r.slow, Causes: causeShares(r.causes, hotspots, r.slowTime),
 		swings: r.swings, asyncKinds: r.asyncKinds,

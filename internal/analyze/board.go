@@ -20,6 +20,7 @@ type Board struct {
 	summary *cycle.Summary
 	ranker  ranker
 	trend   Trend
+	backlog BacklogTrend
 	cycles  []*cycle.Cycle
 	spans   int
 	stuck   *cycle.Stuck
@@ -31,6 +32,9 @@ type Snapshot struct {
 	// Summary is nil until the first has come.
 	Summary *cycle.Summary
 	Trend   Trend
+	// Overview may be nil.
+	Overview *Overview
+	Backlog  BacklogTrend
 	// Breakdown is never nil. Ranked is the time that it covers, up to the summary.
 	Breakdown *cycle.Breakdown
 	Ranked    time.Duration
@@ -115,6 +119,10 @@ func (b *Board) Summary(s *cycle.Summary) error {
 		b.trend = b.trend[maxPeriods/2:]
 	}
 	b.trend.add(s)
+	if b.Live && len(b.backlog) > maxBacklogPoints/2 {
+		b.backlog = slices.Clone(b.backlog[maxBacklogPoints/4:])
+	}
+	b.backlog.add(s)
 	if b.Live && b.stuck != nil && s.Open < b.stuck.Age {
 		b.stuck = nil
 	}
@@ -131,6 +139,7 @@ func (b *Board) Snapshot() *Snapshot {
 	s := &Snapshot{
 		Header: b.header, Summary: b.summary, Trend: slices.Clip(b.trend), Breakdown: b.ranker.breakdown(),
 		Cycles: slices.Clone(b.cycles), Stuck: b.stuck,
+		Overview: OverviewOf(b.summary, b.Live), Backlog: slices.Clip(b.backlog),
 	}
 	if b.summary != nil {
 		s.Ranked = b.summary.Elapsed - s.Breakdown.Since

@@ -3,6 +3,7 @@
 //
 //   - A Report gathers an attachment. Its Assessment holds the findings.
 //   - A Why follows one name, and gives an Answer.
+//   - An Overview says where all of the time went, and a Pending holds what waits.
 //   - Compare makes a Diff of two assessments.
 //   - A Verdict says why one cycle was slow.
 //   - A Board holds what the live screen shows.

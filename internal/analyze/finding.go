@@ -19,12 +19,15 @@ type Finding struct {
 	// the finding explains, or 0 if it is not about that time.
 	Weight float64
 
-	Leaders  *Leaders
-	Step     *Step
-	Slow     *Slow
-	Stuck    *cycle.Stuck
-	Wait     *Wait
-	Bindings *cycle.FailedBindings
+	Leaders      *Leaders
+	Step         *Step
+	Slow         *Slow
+	Stuck        *cycle.Stuck
+	Wait         *Wait
+	Bindings     *cycle.FailedBindings
+	SlowBindings *SlowBindings
+	Channel      *SlowChannel
+	Pending      *cycle.Pending
 	// Repeat has no Reason if an earlier finding gives that.
 	Repeat *cycle.Repeat
 }
@@ -44,11 +47,13 @@ const (
 	LockFinding FindingKind = "lock"
 	CPUFinding  FindingKind = "cpu"
 	GCFinding   FindingKind = "gc"
-	// BindingFinding has Bindings.
+	// BindingFinding has Bindings, or SlowBindings.
 	BindingFinding FindingKind = "binding"
+	// BacklogFinding has a Channel, or Pending.
+	BacklogFinding FindingKind = "backlog"
 	// NoProgressFinding has a Repeat, or else means that cycles have ceased for another reason than lack of work.
 	NoProgressFinding FindingKind = "noProgress"
-	// IdleFinding means that the scheduler waits for work, or began no cycle.
+	// IdleFinding means that the scheduler had nothing to do, as far as that is known.
 	IdleFinding FindingKind = "idle"
 	// CoverageFinding means that something was not seen. Its subject says what.
 	CoverageFinding FindingKind = "coverage"
@@ -99,10 +104,59 @@ func (r *Report) findings(a *Assessment) []Finding {
 	if last < 0 {
 		last = len(all)
 	}
-	others := slices.Concat(bindingFindings(a.Breakdown), repeatFindings(a.Breakdown), silenceFindings(a.Summary))
-	all = slices.Concat(all[:last], others, all[last:], r.coverageFindings(a))
+	others := slices.Concat(bindingFindings(a.Breakdown), r.loadFindings(a), repeatFindings(a.Breakdown))
+	all = slices.Concat(all[:last], others, silenceFindings(a), all[last:], r.coverageFindings(a))
+	all = withLead(all, a)
 	dropRepeatedReasons(all)
 	return all
+}
+
+// loadFindings returns those of the overview that do not lead. Without one, a report on open bindings will do.
+func (r *Report) loadFindings(a *Assessment) []Finding {
+	switch b := r.overdue; {
+	case a.Overview != nil:
+		return a.Overview.otherFindings()
+	case b != nil:
+		slow := &SlowBindings{OpenBindings: b, Cause: b.Cause}
+		return []Finding{{Kind: BindingFinding, Subject: b.Oldest, SlowBindings: slow}}
+	default:
+		return nil
+	}
+}
+
+// withLead puts first what the scheduler's time as a whole calls for. The other weights are
+// shares of the time in cycles, which says little where that is a small part of it.
+func withLead(all []Finding, a *Assessment) []Finding {
+	const negligible = 0.01
+	o := a.Overview
+	if o == nil {
+		return all
+	}
+	lead, hasLead := o.leadFinding()
+	inCycles := shareOf(a.Summary.Cost.Busy, a.Summary.Elapsed)
+	explainsNothing := func(f Finding) bool { return f.Weight == 0 || f.Leaders != nil || f.Step != nil }
+	// Failures and pending requests come before the ranking of a few quick cycles.
+	callsForAction := func(f Finding) bool { return f.Bindings != nil || f.Pending != nil }
+	i := slices.IndexFunc(all, callsForAction)
+	if !hasLead && i >= 0 && inCycles < negligible && !slices.ContainsFunc(all[:i], func(f Finding) bool {
+		return !explainsNothing(f) || f.Leaders != nil && f.Leaders.Ranking.Above
+	}) {
+		lead, hasLead = all[i], true
+		all = slices.Delete(all, i, i+1)
+	}
+	if !hasLead {
+		return all
+	}
+	if lead.Kind == IdleFinding {
+		return append([]Finding{lead}, slices.DeleteFunc(all, func(f Finding) bool { return f.Step != nil })...)
+	}
+	// A cycle that has not ended holds up everything else.
+	at := 0
+	if len(all) > 0 && all[0].Stuck != nil && a.Summary.Open >= all[0].Stuck.Age && lead.SlowBindings == nil {
+		at = 1
+	}
+	lead.Weight = 1
+	return slices.Insert(all, at, lead)
 }
 
 func (r *Report) stuckFindings() []Finding {
@@ -245,8 +299,13 @@ func repeatFindings(b *cycle.Breakdown) []Finding {
 // searchTime is long enough to find a cycle that was already open at the attach.
 const searchTime = time.Second
 
-func silenceFindings(s *cycle.Summary) []Finding {
+func silenceFindings(a *Assessment) []Finding {
+	s := a.Summary
 	if s == nil {
+		return nil
+	}
+	// Where it is known what waits, the overview's findings say more of a loop that has no work.
+	if o := a.Overview; o != nil && o.Backlog.HasQueue() && (s.Silence == "" || s.Idle || s.Held) {
 		return nil
 	}
 	noCycle := s.Cycles == 0 && s.Open == 0 && s.CycleGaps() == 0

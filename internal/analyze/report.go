@@ -19,6 +19,7 @@ type Report struct {
 	header  *cycle.Header
 	summary *cycle.Summary
 	trend   Trend
+	backlog BacklogTrend
 	ranker  ranker
 
 	// kept and keptTime count the cycles that it was given.
@@ -32,6 +33,8 @@ type Report struct {
 	hotspots map[hotspotKey]time.Duration
 	// stuck is the report of the cycle that was open the longest, or nil.
 	stuck *cycle.Stuck
+	// overdue is the report with the oldest binding, or nil.
+	overdue *cycle.OpenBindings
 
 	// swings and asyncKinds are for Compare.
 	swings     map[kindKey]swing
@@ -109,11 +112,20 @@ func (r *Report) Stuck(s *cycle.Stuck) error {
 	return nil
 }
 
+// Overdue implements cycle.Output.
+func (r *Report) Overdue(b *cycle.OpenBindings) error {
+	if r.overdue == nil || b.Age > r.overdue.Age {
+		r.overdue = b
+	}
+	return nil
+}
+
 // Summary implements cycle.Output.
 func (r *Report) Summary(s *cycle.Summary) error {
 	r.summary = s
 	r.ranker.addSummary(s)
 	r.trend.add(s)
+	r.backlog.add(s)
 	for i := range s.Interval.Operations {
 		op := &s.Interval.Operations[i]
 		key := kindKey{op.Level, op.Phase}

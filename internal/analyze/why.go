@@ -9,11 +9,14 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// A Why is an output that follows one name through an attachment. It joins two sources:
-// the kept cycles, which have the detail, and the summary's breakdown, which has every
-// name that was seen.
+// A Why is an output that follows one name through an attachment. It joins three sources:
+// the kept cycles, which have the detail, the summary's breakdown, which has every name that
+// was seen, and the waits and listings, which have the time between cycles.
 type Why struct {
 	cycle.Discard
+	// FirstListing, unless it is nil, is given what the first listing alone tells.
+	FirstListing func(*Answer)
+
 	name    string
 	header  *cycle.Header
 	summary *cycle.Summary
@@ -31,6 +34,7 @@ type Why struct {
 	attempts Timeline[Attempts]
 	requests requestTable
 	similar  []string
+	waits    waitSearch
 	// stuckSince is the start of the latest stuck cycle that had the name, and so was counted.
 	stuckSince time.Time
 }
@@ -264,7 +268,7 @@ func (w *Why) noteSimilar(name string) {
 		return
 	}
 	start, isCut := strings.CutSuffix(name, cycle.Cut)
-	if strings.Contains(strings.ToLower(name), strings.ToLower(w.name)) || isCut && strings.HasPrefix(w.name, start) {
+	if cycle.IsLike(name, w.name) || isCut && strings.HasPrefix(w.name, start) {
 		w.similar = append(w.similar, name)
 	}
 }
@@ -295,6 +299,7 @@ func (w *Why) Answer() *Answer {
 		a.Outcome, a.Similar, a.Searched = NeverTried, w.similar, w.searched
 		a.MayBeNode = w.summary.Cycles > 0 && w.header.Levels.Node != ""
 	}
+	w.addWait(a)
 	return a
 }
 

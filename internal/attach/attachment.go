@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"reflect"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/budget"
@@ -19,11 +17,10 @@ import (
 	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/export/otlp"
 	"github.com/schedprobe/schedprobe/internal/plan"
-	"github.com/schedprobe/schedprobe/internal/profile"
 	"github.com/schedprobe/schedprobe/internal/session"
 	"github.com/schedprobe/schedprobe/internal/stall"
+	"github.com/schedprobe/schedprobe/internal/state"
 	"github.com/schedprobe/schedprobe/internal/tracer"
-	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
 // Config says what to trace, how deeply and for how long.
@@ -59,8 +56,9 @@ type Attachment struct {
 	// samplerProbes take the stacks of running threads. They are nil if samplerErr says why.
 	samplerProbes *tracer.Sampler
 	samplerErr    error
-	// memory is the scheduler's, once a sampler reads it.
+	// memory is the scheduler's, once it is read, and entry is where its program was entered.
 	memory *os.File
+	entry  uint64
 }
 
 // Open does all that can fail before the scheduler is touched, or a command started.
@@ -127,21 +125,30 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 	defer out.close()
 
 	monitor := a.newStallMonitor(out)
+	var states session.StateMonitor
+	monitor.state = a.newStateMonitor()
+	if monitor.state != nil {
+		states = monitor.state
+		defer monitor.state.close()
+	}
 	summary, err := session.Run(ctx, session.Config{
-		Settings:  a.config.Settings,
-		Plan:      a.scheduler.plan,
-		Header:    header,
-		HitCost:   a.hitCost,
-		Seed:      rand.Uint64(),
-		Tracer:    a.tracer,
-		Clock:     kernelClock{},
-		Output:    cycle.Join(out.all(), startNotices{attachment: a}),
-		Observers: out.observers,
-		Notify:    a.config.Notify,
-		Process:   a.scheduler,
-		Queues:    out,
-		Stalls:    monitor,
-		Suspender: signalSuspender{signals: a.config.Suspend, tracer: a.tracer},
+		Settings:           a.config.Settings,
+		Plan:               a.scheduler.plan,
+		Header:             header,
+		HitCost:            a.hitCost,
+		Seed:               rand.Uint64(),
+		Tracer:             a.tracer,
+		Clock:              kernelClock{},
+		Output:             cycle.Join(out.all(), notices{attachment: a}),
+		Observers:          out.observers,
+		LifecycleObservers: out.lifecycleObservers,
+		Stuck:              a.config.Stuck,
+		State:              states,
+		Notify:             a.config.Notify,
+		Process:            a.scheduler,
+		Queues:             out,
+		Stalls:             monitor,
+		Suspender:          signalSuspender{signals: a.config.Suspend, tracer: a.tracer},
 	})
 	if summary == nil {
 		return nil, err
@@ -162,81 +169,52 @@ func (a *Attachment) newStallMonitor(out *outputs) *stallMonitor {
 	return m
 }
 
+// openMemory opens the scheduler's memory, unless that has been done.
+func (a *Attachment) openMemory() (err error) {
+	if a.memory != nil || a.scheduler.programErr != nil {
+		return a.scheduler.programErr
+	}
+	a.memory, a.entry, err = a.scheduler.process.OpenMemory()
+	return err
+}
+
 func (a *Attachment) newSampler() (*stall.Sampler, error) {
-	s := a.scheduler
-	if err := cmp.Or(s.programErr, a.samplerErr); err != nil {
+	if err := cmp.Or(a.openMemory(), a.samplerErr); err != nil {
 		return nil, err
 	}
-	memory, entry, err := s.process.OpenMemory()
-	if err != nil {
-		return nil, err
-	}
-	a.memory = memory
-	return stall.New(stall.Config{
-		Program: s.program, Memory: memory, Entry: entry, Threads: s.process, Probes: a.samplerProbes,
+	return stall.New(a.samplerConfig(a.samplerProbes)), nil
+}
+
+func (a *Attachment) samplerConfig(probes stall.Probes) stall.Config {
+	return stall.Config{
+		Program: a.scheduler.program, Memory: a.memory, Entry: a.entry, Threads: a.scheduler.process, Probes: probes,
 		Now: tracer.Now, Share: a.config.Budget.Sampling(), Hit: a.hitCost.Emulated,
-	}), nil
+	}
+}
+
+// newStateMonitor returns one that has started, or nil if the scheduler's memory cannot be read.
+func (a *Attachment) newStateMonitor() *stateMonitor {
+	if a.openMemory() != nil {
+		return nil
+	}
+	// It only glances, which needs no probes.
+	m := &stateMonitor{
+		sampler: stall.New(a.samplerConfig(nil)), wanted: a.config.Keep.SoleName(), stopped: a.scheduler.process.Stopped,
+	}
+	if planned := a.scheduler.plan.State; planned != nil && len(planned.Roots) > 0 {
+		m.reader, m.channels = state.NewReader(planned, a.memory, m.sampler.Process), planned.Channels
+	}
+	m.start()
+	return m
 }
 
 func (a *Attachment) header() *cycle.Header {
-	s := a.scheduler
-	sites := "auto"
+	h := a.scheduler.header(a.config.Version)
+	h.Detail, h.Sites, h.Budget, h.Keep = a.config.Plan.Detail, "auto", a.config.Budget.String(), a.config.Keep
 	if a.config.Plan.Plain {
-		sites = "plain"
+		h.Sites = "plain"
 	}
-	host, _ := os.Hostname() // left empty if there is none
-	container, pod := s.process.Container()
-	text := func(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
-	return &cycle.Header{
-		Schema:  cycle.Schema,
-		Target:  fmt.Sprintf("%d-%08x", s.process.PID, rand.Uint32()),
-		Start:   cycle.Time{Time: time.Now()},
-		Version: a.config.Version,
-		Process: cycle.Process{
-			PID: s.process.PID, Name: text(s.process.Exe.Base()), Host: text(host), Container: container, Pod: pod,
-		},
-		Binary:     cycle.Binary{Path: text(s.process.Exe.Path), GoVersion: s.goVersion, Arch: s.plan.Arch.Name},
-		Profile:    s.plan.Profile.Name,
-		Detail:     a.config.Plan.Detail,
-		Sites:      sites,
-		Budget:     a.config.Budget.String(),
-		Keep:       a.config.Keep,
-		Kinds:      s.plan.Kinds,
-		Levels:     s.plan.Levels(),
-		Vocabulary: vocabularyOf(s.plan.Profile),
-		Warnings:   s.plan.WarningTexts(),
-	}
-}
-
-// vocabularyOf returns a profile's vocabulary. A copy of a built-in profile that has
-// none gets the original's.
-func vocabularyOf(p *profile.Profile) cycle.Vocabulary {
-	if reflect.ValueOf(p.Vocabulary).IsZero() {
-		return profile.VocabularyOf(p.Name)
-	}
-	return p.Vocabulary
-}
-
-// startNotices tells the user what is traced. It is an output because the header comes
-// once the probes are armed, so whoever waits for the notice misses no cycle after it.
-type startNotices struct {
-	cycle.Discard
-	attachment *Attachment
-}
-
-func (n startNotices) Header(h *cycle.Header) error {
-	a, notify := n.attachment, n.attachment.config.Notify
-	for _, warning := range h.Warnings {
-		notify(diag.Notice{Warning: true, Text: warning})
-	}
-	if a.samplerErr != nil {
-		notify(diag.Warning(fmt.Errorf("slow cycles will have no causes or stacks: %w", a.samplerErr)))
-	} else if err := a.samplerProbes.Clockless; err != nil {
-		notify(diag.Warning(fmt.Errorf("slow cycles will have stacks only while they wait: %w", err)))
-	}
-	notify(diag.Notice{Text: fmt.Sprintf("tracing pid %d (%s) as %s, budget %s; keeping %s",
-		h.Process.PID, h.Process.Name, h.Profile, h.Budget, words.Keep(&h.Keep))})
-	return nil
+	return h
 }
 
 func (a *Attachment) noteIfLeftRunning() {

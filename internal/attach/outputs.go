@@ -14,9 +14,10 @@ type outputs struct {
 	config *Config
 	queued *queue.Group
 	// stream is nil without telemetry. It never blocks, and so needs no queue.
-	stream       *otlp.Stream
-	streamClosed bool
-	observers    cycle.Observers
+	stream             *otlp.Stream
+	streamClosed       bool
+	observers          cycle.Observers
+	lifecycleObservers []cycle.LifecycleObserver
 }
 
 func newOutputs(c *Config, header *cycle.Header, to []cycle.Output) (*outputs, error) {
@@ -27,6 +28,7 @@ func newOutputs(c *Config, header *cycle.Header, to []cycle.Output) (*outputs, e
 			return nil, err
 		}
 		o.stream, o.observers = stream, stream.Observers()
+		o.lifecycleObservers = stream.LifecycleObservers()
 	}
 	for _, output := range to {
 		if observer, ok := output.(cycle.Observer); ok {
@@ -51,10 +53,16 @@ func (o *outputs) Err() error { return o.queued.Err() }
 
 func (o *outputs) CountDrops(s *cycle.Summary) {
 	s.Dropped = o.queued.Dropped()
+	if s.Waits != nil {
+		s.Waits.Dropped = o.queued.DroppedWaits()
+	}
 	if o.stream != nil {
 		delivery := o.stream.Delivery()
 		s.Dropped = max(s.Dropped, delivery.Dropped)
 		s.RejectedSpans = delivery.RejectedSpans
+		if s.Waits != nil {
+			s.Waits.Dropped = max(s.Waits.Dropped, delivery.DroppedWaits)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/memory"
 	"github.com/schedprobe/schedprobe/internal/session"
 	"github.com/schedprobe/schedprobe/internal/stall"
 	"github.com/schedprobe/schedprobe/internal/view/words"
@@ -59,6 +60,10 @@ func (m *stallMonitor) checkSilence(p session.Progress) time.Duration {
 		}
 		*s = silence{since: p.Now, lastCycle: p.Latest, nextSearch: p.Now + bpf.Ktime(delay)}
 	}
+	// What was said of a scheduler with no work must not outlast what waits in it.
+	if state, waiting := m.whileNoWork(); s.found.AwaitsWork() && (state != s.found.State || waiting != s.found.Waiting) {
+		s.nextSearch = p.Now
+	}
 	if p.Now < s.nextSearch {
 		return s.nextSearch.Sub(p.Now)
 	}
@@ -90,7 +95,7 @@ func (m *stallMonitor) stepSearch() (_ searchResult, done bool) {
 		return searchResult{}, true
 	}
 	if s.search == nil {
-		s.search = m.sampler.Search(stall.Goroutine{G: s.lastCycle.G, ID: s.lastCycle.GoID})
+		s.search = m.sampler.Search(memory.Goroutine{G: s.lastCycle.G, ID: s.lastCycle.GoID})
 	}
 	if !s.search.Step() {
 		return searchResult{}, false
@@ -135,11 +140,27 @@ func (m *stallMonitor) classify(result searchResult) cycle.Silence {
 	}
 	switch {
 	case g.Idle:
-		found.State = cycle.SilenceIdle
+		found.State, found.Waiting = m.whileNoWork()
 	case g.Stack.Cause == cycle.Running:
 		found.State = cycle.SilenceBusy
 	default:
 		found.State, found.Cause = cycle.SilenceBlocked, g.Stack.Cause
 	}
 	return found
+}
+
+// whileNoWork says whether a scheduler that waits for work is idle.
+func (m *stallMonitor) whileNoWork() (cycle.SilenceState, cycle.Waiting) {
+	var waiting *cycle.Waiting
+	if m.state != nil {
+		waiting = m.state.waiting.Load()
+	}
+	switch {
+	case waiting == nil:
+		return cycle.SilenceNoWork, cycle.Waiting{}
+	case *waiting == cycle.Waiting{}:
+		return cycle.SilenceIdle, *waiting
+	default:
+		return cycle.SilenceHeld, *waiting
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/memory"
 	"github.com/schedprobe/schedprobe/internal/session"
 	"github.com/schedprobe/schedprobe/internal/stall"
 	"github.com/schedprobe/schedprobe/internal/view"
@@ -24,6 +25,8 @@ import (
 type stallMonitor struct {
 	// sampler is nil if the target cannot be sampled.
 	sampler *stall.Sampler
+	// state may be nil. It is told which goroutine runs the cycles, and knows what waits.
+	state *stateMonitor
 	// slow is the length above which a cycle is slow, and stuck the age from which it is reported.
 	slow, stuck time.Duration
 	// stopped reports whether a signal or a debugger has stopped the process.
@@ -38,6 +41,7 @@ type stallMonitor struct {
 	overdue, previous *overdueCycle
 	silence           silence
 	openAge           time.Duration
+	sharedID          uint64
 }
 
 // An overdueCycle has run for a fifth of the slow threshold.
@@ -81,7 +85,20 @@ func (m *stallMonitor) Check(p session.Progress) session.StallReport {
 		m.openAge = 0
 	}
 	m.setOpenAge(m.openAge)
+	m.shareGoroutine(p)
 	return report
+}
+
+// shareGoroutine tells the state monitor which goroutine runs the cycles, if that has changed.
+func (m *stallMonitor) shareGoroutine(p session.Progress) {
+	latest := p.Latest
+	if m.overdue != nil {
+		latest = m.overdue.OpenCycle
+	}
+	if m.state != nil && latest.G != 0 && latest.GoID != m.sharedID {
+		m.sharedID = latest.GoID
+		m.state.cycling.Store(&memory.Goroutine{G: latest.G, ID: latest.GoID})
+	}
 }
 
 // mayBeOpen reports whether the records so far leave it possible that the cycle is still open.
@@ -114,7 +131,7 @@ func (m *stallMonitor) checkOpenCycle(p session.Progress) time.Duration {
 func (m *stallMonitor) beginWatch(o *overdueCycle) {
 	o.nextReport = m.stuck
 	if m.sampler != nil {
-		o.watch = m.sampler.Watch(stall.Goroutine{G: o.G, ID: o.GoID})
+		o.watch = m.sampler.Watch(memory.Goroutine{G: o.G, ID: o.GoID})
 	}
 	m.overdue = o
 	m.silence = silence{}
@@ -230,7 +247,8 @@ func (m *stallMonitor) Reset(now bpf.Ktime) {
 // Status implements session.StallMonitor.
 func (m *stallMonitor) Status() session.StallStatus {
 	status := session.StallStatus{OpenAge: m.openAge, Silence: m.silence.text}
-	status.Idle = m.silence.found.State == cycle.SilenceIdle
+	status.Held = m.silence.found.State == cycle.SilenceHeld
+	status.Idle = m.silence.found.AwaitsWork() && !status.Held
 	if m.sampler != nil {
 		status.Spent = m.sampler.Spent()
 	}

@@ -45,7 +45,9 @@ type Reading struct {
 	Spent [cycle.NumTiers]time.Duration
 	// Sampling is what sampling overdue cycles has taken, which the deeper tiers pay.
 	Sampling time.Duration
-	Cycles   uint64
+	// Events is the part of the root's spending that went to the events of requests.
+	Events time.Duration
+	Cycles uint64
 	cycle.Activity
 }
 
@@ -70,9 +72,11 @@ type Policy struct {
 	tiers  cycle.Tier
 	halted bool
 
-	root    account
-	objects objectTier
-	nodes   nodeTier
+	root account
+	// deferred is what events have cost that the root has not paid yet.
+	deferred time.Duration
+	objects  objectTier
+	nodes    nodeTier
 
 	// busy is the share of wall time in cycles, and cycles how many end in a second. rootCost and
 	// income are the root's cost and the deeper tiers' earnings. All stand still while the root is off.
@@ -168,6 +172,7 @@ func (p *Policy) book(r Reading) {
 		spent[tier] = r.Spent[tier] - p.last.Spent[tier]
 	}
 	sampling, rootSpent := r.Sampling-p.last.Sampling, spent[cycle.TierCycle]
+	rootSpent += p.settleEvents(r.Events-p.last.Events, rootSpent, elapsed)
 
 	// Probes earn nothing by making a cycle longer.
 	deepSpent := spent[cycle.TierObject] + spent[cycle.TierNode] + sampling
@@ -209,6 +214,21 @@ func (p *Policy) book(r Reading) {
 	p.noteSlowCycles(r, spent[cycle.TierNode])
 	p.last = r
 	p.share(income - sampling)
+}
+
+// maxDeferred is what waking about 25,000 requests costs.
+const maxDeferred = 100 * time.Millisecond
+
+// settleEvents returns what to add to the root's spending, which includes that of new events. One
+// change in the cluster can wake thousands of requests at once, and each then gets a cycle. So
+// their events are paid for as those cycles run, and the root need not be disarmed for them.
+func (p *Policy) settleEvents(fresh, rootSpent, elapsed time.Duration) time.Duration {
+	fresh = min(fresh, rootSpent)
+	p.deferred += fresh
+	instalment := max((rootSpent-fresh)/2, part(floor/4, elapsed), p.deferred-maxDeferred)
+	instalment = min(instalment, p.deferred)
+	p.deferred -= instalment
+	return instalment - fresh
 }
 
 // noteSlowCycles does not take a cycle for slow that only a node window has made so.

@@ -29,9 +29,9 @@ type OpenBindings struct {
 	// Oldest names the request that has been binding for longest, and Age says for how long.
 	Oldest string        `json:"oldest,omitempty"`
 	Age    time.Duration `json:"ageNs,omitempty"`
-	// Causes counts the slow ones that were looked at, which may be a sample, by what they waited for.
+	// Causes counts the slow ones by what they waited for.
 	Causes map[BindingCause]int `json:"causes,omitempty"`
-	// Cause and Stack are those of the oldest, if it was looked at.
+	// Cause and Stack are those of the oldest. Only a slow one has a stack.
 	Cause BindingCause `json:"cause,omitempty"`
 	Stack *Stack       `json:"stack,omitempty"`
 }

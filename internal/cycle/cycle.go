@@ -4,8 +4,10 @@
 package cycle
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"math/rand/v2"
 	"time"
 )
 
@@ -56,6 +58,13 @@ type Placement struct {
 
 // TraceID is a cycle's id in OTLP.
 type TraceID [16]byte
+
+// NewTraceID draws an id.
+func NewTraceID(random *rand.PCG) (id TraceID) {
+	binary.BigEndian.PutUint64(id[:], random.Uint64())
+	binary.BigEndian.PutUint64(id[8:], random.Uint64()|1) // All zeros is no id.
+	return id
+}
 
 // MarshalText writes the id as 32 hexadecimal digits.
 func (id TraceID) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, id[:]), nil }

@@ -44,3 +44,11 @@ func (k *Keep) WaitThreshold() time.Duration {
 	}
 	return *k.SlowWait
 }
+
+// SoleName returns the name that the matches ask for, or "" unless there is just one.
+func (k *Keep) SoleName() string {
+	if len(k.Matches) != 1 {
+		return ""
+	}
+	return k.Matches[0].Name
+}

@@ -14,6 +14,8 @@ type Load struct {
 	Bindings *BindingTotals `json:"bindings,omitempty"`
 	// Pending sums up the latest listing.
 	Pending *Pending `json:"pending,omitempty"`
+	// Worked is when a probe last saw a request being tried or placed, or is zero.
+	Worked Time `json:"worked,omitzero"`
 }
 
 // A Use is what the scheduling loop did with some of its wall time.
@@ -25,7 +27,7 @@ const (
 	UseRunning Use = "running"
 	// UseCPUWait means that it could have run, and had no CPU.
 	UseCPUWait Use = "cpuWait"
-	// UseBlocked means that it waited for anything but work, or that the process was stopped.
+	// UseBlocked means that it waited for anything but work.
 	UseBlocked Use = "blocked"
 
 	// UseSlowBinding means that a binding older than SlowBinding was in flight.
@@ -41,6 +43,8 @@ const (
 
 	// UseNoWork means that it waited for work, and that what else waited is not known.
 	UseNoWork Use = "noWork"
+	// UseStopped means that a signal or a debugger had stopped the process.
+	UseStopped Use = "stopped"
 	// UseUnknown means that the loop was not found, as in a standby, or could not be read.
 	UseUnknown Use = "unknown"
 )
@@ -48,7 +52,7 @@ const (
 // Uses lists them all.
 var Uses = [...]Use{
 	UseRunning, UseCPUWait, UseBlocked, UseSlowBinding, UseEvents, UseBinding, UseUnplaced, UseIdle, UseNoWork,
-	UseUnknown,
+	UseStopped, UseUnknown,
 }
 
 // A Split divides wall time by looks at the scheduler, so each part is an estimate.
@@ -74,6 +78,19 @@ type Backlog struct {
 	// Events has the length of each channel, by its name.
 	Events map[string]int64 `json:"events,omitempty"`
 }
+
+// Waiting counts its requests, but for those that are binding.
+func (b *Backlog) Waiting() (n int64) {
+	for status, count := range b.Requests {
+		if status != StatusBinding {
+			n += count
+		}
+	}
+	return n
+}
+
+// HasQueue reports whether the waiting requests could be counted.
+func (b *Backlog) HasQueue() bool { return len(b.Requests) > 0 }
 
 // SlowEvent is the lag from which a channel's reader is behind.
 const SlowEvent = 500 * time.Millisecond
@@ -103,8 +120,9 @@ type Pending struct {
 
 // A PendingGroup is the requests that have one status and one reason, whatever numbers its text had.
 type PendingGroup struct {
-	Status Status `json:"status"`
-	Count  int    `json:"count"`
+	Status Status       `json:"status"`
+	Cause  BindingCause `json:"cause,omitempty"`
+	Count  int          `json:"count"`
 	// Reason, Oldest and Waited are of the one that has waited longest.
 	Reason string        `json:"reason,omitempty"`
 	Oldest string        `json:"oldest"`
@@ -120,6 +138,10 @@ type WaitTotals struct {
 	Threshold time.Duration `json:"thresholdNs"`
 	Kept      uint64        `json:"kept"`
 	Capped    uint64        `json:"capped,omitempty"`
+	// Dropped counts the kept ones that an output was too slow to take.
+	Dropped uint64 `json:"dropped,omitempty"`
+	// Coarse counts those whose start is known only to the second.
+	Coarse uint64 `json:"coarse,omitempty"`
 	// Total is of the whole waits. Stages has, for each stage, the waits that were seen in it.
 	Total  Lengths           `json:"total"`
 	Stages map[Stage]Lengths `json:"stages,omitempty"`

@@ -1,6 +1,10 @@
 package cycle
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
 
 // Text that is read from the target is marked where it is not whole.
 const (
@@ -36,4 +40,23 @@ func IsUID(name string) bool {
 		}
 	}
 	return true
+}
+
+// IsWithin reports whether an owner has the wanted name, or lies below it in a dotted path such as a queue's.
+func IsWithin(owner, wanted string) bool {
+	below, ok := strings.CutPrefix(owner, wanted)
+	return ok && (below == "" || below[0] == '.')
+}
+
+// IsLike reports whether a name may be what someone meant by another: it holds that, or differs
+// by a slip of the hand or in its namespace.
+func IsLike(name, typed string) bool {
+	const mostSlips, lettersPerSlip = 2, 4
+	name, typed = strings.ToLower(name), strings.ToLower(typed)
+	if strings.Contains(name, typed) {
+		return true
+	}
+	name, typed = name[strings.LastIndex(name, "/")+1:], typed[strings.LastIndex(typed, "/")+1:]
+	slips := min(len(typed)/lettersPerSlip, mostSlips)
+	return max(len(name)-len(typed), len(typed)-len(name)) <= slips && levenshtein.ComputeDistance(name, typed) <= slips
 }

@@ -49,8 +49,10 @@ type Summary struct {
 	Open time.Duration `json:"openNs,omitempty"`
 	// Silence says what the scheduler is doing, if it has long had no cycle.
 	Silence string `json:"silence,omitempty"`
-	// Idle is set if that is waiting for work.
+	// Idle is set if that is waiting for work. Held is set in its place if requests, bindings
+	// or events are known to wait all the same.
 	Idle bool `json:"idle,omitempty"`
+	Held bool `json:"held,omitempty"`
 
 	Counters   map[Counter]Total `json:"counters"`
 	Operations []Operation       `json:"operations"`

@@ -26,6 +26,27 @@ func AppendEscaped(to, text []byte) []byte {
 	return to
 }
 
+// AppendText is like AppendEscaped, and marks a text that was cut.
+func AppendText(to, text []byte, isCut bool) []byte {
+	if isCut {
+		return append(AppendEscaped(to, withoutPartialRune(text)), Cut...)
+	}
+	return AppendEscaped(to, text)
+}
+
+func withoutPartialRune(text []byte) []byte {
+	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
+		if !utf8.RuneStart(text[i]) {
+			continue
+		}
+		if !utf8.FullRune(text[i:]) {
+			return text[:i]
+		}
+		break
+	}
+	return text
+}
+
 // Escaped returns a name that the user typed as it would be read from the target.
 func Escaped(name string) string { return string(AppendEscaped(nil, []byte(name))) }
 

@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -49,6 +50,11 @@ const (
 	StageUnseen Stage = "unseen"
 )
 
+// Stages lists those into which ByStage divides a wait, in the order of a request's life.
+var Stages = [...]Stage{
+	StageGated, StageQueued, StageAttempt, StageParked, StageBackingOff, StagePermit, StageBinding, StageUnseen,
+}
+
 // The stages that are moments, and have no length.
 const (
 	StageCreated Stage = "created"
@@ -70,12 +76,18 @@ type Wait struct {
 	Start Time `json:"start,omitzero"`
 	// Waited runs from Start to its binding's end, or else to the moment of which this is true.
 	Waited time.Duration `json:"waitedNs,omitempty"`
+	// Coarse is set if Start or its end is known only to the second.
+	Coarse bool `json:"coarse,omitempty"`
 	// Attempts is the scheduler's own count of them.
 	Attempts Count `json:"attempts"`
 	// Priority is set if the profile reads one. The higher is served first.
 	Priority *int64 `json:"priority,omitempty"`
+	// Place is its place in the queue, from 1, if it is queued and the order is known.
+	Place int `json:"place,omitempty"`
 	// Reason says why it waits: its gate, its latest refusal, or the error of its binding.
 	Reason string `json:"reason,omitempty"`
+	// Cause is what its binding waits for, if it is binding.
+	Cause BindingCause `json:"cause,omitempty"`
 	// Node is the one that was chosen for it, and not given up since.
 	Node string `json:"node,omitempty"`
 
@@ -83,7 +95,7 @@ type Wait struct {
 	Timeline []Step `json:"timeline,omitempty"`
 	// Retried divides the time of the StageRetries steps among the stages that they stand for.
 	Retried map[Stage]time.Duration `json:"retriedNs,omitempty"`
-	// TraceID is set on a wait that was kept. It is the id of its OTLP trace.
+	// TraceID is set on a wait that was kept for its length. It is the id of its OTLP trace.
 	TraceID TraceID `json:"traceId,omitzero"`
 }
 
@@ -100,12 +112,19 @@ func (w *Wait) IsNamed(name string) bool {
 	return IsNamed(w.Name, name) || w.Alias != "" && IsNamed(w.Alias, name)
 }
 
-// IsOwnedBy reports whether a name is that of one of its owners.
-func (w *Wait) IsOwnedBy(name string) bool { return slices.Contains(w.Owners, name) }
+// IsOwnedBy reports whether a name is that of one of its owners, or of what lies above one.
+func (w *Wait) IsOwnedBy(name string) bool {
+	return slices.ContainsFunc(w.Owners, func(owner string) bool { return IsWithin(owner, name) })
+}
 
-// ByStage adds up its time. A stage that it was not seen in is absent.
-func (w *Wait) ByStage() map[Stage]time.Duration {
-	sums := map[Stage]time.Duration{}
+// LongerWait orders waits from the longest.
+func LongerWait(a, b *Wait) int {
+	return cmp.Or(cmp.Compare(b.Waited, a.Waited), cmp.Compare(a.Name, b.Name))
+}
+
+// ByStage adds up its time in a map, which it empties first and returns. A stage that it was not seen in is absent.
+func (w *Wait) ByStage(sums map[Stage]time.Duration) map[Stage]time.Duration {
+	clear(sums)
 	for _, step := range w.Timeline {
 		isDivided := step.Stage == StageRetries && len(w.Retried) > 0
 		if step.Duration != nil && !isDivided {
@@ -162,18 +181,25 @@ type Listing struct {
 	Took time.Duration `json:"tookNs"`
 	// Final is set on the last of an attachment.
 	Final bool `json:"final,omitempty"`
-	// Requests begins with the longest wait. It has a bound request only if its name was asked for.
+	// Requests are those that wait, the longest wait first.
 	Requests []*Wait `json:"requests"`
+	// Found holds a few that no longer wait, and have the name that was asked for or belong to it.
+	Found []*Wait `json:"found,omitempty"`
 	// Searched is the name that was also looked for among the bound requests, if all of those could be read.
 	Searched string `json:"searched,omitempty"`
+	// Similar holds a few names of bound requests that are like the one that was asked for.
+	Similar []string `json:"similar,omitempty"`
 	// Dropped counts the entries that kept changing while they were read, and are left out.
 	Dropped int `json:"dropped,omitempty"`
 	// Gaps say why requests may be missing.
 	Gaps Gaps `json:"gaps,omitzero"`
 }
 
-// A WaitObserver is told of every wait that is seen to end, kept or not. As with an
-// Observer, it must be quick, and what it is given is valid only during the call.
-type WaitObserver interface {
+// A LifecycleObserver is told what becomes of all requests, kept or not. As with an
+// Observer, it must be quick, and a wait is valid only during the call.
+type LifecycleObserver interface {
+	// ObserveWait reports a wait that was seen to end.
 	ObserveWait(*Wait)
+	// ObserveLoad reports the load about once a second. Its backlog has only the latest point.
+	ObserveLoad(*Load)
 }

@@ -19,6 +19,8 @@ type Handler interface {
 	NewSink(*Task) Sink
 	// Stray reports a call that has begun in a cycle whose start was not seen.
 	Stray(*Call)
+	// Event reports the call of a profile's event. The task is that of its goroutine, or nil.
+	Event(*Call, *Task)
 	// Lost reports events that found the ring buffer full.
 	Lost(events uint64)
 }
@@ -52,6 +54,7 @@ type Decoder struct {
 	handler Handler
 	tasks   tasks
 	anchors anchors
+	events  events
 	// hasFollowers is set if a cycle may go on after its root has returned.
 	hasFollowers bool
 
@@ -76,6 +79,7 @@ func New(p *plan.Plan, cost cycle.HitCost, handler Handler) *Decoder {
 		plan: p, cost: cost, handler: handler, hasFollowers: p.Joins(profile.Follower),
 		tasks:   tasks{byG: map[uint64]*Task{}, byID: map[GoID]*Task{}},
 		anchors: anchors{byKey: map[int64]anchor{}},
+		events:  events{breaks: cycle.NoBreaks},
 	}
 }
 
@@ -103,6 +107,8 @@ func (d *Decoder) Record(data []byte) {
 	}
 	d.Events++
 	d.noteLostStarts(header.LostStarts)
+	gate := bpf.Gate(header.Gate)
+	d.events.breaks = cycle.Breaks{Armings: gate.Epoch(cycle.TierCycle), Losses: header.Lost}
 
 	t := d.taskOf(header)
 	if t != nil && t.isResting() {
@@ -115,7 +121,6 @@ func (d *Decoder) Record(data []byte) {
 		t.release()
 		t = nil
 	}
-	gate := bpf.Gate(header.Gate)
 	if t != nil && (gate != t.gate || header.Lost != t.lost) {
 		t = t.catchUp(header)
 	}
@@ -142,6 +147,9 @@ func (d *Decoder) Record(data []byte) {
 func (d *Decoder) act(t *Task, a *plan.Action, e *event) *Task {
 	depth := int64(e.Depth) + int64(a.Depth)
 	switch {
+	case a.Hook.Shape == profile.Event:
+		d.actOnEvent(t, a, e, depth)
+		return t
 	case a.Verb == plan.Enter:
 		return d.enter(t, a, e, depth)
 	case t == nil:

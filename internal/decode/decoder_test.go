@@ -19,7 +19,9 @@ import (
 type log struct{ lines []string }
 
 func (l *log) NewSink(t *decode.Task) decode.Sink { return &sink{l, t} }
-func (l *log) Lost(uint64)                        {}
+func (*log) Event(*decode.Call, *decode.Task)     {}
+
+func (l *log) Lost(uint64) {}
 func (l *log) Stray(c *decode.Call) {
 	l.lines = append(l.lines, "stray "+c.Text(c.Hook.Name))
 }

@@ -4,10 +4,11 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
-	"unicode/utf8"
+	"time"
 	"unsafe"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
@@ -112,25 +113,8 @@ func (c *Call) concatenate(parts []plan.Part) Value {
 // keepText copies text out of a record, and marks it if it was longer.
 func (c *Call) keepText(text []byte, cut bool) string {
 	start := len(c.text)
-	if cut {
-		c.text = append(cycle.AppendEscaped(c.text, withoutPartialRune(text)), cycle.Cut...)
-	} else {
-		c.text = cycle.AppendEscaped(c.text, text)
-	}
+	c.text = cycle.AppendText(c.text, text, cut)
 	return c.textFrom(start)
-}
-
-func withoutPartialRune(text []byte) []byte {
-	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
-		if !utf8.RuneStart(text[i]) {
-			continue
-		}
-		if !utf8.FullRune(text[i:]) {
-			return text[:i]
-		}
-		break
-	}
-	return text
 }
 
 // textFrom returns what was appended since the call's text had some length, without a copy.
@@ -178,4 +162,14 @@ func (c *Call) Identity(s plan.Slot) (int64, bool) {
 		n = int64(maphash.String(identitySeed, c.values[s].Text))
 	}
 	return n, ok
+}
+
+// Time returns the time in two slots, or the zero time.
+func (c *Call) Time(s plan.TimeSlots) time.Time {
+	wall, hasWall := c.Number(s.Wall)
+	ext, hasExt := c.Number(s.Ext)
+	if !hasWall || !hasExt {
+		return time.Time{}
+	}
+	return gobin.TimeFrom(uint64(wall), ext)
 }

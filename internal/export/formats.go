@@ -32,7 +32,7 @@ type Format struct {
 	Writes WriteMode
 	// Binary is set if it is not text, and so must not go to a terminal.
 	Binary bool
-	// ShowsStuck is set if it shows a cycle that has not ended while tracing goes on.
+	// ShowsStuck is set if it shows a cycle or a binding that has not ended while tracing goes on.
 	ShowsStuck bool
 	// Open begins a file in this format.
 	Open func(Destination) File

@@ -41,6 +41,10 @@ func (v Value) Piece(offset, size int) (insn.Piece, error) {
 	return insn.Piece{}, errors.New("it is in a floating-point register, which a probe cannot read")
 }
 
+// Home returns the value's place among the arguments on the stack, and whether the caller has
+// put it there. If not, the function stores there only those of its words that it needs later.
+func (v Value) Home() (offset int, passedThere bool) { return v.offset, v.onStack }
+
 // A Frame is the arguments, the receiver first, and the results of a call.
 type Frame struct {
 	Params, Results []Value

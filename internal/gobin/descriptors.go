@@ -157,7 +157,7 @@ func (d *descriptors) uncommon(at int) int {
 		return at + 32
 	case reflect.Map: // its part grows with most releases, but its methods follow at once
 		for place := at + 40; place < at+256; place += 8 {
-			if d.long(place+8) == 16 && d.name(int(word(d.data, place))) != "" {
+			if d.long(place+8) == 16 && isImportPath(d.name(int(word(d.data, place)))) {
 				return place
 			}
 		}
@@ -165,6 +165,11 @@ func (d *descriptors) uncommon(at int) int {
 	default:
 		return at
 	}
+}
+
+// isImportPath tells a name from the bytes that a small number, such as the size of a slot, leads to.
+func isImportPath(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // fullName returns the name of a named type with its import path, or "".
@@ -191,6 +196,8 @@ func (d *descriptors) typeAt(at int) (*Type, error) {
 		t.Len = int(d.long(at + typeSize + 16))
 	case reflect.Interface:
 		t.HasMethods = d.long(at+typeSize+16) > 0
+	case reflect.Map: // Its key's type and its value's come first.
+		t.group = func() (*Type, error) { return d.typeAt(d.follow(at + typeSize + 16)) }
 	default:
 	}
 	d.types[at] = t

@@ -33,14 +33,16 @@ var ErrNotGo = errors.New("not a Go executable")
 
 var le = binary.LittleEndian
 
-// A File is an open Go executable. It is for one goroutine.
+// A File is an open Go executable. It is for one goroutine until Trim. After that, any
+// number of them may look up what lies at an address.
 type File struct {
 	Arch      *insn.Arch
 	GoVersion string
 
 	image
-	funcs  *funcTable
-	gofunc insn.Addr
+	funcs     *funcTable
+	gofunc    insn.Addr
+	gofuncErr error
 	indexes
 }
 
@@ -53,7 +55,10 @@ type indexes struct {
 }
 
 // Trim frees all but what naming an address needs.
-func (f *File) Trim() { f.indexes = indexes{} }
+func (f *File) Trim() {
+	_, _ = f.funcDataBase() // It needs the descriptors once. Whoever needs it later gets the error.
+	f.indexes = indexes{}
+}
 
 // Stripped reports whether the file lacks DWARF.
 func (f *File) Stripped() bool { return f.elf.Section(".debug_info") == nil }

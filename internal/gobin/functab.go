@@ -29,16 +29,18 @@ const (
 	frameSizes  pcTable = 16
 	fileNumbers pcTable = 20
 	lineNumbers pcTable = 24
-	// inlineIndexes is the third of the tables that follow the record.
-	inlineIndexes pcTable = funcRecordSize + 2*4
+	// These are the second and the third of the tables that follow the record.
+	stackMapIndexes pcTable = funcRecordSize + 1*4
+	inlineIndexes   pcTable = funcRecordSize + 2*4
 )
 
 // A funcData is the number of a function's datum; see internal/abi/symtab.go.
 type funcData int
 
 const (
-	inlineTree funcData = 3
-	argInfo    funcData = 5
+	argPointers funcData = 0
+	inlineTree  funcData = 3
+	argInfo     funcData = 5
 )
 
 // funcTable is the runtime's own table of functions, which stripping keeps.

@@ -47,6 +47,15 @@ func (f *File) ArgLayout(fn Func) (string, error) {
 	return describeLayout(record), err
 }
 
+// FirstArgOffset returns the place of a function's first argument among those on the stack.
+func (f *File) FirstArgOffset(fn Func) (offset int, ok bool) {
+	record, err := f.layout(fn)
+	if err != nil || len(record) == 0 || record[0] >= markFirst {
+		return 0, false
+	}
+	return int(record[0]), true
+}
+
 var markTexts = map[byte]string{markFar: "?", markMore: "...", markClose: "}", markOpen: "{"}
 
 func describeLayout(record []byte) string {

@@ -76,15 +76,18 @@ func isFuncHeader(header []byte, names uint64) bool {
 // funcDataBase returns the address that functions' data count from. The module
 // data's own type descriptor says which of its fields that is.
 func (f *File) funcDataBase() (insn.Addr, error) {
-	if f.gofunc != 0 {
-		return f.gofunc, nil
+	if f.gofunc == 0 && f.gofuncErr == nil {
+		f.gofunc, f.gofuncErr = f.findFuncDataBase()
 	}
+	return f.gofunc, f.gofuncErr
+}
+
+func (f *File) findFuncDataBase() (insn.Addr, error) {
 	offset, err := f.FieldOffset("runtime.moduledata", "gofunc")
 	if err != nil {
 		return 0, err
 	}
 	var pointer [8]byte
 	err = f.read(pointer[:], f.funcs.module.start+insn.Addr(offset))
-	f.gofunc = insn.Addr(le.Uint64(pointer[:]))
-	return f.gofunc, err
+	return insn.Addr(le.Uint64(pointer[:])), err
 }

@@ -20,6 +20,8 @@ type Type struct {
 	HasMethods bool
 
 	parts func() ([]Field, error)
+	// group gives the type of a map's groups or buckets. Only a descriptor has it.
+	group func() (*Type, error)
 }
 
 // A Field is a field of a struct. Its offset is in bytes.

@@ -27,6 +27,8 @@ type Report struct {
 	Sites   int    `json:"sites"`
 	Stepped int    `json:"stepped"`
 	Spans   []Span `json:"spans"`
+	// State is nil if the profile names none.
+	State *State `json:"state,omitempty"`
 }
 
 // A Span is one of the profile's spans, and what the plan made of it. It is traced if it has functions.
@@ -93,6 +95,7 @@ func Describe(path string, f *gobin.File, p *plan.Plan) *Report {
 	for i := range p.Profile.Spans {
 		r.Spans = append(r.Spans, describeSpan(p, &p.Profile.Spans[i], sites))
 	}
+	r.State = describeState(p.State)
 	return r
 }
 

@@ -41,6 +41,10 @@ func (r *Report) String() string {
 		warnings += len(s.Warnings)
 		p.span(s)
 	}
+	if r.State != nil {
+		warnings += len(r.State.Warnings)
+		p.state(r.State)
+	}
 	counters := strings.Trim(fmt.Sprint(r.Counters), "[]")
 	if counters == "" {
 		counters = "none"
@@ -55,8 +59,8 @@ func (r *Report) String() string {
 func (p *page) span(s Span) {
 	title := cycle.Tags{Level: s.Level, Phase: s.Phase}.Title()
 	traits := []string{"tier " + s.Tier.String()}
-	if s.As == profile.Note {
-		title = "note"
+	if !s.As.IsSpan() {
+		title = string(s.As)
 	} else if s.As != profile.Timed {
 		traits = append(traits, string(s.As))
 	}

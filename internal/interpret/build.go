@@ -2,7 +2,6 @@ package interpret
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -72,12 +71,7 @@ func (w *asyncWork) Build() *cycle.Async {
 }
 
 // traceID is a function of the number, so that work which outlives its cycle can join its trace.
-func traceID(seed, number uint64) (id cycle.TraceID) {
-	random := rand.NewPCG(seed, number)
-	binary.BigEndian.PutUint64(id[:], random.Uint64())
-	binary.BigEndian.PutUint64(id[8:], random.Uint64()|1) // All zeros is no id.
-	return id
-}
+func traceID(seed, number uint64) cycle.TraceID { return cycle.NewTraceID(rand.NewPCG(seed, number)) }
 
 func (t *tree) buildRoot() *cycle.Span {
 	pinned := map[*cycle.Span]bool{}

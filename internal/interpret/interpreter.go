@@ -21,7 +21,9 @@ type Options struct {
 	// Each is valid only during the call.
 	Ended      func(cycle.Ended)
 	EndedAsync func(cycle.EndedAsync)
-	Matches    []cycle.Match
+	// Event, unless it is nil, is told what happens to each request.
+	Event   func(*cycle.Event)
+	Matches []cycle.Match
 	// Cost is that of one hit.
 	Cost cycle.HitCost
 	// Wall converts the records' clock.
@@ -53,6 +55,7 @@ type Interpreter struct {
 	// These are filled anew for each call, so that none is allocated.
 	call    cycle.Call
 	walk    cycle.FailedWalk
+	event   cycle.Event
 	scratch []byte
 }
 

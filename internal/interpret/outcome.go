@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/decode"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/profile"
 	"github.com/schedprobe/schedprobe/internal/view/words"
@@ -39,7 +40,7 @@ func (t *tree) judge(f *frame, v *verdict) {
 	}
 	for i := range f.Hook.Outcomes {
 		o := &f.Hook.Outcomes[i]
-		holds, known := f.meets(o.When)
+		holds, known := meets(f.Call, o.When)
 		if !known {
 			v.outcome = outcome{state: cycle.Unreadable, result: cycle.ResultUnknown}
 			v.mayBeDropped = slices.ContainsFunc(f.Hook.Outcomes[i:], func(o plan.Outcome) bool { return o.Drop })
@@ -65,10 +66,10 @@ func (t *tree) judge(f *frame, v *verdict) {
 	v.explains = isRefusal && f.Hook.Tier < cycle.TierNode && (isRequest || !f.inRequest && !f.explained)
 }
 
-func (f *frame) meets(conditions []plan.Condition) (holds, known bool) {
+func meets(call *decode.Call, conditions []plan.Condition) (holds, known bool) {
 	for i := range conditions {
 		c := &conditions[i]
-		v := f.Value(c.Slot)
+		v := call.Value(c.Slot)
 		if v.Unreadable {
 			return false, false
 		}

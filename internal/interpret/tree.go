@@ -66,6 +66,9 @@ func (t *tree) Enter() {
 	if parent != nil {
 		f.public.Parent = &parent.public
 	}
+	if hook.Root && hook.Request != nil {
+		t.beginAttempt(call)
+	}
 }
 
 // begin readies the tree for a task. For a worker it returns the innermost frame and the span of its owner.
@@ -109,6 +112,9 @@ func (t *tree) Exit() {
 		t.judge(f, &v)
 	}
 	t.count(f, &v)
+	if f.Hook.Request != nil {
+		t.endRequestCall(f, &v)
+	}
 	switch {
 	case f.Hook.Shape == profile.Note:
 		f.passNote(&v)

@@ -60,6 +60,32 @@ func (f *Filter) Async(a *cycle.Async) error {
 	return nil
 }
 
+// Wait passes those that the rules would have kept. None passes with the number of a cycle.
+func (f *Filter) Wait(w *cycle.Wait) error {
+	rules := f.selector.rules
+	rules.All = rules.All && rules.SlowWait == nil
+	if f.number != nil || !wantsWait(&rules, w) {
+		return nil
+	}
+	return f.Output.Wait(w)
+}
+
+// Overdue passes any rule, but not the number of a cycle.
+func (f *Filter) Overdue(b *cycle.OpenBindings) error {
+	if f.number != nil {
+		return nil
+	}
+	return f.Output.Overdue(b)
+}
+
+// Listing passes as Overdue does.
+func (f *Filter) Listing(l *cycle.Listing) error {
+	if f.number != nil {
+		return nil
+	}
+	return f.Output.Listing(l)
+}
+
 // Stuck passes any rule, as it does while tracing.
 func (f *Filter) Stuck(s *cycle.Stuck) error {
 	if f.number != nil && (s.Number == nil || *s.Number != *f.number) {

@@ -73,10 +73,14 @@ func (k *Keeper) Full() bool { return k.limit > 0 && k.Kept >= k.limit }
 const capBurst = 10 * time.Second
 
 // Cap keeps at most so many cycles a second, and the slowest of every period. 0 is no cap.
-func (k *Keeper) Cap(perSecond float64) {
-	if perSecond > 0 {
-		k.limiter = rate.NewLimiter(rate.Limit(perSecond), max(int(perSecond*capBurst.Seconds()), 1))
+func (k *Keeper) Cap(perSecond float64) { k.limiter = newLimiter(perSecond) }
+
+// newLimiter returns nil for a rate of 0.
+func newLimiter(perSecond float64) *rate.Limiter {
+	if perSecond == 0 {
+		return nil
 	}
+	return rate.NewLimiter(rate.Limit(perSecond), max(int(perSecond*capBurst.Seconds()), 1))
 }
 
 // Offer builds the cycle if it may be kept.

@@ -17,7 +17,7 @@ func (j *judge) checkWhy(typed string) error {
 		return err
 	}
 	a := why.Answer()
-	text := view.Screen{}.Why(a)
+	text := view.Screen{}.Why(a, nil)
 	j.shown = append(j.shown, text)
 
 	name := j.knownAs(typed)

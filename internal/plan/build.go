@@ -19,6 +19,8 @@ type Options struct {
 	Detail cycle.Tier
 	// Plain puts probes on first instructions and RETs, for comparison.
 	Plain bool
+	// StateOnly plans no probes, and only how to read the scheduler's memory.
+	StateOnly bool
 }
 
 // A probed is a span of the profile, one function that it selects, and the hook of the two.
@@ -62,6 +64,11 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 		patterns: map[string]gobin.Pattern{}, constants: map[string]map[gobin.Hash]string{},
 		missed: map[*profile.Span]bool{}, unnamed: map[*profile.Span]bool{},
 	}
+	b.plan.State = b.buildState()
+	if opts.StateOnly {
+		b.plan.Follows = b.follows()
+		return b.plan, nil
+	}
 	for i := range p.Spans {
 		b.plan.Measures = b.plan.Measures.with(&p.Spans[i], true)
 	}
@@ -84,6 +91,7 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 	b.linkWorkers()
 	b.markPartialKinds()
 	b.plan.Landmarks = b.landmarks()
+	b.plan.Follows = b.follows()
 	return b.plan, b.finish()
 }
 
@@ -237,7 +245,7 @@ func (b *builder) placeAll() error {
 func (b *builder) addHook(h *Hook) {
 	b.plan.Hooks = append(b.plan.Hooks, h)
 	b.plan.Detail = max(b.plan.Detail, h.Tier)
-	if h.Shape != profile.Note {
+	if h.Shape.IsSpan() {
 		h.Kind = b.kindOf(h.Span)
 	}
 }

@@ -23,12 +23,14 @@ func Detect(f *gobin.File, profiles []*profile.Profile) *profile.Profile {
 // forBinary returns the profile without the spans that are for other versions.
 func forBinary(f *gobin.File, p *profile.Profile) *profile.Profile {
 	fitted := *p
-	fitted.Spans = slices.DeleteFunc(slices.Clone(p.Spans), func(s profile.Span) bool {
-		lacksIf := s.If != "" && !has(f, p.Qualify(s.If))
-		hasUnless := s.Unless != "" && has(f, p.Qualify(s.Unless))
-		return lacksIf || hasUnless
-	})
+	fitted.Spans = slices.DeleteFunc(slices.Clone(p.Spans), func(s profile.Span) bool { return !isFor(f, p, s.Versions) })
 	return &fitted
+}
+
+func isFor(f *gobin.File, p *profile.Profile, v profile.Versions) bool {
+	lacksIf := v.If != "" && !has(f, p.Qualify(v.If))
+	hasUnless := v.Unless != "" && has(f, p.Qualify(v.Unless))
+	return !lacksIf && !hasUnless
 }
 
 // has reports whether a binary has a function, a type or a field of a name.

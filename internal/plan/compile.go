@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (b *builder) bareHook(s *profile.Span, fn gobin.Func) *Hook {
 func (b *builder) compileHook(s *profile.Span, fn gobin.Func) (_ *Hook, lostTags map[string]error, _ error) {
 	h := b.bareHook(s, fn)
 	c := compiler{builder: b, hook: h, lostTags: map[string]error{}}
-	c.scope = newScope(typeFinder{file: b.file, profile: b.plan.Profile}, s, fn)
+	c.scope = newScope(b.types(), s.Signature, fn)
 	if c.scope.err != nil && s.Reads() {
 		return nil, nil, c.scope.err
 	}
@@ -62,6 +63,10 @@ func (b *builder) compileHook(s *profile.Span, fn gobin.Func) (_ *Hook, lostTags
 	}
 	for _, o := range s.Outcomes {
 		h.Outcomes = append(h.Outcomes, c.outcome(o))
+	}
+	h.Request, h.Victims = c.request(s.Request), c.victims(s.Victims)
+	if s.As == profile.Event && s.Request != nil && h.Request == nil {
+		c.err = cmp.Or(c.err, c.lostTags["request"])
 	}
 	h.Waits = h.Waits || slices.ContainsFunc(h.values, func(v value) bool { return v.result })
 	return h, c.lostTags, c.err
@@ -146,24 +151,36 @@ func (c *compiler) term(t *profile.Term, n need) Slot {
 		c.err = err
 		return NoSlot
 	}
-	f := Formula{Late: p.result}
-	for _, check := range p.checks {
-		check.guard.Slot = c.read(check.of, anInteger)
-		f.Guards = append(f.Guards, check.guard)
-	}
 	if t.Method == "" {
-		slot := c.read(p, n)
-		if f.Guards == nil {
-			return slot
-		}
-		f.Parts = []Part{{Slot: slot}}
-		return c.formula(f, p.text, n)
+		return c.guarded(p, n)
 	}
+	f := c.guardsOf(p)
 	f.Parts = []Part{c.method(p, t.Method)}
 	if !c.wantsText(n) {
 		return NoSlot
 	}
 	return c.formula(f, p.text+"."+t.Method+"()", n)
+}
+
+// guardsOf returns a formula that has a path's checks, and no parts yet.
+func (c *compiler) guardsOf(p path) Formula {
+	f := Formula{Late: p.result}
+	for _, check := range p.checks {
+		check.guard.Slot = c.read(check.of, anInteger)
+		f.Guards = append(f.Guards, check.guard)
+	}
+	return f
+}
+
+// guarded returns a slot with what a path leads to, if its checks hold.
+func (c *compiler) guarded(p path, n need) Slot {
+	f := c.guardsOf(p)
+	slot := c.read(p, n)
+	if f.Guards == nil {
+		return slot
+	}
+	f.Parts = []Part{{Slot: slot}}
+	return c.formula(f, p.text, n)
 }
 
 // method returns a constant method's answer, or what gives it for an interface's value.

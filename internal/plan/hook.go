@@ -51,6 +51,10 @@ type Hook struct {
 	Walks  profile.WalkMode
 	Rest   string // words for offers that were not tried
 
+	// Request and Victims are nil unless the span has them, and they can be read.
+	Request *RequestSlots
+	Victims *VictimSlots
+
 	// Formulas give the slots that are not read but worked out, in this order.
 	Formulas []Formula
 	// Exprs holds, by slot, the expression that gives it.

@@ -32,7 +32,7 @@ func (b *builder) markPartialKinds() {
 	spans := b.plan.Profile.Spans
 	for i := range spans {
 		s := &spans[i]
-		if s.As == profile.Note || s.Tier > b.Detail {
+		if !s.As.IsSpan() || s.Tier > b.Detail {
 			continue
 		}
 		if b.missed[s] || b.unnamed[s] || b.lostNamingNote(s) {

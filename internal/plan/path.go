@@ -13,11 +13,14 @@ import (
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// A path leads from an argument or a result to something of a type.
+// A path leads to something of a type: for a probe from an argument or a result, and
+// otherwise from a variable, or from the element that a search finds.
 type path struct {
-	operand gobin.Value
-	result  bool
-	// offsets[0] is within the operand; each later one follows a pointer.
+	operand  gobin.Value
+	result   bool
+	variable int
+	search   *Search
+	// offsets[0] is within that; each later one follows a pointer.
 	offsets []int
 	to      *gobin.Type
 	text    string
@@ -58,23 +61,41 @@ func (p path) checked(of path, g Guard) path {
 func (in *scope) follow(t *profile.Term) (path, error) {
 	operand, result, err := in.operand(t.Root)
 	p := path{operand: operand, result: result, offsets: []int{0}, to: operand.Type, text: t.Root}
-	for _, step := range t.Steps {
-		text := p.text
-		switch {
-		case err != nil:
-		case step.Field != "":
-			p, err = p.anyField(step.Field, in.types.profile.Fields[step.Field])
-			p.text = text + "." + step.Field
-		case step.Assert != nil:
-			p, err = p.assert(in.types.file, in.types.find(step.Assert))
-			p.text = text + ".(" + types.ExprString(step.Assert) + ")"
-		default:
-			p, err = p.index(step.Index)
-			p.text = fmt.Sprintf("%s[%d]", text, step.Index)
-		}
+	for i := 0; i < len(t.Steps) && err == nil; i++ {
+		p, err = p.step(in.types, &t.Steps[i])
 	}
 	if err == nil && t.Len {
 		return p.length()
+	}
+	return p, err
+}
+
+// step takes one step that is no search.
+func (p path) step(finder typeFinder, step *profile.Step) (next path, err error) {
+	switch {
+	case step.Field != "":
+		next, err = p.anyField(step.Field, finder.profile.Fields[step.Field])
+		next.text = p.text + "." + step.Field
+	case step.Assert != nil:
+		next, err = p.assert(finder.file, finder.find(step.Assert))
+		next.text = p.text + ".(" + types.ExprString(step.Assert) + ")"
+	default:
+		next, err = p.index(step.Index)
+		next.text = fmt.Sprintf("%s[%d]", p.text, step.Index)
+	}
+	return next, err
+}
+
+// time leads to the time.Time that p leads to, points to, or has embedded.
+func (p path) time() (path, error) {
+	p, err := p.dereferenced()
+	if err == nil && p.to.Name != "time.Time" {
+		if embedded, err := p.field("Time"); err == nil {
+			p = embedded
+		}
+	}
+	if err == nil && p.to.Name != "time.Time" {
+		err = fmt.Errorf("it is %s where a time.Time is needed", p.to.Name)
 	}
 	return p, err
 }

@@ -49,6 +49,9 @@ type Plan struct {
 	Measures  Measures
 	Warnings  []Warning
 	Landmarks Landmarks
+	Follows   Follows
+	// State is nil if the profile names none.
+	State *State
 }
 
 // Landmarks are the functions by which the scheduling goroutine's stack is known.
@@ -68,6 +71,9 @@ type Warning struct {
 func (p *Plan) WarningTexts() (all []string) {
 	for _, w := range p.Warnings {
 		all = append(all, p.Profile.Cite(w.Span)+" "+w.Text)
+	}
+	if p.State != nil {
+		all = append(all, p.State.Warnings...)
 	}
 	return all
 }

@@ -24,9 +24,9 @@ type scope struct {
 	err error
 }
 
-// newScope finds the function's frame, from the first of the span's signatures that
-// fits all that the binary says or, if the span has none, from the binary alone.
-func newScope(types typeFinder, s *profile.Span, fn gobin.Func) scope {
+// newScope finds the function's frame, from the first of some signatures that
+// fits all that the binary says or, if there is none, from the binary alone.
+func newScope(types typeFinder, signatures []profile.Signature, fn gobin.Func) scope {
 	in := scope{types: types, method: fn.Receiver() != ""}
 	var hidden []*gobin.Type
 	if in.method {
@@ -38,7 +38,7 @@ func newScope(types typeFinder, s *profile.Span, fn gobin.Func) scope {
 	in.hidden = len(hidden)
 
 	actual, err := types.file.Signature(fn)
-	if len(s.Signature) == 0 {
+	if len(signatures) == 0 {
 		switch {
 		case err == nil:
 			in.frame, in.err = types.file.Frame(fn, actual)
@@ -50,22 +50,22 @@ func newScope(types typeFinder, s *profile.Span, fn gobin.Func) scope {
 		return in
 	}
 	known := err == nil && len(actual.Params) >= len(hidden)
-	for i := range s.Signature {
+	for i := range signatures {
 		declared := gobin.Signature{
-			Params:  slices.Concat(hidden, in.declare(s.Signature[i].Params)),
-			Results: in.declare(s.Signature[i].Results),
+			Params:  slices.Concat(hidden, in.declare(signatures[i].Params)),
+			Results: in.declare(signatures[i].Results),
 		}
 		if known {
 			err = compare(declared, actual, len(hidden))
 			declared = actual
 		} else {
-			err = checkDescribed(s, declared, len(hidden))
+			err = checkDescribed(signatures, declared, len(hidden))
 		}
 		if err == nil {
 			in.frame, err = types.file.Frame(fn, declared)
 		}
 		if err == nil {
-			in.names, in.err = &s.Signature[i], nil
+			in.names, in.err = &signatures[i], nil
 			return in
 		}
 		in.err = cmp.Or(in.err, fmt.Errorf("its signature does not fit: %w", err))
@@ -82,9 +82,9 @@ func (in *scope) declare(params []profile.Param) (types []*gobin.Type) {
 
 // checkDescribed takes a type that the binary lacks as a sign of another version,
 // where there are several signatures to choose from.
-func checkDescribed(s *profile.Span, declared gobin.Signature, hidden int) error {
+func checkDescribed(signatures []profile.Signature, declared gobin.Signature, hidden int) error {
 	for _, t := range slices.Concat(declared.Params[hidden:], declared.Results) {
-		if err := described(t); err != nil && len(s.Signature) > 1 {
+		if err := described(t); err != nil && len(signatures) > 1 {
 			return err
 		}
 	}

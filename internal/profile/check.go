@@ -27,7 +27,8 @@ func (p *Profile) check() error {
 	taken := map[string]bool{}
 	for i := range p.Spans {
 		s := &p.Spans[i]
-		err := cmp.Or(p.checkSpan(s, i == 0), p.checkJoin(s), p.checkWithin(s), s.checkExprs(), p.checkOutcomes(s))
+		err := cmp.Or(p.checkSpan(s, i == 0), p.checkJoin(s), p.checkWithin(s), p.checkRequest(s),
+			s.checkExprs(), p.checkOutcomes(s))
 		if err != nil {
 			return err
 		}
@@ -65,9 +66,9 @@ func (p *Profile) checkSpan(s *Span, root bool) error {
 	case root && !s.canBeRoot():
 		return s.mistake("", "the first span is the root, whose call is the cycle",
 			"leave out its tier, as, joins, if and unless")
-	case !root && s.lines["tier"] == 0:
+	case !root && s.As != Event && s.lines["tier"] == 0:
 		return s.mistake("", "it has no tier", "choose node if it runs once for each node, and else object")
-	case s.Level == "" && s.As != Note:
+	case s.Level == "" && s.As.IsSpan():
 		return s.mistake("", "it has no level", "add one, like level: job")
 	case s.Level != "" && s.As == Note:
 		return s.mistake("level", "a note is no span", "leave out its level")
@@ -151,6 +152,8 @@ func (s *Span) problemWith(key string, e *Expr, sig *Signature) (text, fix strin
 		case t.Method == "Error" || t.Method == "String":
 			return "a probe calls nothing, so it cannot make this text",
 				"read the field that holds it, like err.(*errors.errorString).s"
+		case slices.ContainsFunc(t.Steps, func(step Step) bool { return step.IsSearch() }):
+			return "a probe cannot search a map or a slice", "only the paths under state can"
 		case !ok && sig == nil:
 			return "without a signature, start with receiver, arg0, arg1, … or result0, result1, …", ""
 		case !ok:
@@ -181,6 +184,15 @@ func (s *Span) exprs() map[string][]*Expr {
 	}
 	if s.Offers != nil {
 		add("offers", s.Offers.Count)
+	}
+	if r := s.Request; r != nil {
+		add("request", r.Name, r.Attempts, r.Created, r.FirstQueued, r.Since)
+	}
+	if v := s.Victims; v != nil {
+		add("victims", v.Count, v.Node)
+		for i := range v.Names {
+			add("victims", &v.Names[i])
+		}
 	}
 	for _, o := range s.Outcomes {
 		add("outcomes", o.State.From, o.Info.From)

@@ -34,12 +34,18 @@ type Term struct {
 }
 
 // A Step is one part of a term's path. It selects Field if that is set, asserts the type
-// Assert if that is set, and otherwise takes the element at Index.
+// Assert if that is set, searches if Key or Where is set, and otherwise takes the element at Index.
 type Step struct {
 	Field  string
 	Assert ast.Expr
-	Index  int
+	// Key is that of a map's entry. Where holds of an element's fields.
+	Key   *string
+	Where Conditions
+	Index int
 }
+
+// IsSearch reports whether the step looks through a map or a slice.
+func (s *Step) IsSearch() bool { return s.Key != nil || s.Where != nil }
 
 func (e Expr) String() string { return e.text }
 
@@ -117,15 +123,32 @@ func termFrom(node ast.Expr) (t Term, ok bool) {
 			}
 			step.Assert, node = n.Type, n.X
 		case *ast.IndexExpr:
-			index, err := strconv.ParseUint(types.ExprString(n.Index), 10, 16)
-			if err != nil {
+			step, ok = indexStep(n.Index)
+			if !ok {
 				return t, false
 			}
-			step.Index, node = int(index), n.X
+			node = n.X
 		default:
 			return t, false
 		}
 		t.Steps = slices.Insert(t.Steps, 0, step)
+	}
+}
+
+// indexStep reads what stands in brackets: a number, a quoted key, or conditions.
+func indexStep(node ast.Expr) (step Step, ok bool) {
+	literal, isLiteral := node.(*ast.BasicLit)
+	switch {
+	case !isLiteral:
+		err := step.Where.add(node)
+		isJoined := func(c Condition) bool { return len(c.Value.Terms) > 1 }
+		return step, err == nil && !slices.ContainsFunc(step.Where, isJoined)
+	case literal.Kind == token.STRING:
+		key, err := strconv.Unquote(literal.Value)
+		return Step{Key: &key}, err == nil
+	default:
+		index, err := strconv.ParseUint(literal.Value, 10, 16)
+		return Step{Index: int(index)}, err == nil
 	}
 }
 

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -146,5 +147,5 @@ func (p *Profile) read(data []byte) error {
 	}
 	// The text goes into other sentences, so the file's line breaks are not kept.
 	p.Vocabulary.NotTried = strings.Join(strings.Fields(p.Vocabulary.NotTried), " ")
-	return p.checkVocabulary(root)
+	return cmp.Or(p.checkVocabulary(root), p.checkState(root))
 }

@@ -32,6 +32,8 @@ type Profile struct {
 	Vocabulary cycle.Vocabulary `yaml:",inline"`
 	// Spans begins with the root, whose call is the cycle.
 	Spans []Span `yaml:"spans"`
+	// State says what to read of the scheduler's memory.
+	State State `yaml:"state"`
 
 	// Text is the profile as it was read, and File its path. File is empty for a built-in one.
 	File  string `yaml:"-"`
@@ -53,10 +55,17 @@ const (
 	Fallback Shape = "fallback"
 	// Note is no span: it gives its name, its info or its offer to the span around it.
 	Note Shape = "note"
+	// Event is no span either: it tells what has happened to a request, in a cycle or outside.
+	Event Shape = "event"
 )
 
+// IsSpan reports whether a call of this shape is shown in a tree.
+func (s Shape) IsSpan() bool { return s != Note && s != Event }
+
 // UnmarshalText reads a shape's name.
-func (s *Shape) UnmarshalText(text []byte) error { return oneOf(s, text, Timed, Mark, Fallback, Note) }
+func (s *Shape) UnmarshalText(text []byte) error {
+	return oneOf(s, text, Timed, Mark, Fallback, Note, Event)
+}
 
 // A Join says how a call outside the root belongs to a cycle.
 type Join string
@@ -93,9 +102,7 @@ type Span struct {
 	Calls string `yaml:"calls"`
 	// Signature lists the signatures that the function may have. The first that fits counts.
 	Signature List[Signature] `yaml:"signature"`
-	// If and Unless name a function, type or field that the binary must have, or lack.
-	If     string `yaml:"if"`
-	Unless string `yaml:"unless"`
+	Versions  `yaml:",inline"`
 	// From limits it to the calls in these functions. Without From it takes the
 	// calls that no other Span has claimed.
 	From  List[string] `yaml:"from"`
@@ -126,6 +133,11 @@ type Span struct {
 	Offers *Offer `yaml:"offers"`
 	// Withholds is how many of the nodes on offer the walks below it pass over.
 	Withholds *Expr `yaml:"withholds"`
+
+	// Request is the one that the root tries, that async work binds, that the span places,
+	// or of which an event tells.
+	Request *Request `yaml:"request"`
+	Victims *Victims `yaml:"victims"`
 
 	// Line is where the span begins in its file, and lines has the line of each of its keys.
 	Line  int `yaml:"-"`

@@ -59,12 +59,24 @@ func (g *Group) Stuck(s *cycle.Stuck) error {
 
 // Wait implements cycle.Output.
 func (g *Group) Wait(w *cycle.Wait) error {
-	return g.add(func(o cycle.Output) error { return o.Wait(w) })
+	for _, q := range g.queues {
+		if !q.addIfRoom(int64(len(w.Timeline)), func(o cycle.Output) error { return o.Wait(w) }) {
+			q.droppedWaits++
+		}
+	}
+	return nil
 }
 
-// Listing implements cycle.Output.
+// Listing implements cycle.Output. An output that is stalled may miss any but the final one.
 func (g *Group) Listing(l *cycle.Listing) error {
-	return g.add(func(o cycle.Output) error { return o.Listing(l) })
+	write := func(o cycle.Output) error { return o.Listing(l) }
+	if l.Final {
+		return g.add(write)
+	}
+	for _, q := range g.queues {
+		q.addIfRoom(min(int64(len(l.Requests)), maxSpans/2), write)
+	}
+	return nil
 }
 
 // Overdue implements cycle.Output.
@@ -86,6 +98,14 @@ func (g *Group) Flush() error { return nil }
 func (g *Group) Dropped() (n uint64) {
 	for _, q := range g.queues {
 		n = max(n, q.dropped.Load())
+	}
+	return n
+}
+
+// DroppedWaits is the most waits that any one output did not get.
+func (g *Group) DroppedWaits() (n uint64) {
+	for _, q := range g.queues {
+		n = max(n, q.droppedWaits)
 	}
 	return n
 }

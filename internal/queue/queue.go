@@ -31,8 +31,9 @@ type queue struct {
 	output cycle.Output
 	items  chan item
 
-	spans   atomic.Int64
-	dropped atomic.Uint64
+	spans        atomic.Int64
+	dropped      atomic.Uint64
+	droppedWaits uint64
 	// writingSince is when the output was last called, or nil once it has returned.
 	writingSince atomic.Pointer[time.Time]
 	// failed is closed once err is set. The output is then given nothing more.
@@ -88,12 +89,19 @@ func (q *queue) add(w write) {
 
 // addTree queues the write of a tree with so many spans, or counts it as dropped.
 func (q *queue) addTree(spans int64, w write) {
-	if q.spans.Load()+spans > maxSpans || len(q.items) >= maxItems-roomForSummaries {
+	if !q.addIfRoom(spans, w) {
 		q.dropped.Add(1)
-		return
+	}
+}
+
+// addIfRoom queues a write that takes as much memory as so many spans, and reports whether there was room.
+func (q *queue) addIfRoom(spans int64, w write) bool {
+	if q.spans.Load()+spans > maxSpans || len(q.items) >= maxItems-roomForSummaries {
+		return false
 	}
 	q.spans.Add(spans)
 	q.items <- item{write: w, spans: spans}
+	return true
 }
 
 // addClosing queues one of the two writes for which there is always room. It returns

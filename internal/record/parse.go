@@ -30,8 +30,8 @@ const maxDepth = 512
 type entry struct {
 	label
 	header *cycle.Header
-	// write gives any other entry to an output.
-	write func(cycle.Output) error
+	// write gives any other entry to the output of its attachment.
+	write func(*attachment) error
 	at    cycle.Time
 	final bool
 }
@@ -70,22 +70,36 @@ func (p *parser) parse(text []byte) (e entry, err error) {
 		c := &cycle.Cycle{}
 		err = json.Unmarshal(text, c, lenient)
 		err = cmp.Or(err, checkTree(c.Root), checkTimes(c.Duration))
-		e.at, e.write = c.Start, func(o cycle.Output) error { return o.Cycle(c) }
+		e.at, e.write = c.Start, func(o *attachment) error { return o.Cycle(c) }
 	case "async":
 		a := &cycle.Async{}
 		err = json.Unmarshal(text, a, lenient)
 		err = cmp.Or(err, checkTree(a.Root))
-		e.at, e.write = a.Start, func(o cycle.Output) error { return o.Async(a) }
+		e.at, e.write = a.Start, func(o *attachment) error { return o.Async(a) }
 	case "stuck":
 		s := &cycle.Stuck{}
 		err = json.Unmarshal(text, s, lenient)
 		err = cmp.Or(err, checkTree(s.Root))
-		e.at, e.write = s.Start, func(o cycle.Output) error { return o.Stuck(s) }
+		e.at, e.write = s.Start, func(o *attachment) error { return o.Stuck(s) }
+	case "wait":
+		w := &cycle.Wait{}
+		err = json.Unmarshal(text, w, lenient)
+		err = cmp.Or(err, checkWaits(w))
+		e.at, e.write = w.Start, func(o *attachment) error { return o.Wait(w) }
+	case "pending":
+		part := &listingPart{}
+		err = json.Unmarshal(text, part, lenient)
+		err = cmp.Or(err, checkWaits(part.Requests...), checkWaits(part.Found...))
+		e.at, e.write = part.Time, func(o *attachment) error { return o.addPart(part) }
+	case "overdue":
+		b := &cycle.OpenBindings{}
+		err = json.Unmarshal(text, b, lenient)
+		e.at, e.write = b.Time, func(o *attachment) error { return o.Overdue(b) }
 	case "summary":
 		s := &cycle.Summary{}
 		err = json.Unmarshal(text, s, lenient)
 		e.at, e.final = s.Time, s.Final
-		e.write = func(o cycle.Output) error { return o.Summary(s) }
+		e.write = func(o *attachment) error { return o.Summary(s) }
 	}
 	return e, err
 }

@@ -45,6 +45,9 @@ func notARecording(cause error) error {
 type attachment struct {
 	cycle.Output
 	lacksHeader, hasFinalSummary bool
+	// listing is one of which only so many parts have been read, or nil.
+	listing *cycle.Listing
+	parts   int
 }
 
 // Read streams a recording, which may be compressed, and flushes the outputs. It

@@ -40,11 +40,6 @@ type waitLine struct {
 	*cycle.Wait
 }
 
-type listingLine struct {
-	label
-	*cycle.Listing
-}
-
 type overdueLine struct {
 	label
 	*cycle.OpenBindings
@@ -93,11 +88,6 @@ func (w *Writer) Stuck(s *cycle.Stuck) error {
 // Wait writes a wait line.
 func (w *Writer) Wait(wait *cycle.Wait) error {
 	return w.encoder.Encode(waitLine{label{"wait", w.target}, wait})
-}
-
-// Listing writes a pending line.
-func (w *Writer) Listing(l *cycle.Listing) error {
-	return w.encoder.Encode(listingLine{label{"pending", w.target}, l})
 }
 
 // Overdue writes an overdue line.

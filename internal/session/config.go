@@ -52,13 +52,14 @@ type Config struct {
 	// The rest may be left out.
 
 	// Observers are told of every call and every cycle, kept or not.
-	Observers cycle.Observers
-	Notify    diag.Notify
-	Process   Process
-	Queues    Queues
-	Stalls    StallMonitor
-	State     StateMonitor
-	Suspender Suspender
+	Observers          cycle.Observers
+	LifecycleObservers []cycle.LifecycleObserver
+	Notify             diag.Notify
+	Process            Process
+	Queues             Queues
+	Stalls             StallMonitor
+	State              StateMonitor
+	Suspender          Suspender
 }
 
 // A Tracer places a plan's probes in the scheduler, and delivers their records.

@@ -12,6 +12,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/decode"
 	"github.com/schedprobe/schedprobe/internal/interpret"
 	"github.com/schedprobe/schedprobe/internal/keep"
+	"github.com/schedprobe/schedprobe/internal/lifecycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/totals"
 )
@@ -19,10 +20,11 @@ import (
 // A pipeline is the stages between the ring buffer and the outputs, and the budget
 // that watches them. The rest of the package reaches them only through its methods.
 type pipeline struct {
-	decoder *interpret.Interpreter
-	totals  *totals.Totals
-	keeper  *keep.Keeper
-	policy  *budget.Policy
+	decoder  *interpret.Interpreter
+	totals   *totals.Totals
+	keeper   *keep.Keeper
+	policy   *budget.Policy
+	follower *follower
 	// openSpans is a method of the decoder, bound once so that the loop does not allocate.
 	openSpans func(now, since bpf.Ktime) *cycle.Stuck
 }
@@ -63,6 +65,7 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 	}
 	p.keeper.Cap(c.MaxRate)
 
+	p.follower = newFollower(c, kept, c.Seed)
 	var observer cycle.Observer = p.totals
 	if len(c.Observers) > 0 {
 		observer = append(cycle.Observers{p.totals}, c.Observers...)
@@ -71,6 +74,7 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 		Observer:   observer,
 		Ended:      func(ended cycle.Ended) { p.keeper.Offer(c.Stalls.Explain(ended)) },
 		EndedAsync: p.keeper.OfferAsync,
+		Event:      p.follower.tracker.Event,
 		Matches:    c.Keep.Matches,
 		Cost:       c.HitCost,
 		Wall:       c.Clock.Wall,
@@ -111,6 +115,14 @@ func (p *pipeline) tick(elapsed time.Duration) { p.keeper.Tick(elapsed) }
 // flush passes on any cycle that the keep rules still hold.
 func (p *pipeline) flush() { p.keeper.Flush() }
 
+// takeReadings passes on what has been read from the scheduler's memory.
+func (p *pipeline) takeReadings(r lifecycle.Readings) {
+	p.follower.take(r, p.decoder.Breaks())
+	if r.Final {
+		p.follower.list(true)
+	}
+}
+
 // keptEnough reports whether Count cycles have been kept.
 func (p *pipeline) keptEnough() bool { return p.keeper.Full() }
 
@@ -138,12 +150,13 @@ func (p *pipeline) summarize(s *cycle.Summary) {
 	s.Events, s.LostEvents = p.decoder.Events, p.decoder.Lost
 	s.Missed, s.MissedAsync, s.StrayCalls = p.decoder.Missed, p.decoder.MissedAsync, p.decoder.Stray
 	p.totals.Summarize(s)
+	p.follower.summarize(s)
 }
 
 // nextOrder asks the budget what to arm, of at most ceiling tiers.
 func (p *pipeline) nextOrder(now bpf.Ktime, spent spending, ceiling cycle.Tier) order {
 	o := p.policy.Next(budget.Reading{
-		Now: spent.elapsed, Spent: spent.hits, Sampling: spent.sampling,
+		Now: spent.elapsed, Spent: spent.hits, Sampling: spent.sampling, Events: p.decoder.EventCost(),
 		Cycles: p.totals.Cycles(), Activity: p.decoder.Activity(now),
 	}, ceiling)
 	return order{

@@ -12,7 +12,7 @@ import (
 )
 
 // A session traces one scheduler, from the first probe that it arms to the last that
-// it removes. Each turn of its loop reads the records so far, writes a summary if one
+// it removes. Each turn of its loop reads the records and the readings so far, writes a summary if one
 // is due, lets the stall monitor look, and arms what the budget then affords. The loop
 // waits only in Tracer.Read, and never for an output.
 type session struct {
@@ -79,6 +79,7 @@ func (s *session) loop(ctx context.Context) error {
 		if ctx.Err() != nil || s.reachedLimit(elapsed) || s.schedulerIsGone(elapsed) {
 			return nil
 		}
+		s.pipeline.takeReadings(s.State.Take())
 		s.summarizeIfDue(elapsed)
 
 		// While records are left, the next read does not wait.
@@ -161,7 +162,8 @@ func (s *session) complete(summary *cycle.Summary) *cycle.Summary {
 	s.pipeline.summarize(summary)
 	summary.Time = cycle.Time{Time: s.Clock.Wall(s.Clock.Now())}
 	stalls := s.Stalls.Status()
-	summary.Open, summary.Silence, summary.Idle = stalls.OpenAge, stalls.Silence, stalls.Idle
+	summary.Open, summary.Silence = stalls.OpenAge, stalls.Silence
+	summary.Idle, summary.Held = stalls.Idle, stalls.Held
 	s.Queues.CountDrops(summary)
 	return summary
 }
@@ -215,6 +217,7 @@ func (s *session) drain() error {
 	}
 	s.Stalls.Reset(s.Clock.Now())
 	s.pipeline.flush()
+	s.pipeline.takeReadings(s.State.Finish(s.Process.Exited() || s.Process.Replaced()))
 	return err
 }
 

@@ -59,8 +59,8 @@ type StallStatus struct {
 	OpenAge time.Duration
 	// Silence says what the scheduler is doing, if it has long had no cycle.
 	Silence string
-	// Idle is set if that is waiting for work.
-	Idle bool
+	// Idle and Held are as in a cycle.Summary.
+	Idle, Held bool
 	// Spent is the time that sampling has taken from the scheduler so far.
 	Spent time.Duration
 }

@@ -7,11 +7,11 @@ type StateMonitor interface {
 	// Take returns what has been read since the last call. It must not block.
 	Take() lifecycle.Readings
 	// Finish is called once, when every tier is disarmed. It returns the rest, with a last
-	// look and a last snapshot if the scheduler is still there.
-	Finish() lifecycle.Readings
+	// look and a last snapshot unless the scheduler is gone.
+	Finish(isGone bool) lifecycle.Readings
 }
 
 type noStateMonitor struct{}
 
-func (noStateMonitor) Take() lifecycle.Readings   { return lifecycle.Readings{} }
-func (noStateMonitor) Finish() lifecycle.Readings { return lifecycle.Readings{} }
+func (noStateMonitor) Take() lifecycle.Readings       { return lifecycle.Readings{} }
+func (noStateMonitor) Finish(bool) lifecycle.Readings { return lifecycle.Readings{} }

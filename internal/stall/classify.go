@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // A rule gives a cause to the texts that begin in some way.
@@ -61,26 +62,26 @@ var bySyscall = []rule{
 
 // classify says why a goroutine is on no CPU. functions are those of its stack
 // within the cycle, if that could be read.
-func (r *reader) classify(s *state, functions []string) cycle.Cause {
+func (s *Sampler) classify(g *memory.State, functions []string) cycle.Cause {
 	if inCollector(functions) {
 		return cycle.GC
 	}
-	switch s.status {
-	case runnable:
-		if r.collecting() {
+	switch g.Status {
+	case memory.Runnable:
+		if s.Collecting() {
 			return cycle.GC
 		}
 		return cycle.CPUWait
-	case preempted:
+	case memory.Preempted:
 		return cycle.GC
-	case inSyscall:
+	case memory.InSyscall:
 		if cause, ok := firstMatch(bySyscall, functions...); ok {
 			return cause
 		}
 		return cycle.IO
 	}
-	cause, _ := firstMatch(byReason, r.reason(s))
-	if cause != cycle.Channel && r.reason(s) != condReason {
+	cause, _ := firstMatch(byReason, s.WaitReason(g))
+	if cause != cycle.Channel && s.WaitReason(g) != condReason {
 		return cause
 	}
 	if really, ok := firstMatch(byLibrary, functions...); ok {

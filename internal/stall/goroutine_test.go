@@ -12,6 +12,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/memory"
 	"github.com/schedprobe/schedprobe/internal/target"
 )
 
@@ -47,8 +48,8 @@ func asCycle(f func()) { f() }
 func find(t *testing.T, s *Sampler, reason string) observation {
 	t.Helper()
 	for range 2000 {
-		for _, g := range s.goroutines(0, scanStep) {
-			o, alive := s.observe(s.state(g).Goroutine)
+		for _, g := range s.Goroutines(0, scanStep) {
+			o, alive := s.observe(s.State(g).Goroutine)
 			if alive && o.inCycle && o.waitReason == reason {
 				return o
 			}
@@ -101,7 +102,7 @@ func TestUnknownWaitReasonIsUnknown(t *testing.T) {
 		slices.Index(s.Runtime.WaitReasons, "coroutine"): cycle.Unknown,
 		255: cycle.Unknown,
 	} {
-		if got := s.classify(&state{status: waiting, reason: uint8(reason)}, []string{"main.f"}); got != want {
+		if got := s.classify(&memory.State{Status: memory.Waiting, Reason: uint8(reason)}, []string{"main.f"}); got != want {
 			t.Errorf("reason %d is %s, want %s", reason, got, want)
 		}
 	}
@@ -157,11 +158,11 @@ func TestNoStackIsTornWhileItGrowsAndShrinks(t *testing.T) {
 			t.Fatalf("only %d stacks were read, of these sizes: %v", whole, sizes)
 		}
 		v, _ := s.observe(g)
-		if len(v.stack.calls) == 0 {
+		if len(v.stack.Calls) == 0 {
 			continue
 		}
 		whole++
-		sizes[v.high-v.low] = true
+		sizes[v.High-v.Low] = true
 		previous := ""
 		for _, name := range v.inner {
 			name = strings.TrimPrefix(name, here)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // A ledger holds a cycle's time by cause and by stack.
@@ -38,7 +39,7 @@ type entryKey struct {
 // An entry is one stack with one cause.
 type entry struct {
 	entryKey
-	stack, wokenBy stack
+	stack, wokenBy memory.Stack
 	// These are its parts of the ledger's causes, samples and waited.
 	time    time.Duration
 	samples float64
@@ -59,9 +60,9 @@ func newLedger() ledger {
 }
 
 // entry finds or makes one. Past maxEntries, a new one is not kept.
-func (l *ledger) entry(o *observation, cause cycle.Cause, calls stack) *entry {
+func (l *ledger) entry(o *observation, cause cycle.Cause, calls memory.Stack) *entry {
 	var text []byte
-	for _, at := range calls.calls {
+	for _, at := range calls.Calls {
 		text = binary.LittleEndian.AppendUint32(text, uint32(at))
 	}
 	key := entryKey{cause, o.waitReason, o.worker, string(text)}
@@ -76,9 +77,9 @@ func (l *ledger) entry(o *observation, cause cycle.Cause, calls stack) *entry {
 }
 
 // credit gives time to a cause, and to a stack if that has any calls.
-func (l *ledger) credit(o *observation, cause cycle.Cause, calls stack, d time.Duration) {
+func (l *ledger) credit(o *observation, cause cycle.Cause, calls memory.Stack, d time.Duration) {
 	l.causes[cause] += d
-	if len(calls.calls) > 0 {
+	if len(calls.Calls) > 0 {
 		l.entry(o, cause, calls).time += d
 	}
 }
@@ -128,7 +129,7 @@ func (w *Watch) describe(e *entry) cycle.Stack {
 		Worker: e.worker,
 		Trace:  w.trace(e.stack, e.cause),
 	}
-	if len(e.wokenBy.calls) > 0 {
+	if len(e.wokenBy.Calls) > 0 {
 		s.WokenBy = new(w.trace(e.wokenBy, e.cause))
 	}
 	return s

@@ -6,17 +6,18 @@ import (
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // An observation is what a goroutine was doing at one moment.
 type observation struct {
-	state
+	memory.State
 	cause      cycle.Cause
 	waitReason string
 	worker     bool
 	// stack is that of a goroutine on no CPU, if it could be read. Its functions are
 	// split at the root.
-	stack        stack
+	stack        memory.Stack
 	inner, outer []string
 	inCycle      bool
 	// threadID is the target's own id for the thread that the goroutine is on, or 0 if
@@ -26,24 +27,26 @@ type observation struct {
 }
 
 // owns reports whether a sample was taken on this goroutine's stack.
-func (o *observation) owns(sample stack) bool { return o.low <= sample.top && sample.top <= o.high }
+func (o *observation) owns(sample memory.Stack) bool {
+	return o.Low <= sample.Top && sample.Top <= o.High
+}
 
 // observe reads a goroutine. Of one that is on a thread, it tells only the state.
-func (s *Sampler) observe(g Goroutine) (o observation, alive bool) {
+func (s *Sampler) observe(g memory.Goroutine) (o observation, alive bool) {
 	for range 3 { // it may move while it is read
-		o = observation{state: s.state(g.G), cause: cycle.Running}
-		alive = o.ID == g.ID && o.alive()
-		if !alive || o.onThread() {
+		o = observation{State: s.State(g.G), cause: cycle.Running}
+		alive = o.ID == g.ID && o.Alive()
+		if !alive || o.OnThread() {
 			return o, alive
 		}
-		if calls, ok := s.parkedStack(&o.state); ok {
+		if calls, ok := s.ParkedStack(&o.State); ok {
 			o.stack = calls
-			o.inner, o.outer, o.inCycle = s.split(s.functions(calls.calls))
+			o.inner, o.outer, o.inCycle = s.split(s.functions(calls.Calls))
 			break
 		}
 	}
-	o.cause = s.classify(&o.state, o.inner)
-	o.waitReason = s.reason(&o.state)
+	o.cause = s.classify(&o.State, o.inner)
+	o.waitReason = s.WaitReason(&o.State)
 	return o, true
 }
 
@@ -56,11 +59,11 @@ type followedThread struct {
 
 // follow reads the thread of a goroutine that is on one, and starts to sample it.
 func (s *Sampler) follow(o *observation, now bpf.Ktime, period time.Duration) {
-	if !o.onThread() {
+	if !o.OnThread() {
 		return
 	}
-	ownID := int(int32(s.word(o.m + uint64(s.Runtime.ThreadID))))
-	if o.m == 0 || ownID <= 0 {
+	ownID := s.threadOf(o)
+	if ownID == 0 {
 		return
 	}
 	reading, ok := s.readThread(ownID, now)
@@ -75,9 +78,17 @@ func (s *Sampler) follow(o *observation, now bpf.Ktime, period time.Duration) {
 			s.setupCost += openHits * s.Hit
 		}
 	}
-	if reading.State != 'R' && s.state(o.G) == o.state {
+	if reading.State != 'R' && s.State(o.G) == o.State {
 		o.cause = causeOfThreadState(reading.State)
 	}
+}
+
+// threadOf returns the target's own id for a goroutine's thread, or 0.
+func (s *Sampler) threadOf(o *observation) int {
+	if o.M == 0 {
+		return 0
+	}
+	return max(int(int32(s.Word(o.M+uint64(s.Runtime.ThreadID)))), 0)
 }
 
 // readThread reads a followed thread only once for each moment.

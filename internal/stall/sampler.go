@@ -13,6 +13,7 @@ import (
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/memory"
 	"github.com/schedprobe/schedprobe/internal/target"
 )
 
@@ -94,7 +95,7 @@ type Config struct {
 // A Sampler reads the goroutines of one process. It runs one Watch or Search at a time.
 type Sampler struct {
 	Config
-	reader
+	*memory.Process
 	// period is the CPU time between two samples of a thread that is watched.
 	period time.Duration
 	// followed holds threads by the target's own ids for them.
@@ -106,6 +107,10 @@ type Sampler struct {
 	// sources remembers the frames of the latest addresses, of which there are sourceFrames.
 	sources      map[insn.Addr]source
 	sourceFrames int
+
+	// glanced holds the threads that glances have found, and glancedWait is the latest CPUWait.
+	glanced     map[int]threadReading
+	glancedWait float64
 }
 
 // Costs to the target, in emulated hits.
@@ -120,12 +125,8 @@ func New(c Config) *Sampler {
 	// Ticks get half of the share, and the rest is left for all else.
 	period := scale(tickHits*c.Hit, 2/c.Share)
 	return &Sampler{
-		Config: c,
-		reader: reader{
-			memory:   c.Memory,
-			runtime:  c.Runtime,
-			unwinder: unwinder{file: c.File, bias: c.Entry - uint64(c.File.Entry())},
-		},
+		Config:   c,
+		Process:  memory.NewProcess(c.Memory, c.Entry, c.File, c.Runtime),
 		period:   max(period, time.Millisecond),
 		followed: map[int]*followedThread{},
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // A Search looks for the scheduling goroutine while no probe fires. It goes in
@@ -16,7 +17,7 @@ type Search struct {
 	queue  []uint64
 	cursor int
 	// known is the goroutine that ran the latest cycle, if any.
-	known Goroutine
+	known memory.Goroutine
 
 	// Found is nil, once the search is done, if no goroutine is in a cycle or in the scheduling loop.
 	Found *SearchResult
@@ -26,7 +27,7 @@ type Search struct {
 
 // A SearchResult is the scheduling goroutine, and what it is doing.
 type SearchResult struct {
-	Goroutine
+	memory.Goroutine
 	// InCycle is set if its stack holds a cycle.
 	InCycle bool
 	// Idle is set if it waits for work.
@@ -35,7 +36,7 @@ type SearchResult struct {
 }
 
 // Search starts one. It looks first at the goroutine that ran the latest cycle, unless that is zero.
-func (s *Sampler) Search(known Goroutine) *Search {
+func (s *Sampler) Search(known memory.Goroutine) *Search {
 	return &Search{Sampler: s, known: known, queue: []uint64{known.G}}
 }
 
@@ -50,7 +51,7 @@ func (s *Search) Step() bool {
 		if !ok {
 			return true
 		}
-		f := s.examine(s.state(g).Goroutine)
+		f := s.examine(s.State(g).Goroutine)
 		// One that is in a cycle beats one that is merely in the loop.
 		if f == nil || !f.InCycle && s.Found != nil {
 			continue
@@ -66,7 +67,7 @@ func (s *Search) Step() bool {
 // next returns the next g to look at, until there is none.
 func (s *Search) next() (g uint64, ok bool) {
 	if len(s.queue) == 0 {
-		s.queue = s.goroutines(s.cursor, scanStep)
+		s.queue = s.Goroutines(s.cursor, scanStep)
 		s.cursor += len(s.queue)
 	}
 	if len(s.queue) == 0 {
@@ -77,27 +78,31 @@ func (s *Search) next() (g uint64, ok bool) {
 }
 
 // examine returns nil for any goroutine but a scheduling one.
-func (s *Search) examine(g Goroutine) *SearchResult {
+func (s *Search) examine(g memory.Goroutine) *SearchResult {
 	o, alive := s.observe(g)
 	if !alive {
 		return nil
 	}
-	if o.onThread() {
+	if o.OnThread() {
 		s.sampleOnce(&o)
-		s.MissedStack = s.MissedStack || len(o.stack.calls) == 0
+		s.MissedStack = s.MissedStack || len(o.stack.Calls) == 0
 	}
 	schedules := o.inCycle || g == s.known || o.isIn(s.Loop) || o.isIn(s.Idle)
-	if len(o.stack.calls) == 0 || !schedules {
+	if len(o.stack.Calls) == 0 || !schedules {
 		return nil
 	}
+	return &SearchResult{Goroutine: g, InCycle: o.inCycle, Idle: s.awaitsWork(&o), Stack: s.stackOf(&o)}
+}
+
+// awaitsWork reports whether the scheduling goroutine waits for work.
+func (s *Sampler) awaitsWork(o *observation) bool {
 	mayAwaitWork := o.cause == cycle.Channel || o.cause == cycle.Sleep || o.waitReason == condReason
 	inIdleFunction := len(s.Idle) == 0 || o.isIn(s.Idle)
-	return &SearchResult{
-		Goroutine: g,
-		InCycle:   o.inCycle,
-		Idle:      !o.inCycle && mayAwaitWork && inIdleFunction,
-		Stack:     cycle.Stack{Cause: o.cause, Reason: boundedText(o.waitReason), Trace: s.trace(o.stack, o.cause)},
-	}
+	return len(o.stack.Calls) > 0 && !o.inCycle && mayAwaitWork && inIdleFunction
+}
+
+func (s *Sampler) stackOf(o *observation) cycle.Stack {
+	return cycle.Stack{Cause: o.cause, Reason: boundedText(o.waitReason), Trace: s.trace(o.stack, o.cause)}
 }
 
 // isIn reports whether the goroutine is in a call of one of some functions.
@@ -115,14 +120,14 @@ func (s *Search) sampleOnce(o *observation) {
 	if o.threadID == 0 || o.cause != cycle.Running || !s.followed[o.threadID].sampled {
 		return
 	}
-	for i := 0; i < mostPeriods && len(o.stack.calls) == 0; i++ {
+	for i := 0; i < mostPeriods && len(o.stack.Calls) == 0; i++ {
 		time.Sleep(period)
 		s.Probes.Drain(func(sample *bpf.SamplerSample) {
-			calls, ok := s.unwindSample(sample)
+			calls, ok := s.UnwindSample(sample)
 			if ok && sample.Wakes == 0 && o.owns(calls) {
 				o.stack = calls
 			}
 		})
 	}
-	o.inner, o.outer, o.inCycle = s.split(s.functions(o.stack.calls))
+	o.inner, o.outer, o.inCycle = s.split(s.functions(o.stack.Calls))
 }

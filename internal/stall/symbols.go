@@ -6,13 +6,13 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // functions names the function that holds each call.
-func (u *unwinder) functions(calls []insn.Addr) (names []string) {
+func (s *Sampler) functions(calls []insn.Addr) (names []string) {
 	for _, at := range calls {
-		fn, _ := u.file.FuncAt(at)
-		names = append(names, fn.Name)
+		names = append(names, s.FuncOf(at).Name)
 	}
 	return names
 }
@@ -28,7 +28,7 @@ func (s *Sampler) split(functions []string) (inner, outer []string, inCycle bool
 }
 
 // These bound a trace. The rest of a name, or of the calls, is left out.
-const maxText, maxFrames = 1024, 2 * maxCalls
+const maxText, maxFrames = 1024, 2 * memory.MaxCalls
 
 // boundedText returns a copy of text from the binary, as UTF-8 and within maxText.
 func boundedText(name string) string {
@@ -39,10 +39,10 @@ func boundedText(name string) string {
 }
 
 // trace gives each call its source, and so the calls that were inlined.
-func (s *Sampler) trace(calls stack, cause cycle.Cause) cycle.Trace {
-	t := cycle.Trace{Truncated: calls.truncated}
+func (s *Sampler) trace(calls memory.Stack, cause cycle.Cause) cycle.Trace {
+	t := cycle.Trace{Truncated: calls.Truncated}
 	frames := 0
-	for _, at := range calls.calls {
+	for _, at := range calls.Calls {
 		source := s.sourceOf(at)
 		frames += source.depth
 		if frames > maxFrames {
@@ -68,8 +68,8 @@ func (s *Sampler) sourceOf(at insn.Addr) source {
 	if known, ok := s.sources[at]; ok {
 		return known
 	}
-	fn, _ := s.file.FuncAt(at)
-	positions, err := s.file.Source(fn, at)
+	fn, _ := s.File.FuncAt(at)
+	positions, err := s.File.Source(fn, at)
 	found := source{depth: len(positions)}
 	if err != nil {
 		found.frames = append(found.frames, cycle.Frame{Function: boundedText(fn.Name)})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 func TestLongTextIsCutBetweenCharacters(t *testing.T) {
@@ -28,7 +29,7 @@ func TestLongTraceIsCutAndMarked(t *testing.T) {
 	s := self(t)
 	pc, _, _, _ := runtime.Caller(0)
 	for calls, cut := range map[int]bool{256: false, 257: true} {
-		trace := s.trace(stack{calls: slices.Repeat([]insn.Addr{insn.Addr(pc)}, calls)}, cycle.Running)
+		trace := s.trace(memory.Stack{Calls: slices.Repeat([]insn.Addr{insn.Addr(pc)}, calls)}, cycle.Running)
 		if len(trace.Frames) != 256 || trace.Truncated != cut || trace.Function != here+t.Name() {
 			t.Errorf("%d calls gave %d frames in %s, truncated: %v",
 				calls, len(trace.Frames), trace.Function, trace.Truncated)

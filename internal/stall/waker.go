@@ -5,6 +5,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // A wakerProbe finds out who ends a wait. Every wait on a lock or a channel ends in
@@ -63,7 +64,7 @@ func (w *Watch) awaitWaker(now bpf.Ktime) {
 // awaitsWaker reports whether the goroutine is in a known wait that another one must end.
 func (o *observation) awaitsWaker() bool {
 	onLockOrChannel := o.cause == cycle.Lock || o.cause == cycle.Channel
-	return o.status == waiting && onLockOrChannel && len(o.stack.calls) > 0
+	return o.Status == memory.Waiting && onLockOrChannel && len(o.stack.Calls) > 0
 }
 
 func (w *Watch) wakerOverBudget(hits uint64, now bpf.Ktime) bool {
@@ -73,7 +74,7 @@ func (w *Watch) wakerOverBudget(hits uint64, now bpf.Ktime) bool {
 
 // noteWaker takes the stack of a call that woke the g. One before the wait was seen
 // may have ended an earlier wait.
-func (w *Watch) noteWaker(calls stack, valid bool, at bpf.Ktime) {
+func (w *Watch) noteWaker(calls memory.Stack, valid bool, at bpf.Ktime) {
 	if w.waker.wait != nil && valid && at > w.waker.seenBy {
 		w.waker.wait.wokenBy = calls
 	}

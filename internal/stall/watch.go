@@ -7,6 +7,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // A Watch follows the goroutine of one overdue cycle. Its caller calls Look every few
@@ -14,7 +15,7 @@ import (
 // stands for the interval until the next.
 type Watch struct {
 	*Sampler
-	subject Goroutine
+	subject memory.Goroutine
 	ledger
 	spentBefore time.Duration
 
@@ -37,7 +38,7 @@ type Watch struct {
 const maxInterval = 150 * time.Millisecond
 
 // Watch begins to follow a goroutine. The previous watch must have been ended.
-func (s *Sampler) Watch(g Goroutine) *Watch {
+func (s *Sampler) Watch(g memory.Goroutine) *Watch {
 	s.Probes.Drain(func(*bpf.SamplerSample) {})
 	return &Watch{Sampler: s, subject: g, ledger: newLedger(), spentBefore: s.Spent()}
 }
@@ -51,12 +52,12 @@ func (w *Watch) Look() bool {
 	subject, alive := w.observe(w.subject)
 	if alive {
 		w.seen = w.withWorkers(subject, now)
-		w.leftCycle = w.leftCycle || subject.stack.whole() && !subject.inCycle
+		w.leftCycle = w.leftCycle || subject.stack.Whole() && !subject.inCycle
 	}
 	for i := range w.seen {
 		o := &w.seen[i]
 		w.follow(o, now, w.period)
-		if len(o.stack.calls) > 0 {
+		if len(o.stack.Calls) > 0 {
 			w.latest = w.entry(o, o.cause, o.stack)
 		}
 	}
@@ -80,13 +81,13 @@ func (w *Watch) End(at bpf.Ktime) {
 func (w *Watch) Cost() time.Duration { return w.Spent() - w.spentBefore }
 
 // takeSamples returns, for each goroutine of the latest look, its samples up to a moment.
-func (w *Watch) takeSamples(until bpf.Ktime) [][]stack {
-	samples := make([][]stack, len(w.seen))
+func (w *Watch) takeSamples(until bpf.Ktime) [][]memory.Stack {
+	samples := make([][]memory.Stack, len(w.seen))
 	w.Probes.Drain(func(s *bpf.SamplerSample) {
 		if bpf.Ktime(s.Time) > until {
 			return
 		}
-		calls, ok := w.unwindSample(s)
+		calls, ok := w.UnwindSample(s)
 		if s.Wakes != 0 {
 			w.noteWaker(calls, ok, bpf.Ktime(s.Time))
 			return
@@ -101,7 +102,7 @@ func (w *Watch) takeSamples(until bpf.Ktime) [][]stack {
 }
 
 // account shares the time from the latest look until a moment among what that look found.
-func (w *Watch) account(until, now bpf.Ktime, samples [][]stack) {
+func (w *Watch) account(until, now bpf.Ktime, samples [][]memory.Stack) {
 	interval := min(until.Sub(w.lookedAt), maxInterval)
 	if interval <= 0 {
 		return
@@ -129,8 +130,8 @@ func (w *Watch) measure(o *observation, now bpf.Ktime, length time.Duration) (cp
 	if !ok {
 		return cpuTime{}, false
 	}
-	current := w.state(o.G)
-	if after.Sleeps == o.thread.Sleeps && current.onThread() && current.m == o.m {
+	current := w.State(o.G)
+	if after.Sleeps == o.thread.Sleeps && current.OnThread() && current.M == o.M {
 		w.stayed.add(cpu)
 		return cpu, true
 	}
@@ -144,7 +145,7 @@ func (w *Watch) measure(o *observation, now bpf.Ktime, length time.Duration) (cp
 }
 
 // accountOnThread takes an interval in which a goroutine ran, or its thread waited for a CPU.
-func (w *Watch) accountOnThread(o *observation, samples []stack, cpu cpuTime) {
+func (w *Watch) accountOnThread(o *observation, samples []memory.Stack, cpu cpuTime) {
 	w.cpu.add(cpu)
 	w.waited += cpu.waiting()
 	w.unplacedWait += cpu.waiting()
@@ -171,7 +172,7 @@ func (w *Watch) accountOnThread(o *observation, samples []stack, cpu cpuTime) {
 
 // accountUnmeasured takes an interval on a thread whose times could not be read. It may
 // have run or waited, so the cause is unknown, but its samples still say where it was.
-func (w *Watch) accountUnmeasured(o *observation, samples []stack, length time.Duration) {
+func (w *Watch) accountUnmeasured(o *observation, samples []memory.Stack, length time.Duration) {
 	for _, calls := range samples {
 		w.noteSample(o, calls)
 		w.credit(o, cycle.Unknown, calls, length/time.Duration(len(samples)))
@@ -181,9 +182,9 @@ func (w *Watch) accountUnmeasured(o *observation, samples []stack, length time.D
 
 // noteSample notes whether a sample lies outside the cycle, and reports whether it is
 // in the garbage collector.
-func (w *Watch) noteSample(o *observation, calls stack) (inGC bool) {
-	inner, _, inCycle := w.split(w.functions(calls.calls))
-	if !o.worker && !inCycle && calls.whole() {
+func (w *Watch) noteSample(o *observation, calls memory.Stack) (inGC bool) {
+	inner, _, inCycle := w.split(w.functions(calls.Calls))
+	if !o.worker && !inCycle && calls.Whole() {
 		w.leftCycle = true
 	}
 	return inCollector(inner)

@@ -2,6 +2,7 @@ package stall
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/memory"
 	"github.com/schedprobe/schedprobe/internal/target"
 )
 
@@ -21,7 +23,7 @@ const ms = time.Millisecond
 
 // A moment is what a simulated goroutine and its thread do at some time.
 type moment struct {
-	status status
+	status memory.Status
 	reason string
 	// thread is one of the constants below, for a goroutine that is on a thread.
 	thread threadState
@@ -82,7 +84,7 @@ func (m *machine) diagnose(t *testing.T, length, interval time.Duration) cycle.D
 	m.sampler = New(config)
 	m.thread = target.Thread{ID: threadID, Timed: !m.untimed}
 
-	w := m.sampler.Watch(Goroutine{G: gAddress, ID: goID})
+	w := m.sampler.Watch(memory.Goroutine{G: gAddress, ID: goID})
 	for at := 10 * ms; at < length; at += interval {
 		m.runUntil(at)
 		w.Look()
@@ -106,7 +108,7 @@ func (m *machine) runUntil(end time.Duration) {
 
 // enter counts what the kernel does at a tick, and when the thread gets or leaves its CPU.
 func (m *machine) enter(next moment) {
-	if next.status != running {
+	if next.status != memory.Running {
 		next.thread = asleep
 	}
 	was, is := m.moment.thread, next.thread
@@ -150,8 +152,8 @@ func (m *machine) takeSample() {
 	if in == nil {
 		in = red
 	}
-	goexit, _ := m.sampler.file.Lookup("runtime.goexit")
-	back := uint64(goexit.Entry) + m.sampler.bias + 4
+	goexit, _ := m.sampler.File.Lookup("runtime.goexit")
+	back := uint64(goexit.Entry) + m.sampler.Entry - uint64(m.sampler.File.Entry()) + 4
 	m.samples = append(m.samples, bpf.SamplerSample{
 		Time: uint64(m.now),
 		Pc:   uint64(reflect.ValueOf(in).Pointer()),
@@ -164,17 +166,17 @@ func (m *machine) takeSample() {
 func (m *machine) writeMemory() {
 	layout := m.sampler.Runtime
 	g := m.memory[gAddress:]
-	le.PutUint64(g[layout.G.GoID:], goID)
-	le.PutUint64(g[layout.G.M:], mAddress)
-	le.PutUint64(g[layout.G.StackLo:], stackLow)
-	le.PutUint64(g[layout.G.StackHi:], stackHigh)
-	le.PutUint32(g[layout.G.Status:], uint32(m.moment.status))
+	binary.LittleEndian.PutUint64(g[layout.G.GoID:], goID)
+	binary.LittleEndian.PutUint64(g[layout.G.M:], mAddress)
+	binary.LittleEndian.PutUint64(g[layout.G.StackLo:], stackLow)
+	binary.LittleEndian.PutUint64(g[layout.G.StackHi:], stackHigh)
+	binary.LittleEndian.PutUint32(g[layout.G.Status:], uint32(m.moment.status))
 	for number, reason := range layout.WaitReasons {
 		if reason == m.moment.reason {
 			g[layout.G.WaitReason] = byte(number)
 		}
 	}
-	le.PutUint64(m.memory[mAddress+layout.ThreadID:], threadID)
+	binary.LittleEndian.PutUint64(m.memory[mAddress+layout.ThreadID:], threadID)
 }
 
 func (m *machine) Thread(int) (target.Thread, error) { return m.thread, nil }
@@ -211,8 +213,8 @@ func alternate(period, part time.Duration, first, rest moment) func(time.Duratio
 	}
 }
 
-func onThread(s threadState) moment { return moment{status: running, thread: s} }
-func parked(reason string) moment   { return moment{status: waiting, reason: reason} }
+func onThread(s threadState) moment { return moment{status: memory.Running, thread: s} }
+func parked(reason string) moment   { return moment{status: memory.Waiting, reason: reason} }
 
 // shares are percentages of a cycle.
 type shares map[cycle.Cause]float64
@@ -241,8 +243,8 @@ func TestSteadyStallHasOneCause(t *testing.T) {
 		"never given a CPU": {onThread(queued), cycle.CPUWait},
 		"a runtime lock":    {onThread(asleep), cycle.Lock},
 		"a page fault":      {onThread(faulting), cycle.IO},
-		"runnable":          {moment{status: runnable}, cycle.CPUWait},
-		"a system call":     {moment{status: inSyscall}, cycle.IO},
+		"runnable":          {moment{status: memory.Runnable}, cycle.CPUWait},
+		"a system call":     {moment{status: memory.InSyscall}, cycle.IO},
 		"a mutex":           {parked("sync.Mutex.Lock"), cycle.Lock},
 		"the network":       {parked("IO wait"), cycle.IO},
 		"a sleep":           {parked("sleep"), cycle.Sleep},
@@ -315,10 +317,10 @@ func TestTimeInWhichProbeWasHeldUpIsUnknown(t *testing.T) {
 
 func TestEachFunctionHasItsOwnShare(t *testing.T) {
 	// red has a CPU for the first half of the cycle, and cyan for a fifth of the second half.
-	starved := alternate(20*ms, 16*ms, onThread(queued), moment{status: running, in: cyan})
+	starved := alternate(20*ms, 16*ms, onThread(queued), moment{status: memory.Running, in: cyan})
 	m := machine{tick: 4 * ms, perfAllowed: true, script: func(at time.Duration) moment {
 		if at < time.Second {
-			return moment{status: running, in: red}
+			return moment{status: memory.Running, in: red}
 		}
 		return starved(at)
 	}}

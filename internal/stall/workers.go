@@ -7,12 +7,13 @@ import (
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // A workerSearch finds the workers of a cycle: the goroutines that its own has
 // started, and waits for.
 type workerSearch struct {
-	found []Goroutine
+	found []memory.Goroutine
 	// wait is the stack of the wait for which they are looked for.
 	wait []insn.Addr
 	// cursor is the next place in the runtime's list of goroutines, and done is set at its end.
@@ -29,16 +30,18 @@ const (
 	maxWorkers, maxSeen = 256, 4
 )
 
+const waitForGroup = "sync.(*WaitGroup).Wait"
+
 // withWorkers returns what stands for a goroutine: itself or, if it waits for its
 // workers, some of those. The ones that run are what the others wait for in turn.
 func (w *Watch) withWorkers(subject observation, now bpf.Ktime) []observation {
-	inWaitGroup := slices.Contains(subject.inner, "sync.(*WaitGroup).Wait")
+	inWaitGroup := slices.Contains(subject.inner, waitForGroup)
 	if !inWaitGroup && subject.cause != cycle.Channel {
 		return []observation{subject}
 	}
 	search := &w.workers
-	if !slices.Equal(search.wait, subject.stack.calls) {
-		*search = workerSearch{wait: subject.stack.calls}
+	if !slices.Equal(search.wait, subject.stack.Calls) {
+		*search = workerSearch{wait: subject.stack.Calls}
 	}
 	hadWorkers := len(search.found) > 0
 	busy := w.busyWorkers()
@@ -63,7 +66,7 @@ func (w *Watch) withWorkers(subject observation, now bpf.Ktime) []observation {
 }
 
 // observeSome looks at a few workers, chosen at random.
-func (w *Watch) observeSome(workers []Goroutine) (seen []observation) {
+func (w *Watch) observeSome(workers []memory.Goroutine) (seen []observation) {
 	for _, i := range rand.Perm(len(workers))[:min(len(workers), maxSeen)] {
 		if o, alive := w.observe(workers[i]); alive {
 			o.worker = true
@@ -74,13 +77,13 @@ func (w *Watch) observeSome(workers []Goroutine) (seen []observation) {
 }
 
 // busyWorkers forgets those that have ended, and returns those that are on a thread.
-func (w *Watch) busyWorkers() (busy []Goroutine) {
-	w.workers.found = slices.DeleteFunc(w.workers.found, func(g Goroutine) bool {
-		s := w.state(g.G)
-		if s.ID == g.ID && s.onThread() {
+func (w *Watch) busyWorkers() (busy []memory.Goroutine) {
+	w.workers.found = slices.DeleteFunc(w.workers.found, func(g memory.Goroutine) bool {
+		s := w.State(g.G)
+		if s.ID == g.ID && s.OnThread() {
 			busy = append(busy, g)
 		}
-		return s.ID != g.ID || !s.alive()
+		return s.ID != g.ID || !s.Alive()
 	})
 	return busy
 }
@@ -90,15 +93,15 @@ func (w *Watch) busyWorkers() (busy []Goroutine) {
 // there the waiting code itself must have started it.
 func (w *Watch) scanForWorkers(subject *observation, inWaitGroup bool) {
 	search := &w.workers
-	gs := w.goroutines(search.cursor, scanStep)
+	gs := w.Goroutines(search.cursor, scanStep)
 	search.cursor += len(gs)
 	search.done = len(gs) < scanStep
 	for _, g := range gs {
-		s := w.state(g)
-		if s.parent != subject.ID || !s.alive() || len(search.found) == maxWorkers {
+		s := w.State(g)
+		if s.Parent != subject.ID || !s.Alive() || len(search.found) == maxWorkers {
 			continue
 		}
-		creator, _ := w.file.FuncAt(insn.Addr(s.createdAt - w.bias))
+		creator := w.Creator(&s)
 		byWaitingCode := slices.Contains(subject.inner, creator.Name)
 		byCaller := slices.Contains(subject.outer, creator.Name)
 		if byWaitingCode || inWaitGroup && !byCaller {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 // Lengths are those of the scheduler's queues and channels at one moment. One that could not be read is absent.
@@ -31,27 +32,35 @@ type Snapshot struct {
 	// Start and End are those of the pass.
 	Start, End time.Time
 	Entries    []Entry
-	// Searched, Dropped and Gaps are as in a cycle.Listing.
+	// Statuses are those that a request in one of the scheduler's lists can have.
+	Statuses []cycle.Status
+	// These are as in a cycle.Listing.
 	Searched string
+	Similar  []string
 	Dropped  int
 	Gaps     cycle.Gaps
 }
 
 // An Entry is one request, as the scheduler's memory has it. What its profile does not read is zero.
 type Entry struct {
-	// Name, Alias, Owners, Reason and Node are as in a cycle.Wait.
+	// These are as in a cycle.Wait.
 	Name, Alias  string
 	Owners       []string
 	Reason, Node string
 	Status       cycle.Status
-	Attempts     cycle.Count
-	Priority     *int64
+	Priority     cycle.Count
+	cycle.Stamps
+	Cause cycle.BindingCause
+	// InCall is set if it is in no list, but is being tried or bound.
+	InCall bool
+	// Sought is set if it does not wait, and is here only because its name was asked for.
+	Sought bool
+}
 
-	// Created has no fraction of a second if it comes from an API server.
-	Created time.Time
-	// FirstQueued is when it first could have been tried, that is, after any gate.
-	FirstQueued time.Time
-	// Since is when its latest attempt failed or, before the first, when it arrived. For a request
-	// that is binding it is the start of the attempt that placed it, and for a bound one its binding.
-	Since time.Time
+// A Binding is one that is under way.
+type Binding struct {
+	Goroutine memory.Goroutine
+	Request   string
+	Since     time.Time
+	Cause     cycle.BindingCause
 }

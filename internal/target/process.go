@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -39,6 +40,8 @@ type Process struct {
 	pidfd int
 	// auxv is what the kernel told the program as it began, once that has been read.
 	auxv []byte
+	// mu guards the rest, so that threads may be read from several goroutines.
+	mu sync.Mutex
 	// threads maps the process's own id for each thread to its id in this PID namespace.
 	threads map[int]int
 	steal   stealTimes

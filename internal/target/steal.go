@@ -15,6 +15,8 @@ type stealTimes struct {
 // Steal returns how much time a hypervisor has taken from one of the machine's CPUs so
 // far, or 0 if it does not say. The figure moves in steps of 10 ms, and may be a little old.
 func (p *Process) Steal(cpu int) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if time.Now().After(p.steal.nextRead) {
 		p.steal.read()
 	}

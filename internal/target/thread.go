@@ -32,7 +32,9 @@ type Thread struct {
 
 // Thread returns the thread that the process itself knows by an id.
 func (p *Process) Thread(ownID int) (Thread, error) {
+	p.mu.Lock()
 	t, err := p.findThread(ownID)
+	p.mu.Unlock()
 	if err != nil {
 		return Thread{}, err
 	}

@@ -24,10 +24,12 @@ type timings struct {
 	sketch            *ddsketch.DDSketch
 }
 
-func newTimings() timings {
+func newTimings() timings { return timings{sketch: newSketch()} }
+
+func newSketch() *ddsketch.DDSketch {
 	// It fails only for an accuracy outside (0, 1).
 	buckets, _ := mapping.NewCubicallyInterpolatedMapping(accuracy)
-	return timings{sketch: ddsketch.NewDDSketchFromStoreProvider(buckets, store.DenseStoreConstructor)}
+	return ddsketch.NewDDSketchFromStoreProvider(buckets, store.DenseStoreConstructor)
 }
 
 func (t *timings) add(c *cycle.Call) {

@@ -33,10 +33,18 @@ func findingText(a *analyze.Assessment, f *analyze.Finding) string {
 		return waitText(a, f.Wait)
 	case f.Bindings != nil:
 		return bindingsText(f.Bindings)
+	case f.SlowBindings != nil:
+		return slowBindingsText(f.SlowBindings, a.Overview != nil && a.Overview.IsRecent)
+	case f.Channel != nil:
+		return channelText(f.Channel)
+	case f.Pending != nil:
+		return pendingText(a.Header, f.Pending)
 	case f.Repeat != nil:
 		return repeatText(f.Repeat)
 	case f.Kind == analyze.CoverageFinding:
 		return coverageText(a, f.Subject)
+	case f.Kind == analyze.IdleFinding && a.Overview != nil && a.Overview.State == analyze.Idle:
+		return idleText(a.Header, a.Overview)
 	case a.Summary.Silence != "":
 		return "At the end, " + a.Summary.Silence
 	default:

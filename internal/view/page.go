@@ -87,6 +87,7 @@ type (
 	}
 	partData struct {
 		ID             int
+		Opening        string
 		Head, Findings section
 		Chart          chart
 		Waterfalls     []waterfall
@@ -144,6 +145,9 @@ func (p *part) data(id int) partData {
 	sections := reportOf(a)
 	d := partData{
 		ID: id, Head: sections[0], Findings: sections[1], Sections: sections[2:], Chart: chartOf(id, cycles, a.Trend),
+	}
+	if a.Overview != nil {
+		d.Opening = openingLine(a.Header, a.Overview)
 	}
 	for _, c := range cycles {
 		var s Screen

@@ -42,7 +42,13 @@ func (r *Reports) WriteText(w io.Writer, s Screen) error {
 }
 
 // Report returns the report of one attachment.
-func (s Screen) Report(a *analyze.Assessment) string { return s.sections(reportOf(a)) }
+func (s Screen) Report(a *analyze.Assessment) string {
+	all := reportOf(a)
+	if a.Overview != nil {
+		all = slices.Insert(all, 0, section{Title: openingLine(a.Header, a.Overview)})
+	}
+	return s.sections(all)
+}
 
 // reportOf begins with the head and the findings.
 func reportOf(a *analyze.Assessment) []section {
@@ -51,13 +57,16 @@ func reportOf(a *analyze.Assessment) []section {
 		head.Notes = []string{coverageLine(a.Summary)}
 	}
 	all := []section{head, {Title: "Findings", Lines: findingLines(a)}}
+	all = append(all, pendingOf(a), backlogOf(a), waitsOf(a), bindingFailuresOf(a))
 	for _, ranking := range analyze.WorthShowing(a.Header, a.Breakdown.Rankings) {
 		all = append(all, rankingOf(a, &ranking))
 	}
 	all = append(all, operationsOf(a), reasonsOf(a), causesOf(a), slowestOf(a), repeatsOf(a))
 	all = slices.DeleteFunc(all, func(s section) bool { return s.Table != nil && len(s.Table.Rows) == 0 })
 	if a.Summary != nil {
-		lines := slices.Concat(counterLines(a.Summary), []string{costLine(a.Summary)}, a.Header.Warnings)
+		lines := slices.Concat(
+			counterLines(a.Summary), inFlightLines(a.Summary), []string{costLine(a.Summary)}, a.Header.Warnings,
+		)
 		all = append(all, section{Title: "Totals", Basis: "over " + allCycles(a.Summary), Lines: lines})
 	}
 	return all

@@ -290,7 +290,7 @@ func TestWhyGolden(t *testing.T) {
 	} {
 		why := analyze.NewWhy(c.name)
 		c.run.Header.Keep = cycle.Keep{Matches: []cycle.Match{why.Match()}}
-		all.WriteString("$ why " + c.name + "\n" + terminal(110).Why(sim.Play(why, c.run).Answer()))
+		all.WriteString("$ why " + c.name + "\n" + terminal(110).Why(sim.Play(why, c.run).Answer(), nil))
 	}
 	cycletest.Golden(t, "why.txt", all.String())
 }

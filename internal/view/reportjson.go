@@ -27,6 +27,10 @@ type (
 		Profile    string                        `json:"profile"`
 		Start      cycle.Time                    `json:"start"`
 		Elapsed    time.Duration                 `json:"elapsedNs"`
+		State      analyze.LoadState             `json:"state,omitempty"`
+		Overview   string                        `json:"overview,omitempty"`
+		Load       *cycle.Load                   `json:"load,omitempty"`
+		Waits      *cycle.WaitTotals             `json:"waits,omitempty"`
 		Cycles     cycle.Figure                  `json:"cycles"`
 		Kept       uint64                        `json:"kept"`
 		Coverage   map[cycle.Tier]cycle.Coverage `json:"coverage"`
@@ -82,7 +86,12 @@ func reportJSONOf(a *analyze.Assessment) reportJSON {
 	for _, c := range a.Slowest {
 		r.Slowest = append(r.Slowest, slowCycleJSON{c.Number, c.Start, c.Duration, c.Verdict})
 	}
+	if o := a.Overview; o != nil {
+		r.State, r.Overview, r.Load = o.State, openingLine(a.Header, o), new(*a.Summary.Load)
+		r.Load.Backlog = a.Backlog
+	}
 	if s := a.Summary; s != nil {
+		r.Waits = s.Waits
 		r.Elapsed, r.Operations, r.Counters, r.Cost = s.Elapsed, s.Operations, s.Counters, &s.Cost
 		r.Coverage = map[cycle.Tier]cycle.Coverage{}
 		for tier := range cycle.NumTiers {

@@ -26,6 +26,9 @@ func (s Screen) Summary(sum *cycle.Summary) string {
 	for _, text := range counterLines(sum) {
 		line(plain, text)
 	}
+	for _, text := range inFlightLines(sum) {
+		line(yellow, cycle.Printable(text))
+	}
 	line(plain, costLine(sum))
 	if sum.Silence != "" {
 		line(yellow, cycle.Printable(sum.Silence))
@@ -59,6 +62,9 @@ func lossLines(sum *cycle.Summary) (lines []string) {
 	add(sum.MissedAsync, "async call", " could not be followed")
 	add(sum.Dropped, "kept cycle", " did not reach an output that was slow or down")
 	add(sum.Capped, "more cycle", " would have been kept, but for --max-rate")
+	if w := sum.Waits; w != nil {
+		add(w.Dropped, "kept wait", " did not reach an output that was slow or down")
+	}
 	if sum.RejectedSpans > 0 {
 		lines = append(lines, "the OTLP receiver rejected "+words.Plural(sum.RejectedSpans, "span"))
 	}

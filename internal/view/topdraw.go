@@ -59,20 +59,76 @@ func (t *Top) overview() []string {
 	alert := s.paint(faint, cycle.Printable(t.notice))
 	if stuck := t.shown.Stuck; stuck != nil {
 		alert = s.paint(red, "! stuck for "+words.Duration(stuck.Age)+": "+cycle.Printable(stuck.Verdict))
+	} else if o := t.shown.Overview; o != nil && o.Bindings != nil && o.IsRecent {
+		alert = s.paint(yellow, cycle.Printable(OpenBindings(o.Bindings.OpenBindings)))
 	} else if sum.Silence != "" && !t.ended {
 		alert = s.paint(yellow, cycle.Printable(sum.Silence))
 	}
 	rate := func(p analyze.Period) cycle.Figure { return cycle.Seen(p.Rate(), p.Gaps) }
 	p50 := func(p analyze.Period) cycle.Figure { return cycle.Seen(float64(p.P50), 0) }
 	p99 := func(p analyze.Period) cycle.Figure { return cycle.Seen(float64(p.P99), 0) }
-	return []string{
-		s.paint(bold, t.title(sum)),
+	trends := []string{
 		t.trend("cycles/s", rate, words.Rate),
 		t.trend("p50", p50, words.Time),
 		t.trend("p99", p99, words.Time),
-		t.cost(sum),
-		alert,
 	}
+	return slices.Concat(t.opening(), []string{s.paint(bold, t.title(sum))}, trends, t.backlog(), []string{t.cost(sum), alert})
+}
+
+// opening returns the line that says how the scheduler spends its time, on at most two rows.
+func (t *Top) opening() []string {
+	if t.shown.Overview == nil {
+		return nil
+	}
+	s := t.screen()
+	rows := strings.Split(s.wrap(cycle.Printable(openingLine(t.shown.Header, t.shown.Overview)), ""), "\n")
+	if len(rows) > 2 {
+		rows = []string{rows[0], strings.Join(rows[1:], " ")}
+	}
+	for i := range rows {
+		rows[i] = s.paint(bold, rows[i])
+	}
+	// A narrow screen always has two, so that what is below does not jump.
+	if t.width < 160 {
+		return fill(rows, 2)
+	}
+	return rows
+}
+
+// backlog draws what waits: the requests with the count of each stage, and the events.
+func (t *Top) backlog() (lines []string) {
+	trend := t.shown.Backlog
+	if len(trend) == 0 {
+		return nil
+	}
+	latest := &trend[len(trend)-1]
+	var stages []string
+	for _, status := range cycle.Statuses {
+		if n := latest.Requests[status]; n > 0 {
+			stages = append(stages, words.Grouped(n)+" "+words.Status(status))
+		}
+	}
+	draw := func(label, detail string, of func(*cycle.Backlog) (int64, bool)) {
+		room, points := max(t.width-32-ansi.StringWidth(detail), 8), trend
+		if t.live() {
+			points = points[max(len(points)-room, 0):]
+		}
+		if one := seriesOf(label, points, room, of); len(one.values) > 0 {
+			s := t.screen()
+			course := s.paint(cyan, spark(one.values)) + s.paint(faint, " max "+words.Grouped(int64(one.peak)))
+			lines = append(lines, padRight(label, 8)+padLeft(count(one.latest), 9)+gap+course+gap+detail)
+		}
+	}
+	draw("pending", strings.Join(stages, ", "), func(b *cycle.Backlog) (int64, bool) {
+		return b.Waiting() + b.Requests[cycle.StatusBinding], b.HasQueue()
+	})
+	draw("events", "", func(b *cycle.Backlog) (sum int64, known bool) {
+		for _, n := range b.Events {
+			sum += n
+		}
+		return sum, len(b.Events) > 0
+	})
+	return lines
 }
 
 func (t *Top) title(sum *cycle.Summary) string {

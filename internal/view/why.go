@@ -15,8 +15,31 @@ import (
 // shownRequests is how many an answer lists. JSON has them all.
 const shownRequests = 20
 
-// Why returns the answer for a name.
-func (s Screen) Why(a *analyze.Answer) string {
+// Why returns the answer for a name. If an earlier answer is given, it leaves out what that has said.
+func (s Screen) Why(a, earlier *analyze.Answer) string {
+	var all []section
+	switch {
+	case a.Wait != nil:
+		isSame := earlier != nil && earlier.Wait != nil && len(earlier.Timeline) == len(a.Timeline)
+		all = waitSections(a, !isSame)
+	case a.Unknown:
+		all = []section{{Title: unknownSentence(a), Lines: similarLines(a)}}
+	}
+	// Of a request that was bound before, it is no news that it was not tried.
+	isSettled := a.Wait != nil && (a.Wait.Status == cycle.StatusBound || a.Wait.Status == "")
+	if a.Outcome == analyze.Tried || !isSettled {
+		all = append(all, attemptSections(a)...)
+	}
+	if len(a.Waiting) > 0 && a.Outcome != analyze.Tried {
+		all = append(ownedSections(a), all...)
+	} else if len(a.Waiting) > 0 {
+		all = append(all, section{Title: ownedSentence(a)})
+	}
+	return s.sections(all)
+}
+
+// attemptSections say what the cycles show of the name.
+func attemptSections(a *analyze.Answer) []section {
 	var head section
 	switch {
 	case a.Outcome == analyze.NeverTried:
@@ -28,13 +51,20 @@ func (s Screen) Why(a *analyze.Answer) string {
 	default:
 		head = triedOf(a)
 	}
-	if len(a.Similar) > 0 {
-		head.Lines = append(head.Lines, "Names like it: "+strings.Join(a.Similar, ", "))
+	if !a.Unknown {
+		head.Lines = append(head.Lines, similarLines(a)...)
 	}
 	if len(a.Requests) == 0 {
-		return s.sections([]section{head})
+		return []section{head}
 	}
-	return s.sections([]section{head, requestsOf(a)})
+	return []section{head, requestsOf(a)}
+}
+
+func similarLines(a *analyze.Answer) []string {
+	if len(a.Similar) == 0 {
+		return nil
+	}
+	return []string{"Names like it: " + strings.Join(a.Similar, ", ")}
 }
 
 func inPeriod(a *analyze.Answer) string {
@@ -64,7 +94,7 @@ func triedOf(a *analyze.Answer) section {
 	if len(facts) > 0 {
 		s.Lines = append(s.Lines, strings.Join(facts, "; "))
 	}
-	if a.Reason != "" && len(a.Requests) == 0 {
+	if a.Reason != "" && len(a.Requests) == 0 && a.Wait == nil {
 		s.Lines = append(s.Lines, "It was mostly refused: "+oneLine(a.Reason))
 	}
 	if slices.ContainsFunc(a.Attempts, func(n analyze.Attempts) bool { return n > 0 }) {
@@ -133,7 +163,7 @@ func nodeOf(a *analyze.Answer) section {
 
 func notTriedOf(a *analyze.Answer) section {
 	s := section{Title: a.Name + " was not tried" + inPeriod(a)}
-	if a.MayBeNode {
+	if a.MayBeNode && a.Wait == nil && len(a.Waiting) == 0 {
 		s.Title += ", unless it is a " + term(a.Header, a.Header.Levels.Node)
 	}
 	switch a.Examined {
@@ -144,7 +174,7 @@ func notTriedOf(a *analyze.Answer) section {
 	default:
 		s.Lines = []string{"All " + words.Grouped(a.Examined) + " cycles were examined, and none had that name."}
 	}
-	if hint := a.Header.Vocabulary.NotTried; hint != "" {
+	if hint := a.Header.Vocabulary.NotTried; hint != "" && a.Wait == nil {
 		s.Lines = append(s.Lines, oneLine(hint))
 	}
 	return s

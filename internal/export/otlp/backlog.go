@@ -16,7 +16,7 @@ type item struct {
 	kind   itemKind
 	trees  []tree
 	bytes  int
-	// priority is a cycle's band of lengths. The other kinds rank above every band.
+	// priority is a cycle's band of lengths. A wait ranks with the shortest, and the other kinds above all.
 	priority int
 }
 
@@ -28,6 +28,8 @@ const (
 	stuckReport
 	// asyncWork is async work whose cycle has left the backlog.
 	asyncWork
+	// wholeWait is the wait of one request.
+	wholeWait
 )
 
 const (
@@ -41,10 +43,16 @@ type tree struct {
 	root       *cycle.Span
 	origin     time.Time
 	attributes []attribute.KeyValue
+	// wait, unless it is nil, stands in place of the rest. sent holds those of its cycles that have a trace.
+	wait *cycle.Wait
+	sent map[cycle.TraceID]bool
 }
 
 // size is above both what a tree takes in memory and what it takes on the wire.
 func (t *tree) size() (n int) {
+	if t.wait != nil {
+		return waitSize(t.wait)
+	}
 	const perSpan, perName, perRefusal, perAttribute = 400, 16, 128, 128
 	for s := range t.root.All() {
 		n += perSpan + 2*(len(s.Level)+len(s.Phase)) + len(s.Name) + len(s.State) + len(s.Info) + len(s.Function)
@@ -88,6 +96,8 @@ func (b *backlog) add(s *Stream, id cycle.TraceID, kind itemKind, t tree) (dropp
 		b.waiting[id] = it
 	case kind == stuckReport:
 		it = b.push(&item{stream: s, id: id, kind: kind, priority: stuckPriority})
+	case kind == wholeWait:
+		it, t.sent = b.push(&item{stream: s, id: id, kind: kind}), b.cyclesOf(t.wait)
 	case b.waiting[id] != nil:
 		it = b.waiting[id]
 	case b.wasTaken(id):
@@ -105,6 +115,17 @@ func (b *backlog) add(s *Stream, id cycle.TraceID, kind itemKind, t tree) (dropp
 		}
 	}
 	return dropped
+}
+
+// cyclesOf returns those of a wait's cycles that have been sent, or are about to be.
+func (b *backlog) cyclesOf(w *cycle.Wait) map[cycle.TraceID]bool {
+	sent := map[cycle.TraceID]bool{}
+	for i := range w.Timeline {
+		if id := w.Timeline[i].TraceID; b.waiting[id] != nil || b.wasTaken(id) {
+			sent[id] = true
+		}
+	}
+	return sent
 }
 
 func (b *backlog) push(it *item) *item {

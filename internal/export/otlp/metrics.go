@@ -69,11 +69,11 @@ func (in *instruments) makeRecorded(m *instrumentMaker) {
 	for i, c := range cycle.CounterTable {
 		in.counters[i] = m.counter(c.Metric, c.Unit, c.About+", summed over the cycles that measured it")
 	}
-	in.cycleDuration = m.histogram(cycleDuration, "Length of every cycle that was seen")
+	in.cycleDuration = m.histogram(cycleDuration, "Length of every cycle that was seen", secondsBuckets[:])
 	in.spanDuration = m.histogram("schedprobe.span.duration",
-		"Length of the calls that were seen; a sample, where their tier is armed in windows")
+		"Length of the calls that were seen; a sample, where their tier is armed in windows", secondsBuckets[:])
 	in.pluginDuration = m.histogram("schedprobe.plugin.duration",
-		"Length of the plugins' calls that were seen, without the estimated cost of the probes")
+		"Length of the plugins' calls that were seen, without the estimated cost of the probes", secondsBuckets[:])
 }
 
 // makeCollected makes the instruments that are read when the metrics are collected.
@@ -120,9 +120,9 @@ func (m *instrumentMaker) counter(name, unit, about string) metric.Int64Counter 
 	return c
 }
 
-func (m *instrumentMaker) histogram(name, about string) metric.Float64Histogram {
+func (m *instrumentMaker) histogram(name, about string, buckets []float64) metric.Float64Histogram {
 	h, err := m.meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(about),
-		metric.WithExplicitBucketBoundaries(secondsBuckets[:]...))
+		metric.WithExplicitBucketBoundaries(buckets...))
 	m.check(err)
 	return h
 }
@@ -131,6 +131,18 @@ func (m *instrumentMaker) seconds(name, about string) metric.Float64ObservableCo
 	c, err := m.meter.Float64ObservableCounter(name, metric.WithUnit("s"), metric.WithDescription(about))
 	m.check(err)
 	return c
+}
+
+func (m *instrumentMaker) gauge(name, unit, about string) metric.Int64ObservableGauge {
+	g, err := m.meter.Int64ObservableGauge(name, metric.WithUnit(unit), metric.WithDescription(about))
+	m.check(err)
+	return g
+}
+
+func (m *instrumentMaker) ageGauge(name, about string) metric.Float64ObservableGauge {
+	g, err := m.meter.Float64ObservableGauge(name, metric.WithUnit("s"), metric.WithDescription(about))
+	m.check(err)
+	return g
 }
 
 // ObserveCall implements cycle.Observer.

@@ -18,6 +18,7 @@ type Delivery struct {
 	Dropped   uint64 `json:"dropped"`
 	// DroppedParts counts reports of stuck cycles, and async work of delivered ones.
 	DroppedParts uint64 `json:"droppedParts"`
+	DroppedWaits uint64 `json:"droppedWaits"`
 	// RejectedSpans counts the spans that the receiver refused of a request that it took.
 	RejectedSpans uint64 `json:"rejectedSpans"`
 	// QueuedBytes is the size of the cycles that still wait.
@@ -30,6 +31,8 @@ func (d *Delivery) count(kind itemKind, delivered bool) {
 		d.Delivered++
 	case kind == wholeCycle:
 		d.Dropped++
+	case kind == wholeWait && !delivered:
+		d.DroppedWaits++
 	case !delivered:
 		d.DroppedParts++
 	}

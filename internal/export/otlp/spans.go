@@ -54,6 +54,10 @@ func (m *spanMaker) spansOf(items []*item) (spans []sdktrace.ReadOnlySpan) {
 	for _, it := range items {
 		m.id = trace.TraceID(it.id)
 		for i, t := range it.trees {
+			if t.wait != nil {
+				m.recordWait(t.wait, t.sent)
+				continue
+			}
 			ctx := context.Background()
 			if i > 0 || it.kind != wholeCycle {
 				root := trace.SpanContextConfig{TraceID: m.id, SpanID: rootID(m.id), TraceFlags: trace.FlagsSampled}

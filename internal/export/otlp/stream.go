@@ -18,9 +18,10 @@ type Stream struct {
 	cycle.Discard
 	telemetry *Telemetry
 	spans     *spanMaker
-	// provider and metrics are nil if metrics go nowhere.
+	// provider, metrics and load are nil if metrics go nowhere.
 	provider  *meterProvider
 	metrics   *instruments
+	load      *loadInstruments
 	exemplars exemplars
 	// delivery is under the sender's lock.
 	delivery Delivery
@@ -45,6 +46,9 @@ func (t *Telemetry) Attach(h *cycle.Header) (*Stream, error) {
 		return nil, setUpError(err)
 	}
 	s.metrics, err = newInstruments(s.provider.Meter(scopeName), h.Kinds)
+	if err == nil {
+		s.load, err = newLoadInstruments(s.provider.Meter(scopeName))
+	}
 	return s, setUpError(err)
 }
 
@@ -74,6 +78,14 @@ func (s *Stream) Observers() cycle.Observers {
 	return cycle.Observers{s.metrics}
 }
 
+// LifecycleObservers returns what must be told of every wait, and of the load.
+func (s *Stream) LifecycleObservers() []cycle.LifecycleObserver {
+	if s.load == nil {
+		return nil
+	}
+	return []cycle.LifecycleObserver{s.load}
+}
+
 func (s *Stream) add(id cycle.TraceID, kind itemKind, t tree) error {
 	if sender := s.telemetry.sender; sender != nil {
 		sender.add(s, id, kind, t)
@@ -86,12 +98,12 @@ func (s *Stream) Cycle(c *cycle.Cycle) error {
 	if s.metrics != nil {
 		s.metrics.kept.Add(context.Background(), 1)
 	}
-	return s.add(c.TraceID, wholeCycle, tree{c.Root, c.Start.Time, cycleAttributes(c)})
+	return s.add(c.TraceID, wholeCycle, tree{root: c.Root, origin: c.Start.Time, attributes: cycleAttributes(c)})
 }
 
 // Async implements cycle.Output.
 func (s *Stream) Async(a *cycle.Async) error {
-	return s.add(a.TraceID, asyncWork, tree{a.Root, a.Start.Time, []attribute.KeyValue{
+	return s.add(a.TraceID, asyncWork, tree{root: a.Root, origin: a.Start.Time, attributes: []attribute.KeyValue{
 		attribute.Bool("async", true), attribute.Stringer("detail", a.Detail), attribute.Bool("complete", a.Complete),
 	}})
 }
@@ -103,13 +115,16 @@ func (s *Stream) Stuck(stuck *cycle.Stuck) error {
 	if stuck.Number != nil {
 		list = append(list, attribute.Int64("number", int64(*stuck.Number)))
 	}
-	return s.add(stuck.TraceID, stuckReport, tree{stuck.Root, stuck.Start.Time, list})
+	return s.add(stuck.TraceID, stuckReport, tree{root: stuck.Root, origin: stuck.Start.Time, attributes: list})
 }
 
 // Summary implements cycle.Output.
 func (s *Stream) Summary(sum *cycle.Summary) error {
 	if s.metrics != nil {
 		s.metrics.takeSummary(sum)
+		if sum.Load != nil {
+			s.load.ObserveLoad(sum.Load)
+		}
 	}
 	return nil
 }

@@ -59,6 +59,8 @@ func (r *Registry) AddDelivery(delivery func() otlp.Delivery) {
 		func() uint64 { return delivery().Dropped })
 	counter("dropped_parts", "Reports of stuck cycles, and async work of delivered ones, that were dropped",
 		func() uint64 { return delivery().DroppedParts })
+	counter("dropped_waits", "Kept waits that found the queue full, or that the receiver refused",
+		func() uint64 { return delivery().DroppedWaits })
 	counter("rejected_spans", "Spans that the receiver rejected of requests that it took",
 		func() uint64 { return delivery().RejectedSpans })
 	r.own.MustRegister(client.NewGaugeFunc(

@@ -5,6 +5,12 @@ packages:
   framework: k8s.io/kubernetes/pkg/scheduler/framework
   impl: k8s.io/kubernetes/pkg/scheduler/framework/runtime
   preemption: k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption
+  evaluator: k8s.io/kubernetes/pkg/scheduler/framework/preemption
+  queue: k8s.io/kubernetes/pkg/scheduler/backend/queue
+  cache: k8s.io/kubernetes/pkg/scheduler/backend/cache
+  # Before 1.32 those two were internal.
+  oldQueue: k8s.io/kubernetes/pkg/scheduler/internal/queue
+  oldCache: k8s.io/kubernetes/pkg/scheduler/internal/cache
   fwk: k8s.io/kube-scheduler/framework
   v1: k8s.io/api/core/v1
 types:
@@ -15,7 +21,11 @@ types:
   Plugin: [fwk.Plugin, framework.Plugin]
   PostFilterResult: [fwk.PostFilterResult, framework.PostFilterResult]
   Statuses: [fwk.NodeToStatusReader, framework.NodeToStatusReader, framework.NodeToStatusMap]
+  Queue: ["*queue.PriorityQueue", "*oldQueue.PriorityQueue"]
+  Cache: ["*cache.cacheImpl", "*oldCache.cacheImpl"]
+  Info: "*framework.QueuedPodInfo"
   # These are passed over.
+  Logger: "struct{ _ any; _ int }"
   Ctx: context.Context
   Ptr: unsafe.Pointer
 fields:
@@ -30,14 +40,13 @@ terms:
   pod: extension point
 notTried: >-
   kube-scheduler parks a pod that it has refused until the cluster changes or about 5 minutes pass, and
-  does not try one that has a scheduling gate or another schedulerName. kubectl describe pod shows its
-  last refusal.
+  does not try one that has a scheduling gate or another schedulerName.
 activities:
   states: {Skip: SKIPPED} # A plugin that has nothing to do for this pod.
 
 spans:
   - func: scheduler.(*Scheduler).schedulingCycle
-    signature: >-
+    signature: &cycle >-
       func(_ Ctx, state State, _ any, info *framework.QueuedPodInfo, _ time.Time, _ Ptr)
       (result scheduler.ScheduleResult, _ Ptr, status *Status)
     level: root
@@ -45,6 +54,12 @@ spans:
     key: &key state.(*framework.CycleState)
     tries: info
     places: {request: *pod, node: result.SuggestedHost}
+    request: &request
+      name: *pod
+      attempts: info.Attempts
+      created: info.Pod.CreationTimestamp
+      firstQueued: info.InitialAttemptTimestamp
+      since: info.Timestamp
     outcomes: [{state: &code {from: status.code, enum: code}}]
 
   # It writes the pod's event and condition, so it can block on the API server.
@@ -253,6 +268,7 @@ spans:
     phase: binding
     tier: cycle
     name: *pod
+    request: {name: *pod}
     outcomes: [{state: *code, info: *message}]
   - <<: *point
     func: impl.(*frameworkImpl).WaitOnPermit
@@ -268,3 +284,127 @@ spans:
     within: impl.(*frameworkImpl).RunPreBindPlugins
   - {<<: *onNode, func: impl.(*frameworkImpl).RunBindPlugins, phase: bind}
   - {<<: *pluginOnNode, func: impl.(*frameworkImpl).runBindPlugin, phase: bind}
+
+  # What happens to a pod between two attempts. A pod that is placed at once hits none of these.
+  - &wake
+    func: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).requeuePod*
+    signature: func(_ Logger, info Info, _ int, event string) (to string)
+    from:
+      - k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).movePodsToActiveOrBackoffQueue
+      - k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).Update
+    as: event
+    request: {name: *pod}
+    outcomes:
+      - {when: to == "Active", state: queued, info: {from: event}}
+      - {when: to == "Backoff", state: backingOff, info: {from: event}}
+      - {drop: true}
+  - &move
+    func: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).*ToActiveQ
+    signature:
+      - func(_ Logger, info Info, _ string, _ bool) (added bool)
+      - func(_ Logger, info Info, _ string) (added bool)
+      - func(_ Logger, info Info) (added bool, _ error)
+    from: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).flushBackoffQCompleted
+    as: event
+    request: {name: *pod}
+    outcomes: [{state: queued}]
+  - <<: *move
+    from: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).Update
+    outcomes: [{when: added == true, state: queued, info: PodUpdate}, {drop: true}]
+  - <<: *move
+    from: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).activate
+    outcomes: [{when: added == true, state: queued, info: ForceActivate}, {drop: true}]
+  # It is called only if a pod did wait for a permit.
+  - {func: impl.(*waitingPodsMap).remove, as: event, outcomes: [{state: permitted}]}
+  - &preempt
+    func: evaluator.(*Evaluator).prepareCandidate
+    signature: func(_ Ctx, c evaluator.Candidate, _ Ptr, _ string) Ptr
+    as: event
+    victims:
+      node: c.(*evaluator.candidate).name
+      count: len(c.(*evaluator.candidate).victims.Pods)
+      names:
+        - c.(*evaluator.candidate).victims.Pods[0].Namespace + "/" + c.(*evaluator.candidate).victims.Pods[0].Name
+        - c.(*evaluator.candidate).victims.Pods[1].Namespace + "/" + c.(*evaluator.candidate).victims.Pods[1].Name
+        - c.(*evaluator.candidate).victims.Pods[2].Namespace + "/" + c.(*evaluator.candidate).victims.Pods[2].Name
+  - <<: *preempt
+    func: evaluator.(*Evaluator).prepareCandidateAsync
+    signature: func(c evaluator.Candidate, _ Ptr, _ string)
+    if: evaluator.(*Evaluator).prepareCandidateAsync
+
+state:
+  root: scheduler.(*Scheduler).Run
+  lists:
+    - &heap
+      status: queued
+      walk:
+        - &queue {name: q, is: receiver.SchedulingQueue.(Queue)}
+        - {name: item, in: [q.activeQ.(*queue.activeQueue).queue.data.items, q.activeQ.data.items]}
+        - &info {name: info, is: item.obj.(Info)}
+      key: *pod
+      request: &entry {<<: *request, priority: info.Pod.Spec.Priority}
+      # The API server echoes each refusal back to the scheduler, as the pod's condition.
+      rules:
+        - &refusal
+          when: info.Pod.Status.Conditions[Type == "PodScheduled"].Reason != "SchedulingGated"
+          reason: {from: 'info.Pod.Status.Conditions[Type == "PodScheduled"].Message'}
+    - <<: *heap
+      status: backingOff
+      walk:
+        - *queue
+        - {name: item, in: [q.backoffQ.(*queue.backoffQueue).podBackoffQ.data.items, q.podBackoffQ.data.items]}
+        - *info
+    - <<: *heap
+      if: queue.backoffQueue.podErrorBackoffQ
+      status: backingOff
+      walk: [*queue, {name: item, in: q.backoffQ.(*queue.backoffQueue).podErrorBackoffQ.data.items}, *info]
+    - status: parked
+      walk: [*queue, {name: info, in: q.unschedulablePods.podInfoMap}]
+      key: info.Pod.Name + "_" + info.Pod.Namespace
+      request: *entry
+      rules:
+        - when: len(info.Pod.Spec.SchedulingGates) == 1
+          status: gated
+          reason: {from: '"scheduling gate " + info.Pod.Spec.SchedulingGates[0].Name'}
+        - when: len(info.Pod.Spec.SchedulingGates) != 0
+          status: gated
+          reason: {from: '"several scheduling gates, such as " + info.Pod.Spec.SchedulingGates[0].Name'}
+        - if: framework.QueuedPodInfo.GatingPlugin
+          when: len(info.GatingPlugin) != 0
+          status: gated
+          reason: {from: '"held back by the plugin " + info.GatingPlugin'}
+        - unless: framework.QueuedPodInfo.GatingPlugin
+          when: info.Gated == true
+          status: gated
+          reason: held back by a PreEnqueue plugin
+        - *refusal
+
+    # A pod is in no queue while it is tried or bound.
+    - status: queued
+      call: scheduler.(*Scheduler).schedulingCycle
+      signature: *cycle
+      request: *entry
+      rules: [*refusal]
+    - status: binding
+      call: scheduler.(*Scheduler).bindingCycle
+      signature: >-
+        func(_ Ctx, _ State, _ any, result scheduler.ScheduleResult, info Info, start time.Time, _ Ptr) *Status
+      request: {<<: *request, since: start, node: result.SuggestedHost}
+      causes:
+        - {cause: rateLimit, in: [k8s.io/client-go/rest.(*Request).tryThrottle*, golang.org/x/time/rate.*]}
+        - {cause: apiServer, in: k8s.io/client-go/rest.(*Request).*}
+        - {cause: permit, in: impl.(*frameworkImpl).WaitOnPermit}
+        - {cause: volume, in: k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding.*}
+
+    # The cache also has the pods that are still being bound, which lack the condition.
+    - status: bound
+      walk: [{name: state, in: receiver.Cache.(Cache).podStates}]
+      key: state.pod.UID
+      request:
+        name: state.pod.Namespace + "/" + state.pod.Name
+        created: state.pod.CreationTimestamp
+        since: state.pod.Status.Conditions[Type == "PodScheduled" && Status == "True"].LastTransitionTime
+        node: state.pod.Spec.NodeName
+      rules:
+        - when: state.pod.Status.Conditions[Type == "PodScheduled"].Status != "True"
+          status: unknown

@@ -3,6 +3,7 @@ name: yunikorn
 packages:
   scheduler: github.com/apache/yunikorn-core/pkg/scheduler
   objects: github.com/apache/yunikorn-core/pkg/scheduler/objects
+  rmproxy: github.com/apache/yunikorn-core/pkg/rmproxy
   si: github.com/apache/yunikorn-scheduler-interface/lib/go/si
 types:
   # In 1.5 an allocation is a result, and requests have a type of their own.
@@ -56,6 +57,7 @@ spans:
     tier: object
     name: receiver.Name
     places: {request: result0.Request.allocationKey, node: result0.NodeID}
+    request: {name: result0.Request.allocationKey, created: result0.Request.createTime}
     outcomes:
       - {when: result0 != nil, inherit: last, state: {from: result0.ResultType, enum: result}}
       - {inherit: last, state: skip}
@@ -283,6 +285,12 @@ spans:
         name: receiver.allocationKey
       - *message
   - {<<: *naming, func: objects.(*Allocation).MarkTriggeredPreemption, signature: func(), as: note, tier: object}
+  - func: objects.(*Allocation).SendPreemptedBySchedulerEvent
+    signature: func(preemptor, _, _ string)
+    if: objects.(*Allocation).SendPreemptedBySchedulerEvent
+    as: event
+    request: {name: preemptor}
+    victims: {names: receiver.allocationKey, node: receiver.nodeID}
   - {func: objects.(*Preemptor).calculateVictimsByNode, level: node, phase: tryPreemption, tier: node}
   - func: objects.preemptPredicateCheck
     signature: func(_ any, _, _ Ptr, args *si.PreemptionPredicatesArgs)
@@ -396,3 +404,79 @@ spans:
       - {when: result0 != nil, state: AllocatedReserved}
       - {state: skip, explain: last, info: no free room on its reserved node}
   - {<<: [*onRequiredNode, *onReservedNode, *oldTryNode]}
+
+state:
+  root:
+    - scheduler.(*Scheduler).internalInspectOutstandingRequests
+    - scheduler.(*Scheduler).internalSchedule
+  lists:
+    # YuniKorn parks nothing. It tries a refused request again in every cycle.
+    - status: queued
+      unless: objects.AllocationAsk
+      walk: &walk
+        - {name: partition, in: receiver.clusterContext.partitions}
+        - {name: app, in: partition.applications}
+        - {name: request, in: app.requests}
+        # The log keeps every message for good. One that is not YuniKorn's own is a predicate's.
+        - name: logged
+          is: >-
+            request.allocLog[Message != "Not enough queue quota" && Message != "Not enough user quota" &&
+            Message != "Preemption does not help" && Message != "Preemption preconditions failed" &&
+            Message != "Preemption queue guarantees check failed" && Message != "Preemption max attempts exhausted" &&
+            Message != "Preemption helped but short of resources" &&
+            Message != "Victims picked earlier were released at the final stage"]
+      key: request.allocationKey
+      request:
+        <<: &entry
+          name: request.allocationKey
+          alias:
+            - request.tags["kubernetes.io/meta/namespace"] + "/" + request.tags["kubernetes.io/meta/podName"]
+            - request.tags["kubernetes.io/meta/podName"]
+          owners: [app.ApplicationID, app.queuePath]
+          created: request.createTime
+        node: request.nodeID
+        since: request.bindTime
+      rules:
+        - &bound {when: request.allocated == true, status: bound}
+        - if: objects.Application.runnableInQueue
+          when: app.runnableInQueue == false && app.stateMachine.current == "Accepted"
+          status: gated
+          reason: the queue is at its application limit
+        - if: objects.Application.runnableByUserLimit
+          when: app.runnableByUserLimit == false && app.stateMachine.current == "Accepted"
+          status: gated
+          reason: the user or group is at its application limit
+        - if: objects.Application.backoffDeadline
+          until: app.backoffDeadline
+          status: backingOff
+          reason: its application has too many unschedulable requests
+        - {when: request.userQuotaCheckFailed == true, reason: Not enough user quota}
+        - {when: request.headroomCheckFailed == true, reason: Not enough queue quota}
+        - when: request.schedulingAttempted == true && len(request.requiredNode) != 0
+          reason: {from: '"it needs the node " + request.requiredNode + ", which did not take it"'}
+        - when: request.schedulingAttempted == true && logged != nil
+          reason: {from: '"no node took it; YuniKorn has logged: " + logged.Message'}
+        - &refused {when: request.schedulingAttempted == true, reason: no node took it}
+    - status: queued
+      if: objects.AllocationAsk
+      walk: *walk
+      key: request.allocationKey
+      request: *entry
+      rules: [*bound, *refused]
+  channels:
+    - name: pendingEvents
+      unless: scheduler.Scheduler.pendingAllocEvents
+      carries: requests, applications and nodes from the shim
+      is: receiver.pendingEvents
+      reader: scheduler.(*Scheduler).handleRMEvent
+    - &split
+      name: pendingAllocEvents
+      if: scheduler.Scheduler.pendingAllocEvents
+      carries: requests and applications from the shim
+      is: receiver.pendingAllocEvents
+    - {<<: *split, name: pendingNodeEvents, carries: nodes from the shim, is: receiver.pendingNodeEvents}
+    - {<<: *split, name: pendingInfraEvents, carries: settings from the shim, is: receiver.pendingInfraEvents}
+    - name: pendingRMEvents
+      carries: answers to the shim
+      is: receiver.clusterContext.rmEventHandler.(*rmproxy.RMProxy).pendingRMEvents
+      reader: rmproxy.(*RMProxy).handleRMEvents

@@ -11,6 +11,10 @@ func Silence(s cycle.Silence) string {
 	switch s.State {
 	case cycle.SilenceIdle:
 		return "the scheduler is idle, waiting for work in " + where
+	case cycle.SilenceNoWork:
+		return "the scheduler is waiting for work in " + where
+	case cycle.SilenceHeld:
+		return "the scheduler has nothing to try, but " + waiting(s.Waiting)
 	case cycle.SilenceBusy:
 		return "the scheduler is busy between cycles, running in " + where
 	case cycle.SilenceBlocked:
@@ -27,4 +31,18 @@ func Silence(s cycle.Silence) string {
 	default:
 		return ""
 	}
+}
+
+func waiting(w cycle.Waiting) string {
+	var clauses []string
+	if w.Bindings {
+		clauses = append(clauses, "bindings are still in flight")
+	}
+	if w.Events {
+		clauses = append(clauses, "events wait to be handled")
+	}
+	if w.Requests {
+		clauses = append(clauses, "requests are pending, which probe pending lists")
+	}
+	return List(clauses)
 }

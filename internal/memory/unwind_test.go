@@ -1,4 +1,4 @@
-package stall
+package memory
 
 import "testing"
 

@@ -1,4 +1,4 @@
-package stall
+package memory
 
 import (
 	"github.com/schedprobe/schedprobe/bpf"
@@ -9,16 +9,18 @@ import (
 // registers are those that unwinding needs. lr is arm64's link register.
 type registers struct{ pc, sp, fp, lr uint64 }
 
-// A stack is calls, the innermost first, each by an address within its instruction.
-type stack struct {
-	calls     []insn.Addr
-	truncated bool
-	// top is the stack pointer of the outermost.
-	top uint64
+// A Stack is calls, the innermost first, each by an address within its instruction.
+type Stack struct {
+	Calls     []insn.Addr
+	Truncated bool
+	// Top is the stack pointer of the outermost.
+	Top uint64
+	// callers holds, for each call, the stack pointer of the one around it.
+	callers []uint64
 }
 
-// whole reports whether the stack was read, up to its outermost call.
-func (s stack) whole() bool { return len(s.calls) > 0 && !s.truncated }
+// Whole reports whether the stack was read, up to its outermost call.
+func (s Stack) Whole() bool { return len(s.Calls) > 0 && !s.Truncated }
 
 // presence says whether a word of a stack is known.
 type presence uint8
@@ -29,8 +31,8 @@ const (
 	beyond           // it lies past the part that was taken
 )
 
-// maxCalls bounds a stack. The rest is left out.
-const maxCalls = 128
+// MaxCalls bounds a stack. The rest is left out.
+const MaxCalls = 128
 
 // An unwinder steps from call to call by the compiler's table of frame sizes, as
 // the runtime does. Unlike frame pointers, that finds the caller of a function that
@@ -39,7 +41,45 @@ type unwinder struct {
 	file *gobin.File
 	// bias is what the loader has added to the file's addresses.
 	bias uint64
+	// places remembers the latest addresses, since the tables are slow to search.
+	places map[insn.Addr]place
 }
+
+// A place is what the tables say of an address.
+type place struct {
+	fn   gobin.Func
+	inGo bool
+	// frameSize is -1 if it is not known.
+	frameSize int
+	// liveArgs is as in a Call, once hasLiveArgs is set.
+	liveArgs    uint64
+	hasLiveArgs bool
+}
+
+// maxPlaces is more than the calls at which a scheduler's goroutines wait.
+const maxPlaces = 2048
+
+func (u *unwinder) placeOf(at insn.Addr) place {
+	if known, ok := u.places[at]; ok {
+		return known
+	}
+	p := place{frameSize: -1}
+	p.fn, p.inGo = u.file.FuncAt(at)
+	if p.inGo {
+		p.frameSize = u.file.FrameSize(p.fn, at)
+	}
+	if u.places == nil || len(u.places) == maxPlaces {
+		u.places = map[insn.Addr]place{}
+	}
+	u.places[at] = p
+	return p
+}
+
+// FuncOf returns the function that holds a call of a Stack.
+func (u *unwinder) FuncOf(call insn.Addr) gobin.Func { return u.placeOf(call).fn }
+
+// Creator returns the function that started a goroutine.
+func (u *unwinder) Creator(s *State) gobin.Func { return u.FuncOf(insn.Addr(s.CreatedAt - u.bias)) }
 
 // A wordReader returns the word at an address of a stack.
 type wordReader func(at uint64) (uint64, presence)
@@ -92,23 +132,20 @@ func (c *cursor) byPointer() {
 
 // unwind fails unless the calls lead to the start of a goroutine, or past the words
 // that were taken. interrupted is set if pc is not a return address.
-func (u *unwinder) unwind(r registers, interrupted bool, word wordReader) (s stack, ok bool) {
+func (u *unwinder) unwind(r registers, interrupted bool, word wordReader) (s Stack, ok bool) {
 	c := cursor{registers: r, word: word, pushes: u.file.Arch.CallPush > 0}
-	for steps := 0; steps < maxCalls && c.missing == present; steps++ {
+	for steps := 0; steps < MaxCalls && c.missing == present; steps++ {
 		at := insn.Addr(c.pc - u.bias)
-		fn, inGo := u.file.FuncAt(at)
-		size := -1
-		if inGo {
-			size = u.file.FrameSize(fn, at)
-		}
-		s.top = c.sp
+		here := u.placeOf(at)
+		fn, inGo, size := here.fn, here.inGo, here.frameSize
+		s.Top = c.sp
 		switch {
 		case fn.Name == "runtime.goexit":
-			return s, len(s.calls) > 0
+			return s, len(s.Calls) > 0
 		case fn.Name == "runtime.mcall", fn.Name == "runtime.morestack":
 			// What lies beyond may be running elsewhere.
 			return s, false
-		case len(s.calls) == 0 && interrupted && (!inGo || fn.SwitchesStack):
+		case len(s.Calls) == 0 && interrupted && (!inGo || fn.SwitchesStack):
 			// The vDSO or the like. Its caller may be passed over, so show no call until the next.
 			c.byPointer()
 			if _, backInGo := u.file.FuncAt(insn.Addr(c.pc - u.bias)); backInGo {
@@ -121,25 +158,26 @@ func (u *unwinder) unwind(r registers, interrupted bool, word wordReader) (s sta
 		if !interrupted && at > fn.Entry {
 			at--
 		}
-		s.calls = append(s.calls, at)
+		s.Calls = append(s.Calls, at)
 		if fn.SwitchesStack {
 			c.byPointer()
 		} else {
 			c.bySize(uint64(size))
 		}
+		s.callers = append(s.callers, c.sp)
 		// A signal has made it look as if the interrupted function had called these.
 		interrupted = fn.Name == "runtime.asyncPreempt" || fn.Name == "runtime.sigpanic"
 		if interrupted && !c.pushes {
 			c.lr, c.sp = c.read(c.sp), c.sp+16
 		}
 	}
-	s.truncated = true
-	return s, c.missing != absent && len(s.calls) > 0
+	s.Truncated = true
+	return s, c.missing != absent && len(s.Calls) > 0
 }
 
-// unwindSample takes the words of the stack from the chain of frame pointers that
+// UnwindSample takes the words of the stack from the chain of frame pointers that
 // the kernel followed. Both ways of unwinding must then agree.
-func (u *unwinder) unwindSample(s *bpf.SamplerSample) (stack, bool) {
+func (u *unwinder) UnwindSample(s *bpf.SamplerSample) (Stack, bool) {
 	links := s.Link[:min(int(s.Links), len(s.Link))]
 	return u.unwind(registers{pc: s.Pc, sp: s.Sp, fp: s.Fp, lr: s.Lr}, true, func(at uint64) (uint64, presence) {
 		fp := s.Fp

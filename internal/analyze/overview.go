@@ -1,0 +1,258 @@
+package analyze
+
+import (
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// A LoadState says in one word how a scheduler spends its time. The values are part of the output contract.
+type LoadState string
+
+// The states.
+const (
+	// Idle means that nothing waited in it, and it had nothing to do.
+	Idle LoadState = "idle"
+	// KeepingUp means that it had work, and time to spare.
+	KeepingUp LoadState = "keepingUp"
+	// Unplaced means that it had time to spare, and requests waited all the same.
+	Unplaced       LoadState = "unplaced"
+	Busy           LoadState = "busy"
+	Blocked        LoadState = "blocked"
+	ShortOfCPU     LoadState = "shortOfCpu"
+	HeldInBinding  LoadState = "heldInBinding"
+	BehindOnEvents LoadState = "behindOnEvents"
+	Stopped        LoadState = "stopped"
+	// AwaitsWork means that its loop waited for work, and that what else waited is not known.
+	AwaitsWork LoadState = "awaitsWork"
+	// NoLoop means that its loop was not found, or could not be read.
+	NoLoop LoadState = "unknown"
+)
+
+// An Overview says where all of a scheduler's time went, and what waited meanwhile.
+type Overview struct {
+	State LoadState
+	Split *cycle.Split
+	// IsRecent is set if it is of the last few seconds, and not of the time since the attach.
+	IsRecent bool
+	// Backlog is the latest point, and Pending may be nil.
+	Backlog cycle.Backlog
+	Pending *cycle.Pending
+	// Bindings is nil unless some were slow, and Channel unless its reader was behind.
+	Bindings *SlowBindings
+	Channel  *SlowChannel
+}
+
+// SlowBindings describes the bindings at their worst.
+type SlowBindings struct {
+	*cycle.OpenBindings
+	// Cause is what the slow ones waited for most, and Others holds the notable rest.
+	Cause  cycle.BindingCause
+	Others []cycle.BindingCause
+	// Share is of the time, for which a binding was slow. StillOpen is set if one was at the end.
+	Share     float64
+	StillOpen bool
+}
+
+// A SlowChannel is a channel of events at its worst.
+type SlowChannel struct {
+	*cycle.EventChannel
+	// Length and Lag are the highest of the overview's time.
+	Length int64
+	Lag    time.Duration
+}
+
+// Share returns the part of the time that went to some uses.
+func (o *Overview) Share(uses ...cycle.Use) float64 {
+	var sum time.Duration
+	for _, use := range uses {
+		sum += o.Split.Uses[use]
+	}
+	return shareOf(sum, o.Split.Duration)
+}
+
+// OverviewOf returns nil if the summary has no load. With recent, it is of the last few seconds.
+func OverviewOf(s *cycle.Summary, recent bool) *Overview {
+	if s == nil || s.Load == nil {
+		return nil
+	}
+	l := s.Load
+	o := &Overview{Split: &l.Split, IsRecent: recent, Pending: l.Pending}
+	if recent {
+		o.Split = &l.Recent
+	}
+	if n := len(l.Backlog); n > 0 {
+		o.Backlog = l.Backlog[n-1]
+	}
+	o.Bindings, o.Channel = o.slowBindings(l.Bindings), o.slowChannel(l.Channels)
+	o.State = o.state(s)
+	return o
+}
+
+// lasting is the share of the time from which a delay is no passing one.
+const lasting = 0.1
+
+func (o *Overview) slowBindings(b *cycle.BindingTotals) *SlowBindings {
+	if b == nil || b.Open == nil || b.Worst == nil {
+		return nil
+	}
+	slow := &SlowBindings{
+		OpenBindings: b.Worst, Share: shareOf(o.Split.SlowBinding, o.Split.Duration),
+		StillOpen: b.Open.Age >= cycle.SlowBinding,
+	}
+	weights := b.Causes
+	if o.IsRecent {
+		slow.OpenBindings, weights = b.Open, map[cycle.BindingCause]time.Duration{}
+		for cause, count := range b.Open.Causes {
+			weights[cause] = time.Duration(count)
+		}
+	}
+	if slow.Age < cycle.SlowBinding {
+		return nil
+	}
+	var sum time.Duration
+	slow.Cause = slow.OpenBindings.Cause
+	for _, cause := range cycle.BindingCauses {
+		sum += weights[cause]
+		if weights[cause] > weights[slow.Cause] {
+			slow.Cause = cause
+		}
+	}
+	for _, cause := range cycle.BindingCauses {
+		if cause != slow.Cause && shareOf(weights[cause], sum) >= notable {
+			slow.Others = append(slow.Others, cause)
+		}
+	}
+	return slow
+}
+
+func (o *Overview) slowChannel(channels []cycle.EventChannel) (worst *SlowChannel) {
+	for i := range channels {
+		c := &SlowChannel{EventChannel: &channels[i], Length: channels[i].Peak, Lag: channels[i].PeakLag}
+		if o.IsRecent {
+			c.Length, c.Lag = channels[i].Length, channels[i].Lag
+		}
+		if c.Lag >= cycle.SlowEvent && (worst == nil || c.Lag > worst.Lag) {
+			worst = c
+		}
+	}
+	return worst
+}
+
+func (o *Overview) state(s *cycle.Summary) LoadState {
+	running, cpuWait, blocked := o.Share(cycle.UseRunning), o.Share(cycle.UseCPUWait), o.Share(cycle.UseBlocked)
+	isActive := running+cpuWait+blocked >= majority
+	switch {
+	case o.Share(cycle.UseStopped) >= majority:
+		return Stopped
+	case o.isHeldInBinding(isActive):
+		return HeldInBinding
+	case o.isBehindOnEvents():
+		return BehindOnEvents
+	case o.Share(cycle.UseUnknown) >= majority || o.Split.Duration == 0:
+		return NoLoop
+	case isActive && blocked > max(running, cpuWait):
+		return Blocked
+	case cpuWait >= notable && cpuWait >= running:
+		return ShortOfCPU
+	case isActive:
+		return Busy
+	case o.Backlog.Waiting() > 0 && o.Share(cycle.UseUnplaced) >= o.Share(cycle.UseIdle, cycle.UseBinding)/2:
+		return Unplaced
+	case o.Share(cycle.UseNoWork) >= majority:
+		return AwaitsWork
+	case o.wasIdle(s):
+		return Idle
+	default:
+		return KeepingUp
+	}
+}
+
+// isHeldInBinding does not let a few slow bindings hide a loop that has its hands full.
+func (o *Overview) isHeldInBinding(isActive bool) bool {
+	const few = 5
+	b := o.Bindings
+	if b == nil || b.Share < lasting && !b.StillOpen {
+		return false
+	}
+	slow := 0
+	for _, count := range b.Causes {
+		slow += count
+	}
+	return !isActive || slow > few
+}
+
+func (o *Overview) isBehindOnEvents() bool {
+	c := o.Channel
+	return c != nil && (shareOf(o.Split.EventsBehind, o.Split.Duration) >= lasting || c.EventChannel.Lag >= cycle.SlowEvent)
+}
+
+// wasIdle also asks the probes, since the looks can miss a short piece of work.
+func (o *Overview) wasIdle(s *cycle.Summary) bool {
+	const nearlyAlways = 0.95
+	inFlight := o.Backlog.Requests[cycle.StatusBinding]
+	if o.Share(cycle.UseIdle) < nearlyAlways || o.Backlog.Waiting()+inFlight > 0 {
+		return false
+	}
+	if o.IsRecent {
+		return s.Load.Worked.IsZero() || s.Time.Sub(s.Load.Worked.Time) > o.Split.Duration
+	}
+	return s.Load.Worked.IsZero() && (s.Slow == nil || s.Slow.Cycles == 0)
+}
+
+// leadFinding returns the finding that the state itself calls for, if there is one.
+func (o *Overview) leadFinding() (Finding, bool) {
+	switch o.State {
+	case HeldInBinding:
+		return o.bindingFinding(), true
+	case BehindOnEvents:
+		return o.channelFinding(), true
+	case Idle:
+		return Finding{Kind: IdleFinding}, true
+	default:
+		return Finding{}, false
+	}
+}
+
+func (o *Overview) bindingFinding() Finding {
+	return Finding{Kind: BindingFinding, Subject: o.Bindings.Oldest, SlowBindings: o.Bindings}
+}
+
+func (o *Overview) channelFinding() Finding {
+	return Finding{Kind: BacklogFinding, Subject: o.Channel.Name, Channel: o.Channel}
+}
+
+// otherFindings returns those of its findings that do not lead.
+func (o *Overview) otherFindings() (all []Finding) {
+	if o.Bindings != nil && o.State != HeldInBinding {
+		all = append(all, o.bindingFinding())
+	}
+	if o.Channel != nil && o.State != BehindOnEvents {
+		all = append(all, o.channelFinding())
+	}
+	if p := withoutBindings(o.Pending); p != nil {
+		all = append(all, Finding{Kind: BacklogFinding, Subject: p.Groups[0].Oldest, Pending: p})
+	}
+	return all
+}
+
+// withoutBindings returns the groups that are not binding, or nil if none has waited for long.
+func withoutBindings(p *cycle.Pending) *cycle.Pending {
+	if p == nil {
+		return nil
+	}
+	rest := *p
+	rest.Groups = nil
+	for _, g := range p.Groups {
+		if g.Status == cycle.StatusBinding {
+			rest.Requests.Value -= float64(g.Count)
+		} else {
+			rest.Groups = append(rest.Groups, g)
+		}
+	}
+	if !slices.ContainsFunc(rest.Groups, func(g cycle.PendingGroup) bool { return g.Waited >= cycle.DefaultSlowWait }) {
+		return nil
+	}
+	return &rest
+}

@@ -1,0 +1,241 @@
+package analyze
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// waitSearch is what the waits and the listings show of a name.
+type waitSearch struct {
+	// own holds the latest wait of each request that has the name.
+	own map[string]*cycle.Wait
+	// These are of the latest listing. listings counts them all.
+	listings int
+	listedAt cycle.Time
+	listed   map[string]bool
+	owned    []*cycle.Wait
+	similar  []string
+	ahead    *Ahead
+	// isAbsent is set if the scheduler surely held no request that has the name or belongs to it.
+	isAbsent bool
+}
+
+// maxOwn bounds the requests of one name, which differ in their namespaces.
+const maxOwn = 1000
+
+// Wait implements cycle.Output.
+func (w *Why) Wait(wait *cycle.Wait) error {
+	if wait.IsNamed(w.name) {
+		w.waits.note(wait)
+	}
+	return nil
+}
+
+func (s *waitSearch) note(w *cycle.Wait) {
+	if s.own == nil {
+		s.own = map[string]*cycle.Wait{}
+	}
+	if len(s.own) < maxOwn || s.own[w.Name] != nil {
+		s.own[w.Name] = w
+	}
+}
+
+// Listing implements cycle.Output.
+func (w *Why) Listing(l *cycle.Listing) error {
+	s := &w.waits
+	*s = waitSearch{own: s.own, listings: s.listings + 1, listedAt: l.Time, listed: map[string]bool{}}
+	for _, r := range l.Requests {
+		switch earlier := s.own[r.Name]; {
+		case r.IsOwnedBy(w.name):
+			s.owned = append(s.owned, r)
+		case !r.IsNamed(w.name):
+			s.noteSimilar(r, w.name)
+		case earlier == nil || earlier.Status != cycle.StatusBound || r.Start.After(earlier.Start.Time):
+			// A listing may be older than the end of a wait that came before it.
+			s.note(r)
+			s.listed[r.Name] = true
+		}
+	}
+	for _, r := range l.Found {
+		// The probes know more of a binding than the scheduler keeps.
+		if earlier := s.own[r.Name]; r.IsNamed(w.name) && (earlier == nil || earlier.Status != cycle.StatusBound) {
+			s.note(r)
+			s.listed[r.Name] = true
+		}
+	}
+	if l.Searched == w.name {
+		s.similar = append(s.similar, l.Similar...)
+		// An entry that was dropped once is hardly dropped again.
+		s.isAbsent = len(s.own)+len(s.owned)+len(l.Found) == 0 && (l.Dropped == 0 || s.listings > 1)
+	}
+	if first := s.first(); first != nil && s.listed[first.Name] && first.Status == cycle.StatusQueued {
+		s.ahead = aheadOf(first, l)
+	}
+	if w.FirstListing != nil && s.listings == 1 && !l.Final {
+		a := &Answer{Name: w.name, Target: w.header.Target, Header: w.header}
+		w.addWait(a)
+		w.FirstListing(a)
+	}
+	return nil
+}
+
+func (s *waitSearch) noteSimilar(r *cycle.Wait, name string) {
+	for _, other := range slices.Concat([]string{r.Title()}, r.Owners) {
+		if len(s.similar) < maxSimilar && cycle.IsLike(other, name) && !slices.Contains(s.similar, other) {
+			s.similar = append(s.similar, other)
+		}
+	}
+}
+
+// sorted returns the requests that have the name. Those that still wait come first, and of those the longest.
+func (s *waitSearch) sorted() []*cycle.Wait {
+	waits := func(w *cycle.Wait) int {
+		if s.listed[w.Name] && w.Status != cycle.StatusBound {
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedFunc(maps.Values(s.own), func(a, b *cycle.Wait) int {
+		return cmp.Or(cmp.Compare(waits(a), waits(b)), cycle.LongerWait(a, b))
+	})
+}
+
+func (s *waitSearch) first() *cycle.Wait {
+	if all := s.sorted(); len(all) > 0 {
+		return all[0]
+	}
+	return nil
+}
+
+// Ahead describes what a scheduler serves before a queued request.
+type Ahead struct {
+	// Requests counts the queued ones that come first. It is unknown if the scheduler's order is not known.
+	Requests cycle.Count `json:"requests"`
+	// Higher counts those of them that have a higher priority.
+	Higher int `json:"higherPriority,omitempty"`
+	// Next names the first few.
+	Next []string `json:"next,omitempty"`
+	// Consumer, unless it is nil, has taken the most time in cycles at its Level.
+	Consumer *cycle.Consumer `json:"consumer,omitempty"`
+	Level    string          `json:"level,omitempty"`
+}
+
+func aheadOf(w *cycle.Wait, l *cycle.Listing) *Ahead {
+	const named = 3
+	a := &Ahead{}
+	if w.Place == 0 {
+		return a
+	}
+	a.Requests, a.Next = cycle.Counted(int64(w.Place-1)), make([]string, min(w.Place-1, named, len(l.Requests)))
+	for _, r := range l.Requests {
+		if r.Place <= 0 || r.Place >= w.Place {
+			continue
+		}
+		if r.Place <= len(a.Next) {
+			a.Next[r.Place-1] = r.Title()
+		}
+		if r.Priority != nil && w.Priority != nil && *r.Priority > *w.Priority {
+			a.Higher++
+		}
+	}
+	return a
+}
+
+// addWait says where the request is, if the name is a request's, and else which of its requests wait.
+func (w *Why) addWait(a *Answer) {
+	s := &w.waits
+	a.Timeline, a.Waiting, a.ListedAt = []cycle.Step{}, s.owned, s.listedAt
+	all := s.sorted()
+	if len(all) == 0 {
+		a.Unknown = s.isAbsent && len(a.Levels) == 0 && !w.attachGaps.Has(cycle.BeforeAttach)
+		if len(a.Levels)+len(s.owned) == 0 {
+			a.Similar = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Similar, s.similar))))
+			a.Similar = a.Similar[:min(len(a.Similar), maxSimilar)]
+		}
+		a.Status = statusOfSole(a)
+		return
+	}
+	wait := *all[0]
+	a.Similar, a.Namesakes = nil, all[1:]
+	a.Timeline, wait.Timeline = append(a.Timeline, wait.Timeline...), nil
+	a.Wait, a.Reason = &wait, cmp.Or(a.Reason, wait.Reason)
+	a.Gone = wait.Status != cycle.StatusBound && !s.listed[wait.Name]
+	if !a.Gone && wait.Status != "" {
+		a.Status = &wait.Status
+	}
+	// What is ahead matters to a request that the scheduler has not got round to.
+	if s.ahead != nil && !a.Gone && wait.Status == cycle.StatusQueued && (wait.Place > 0 || len(a.Levels) == 0) {
+		a.Ahead = new(*s.ahead)
+		w.addConsumer(a.Ahead)
+	}
+}
+
+// statusOfSole returns what the cycles alone tell of the one request that has the name, or nil.
+func statusOfSole(a *Answer) *cycle.Status {
+	if len(a.Requests) != 1 || !cycle.IsNamed(a.Requests[0].Name, a.Name) {
+		return nil
+	}
+	switch r := &a.Requests[0]; {
+	case r.Binding == cycle.Failed:
+		return new(cycle.StatusBindFailed)
+	case r.Node != "" && (r.Binding == 0 || r.Binding == cycle.Succeeded):
+		return new(cycle.StatusBound)
+	default:
+		return nil
+	}
+}
+
+func (w *Why) addConsumer(ahead *Ahead) {
+	if w.summary == nil || w.summary.Breakdown == nil {
+		return
+	}
+	b := w.summary.Breakdown
+	for _, r := range b.Rankings {
+		if r.Scope == cycle.InCycles && len(r.Consumers) > 0 && r.Consumers[0].Share.Least() >= lasting {
+			ahead.Consumer, ahead.Level = &r.Consumers[0], r.Level
+			return
+		}
+	}
+}
+
+// WholeWait returns the answer's wait with its timeline, or nil.
+func (a *Answer) WholeWait() *cycle.Wait {
+	if a.Wait == nil {
+		return nil
+	}
+	w := *a.Wait
+	w.Timeline = a.Timeline
+	return &w
+}
+
+// LongestStage returns the stage that took most of a wait, and its time. It is empty if the wait has none.
+func LongestStage(w *cycle.Wait) (longest cycle.Stage, length time.Duration) {
+	sums := w.ByStage(map[cycle.Stage]time.Duration{})
+	for _, stage := range cycle.Stages {
+		if sums[stage] > length {
+			longest, length = stage, sums[stage]
+		}
+	}
+	return longest, length
+}
+
+// MainBindingCause returns what the bindings among some steps were seen to wait for most, or "".
+func MainBindingCause(steps ...cycle.Step) (main cycle.BindingCause) {
+	sums := map[cycle.BindingCause]time.Duration{}
+	for _, step := range steps {
+		for cause, length := range step.Causes {
+			sums[cause] += length
+		}
+	}
+	for _, cause := range cycle.BindingCauses {
+		// One look at a quick binding says nothing of it.
+		if sums[cause] > max(sums[main], cycle.SlowBinding/2) {
+			main = cause
+		}
+	}
+	return main
+}

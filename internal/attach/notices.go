@@ -1,0 +1,39 @@
+package attach
+
+import (
+	"fmt"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/view"
+	"github.com/schedprobe/schedprobe/internal/view/words"
+)
+
+// notices tells the user what is traced, and of overdue bindings. It is an output because the header comes
+// once the probes are armed, so whoever waits for the notice misses no cycle after it.
+type notices struct {
+	cycle.Discard
+	attachment *Attachment
+}
+
+func (n notices) Header(h *cycle.Header) error {
+	a, notify := n.attachment, n.attachment.config.Notify
+	for _, warning := range h.Warnings {
+		notify(diag.Notice{Warning: true, Text: warning})
+	}
+	if a.samplerErr != nil {
+		notify(diag.Warning(fmt.Errorf("slow cycles will have no causes or stacks: %w", a.samplerErr)))
+	} else if err := a.samplerProbes.Clockless; err != nil {
+		notify(diag.Warning(fmt.Errorf("slow cycles will have stacks only while they wait: %w", err)))
+	}
+	notify(diag.Notice{Text: fmt.Sprintf("tracing pid %d (%s) as %s, budget %s; keeping %s",
+		h.Process.PID, h.Process.Name, h.Profile, h.Budget, words.Keep(&h.Keep))})
+	return nil
+}
+
+func (n notices) Overdue(b *cycle.OpenBindings) error {
+	if c := &n.attachment.config; c.NotifyStuck {
+		c.Notify(diag.Notice{Warning: true, Text: view.OpenBindings(b)})
+	}
+	return nil
+}

@@ -1,0 +1,246 @@
+package attach
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/lifecycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/stall"
+	"github.com/schedprobe/schedprobe/internal/state"
+)
+
+const (
+	// lookEvery is the mean time between two looks. Each pause is drawn at random, so that
+	// the looks do not fall into step with a timer of the scheduler.
+	lookEvery = 125 * time.Millisecond
+	// snapshotEvery and searchEvery are the shortest times between two snapshots, and
+	// between two searches for a goroutine.
+	snapshotEvery, searchEvery = time.Second, time.Second
+	// restFactor is how many times as long as a piece of work took the next has to wait.
+	restFactor = 250
+	// maxLooks bounds the looks that wait for the session.
+	maxLooks = 1024
+)
+
+// A stateMonitor is the session.StateMonitor of a real process. Its goroutine looks at the
+// scheduler several times a second, and lists what waits as often as that is cheap.
+type stateMonitor struct {
+	sampler *stall.Sampler
+	// reader is nil if the profile names no state.
+	reader   *state.Reader
+	channels []plan.Channel
+	wanted   string
+	stopped  func() bool
+	// cycling is the goroutine that was last known to run a cycle. The session's goroutine sets it.
+	cycling atomic.Pointer[memory.Goroutine]
+	// waiting is what the latest look has shown to wait, or nil if that is not known.
+	waiting atomic.Pointer[cycle.Waiting]
+
+	stop, done chan struct{}
+	mu         sync.Mutex
+	readings   lifecycle.Readings
+
+	// The rest is for the monitor's own goroutine, and after that has ended for Finish.
+	loop                         memory.Goroutine
+	readers                      map[string]memory.Goroutine
+	search, root, list, bindings pace
+	bindingsAt                   time.Time
+	listed, inFlight             cycle.Figure
+}
+
+// A pace spaces out one kind of work, so that it takes a small share of a core.
+type pace struct{ next time.Time }
+
+// run does the work if it is due, or is forced.
+func (p *pace) run(force bool, shortest time.Duration, work func()) {
+	start := time.Now()
+	if force || !start.Before(p.next) {
+		work()
+		p.next = start.Add(max(shortest, restFactor*time.Since(start)))
+	}
+}
+
+func (m *stateMonitor) start() {
+	m.stop, m.done, m.readers = make(chan struct{}), make(chan struct{}), map[string]memory.Goroutine{}
+	m.bindingsAt = time.Now()
+	go func() {
+		defer close(m.done)
+		for {
+			m.read(false)
+			select {
+			case <-m.stop:
+				return
+			case <-time.After(lookEvery/2 + rand.N(lookEvery)):
+			}
+		}
+	}()
+}
+
+// close ends the monitor's goroutine. It may be called again.
+func (m *stateMonitor) close() {
+	select {
+	case <-m.stop:
+	default:
+		close(m.stop)
+	}
+	<-m.done
+}
+
+// Take implements session.StateMonitor.
+func (m *stateMonitor) Take() (r lifecycle.Readings) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r, m.readings = m.readings, r
+	return r
+}
+
+// Finish implements session.StateMonitor.
+func (m *stateMonitor) Finish(isGone bool) lifecycle.Readings {
+	m.close()
+	if !isGone {
+		m.read(true)
+	}
+	r := m.Take()
+	r.Final = true
+	return r
+}
+
+// read takes one look and, if that is due, a snapshot.
+func (m *stateMonitor) read(final bool) {
+	look := lifecycle.Look{Loop: m.lookAtLoop()}
+	var snapshot *state.Snapshot
+	if m.reader != nil {
+		m.readLengths(&look)
+	}
+	if look.HasRoot {
+		m.list.run(final, snapshotEvery, func() { snapshot = m.takeSnapshot() })
+		m.bindings.run(final, 0, func() { look.Bindings = m.lookAtBindings() })
+		look.Readers = m.lookAtReaders(look.Lengths.Channels)
+	}
+	look.Time = time.Now()
+	m.noteWaiting(&look)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.readings.Snapshot = cmp.Or(snapshot, m.readings.Snapshot)
+	if len(m.readings.Looks) < maxLooks {
+		m.readings.Looks = append(m.readings.Looks, look)
+	}
+}
+
+// readLengths paces only the search for a root that is missing, which reads every goroutine.
+func (m *stateMonitor) readLengths(look *lifecycle.Look) {
+	m.root.run(false, searchEvery, func() {
+		lengths, err := m.reader.Lengths()
+		look.Lengths, look.HasRoot = lengths, err == nil
+	})
+	if look.HasRoot {
+		m.root = pace{}
+	}
+}
+
+func (m *stateMonitor) takeSnapshot() *state.Snapshot {
+	s, err := m.reader.List(m.wanted)
+	if err != nil {
+		return nil
+	}
+	waiting := 0
+	for i := range s.Entries {
+		if e := &s.Entries[i]; !e.Sought && !e.InCall {
+			waiting++
+		}
+	}
+	m.listed = cycle.Seen(waiting, s.Gaps)
+	return s
+}
+
+func (m *stateMonitor) lookAtLoop() lifecycle.LoopLook {
+	if m.stopped() {
+		return lifecycle.LoopLook{Use: cycle.UseStopped}
+	}
+	if g := m.cycling.Swap(nil); g != nil {
+		m.loop = *g
+	}
+	functions := slices.Concat(m.sampler.Cycle, m.sampler.Loop, m.sampler.Idle)
+	g := m.glance(&m.loop, functions)
+	switch {
+	case g == nil || g.Cause == cycle.Unknown:
+		return lifecycle.LoopLook{Use: cycle.UseUnknown}
+	case g.AwaitsWork:
+		return lifecycle.LoopLook{Use: cycle.UseNoWork}
+	case g.Cause == cycle.Running:
+		return lifecycle.LoopLook{Use: cycle.UseRunning, CPUWait: g.CPUWait}
+	case g.Cause == cycle.CPUWait:
+		return lifecycle.LoopLook{Use: cycle.UseCPUWait}
+	default:
+		return lifecycle.LoopLook{Use: cycle.UseBlocked, Blocker: g.Hotspot()}
+	}
+}
+
+// glance looks at a goroutine. If that has ended, it first searches for another in one of some functions.
+func (m *stateMonitor) glance(g *memory.Goroutine, functions []string) *stall.Glance {
+	glance := m.sampler.Glance(*g)
+	if glance == nil && len(functions) > 0 {
+		m.search.run(false, searchEvery, func() {
+			if found, ok := m.sampler.FindParked(functions, time.Now().Add(state.MaxTime)); ok {
+				*g, glance = found, m.sampler.Glance(found)
+			}
+		})
+	}
+	return glance
+}
+
+// lookAtReaders says where the reader of each channel is that has events waiting.
+func (m *stateMonitor) lookAtReaders(channels []state.Channel) (places map[string]cycle.Hotspot) {
+	for _, c := range channels {
+		if c.Length == 0 {
+			continue
+		}
+		planned := m.channels[slices.IndexFunc(m.channels, func(p plan.Channel) bool { return p.Name == c.Name })]
+		reader := m.readers[c.Name]
+		if glance := m.glance(&reader, planned.Readers); glance != nil {
+			if places == nil {
+				places = map[string]cycle.Hotspot{}
+			}
+			places[c.Name], m.readers[c.Name] = glance.Hotspot(), reader
+		}
+	}
+	return places
+}
+
+func (m *stateMonitor) lookAtBindings() *lifecycle.BindingsLook {
+	open, inFlight := m.reader.Bindings()
+	m.inFlight = inFlight
+	if !inFlight.Known() {
+		return nil
+	}
+	look := &lifecycle.BindingsLook{InFlight: inFlight, Open: open, SincePrevious: time.Since(m.bindingsAt)}
+	m.bindingsAt = time.Now()
+	if len(open) > 0 && time.Since(open[0].Since) >= cycle.SlowBinding {
+		if glance := m.sampler.Glance(open[0].Goroutine); glance != nil {
+			look.Stack = glance.Stack()
+		}
+	}
+	return look
+}
+
+func (m *stateMonitor) noteWaiting(look *lifecycle.Look) {
+	w := cycle.Waiting{Requests: m.listed.Value > 0, Bindings: m.inFlight.Value > 0}
+	if look.Lengths.Requests != nil {
+		w.Requests = (&cycle.Backlog{Requests: look.Lengths.Requests}).Waiting() > 0
+	}
+	w.Events = slices.ContainsFunc(look.Lengths.Channels, func(c state.Channel) bool { return c.Length > 0 })
+	isKnown := look.HasRoot && (look.Lengths.Requests != nil || m.listed.Kind == cycle.Exact)
+	if isKnown || w != (cycle.Waiting{}) {
+		m.waiting.Store(&w)
+	} else {
+		m.waiting.Store(nil)
+	}
+}

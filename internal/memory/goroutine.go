@@ -1,0 +1,215 @@
+package memory
+
+import (
+	"io"
+	"slices"
+
+	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
+)
+
+// A Status is a goroutine's. The runtime never gives a number a new meaning; see runtime2.go.
+type Status uint32
+
+// The statuses.
+const (
+	Runnable  Status = 1
+	Running   Status = 2
+	InSyscall Status = 3
+	Waiting   Status = 4
+	copying   Status = 8 // its stack
+	Preempted Status = 9
+	leaked    Status = 10 // a wait that the collector has proved endless, from Go 1.26
+	scanning  Status = 0x1000
+)
+
+// A Goroutine identifies a goroutine of the target.
+type Goroutine struct {
+	// G is the address of the runtime's record of it, which is used again once it has ended.
+	G uint64
+	// ID is its goid, which is never used again.
+	ID uint64
+}
+
+// A State is a g as it was read at one moment.
+type State struct {
+	Goroutine
+	Status Status
+	// Reason is the number of its wait, if it waits.
+	Reason uint8
+	// Parent is the id of the goroutine that started it, with the instruction at CreatedAt.
+	Parent, CreatedAt uint64
+	// M is the runtime's record of its thread, if it has one.
+	M uint64
+	// Low and High are the ends of its stack.
+	Low, High uint64
+	saved     registers
+}
+
+// Alive reports whether the g is in use.
+func (s *State) Alive() bool {
+	return slices.Contains([]Status{Runnable, Running, InSyscall, Waiting, copying, Preempted}, s.Status)
+}
+
+// OnThread reports whether it runs, as far as the runtime knows. Its stack cannot be read then.
+func (s *State) OnThread() bool { return s.Status == Running || s.Status == copying }
+
+// A Process reads the runtime's structures out of a running Go program. It is for one goroutine.
+type Process struct {
+	Reader
+	unwinder
+	runtime *gobin.Runtime
+	// allGs and allPs are the addresses of those slices, once they are known.
+	allGs, allPs uint64
+}
+
+// NewProcess returns the reader of a process that runs a file, and was entered at some address.
+func NewProcess(from io.ReaderAt, entry uint64, file *gobin.File, runtime *gobin.Runtime) *Process {
+	return &Process{
+		Reader: Reader{from: from}, runtime: runtime,
+		unwinder: unwinder{file: file, bias: entry - uint64(file.Entry())},
+	}
+}
+
+// State returns one that is not alive if the g cannot be read.
+func (p *Process) State(g uint64) State { return p.stateIn(&p.Reader, g) }
+
+func (p *Process) stateIn(from *Reader, g uint64) State {
+	l := &p.runtime.G
+	b := from.Bytes(g, l.Bytes)
+	if b == nil {
+		return State{}
+	}
+	word := func(offset int) uint64 { return le.Uint64(b[offset:]) }
+	s := State{
+		Goroutine: Goroutine{G: g, ID: word(l.GoID)},
+		Status:    Status(le.Uint32(b[l.Status:])) &^ scanning,
+		Reason:    b[l.WaitReason],
+		Parent:    word(l.ParentGoID),
+		CreatedAt: word(l.GoPC),
+		M:         word(l.M),
+		Low:       word(l.StackLo),
+		High:      word(l.StackHi),
+		saved:     registers{pc: word(l.PC), sp: word(l.SP), fp: word(l.FP), lr: word(l.LR)},
+	}
+	if s.Status == leaked {
+		s.Status = Waiting
+	}
+	if s.Status == InSyscall {
+		s.saved = registers{pc: word(l.SyscallPC), sp: word(l.SyscallSP)}
+	}
+	return s
+}
+
+// WaitReason returns the runtime's own word for a wait, or "".
+func (p *Process) WaitReason(s *State) string {
+	if s.Status != Waiting || int(s.Reason) >= len(p.runtime.WaitReasons) {
+		return ""
+	}
+	return p.runtime.WaitReasons[s.Reason]
+}
+
+// maxStackBytes is how much of a stack is read. The rest is left out.
+const maxStackBytes = 128 << 10
+
+// ParkedStack returns the calls of a goroutine that is on no CPU. It may wake at any
+// moment, so a stack counts only if it and the g read the same twice.
+func (p *Process) ParkedStack(s *State) (Stack, bool) {
+	sp := s.saved.sp
+	if s.OnThread() || sp < s.Low || sp >= s.High {
+		return Stack{}, false
+	}
+	read := func() (Stack, bool) {
+		b := p.Bytes(sp, int(min(s.High-sp, maxStackBytes)))
+		calls, ok := p.unwind(s.saved, false, func(at uint64) (uint64, presence) {
+			switch {
+			case at < sp || at >= s.High || b == nil || at%8 != 0:
+				return 0, absent
+			case at-sp+8 > uint64(len(b)):
+				return 0, beyond
+			default:
+				return le.Uint64(b[at-sp:]), present
+			}
+		})
+		// The outermost call leaves only a few words above it.
+		reachesTop := calls.Truncated || s.High-calls.Top <= 64
+		return calls, ok && reachesTop && p.State(s.G) == *s
+	}
+	first, ok := read()
+	if !ok {
+		return Stack{}, false
+	}
+	second, ok := read()
+	return first, ok && slices.Equal(first.Calls, second.Calls)
+}
+
+// maxGoroutines bounds the search among them.
+const maxGoroutines = 1 << 20
+
+// A slice is a slice of pointers in the target.
+type slice struct {
+	array  uint64
+	length int
+}
+
+// sliceAt returns the zero slice if the memory cannot be that of a slice with elements.
+func (p *Process) sliceAt(at uint64) slice {
+	b := p.Bytes(at, 24)
+	if b == nil {
+		return slice{}
+	}
+	length, capacity := le.Uint64(b[8:]), le.Uint64(b[16:])
+	if length == 0 || length > capacity || capacity > 1<<32 {
+		return slice{}
+	}
+	return slice{array: le.Uint64(b), length: int(min(length, maxGoroutines))}
+}
+
+// findSlice returns the slice at the first of some addresses that has one whose first
+// element is accepted. It keeps that address in known, and looks only there from then on.
+func (p *Process) findSlice(known *uint64, candidates []insn.Addr, accept func(first uint64) bool) slice {
+	if *known != 0 {
+		return p.sliceAt(*known)
+	}
+	for _, candidate := range candidates {
+		at := uint64(candidate) + p.bias
+		if s := p.sliceAt(at); s.length > 0 && accept(p.Word(s.array)) {
+			*known = at
+			return s
+		}
+	}
+	return slice{}
+}
+
+// Goroutines returns up to count gs from a position in the runtime's list. The
+// runtime only appends to it.
+func (p *Process) Goroutines(from, count int) (gs []uint64) {
+	isMain := func(g uint64) bool { return p.State(g).ID == 1 }
+	all := p.findSlice(&p.allGs, p.runtime.AllGs, isMain)
+	count = max(min(count, all.length-from), 0)
+	for word := range slices.Chunk(p.Bytes(all.array+8*uint64(from), 8*count), 8) {
+		gs = append(gs, le.Uint64(word))
+	}
+	return gs
+}
+
+// Collecting reports whether the runtime keeps a runnable goroutine off the CPUs: it
+// has stopped the world, or the garbage collector's workers have every P.
+func (p *Process) Collecting() bool {
+	const stopped, lastStatus, mostRead = 3, 4, 16
+	status := func(at uint64) uint32 { return uint32(p.Word(at + uint64(p.runtime.PStatus))) }
+	isP := func(at uint64) bool { return p.Bytes(at, 8) != nil && status(at) <= lastStatus }
+	all := p.findSlice(&p.allPs, p.runtime.AllPs, isP)
+	read := min(all.length, mostRead)
+	marking := 0
+	for i := range read {
+		at := p.Word(all.array + 8*uint64(i))
+		if status(at) == stopped {
+			return true
+		}
+		if mode := p.Word(at + uint64(p.runtime.PMarkMode)); mode != 0 {
+			marking++
+		}
+	}
+	return read > 0 && marking == read
+}

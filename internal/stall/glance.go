@@ -1,0 +1,123 @@
+package stall
+
+import (
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
+)
+
+// A Glance is what one look at a goroutine has found, with no probe and no perf event.
+type Glance struct {
+	// Cause is cycle.Running for one that is on a thread. Nothing is known of its stack then.
+	Cause cycle.Cause
+	// AwaitsWork is set if it is the scheduling loop, and waits for work.
+	AwaitsWork bool
+	// CPUWait is the share of its recent time for which its thread wanted a CPU, and had none.
+	CPUWait float64
+
+	sampler *Sampler
+	seen    observation
+}
+
+// Stack returns where the goroutine was, or nil.
+func (g *Glance) Stack() *cycle.Stack {
+	if len(g.seen.stack.Calls) == 0 {
+		return nil
+	}
+	return new(g.sampler.stackOf(&g.seen))
+}
+
+// Hotspot returns the cause, and the function to blame for it if that is known.
+func (g *Glance) Hotspot() cycle.Hotspot {
+	h := cycle.Hotspot{Cause: g.Cause}
+	if stack := g.Stack(); stack != nil {
+		h.Function = stack.Function
+	}
+	return h
+}
+
+// Glance looks at a goroutine once. It returns nil if that has ended.
+func (s *Sampler) Glance(g memory.Goroutine) *Glance {
+	o, alive := s.observe(g)
+	if !alive {
+		return nil
+	}
+	// A cycle that waits for its workers is as busy as they are.
+	if o.inCycle && slices.Contains(o.inner, waitForGroup) {
+		o = s.busyWorker(o)
+	}
+	glance := &Glance{Cause: o.cause, AwaitsWork: s.awaitsWork(&o), sampler: s, seen: o}
+	if o.OnThread() {
+		glance.CPUWait = s.cpuWaitOf(&o)
+	}
+	return glance
+}
+
+// busyWorker returns what stands for a goroutine that waits for a group: one of those that it
+// has started and that want a CPU, or else any of them, or else itself.
+func (s *Sampler) busyWorker(waiter observation) observation {
+	const mostTime = 5 * time.Millisecond
+	var worker memory.Goroutine
+	anyWantsCPU := false
+	s.Scan(time.Now().Add(mostTime), func(g *memory.State) bool {
+		if g.Parent != waiter.ID || slices.Contains(waiter.outer, s.Creator(g).Name) {
+			return true
+		}
+		if wantsCPU := g.OnThread() || g.Status == memory.Runnable; wantsCPU || !anyWantsCPU {
+			worker, anyWantsCPU = g.Goroutine, wantsCPU
+		}
+		return !g.OnThread()
+	})
+	o, alive := s.observe(worker)
+	switch {
+	case alive:
+		o.inCycle = true
+		return o
+	case s.State(waiter.G) != waiter.State: // Its workers have just finished.
+		return observation{cause: cycle.Running, inCycle: true}
+	default:
+		return waiter
+	}
+}
+
+// maxGlanced bounds the threads whose latest readings are kept.
+const maxGlanced = 256
+
+// cpuWaitOf compares a thread's times with those of the previous glance at it. Without
+// one that is recent, it repeats the latest share.
+func (s *Sampler) cpuWaitOf(o *observation) float64 {
+	const recent, unit = 5 * time.Second, time.Second
+	ownID := s.threadOf(o)
+	if ownID == 0 {
+		return s.glancedWait
+	}
+	now, ok := s.readThread(ownID, s.Now())
+	if !ok {
+		return s.glancedWait
+	}
+	if s.glanced == nil || len(s.glanced) == maxGlanced {
+		s.glanced = map[int]threadReading{}
+	}
+	before := s.glanced[ownID]
+	s.glanced[ownID] = now
+	if before.CPU != now.CPU { // Steal is counted for each CPU.
+		before.steal = now.steal
+	}
+	if cpu, ok := measureCPU(before, now, unit); ok && now.at.Sub(before.at) < recent {
+		s.glancedWait = cpu.waiting().Seconds() / unit.Seconds()
+	}
+	return s.glancedWait
+}
+
+// FindParked returns a goroutine that is on no CPU, and in a call of one of some functions.
+func (s *Sampler) FindParked(functions []string, deadline time.Time) (found memory.Goroutine, ok bool) {
+	s.Scan(deadline, func(g *memory.State) bool {
+		stack, _ := s.ParkedStack(g)
+		isWanted := func(name string) bool { return slices.Contains(functions, name) }
+		found, ok = g.Goroutine, slices.ContainsFunc(s.functions(stack.Calls), isWanted)
+		return !ok
+	})
+	return found, ok
+}

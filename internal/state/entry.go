@@ -1,0 +1,114 @@
+package state
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/plan"
+)
+
+// A draft is an entry as one reading of it gave it. Its texts are the evaluator's, and may be garbage.
+type draft struct {
+	Entry
+	name, alias, reason, node []byte
+	owners                    [][]byte
+}
+
+// status applies a list's rules. It returns the one that applies, or nil.
+func (e *evaluator) status(l *plan.RequestList, now time.Time) (cycle.Status, *plan.Rule) {
+	for i := range l.Rules {
+		r := &l.Rules[i]
+		if e.meets(r.When) && (r.Until == nil || e.time(r.Until).After(now)) {
+			return r.Status, r
+		}
+	}
+	return l.Status, nil
+}
+
+// readNames reads the names by which a request may be asked for.
+func (e *evaluator) readNames(l *plan.RequestList, d *draft) {
+	d.name, _ = e.phrase(l.Name, maxName)
+	d.alias, d.owners = nil, d.owners[:0]
+	for _, alias := range l.Alias {
+		if text, whole := e.phrase(alias, maxName); whole {
+			d.alias = text
+			break
+		}
+	}
+	for _, owner := range l.Owners {
+		if text, _ := e.phrase(owner, maxName); len(text) > 0 {
+			d.owners = append(d.owners, text)
+		}
+	}
+	e.failed = e.failed || len(d.name) == 0
+}
+
+// maxAttempts is more than a request that is tried without a pause has in years.
+const maxAttempts = 1 << 40
+
+// readDetails reads the rest. The key is that of the request's place in a map, if it has one.
+func (e *evaluator) readDetails(l *plan.RequestList, rule *plan.Rule, key []byte, d *draft) {
+	d.reason = nil
+	if rule != nil {
+		d.reason, _ = e.phrase(rule.Reason, maxReason)
+	}
+	d.node, _ = e.phrase(l.Node, maxName)
+	d.Created, d.FirstQueued, d.Since = e.time(l.Created), e.time(l.FirstQueued), e.time(l.Since)
+	d.Attempts.N, d.Attempts.Known = e.number(l.Attempts)
+	d.Priority.N, d.Priority.Known = e.number(l.Priority)
+	if d.Attempts.N < 0 || d.Attempts.N > maxAttempts || !e.hasKey(l, key) {
+		e.failed = true
+	}
+}
+
+func (e *evaluator) hasKey(l *plan.RequestList, key []byte) bool {
+	if l.Key == nil {
+		return true
+	}
+	// Neither may be cut, since they would be cut in different places.
+	const maxKey = 4 * maxName
+	want, _ := e.phrase(l.Key, maxKey)
+	raw, isCut := e.textAt(key, maxKey)
+	return isCut || bytes.Equal(want, raw) || bytes.Equal(want, cycle.AppendEscaped(nil, raw))
+}
+
+// sharedTexts holds one copy of each text that many requests have, such as a reason.
+type sharedTexts map[string]string
+
+func (shared sharedTexts) of(text []byte) string {
+	kept, ok := shared[string(text)]
+	if !ok {
+		kept = string(text)
+		shared[kept] = kept
+	}
+	return kept
+}
+
+// entry returns the draft with texts of its own.
+func (d *draft) entry(shared sharedTexts) Entry {
+	e := d.Entry
+	e.Name, e.Alias, e.Reason, e.Node = string(d.name), string(d.alias), shared.of(d.reason), shared.of(d.node)
+	for _, owner := range d.owners {
+		e.Owners = append(e.Owners, shared.of(owner))
+	}
+	return e
+}
+
+// concerns reports whether the request has a name, or belongs to it.
+func (d *draft) concerns(name string) bool {
+	isOwner := func(owner []byte) bool { return cycle.IsWithin(string(owner), name) }
+	return d.isNamed(name) || slices.ContainsFunc(d.owners, isOwner)
+}
+
+func (d *draft) isNamed(name string) bool {
+	return cycle.IsNamed(string(d.name), name) || cycle.IsNamed(string(d.alias), name)
+}
+
+func (d *draft) title() string {
+	if len(d.alias) > 0 {
+		return string(d.alias)
+	}
+	return string(d.name)
+}
