@@ -43,6 +43,7 @@ has counted so far, its pid, the name of the last pod, and the path of a kubecon
 All but resume and counts answer once the scheduler has dealt with every pod.
 These make pods wait, and answer at once:
   burst N        add so many small pods; a low --qps makes their bindings wait
+  crowd N        add so many urgent pods that the slow extender must approve
   gated          add a pod with a scheduling gate, for which there is no node yet
   ungate         remove that pod's gate
   wake, fit      add a node for it that is too small, or one that is large enough

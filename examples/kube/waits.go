@@ -18,6 +18,11 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 	switch verb {
 	case "burst":
 		return c.addMany(ctx, n, func() podSpec { return c.countPlaceable(smallPod(c.nextName("web"))) })
+	case "crowd":
+		return c.addMany(ctx, n, func() podSpec {
+			p := podSpec{name: c.nextName("licensed"), priorityClass: "urgent", resource: licence, amount: "1"}
+			return c.countPlaceable(p)
+		})
 	case "gated":
 		return c.addGated(ctx)
 	case "ungate":

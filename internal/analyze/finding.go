@@ -104,7 +104,7 @@ func (r *Report) findings(a *Assessment) []Finding {
 	if last < 0 {
 		last = len(all)
 	}
-	others := slices.Concat(bindingFindings(a.Breakdown), r.loadFindings(a), repeatFindings(a.Breakdown))
+	others := slices.Concat(bindingFindings(a.Breakdown), repeatFindings(a.Breakdown), r.loadFindings(a))
 	all = slices.Concat(all[:last], others, silenceFindings(a), all[last:], r.coverageFindings(a))
 	all = withLead(all, a)
 	dropRepeatedReasons(all)
@@ -112,40 +112,27 @@ func (r *Report) findings(a *Assessment) []Finding {
 }
 
 // loadFindings returns those of the overview that do not lead. Without one, a report on open bindings will do.
-func (r *Report) loadFindings(a *Assessment) []Finding {
-	switch b := r.overdue; {
-	case a.Overview != nil:
+func (r *Report) loadFindings(a *Assessment) (all []Finding) {
+	if a.Overview != nil {
 		return a.Overview.otherFindings()
-	case b != nil:
-		slow := &SlowBindings{OpenBindings: b, Cause: b.Cause}
-		return []Finding{{Kind: BindingFinding, Subject: b.Oldest, SlowBindings: slow}}
-	default:
-		return nil
 	}
+	if r.overdue != nil {
+		for _, slow := range slowOf(r.overdue) {
+			all = append(all, slow.finding())
+		}
+	}
+	return all
 }
 
 // withLead puts first what the scheduler's time as a whole calls for. The other weights are
 // shares of the time in cycles, which says little where that is a small part of it.
 func withLead(all []Finding, a *Assessment) []Finding {
-	const negligible = 0.01
-	o := a.Overview
-	if o == nil {
+	if a.Overview == nil {
 		return all
 	}
-	lead, hasLead := o.leadFinding()
-	inCycles := shareOf(a.Summary.Cost.Busy, a.Summary.Elapsed)
-	explainsNothing := func(f Finding) bool { return f.Weight == 0 || f.Leaders != nil || f.Step != nil }
-	// Failures and pending requests come before the ranking of a few quick cycles.
-	callsForAction := func(f Finding) bool { return f.Bindings != nil || f.Pending != nil }
-	i := slices.IndexFunc(all, callsForAction)
-	if !hasLead && i >= 0 && inCycles < negligible && !slices.ContainsFunc(all[:i], func(f Finding) bool {
-		return !explainsNothing(f) || f.Leaders != nil && f.Leaders.Ranking.Above
-	}) {
-		lead, hasLead = all[i], true
-		all = slices.Delete(all, i, i+1)
-	}
+	lead, hasLead := a.Overview.leadFinding()
 	if !hasLead {
-		return all
+		return withTroubleFirst(all, a)
 	}
 	if lead.Kind == IdleFinding {
 		return append([]Finding{lead}, slices.DeleteFunc(all, func(f Finding) bool { return f.Step != nil })...)
@@ -157,6 +144,30 @@ func withLead(all []Finding, a *Assessment) []Finding {
 	}
 	lead.Weight = 1
 	return slices.Insert(all, at, lead)
+}
+
+// withTroubleFirst puts failed bindings or pending requests before the ranking of a few quick
+// cycles, unless that says whose requests are refused again and again.
+func withTroubleFirst(all []Finding, a *Assessment) []Finding {
+	const negligible = 0.01
+	i := slices.IndexFunc(all, func(f Finding) bool { return f.Bindings != nil || f.Pending != nil })
+	if i < 0 || shareOf(a.Summary.Cost.Busy, a.Summary.Elapsed) >= negligible {
+		return all
+	}
+	saysMore := func(f Finding) bool {
+		switch {
+		case f.Leaders != nil:
+			return f.Leaders.Ranking.Above
+		case f.Step != nil:
+			return f.Step.Ranking != nil && f.Step.Ranking.Above
+		default:
+			return f.Weight > 0
+		}
+	}
+	if slices.ContainsFunc(all[:i], saysMore) {
+		return all
+	}
+	return slices.Concat(all[i:i+1], all[:i], all[i+1:])
 }
 
 func (r *Report) stuckFindings() []Finding {

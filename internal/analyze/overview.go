@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,20 +40,19 @@ type Overview struct {
 	// Backlog is the latest point, and Pending may be nil.
 	Backlog cycle.Backlog
 	Pending *cycle.Pending
-	// Bindings is nil unless some were slow, and Channel unless its reader was behind.
-	Bindings *SlowBindings
-	Channel  *SlowChannel
+	// Bindings has the slow ones of each cause, the weightiest first. Open is the latest look at all, or nil.
+	Bindings []*SlowBindings
+	Open     *cycle.OpenBindings
+	// Channel is nil unless a reader of events was behind.
+	Channel *SlowChannel
 }
 
-// SlowBindings describes the bindings at their worst.
+// SlowBindings describes those of one cause at their worst.
 type SlowBindings struct {
-	*cycle.OpenBindings
-	// Cause is what the slow ones waited for most, and Others holds the notable rest.
-	Cause  cycle.BindingCause
-	Others []cycle.BindingCause
-	// Share is of the time, for which a binding was slow. StillOpen is set if one was at the end.
-	Share     float64
-	StillOpen bool
+	cycle.SlowBindings
+	Cause cycle.BindingCause
+	// InFlight is the most bindings, slow or not, that there were at once.
+	InFlight int
 }
 
 // A SlowChannel is a channel of events at its worst.
@@ -85,7 +85,13 @@ func OverviewOf(s *cycle.Summary, recent bool) *Overview {
 	if n := len(l.Backlog); n > 0 {
 		o.Backlog = l.Backlog[n-1]
 	}
-	o.Bindings, o.Channel = o.slowBindings(l.Bindings), o.slowChannel(l.Channels)
+	if b := l.Bindings; b != nil {
+		o.Open, o.Bindings = &b.Open, byWeight(b.Slow, b.MostInFlight)
+		if recent {
+			o.Bindings = slowOf(&b.Open)
+		}
+	}
+	o.Channel = o.slowChannel(l.Channels)
 	o.State = o.state(s)
 	return o
 }
@@ -93,38 +99,28 @@ func OverviewOf(s *cycle.Summary, recent bool) *Overview {
 // lasting is the share of the time from which a delay is no passing one.
 const lasting = 0.1
 
-func (o *Overview) slowBindings(b *cycle.BindingTotals) *SlowBindings {
-	if b == nil || b.Open == nil || b.Worst == nil {
+func slowOf(open *cycle.OpenBindings) []*SlowBindings {
+	return byWeight(open.Slow, int(open.InFlight.Value))
+}
+
+func byWeight(byCause map[cycle.BindingCause]cycle.SlowBindings, inFlight int) (all []*SlowBindings) {
+	for _, cause := range cycle.BindingCauses {
+		if slow, ok := byCause[cause]; ok {
+			all = append(all, &SlowBindings{slow, cause, inFlight})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *SlowBindings) int {
+		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(b.Count, a.Count), cmp.Compare(b.Age, a.Age))
+	})
+	if len(all) == 0 {
 		return nil
 	}
-	slow := &SlowBindings{
-		OpenBindings: b.Worst, Share: shareOf(o.Split.SlowBinding, o.Split.Duration),
-		StillOpen: b.Open.Age >= cycle.SlowBinding,
-	}
-	weights := b.Causes
-	if o.IsRecent {
-		slow.OpenBindings, weights = b.Open, map[cycle.BindingCause]time.Duration{}
-		for cause, count := range b.Open.Causes {
-			weights[cause] = time.Duration(count)
-		}
-	}
-	if slow.Age < cycle.SlowBinding {
-		return nil
-	}
-	var sum time.Duration
-	slow.Cause = slow.OpenBindings.Cause
-	for _, cause := range cycle.BindingCauses {
-		sum += weights[cause]
-		if weights[cause] > weights[slow.Cause] {
-			slow.Cause = cause
-		}
-	}
-	for _, cause := range cycle.BindingCauses {
-		if cause != slow.Cause && shareOf(weights[cause], sum) >= notable {
-			slow.Others = append(slow.Others, cause)
-		}
-	}
-	return slow
+	// Bindings that have long waited for one thing each spend a moment on the next. That is no cause.
+	first := all[0]
+	return slices.DeleteFunc(all, func(b *SlowBindings) bool {
+		isSmall := b.Time < first.Time/10 || b.Time == 0 && b.Count < first.Count/10
+		return isSmall && b.Age <= first.Age+cycle.SlowBinding
+	})
 }
 
 func (o *Overview) slowChannel(channels []cycle.EventChannel) (worst *SlowChannel) {
@@ -172,15 +168,11 @@ func (o *Overview) state(s *cycle.Summary) LoadState {
 // isHeldInBinding does not let a few slow bindings hide a loop that has its hands full.
 func (o *Overview) isHeldInBinding(isActive bool) bool {
 	const few = 5
-	b := o.Bindings
-	if b == nil || b.Share < lasting && !b.StillOpen {
+	if len(o.Bindings) == 0 {
 		return false
 	}
-	slow := 0
-	for _, count := range b.Causes {
-		slow += count
-	}
-	return !isActive || slow > few
+	isLasting := shareOf(o.Split.SlowBinding, o.Split.Duration) >= lasting || o.Open.Age >= cycle.SlowBinding
+	return isLasting && (!isActive || o.Bindings[0].Count > few)
 }
 
 func (o *Overview) isBehindOnEvents() bool {
@@ -205,7 +197,7 @@ func (o *Overview) wasIdle(s *cycle.Summary) bool {
 func (o *Overview) leadFinding() (Finding, bool) {
 	switch o.State {
 	case HeldInBinding:
-		return o.bindingFinding(), true
+		return o.Bindings[0].finding(), true
 	case BehindOnEvents:
 		return o.channelFinding(), true
 	case Idle:
@@ -215,8 +207,8 @@ func (o *Overview) leadFinding() (Finding, bool) {
 	}
 }
 
-func (o *Overview) bindingFinding() Finding {
-	return Finding{Kind: BindingFinding, Subject: o.Bindings.Oldest, SlowBindings: o.Bindings}
+func (b *SlowBindings) finding() Finding {
+	return Finding{Kind: BindingFinding, Subject: b.Oldest, SlowBindings: b}
 }
 
 func (o *Overview) channelFinding() Finding {
@@ -225,8 +217,10 @@ func (o *Overview) channelFinding() Finding {
 
 // otherFindings returns those of its findings that do not lead.
 func (o *Overview) otherFindings() (all []Finding) {
-	if o.Bindings != nil && o.State != HeldInBinding {
-		all = append(all, o.bindingFinding())
+	for i, b := range o.Bindings {
+		if i > 0 || o.State != HeldInBinding {
+			all = append(all, b.finding())
+		}
 	}
 	if o.Channel != nil && o.State != BehindOnEvents {
 		all = append(all, o.channelFinding())

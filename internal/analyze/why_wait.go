@@ -162,6 +162,11 @@ func (w *Why) addWait(a *Answer) {
 	wait := *all[0]
 	a.Similar, a.Namesakes = nil, all[1:]
 	a.Timeline, wait.Timeline = append(a.Timeline, wait.Timeline...), nil
+	// A scheduler that counts no attempts keeps little of their outcomes, and the probes know more.
+	i := slices.IndexFunc(a.Requests, func(r Request) bool { return r.Name == wait.Name && r.Node == "" })
+	if i >= 0 && wait.Status == cycle.StatusQueued && !wait.Attempts.Known {
+		wait.Reason = cmp.Or(a.Requests[i].Info, wait.Reason)
+	}
 	a.Wait, a.Reason = &wait, cmp.Or(a.Reason, wait.Reason)
 	a.Gone = wait.Status != cycle.StatusBound && !s.listed[wait.Name]
 	if !a.Gone && wait.Status != "" {

@@ -20,9 +20,6 @@ const (
 	// lookEvery is the mean time between two looks. Each pause is drawn at random, so that
 	// the looks do not fall into step with a timer of the scheduler.
 	lookEvery = 125 * time.Millisecond
-	// snapshotEvery and searchEvery are the shortest times between two snapshots, and
-	// between two searches for a goroutine.
-	snapshotEvery, searchEvery = time.Second, time.Second
 	// restFactor is how many times as long as a piece of work took the next has to wait.
 	restFactor = 250
 	// maxLooks bounds the looks that wait for the session.
@@ -56,19 +53,25 @@ type stateMonitor struct {
 }
 
 // A pace spaces out one kind of work, so that it takes a small share of a core.
-type pace struct{ next time.Time }
+type pace struct {
+	// The time between two turns lies between these.
+	shortest, longest time.Duration
+	next              time.Time
+}
 
 // run does the work if it is due, or is forced.
-func (p *pace) run(force bool, shortest time.Duration, work func()) {
+func (p *pace) run(force bool, work func()) {
 	start := time.Now()
 	if force || !start.Before(p.next) {
 		work()
-		p.next = start.Add(max(shortest, restFactor*time.Since(start)))
+		p.next = time.Now().Add(min(max(p.shortest, restFactor*time.Since(start)), p.longest))
 	}
 }
 
 func (m *stateMonitor) start() {
 	m.stop, m.done, m.readers = make(chan struct{}), make(chan struct{}), map[string]memory.Goroutine{}
+	m.search = pace{shortest: time.Second, longest: time.Minute}
+	m.root, m.list, m.bindings = m.search, m.search, pace{longest: 2 * time.Second}
 	m.bindingsAt = time.Now()
 	go func() {
 		defer close(m.done)
@@ -120,8 +123,8 @@ func (m *stateMonitor) read(final bool) {
 		m.readLengths(&look)
 	}
 	if look.HasRoot {
-		m.list.run(final, snapshotEvery, func() { snapshot = m.takeSnapshot() })
-		m.bindings.run(final, 0, func() { look.Bindings = m.lookAtBindings() })
+		m.list.run(final, func() { snapshot = m.takeSnapshot() })
+		m.bindings.run(final, func() { look.Bindings = m.lookAtBindings() })
 		look.Readers = m.lookAtReaders(look.Lengths.Channels)
 	}
 	look.Time = time.Now()
@@ -137,12 +140,12 @@ func (m *stateMonitor) read(final bool) {
 
 // readLengths paces only the search for a root that is missing, which reads every goroutine.
 func (m *stateMonitor) readLengths(look *lifecycle.Look) {
-	m.root.run(false, searchEvery, func() {
+	m.root.run(false, func() {
 		lengths, err := m.reader.Lengths()
 		look.Lengths, look.HasRoot = lengths, err == nil
 	})
 	if look.HasRoot {
-		m.root = pace{}
+		m.root.next = time.Time{}
 	}
 }
 
@@ -188,7 +191,7 @@ func (m *stateMonitor) lookAtLoop() lifecycle.LoopLook {
 func (m *stateMonitor) glance(g *memory.Goroutine, functions []string) *stall.Glance {
 	glance := m.sampler.Glance(*g)
 	if glance == nil && len(functions) > 0 {
-		m.search.run(false, searchEvery, func() {
+		m.search.run(false, func() {
 			if found, ok := m.sampler.FindParked(functions, time.Now().Add(state.MaxTime)); ok {
 				*g, glance = found, m.sampler.Glance(found)
 			}

@@ -29,22 +29,31 @@ type OpenBindings struct {
 	// Oldest names the request that has been binding for longest, and Age says for how long.
 	Oldest string        `json:"oldest,omitempty"`
 	Age    time.Duration `json:"ageNs,omitempty"`
-	// Causes counts the slow ones by what they waited for.
-	Causes map[BindingCause]int `json:"causes,omitempty"`
-	// Cause and Stack are those of the oldest. Only a slow one has a stack.
+	// Cause is what that one waits for.
 	Cause BindingCause `json:"cause,omitempty"`
-	Stack *Stack       `json:"stack,omitempty"`
+	// Slow describes the slow ones, by what they wait for.
+	Slow map[BindingCause]SlowBindings `json:"slow,omitempty"`
+}
+
+// SlowBindings describes the slow bindings that waited for one cause: at one moment, or else at their worst.
+type SlowBindings struct {
+	// Count is how many there were at once.
+	Count int `json:"count"`
+	// Oldest names the request of the oldest. Stack is where that one was, if it was the oldest of all causes.
+	Oldest string        `json:"oldest"`
+	Age    time.Duration `json:"ageNs"`
+	Stack  *Stack        `json:"stack,omitempty"`
+	// Time estimates how long they have waited since the attach, all together. One moment has none.
+	Time time.Duration `json:"timeNs,omitempty"`
 }
 
 // BindingTotals describes the bindings since the attach.
 type BindingTotals struct {
-	// Open is the latest look at them, and Worst the one with the oldest binding. Each may be nil.
-	Open  *OpenBindings `json:"open,omitempty"`
-	Worst *OpenBindings `json:"worst,omitempty"`
+	// Open is the latest look at them.
+	Open OpenBindings `json:"open"`
 	// MostInFlight is the highest count at any look.
-	MostInFlight int `json:"mostInFlight"`
-	// Causes estimates the time that the slow ones spent on each cause, summed over them.
-	Causes map[BindingCause]time.Duration `json:"causes,omitempty"`
+	MostInFlight int                           `json:"mostInFlight"`
+	Slow         map[BindingCause]SlowBindings `json:"slow,omitempty"`
 }
 
 // A BindingFailure is the bindings that failed with one error, whatever names and numbers its text had.

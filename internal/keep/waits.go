@@ -54,5 +54,8 @@ func isSlowWait(rules *cycle.Keep, w *cycle.Wait) bool {
 
 func wantsWait(rules *cycle.Keep, w *cycle.Wait) bool {
 	names := func(m cycle.Match) bool { return m.Name != "" && (w.IsNamed(m.Name) || w.IsOwnedBy(m.Name)) }
-	return rules.All || isSlowWait(rules, w) || slices.ContainsFunc(rules.Matches, names)
+	// A preemption or a failed binding is rare, and is asked about however short the wait was.
+	isNotable := func(s cycle.Step) bool { return s.Victims != nil || s.Failed && s.Stage == cycle.StageBinding }
+	return rules.All || isSlowWait(rules, w) || slices.ContainsFunc(w.Timeline, isNotable) ||
+		slices.ContainsFunc(rules.Matches, names)
 }

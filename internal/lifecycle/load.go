@@ -19,8 +19,6 @@ const (
 	backlogEvery, maxBacklog = time.Second, 600
 	// maxHotspots bounds the places at which a goroutine has been seen.
 	maxHotspots = 256
-	// longestPause bounds the time between two reports of overdue bindings.
-	longestPause = time.Hour
 )
 
 // A LoadMeter adds up looks at the scheduler.
@@ -137,7 +135,7 @@ func (m *LoadMeter) Add(look *Look) {
 	m.lookedAt = look.Time
 	isLate := p.length > longestLook
 	if look.Bindings != nil {
-		m.addBindings(look)
+		m.addBindings(look.Bindings, look.Time)
 	}
 	p.eventsBehind = m.addChannels(look, p.length) && !isLate
 	p.slowBinding = m.open() != nil && m.open().Age >= cycle.SlowBinding && !isLate
@@ -152,14 +150,6 @@ func (m *LoadMeter) Add(look *Look) {
 	}
 	m.whole.add(&p)
 	m.recent = slices.DeleteFunc(append(m.recent, p), func(p part) bool { return look.Time.Sub(p.at) >= recentFor })
-}
-
-// open returns the latest look at the bindings, or nil.
-func (m *LoadMeter) open() *cycle.OpenBindings {
-	if m.bindings == nil {
-		return nil
-	}
-	return m.bindings.Open
 }
 
 // whileWaiting says what else went on while the loop waited for work.
@@ -209,47 +199,6 @@ func (m *LoadMeter) addBacklog(look *Look) {
 	}
 }
 
-func (m *LoadMeter) addBindings(look *Look) {
-	if m.bindings == nil {
-		m.bindings = &cycle.BindingTotals{Causes: map[cycle.BindingCause]time.Duration{}}
-	}
-	totals, seen := m.bindings, look.Bindings
-	open := &cycle.OpenBindings{Time: cycle.Time{Time: look.Time}, InFlight: seen.InFlight, Stack: seen.Stack}
-	for i, b := range seen.Open {
-		age := look.Time.Sub(b.Since)
-		if i == 0 {
-			open.Oldest, open.Age, open.Cause = b.Request, max(age, 0), b.Cause
-		}
-		if age < cycle.SlowBinding {
-			break
-		}
-		if open.Causes == nil {
-			open.Causes = map[cycle.BindingCause]int{}
-		}
-		open.Causes[b.Cause]++
-		totals.Causes[b.Cause] += min(seen.SincePrevious, age, longestLook)
-	}
-	totals.Open, totals.MostInFlight = open, max(totals.MostInFlight, int(seen.InFlight.Value))
-	if totals.Worst == nil || open.Age > totals.Worst.Age {
-		totals.Worst = open
-	}
-}
-
-// Overdue returns the open bindings if the oldest is older than a limit, at growing intervals, and else nil.
-func (m *LoadMeter) Overdue(limit time.Duration) *cycle.OpenBindings {
-	open := m.open()
-	switch {
-	case open == nil || open.Age < min(limit, cycle.SlowBinding):
-		m.pause = 0
-		return nil
-	case open.Age < limit || open.Time.Before(m.nextOverdue):
-		return nil
-	}
-	m.pause = min(max(2*m.pause, limit, time.Second), longestPause)
-	m.nextOverdue = open.Time.Add(m.pause)
-	return open
-}
-
 // Load describes the time so far, with the latest point of the backlog. It is nil before the first look.
 func (m *LoadMeter) Load() *cycle.Load {
 	if m.whole.Looks == 0 {
@@ -265,7 +214,7 @@ func (m *LoadMeter) Load() *cycle.Load {
 	}
 	if m.bindings != nil {
 		l.Bindings = new(*m.bindings)
-		l.Bindings.Causes = maps.Clone(m.bindings.Causes)
+		l.Bindings.Slow = maps.Clone(m.bindings.Slow)
 	}
 	return l
 }

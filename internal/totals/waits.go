@@ -2,6 +2,7 @@ package totals
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -40,11 +41,19 @@ func (l *lengths) add(d time.Duration) {
 
 func (l *lengths) result() cycle.Lengths {
 	result := l.Lengths
-	if l.Count > 0 {
-		quantiles, _ := l.sketch.GetValuesAtQuantiles([]float64{0.5, 0.99}) // It fails only if it is empty.
-		result.P50, result.P99 = min(time.Duration(quantiles[0]), l.Longest), min(time.Duration(quantiles[1]), l.Longest)
-	}
+	result.P50, result.P99 = l.quantile(0.5), l.quantile(0.99)
 	return result
+}
+
+// quantile returns the shortest length that so large a share of them do not pass. The sketch
+// rounds a rank down, which would make the p99 of two waits the shorter one.
+func (l *lengths) quantile(share float64) time.Duration {
+	rank := math.Ceil(share * float64(l.Count))
+	if rank >= float64(l.Count) {
+		return l.Longest
+	}
+	value, _ := l.sketch.GetValueAtQuantile((rank - 0.5) / float64(l.Count-1)) // It is not empty.
+	return min(time.Duration(value), l.Longest)
 }
 
 // Add takes a wait that has ended.

@@ -58,6 +58,9 @@ func backlogOf(a *analyze.Assessment) section {
 			return n, known
 		}))
 	}
+	if !slices.ContainsFunc(all, func(one series) bool { return one.peak > 0 }) {
+		return s
+	}
 	for _, one := range all {
 		if len(one.values) > 0 {
 			course := strings.ReplaceAll(spark(one.values), " ", "·")
@@ -145,8 +148,8 @@ func inFlightLines(sum *cycle.Summary) []string {
 	if sum.Load == nil || sum.Load.Bindings == nil {
 		return nil
 	}
-	open := sum.Load.Bindings.Open
-	if open == nil || open.Age < cycle.SlowBinding {
+	open := &sum.Load.Bindings.Open
+	if open.Age < cycle.SlowBinding {
 		return nil
 	}
 	return []string{"placed is not yet bound: " + OpenBindings(open)}

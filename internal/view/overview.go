@@ -41,7 +41,7 @@ func stateText(h *cycle.Header, o *analyze.Overview) string {
 	case analyze.KeepingUp:
 		return "busy only part of the time, and keeping up"
 	case analyze.Unplaced:
-		return "waiting, with " + words.Plural(o.Backlog.Waiting(), requestTerm(h)) + " pending that it cannot place"
+		return "waiting, with " + words.Plural(o.Backlog.Waiting(), requestTerm(h)) + " pending"
 	case analyze.Blocked:
 		if b := o.Split.Blocker; b != nil {
 			return "blocked, mostly " + hotspotText(b)
@@ -50,7 +50,7 @@ func stateText(h *cycle.Header, o *analyze.Overview) string {
 	case analyze.ShortOfCPU:
 		return "short of CPU"
 	case analyze.HeldInBinding:
-		return "held up in binding, by " + words.BindingCause(o.Bindings.Cause)
+		return "held up in binding, by " + words.BindingCause(o.Bindings[0].Cause)
 	case analyze.BehindOnEvents:
 		return "behind on its events, by " + atLeast(o.Channel.Lag)
 	case analyze.Stopped:
@@ -105,49 +105,39 @@ var bindingAdvice = map[cycle.BindingCause]string{
 	cycle.APIServer: "Check its health, its admission webhooks and the network to it",
 }
 
+// bindingWait says what some slow bindings wait for. Where the profile does not name that, the stack may.
+func bindingWait(cause cycle.BindingCause, stack *cycle.Stack) string {
+	if cause == cycle.OtherBindingCause && stack != nil {
+		return hotspotText(&cycle.Hotspot{Cause: stack.Cause, Function: stack.Function})
+	}
+	return "waiting for " + words.BindingCause(cause)
+}
+
 func slowBindingsText(b *analyze.SlowBindings, isRecent bool) string {
-	text := "Bindings waited for " + words.BindingCause(b.Cause)
-	if b.Cause == cycle.OtherBindingCause && b.OpenBindings.Cause == b.Cause && b.Stack != nil {
-		text = "Bindings were " + hotspotText(&cycle.Hotspot{Cause: b.Stack.Cause, Function: b.Stack.Function})
-	}
-	for _, other := range b.Others {
-		text += ", and some for " + words.BindingCause(other)
-	}
-	when := "At worst, at " + b.Time.Format(time.TimeOnly) + ", "
+	format := "Bindings were held up, %s: up to %s at once, with up to %s in flight. The oldest, of %s, had taken %s"
 	if isRecent {
-		when = "At the latest look, "
+		format = "Bindings are held up, %s: %s of the %s in flight. The oldest, of %s, has taken %s"
 	}
-	text += fmt.Sprintf(". %s%s in flight, and the oldest, of %s, had taken %s",
-		when, wereCounted(b.InFlight), b.Oldest, words.Age(b.Age))
+	text := fmt.Sprintf(format, bindingWait(b.Cause, b.Stack), words.Grouped(b.Count), words.Grouped(b.InFlight),
+		b.Oldest, words.Age(b.Age))
 	if advice := bindingAdvice[b.Cause]; advice != "" {
 		text += ". " + advice
 	}
 	return text
 }
 
-func wereCounted(f cycle.Figure) string {
-	if f.Value == 1 {
-		return count(f) + " was"
-	}
-	return count(f) + " were"
-}
-
 // OpenBindings says how many bindings are in flight, and what the oldest waits for.
 func OpenBindings(b *cycle.OpenBindings) string {
-	waits := "waiting for " + words.BindingCause(b.Cause)
-	if b.Cause == cycle.OtherBindingCause && b.Stack != nil {
-		waits = hotspotText(&cycle.Hotspot{Cause: b.Stack.Cause, Function: b.Stack.Function})
-	}
 	return fmt.Sprintf("the binding of %s has been open for %s, %s; %s in flight",
-		b.Oldest, words.Age(b.Age), waits, counted(b.InFlight, "binding"))
+		b.Oldest, words.Age(b.Age), bindingWait(b.Cause, b.Slow[b.Cause].Stack), counted(b.InFlight, "binding"))
 }
 
 // Overdue implements cycle.Output.
 func (t *Tree) Overdue(b *cycle.OpenBindings) error {
 	s := t.screen
 	text := s.paint(red, s.wrap(cycle.Printable(OpenBindings(b)), "  ")) + "\n"
-	if b.Stack != nil {
-		text += s.stack("now", b.Stack, 2*shownFrames)
+	if stack := b.Slow[b.Cause].Stack; stack != nil {
+		text += s.stack("now", stack, 2*shownFrames)
 	}
 	_, err := fmt.Fprintln(t.out, text)
 	return err

@@ -59,8 +59,8 @@ func (t *Top) overview() []string {
 	alert := s.paint(faint, cycle.Printable(t.notice))
 	if stuck := t.shown.Stuck; stuck != nil {
 		alert = s.paint(red, "! stuck for "+words.Duration(stuck.Age)+": "+cycle.Printable(stuck.Verdict))
-	} else if o := t.shown.Overview; o != nil && o.Bindings != nil && o.IsRecent {
-		alert = s.paint(yellow, cycle.Printable(OpenBindings(o.Bindings.OpenBindings)))
+	} else if o := t.shown.Overview; o != nil && len(o.Bindings) > 0 && o.IsRecent {
+		alert = s.paint(yellow, cycle.Printable(OpenBindings(o.Open)))
 	} else if sum.Silence != "" && !t.ended {
 		alert = s.paint(yellow, cycle.Printable(sum.Silence))
 	}

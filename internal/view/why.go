@@ -23,7 +23,8 @@ func (s Screen) Why(a, earlier *analyze.Answer) string {
 		isSame := earlier != nil && earlier.Wait != nil && len(earlier.Timeline) == len(a.Timeline)
 		all = waitSections(a, !isSame)
 	case a.Unknown:
-		all = []section{{Title: unknownSentence(a), Lines: similarLines(a)}}
+		advice := "Check the name, and that the " + requestTerm(a.Header) + " asks for this scheduler."
+		all = []section{{Title: unknownSentence(a), Lines: append(similarLines(a), advice)}}
 	}
 	// Of a request that was bound before, it is no news that it was not tried.
 	isSettled := a.Wait != nil && (a.Wait.Status == cycle.StatusBound || a.Wait.Status == "")
@@ -174,7 +175,7 @@ func notTriedOf(a *analyze.Answer) section {
 	default:
 		s.Lines = []string{"All " + words.Grouped(a.Examined) + " cycles were examined, and none had that name."}
 	}
-	if hint := a.Header.Vocabulary.NotTried; hint != "" && a.Wait == nil {
+	if hint := a.Header.Vocabulary.NotTried; hint != "" && a.Wait == nil && !a.Unknown {
 		s.Lines = append(s.Lines, oneLine(hint))
 	}
 	return s

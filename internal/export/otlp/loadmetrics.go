@@ -93,7 +93,7 @@ func (in *loadInstruments) collect(_ context.Context, o metric.Observer) error {
 		o.ObserveInt64(in.bindings, int64(b.Open.InFlight.Value))
 		o.ObserveFloat64(in.bindingAge, b.Open.Age.Seconds())
 		for _, cause := range cycle.BindingCauses {
-			o.ObserveFloat64(in.slowBindings, b.Causes[cause].Seconds(), with(attribute.String("cause", string(cause))))
+			o.ObserveFloat64(in.slowBindings, b.Slow[cause].Time.Seconds(), with(attribute.String("cause", string(cause))))
 		}
 	}
 	return nil

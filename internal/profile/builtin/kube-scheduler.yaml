@@ -40,7 +40,8 @@ terms:
   pod: extension point
 notTried: >-
   kube-scheduler parks a pod that it has refused until the cluster changes or about 5 minutes pass, and
-  does not try one that has a scheduling gate or another schedulerName.
+  does not try one that has a scheduling gate or another schedulerName. kubectl describe pod shows its
+  last refusal.
 activities:
   states: {Skip: SKIPPED} # A plugin that has nothing to do for this pod.
 
