@@ -155,8 +155,8 @@ func (m *stateMonitor) takeSnapshot() *state.Snapshot {
 		return nil
 	}
 	waiting := 0
-	for i := range s.Entries {
-		if e := &s.Entries[i]; !e.Sought && !e.InCall {
+	for _, e := range s.Entries {
+		if !e.Sought && !e.InCall {
 			waiting++
 		}
 	}

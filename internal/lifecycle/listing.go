@@ -19,8 +19,7 @@ const mostAbsences = 2
 func (k *Tracker) SetSnapshot(s *state.Snapshot, breaks cycle.Breaks) {
 	k.snapshot, k.breaks = s, breaks
 	k.entries = make(map[string]*state.Entry, len(s.Entries))
-	for i := range s.Entries {
-		e := &s.Entries[i]
+	for _, e := range s.Entries {
 		if e.Sought {
 			continue
 		}
@@ -106,8 +105,7 @@ func (k *Tracker) Listing() *cycle.Listing {
 		Searched: s.Searched, Similar: s.Similar, Dropped: s.Dropped, Gaps: s.Gaps,
 	}
 	places := placesInQueue(s.Entries)
-	for i := range s.Entries {
-		e := &s.Entries[i]
+	for _, e := range s.Entries {
 		w := k.waitOf(e, s.End)
 		w.Place = places[e]
 		if e.Sought {
@@ -122,10 +120,10 @@ func (k *Tracker) Listing() *cycle.Listing {
 }
 
 // placesInQueue numbers the queued requests that have a priority, in the order in which they are served.
-func placesInQueue(entries []state.Entry) map[*state.Entry]int {
+func placesInQueue(entries []*state.Entry) map[*state.Entry]int {
 	var queue []*state.Entry
-	for i := range entries {
-		if e := &entries[i]; e.Status == cycle.StatusQueued && e.Priority.Known && !e.InCall {
+	for _, e := range entries {
+		if e.Status == cycle.StatusQueued && e.Priority.Known && !e.InCall {
 			queue = append(queue, e)
 		}
 	}
@@ -257,8 +255,7 @@ func (k *Tracker) Pending() *cycle.Pending {
 		return nil
 	}
 	var groups totals.WaitGroups
-	for i := range s.Entries {
-		e := &s.Entries[i]
+	for _, e := range s.Entries {
 		if e.Sought {
 			continue
 		}

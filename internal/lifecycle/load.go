@@ -122,8 +122,8 @@ func (m *LoadMeter) SetSnapshot(s *state.Snapshot) {
 	for _, status := range s.Statuses {
 		m.counts[status] = 0
 	}
-	for i := range s.Entries {
-		if e := &s.Entries[i]; !e.Sought && !e.InCall && e.Status != "" {
+	for _, e := range s.Entries {
+		if !e.Sought && !e.InCall && e.Status != "" {
 			m.counts[e.Status]++
 		}
 	}

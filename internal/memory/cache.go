@@ -7,12 +7,12 @@ import (
 )
 
 const (
-	// A block is one page of the smallest size, so it is readable as a whole or not at all.
-	blockBytes = 4 << 10
-	// cachedBlocks bounds a cache to 4 MiB.
-	cachedBlocks = 1 << 10
+	// A block is one of Go's own pages, which holds objects of one size.
+	blockBytes = 8 << 10
+	// A block has its place in one set, of so many.
+	ways = 8
 	// A read of more than longRead bytes goes past the cache.
-	longRead = 2 * blockBytes
+	longRead = blockBytes
 	// clockEvery is how many reads pass between two looks at the clock.
 	clockEvery = 1 << 10
 )
@@ -27,24 +27,30 @@ type Cache struct {
 	deadline time.Time
 	reads    int
 	expired  bool
-	// A block is valid only if it has the cache's generation.
-	generation uint32
-	blocks     [cachedBlocks]*block
+	// A block is valid only if it has been used since the read with the number forgotAt.
+	forgotAt int
+	blocks   [][ways]block
 }
 
 type block struct {
-	number     uint64
-	generation uint32
-	bytes      []byte
+	number uint64
+	usedAt int
+	bytes  []byte
 }
 
-// NewCache returns an empty cache, which reads until a deadline.
-func NewCache(from io.ReaderAt, deadline time.Time) *Cache {
-	return &Cache{from: from, deadline: deadline, generation: 1}
+// NewCache returns an empty cache of up to so many bytes, which reads until a deadline.
+func NewCache(from io.ReaderAt, bytes int, deadline time.Time) *Cache {
+	return &Cache{from: from, deadline: deadline, blocks: make([][ways]block, max(bytes/blockBytes/ways, 1))}
+}
+
+// Renew empties the cache, and gives it a new deadline.
+func (c *Cache) Renew(deadline time.Time) {
+	c.Forget()
+	c.deadline, c.expired = deadline, false
 }
 
 // Forget empties the cache, so that every later read shows memory as it is after this call.
-func (c *Cache) Forget() { c.generation++ }
+func (c *Cache) Forget() { c.forgotAt = c.reads }
 
 // Expired reports whether a read has been refused because of the deadline.
 func (c *Cache) Expired() bool { return c.expired }
@@ -64,27 +70,35 @@ func (c *Cache) ReadAt(b []byte, at int64) (int, error) {
 	for done := 0; done < len(b); {
 		next := uint64(at) + uint64(done)
 		bytes, err := c.block(next / blockBytes)
-		if err != nil {
-			return done, err
+		if err != nil { // Only a part of the block may be mapped.
+			return c.from.ReadAt(b, at)
 		}
 		done += copy(b[done:], bytes[next%blockBytes:])
 	}
 	return len(b), nil
 }
 
+// block reads one, if need be, in the place of that of its set which has been unused for longest.
 func (c *Cache) block(number uint64) ([]byte, error) {
-	b := c.blocks[number%cachedBlocks]
-	if b == nil {
-		b = &block{bytes: make([]byte, blockBytes)}
-		c.blocks[number%cachedBlocks] = b
+	set := &c.blocks[number%uint64(len(c.blocks))]
+	spare := &set[0]
+	for i := range set {
+		b := &set[i]
+		if b.number == number && b.usedAt > c.forgotAt {
+			b.usedAt = c.reads
+			return b.bytes, nil
+		}
+		if spare.usedAt > c.forgotAt && b.usedAt < spare.usedAt {
+			spare = b
+		}
 	}
-	if b.number == number && b.generation == c.generation {
-		return b.bytes, nil
+	if spare.bytes == nil {
+		spare.bytes = make([]byte, blockBytes)
 	}
-	b.generation = 0
-	if _, err := c.from.ReadAt(b.bytes, int64(number*blockBytes)); err != nil {
+	spare.usedAt = 0
+	if _, err := c.from.ReadAt(spare.bytes, int64(number*blockBytes)); err != nil {
 		return nil, err
 	}
-	b.number, b.generation = number, c.generation
-	return b.bytes, nil
+	spare.number, spare.usedAt = number, c.reads
+	return spare.bytes, nil
 }

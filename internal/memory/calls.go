@@ -55,8 +55,8 @@ func (u *unwinder) liveArgs(call insn.Addr) uint64 {
 // a little old. Scan reports whether the list of goroutines was found, and the deadline kept.
 func (p *Process) Scan(deadline time.Time, visit func(*State) bool) bool {
 	const step = 4096
-	// The runtime allocates its gs side by side.
-	cached := NewReader(NewCache(p.from, deadline))
+	p.gs.Renew(deadline)
+	cached := NewReader(p.gs)
 	var s State
 	for from := 0; ; from += step {
 		gs := p.Goroutines(from, step)

@@ -15,6 +15,9 @@ var (
 // maxCopied bounds what is copied of one slice or map. A map of 100,000 pointers takes 6 MiB.
 const maxCopied = 32 << 20
 
+// maxHinted bounds the room that is made on a map's own word.
+const maxHinted = 16 << 10
+
 // An Element is a copy of one element of a slice, or of one entry of a map. A slice has no keys.
 type Element struct{ Key, Value []byte }
 
@@ -83,6 +86,9 @@ func (r *Reader) Slice(header []byte, elementBytes, limit int) ([]Element, error
 // returns those that it has. While the map grows, an entry may be missing or doubled.
 func (r *Reader) Map(at uint64, l *gobin.MapLayout, limit int) ([]Element, error) {
 	c := copier{Reader: r, limit: limit}
+	if at != 0 { // Its first word is its length, which is only a hint here.
+		c.elements = make([]Element, 0, min(c.word(at), uint64(limit), maxHinted))
+	}
 	switch {
 	case at == 0:
 	case l.Swiss:

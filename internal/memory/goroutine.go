@@ -3,6 +3,7 @@ package memory
 import (
 	"io"
 	"slices"
+	"time"
 
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
@@ -59,6 +60,8 @@ type Process struct {
 	Reader
 	unwinder
 	runtime *gobin.Runtime
+	// gs is for a scan. The runtime allocates its gs side by side.
+	gs *Cache
 	// allGs and allPs are the addresses of those slices, once they are known.
 	allGs, allPs uint64
 }
@@ -66,7 +69,7 @@ type Process struct {
 // NewProcess returns the reader of a process that runs a file, and was entered at some address.
 func NewProcess(from io.ReaderAt, entry uint64, file *gobin.File, runtime *gobin.Runtime) *Process {
 	return &Process{
-		Reader: Reader{from: from}, runtime: runtime,
+		Reader: Reader{from: from}, runtime: runtime, gs: NewCache(from, 256<<10, time.Time{}),
 		unwinder: unwinder{file: file, bias: entry - uint64(file.Entry())},
 	}
 }

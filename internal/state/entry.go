@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -70,6 +69,7 @@ func (e *evaluator) hasKey(l *plan.RequestList, key []byte) bool {
 	// Neither may be cut, since they would be cut in different places.
 	const maxKey = 4 * maxName
 	want, _ := e.phrase(l.Key, maxKey)
+	e.journal.paused = false
 	raw, isCut := e.textAt(key, maxKey)
 	return isCut || bytes.Equal(want, raw) || bytes.Equal(want, cycle.AppendEscaped(nil, raw))
 }
@@ -87,28 +87,11 @@ func (shared sharedTexts) of(text []byte) string {
 }
 
 // entry returns the draft with texts of its own.
-func (d *draft) entry(shared sharedTexts) Entry {
-	e := d.Entry
+func (d *draft) entry(shared sharedTexts) *Entry {
+	e := new(d.Entry)
 	e.Name, e.Alias, e.Reason, e.Node = string(d.name), string(d.alias), shared.of(d.reason), shared.of(d.node)
 	for _, owner := range d.owners {
 		e.Owners = append(e.Owners, shared.of(owner))
 	}
 	return e
-}
-
-// concerns reports whether the request has a name, or belongs to it.
-func (d *draft) concerns(name string) bool {
-	isOwner := func(owner []byte) bool { return cycle.IsWithin(string(owner), name) }
-	return d.isNamed(name) || slices.ContainsFunc(d.owners, isOwner)
-}
-
-func (d *draft) isNamed(name string) bool {
-	return cycle.IsNamed(string(d.name), name) || cycle.IsNamed(string(d.alias), name)
-}
-
-func (d *draft) title() string {
-	if len(d.alias) > 0 {
-		return string(d.alias)
-	}
-	return string(d.name)
 }

@@ -3,8 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"errors"
-	"hash/maphash"
-	"math/bits"
+	"io"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -29,39 +28,46 @@ type variable struct {
 	bytes []byte
 	// dead has a bit for each word that must not be followed as a pointer.
 	dead uint64
-	// is, unless it is nil, gives the bytes once they are needed.
-	is *plan.Access
+	// is, unless it is nil, gives the bytes once an entry needs them. They are good for that entry.
+	is    *plan.Access
+	entry uint64
 }
 
 // An evaluator follows a plan's accesses through memory.
 type evaluator struct {
+	// memory reads through the journal.
 	memory    *memory.Reader
+	journal   *journal
 	variables []variable
 	// element is the one that a search is looking at.
 	element []byte
 
-	// digest sums up every pointer that has been followed, and every value that has been read.
-	digest uint64
+	// skipsFixed is set while nothing behind a fixed variable is to be read.
+	skipsFixed bool
 	// failed is set once something could not be read, or made no sense.
 	failed bool
+	// entry counts the calls of begin.
+	entry uint64
 	// scratch holds the values and the texts of the current entry.
 	scratch []byte
 }
 
-var digestSeed = maphash.MakeSeed()
-
-func mix(digest uint64, b []byte) uint64 {
-	return bits.RotateLeft64(digest, 7) ^ maphash.Bytes(digestSeed, b)
+func newEvaluator(from io.ReaderAt) evaluator {
+	j := &journal{from: from}
+	return evaluator{memory: memory.NewReader(j), journal: j}
 }
 
 // begin starts on another entry. All texts of the previous one become invalid.
-func (e *evaluator) begin() { e.digest, e.failed, e.scratch = 0, false, e.scratch[:0] }
+func (e *evaluator) begin() {
+	e.failed, e.scratch, e.journal.paused = false, e.scratch[:0], false
+	e.entry++
+	e.journal.set(&reading{})
+}
 
 // read returns memory that is valid until the next read, or nil.
 func (e *evaluator) read(at uint64, n int) []byte {
 	b := e.memory.Bytes(at, n)
 	e.failed = e.failed || b == nil
-	e.digest = mix(e.digest, b)
 	return b
 }
 
@@ -83,16 +89,23 @@ func (e *evaluator) start(a *plan.Access) variable {
 	case a.Variable == plan.ElementVariable:
 		return variable{bytes: e.element}
 	}
-	v := e.variables[a.Variable]
-	if v.is != nil {
-		return variable{bytes: e.keep(e.load(v.is))}
+	return e.valueOf(a.Variable)
+}
+
+func (e *evaluator) valueOf(index int) variable {
+	v := &e.variables[index]
+	if v.is != nil && v.entry != e.entry {
+		v.bytes, v.entry = e.keep(e.load(v.is)), e.entry
 	}
-	return v
+	return *v
 }
 
 // load returns what an access leads to, which is valid until the next read. It is nil if a
 // pointer on the way is nil, if a guard does not hold, or if the evaluator has failed.
 func (e *evaluator) load(a *plan.Access) []byte {
+	if a.Fixed && e.skipsFixed {
+		return nil
+	}
 	for _, guard := range a.Guards {
 		n, ok := e.number(guard.Of)
 		if holds := n == guard.Is || guard.OrMore && n > guard.Is; !ok || !holds {
@@ -103,6 +116,8 @@ func (e *evaluator) load(a *plan.Access) []byte {
 	if v.bytes == nil {
 		return nil
 	}
+	// This also holds for the bytes of a string or a collection, which the caller reads next.
+	e.journal.paused = a.Fixed
 	size := a.Size
 	if len(hops) > 0 {
 		size = 8
@@ -113,7 +128,6 @@ func (e *evaluator) load(a *plan.Access) []byte {
 		return nil
 	}
 	b := v.bytes[offset:][:size]
-	e.digest = mix(e.digest, b)
 	for i, hop := range hops {
 		pointer := le.Uint64(b)
 		if i == len(hops)-1 {
@@ -240,8 +254,9 @@ func (e *evaluator) meets(conditions []plan.Comparison) bool {
 }
 
 // elements copies up to limit elements of a collection. One behind a nil pointer has none.
-func (e *evaluator) elements(c *plan.Collection, limit int) ([]memory.Element, error) {
+func (e *evaluator) elements(c *plan.Collection, limit int, isPartOfEntry bool) ([]memory.Element, error) {
 	header := e.load(c.Is)
+	e.journal.paused = e.journal.paused || !isPartOfEntry
 	switch {
 	case header == nil:
 		return nil, nil
@@ -254,11 +269,11 @@ func (e *evaluator) elements(c *plan.Collection, limit int) ([]memory.Element, e
 
 // search returns the element that it finds, or nil.
 func (e *evaluator) search(s *plan.Search) []byte {
-	elements, err := e.elements(&s.In, maxSearched)
+	elements, err := e.elements(&s.In, maxSearched, true)
 	outer := e.element
 	defer func() { e.element = outer }()
 	for _, element := range elements {
-		e.element = element.Value
+		e.element, e.journal.paused = element.Value, s.In.Is.Fixed
 		if (s.Key == nil || e.equals(element.Key, *s.Key)) && e.meets(s.Where) {
 			return element.Value
 		}

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"errors"
+	"hash/maphash"
 	"math/bits"
 	"slices"
 	"time"
@@ -23,8 +24,10 @@ const (
 )
 
 const (
-	// maxPasses gives an entry that has changed two more chances.
-	maxPasses = 4
+	// maxPasses gives an entry that has changed another chance.
+	maxPasses = 6
+	// cacheBytes holds most of the small objects of 10,000 pods.
+	cacheBytes = 8 << 20
 	// maxBound and maxSimilar bound the bound requests that a name, or one like it, brings in.
 	maxBound, maxSimilar = 20, 5
 )
@@ -33,9 +36,12 @@ const (
 //
 // The scheduler takes no lock for it. An object may be freed, and its memory used for any other
 // text, between the reading of a pointer and of what that leads to. So the lister passes over
-// the lists several times, each time from the root and with an empty cache. An entry counts
-// once two passes in a row have found the same pointers on the whole way to it, and the same
-// values behind them. Its objects were then alive from the first reading to the second.
+// the lists several times, each time from the root and with an empty cache. One pass reads an
+// entry, and the next confirms it: the entry must still be in its list, and every pointer and
+// value that was read for it must be the same. Its objects were then alive in between.
+//
+// What lies behind a fixed variable never changes, and is read only once, in a pass of its own
+// between those two. That is most of a request, so it halves the work.
 type lister struct {
 	evaluator
 	reader *Reader
@@ -45,10 +51,10 @@ type lister struct {
 	wanted   string
 	snapshot *Snapshot
 
-	// An entry is known by a digest of the elements that lead to it. previous and current
-	// hold the digests of the contents of those that are not settled, in two passes.
-	previous, current map[uint64]uint64
-	settled           map[uint64]struct{}
+	// candidates holds each entry by its identity, which is a digest of the elements that lead to it.
+	candidates map[uint64]*candidate
+	// passes counts them, and unsettled the entries of the current one that are still in doubt.
+	passes, unsettled int
 	// places leads from a request to its place in the snapshot.
 	places map[requestKey]int
 	shared sharedTexts
@@ -58,6 +64,26 @@ type lister struct {
 	visited        int
 	bound, similar int
 }
+
+// A candidate is what the passes so far have found of one entry.
+type candidate struct {
+	// pass is the latest that has seen it.
+	pass int
+	// reading has all that was read for it and may change. pin is the value of its first fixed variable.
+	reading reading
+	pin     uint64
+	// entry is nil until all of it has been read.
+	entry *Entry
+}
+
+var identitySeed = maphash.MakeSeed()
+
+func mix(digest uint64, b []byte) uint64 {
+	return bits.RotateLeft64(digest, 7) ^ maphash.Bytes(identitySeed, b)
+}
+
+// settled stands for every entry that has been added, or is not wanted.
+var settled = &candidate{}
 
 type requestKey struct{ name, owner string }
 
@@ -70,11 +96,11 @@ func (r *Reader) List(wanted string) (*Snapshot, error) {
 	start := time.Now()
 	l := &lister{
 		reader: r, deadline: start.Add(MaxTime), wanted: wanted,
-		snapshot: &Snapshot{Start: start, Statuses: r.statuses()},
-		settled:  map[uint64]struct{}{}, places: map[requestKey]int{}, shared: sharedTexts{},
+		snapshot:   &Snapshot{Start: start, Statuses: r.statuses()},
+		candidates: map[uint64]*candidate{}, places: map[requestKey]int{}, shared: sharedTexts{},
 	}
-	l.cache = memory.NewCache(r.memory, l.deadline)
-	l.memory = memory.NewReader(l.cache)
+	l.cache = memory.NewCache(r.memory, cacheBytes, l.deadline)
+	l.evaluator = newEvaluator(l.cache)
 	s := l.snapshot
 
 	s.Dropped, s.Gaps = l.readLists(func(list *plan.RequestList) bool { return list.Status != cycle.StatusBound })
@@ -85,7 +111,7 @@ func (r *Reader) List(wanted string) (*Snapshot, error) {
 	}
 	var doubtful int
 	var gaps cycle.Gaps
-	if !slices.ContainsFunc(s.Entries, func(e Entry) bool { return cycle.IsNamed(e.Name, wanted) }) {
+	if !slices.ContainsFunc(s.Entries, func(e *Entry) bool { return cycle.IsNamed(e.Name, wanted) }) {
 		doubtful, gaps = l.readLists(func(list *plan.RequestList) bool { return list.Status == cycle.StatusBound })
 	}
 	if s.Gaps|gaps == 0 && doubtful == 0 && r.listsBound() {
@@ -119,21 +145,19 @@ func (r *Reader) listsBound() bool {
 // readLists adds the entries of some lists. It returns how many are left in doubt, and why
 // the last pass may have missed others.
 func (l *lister) readLists(chosen func(*plan.RequestList) bool) (doubtful int, gaps cycle.Gaps) {
-	l.current = nil
-	for pass := range maxPasses {
-		l.previous, l.current = l.current, make(map[uint64]uint64)
-		l.visited, l.bound, l.similar = 0, 0, 0
+	for range maxPasses {
+		l.passes++
+		l.unsettled, l.visited, l.bound, l.similar = 0, 0, 0, 0
 		l.cache.Forget()
 		gaps = l.pass(chosen)
 		if l.cache.Expired() {
 			return 0, cycle.Folded
 		}
-		isDone := len(l.current) == 0 && !gaps.Has(cycle.NotReadable)
-		if isDone || pass > 0 && gaps.Has(cycle.Folded) {
+		if l.unsettled == 0 && !gaps.Has(cycle.NotReadable) {
 			break
 		}
 	}
-	return len(l.current), gaps
+	return l.unsettled, gaps
 }
 
 func (l *lister) pass(chosen func(*plan.RequestList) bool) (gaps cycle.Gaps) {
@@ -161,7 +185,7 @@ func (l *lister) pass(chosen func(*plan.RequestList) bool) (gaps cycle.Gaps) {
 				if list.Status == cycle.StatusBinding {
 					l.draft.Cause = call.cause
 				}
-				gaps |= l.walk(uint64(i)+call.ID<<8, nil)
+				gaps |= l.walk(mix(uint64(i)+call.ID<<8, call.arguments.bytes), nil)
 			}
 		}
 	}
@@ -183,77 +207,123 @@ func (l *lister) walk(identity uint64, key []byte) (gaps cycle.Gaps) {
 	}
 
 	l.begin()
-	elements, err := l.elements(step.In, max(maxVisited-l.visited, 0))
+	elements, err := l.elements(step.In, max(maxVisited-l.visited, 0), false)
 	l.visited += len(elements)
 	gaps = cycle.Folded.If(errors.Is(err, memory.ErrTooLarge))
 	gaps |= cycle.NotReadable.If(l.failed || errors.Is(err, memory.ErrUnreadable))
-	if step.In.Map != nil && step.In.ElementBytes >= 8 {
-		// Objects that lie side by side are then read one after another, from the cache.
-		slices.SortFunc(elements, func(a, b memory.Element) int {
-			return cmp.Compare(le.Uint64(a.Value), le.Uint64(b.Value))
-		})
-	}
-	// A slice's length is among what led here, and an element is the same whatever that is.
-	if step.In.Map != nil {
-		identity ^= bits.RotateLeft64(l.digest, depth)
-	}
-	for _, element := range elements {
+	for _, next := range l.inOrder(identity, elements) {
 		if l.cache.Expired() {
 			break
 		}
+		element := &elements[next.index]
 		l.variables[depth].bytes = element.Value
-		gaps |= l.walk(mix(mix(identity, element.Key), element.Value), element.Key)
+		gaps |= l.walk(next.identity, element.Key)
 	}
 	return gaps
 }
 
-// visit reads the entry that the variables lead to.
+// A turn is one element of a collection, in the order in which they are visited.
+type turn struct {
+	index             int
+	identity, address uint64
+}
+
+// inOrder leaves out the elements that are settled, and sorts the rest by where their objects
+// lie. Objects that were allocated together are then read one after another, from the cache.
+func (l *lister) inOrder(outer uint64, elements []memory.Element) []turn {
+	turns := make([]turn, 0, len(elements))
+	for i, element := range elements {
+		next := turn{index: i, identity: mix(mix(outer, element.Key), element.Value)}
+		switch c := l.candidates[next.identity]; {
+		case c == settled:
+			continue
+		case c != nil && c.entry == nil && c.pin != 0:
+			next.address = c.pin
+		case len(element.Value) >= 8:
+			next.address = le.Uint64(element.Value)
+		}
+		turns = append(turns, next)
+	}
+	slices.SortFunc(turns, func(a, b turn) int { return cmp.Compare(a.address, b.address) })
+	return turns
+}
+
+// visit takes the entry that the variables lead to one step further.
 func (l *lister) visit(identity uint64, key []byte) cycle.Gaps {
-	if _, settled := l.settled[identity]; settled {
+	c := l.candidates[identity]
+	switch {
+	case c == settled || c != nil && c.pass == l.passes: // A map that grows may show an entry twice.
 		return 0
-	}
-	if len(l.snapshot.Entries)+len(l.current) >= MaxEntries {
+	case c == nil && !l.isSearching() && len(l.snapshot.Entries)+l.unsettled >= MaxEntries:
 		return cycle.Folded
+	case c == nil:
+		c = &candidate{}
 	}
+	followsOn := c.pass == l.passes-1 && c.pass > 0
+	c.pass = l.passes
+	switch {
+	case followsOn && c.entry != nil && l.stillHolds(&c.reading):
+		l.add(c.entry)
+		c = settled
+	case !l.read(c, key, followsOn && c.entry == nil && c.pin != 0):
+		c = settled
+	default:
+		l.unsettled++
+	}
+	l.candidates[identity] = c
+	return 0
+}
+
+// isSearching reports whether the current list is read only for the name that was asked for.
+func (l *lister) isSearching() bool { return l.list.Status == cycle.StatusBound }
+
+// read takes a candidate through its first pass or, if it goes on, through the one for what is
+// fixed. It reports whether the entry is wanted.
+func (l *lister) read(c *candidate, key []byte, goesOn bool) bool {
 	l.begin()
+	c.pin, c.entry = 0, nil
+	fixed := slices.IndexFunc(l.list.Walk, func(v plan.Variable) bool { return v.Fixed })
+	if goesOn {
+		l.journal.set(&c.reading)
+	} else if fixed >= 0 && l.valueOf(fixed+1).bytes != nil {
+		c.pin = le.Uint64(l.valueOf(fixed + 1).bytes)
+	}
+	l.skipsFixed = c.pin != 0
+	defer func() { l.skipsFixed = false }()
+
 	d := &l.draft
 	var rule *plan.Rule
 	d.Status, rule = l.status(l.list, l.snapshot.Start)
-	isBound := d.Status == cycle.StatusBound || l.list.Status == cycle.StatusBound
-	if !isBound || l.wanted != "" {
+	d.Sought = d.Status == cycle.StatusBound || l.isSearching()
+	if !d.Sought || l.wanted != "" {
 		l.readNames(l.list, d)
 	}
-	if isBound && !l.failed && !l.isWanted(d) {
-		l.settled[identity] = struct{}{}
-		return 0
+	if d.Sought && !l.failed && !l.skipsFixed && !l.isWanted(d) {
+		return false
 	}
 	l.readDetails(l.list, rule, key, d)
-
-	earlier, wasSeen := l.previous[identity]
-	switch {
-	case l.failed:
-		l.current[identity] = 0
-	case !wasSeen || earlier != l.digest:
-		l.current[identity] = l.digest
-	case isBound && !d.concerns(l.wanted):
-		l.settled[identity] = struct{}{}
-		l.snapshot.Similar = append(l.snapshot.Similar, d.title())
-	default:
-		l.settled[identity] = struct{}{}
-		l.add(d.entry(l.shared), isBound)
+	c.reading.set(&l.journal.reading)
+	if !l.failed && !l.skipsFixed {
+		c.entry = d.entry(l.shared)
 	}
-	return 0
+	return true
 }
 
 // isWanted reports whether a bound request is one of the few that are worth reading.
 func (l *lister) isWanted(d *draft) bool {
-	switch {
-	case l.wanted == "":
+	if l.wanted == "" {
 		return false
-	case d.concerns(l.wanted):
+	}
+	names := cycle.Wait{Name: string(d.name), Alias: string(d.alias)}
+	for _, owner := range d.owners {
+		names.Owners = append(names.Owners, l.shared.of(owner))
+	}
+	d.isOnlySimilar = !names.IsNamed(l.wanted) && !names.IsOwnedBy(l.wanted)
+	switch {
+	case !d.isOnlySimilar:
 		l.bound++
 		return l.bound <= maxBound
-	case l.similar < maxSimilar && cycle.IsLike(d.title(), l.wanted):
+	case l.similar < maxSimilar && cycle.IsLike(names.Title(), l.wanted):
 		l.similar++
 		return true
 	default:
@@ -262,16 +332,20 @@ func (l *lister) isWanted(d *draft) bool {
 }
 
 // add enters a request. One that has moved between two passes is where it was found last.
-func (l *lister) add(e Entry, isBound bool) {
+func (l *lister) add(e *Entry) {
+	s := l.snapshot
+	if e.Sought && e.isOnlySimilar {
+		s.Similar = append(s.Similar, cmp.Or(e.Alias, e.Name))
+		return
+	}
 	key := requestKey{name: e.Name}
 	if len(e.Owners) > 0 {
 		key.owner = e.Owners[0]
 	}
-	e.Sought = isBound
 	if i, ok := l.places[key]; ok {
-		l.snapshot.Entries[i] = e
+		s.Entries[i] = e
 		return
 	}
-	l.places[key] = len(l.snapshot.Entries)
-	l.snapshot.Entries = append(l.snapshot.Entries, e)
+	l.places[key] = len(s.Entries)
+	s.Entries = append(s.Entries, e)
 }

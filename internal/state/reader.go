@@ -31,7 +31,7 @@ type Reader struct {
 
 // NewReader returns the reader of a process. The memory is the one that the process reads.
 func NewReader(p *plan.State, from io.ReaderAt, process *memory.Process) *Reader {
-	r := &Reader{plan: p, memory: from, process: process, direct: evaluator{memory: memory.NewReader(from)}}
+	r := &Reader{plan: p, memory: from, process: process, direct: newEvaluator(from)}
 	r.roots = callFinder{process: process, functions: p.Roots, known: map[uint64]*sighting{}}
 	r.calls = callFinder{process: process, known: map[uint64]*sighting{}}
 	for _, l := range p.Lists {
@@ -156,15 +156,10 @@ func (r *Reader) Bindings() ([]Binding, cycle.Figure) {
 func (r *Reader) identify(l *plan.RequestList, call *openCall) {
 	e := &r.direct
 	e.variables = append(e.variables[:0], call.arguments)
-	read := func() (name []byte, since time.Time) {
-		e.begin()
-		name, _ = e.phrase(l.Name, maxName)
-		return name, e.time(l.Since)
-	}
-	read()
-	first := e.digest
-	name, since := read()
-	if e.failed || e.digest != first || !r.calls.isUnmoved(call) {
+	e.begin()
+	text, _ := e.phrase(l.Name, maxName)
+	name, since := string(text), e.time(l.Since)
+	if e.failed || !e.stillHolds(&e.journal.reading) || !r.calls.isUnmoved(call) {
 		return
 	}
 	// The scheduler's own time may be that of the attempt before the binding.
@@ -174,5 +169,5 @@ func (r *Reader) identify(l *plan.RequestList, call *openCall) {
 	if since.IsZero() {
 		since = time.Now()
 	}
-	call.request, call.since = string(name), since
+	call.request, call.since = name, since
 }

@@ -31,7 +31,7 @@ type Channel struct {
 type Snapshot struct {
 	// Start and End are those of the pass.
 	Start, End time.Time
-	Entries    []Entry
+	Entries    []*Entry
 	// Statuses are those that a request in one of the scheduler's lists can have.
 	Statuses []cycle.Status
 	// These are as in a cycle.Listing.
@@ -54,7 +54,8 @@ type Entry struct {
 	// InCall is set if it is in no list, but is being tried or bound.
 	InCall bool
 	// Sought is set if it does not wait, and is here only because its name was asked for.
-	Sought bool
+	Sought        bool
+	isOnlySimilar bool
 }
 
 // A Binding is one that is under way.

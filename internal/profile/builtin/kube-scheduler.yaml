@@ -342,50 +342,56 @@ state:
         - &queue {name: q, is: receiver.SchedulingQueue.(Queue)}
         - {name: item, in: [q.activeQ.(*queue.activeQueue).queue.data.items, q.activeQ.data.items]}
         - &info {name: info, is: item.obj.(Info)}
-      key: *pod
-      request: &entry {<<: *request, priority: info.Pod.Spec.Priority}
+        # The scheduler never changes a pod. An update takes its place.
+        - &object {name: pod, is: info.Pod, fixed: true}
+        - &condition {name: scheduled, is: 'pod.Status.Conditions[Type == "PodScheduled"]'}
+      key: &name pod.Namespace + "/" + pod.Name
+      request: &entry {<<: *request, name: *name, created: pod.CreationTimestamp, priority: pod.Spec.Priority}
       # The API server echoes each refusal back to the scheduler, as the pod's condition.
-      rules:
-        - &refusal
-          when: info.Pod.Status.Conditions[Type == "PodScheduled"].Reason != "SchedulingGated"
-          reason: {from: 'info.Pod.Status.Conditions[Type == "PodScheduled"].Message'}
+      rules: [&refusal {when: scheduled.Reason != "SchedulingGated", reason: {from: scheduled.Message}}]
     - <<: *heap
       status: backingOff
       walk:
         - *queue
         - {name: item, in: [q.backoffQ.(*queue.backoffQueue).podBackoffQ.data.items, q.podBackoffQ.data.items]}
         - *info
+        - *object
+        - *condition
     - <<: *heap
       if: queue.backoffQueue.podErrorBackoffQ
       status: backingOff
-      walk: [*queue, {name: item, in: q.backoffQ.(*queue.backoffQueue).podErrorBackoffQ.data.items}, *info]
+      walk:
+        - *queue
+        - {name: item, in: q.backoffQ.(*queue.backoffQueue).podErrorBackoffQ.data.items}
+        - *info
+        - *object
+        - *condition
     - status: parked
-      walk: [*queue, {name: info, in: q.unschedulablePods.podInfoMap}]
-      key: info.Pod.Name + "_" + info.Pod.Namespace
+      walk: [*queue, {name: info, in: q.unschedulablePods.podInfoMap}, *object, *condition]
+      key: pod.Name + "_" + pod.Namespace
       request: *entry
       rules:
-        - when: len(info.Pod.Spec.SchedulingGates) == 1
+        - when: len(pod.Spec.SchedulingGates) == 1
           status: gated
-          reason: {from: '"scheduling gate " + info.Pod.Spec.SchedulingGates[0].Name'}
-        - when: len(info.Pod.Spec.SchedulingGates) != 0
+          reason: {from: '"scheduling gate " + pod.Spec.SchedulingGates[0].Name'}
+        - when: len(pod.Spec.SchedulingGates) != 0
           status: gated
-          reason: {from: '"several scheduling gates, such as " + info.Pod.Spec.SchedulingGates[0].Name'}
+          reason: {from: '"several scheduling gates, such as " + pod.Spec.SchedulingGates[0].Name'}
         - if: framework.QueuedPodInfo.GatingPlugin
           when: len(info.GatingPlugin) != 0
           status: gated
-          reason: {from: '"held back by the plugin " + info.GatingPlugin'}
+          reason: {from: '"the plugin " + info.GatingPlugin + " holds it back"'}
         - unless: framework.QueuedPodInfo.GatingPlugin
           when: info.Gated == true
           status: gated
-          reason: held back by a PreEnqueue plugin
+          reason: a PreEnqueue plugin holds it back
         - *refusal
 
     # A pod is in no queue while it is tried or bound.
     - status: queued
       call: scheduler.(*Scheduler).schedulingCycle
       signature: *cycle
-      request: *entry
-      rules: [*refusal]
+      request: *request
     - status: binding
       call: scheduler.(*Scheduler).bindingCycle
       signature: >-
@@ -399,13 +405,10 @@ state:
 
     # The cache also has the pods that are still being bound, which lack the condition.
     - status: bound
-      walk: [{name: state, in: receiver.Cache.(Cache).podStates}]
-      key: state.pod.UID
-      request:
-        name: state.pod.Namespace + "/" + state.pod.Name
-        created: state.pod.CreationTimestamp
-        since: state.pod.Status.Conditions[Type == "PodScheduled" && Status == "True"].LastTransitionTime
-        node: state.pod.Spec.NodeName
-      rules:
-        - when: state.pod.Status.Conditions[Type == "PodScheduled"].Status != "True"
-          status: unknown
+      walk:
+        - {name: state, in: receiver.Cache.(Cache).podStates}
+        - {name: pod, is: state.pod}
+        - {name: bound, is: 'pod.Status.Conditions[Type == "PodScheduled" && Status == "True"]'}
+      key: pod.UID
+      request: {name: *name, created: pod.CreationTimestamp, since: bound.LastTransitionTime, node: pod.Spec.NodeName}
+      rules: [{when: bound.Status != "True", status: unknown}]
