@@ -57,6 +57,7 @@ tools: | $(PLANE) $(TOOLS)/kubectl $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSI
 
 test-twins: tools
 	go test -count=1 -timeout 40m $(TESTFLAGS) -run Twin ./internal/plan -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
+	go test -count=1 $(TESTFLAGS) ./internal/state -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 
 test-programs: tools
 	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args $(THOROUGH) \
@@ -67,7 +68,7 @@ test-kernels: | $(KERNELS:%=$(TOOLS)/linux-%)
 	go -C test/e2e test -count=1 -timeout 4h $(TESTFLAGS) ./kernels -args -guests "$(KERNELS:%=$(TOOLS)/linux-%)" -inside '$(INSIDE)'
 
 fuzz:
-	for fuzzer in internal/plan:Binary internal/plan:Profile internal/decode:Records cmd/probe:Recording; do \
+	for fuzzer in internal/plan:Binary internal/plan:Profile internal/decode:Records internal/state:Memory cmd/probe:Recording; do \
 		go test ./$${fuzzer%:*} -run '^$$' -fuzz "^Fuzz$${fuzzer#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; done
 
 soak:
