@@ -103,7 +103,7 @@ func TestBoundRequestsAreReadOnlyByName(t *testing.T) {
 	for wanted, want := range map[string]string{
 		"":         "[job-1] like []",
 		"job-1":    "[job-1] like []",
-		"job-771":  "[job-1 job-771] like [title of job-772]",
+		"job-771":  "[job-1 job-771] like []",
 		"blue":     "[job-1 job-771 job-772] like []",
 		"job-7":    "[job-1] like [title of job-771 title of job-772]",
 		"stranger": "[job-1] like []",
