@@ -28,8 +28,8 @@ type liveFlags struct {
 // addProcess adds only the flags that say which process is meant.
 func (f *liveFlags) addProcess(flags *pflag.FlagSet) {
 	c := &f.config
-	flags.Var(positive(&c.PID), "pid", "trace this process")
-	flags.Var(word("EXE", &c.Name), "name", "trace the process whose executable has this base name")
+	flags.Var(positive(&c.PID), "pid", "the scheduler's process id")
+	flags.Var(word("EXE", &c.Name), "name", "the base name of the scheduler's executable")
 	flags.Var(word("NAME|FILE", &c.Profile), "profile", "which functions mean what (default: detected)")
 }
 

@@ -264,12 +264,12 @@ func hidesNames(s *cycle.Span) bool {
 }
 
 func (w *Why) noteSimilar(name string) {
-	if w.seen.cycles > 0 || len(w.similar) == maxSimilar || slices.Contains(w.similar, name) {
+	if w.seen.cycles > 0 || slices.Contains(w.similar, name) {
 		return
 	}
 	start, isCut := strings.CutSuffix(name, cycle.Cut)
 	if cycle.IsLike(name, w.name) || isCut && strings.HasPrefix(w.name, start) {
-		w.similar = append(w.similar, name)
+		w.similar = closest(append(w.similar, name), w.name)
 	}
 }
 

@@ -85,8 +85,8 @@ func (w *Why) Listing(l *cycle.Listing) error {
 
 func (s *waitSearch) noteSimilar(r *cycle.Wait, name string) {
 	for _, other := range slices.Concat([]string{r.Title()}, r.Owners) {
-		if len(s.similar) < maxSimilar && cycle.IsLike(other, name) && !slices.Contains(s.similar, other) {
-			s.similar = append(s.similar, other)
+		if !slices.Contains(s.similar, other) && cycle.IsLike(other, name) {
+			s.similar = closest(append(s.similar, other), name)
 		}
 	}
 }
@@ -153,8 +153,7 @@ func (w *Why) addWait(a *Answer) {
 	if len(all) == 0 {
 		a.Unknown = s.isAbsent && len(a.Levels) == 0 && !w.attachGaps.Has(cycle.BeforeAttach)
 		if len(a.Levels)+len(s.owned) == 0 {
-			a.Similar = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Similar, s.similar))))
-			a.Similar = a.Similar[:min(len(a.Similar), maxSimilar)]
+			a.Similar = closest(slices.Concat(a.Similar, s.similar), w.name)
 		}
 		a.Status = statusOfSole(a)
 		return

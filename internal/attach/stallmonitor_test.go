@@ -103,7 +103,7 @@ func TestSearchResultsAreClassified(t *testing.T) {
 	for want, result := range map[cycle.Silence]searchResult{
 		{State: cycle.SilenceNoLoop}:             {},
 		{State: cycle.SilenceNoStack}:            {missedStack: true},
-		inLoop(cycle.SilenceIdle, ""):            found(cycle.Channel, true),
+		inLoop(cycle.SilenceNoWork, ""):          found(cycle.Channel, true),
 		inLoop(cycle.SilenceBusy, ""):            found(cycle.Running, false),
 		inLoop(cycle.SilenceBlocked, cycle.Lock): found(cycle.Lock, false),
 	} {

@@ -145,7 +145,8 @@ type Step struct {
 	Duration *time.Duration `json:"durationNs"`
 	// Open is set if it had not ended, so that Duration is its length so far.
 	Open bool `json:"open,omitempty"`
-	// Among lists the stages that an unseen step may have been, if those are known.
+	// Among lists the stages that an unseen step may have been, if those are known. A permit or
+	// a binding has it if it includes the attempt before it, whose end was not seen.
 	Among []Stage `json:"among,omitempty"`
 	// Gaps say why an unseen step was not seen, or why Attempts is only a lower bound.
 	Gaps Gaps `json:"gaps,omitzero"`

@@ -200,6 +200,7 @@ func (k *Tracker) timelineOfWaiting(e *state.Entry, now time.Time, w *cycle.Wait
 	t.catchUp(e.Stamps, endedAttempts(e), cmp.Or(gaps|t.pause.blind, cycle.Unfinished))
 	t.pause.noteHeld(e, now)
 	if e.InCall {
+		t.writeGate(e.FirstQueued)
 		t.add(unseen(duringRetries, cmp.Or(gaps|t.pause.blind, cycle.Unfinished)), now)
 	} else {
 		t.writePause(now, e.Status, gaps)
@@ -210,16 +211,13 @@ func (k *Tracker) timelineOfWaiting(e *state.Entry, now time.Time, w *cycle.Wait
 func (t *track) writeOpenBinding(e *state.Entry, now time.Time) {
 	a := t.attempt
 	if a.end.IsZero() { // Its cycle has not been reported yet.
-		a.end, a.step.Node = t.end, e.Node
+		a.end, a.step.Node, a.isSeen = t.end, e.Node, false
 	}
-	if e.Cause != cycle.Permit {
+	if e.Cause == cycle.Permit {
+		t.writePlaced(a, cycle.Step{Stage: cycle.StagePermit}, now)
+	} else {
 		t.writeBinding(a, now)
-		return
 	}
-	if a.isSeen {
-		t.add(a.step, a.end)
-	}
-	t.add(cycle.Step{Stage: cycle.StagePermit}, now)
 }
 
 // timelineOfBound is for a request whose binding the probes have not seen.

@@ -99,16 +99,12 @@ func (t *track) catchUp(s cycle.Stamps, attempts int64, gaps cycle.Gaps) {
 		return
 	}
 	t.writeAttempt(time.Time{}, gaps)
-	if t.attempts == 0 {
-		t.writeGate(s.FirstQueued)
-	}
+	t.writeGate(s.FirstQueued)
 	missed := unseen(duringRetries, gaps)
 	missed.Attempts = attempts - t.attempts
 	t.add(missed, s.Since)
 	t.attempts = attempts
-	if t.pause.wokenAt.Before(s.Since) {
-		t.pause = pause{breaks: t.pause.breaks}
-	}
+	t.pause.forgetBefore(s.Since)
 	t.pause.blind |= gaps
 }
 
@@ -141,16 +137,26 @@ func (t *track) writeAttempt(failedAt time.Time, gaps cycle.Gaps) {
 
 // writeBinding writes an attempt that chose a node, and its binding until some time.
 func (t *track) writeBinding(a *attempt, until time.Time) {
-	if a.isSeen {
-		t.add(a.step, a.end)
-	}
-	t.extend(cycle.Step{Stage: cycle.StagePermit}, a.permitted)
 	binding := a.binding
 	binding.Stage, binding.Causes = cycle.StageBinding, maps.Clone(a.binding.Causes)
-	if !a.permitted.IsZero() {
-		delete(binding.Causes, cycle.Permit)
+	if a.permitted.IsZero() {
+		t.writePlaced(a, binding, until)
+		return
 	}
+	t.writePlaced(a, cycle.Step{Stage: cycle.StagePermit}, a.permitted)
+	delete(binding.Causes, cycle.Permit)
 	t.add(binding, until)
+}
+
+// writePlaced writes an attempt that chose a node, and the step after it. If the attempt's
+// end was not seen, the step includes it.
+func (t *track) writePlaced(a *attempt, next cycle.Step, until time.Time) {
+	if a.isSeen {
+		t.add(a.step, a.end)
+	} else {
+		next.Among = []cycle.Stage{cycle.StageAttempt, next.Stage}
+	}
+	t.add(next, until)
 }
 
 // shortestGate is longer than a scheduler takes to let in a request that has no gate.
@@ -158,7 +164,8 @@ const shortestGate = 250 * time.Millisecond
 
 // writeGate writes the time before the request first could have been tried, if it had a gate.
 func (t *track) writeGate(until time.Time) {
-	if t.pause.held == cycle.StageGated || until.Sub(t.end) > shortestGate {
+	hadGate := t.pause.held == cycle.StageGated || until.Sub(t.end) > shortestGate
+	if hadGate && t.attempts == 0 {
 		t.extend(cycle.Step{Stage: cycle.StageGated, Reason: t.pause.gate}, until)
 	}
 }
@@ -246,4 +253,17 @@ func (p *pause) noteMove(e *cycle.Event) {
 		return
 	}
 	p.wokenAt, p.wokenBy, p.backsOff = e.At, e.Reason, e.Kind == cycle.BackingOff
+}
+
+// forgetBefore drops what was seen of an earlier pause than the one that began at some time.
+func (p *pause) forgetBefore(start time.Time) {
+	if p.wokenAt.Before(start) {
+		p.wokenAt, p.wokenBy, p.backsOff = time.Time{}, "", false
+	}
+	if p.queuedAt.Before(start) {
+		p.queuedAt = time.Time{}
+	}
+	if p.heldAt.Before(start) {
+		p.held, p.heldAt, p.gate = "", time.Time{}, ""
+	}
 }

@@ -27,6 +27,7 @@ func TestFileReadsHoweverItWasSaved(t *testing.T) {
 	options := cmp.Options{
 		cmp.AllowUnexported(Expr{}, Signature{}),
 		cmpopts.IgnoreFields(Span{}, "Line", "lines"),
+		cmpopts.IgnoreFields(RequestList{}, "Line"),
 		cmpopts.IgnoreFields(Profile{}, "Text", "lines"),
 	}
 	for how, text := range map[string]string{
@@ -75,6 +76,7 @@ func TestReleasedProfilesLoadWhole(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	const start = "name: x\nspans:\n  - {func: main.cycle, level: root}\n" +
 		"  - func: main.f\n    level: app\n    tier: object\n    "
+	const list = start + "\nstate:\n  root: main.run\n  lists:\n    - "
 	bomb := start + "outcomes: &a [" + strings.Repeat("{state: s}, ", 1000) + "]\n" +
 		strings.Repeat("  - {outcomes: *a}\n", 500)
 	var b strings.Builder
@@ -131,6 +133,19 @@ func TestMistakes(t *testing.T) {
 		start + "\nactivities: {reReserved: [try]}",
 		start + "outcomes: [{state: held}]\nactivities:\n  states:\n    held: RESERVE",
 		start + "outcomes: [{state: held}]\nactivities:\n  states:\n    hold: RESERVED",
+		start + "request: {name: arg0}",
+		start + "victims: {names: arg0}",
+		start + `name: arg0.Tags["team"]`,
+		start + "as: event",
+		start + "\n  - {func: main.g, as: event}",
+		start + "\n  - {func: main.g, as: event, outcomes: [{state: qeued}]}",
+		start + "\nstate: {channels: [{name: events, is: receiver.events}]}",
+		start + "\nstate: {root: main.run, channels: [{name: events}]}",
+		list + "{status: queued}",
+		list + "{status: waiting}",
+		list + "{status: queued, request: {name: job.Name}}",
+		list + "{status: queued, request: {name: job.Name}, walk: [{name: job}]}",
+		list + "{status: queued, request: {name: job.Name}, call: main.f, causes: [{cause: permit}]}",
 		bomb, strings.Repeat("#", maxFile+1),
 	} {
 		_, err := Parse("my.yaml", []byte(text))

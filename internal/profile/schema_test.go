@@ -47,15 +47,24 @@ func TestSchemaAndManualHaveEveryKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	for at, of := range map[string]reflect.Type{
-		"":                                 reflect.TypeFor[Profile](),
-		"/properties/activities":           reflect.TypeFor[cycle.ActivityMapping](),
-		"/$defs/span":                      reflect.TypeFor[Span](),
-		"/$defs/span/properties/places":    reflect.TypeFor[Places](),
-		"/$defs/span/properties/offers":    reflect.TypeFor[Offer](),
-		"/$defs/outcome":                   reflect.TypeFor[Outcome](),
-		"/$defs/outcome/properties/counts": reflect.TypeFor[Counts](),
-		"/$defs/tag/anyOf/1":               reflect.TypeFor[Text](),
-		"/$defs/candidate":                 reflect.TypeFor[Candidate](),
+		"":                                    reflect.TypeFor[Profile](),
+		"/properties/activities":              reflect.TypeFor[cycle.ActivityMapping](),
+		"/$defs/span":                         reflect.TypeFor[Span](),
+		"/$defs/span/properties/places":       reflect.TypeFor[Places](),
+		"/$defs/span/properties/offers":       reflect.TypeFor[Offer](),
+		"/$defs/outcome":                      reflect.TypeFor[Outcome](),
+		"/$defs/outcome/properties/counts":    reflect.TypeFor[Counts](),
+		"/$defs/tag/anyOf/1":                  reflect.TypeFor[Text](),
+		"/$defs/span/properties/request":      reflect.TypeFor[Request](),
+		"/$defs/span/properties/victims":      reflect.TypeFor[Victims](),
+		"/properties/state":                   reflect.TypeFor[State](),
+		"/$defs/list":                         reflect.TypeFor[RequestList](),
+		"/$defs/list/properties/request":      reflect.TypeFor[Entry](),
+		"/$defs/list/properties/causes/items": reflect.TypeFor[Cause](),
+		"/$defs/variable":                     reflect.TypeFor[Variable](),
+		"/$defs/rule":                         reflect.TypeFor[Rule](),
+		"/$defs/channel":                      reflect.TypeFor[Channel](),
+		"/$defs/candidate":                    reflect.TypeFor[Candidate](),
 	} {
 		want, _ := keysOf(of)
 		slices.Sort(want)

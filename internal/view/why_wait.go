@@ -71,6 +71,9 @@ func whereText(w *cycle.Wait) string {
 	if w.Node != "" {
 		toNode = " to " + w.Node
 	}
+	if n := len(w.Timeline); n > 0 && w.Timeline[n-1].Open && w.Timeline[n-1].Stage == cycle.StageAttempt {
+		return "is being tried"
+	}
 	switch w.Status {
 	case cycle.StatusBound:
 		return "is bound" + toNode
@@ -190,11 +193,18 @@ func stepDetail(w *cycle.Wait, step *cycle.Step, previous string) string {
 	case step.Reason != "":
 		parts = append(parts, oneLine(step.Reason))
 	}
+	if step.Stage != cycle.StageUnseen && len(step.Among) > 0 {
+		parts = append(parts, "includes the attempt that chose its node")
+	}
 	if cause := analyze.MainBindingCause(*step); cause != "" {
 		parts = append(parts, "waited for "+words.BindingCause(cause))
 	}
 	if step.Victims != nil {
 		parts = append(parts, victimsText(step))
+	}
+	// A scheduler's own reason may end with a full stop.
+	for i := range len(parts) - 1 {
+		parts[i] = strings.TrimSuffix(parts[i], ".")
 	}
 	return strings.Join(parts, "; ")
 }
