@@ -21,6 +21,30 @@ groups:
         annotations:
           summary: "{{ $labels.scheduler }} on {{ $labels.instance }} tries requests, and places none"
           description: The agent's page has the reasons, under Refusals.
+      - alert: SchedulerBindingStuck
+        expr: schedprobe_binding_open_age_seconds > 60
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A binding of {{ $labels.scheduler }} on {{ $labels.instance }} has been open for {{ $value | humanizeDuration }}"
+          description: The agent's page says whether it waits for the client's rate limit, a permit, a volume or the API server.
+      # Gated requests are left out, since someone holds them back on purpose.
+      - alert: SchedulerBacklogGrows
+        expr: >-
+          sum without (stage) (schedprobe_requests_pending{stage!="gated"}) > 100
+          and sum without (stage) (deriv(schedprobe_requests_pending{stage!="gated"}[10m])) > 1 / 60
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} requests wait in {{ $labels.scheduler }} on {{ $labels.instance }}, and more keep coming"
+          description: probe pending lists them by reason, and the agent's page has the largest groups.
+      - alert: SchedulerBehindOnEvents
+        expr: schedprobe_events_lag_seconds > 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Events wait for {{ $value | humanizeDuration }} in {{ $labels.channel }} of {{ $labels.scheduler }} on {{ $labels.instance }}"
+          description: The agent's page says where their handler spends its time.
       - alert: SchedprobeLosesEvents
         expr: increase(schedprobe_events_lost_total[10m]) > 0
         labels: {severity: info}

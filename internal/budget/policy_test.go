@@ -185,3 +185,19 @@ func TestParseLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestBurstOfEventsIsPaidLaterAndInFull(t *testing.T) {
+	for _, burst := range []time.Duration{30 * ms, 3 * maxDeferred} {
+		var p Policy
+		paid := burst + p.settleEvents(burst, burst, ms)
+		if want := max(burst-maxDeferred, part(floor/4, ms)); paid != want {
+			t.Errorf("of %v, %v is paid at once, want %v", burst, paid, want)
+		}
+		for range 1000 {
+			paid += p.settleEvents(0, ms, 10*ms)
+		}
+		if paid != burst {
+			t.Errorf("of %v, %v is paid in the end", burst, paid)
+		}
+	}
+}

@@ -66,10 +66,12 @@ type pause struct {
 
 // The stages that an unseen time may have had.
 var (
-	duringRetries = []cycle.Stage{cycle.StageQueued, cycle.StageAttempt, cycle.StageParked, cycle.StageBackingOff}
-	beforeQueue   = []cycle.Stage{cycle.StageParked, cycle.StageBackingOff}
-	afterWaking   = []cycle.Stage{cycle.StageBackingOff, cycle.StageQueued}
-	duringPause   = []cycle.Stage{cycle.StageParked, cycle.StageBackingOff, cycle.StageQueued}
+	duringRetries = []cycle.Stage{
+		cycle.StageQueued, cycle.StageAttempt, cycle.StageBinding, cycle.StageParked, cycle.StageBackingOff,
+	}
+	beforeQueue = []cycle.Stage{cycle.StageParked, cycle.StageBackingOff}
+	afterWaking = []cycle.Stage{cycle.StageBackingOff, cycle.StageQueued}
+	duringPause = []cycle.Stage{cycle.StageParked, cycle.StageBackingOff, cycle.StageQueued}
 )
 
 func unseen(among []cycle.Stage, gaps cycle.Gaps) cycle.Step {

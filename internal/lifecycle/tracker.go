@@ -157,7 +157,10 @@ func (k *Tracker) noteInAttempt(t *track, e *cycle.Event) {
 	isOwn := a.step.Cycle != nil && *a.step.Cycle == e.Cycle
 	switch {
 	case e.Kind == cycle.Permitted:
-		a.permitted = e.At
+		// After a break, it may be that of a later attempt.
+		if e.Breaks == t.pause.breaks && a.bindingEnd.IsZero() {
+			a.permitted = e.At
+		}
 	case e.Kind == cycle.Preempts:
 		addVictims(&a.step, e)
 	case !returned || !isOwn:

@@ -132,6 +132,9 @@ func (c *collector) checkTraces(t *testing.T, r *rig.Recording) {
 	t.Helper()
 	roots, children := map[cycle.TraceID]ptrace.Span{}, map[pcommon.SpanID][]ptrace.Span{}
 	for _, s := range c.spans() {
+		if strings.HasPrefix(s.Name(), "[wait]") {
+			continue
+		}
 		if s.ParentSpanID().IsEmpty() {
 			roots[cycle.TraceID(s.TraceID())] = s
 		}

@@ -16,14 +16,16 @@ import (
 
 func wantedTotals(s *cycle.Summary) map[string]uint64 {
 	want := map[string]uint64{
-		"schedprobe.cycles":         s.Cycles,
-		"schedprobe.cycle.duration": s.Cycles,
-		"schedprobe.cycles.kept":    s.Kept,
-		"schedprobe.cycles.missed":  0,
-		"schedprobe.events.lost":    0,
-		"schedprobe.cycle.open.age": 0,
-		"schedprobe.overhead":       uint64(s.Cost.Overhead),
-		"schedprobe.attached":       uint64(s.Elapsed),
+		"schedprobe.cycles":              s.Cycles,
+		"schedprobe.cycle.duration":      s.Cycles,
+		"schedprobe.cycles.kept":         s.Kept,
+		"schedprobe.cycles.missed":       0,
+		"schedprobe.events.lost":         0,
+		"schedprobe.cycle.open.age":      0,
+		"schedprobe.overhead":            uint64(s.Cost.Overhead),
+		"schedprobe.attached":            uint64(s.Elapsed),
+		"schedprobe.wait.duration":       s.Waits.Total.Count,
+		"schedprobe.wait.stage.duration": s.Waits.Stages[cycle.StageQueued].Count,
 	}
 	for tier := range cycle.NumTiers {
 		want["schedprobe.cycles.traced"] += s.Traced[tier]
@@ -68,6 +70,13 @@ func TestCollectorGetsWhatJSONHas(t *testing.T) {
 
 				c.checkTraces(t, &r)
 				totals, resource := c.totals(t)
+				// These are of the latest look at the scheduler's memory, which the summary need not share.
+				for _, name := range []string{"loop", "requests.pending", "events.pending", "events.lag"} {
+					if _, ok := totals["schedprobe."+name]; !ok {
+						t.Errorf("there is no metric %s", name)
+					}
+					delete(totals, "schedprobe."+name)
+				}
 				if diff := cmp.Diff(wantedTotals(&r.Summary), totals); diff != "" {
 					t.Errorf("metrics (-summary +OTLP):\n%s", diff)
 				}

@@ -204,7 +204,7 @@ func TestRunningThreadOfAContainer(t *testing.T) {
 
 func TestSilenceIsExplained(t *testing.T) {
 	for command, want := range map[string]string{
-		"sleep":  "the scheduler is idle, waiting for work in main.backOff (stalls.go:",
+		"sleep":  "the scheduler is waiting for work in main.backOff (stalls.go:",
 		"lock":   "the scheduler is blocked between cycles, waiting on a lock in main.takeLock",
 		"busy":   "the scheduler is busy between cycles, running in main.busyPredicate",
 		"kernel": "a goroutine is running whose stack could not be taken",

@@ -69,6 +69,14 @@ func (s *meteredStream) values(t *testing.T, name string) map[string]float64 {
 			for _, p := range data.DataPoints {
 				add(p.Attributes, p.Value)
 			}
+		case metricdata.Gauge[int64]:
+			for _, p := range data.DataPoints {
+				add(p.Attributes, float64(p.Value))
+			}
+		case metricdata.Gauge[float64]:
+			for _, p := range data.DataPoints {
+				add(p.Attributes, p.Value)
+			}
 		case metricdata.Histogram[float64]:
 			for _, p := range data.DataPoints {
 				add(p.Attributes, p.Sum)

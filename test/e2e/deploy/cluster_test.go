@@ -49,7 +49,7 @@ func TestInACluster(t *testing.T) {
 		if len(dashboard.Panels) == 0 {
 			t.Fatal("there is no panel")
 		}
-		variables := strings.NewReplacer("$scheduler", "yunikorn", "$__rate_interval", "1m")
+		variables := strings.NewReplacer("$scheduler", "yunikorn|kube-scheduler", "$__rate_interval", "1m")
 		for _, panel := range dashboard.Panels {
 			for _, target := range panel.Targets {
 				p.await(t, variables.Replace(target.Expr))

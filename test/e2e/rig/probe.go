@@ -62,6 +62,7 @@ type Recording struct {
 	Cycles []*cycle.Cycle
 	Async  []*cycle.Async
 	Stuck  []*cycle.Stuck
+	Waits  []*cycle.Wait
 	// Summary is the final one, and Earlier holds those before it.
 	Summary cycle.Summary
 	Earlier []cycle.Summary
@@ -91,6 +92,10 @@ func Parse(t T, text string) (r Recording) {
 			Must(t, json.Unmarshal([]byte(line), s))
 			Must(t, cycletest.ValidateTree(s.Root))
 			r.Stuck = append(r.Stuck, s)
+		case "wait":
+			w := &cycle.Wait{}
+			Must(t, json.Unmarshal([]byte(line), w))
+			r.Waits = append(r.Waits, w)
 		case "summary":
 			r.Summary = cycle.Summary{}
 			Must(t, json.Unmarshal([]byte(line), &r.Summary))

@@ -25,18 +25,10 @@ func addPod(t *testing.T, k *rig.Scheduler, command string) string {
 func TestAnswersAboutPods(t *testing.T) {
 	each(t, *plane, func(t *testing.T, dir string) {
 		k := rig.Kube(t, dir, dir, 100)
-		t.Run("parked", func(t *testing.T) { checkParkedPod(t, k) })
 		t.Run("plugins", func(t *testing.T) { checkPluginTotals(t, k) })
 		t.Run("long name", func(t *testing.T) { checkLongName(t, k) })
 		t.Run("denied", func(t *testing.T) { checkDeniedBinding(t, k) })
 	})
-}
-
-func checkParkedPod(t *testing.T, k *rig.Scheduler) {
-	pod := addPod(t, k, "misfit")
-	rig.Until(t, "its refusal", func() bool { return strings.Contains(string(k.Ask("list")), "Insufficient cpu") })
-	const denial = `misfit-\d+ was not tried in these 1\.\d+ s.*kube-scheduler parks a pod`
-	rig.ExpectOutput(t, denial, "why", pod, "--pid", fmt.Sprint(k.Scheduler), "--duration", "1s")
 }
 
 func checkPluginTotals(t *testing.T, k *rig.Scheduler) {

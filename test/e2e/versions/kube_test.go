@@ -17,6 +17,15 @@ import (
 type truth struct {
 	Cycles, Allocations, Unschedulable, Errors, Bindings int
 	Pods                                                 map[string]struct{ Node, Message string }
+	Pending                                              map[string]int
+	Waits                                                int
+	WaitSeconds                                          float64
+}
+
+func ask(t *testing.T, k *rig.Scheduler, command string) (own truth) {
+	t.Helper()
+	rig.Must(t, json.Unmarshal(k.Ask(command), &own))
+	return own
 }
 
 func TestKubeScheduler(t *testing.T) {
@@ -30,11 +39,11 @@ func TestKubeScheduler(t *testing.T) {
 		}
 		var own truth
 		rig.Until(t, "the misfit's condition", func() bool {
-			rig.Must(t, json.Unmarshal(k.Ask("list"), &own))
+			own = ask(t, k, "list")
 			return own.Pods["default/misfit-1004"].Message != ""
 		})
 		idle := rig.Trace(t, k.Scheduler, "--stuck", "300ms")
-		idle.Await(&idle.Stderr, "the scheduler is idle, waiting for work in ")
+		idle.Await(&idle.Stderr, "the scheduler has nothing to try, but requests are pending")
 		exact, budgeted := full.Stop(), byDefault.Stop()
 		t.Logf("%d cycles, %d bound, %d unschedulable", own.Cycles, own.Bindings, own.Unschedulable)
 
@@ -47,6 +56,9 @@ func TestKubeScheduler(t *testing.T) {
 			checkPreemption(t, first(t, &exact, "default/urgent-training-1003"))
 		})
 		t.Run("plugins", func(t *testing.T) { checkPlugins(t, &exact) })
+		t.Run("victims", func(t *testing.T) {
+			rig.ExpectOutput(t, `preempts 1 victim on node-0: default/training-1002`, "why", "urgent-training-1003", "--from", path)
+		})
 		t.Run("questions", func(t *testing.T) {
 			const extender = ` http://127.0.0.1:\d+/filter +extender +1 +3\d\d ms`
 			rig.ExpectOutput(t, `Time by extension point\n[^\n]*\n[^\n]*\n[^\n]*`+extender, "report", path)

@@ -15,6 +15,13 @@ tests:
       - {series: 'schedprobe_requests_placed_total{instance="good"}', values: 0+1x40}
       - {series: 'schedprobe_requests_tried_total{instance="idle"}', values: 5+0x40}
       - {series: 'schedprobe_requests_placed_total{instance="idle"}', values: 5+0x40}
+      - {series: 'schedprobe_binding_open_age_seconds{instance="bad"}', values: 0+60x40}
+      - {series: 'schedprobe_binding_open_age_seconds{instance="good"}', values: 5+0x40}
+      - {series: 'schedprobe_requests_pending{instance="bad",stage="parked"}', values: 0+20x40}
+      - {series: 'schedprobe_requests_pending{instance="good",stage="parked"}', values: 500+0x40}
+      - {series: 'schedprobe_requests_pending{instance="good",stage="gated"}', values: 0+20x40}
+      - {series: 'schedprobe_events_lag_seconds{instance="bad"}', values: 0+5x40}
+      - {series: 'schedprobe_events_lag_seconds{instance="good"}', values: 1+0x40}
       - {series: 'schedprobe_events_lost_total{instance="bad"}', values: 0+1x40}
       - {series: 'schedprobe_events_lost_total{instance="good"}', values: 7+0x40}
       - {series: 'schedprobe_export_dropped_cycles_total{instance="bad"}', values: 0+1x40}
@@ -27,4 +34,4 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 35m
-        exp_samples: [{labels: '{instance="bad"}', value: 7}]
+        exp_samples: [{labels: '{instance="bad"}', value: 10}]
