@@ -64,16 +64,6 @@ linters:
           allow:
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
-        state:
-          files: ["**/internal/state/*.go", "!$test"]
-          list-mode: lax
-          deny: *own
-          allow:
-            - github.com/schedprobe/schedprobe/internal/diag$
-            - github.com/schedprobe/schedprobe/internal/cycle$
-            - github.com/schedprobe/schedprobe/internal/gobin$
-            - github.com/schedprobe/schedprobe/internal/profile$
-            - github.com/schedprobe/schedprobe/internal/memory$
         plan:
           files: ["**/internal/plan/*.go", "!$test"]
           list-mode: lax
@@ -85,6 +75,16 @@ linters:
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
+        state:
+          files: ["**/internal/state/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/insn$
+            - github.com/schedprobe/schedprobe/internal/gobin$
+            - github.com/schedprobe/schedprobe/internal/memory$
+            - github.com/schedprobe/schedprobe/internal/plan$
         inspect:
           files: ["**/internal/inspect/*.go", "!$test"]
           list-mode: lax
@@ -96,7 +96,6 @@ linters:
             - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
-            - github.com/schedprobe/schedprobe/internal/state$
         privilege:
           files: ["**/internal/privilege/*.go", "!$test"]
           list-mode: lax
@@ -150,6 +149,7 @@ linters:
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/gobin$
             - github.com/schedprobe/schedprobe/internal/profile$
             - github.com/schedprobe/schedprobe/internal/plan$
         interpret:
@@ -177,8 +177,8 @@ linters:
           deny: *own
           allow:
             - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/internal/plan$
             - github.com/schedprobe/schedprobe/internal/state$
-            - github.com/schedprobe/schedprobe/internal/estimate$
             - github.com/schedprobe/schedprobe/internal/totals$
         keep:
           files: ["**/internal/keep/*.go", "!$test"]

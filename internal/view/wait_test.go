@@ -73,13 +73,13 @@ func TestOpeningLineAndFindings(t *testing.T) {
 		sim.Play(reports.Attachment(), run)
 		var out bytes.Buffer
 		var report struct {
-			State, Overview string
-			Findings        []struct{ Kind, Text string }
+			Reports  []struct{ State, Overview string }
+			Findings []struct{ Kind, Text string }
 		}
 		if err := cmp.Or(reports.WriteJSON(&out), json.Unmarshal(out.Bytes(), &report)); err != nil {
 			t.Fatal(err)
 		}
-		fmt.Fprintf(&text, "%s: %s\n", report.State, report.Overview)
+		fmt.Fprintf(&text, "%s: %s\n", report.Reports[0].State, report.Reports[0].Overview)
 		for _, f := range report.Findings {
 			fmt.Fprintf(&text, "  %s: %s\n", f.Kind, f.Text)
 		}

@@ -55,14 +55,15 @@ func Pending(t T, flags ...string) map[string]PendingRequest {
 func ExpectFirstFinding(t T, path string, state analyze.LoadState, kind analyze.FindingKind, words string) {
 	t.Helper()
 	var report struct {
-		State    analyze.LoadState
+		Reports  []struct{ State analyze.LoadState }
 		Findings []struct {
 			Kind analyze.FindingKind
 			Text string
 		}
 	}
 	Must(t, json.Unmarshal([]byte(Output(t, "report", path, "--format", "findings")), &report))
-	if report.State != state || report.Findings[0].Kind != kind || !strings.Contains(report.Findings[0].Text, words) {
+	first := report.Findings[0]
+	if report.Reports[0].State != state || first.Kind != kind || !strings.Contains(first.Text, words) {
 		t.Fatal(fmt.Sprintf("want the state %s, and first a finding of %s with %q:\n%s",
 			state, kind, words, Output(t, "report", path)))
 	}
