@@ -21,6 +21,7 @@ func footprints() []measure {
 		{"agent steady 5000", func(b *bench) { agentCost(b, 5000) }},
 		{"agent crowd 20000", func(b *bench) { footprint(b, yunikorn(b, "crowd", 100, "--apps", "20000")) }},
 		{"memory", memoryGrowth},
+		{"million requests", millionRequests},
 	}
 }
 
@@ -110,4 +111,19 @@ func memoryGrowth(b *bench) {
 	compare("nodes", base, resident("fragmented", 5000, 10, d), 1.1)
 	compare("applications", base, resident("fragmented", 500, 100, d), 10)
 	compare("time", resident("steady", 100, 10, d), resident("steady", 100, 10, 10*d), 1.1)
+}
+
+// millionRequests has no budget, so that the agent follows every request to its placement.
+func millionRequests(b *bench) {
+	s := yunikorn(b, "steady", 100)
+	a := rig.StartAgent(b, rig.AgentCommand("--pid", fmt.Sprint(s.PID()), "--budget", "off", "--detail", "object"))
+	a.AwaitTarget(s.PID(), "tracing")
+	residentAfter := func(requests float64) float64 {
+		for a.Metric("schedprobe_wait_duration_seconds_count") < requests {
+			time.Sleep(2 * time.Second)
+		}
+		return a.Footprint().ResidentMB
+	}
+	early, late := residentAfter(100_000), residentAfter(1_000_000)
+	judge("ten times the requests", fmt.Sprintf("%.1f MB → %.1f MB", early, late), "≤ 1.1 ×", exactly(late/early).atMost(1.1))
 }

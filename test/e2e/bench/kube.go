@@ -2,6 +2,9 @@ package main
 
 import (
 	"flag"
+	"fmt"
+	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
@@ -19,6 +22,7 @@ func kubeMeasures() []measure {
 	return []measure{
 		{"kube slowdown 1000", func(b *bench) { kubeSlowdown(b, start(b)) }},
 		{"kube agent 1000", func(b *bench) { footprint(b, start(b)) }},
+		{"kube pending 10000", pendingCost},
 	}
 }
 
@@ -33,4 +37,31 @@ func kubeSlowdown(b *bench, s *rig.Scheduler) {
 	judge("slowdown, by histogram", slower.in("%", 100), "≤ 5%", slower.atMost(0.05))
 	share := exactly(cost.Overhead.Seconds() / (cost.Busy - cost.Overhead).Seconds())
 	show("hits and windows × their cost", share.in("%", 100))
+}
+
+// pendingCost lists 10,000 parked pods.
+func pendingCost(b *bench) {
+	const pods, runs = 10_000, 10
+	s := rig.Kube(b, *plane, *plane, 20)
+	for range pods / 500 {
+		s.Ask("misfit 500")
+	}
+	var seconds, listings []float64
+	var peak float64
+	for range runs {
+		cmd := exec.Command(rig.Bin("probe"), "pending", "--pid", fmt.Sprint(s.Scheduler), "--format", "json")
+		start, p := time.Now(), rig.Probe{Process: rig.Start(b, cmd)}
+		peak = max(peak, p.Peak())
+		p.Succeed()
+		seconds = append(seconds, time.Since(start).Seconds())
+		if listed := strings.Count(p.Stdout.String(), "\n"); listed != pods {
+			b.Fatal(listed, " pods are listed")
+		}
+		listings = append(listings, rig.Trace(b, s.Scheduler).Stop().Listings[0].Took.Seconds())
+	}
+	whole, listing := bootstrap(seconds, mean), bootstrap(listings, mean)
+	judge("from start to end", whole.in(" s", 1), "≤ 2 s", whole.atMost(2))
+	judge("peak resident memory", exactly(peak).in(" MB", 1e-6), "≤ 100 MB", exactly(peak).atMost(100e6))
+	judge("one listing", listing.in(" ms", 1e3), "≤ 100 ms", listing.atMost(0.1))
+	footprint(b, s)
 }

@@ -63,6 +63,8 @@ type Recording struct {
 	Async  []*cycle.Async
 	Stuck  []*cycle.Stuck
 	Waits  []*cycle.Wait
+	// Listings has one for each line, of which a long listing has several.
+	Listings []cycle.Listing
 	// Summary is the final one, and Earlier holds those before it.
 	Summary cycle.Summary
 	Earlier []cycle.Summary
@@ -96,6 +98,10 @@ func Parse(t T, text string) (r Recording) {
 			w := &cycle.Wait{}
 			Must(t, json.Unmarshal([]byte(line), w))
 			r.Waits = append(r.Waits, w)
+		case "pending":
+			var l cycle.Listing
+			Must(t, json.Unmarshal([]byte(line), &l))
+			r.Listings = append(r.Listings, l)
 		case "summary":
 			r.Summary = cycle.Summary{}
 			Must(t, json.Unmarshal([]byte(line), &r.Summary))

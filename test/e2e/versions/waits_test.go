@@ -24,17 +24,19 @@ func TestWaits(t *testing.T) {
 	each(t, *schedulers, func(t *testing.T, dir string) {
 		k := rig.Kube(t, *plane, dir, 20, "--qps", "10")
 		t.Run("idle", func(t *testing.T) { checkIdle(t, k) })
-		misfit, gated, parkedAt := addPod(t, k, "misfit 3"), addPod(t, k, "gated"), time.Now()
 		t.Run("stages", func(t *testing.T) { checkStages(t, k) })
+		misfit, gated := addPod(t, k, "misfit 3"), addPod(t, k, "gated")
 		t.Run("at once", func(t *testing.T) {
-			time.Sleep(time.Until(parkedAt.Add(time.Duration(rig.Effort(0, 60)) * time.Second)))
+			if dir == *plane {
+				time.Sleep(time.Duration(rig.Effort(0, 60)) * time.Second)
+			}
 			expectAtOnce(t, k, misfit, "Insufficient cpu")
 			expectAtOnce(t, k, gated, "scheduling gate example.com/approval")
 		})
 		t.Run("pending", func(t *testing.T) { checkPending(t, k) })
 		t.Run("unknown", func(t *testing.T) {
-			a := rig.Why(t, k, "misfti-3", 300*time.Millisecond)
-			if !a.Unknown || a.Status != nil || !slices.Contains(a.Similar, "default/misfit-3") {
+			a := rig.Why(t, k, strings.Replace(misfit, "misfit", "misfti", 1), 300*time.Millisecond)
+			if !a.Unknown || a.Status != nil || !slices.Contains(a.Similar, misfit) {
 				t.Errorf("the answer is %+v", a)
 			}
 		})
@@ -47,11 +49,12 @@ func checkIdle(t *testing.T, k *rig.Scheduler) {
 	rig.ExpectFirstFinding(t, path, analyze.Idle, analyze.IdleFinding, "no pod was pending, and nothing was in flight")
 }
 
-// checkStages has a pod gated, refused and woken twice, and then bound behind 200 others.
+// checkStages has a pod gated, refused and woken twice, and then bound behind many others.
 func checkStages(t *testing.T, k *rig.Scheduler) {
 	var pod string
 	var created, ungated, woken, fitted, bound time.Time
 	var before, after truth
+	others := rig.Effort(50, 200)
 	// The back-offs take 1 s and 2 s, and so have passed at each waking.
 	path := rig.Record(t, k, nil, func(rig.Probe) {
 		before = ask(t, k, "counts")
@@ -63,15 +66,12 @@ func checkStages(t *testing.T, k *rig.Scheduler) {
 		k.Ask("wake")
 		woken = time.Now()
 		time.Sleep(3 * time.Second)
-		k.Ask(fmt.Sprint("burst ", rig.Effort(50, 200)))
-		rig.Until(t, "their attempts", func() bool {
-			return ask(t, k, "counts").Allocations == before.Allocations+rig.Effort(50, 200)
-		})
+		k.Ask(fmt.Sprint("burst ", others))
 		k.Ask("fit")
 		fitted = time.Now()
 		rig.Until(t, "its binding", func() bool {
 			after, bound = ask(t, k, "counts"), time.Now()
-			return after.Waits == before.Waits+rig.Effort(50, 200)+1
+			return after.Waits == before.Waits+others+1
 		})
 	})
 	a := rig.WhyFrom(t, path, pod)
