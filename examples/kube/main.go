@@ -46,7 +46,7 @@ These make pods wait, and answer at once:
   crowd N        add so many urgent pods that the slow extender must approve
   gated          add a pod with a scheduling gate, for which there is no node yet
   ungate         remove that pod's gate
-  wake, fit      add a node for it that is too small, or one that is large enough
+  wake, fit      add a node for it that is cordoned, or one that takes it
   freeze N, thaw stop the API server with so many pods on their way, and let it go on
   volume         add a pod whose volume is never provisioned
   churn          keep adding, changing and deleting pods that wait, until pause

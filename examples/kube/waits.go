@@ -28,10 +28,10 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 	case "ungate":
 		return c.patch(ctx, podPath(c.lastGated), `{"spec": {"schedulingGates": null}}`)
 	case "wake":
-		return c.addNodeFor(ctx, c.lastGated, "1m")
+		return c.addNodeFor(ctx, c.lastGated, cordoned)
 	case "fit":
 		c.placeable++
-		return c.addNodeFor(ctx, c.lastGated, "1")
+		return c.addNodeFor(ctx, c.lastGated, open)
 	case "freeze":
 		return c.freeze(ctx, n)
 	case "thaw":
@@ -75,11 +75,14 @@ func (c *cluster) addGated(ctx context.Context) error {
 	return c.addPod(ctx, p)
 }
 
-// addNodeFor adds a node that some pods select. It wakes them, however small it is.
-func (c *cluster) addNodeFor(ctx context.Context, label, cpu string) error {
-	const format = `{"metadata": {"name": %q, "labels": {"for": %q}},
-"status": {"allocatable": {"cpu": %q, "memory": "1Gi", "pods": "1"}}}`
-	return c.create(ctx, "/api/v1/nodes", format, c.nextName("node-late"), label, cpu)
+// Whether a node is unschedulable.
+const cordoned, open = true, false
+
+// addNodeFor adds a node that some pods select. It wakes them, even if it is cordoned.
+func (c *cluster) addNodeFor(ctx context.Context, label string, unschedulable bool) error {
+	const format = `{"metadata": {"name": %q, "labels": {"for": %q}}, "spec": {"unschedulable": %t},
+"status": {"allocatable": {"cpu": "1", "memory": "1Gi", "pods": "1"}}}`
+	return c.create(ctx, "/api/v1/nodes", format, c.nextName("node-late"), label, unschedulable)
 }
 
 // freeze stops the API server with so many pods on their way. The scheduler is stopped while they
@@ -134,7 +137,7 @@ func (c *cluster) churn(ctx context.Context) error {
 		return err
 	}
 	if c.churned%churnedPods == 0 {
-		return c.addNodeFor(ctx, "nobody", "1")
+		return c.addNodeFor(ctx, "nobody", open)
 	}
 	return nil
 }

@@ -160,6 +160,9 @@ func (o *Overview) state(s *cycle.Summary) LoadState {
 		return AwaitsWork
 	case o.wasIdle(s):
 		return Idle
+	case o.Share(cycle.UseIdle, cycle.UseNoWork, cycle.UseUnknown) >= 1 && s.Load.Worked.IsZero():
+		// No work was seen, and too much of the time is unknown to call it idle.
+		return AwaitsWork
 	default:
 		return KeepingUp
 	}

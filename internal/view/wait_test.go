@@ -60,10 +60,12 @@ func TestOpeningLineAndFindings(t *testing.T) {
 	behind := loadOf(cycle.UseEvents)
 	behind.Split.EventsBehind = behind.Split.Duration
 	behind.Channels = []cycle.EventChannel{{Name: "pendingEvents", Peak: 900, PeakLag: 4 * time.Second}}
+	starting := loadOf(cycle.UseIdle)
+	starting.Split.Uses = map[cycle.Use]time.Duration{cycle.UseUnknown: 2 * time.Second, cycle.UseIdle: 8 * time.Second}
 	var text strings.Builder
 	for _, load := range []*cycle.Load{
 		loadOf(cycle.UseIdle), loadOf(cycle.UseNoWork), loadOf(cycle.UseRunning), loadOf(cycle.UseCPUWait),
-		loadOf(cycle.UseBlocked), loadOf(cycle.UseStopped), loadOf(cycle.UseUnknown), parked, behind,
+		loadOf(cycle.UseBlocked), loadOf(cycle.UseStopped), loadOf(cycle.UseUnknown), starting, parked, behind,
 		heldInBinding(cycle.RateLimit), heldInBinding(cycle.Permit), heldInBinding(cycle.Volume),
 		heldInBinding(cycle.APIServer),
 	} {

@@ -62,8 +62,9 @@ func ExpectFirstFinding(t T, path string, state analyze.LoadState, kind analyze.
 		}
 	}
 	Must(t, json.Unmarshal([]byte(Output(t, "report", path, "--format", "findings")), &report))
-	first := report.Findings[0]
-	if report.Reports[0].State != state || first.Kind != kind || !strings.Contains(first.Text, words) {
+	found := report.Findings
+	isFirst := len(found) > 0 && found[0].Kind == kind && strings.Contains(found[0].Text, words)
+	if report.Reports[0].State != state || !isFirst {
 		t.Fatal(fmt.Sprintf("want the state %s, and first a finding of %s with %q:\n%s",
 			state, kind, words, Output(t, "report", path)))
 	}

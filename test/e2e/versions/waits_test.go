@@ -45,6 +45,7 @@ func TestWaits(t *testing.T) {
 }
 
 func checkIdle(t *testing.T, k *rig.Scheduler) {
+	k.Ask("pods 1") // It has finished starting.
 	path := rig.Record(t, k, nil, func(rig.Probe) { time.Sleep(time.Second) })
 	rig.ExpectFirstFinding(t, path, analyze.Idle, analyze.IdleFinding, "no pod was pending, and nothing was in flight")
 }
