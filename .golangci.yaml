@@ -62,6 +62,7 @@ linters:
           list-mode: lax
           deny: *own
           allow:
+            - github.com/schedprobe/schedprobe/bpf$
             - github.com/schedprobe/schedprobe/internal/insn$
             - github.com/schedprobe/schedprobe/internal/gobin$
         plan:

@@ -179,8 +179,8 @@ func (o *Overview) isHeldInBinding(isActive bool) bool {
 }
 
 func (o *Overview) isBehindOnEvents() bool {
-	c := o.Channel
-	return c != nil && (shareOf(o.Split.EventsBehind, o.Split.Duration) >= lasting || c.EventChannel.Lag >= cycle.SlowEvent)
+	isLasting := shareOf(o.Split.EventsBehind, o.Split.Duration) >= lasting
+	return o.Channel != nil && (isLasting || o.Channel.EventChannel.Lag >= cycle.SlowEvent)
 }
 
 // wasIdle also asks the probes, since the looks can miss a short piece of work.

@@ -128,7 +128,8 @@ func (k *Tracker) beginAttempt(t *track, e *cycle.Event) *track {
 	}
 	t.fold(limit)
 	t.attempts++
-	t.attempt = &attempt{step: cycle.Step{Stage: cycle.StageAttempt, Cycle: new(e.Cycle), TraceID: e.TraceID}, isSeen: true}
+	step := cycle.Step{Stage: cycle.StageAttempt, Cycle: new(e.Cycle), TraceID: e.TraceID}
+	t.attempt = &attempt{step: step, isSeen: true}
 	t.pause = pause{breaks: e.Breaks}
 	return t
 }

@@ -63,7 +63,8 @@ func (f *callFinder) scan(deadline time.Time, fresh bool) (calls []*openCall, co
 			f.known[s.ID] = seen
 		}
 		seen.round = f.round
-		isCurrent := seen.state == *s && !(fresh && seen.call != nil) || f.look(seen, s.Goroutine)
+		mustReread := seen.state != *s || fresh && seen.call != nil
+		isCurrent := !mustReread || f.look(seen, s.Goroutine)
 		if seen.call != nil && (isCurrent || !fresh) {
 			calls = append(calls, seen.call)
 		}

@@ -72,7 +72,8 @@ func (t *Top) overview() []string {
 		t.trend("p50", p50, words.Time),
 		t.trend("p99", p99, words.Time),
 	}
-	return slices.Concat(t.opening(), []string{s.paint(bold, t.title(sum))}, trends, t.backlog(), []string{t.cost(sum), alert})
+	title := s.paint(bold, t.title(sum))
+	return slices.Concat(t.opening(), []string{title}, trends, t.backlog(), []string{t.cost(sum), alert})
 }
 
 // opening returns the line that says how the scheduler spends its time, on at most two rows.

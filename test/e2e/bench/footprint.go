@@ -125,5 +125,6 @@ func millionRequests(b *bench) {
 		return a.Footprint().ResidentMB
 	}
 	early, late := residentAfter(100_000), residentAfter(1_000_000)
-	judge("ten times the requests", fmt.Sprintf("%.1f MB → %.1f MB", early, late), "≤ 1.1 ×", exactly(late/early).atMost(1.1))
+	growth := fmt.Sprintf("%.1f MB → %.1f MB", early, late)
+	judge("ten times the requests", growth, "≤ 1.1 ×", exactly(late/early).atMost(1.1))
 }

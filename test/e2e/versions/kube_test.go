@@ -57,7 +57,8 @@ func TestKubeScheduler(t *testing.T) {
 		})
 		t.Run("plugins", func(t *testing.T) { checkPlugins(t, &exact) })
 		t.Run("victims", func(t *testing.T) {
-			rig.ExpectOutput(t, `preempts 1 victim on node-0: default/training-1002`, "why", "urgent-training-1003", "--from", path)
+			rig.ExpectOutput(t, `preempts 1 victim on node-0: default/training-1002`,
+				"why", "urgent-training-1003", "--from", path)
 		})
 		t.Run("questions", func(t *testing.T) {
 			const extender = ` http://127.0.0.1:\d+/filter +extender +1 +3\d\d ms`

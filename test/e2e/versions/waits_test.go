@@ -142,7 +142,10 @@ func checkPending(t *testing.T, k *rig.Scheduler) {
 				t.Errorf("%s: %s is not listed", flag, name)
 			}
 		}
-		want := map[cycle.Status]int{cycle.StatusParked: own.Pending["unschedulable"], cycle.StatusGated: own.Pending["gated"]}
+		want := map[cycle.Status]int{
+			cycle.StatusParked: own.Pending["unschedulable"],
+			cycle.StatusGated:  own.Pending["gated"],
+		}
 		if !maps.Equal(counts, want) || len(listed) != 4 {
 			t.Errorf("%s: %v are listed, and the scheduler counts %v", flag, counts, own.Pending)
 		}
