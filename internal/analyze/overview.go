@@ -144,12 +144,13 @@ func (o *Overview) state(s *cycle.Summary) LoadState {
 		return Stopped
 	case o.isHeldInBinding(isActive):
 		return HeldInBinding
+	case isActive && blocked > max(running, cpuWait):
+		// What blocks the loop often holds up the events too.
+		return Blocked
 	case o.isBehindOnEvents():
 		return BehindOnEvents
 	case o.Share(cycle.UseUnknown) >= majority || o.Split.Duration == 0:
 		return NoLoop
-	case isActive && blocked > max(running, cpuWait):
-		return Blocked
 	case cpuWait >= notable && cpuWait >= running:
 		return ShortOfCPU
 	case isActive:

@@ -61,6 +61,9 @@ func (f *follower) take(r lifecycle.Readings, breaks cycle.Breaks) {
 		f.pending, f.isListed = f.tracker.Pending(), false
 	}
 	for i := range r.Looks {
+		if r.Final { // The last export must have the last look.
+			f.nextLoad = time.Time{}
+		}
 		f.takeLook(&r.Looks[i])
 	}
 	if s := r.Snapshot; s != nil && !s.End.Before(f.nextListing) && !r.Final {
