@@ -120,7 +120,7 @@ func (m *stateMonitor) read(final bool) {
 	look := lifecycle.Look{Loop: m.lookAtLoop()}
 	var snapshot *state.Snapshot
 	if m.reader != nil {
-		m.readLengths(&look)
+		m.readLengths(&look, final)
 	}
 	if look.HasRoot {
 		m.list.run(final, func() { snapshot = m.takeSnapshot() })
@@ -139,8 +139,8 @@ func (m *stateMonitor) read(final bool) {
 }
 
 // readLengths paces only the search for a root that is missing, which reads every goroutine.
-func (m *stateMonitor) readLengths(look *lifecycle.Look) {
-	m.root.run(false, func() {
+func (m *stateMonitor) readLengths(look *lifecycle.Look, final bool) {
+	m.root.run(final, func() {
 		lengths, err := m.reader.Lengths()
 		look.Lengths, look.HasRoot = lengths, err == nil
 	})
