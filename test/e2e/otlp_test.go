@@ -65,7 +65,8 @@ func TestCollectorGetsWhatJSONHas(t *testing.T) {
 					}
 				}
 				p := rig.Attach(t, cmd)
-				s.Run(25, 0)
+				// A paused example has no scheduling loop, and probe looks for one once a second.
+				s.Run(25, rig.Paced(1500*time.Millisecond))
 				r := p.Stop()
 
 				c.checkTraces(t, &r)
