@@ -63,6 +63,7 @@ type Attachment struct {
 
 // Open does all that can fail before the scheduler is touched, or a command started.
 func Open(c Config) (*Attachment, error) {
+	tracer.PrepareCalibration()
 	s, err := prepare(c.Choice, c.Plan, c.Sandbox)
 	if err != nil {
 		return nil, err

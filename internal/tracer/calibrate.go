@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cilium/ebpf/link"
@@ -33,7 +34,7 @@ func (t *Tracer) Calibrate() (cycle.HitCost, error) {
 }
 
 func (t *Tracer) calibrate() (cost cycle.HitCost, err error) {
-	sites, err := ownSites()
+	sites, err := calibrationProbes()
 	if err != nil {
 		return cost, err
 	}
@@ -100,6 +101,13 @@ func sample(name *string) int { return length(name) + 1 }
 
 //go:noinline
 func length(name *string) int { return len(*name) }
+
+// calibrationProbes reads this executable only once.
+var calibrationProbes = sync.OnceValues(ownSites)
+
+// PrepareCalibration does the part of Calibrate that takes memory, so that a caller can give
+// that memory back before it maps a ring buffer. Calibrate reports any error.
+func PrepareCalibration() { _, _ = calibrationProbes() }
 
 // ownSites returns two probes on sample that each read its name.
 func ownSites() (sites [calibrationSites]plan.Site, err error) {

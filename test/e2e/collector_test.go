@@ -169,7 +169,9 @@ func (c *collector) totals(t *testing.T) (map[string]uint64, pcommon.Map) {
 	totals, resource := map[string]uint64{}, exports[len(exports)-1].ResourceMetrics().At(0)
 	for _, m := range resource.ScopeMetrics().At(0).Metrics().All() {
 		if m.Type() == pmetric.MetricTypeGauge {
-			totals[m.Name()] = uint64(m.Gauge().DataPoints().At(0).DoubleValue())
+			for _, point := range m.Gauge().DataPoints().All() {
+				totals[m.Name()] += uint64(point.IntValue()) + uint64(point.DoubleValue())
+			}
 			continue
 		}
 		if m.Type() == pmetric.MetricTypeSum {

@@ -65,19 +65,13 @@ func TestCollectorGetsWhatJSONHas(t *testing.T) {
 					}
 				}
 				p := rig.Attach(t, cmd)
-				// A paused example has no scheduling loop, and probe looks for one once a second.
-				s.Run(25, rig.Paced(1500*time.Millisecond))
+				s.Run(25, 0)
 				r := p.Stop()
 
 				c.checkTraces(t, &r)
 				totals, resource := c.totals(t)
-				// These are of the latest look at the scheduler's memory, which the summary need not share.
-				for _, name := range []string{"loop", "requests.pending", "events.pending", "events.lag"} {
-					if _, ok := totals["schedprobe."+name]; !ok {
-						t.Errorf("there is no metric %s", name)
-					}
-					delete(totals, "schedprobe."+name)
-				}
+				// This is of the latest look at the scheduler's memory, which the summary need not share.
+				delete(totals, "schedprobe.loop")
 				if diff := cmp.Diff(wantedTotals(&r.Summary), totals); diff != "" {
 					t.Errorf("metrics (-summary +OTLP):\n%s", diff)
 				}

@@ -59,3 +59,18 @@ func TestSlowWaitsReachTheCollectorAsTraces(t *testing.T) {
 		t.Errorf("the Collector has the waits %v, want %v", got, want)
 	}
 }
+
+func TestBacklogReachesTheCollector(t *testing.T) {
+	c := startCollector(t, "grpc", "")
+	s := rig.YuniKorn(t, "--load", "zoned")
+	s.Run(3, 0)
+	s.Do("resume")
+	rig.Trace(t, s.PID(), "--otlp-endpoint", "http://"+c.address, "--otlp-protocol", "grpc").Stop()
+	totals, _ := c.totals(t)
+	want := map[string]uint64{"requests.pending": 1, "events.pending": 0, "events.lag": 0}
+	for name, want := range want {
+		if got, ok := totals["schedprobe."+name]; !ok || got != want {
+			t.Errorf("%s is %d (sent: %t), want %d", name, got, ok, want)
+		}
+	}
+}
