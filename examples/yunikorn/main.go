@@ -8,8 +8,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
+	"runtime/trace"
 	"strings"
 	"syscall"
 	"time"
@@ -32,7 +34,8 @@ const usage = `Runs YuniKorn's core against a simulated cluster.
 Type pause, resume, counts or quit; SIGUSR1 also pauses and resumes. Each prints
 what the scheduler has counted so far as a line of JSON. A pause falls between
 two cycles, so its counts are exact. "slow-manager 300ms" and "busy-predicate 2s"
-each stall the next cycle that places a request.
+each stall the next cycle that places a request. start-trace and stop-trace switch
+Go's execution tracer, whose output is thrown away, so that its cost can be compared.
 
 Flags:
 `
@@ -126,6 +129,12 @@ func obey(s *shim, command string) error {
 		s.pause()
 	case "resume":
 		s.resume()
+	case "start-trace":
+		if err := trace.Start(io.Discard); err != nil {
+			fmt.Fprintln(os.Stderr, "yunikorn:", err)
+		}
+	case "stop-trace":
+		trace.Stop()
 	case "counts":
 	default:
 		fmt.Fprintf(os.Stderr, "yunikorn: unknown command %q: see --help\n", command)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -138,6 +139,14 @@ func undeleted(path string) string { return strings.TrimSuffix(path, " (deleted)
 func (p *Process) Exited() bool {
 	n, err := unix.Poll([]unix.PollFd{{Fd: int32(p.pidfd), Events: unix.POLLIN}}, 0)
 	return err == nil && n > 0
+}
+
+// CPUTime returns how long all of its threads have run so far, or 0 once it has ended.
+func (p *Process) CPUTime() time.Duration {
+	const schedulerClock = 2 // CPUCLOCK_SCHED, as clock_getcpuclockid(3) gives it
+	var ran unix.Timespec
+	_ = unix.ClockGettime(int32(^p.PID<<3|schedulerClock), &ran)
+	return time.Duration(ran.Nano())
 }
 
 // Runs reports whether the process runs the given file at this moment, and has not

@@ -20,23 +20,12 @@ func kubeMeasures() []measure {
 		return s
 	}
 	return []measure{
-		{"kube slowdown 1000", func(b *bench) { kubeSlowdown(b, start(b)) }},
+		{"kube slowdown 1000", func(b *bench) {
+			slowdown(newTwins(b, func() *rig.Scheduler { return start(b) }), defaultBudget)
+		}},
 		{"kube agent 1000", func(b *bench) { footprint(b, start(b)) }},
 		{"kube pending 10000", pendingCost},
 	}
-}
-
-// kubeSlowdown goes by scheduler_scheduling_algorithm_duration_seconds, since the
-// API server decides how many pods a second there are.
-func kubeSlowdown(b *bench, s *rig.Scheduler) {
-	probe, stop := traced(b, s)
-	rounds := alternate(s, 4**duration, probe)
-	cost := stop().Summary.Cost
-	slower := bootstrap(rounds, func(r []round) float64 { return cycleTime(r, 1)/cycleTime(r, 0) - 1 })
-	showUntraced(rounds)
-	judge("slowdown, by histogram", slower.in("%", 100), "≤ 5%", slower.atMost(0.05))
-	share := exactly(cost.Overhead.Seconds() / (cost.Busy - cost.Overhead).Seconds())
-	show("hits and windows × their cost", share.in("%", 100))
 }
 
 // pendingCost lists 10,000 parked pods.

@@ -3,70 +3,86 @@ package main
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
 func slowdowns() (all []measure) {
-	add := func(load string, nodes int, budget float64, flags ...string) {
+	add := func(load string, nodes int, limit float64, flags ...string) {
 		name := strings.Join(append([]string{"slowdown", load, fmt.Sprint(nodes)}, flags...), " ")
-		all = append(all, measure{name, func(b *bench) { slowdown(b, load, nodes, budget, flags) }})
+		all = append(all, measure{name, func(b *bench) { slowdown(yunikornTwins(b, load, nodes), limit, flags...) }})
 	}
 	for _, load := range []string{"steady", "too-large", "fragmented", "slow-predicate", "preemption"} {
 		for _, nodes := range clusterSizes {
-			add(load, nodes, 0.05)
+			add(load, nodes, defaultBudget)
 		}
 	}
 	for _, load := range []string{"steady", "fragmented"} {
-		add(load, 5000, 1.5*0.005, "--budget", "0.5%")
-		add(load, 5000, 1.5*0.10, "--budget", "10%")
+		add(load, 5000, 0.015, "--budget", "1%")
+		all = append(all, measure{"peer execution-tracer " + load, func(b *bench) { executionTracer(b, load) }})
 	}
-	return all
+	return append(all, measure{"peer bpftrace steady", func(b *bench) { bpftracePeer(b, "steady") }})
 }
 
-// showUntraced prints the length and the rate of cycles without probes.
-func showUntraced(rounds []round) {
-	microseconds, perSecond := 1e6*cycleTime(rounds, 0), 1/period(rounds, 0)
-	show("untraced cycle", fmt.Sprintf("%.0f µs, %.0f a second; %d rounds", microseconds, perSecond, len(rounds)))
+const (
+	defaultBudget = 0.03
+	// floor is the part of each second that tracing may always take.
+	floor = 0.001
+)
+
+func yunikornTwins(b *bench, load string, nodes int) *twins {
+	return newTwins(b, func() *rig.Scheduler { return yunikorn(b, load, nodes) })
 }
 
-func slowdown(b *bench, load string, nodes int, limit float64, flags []string) {
-	s := yunikorn(b, load, nodes)
-	probe, stop := traced(b, s, flags...)
-	total := *duration
-	// The steady load has the least to spare, and the most noise from its collector.
-	if load == "steady" && flags == nil {
-		total *= 4
-	}
-	rounds := alternate(s, total, probe)
-	stop()
-
-	by, length := "histogram", cycleTime
-	if backToBack(load) {
-		by, length = "throughput", period
-	}
-	slower := bootstrap(rounds, func(r []round) float64 { return length(r, 1)/length(r, 0) - 1 })
-	added := bootstrap(rounds, func(r []round) float64 { return (length(r, 1) - length(r, 0)) / period(r, 1) })
-	showUntraced(rounds)
+// slowdown measures probe, with some flags, against a limit.
+func slowdown(t *twins, limit float64, flags ...string) {
+	var treatments [2]treatment
+	var stops [2]func() rig.Recording
+	rig.OnCores(t.b, func(core int) bool { return core != twinsCore }, func() {
+		for i, s := range t.schedulers {
+			treatments[i], stops[i] = traced(t.b, s, flags...)
+		}
+	})
+	treated, control := t.compare(2**duration, treatments)
+	slower, added := slowdownOf(treated), addedBy(treated)
+	showTwins(treated, control)
 	target := fmt.Sprintf("≤ %g%%, or ≤ 1 ms a second", 100*limit)
-	judge("slowdown, by "+by, slower.in("%", 100), target, max(slower.atMost(limit), added.atMost(0.001)))
+	judge("more CPU time for each cycle", slower.in("%", 100), target, max(slower.atMost(limit), added.atMost(floor)))
 	show("added", added.in(" ms a second", 1000))
 
-	// Switching probe off and on has a cost of its own, so its account is of a run
-	// without that. It is taken from one summary to the next, after the opening credit.
-	p := rig.Trace(b, s.PID(), flags...)
-	p.Await(&p.Stdout, `"type":"summary"`)
-	before := s.Do("counts")
-	time.Sleep(*duration / 3)
-	counts := s.Do("counts").Since(before)
-	r := p.Stop()
-	cost := (r.Summary.Cost.Overhead - r.Earlier[0].Cost.Overhead).Seconds()
-	share, rate := exactly(cost/(counts.CycleSeconds-cost)), exactly(cost/counts.Seconds)
-	account := share.in("%, ", 100) + rate.in(" ms a second", 1000)
-	if flags == nil { // the target is for the measured slowdown alone
-		show("hits and windows × their cost", account)
-		return
+	var own float64
+	for _, stop := range stops {
+		own += stop().Summary.Cost.Overhead.Seconds()
 	}
-	judge("hits and windows × their cost", account, "the same", max(share.atMost(limit), rate.atMost(0.001)))
+	with, _ := sides(treated)
+	share, rate := exactly(own/(with.cpu-own)), exactly(own/with.seconds)
+	show("by probe's own account", share.in("%, ", 100)+rate.in(" ms a second", 1000))
+}
+
+func showTwins(treated, control []swap) {
+	_, without := sides(treated)
+	const format = "%.0f µs of CPU time, %.0f a second; %d swaps"
+	show("untraced cycle", fmt.Sprintf(format, 1e6*without.perCycle(), without.cycles/without.seconds, len(treated)))
+	show("control, with nothing attached", slowdownOf(control).in("%", 100))
+}
+
+// peer measures another tool in the same way.
+func peer(t *twins, tool func(*rig.Scheduler) treatment) {
+	treated, control := t.compare(*duration, [2]treatment{tool(t.schedulers[0]), tool(t.schedulers[1])})
+	showTwins(treated, control)
+	show("more CPU time for each cycle", slowdownOf(treated).in("%", 100))
+}
+
+// executionTracer measures Go's own, which a scheduler that serves /debug/pprof can start.
+func executionTracer(b *bench, load string) {
+	peer(yunikornTwins(b, load, 5000), func(s *rig.Scheduler) treatment {
+		return func() func() {
+			s.Do("start-trace")
+			return func() { s.Do("stop-trace") }
+		}
+	})
+}
+
+func bpftracePeer(b *bench, load string) {
+	peer(yunikornTwins(b, load, 5000), func(s *rig.Scheduler) treatment { return bpftrace(b, s, fullPlan(b, false)) })
 }

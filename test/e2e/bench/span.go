@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
@@ -79,9 +78,6 @@ func spanCost(b *bench, load string, nodes int) {
 }
 
 func againstBpftrace(b *bench) {
-	if _, err := exec.LookPath("bpftrace"); err != nil {
-		b.Fatal("install bpftrace to compare with it")
-	}
 	s := yunikorn(b, "fragmented", 100)
 	probe, _ := traced(b, s, "--budget", "off", "--sample", "0.0001")
 	rounds := alternate(s, *duration, probe, bpftrace(b, s, fullPlan(b, false)))

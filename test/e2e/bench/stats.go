@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 )
@@ -28,6 +29,25 @@ func mean(samples []float64) (sum float64) {
 		sum += s
 	}
 	return sum / float64(len(samples))
+}
+
+// studentMean estimates a mean from a few samples, for which drawing them anew gives too narrow an interval.
+func studentMean(samples []float64) estimate {
+	n, centre := float64(len(samples)), mean(samples)
+	var squares float64
+	for _, s := range samples {
+		squares += (s - centre) * (s - centre)
+	}
+	// This is within 1% of the 97.5th percentile of Student's t, from two degrees of freedom on.
+	t := 1.96 + 2.37/(n-1) + 2.8/math.Pow(n-1, 2) + 3.6/math.Pow(n-1, 3)
+	margin := t * math.Sqrt(squares/(n-1)/n)
+	return estimate{centre, centre - margin, centre + margin}
+}
+
+func geometricMean(a, b float64) float64 { return math.Sqrt(a * b) }
+
+func (e estimate) times(factor float64) estimate {
+	return estimate{e.value * factor, e.low * factor, e.high * factor}
 }
 
 func exactly(value float64) estimate { return estimate{value, value, value} }

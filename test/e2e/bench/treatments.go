@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
@@ -26,7 +25,6 @@ func untraced() func() { return func() {} }
 // what it printed.
 func traced(b *bench, s *rig.Scheduler, flags ...string) (_ treatment, stop func() rig.Recording) {
 	p := rig.Trace(b, s.Scheduler, flags...)
-	time.Sleep(time.Second) // it spends its opening credit
 	suspend := func() { p.Suspend(syscall.SIGTSTP) }
 	suspend()
 	resume := func() func() {
@@ -65,16 +63,21 @@ func emptyProgram(b *bench, s *rig.Scheduler, p *plan.Plan) treatment {
 
 // bpftrace counts the entries of the functions that a plan probes.
 func bpftrace(b *bench, s *rig.Scheduler, p *plan.Plan) treatment {
+	if _, err := exec.LookPath("bpftrace"); err != nil {
+		b.Fatal("install bpftrace to compare with it")
+	}
 	var probes []string
 	for _, h := range p.Hooks {
 		probes = append(probes, fmt.Sprintf("uprobe:%s:%q", rig.Bin("yunikorn"), h.Function))
 	}
 	slices.Sort(probes)
-	const action = ` { @entries = count(); if (!@seen) { @seen = 1; printf("counting\n"); } }`
-	script := strings.Join(slices.Compact(probes), ",") + action
+	// It attaches the probes in reverse order, so the timer comes after all the others.
+	const action = ` { @entries = count(); }`
+	const timer = `interval:ms:10 { if (!@seen) { @seen = 1; printf("counting\n"); } } `
+	script := timer + strings.Join(slices.Compact(probes), ",") + action
 	return func() func() {
 		tool := rig.Start(b, exec.Command("bpftrace", "-B", "none", "-p", strconv.Itoa(s.PID()), "-e", script))
-		tool.Await(&tool.Stdout, "counting") // it prints only once it has attached them all
+		tool.Await(&tool.Stdout, "counting")
 		return tool.Kill
 	}
 }
