@@ -65,7 +65,7 @@ test-programs: tools
 
 # Also needs Debian 12, cpio, and qemu-system-x86 and qemu-system-arm from its backports.
 test-kernels: | $(KERNELS:%=$(TOOLS)/linux-%)
-	go -C test/e2e test -count=1 -timeout 4h $(TESTFLAGS) ./kernels -args -guests "$(KERNELS:%=$(TOOLS)/linux-%)" -inside '$(INSIDE)'
+	go -C test/e2e test -count=1 -timeout 4h $(TESTFLAGS) ./kernels -args -guests "$(KERNELS:%=$(TOOLS)/linux-%)" -inside '$(INSIDE)' $(THOROUGH:%=%-inside)
 
 fuzz:
 	for fuzzer in internal/plan:Binary internal/plan:Profile internal/decode:Records internal/state:Memory cmd/probe:Recording; do \

@@ -5,7 +5,8 @@
 //
 //   - ProbeHeader begins every record of a probe, and SamplerSample is one stack sample.
 //   - ProbeSite tells the program what to read at one site, and ProbeSiteFlags how to treat it.
-//   - ProbeCounts has the hits of each tier, emulated and then stepped, and the records that were lost.
+//   - ProbeCounts has the hits of each group, emulated and then stepped, and the records that were lost.
+//   - ProbeLease is what the program shares with probe and its guardian.
 //   - ProbeConstant holds the program's limits, and ProbeSize the sizes that a record can have.
 //   - The other types are the programs, maps and variables, as cilium/ebpf loads them.
 package bpf

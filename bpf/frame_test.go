@@ -95,15 +95,17 @@ func TestCheckFrames(t *testing.T) {
 func TestGateWraps(t *testing.T) {
 	var g Gate
 	for i := range 5000 {
-		n, before := cycle.Tier(i*7%4), g
-		g = g.With(n)
-		if g.Tiers() != n {
-			t.Fatalf("turn %d: %d tiers are armed, want %d", i, g.Tiers(), n)
+		a, before := cycle.Arming(i*7%5), g
+		g = g.With(a)
+		var h ProbeHeader
+		g.Stamp(&h)
+		if g.Arming() != a || GateOf(&h) != g {
+			t.Fatalf("turn %d: %d groups are armed, want %d", i, GateOf(&h).Arming(), a)
 		}
-		for tier := range cycle.NumTiers {
-			changed := g.Cookie(1, tier) != before.Cookie(1, tier)
-			if toggled := g.Armed(tier) != before.Armed(tier); changed != toggled {
-				t.Fatalf("turn %d: the cookie of %s changed: %t", i, tier, changed)
+		for _, group := range Groups {
+			changed := g.Cookie(1, group) != before.Cookie(1, group)
+			if toggled := g.Opens(group) != before.Opens(group); changed != toggled {
+				t.Fatalf("turn %d: the cookie of group %d changed: %t", i, group, changed)
 			}
 		}
 	}

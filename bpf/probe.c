@@ -17,7 +17,12 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 // The constants that Go needs too are enums, since bpf2go generates those.
 enum constant {
 	TIERS = 3,
-	TIER_BITS = 10,
+	// Probes are armed in groups: the tiers, and then the root's exits, which can stay alone.
+	GROUP_ENDS = TIERS,
+	GROUPS = TIERS + 1,
+	GROUP_BITS = 10,
+	// A trace event gives all of its sites one cookie, so their places in a page tell them apart.
+	PLACE_BITS = 12,
 	// A site has at most MAX_READS values. Each takes up to MAX_HOPS loads, and
 	// each load is a step.
 	MAX_READS = 12,
@@ -73,7 +78,7 @@ enum site_flags {
 
 struct site {
 	__u16 bytes; // that its records need
-	__u8 tier;
+	__u8 group;
 	__u8 flags;
 	__u32 steps;
 	struct step step[MAX_STEPS];
@@ -95,7 +100,7 @@ struct header {
 	__u16 site;
 	__u16 nil;    // a bit for each read that met a nil pointer
 	__u16 faults; // a bit for each read of memory that was not resident
-	__u16 pad;
+	__u16 gate_high;
 };
 _Static_assert(sizeof(struct header) == HEADER_BYTES, "struct header has changed");
 
@@ -107,17 +112,36 @@ const enum site_flags *site_flags_type __attribute__((unused));
 
 // Counts are only ever added to, atomically.
 struct counts {
-	__u64 hits[TIERS][2]; // by tier; emulated, then stepped
-	__u64 lost;	      // records that were due and not written
+	__u64 hits[GROUPS][2]; // by group; emulated, then stepped
+	__u64 lost;	       // records that were due and not written
 	__u64 lost_starts;
 	__u64 lost_ends;
 } counts;
 
-// TIER_BITS for each tier count how often it was armed or disarmed; it is armed
-// while that is odd. Probes come and go one by one, but the gate opens at once.
-// A probe's cookie holds the count that it was attached for, so one that is
-// slow to detach never doubles the records of its successor.
-volatile __u32 gate;
+// The lease is shared with probe and with its guardian, which holds the links. It has a
+// section of its own, so that the guardian can map it.
+struct lease {
+	// GROUP_BITS for each group count how often it was armed or disarmed; it is armed
+	// while that is odd. Probes come and go one by one, but the gate opens at once.
+	// A probe's cookie holds the count that it was attached for, so one that is
+	// slow to detach never doubles the records of its successor.
+	__u64 gate;
+	// The guardian is woken once a group has had so many hits, of which a stepped one
+	// counts stepped_hits times.
+	__u64 cutoff[GROUPS];
+	__u32 stepped_hits;
+	// This is a robust futex of the guardian. The kernel marks it before it closes a dead
+	// guardian's links, so no record comes from a group that has lost some of its probes.
+	__u32 owner;
+
+	// The program does not use the rest; package guardian describes it.
+	__u64 until;
+	__u64 closed_at[GROUPS];
+	__u64 fallback;
+};
+volatile struct lease shared SEC(".data.lease");
+
+#define FUTEX_OWNER_DIED 0x40000000
 
 // The reader is woken once the tiers below the root have had this many hits, or
 // have filled a quarter of the ring. That sets it to 0 until the reader waits again.
@@ -130,6 +154,8 @@ const volatile __u64 ring_bytes;
 // record that may be needed. So the plan's greatest needs decide what a load costs.
 const volatile __u32 most_steps;
 const volatile __u32 most_bytes;
+// by_trace_event is set if the attach cookie is only the number of a trace event.
+const volatile __u32 by_trace_event;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -140,6 +166,18 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } records SEC(".maps");
+
+// An alarm is the number of a group that has reached its cutoff.
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} alarms SEC(".maps");
+
+// This has the cookie of each site, by its trace event and its place in a page.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, __u64);
+} cookies SEC(".maps");
 
 // The verifier allows only constant offsets into the context. The barrier keeps
 // the compiler from merging the cases into one load at a variable offset.
@@ -152,6 +190,7 @@ struct {
 // The numbers are those of package insn; the slots are words of the kernel's
 // pt_regs, which is a stable interface.
 #if defined(__TARGET_ARCH_x86)
+#define SLOT_PC 16
 #define SLOT_SP 19
 #define SLOT_G 1
 #define REGS                                                                   \
@@ -159,6 +198,7 @@ struct {
 	REG(6, 13); REG(7, 14); REG(8, 9); REG(9, 8); REG(10, 7); REG(11, 6);  \
 	REG(12, 3); REG(13, 2); REG(14, 1); REG(15, 0); REG(16, 16)
 #elif defined(__TARGET_ARCH_arm64)
+#define SLOT_PC 32
 #define SLOT_SP 31
 #define SLOT_G 28
 #define SLOT_PSTATE 33
@@ -220,9 +260,14 @@ static __always_inline long take(const __u64 *ctx, const struct step *s, struct 
 // identify leaves stack.hi in the place of the time and, at an entry, the goid in its own.
 static __always_inline long identify(struct header *h, const struct site *site, __u64 size)
 {
-	void *g = (void *)h->g, *copy = &h->goid;
+	void *g = (void *)h->g, *copy = h + 1;
 	int enters = site->flags & SITE_ENTERS;
-	if (enters && size >= 16 + G_BYTES && goid_offset <= G_BYTES - 8 && stack_hi_offset <= G_BYTES - 8) {
+	// With only the root's exits armed there is no entry to match, so the depth is of no use.
+	if (site->group == GROUP_ENDS && !(h->gate & 1)) {
+		h->goid = h->time = 0;
+		return 0;
+	}
+	if (enters && size >= HEADER_BYTES + G_BYTES && goid_offset <= G_BYTES - 8 && stack_hi_offset <= G_BYTES - 8) {
 		long failed = bpf_probe_read_user(copy, G_BYTES, g);
 		h->time = *(__u64 *)(copy + stack_hi_offset);
 		h->goid = *(__u64 *)(copy + goid_offset);
@@ -259,7 +304,8 @@ static __always_inline __u64 hits_below_root(void)
 
 static __always_inline int lose(const struct site *site)
 {
-	if (site->flags & SITE_STARTS_CYCLE)
+	// An exit that is armed alone is all that its cycle has.
+	if (site->flags & SITE_STARTS_CYCLE || (site->group == GROUP_ENDS && !(shared.gate & 1)))
 		__sync_fetch_and_add(&counts.lost_starts, 1);
 	if (site->flags & SITE_ENDS_CYCLE)
 		__sync_fetch_and_add(&counts.lost_ends, 1);
@@ -271,16 +317,30 @@ SEC("uprobe")
 int probe(__u64 *ctx)
 {
 	__u64 cookie = bpf_get_attach_cookie(ctx);
-	__u32 index = cookie;
+	__u32 index;
+	if (by_trace_event) {
+		index = cookie << PLACE_BITS | (ctx[SLOT_PC] & ((1 << PLACE_BITS) - 1));
+		const __u64 *own = bpf_map_lookup_elem(&cookies, &index);
+		if (!own)
+			return 0;
+		cookie = *own;
+	}
+	index = cookie;
 	const struct site *site = bpf_map_lookup_elem(&sites, &index);
 	if (!site)
 		return 0;
-	__u64 tier = site->tier;
-	if (tier >= TIERS)
+	__u64 group = site->group;
+	if (group >= GROUPS)
 		return 0;
-	__sync_fetch_and_add(&counts.hits[tier][site->flags >> 2 & 1], 1);
-	if ((gate >> (tier * TIER_BITS) & ((1 << TIER_BITS) - 1)) != cookie >> 32)
+	__sync_fetch_and_add(&counts.hits[group][site->flags >> 2 & 1], 1);
+	if ((shared.gate >> (group * GROUP_BITS) & ((1 << GROUP_BITS) - 1)) != cookie >> 32)
 		return 0;
+	if (shared.owner & FUTEX_OWNER_DIED)
+		return 0;
+	if (counts.hits[group][0] + counts.hits[group][1] * shared.stepped_hits >= shared.cutoff[group]) {
+		shared.cutoff[group] = -1;
+		bpf_ringbuf_output(&alarms, (void *)&site->group, sizeof(site->group), BPF_RB_FORCE_WAKEUP);
+	}
 #ifdef SLOT_PSTATE
 	// A BLS is taken unless C is set and Z is clear. The function then starts again.
 	if (site->flags & SITE_STACK_CHECK && (ctx[SLOT_PSTATE] >> 29 & 3) != 1)
@@ -291,7 +351,7 @@ int probe(__u64 *ctx)
 	// and timed while deeper tiers overflow. The reader polls, and only they wake
 	// it early: to empty the ring, or to disarm them.
 	__u64 wake = BPF_RB_NO_WAKEUP;
-	if (tier) {
+	if (group && group != GROUP_ENDS) {
 		__u64 filled = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
 		if (filled + site->bytes > ring_bytes - ring_bytes / 8)
 			return lose(site);
@@ -306,6 +366,9 @@ int probe(__u64 *ctx)
 	if (!h)
 		return lose(site);
 
+	__u64 gate = shared.gate;
+	h->gate = gate;
+	h->gate_high = gate >> 32;
 	h->g = ctx[SLOT_G];
 	if (identify(h, site, size)) {
 		bpf_ringbuf_discard(h, wake);
@@ -313,11 +376,10 @@ int probe(__u64 *ctx)
 	}
 	h->depth = h->time - ctx[SLOT_SP];
 	h->time = bpf_ktime_get_ns();
-	h->gate = gate;
 	h->lost = *(volatile __u64 *)&counts.lost;
 	h->lost_starts = *(volatile __u64 *)&counts.lost_starts;
 	h->site = index;
-	h->nil = h->faults = h->pad = 0;
+	h->nil = h->faults = 0;
 
 #pragma clang loop unroll(disable)
 	for (__u64 i = 0; i < most_steps && i < site->steps; i++) {

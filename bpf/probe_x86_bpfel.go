@@ -17,7 +17,10 @@ type ProbeConstant uint32
 
 const (
 	ProbeConstantTIERS         ProbeConstant = 3
-	ProbeConstantTIER_BITS     ProbeConstant = 10
+	ProbeConstantGROUP_ENDS    ProbeConstant = 3
+	ProbeConstantGROUPS        ProbeConstant = 4
+	ProbeConstantGROUP_BITS    ProbeConstant = 10
+	ProbeConstantPLACE_BITS    ProbeConstant = 12
 	ProbeConstantMAX_READS     ProbeConstant = 12
 	ProbeConstantMAX_HOPS      ProbeConstant = 6
 	ProbeConstantMAX_STEPS     ProbeConstant = 72
@@ -30,7 +33,7 @@ const (
 
 type ProbeCounts struct {
 	_          structs.HostLayout
-	Hits       [3][2]uint64
+	Hits       [4][2]uint64
 	Lost       uint64
 	LostStarts uint64
 	LostEnds   uint64
@@ -48,13 +51,24 @@ type ProbeHeader struct {
 	Site       uint16
 	Nil        uint16
 	Faults     uint16
-	Pad        uint16
+	GateHigh   uint16
+}
+
+type ProbeLease struct {
+	_           structs.HostLayout
+	Gate        uint64
+	Cutoff      [4]uint64
+	SteppedHits uint32
+	Owner       uint32
+	Until       uint64
+	ClosedAt    [4]uint64
+	Fallback    uint64
 }
 
 type ProbeSite struct {
 	_     structs.HostLayout
 	Bytes uint16
-	Tier  uint8
+	Group uint8
 	Flags uint8
 	Steps uint32
 	Step  [72]struct {
@@ -92,17 +106,20 @@ const (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	ProbeMapAlarms        = "alarms"
+	ProbeMapCookies       = "cookies"
 	ProbeMapRecords       = "records"
 	ProbeMapSites         = "sites"
 	ProbeProgProbe        = "probe"
+	ProbeVarByTraceEvent  = "by_trace_event"
 	ProbeVarConstantType  = "constant_type"
 	ProbeVarCounts        = "counts"
-	ProbeVarGate          = "gate"
 	ProbeVarGoidOffset    = "goid_offset"
 	ProbeVarHeaderType    = "header_type"
 	ProbeVarMostBytes     = "most_bytes"
 	ProbeVarMostSteps     = "most_steps"
 	ProbeVarRingBytes     = "ring_bytes"
+	ProbeVarShared        = "shared"
 	ProbeVarSiteFlagsType = "site_flags_type"
 	ProbeVarSizeType      = "size_type"
 	ProbeVarStackHiOffset = "stack_hi_offset"
@@ -158,6 +175,8 @@ type ProbeProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProbeMapSpecs struct {
+	Alarms  *ebpf.MapSpec `ebpf:"alarms"`
+	Cookies *ebpf.MapSpec `ebpf:"cookies"`
 	Records *ebpf.MapSpec `ebpf:"records"`
 	Sites   *ebpf.MapSpec `ebpf:"sites"`
 }
@@ -166,14 +185,15 @@ type ProbeMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProbeVariableSpecs struct {
+	ByTraceEvent  *ebpf.VariableSpec `ebpf:"by_trace_event"`
 	ConstantType  *ebpf.VariableSpec `ebpf:"constant_type"`
 	Counts        *ebpf.VariableSpec `ebpf:"counts"`
-	Gate          *ebpf.VariableSpec `ebpf:"gate"`
 	GoidOffset    *ebpf.VariableSpec `ebpf:"goid_offset"`
 	HeaderType    *ebpf.VariableSpec `ebpf:"header_type"`
 	MostBytes     *ebpf.VariableSpec `ebpf:"most_bytes"`
 	MostSteps     *ebpf.VariableSpec `ebpf:"most_steps"`
 	RingBytes     *ebpf.VariableSpec `ebpf:"ring_bytes"`
+	Shared        *ebpf.VariableSpec `ebpf:"shared"`
 	SiteFlagsType *ebpf.VariableSpec `ebpf:"site_flags_type"`
 	SizeType      *ebpf.VariableSpec `ebpf:"size_type"`
 	StackHiOffset *ebpf.VariableSpec `ebpf:"stack_hi_offset"`
@@ -200,12 +220,16 @@ func (o *ProbeObjects) Close() error {
 //
 // It can be passed to LoadProbeObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProbeMaps struct {
+	Alarms  *ebpf.Map `ebpf:"alarms"`
+	Cookies *ebpf.Map `ebpf:"cookies"`
 	Records *ebpf.Map `ebpf:"records"`
 	Sites   *ebpf.Map `ebpf:"sites"`
 }
 
 func (m *ProbeMaps) Close() error {
 	return _ProbeClose(
+		m.Alarms,
+		m.Cookies,
 		m.Records,
 		m.Sites,
 	)
@@ -215,14 +239,15 @@ func (m *ProbeMaps) Close() error {
 //
 // It can be passed to LoadProbeObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProbeVariables struct {
+	ByTraceEvent  *ebpf.Variable `ebpf:"by_trace_event"`
 	ConstantType  *ebpf.Variable `ebpf:"constant_type"`
 	Counts        *ebpf.Variable `ebpf:"counts"`
-	Gate          *ebpf.Variable `ebpf:"gate"`
 	GoidOffset    *ebpf.Variable `ebpf:"goid_offset"`
 	HeaderType    *ebpf.Variable `ebpf:"header_type"`
 	MostBytes     *ebpf.Variable `ebpf:"most_bytes"`
 	MostSteps     *ebpf.Variable `ebpf:"most_steps"`
 	RingBytes     *ebpf.Variable `ebpf:"ring_bytes"`
+	Shared        *ebpf.Variable `ebpf:"shared"`
 	SiteFlagsType *ebpf.Variable `ebpf:"site_flags_type"`
 	SizeType      *ebpf.Variable `ebpf:"size_type"`
 	StackHiOffset *ebpf.Variable `ebpf:"stack_hi_offset"`

@@ -13,10 +13,13 @@ import (
 	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 )
 
 func linuxCommands(stderr *notices) []*cobra.Command {
-	return []*cobra.Command{newTrace(stderr), newAgent(stderr), newInspect(), newDoctor(), newPlanSandbox()}
+	return []*cobra.Command{
+		newTrace(stderr), newAgent(stderr), newInspect(), newDoctor(), newPlanSandbox(), newGuardian(),
+	}
 }
 
 // liveFlags are those of every command that attaches: its target, and what that pays.
@@ -42,7 +45,7 @@ func (f *liveFlags) add(flags *pflag.FlagSet) {
 	}}, "budget", "probe time, as a share of the time in cycles")
 	flags.Var(choice(&f.detail, "node", "object", "cycle"), "detail", "the deepest tier of probes to use")
 	flags.Var(choice(&f.sites, "auto", "plain"), "sites", "plain probes first instructions and returns, for comparison")
-	flags.Var(choice(&f.attach, "auto", "perf"), "attach", "perf uses perf uprobes even where uprobe_multi works")
+	flags.Var(choice(&f.attach, "auto", "tracefs", "perf"), "attach", "how to attach; auto takes the best that works here")
 	flags.Var(kibibytes(&c.Tracer.RingBytes, 8192), "buffer", "size of the ring buffer")
 	flags.Var(period(&c.Stuck, 5*time.Second), "stuck",
 		"report a cycle or a binding that is still open, or the lack of any cycle, after this long")
@@ -65,7 +68,10 @@ func (f *liveFlags) choose(cmd *cobra.Command, args []string, own int) error {
 	}
 	c.Version = version()
 	c.Plan.Plain = f.sites == "plain"
-	c.Tracer.Perf = f.attach == "perf"
+	c.Tracer.Guardian = guardianCommand
+	if f.attach != "auto" {
+		c.Tracer.Method = uprobe.Method(f.attach)
+	}
 	return c.Plan.Detail.UnmarshalText([]byte(f.detail))
 }
 

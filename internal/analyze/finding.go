@@ -254,7 +254,7 @@ func (r *Report) countSlow() (*Slow, time.Duration) {
 	anySlow := r.slow > 0 || slow.Longest > slow.Threshold || s.Slow != nil && s.Slow.Cycles > 0
 	unfinished := !s.Final && anySlow || s.Open > slow.Threshold
 	gaps := s.CycleGaps() | cycle.Unfinished.If(unfinished)
-	if s.Traced[cycle.TierCycle] < s.Cycles { // Some cycle was not seen to return.
+	if s.Traced[cycle.TierCycle]+s.Untimed < s.Cycles { // Some cycle was not seen to return.
 		gaps |= cmp.Or(cycle.EventsLost.If(s.LostEvents > 0), cycle.Unfinished)
 	}
 	if s.Slow == nil {
@@ -265,7 +265,10 @@ func (r *Report) countSlow() (*Slow, time.Duration) {
 		return slow, r.slowTime
 	}
 	slow.Threshold, slow.Longest = s.Slow.Threshold, max(slow.Longest, s.Slow.Longest)
-	slow.Count = cycle.Seen(max(s.Slow.Cycles, r.slow), gaps)
+	slow.Count = cycle.Seen(max(s.Slow.Cycles, r.slow), gaps|cycle.NotArmed.If(s.Slow.Undecided > 0))
+	if s.Slow.Doubtful > 0 {
+		slow.Count = roughly(slow.Count.Value)
+	}
 	return slow, max(s.Slow.Time, r.slowTime)
 }
 

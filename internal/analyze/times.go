@@ -13,7 +13,15 @@ func SpanTime(s *cycle.Span) cycle.Figure {
 	if s.Ended != "" {
 		return cycle.Seen(float64(s.Duration), cycle.NotArmed.If(s.Ended == cycle.Disarmed))
 	}
+	if s.Untimed {
+		return roughly(float64(s.Duration))
+	}
 	return measured(s.Duration, tooShort(s.Duration, s.Overhead))
+}
+
+// roughly is a value that rests on untimed cycles, or on a sample without them. It has no interval of its own.
+func roughly(value float64) cycle.Figure {
+	return cycle.Figure{Kind: cycle.Estimate, Value: value, Low: value, High: value, Gaps: cycle.NotArmed}
 }
 
 // OperationTime is an operation's mean, or one of its quantiles, as it was measured. It
@@ -21,6 +29,9 @@ func SpanTime(s *cycle.Span) cycle.Figure {
 func OperationTime(op *cycle.Operation, d time.Duration) cycle.Figure {
 	if op.Calls() == 0 {
 		return cycle.Figure{Gaps: cycle.Unfinished}
+	}
+	if op.Untimed > 0 && d > 0 {
+		return roughly(float64(d))
 	}
 	return measured(d, tooShort(op.Mean, op.Overhead))
 }

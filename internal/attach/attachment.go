@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
@@ -53,6 +54,7 @@ type Attachment struct {
 	scheduler *scheduler
 	tracer    *tracer.Tracer
 	hitCost   cycle.HitCost
+	grace     time.Duration
 	// samplerProbes take the stacks of running threads. They are nil if samplerErr says why.
 	samplerProbes *tracer.Sampler
 	samplerErr    error
@@ -88,21 +90,21 @@ func (a *Attachment) load() (err error) {
 		return err
 	}
 	a.samplerProbes, a.samplerErr = a.tracer.LoadSampler()
-	inLoop, err := a.tracer.Calibrate()
-	a.hitCost = budget.ColdHitCost(inLoop)
+	measured, err := a.tracer.Calibrate()
+	a.hitCost, a.grace = budget.ColdHitCost(measured.Hit), measured.Grace
 	return err
 }
 
 // Close removes every probe. The scheduler runs on.
 func (a *Attachment) Close() {
+	if a.tracer != nil {
+		a.tracer.Close()
+	}
 	if a.samplerProbes != nil {
 		a.samplerProbes.Close()
 	}
 	if a.memory != nil {
 		_ = a.memory.Close()
-	}
-	if a.tracer != nil {
-		a.tracer.Close()
 	}
 	a.scheduler.close()
 }
@@ -115,9 +117,11 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 		return nil, err
 	}
 	defer a.noteIfLeftRunning()
-	if err := a.tracer.SetTarget(a.scheduler.process.PID, a.scheduler.exe.Pinned()); err != nil {
+	if err := a.tracer.SetTarget(a.scheduler.process.PID, a.scheduler.exe.File); err != nil {
 		return nil, err
 	}
+	a.clearLeaks()
+	a.tracer.AfterDeath = a.clearLeaks
 	header := a.header()
 	out, err := newOutputs(&a.config, header, to)
 	if err != nil {
@@ -137,6 +141,8 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 		Plan:               a.scheduler.plan,
 		Header:             header,
 		HitCost:            a.hitCost,
+		Grace:              a.grace,
+		Running:            a.scheduler.running(),
 		Seed:               rand.Uint64(),
 		Tracer:             a.tracer,
 		Clock:              kernelClock{},
@@ -189,7 +195,7 @@ func (a *Attachment) newSampler() (*stall.Sampler, error) {
 func (a *Attachment) samplerConfig(probes stall.Probes) stall.Config {
 	return stall.Config{
 		Program: a.scheduler.program, Memory: a.memory, Entry: a.entry, Threads: a.scheduler.process, Probes: probes,
-		Now: tracer.Now, Share: a.config.Budget.Sampling(), Hit: a.hitCost.Emulated,
+		Now: bpf.Now, Share: a.config.Budget.Sampling(), Hit: a.hitCost.Emulated,
 	}
 }
 

@@ -9,6 +9,10 @@ import (
 	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
+// SlowDetach says what is lost where probes cannot be removed all at once.
+const SlowDetach = "probes go too slowly here for short windows, so names are read only while cycles are slow, " +
+	"nodes give no reasons, and wakers are not named"
+
 // notices tells the user what is traced, and of overdue bindings. It is an output because the header comes
 // once the probes are armed, so whoever waits for the notice misses no cycle after it.
 type notices struct {
@@ -25,6 +29,10 @@ func (n notices) Header(h *cycle.Header) error {
 		notify(diag.Warning(fmt.Errorf("slow cycles will have no causes or stacks: %w", a.samplerErr)))
 	} else if err := a.samplerProbes.Clockless; err != nil {
 		notify(diag.Warning(fmt.Errorf("slow cycles will have stacks only while they wait: %w", err)))
+	}
+	if !a.tracer.QuickDetach() && !a.config.Budget.Off && h.Detail > cycle.TierCycle {
+		why := a.tracer.WhySlowDetach()
+		notify(diag.Notice{Text: SlowDetach + ": " + why.Error(), Fix: diag.FixOf(why)})
 	}
 	notify(diag.Notice{Text: fmt.Sprintf("tracing pid %d (%s) as %s, budget %s; keeping %s",
 		h.Process.PID, h.Process.Name, h.Profile, h.Budget, words.Keep(&h.Keep))})

@@ -3,6 +3,7 @@ package attach
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
@@ -49,6 +50,9 @@ type scheduler struct {
 	// command is nil for a process that was running already.
 	command *target.Command
 	exe     target.Executable
+	// foundAt and cpuWhenFound are of a process that was running already.
+	foundAt      time.Time
+	cpuWhenFound time.Duration
 
 	plan      *plan.Plan
 	goVersion string
@@ -59,6 +63,16 @@ type scheduler struct {
 
 func (s *scheduler) Exited() bool   { return s.process.Exited() }
 func (s *scheduler) Replaced() bool { return !s.process.Runs(s.exe) }
+
+func (s *scheduler) CPUTime() time.Duration { return s.process.CPUTime() }
+
+// running returns the share of a core that it has used since it was found. A command is yet to start.
+func (s *scheduler) running() float64 {
+	if s.command != nil {
+		return 0
+	}
+	return (s.CPUTime() - s.cpuWhenFound).Seconds() / time.Since(s.foundAt).Seconds()
+}
 
 // prepare finds the chosen scheduler and plans its probes. sandbox may be nil.
 func prepare(c Choice, opts plan.Options, sandbox *PlanSandbox) (*scheduler, error) {
@@ -119,7 +133,7 @@ func find(c Choice) (*scheduler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &scheduler{process: process, exe: process.Exe}, nil
+	return &scheduler{process: process, exe: process.Exe, foundAt: time.Now(), cpuWhenFound: process.CPUTime()}, nil
 }
 
 func findProcess(c Choice) (*target.Process, error) {

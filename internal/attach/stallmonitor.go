@@ -16,10 +16,12 @@ import (
 	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
-// A stallMonitor is the session.StallMonitor of a real process. It is in one of three states:
+// A stallMonitor is the session.StallMonitor of a real process. It is in one of four states:
 //
 //   - A cycle is open and still young. The monitor only asks to be called when it would be overdue.
 //   - A cycle is overdue. The monitor samples its goroutine, and reports it as stuck at growing intervals.
+//   - A cycle may be open whose entry was not armed. The monitor goes by the time since the last
+//     return, and looks whether the goroutine is in a cycle (see untimed.go).
 //   - No cycle is open. The monitor searches for the scheduling goroutine (see silence.go). If that
 //     is in a cycle whose start was not seen, the cycle is overdue.
 type stallMonitor struct {
@@ -40,6 +42,7 @@ type stallMonitor struct {
 	// overdue is the cycle that is being watched, and previous the one before. Each may be nil.
 	overdue, previous *overdueCycle
 	silence           silence
+	rest              rest
 	openAge           time.Duration
 	sharedID          uint64
 }
@@ -47,10 +50,14 @@ type stallMonitor struct {
 // An overdueCycle has run for a fifth of the slow threshold.
 type overdueCycle struct {
 	session.OpenCycle
-	// startUnseen is set if a search found the cycle, at the stack foundAt. Start is
+	// startUnseen is set if a look found the cycle, or a search did, at the stack foundAt. Start is
 	// then only a time at which it was open.
 	startUnseen bool
 	foundAt     *cycle.Stack
+	// unconfirmed is set while it is not yet known that the goroutine is in a cycle at all.
+	unconfirmed bool
+	// notBefore is a time at which an untimed cycle had not begun, or 0.
+	notBefore bpf.Ktime
 	// watch is nil without a sampler.
 	watch             *stall.Watch
 	nextLook, endedAt bpf.Ktime
@@ -69,6 +76,8 @@ func (m *stallMonitor) Check(p session.Progress) session.StallReport {
 	case m.overdue != nil:
 	case p.AnyOpen:
 		report.Wait = m.checkOpenCycle(p)
+	case m.mayBeUntimed(p):
+		report.Wait = m.checkUntimed(p)
 	default:
 		report.Wait = m.checkSilence(p)
 	}
@@ -77,8 +86,8 @@ func (m *stallMonitor) Check(p session.Progress) session.StallReport {
 	}
 
 	switch {
-	case m.overdue != nil:
-		m.openAge = p.Now.Sub(m.overdue.Start)
+	case m.overdue != nil && !m.overdue.unconfirmed:
+		m.openAge = max(p.Now.Sub(m.overdue.Start), 0)
 	case p.AnyOpen:
 		m.openAge = p.Now.Sub(p.Oldest.Start)
 	default:
@@ -95,7 +104,7 @@ func (m *stallMonitor) shareGoroutine(p session.Progress) {
 	if m.overdue != nil {
 		latest = m.overdue.OpenCycle
 	}
-	if m.state != nil && latest.G != 0 && latest.GoID != m.sharedID {
+	if m.state != nil && latest.GoID != 0 && latest.GoID != m.sharedID {
 		m.sharedID = latest.GoID
 		m.state.cycling.Store(&memory.Goroutine{G: latest.G, ID: latest.GoID})
 	}
@@ -115,17 +124,25 @@ func (o *overdueCycle) mayBeOpen(p session.Progress) bool {
 
 // checkOpenCycle begins to watch the oldest cycle if it is overdue. It returns the time until the next check.
 func (m *stallMonitor) checkOpenCycle(p session.Progress) time.Duration {
-	age := p.Now.Sub(p.Oldest.Start)
-	overdueAt := min(m.slow/5, m.stuck)
-	if age >= overdueAt {
+	wait := m.untilOverdue(p.Now.Sub(p.Oldest.Start), p.LastLength)
+	if wait == 0 {
 		m.beginWatch(&overdueCycle{OpenCycle: p.Oldest})
+	}
+	return wait
+}
+
+// untilOverdue returns when to check again on a cycle of some age, or 0 if it is overdue.
+func (m *stallMonitor) untilOverdue(age, lastLength time.Duration) time.Duration {
+	overdueAt := min(m.slow/5, m.stuck)
+	switch {
+	case age >= overdueAt:
 		return 0
-	}
 	// Only a cycle that is already unusually long is worth an extra wake-up.
-	if age > max(2*p.LastLength, time.Millisecond) {
+	case age > max(2*lastLength, time.Millisecond):
 		return overdueAt - age
+	default:
+		return time.Hour
 	}
-	return time.Hour
 }
 
 func (m *stallMonitor) beginWatch(o *overdueCycle) {
@@ -156,18 +173,21 @@ func (m *stallMonitor) checkOverdue(p session.Progress) (report session.StallRep
 	age := p.Now.Sub(o.Start)
 	if o.watch != nil && p.Now >= o.nextLook {
 		inCycle := o.watch.Look()
-		if o.startUnseen && !inCycle {
+		o.confirm()
+		if o.startUnseen && !inCycle || o.unconfirmed && age > maxUnconfirmed {
+			m.noteRest(o, inCycle)
 			m.endWatch(p.Now)
+			report.Wait = m.slow / 5
 			return report
 		}
 		isolated := m.previous == nil || p.Now.Sub(m.previous.endedAt) > time.Second
 		o.nextLook = p.Now + bpf.Ktime(budget.LookEvery(age, p.LastLength, isolated))
 	}
-	if age >= o.nextReport {
+	if age >= o.nextReport && !o.unconfirmed {
 		o.nextReport = age + min(max(age, time.Second), time.Hour)
 		report.Stuck = m.describeStuck(p)
 	}
-	report.Wait = o.nextReport - age
+	report.Wait = max(o.nextReport-age, time.Millisecond)
 	if o.watch != nil {
 		report.Wait = min(report.Wait, o.nextLook.Sub(p.Now))
 	}

@@ -14,7 +14,7 @@ import (
 // kernelClock is the session.Clock of real records.
 type kernelClock struct{}
 
-func (kernelClock) Now() bpf.Ktime             { return tracer.Now() }
+func (kernelClock) Now() bpf.Ktime             { return bpf.Now() }
 func (kernelClock) Wall(t bpf.Ktime) time.Time { return tracer.Wall(t) }
 
 // signalSuspender is the session.Suspender that stops this process on a signal.

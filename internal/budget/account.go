@@ -26,3 +26,36 @@ func (a *account) earn(amount, limit time.Duration) (rest time.Duration) {
 	a.credit = min(total, max(limit, a.credit-a.credit/16))
 	return min(total-a.credit, max(amount, 0))
 }
+
+// cover pays as much of another account's debt as this one can.
+func (a *account) cover(other *account) {
+	amount := max(min(a.credit, -other.credit), 0)
+	a.credit -= amount
+	other.credit += amount
+}
+
+// An overrun is what a tier's probes go on to take once its window has been closed.
+type overrun struct {
+	// usual is that of the latest long windows, and latest what the last one has taken so far.
+	usual, latest time.Duration
+	// openedAt is when the last window opened, and wasLong is set if it lasted for half a grace period.
+	openedAt time.Duration
+	wasLong  bool
+}
+
+// measure takes what the tier has spent up to a reading, having been armed since the one before or not.
+func (o *overrun) measure(spent, now, grace time.Duration, wasArmed bool) {
+	if wasArmed {
+		o.wasLong = now-o.openedAt > grace/2
+	} else {
+		o.latest += spent
+	}
+}
+
+// open begins a window.
+func (o *overrun) open(now time.Duration) {
+	if o.wasLong {
+		o.usual = (o.usual + o.latest) / 2
+	}
+	*o = overrun{usual: o.usual, openedAt: now}
+}

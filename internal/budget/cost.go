@@ -13,8 +13,8 @@ func ColdHitCost(loop cycle.HitCost) cycle.HitCost {
 	return cycle.HitCost{Emulated: loop.Emulated + extra, Stepped: loop.Stepped + extra}
 }
 
-// ShortestCycle is the length from which the default budget pays for timing every cycle.
-func ShortestCycle(hit cycle.HitCost) time.Duration { return part(2/defaultRootShare, hit.Emulated) }
+// ShortestCycle is the length from which the default budget pays for counting every cycle.
+func ShortestCycle(hit cycle.HitCost) time.Duration { return part(1/defaultShare, hit.Emulated) }
 
 // WindowCost is what placing and removing so many breakpoints takes from the
 // scheduler: page copies, TLB flushes, and waits for its address space or its core.

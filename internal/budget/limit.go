@@ -3,6 +3,7 @@
 package budget
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,33 +13,24 @@ import (
 type Limit struct {
 	// Off arms everything, whatever it costs.
 	Off bool
-	// Share is probe time as a part of the time spent in cycles. If it is given,
-	// it binds the root too.
+	// Share is probe time as a part of the time spent in cycles.
 	Share float64
 }
 
 const (
 	defaultShare = 0.03
-	// defaultRootShare is higher, since without the root the rare slow cycle is missed.
-	defaultRootShare = 0.10
 	// floor is the part of wall time that is always allowed, 1 ms a second, so
 	// that a nearly idle scheduler is traced in full.
 	floor = 0.001
 )
 
-func (l Limit) shares() (all, root float64) {
-	if l.Share == 0 {
-		return defaultShare, defaultRootShare
-	}
-	return l.Share, l.Share
-}
+func (l Limit) share() float64 { return cmp.Or(l.Share, defaultShare) }
 
 func (l Limit) String() string {
 	if l.Off {
 		return "off"
 	}
-	share, _ := l.shares()
-	return strconv.FormatFloat(share*100, 'g', 6, 64) + "%"
+	return strconv.FormatFloat(l.share()*100, 'g', 6, 64) + "%"
 }
 
 // ParseLimit reads a percentage such as 3%, or off.
@@ -58,7 +50,7 @@ func ParseLimit(text string) (Limit, error) {
 
 // Sampling is the share of an overdue cycle's time that sampling it may take.
 func (l Limit) Sampling() float64 {
-	share, _ := l.shares()
+	share := l.share()
 	if l.Off {
 		share = 1
 	}

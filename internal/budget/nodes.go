@@ -47,12 +47,25 @@ type nodeTier struct {
 	added time.Duration
 	// waitsForWalk is set if a window is paid for, and only the right walk is missing.
 	waitsForWalk bool
+	overrun      overrun
+	// awaitsCushion is set if the tier was cheap enough to stay, and could not have paid for a sudden load.
+	awaitsCushion bool
 }
+
+func (n *nodeTier) closeWindow() {
+	if n.window == walkWindow {
+		n.askedTries++
+	}
+	n.window, n.cost = noWindow, 0
+}
+
+// hasCushion reports whether the savings would pay for a load that met the node tier while it stands armed.
+func (p *Policy) hasCushion() bool { return p.nodes.credit+p.reserve.credit >= p.worstOverrun() }
 
 // nodeArming is what opening a node window takes, with the object tier if that is not armed.
 func (p *Policy) nodeArming() time.Duration {
 	cost := p.armingCost(cycle.TierNode)
-	if p.tiers <= cycle.TierObject && !p.objects.armed {
+	if p.armed < cycle.ArmedObject && !p.objects.armed {
 		cost += p.armingCost(cycle.TierObject)
 	}
 	return cost
@@ -60,7 +73,7 @@ func (p *Policy) nodeArming() time.Duration {
 
 // randomNeed is what to save for a window that waits for nothing.
 func (p *Policy) randomNeed() time.Duration {
-	return p.nodeArming() + closing + max(glimpse, p.earnedIn(windowEvery/2))
+	return p.nodeArming() + closing + max(glimpse, p.earnedIn(windowEvery/2), p.nodes.overrun.usual)
 }
 
 // glimpseNeed is what to save for a glimpse.
@@ -101,7 +114,7 @@ func (p *Policy) savesForAskedWalk() bool {
 	if p.Duration > 0 {
 		left = p.Duration - lastChance - p.last.Now
 	}
-	atMost := p.nodes.credit + p.objects.credit + p.earnedIn(max(left, 0)) + p.Limit.loan()
+	atMost := p.nodes.credit + p.objects.credit + p.earnedIn(max(left, 0)) + p.loan(&p.objects.account)
 	return part(leastOfEstimate, need) <= atMost
 }
 
@@ -113,17 +126,16 @@ const maxAskedTries = 2
 
 // nodeSavings is the most that the node tier saves.
 func (p *Policy) nodeSavings() time.Duration {
-	savings := max(2*p.randomNeed(), p.ArmingCosts[cycle.TierNode]+startCredit)
+	savings := max(2*p.randomNeed(), p.ArmingCosts[cycle.TierNode]+2*advance)
 	if p.wantsWholeWalk() || p.nodes.window == walkWindow {
 		savings += max(p.walkNeed(), p.nodes.cost)
 	}
 	return savings
 }
 
-// walkLoan is by how much the budget may be overdrawn to finish a walk. Later windows pay it back.
+// walkLoan is what may be borrowed to finish a walk.
 func (p *Policy) walkLoan(cost time.Duration) time.Duration {
-	// The object tier's debts count too, so that the two loans never add up.
-	return max(min(p.Limit.loan(), cost)+min(p.objects.credit, 0), 0)
+	return min(p.loan(&p.objects.account), cost)
 }
 
 // nodeAllowance returns what may be spent before the next reading, if the node tier is to be armed.
@@ -144,19 +156,20 @@ func (p *Policy) nodeAllowance() time.Duration {
 		if p.wantsWholeWalk() && p.walkNeed() > allowance || !p.objects.armed {
 			allowance = 0
 		}
+		isStanding := p.armed == cycle.ArmedNode && p.last.Now-n.overrun.openedAt > settled
+		if isStanding && !p.hasCushion() {
+			allowance, n.awaitsCushion = 0, true
+		}
 	case glimpseWindow:
-		allowance = n.closeAt - p.last.Spent[cycle.TierNode]
+		allowance = n.closeAt - p.last.Spent[cycle.ArmedNode]
 		if p.last.Walks.Cost == 0 || n.credit < -closing-glimpse-p.walkLoan(maxWindow) {
 			allowance = 0
 		}
 	case walkWindow:
 		allowance = p.walkAllowance(n.credit - arming)
 	}
-	if allowance <= 0 && n.window == walkWindow {
-		n.askedTries++
-	}
 	if allowance <= 0 {
-		n.window, n.cost = noWindow, 0
+		n.closeWindow()
 	}
 	return max(allowance, 0)
 }
@@ -185,9 +198,10 @@ func (p *Policy) openNodeWindow() {
 	case p.wantsWholeWalk():
 		p.openWalkWindow()
 	case !p.objects.armed || n.credit < part(1+p.jitter/2, p.randomNeed()):
+	case n.awaitsCushion && !p.hasCushion():
 	// Between slow cycles, a window would always catch the start of the next.
 	case !p.isSlow() || r.Open > 0 && (r.Walks.Walking || p.random.IntN(4) == 0):
-		n.window = randomWindow
+		n.window, n.awaitsCushion = randomWindow, false
 	}
 }
 
@@ -217,7 +231,7 @@ func (p *Policy) openGlimpse() {
 		return
 	}
 	if r.Walks.Walking && r.Walks.Unseen || r.Walks.FirstUnseen && r.Open == 0 {
-		n.window, n.closeAt = glimpseWindow, r.Spent[cycle.TierNode]+glimpse
+		n.window, n.closeAt = glimpseWindow, r.Spent[cycle.ArmedNode]+glimpse
 		n.glimpsed += cost
 		return
 	}

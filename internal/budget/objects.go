@@ -10,7 +10,7 @@ import (
 // as short as is worth their arming, so that they are many and spread evenly over time.
 
 const (
-	// When cycles turn slow, the budget may be overdrawn by what they earn in loanFor, which is
+	// When cycles turn slow, the reserve lends up to what they earn in loanFor, which is
 	// 6 ms by default. Later windows pay it back.
 	loanFor = 200 * time.Millisecond
 	// maxSaving is the longest that the object tier saves for a whole cycle.
@@ -19,11 +19,8 @@ const (
 	windowEvery = 250 * time.Millisecond
 )
 
-// loan is the most by which the budget may be overdrawn.
-func (l Limit) loan() time.Duration {
-	share, _ := l.shares()
-	return part(share, loanFor)
-}
+// loan is the most that a tier may borrow.
+func (l Limit) loan() time.Duration { return part(l.share(), loanFor) }
 
 // An objectTier is the state of the object tier's windows.
 type objectTier struct {
@@ -36,6 +33,7 @@ type objectTier struct {
 	loanSpent bool
 	// spent and cycles give what it costs a cycle. They fade, so that this follows the load.
 	spent, cycles float64
+	overrun       overrun
 }
 
 func (o *objectTier) measure(spent time.Duration, cycles float64, elapsed time.Duration) {
@@ -87,12 +85,12 @@ func (p *Policy) objectWindow(resting bool) time.Duration {
 	if !resting {
 		hits += closing
 	}
-	return arming + max(hits, arming/2, p.earnedIn(windowEvery))
+	return arming + max(hits, arming/2, p.earnedIn(windowEvery)) + p.objects.overrun.usual
 }
 
 // objectSavings is the most that the object tier saves.
 func (p *Policy) objectSavings() time.Duration {
-	return max(part(1.5, p.objectWindow(false)), p.ArmingCosts[cycle.TierObject]+startCredit/2)
+	return max(part(1.5, p.objectWindow(false)), p.ArmingCosts[cycle.TierObject]+advance)
 }
 
 // objectAllowance returns what the object tier may spend from now on. With 0 it is not armed.
@@ -101,22 +99,26 @@ func (p *Policy) objectAllowance() time.Duration {
 	o.loanSpent = o.loanSpent && slow
 	var loan time.Duration
 	if slow && !o.loanSpent && !p.savesForAskedWalk() {
-		loan = p.Limit.loan()
+		loan = p.loan(&p.nodes.account)
 	}
 	if o.armed {
 		// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.
 		hasTracedOne := p.last.Cycles > o.openedAt
-		if o.credit+loan <= 0 || hasTracedOne && p.isResting() && o.credit+loan < o.costOfCycle() {
+		left := o.credit + loan - o.overrun.usual
+		if left <= 0 || hasTracedOne && p.isResting() && left < o.costOfCycle() {
 			o.loanSpent = slow
 			return 0
 		}
-		return o.credit + loan
+		return left
 	}
 	o.openedAt = p.last.Cycles
-	isFirst := p.tiers == 0 && p.last.Cycles == 0
-	saved := isFirst || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isResting()))
-	if saved && (p.QuickDetach || slow) || loan > 0 && o.credit > -loan/2 {
-		return max(o.credit+loan-p.armingCost(cycle.TierObject), 0)
+	arming := p.armingCost(cycle.TierObject)
+	left := o.credit + loan - arming - o.overrun.usual
+	// Until it has been tried, the tier may be cheap enough to stay. Slow cycles earn it quickly.
+	isUntried := o.spent == 0 && o.cycles == 0 && left > glimpse
+	saved := isUntried || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isResting()))
+	if saved && (p.QuickDetach || slow) || loan > 0 && o.credit > -loan/2 && left > arming/2 {
+		return max(left, 0)
 	}
 	return 0
 }

@@ -15,8 +15,6 @@ const (
 
 	// closing is what a hot tier spends while it is being armed and disarmed.
 	closing = 600 * time.Microsecond
-	// startCredit lets the first cycles be seen in detail, before anything has been earned.
-	startCredit = 2 * time.Millisecond
 	// slowFor is how long after a slow cycle the next is expected to be slow.
 	slowFor = time.Second
 )
@@ -35,200 +33,211 @@ type Config struct {
 	// QuickDetach is set if probes go within a millisecond. Without it there are
 	// no short windows: the node tier stays off, and objects wait for slow cycles.
 	QuickDetach bool
-	Seed        uint64
+	// Grace is how much longer they take if they have been armed for about as long.
+	Grace time.Duration
+	// CountsByExits is set if the root's exits can stay armed alone.
+	CountsByExits bool
+	// Running is the share of a core that the scheduler was using just before the start.
+	Running float64
+	Seed    uint64
 }
+
+// BySteps holds a time for each step of arming, that is, for the probes which it adds to the step before.
+type BySteps [cycle.ArmedNode + 1]time.Duration
 
 // A Reading holds totals since the start, and what the scheduler is doing.
 type Reading struct {
 	Now time.Duration
-	// Spent is the time that each tier's hits have taken.
-	Spent [cycle.NumTiers]time.Duration
+	// Armed is what is armed now. It is less than was ordered if a cutoff has been reached, or the lease has run out.
+	Armed cycle.Arming
+	// Spent is the time that hits have taken.
+	Spent BySteps
 	// Sampling is what sampling overdue cycles has taken, which the deeper tiers pay.
 	Sampling time.Duration
-	// Events is the part of the root's spending that went to the events of requests.
-	Events time.Duration
-	Cycles uint64
+	Cycles   uint64
 	cycle.Activity
+	// CPU is the CPU time of the scheduler's process, or 0 if that is not known.
+	CPU time.Duration
+	// Waiting and Blocked are the shares of the recent time in cycles for which those waited
+	// for a CPU, and for anything else.
+	Waiting, Blocked float64
 }
 
 // An Order says what to do until the next Reading.
 type Order struct {
-	// Tiers is how many tiers to have armed, from the root down.
-	Tiers cycle.Tier
+	Arming cycle.Arming
 	// The next Reading is due after Wait or, if Allowance is not 0, as soon as the
 	// tiers below the root have spent that much.
 	Wait, Allowance time.Duration
+	// If it is late, each step must be disarmed once it has spent its cutoff, unless that is 0.
+	// Only the Fallback may stay for long without one.
+	Cutoffs  BySteps
+	Fallback cycle.Arming
 	// ArmingCost is what the tiers that this order adds take to be armed and disarmed.
 	ArmingCost time.Duration
 }
 
-// A Policy keeps an account for each tier. The root is paid first, and the object and node
-// tiers share the rest. A tier stays armed while its account lasts, which is for good where
-// it is cheap. Otherwise it is armed for a window whenever it has saved enough for one.
+// A Policy keeps an account for each tier, and a reserve. The root is paid first, and the object and
+// node tiers share the rest. A tier stays armed while its account lasts, which is for good where
+// it is cheap. Otherwise it is armed for a window whenever it has saved enough for one. Nothing is
+// spent before it has been earned, but for the advance.
 type Policy struct {
 	Config
 	random *rand.Rand
 	last   Reading
-	tiers  cycle.Tier
-	halted bool
+	armed  cycle.Arming
+	// started is set once something has been armed, and halted while nothing may be.
+	started, halted bool
 
-	root account
-	// deferred is what events have cost that the root has not paid yet.
-	deferred time.Duration
-	objects  objectTier
-	nodes    nodeTier
+	reserve account
+	root    rootTier
+	objects objectTier
+	nodes   nodeTier
 
-	// busy is the share of wall time in cycles, and cycles how many end in a second. rootCost and
-	// income are the root's cost and the deeper tiers' earnings. All stand still while the root is off.
-	busy, cycles, rootCost, income rate
+	// busy is the share of wall time in cycles, earning the share that earns, and cycles how many end in a
+	// second. income is what the deeper tiers get. All but that stand still while cycles are not counted.
+	busy, earning, cycles, income rate
+	// floorDue and unmatchedCPU carry over from one reading's earnings to the next's.
+	floorDue, unmatchedCPU time.Duration
 
 	// jitter, between 0 and 1, stretches each wait for savings, so that windows do not
 	// fall into step with the cycles.
-	jitter        float64
-	slowUntil     time.Duration
-	rationedUntil time.Duration
+	jitter    float64
+	slowUntil time.Duration
 }
 
-// New returns a policy that starts with a little credit.
+// New returns a policy that has only the advance.
 func New(c Config) *Policy {
 	if !c.QuickDetach && !c.Limit.Off {
 		c.Tiers = min(c.Tiers, cycle.TierNode)
 	}
 	p := &Policy{Config: c, random: rand.New(rand.NewPCG(c.Seed, 0)), income: floor}
-	p.root.credit = startCredit
-	p.objects.credit = c.ArmingCosts[cycle.TierObject] + startCredit/2
-	p.nodes.credit = c.ArmingCosts[cycle.TierNode] + startCredit/2
+	p.reserve.credit = -advance
+	p.root.credit = p.armingCost(cycle.TierCycle)
+	p.objects.credit = advance - p.root.credit
 	return p
 }
-
-// RootShare is what the root alone costs, as a share of the time in cycles, if
-// that is more than the floor. Otherwise it is 0.
-func (p *Policy) RootShare() float64 {
-	if p.rootCost <= floor || p.busy <= 0 {
-		return 0
-	}
-	return float64(p.rootCost / p.busy)
-}
-
-// RootOverBudget reports whether the root takes more than the whole budget.
-func (p *Policy) RootOverBudget() bool {
-	share, _ := p.Limit.shares()
-	return p.RootShare() > share
-}
-
-// Rationed reports whether even the root has lately been armed only in windows.
-func (p *Policy) Rationed() bool { return p.last.Now < p.rationedUntil }
 
 // Next takes a reading and says what to arm. At most ceiling tiers are.
 func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 	ceiling = min(ceiling, p.Tiers)
-	order := Order{Tiers: ceiling, Wait: Poll}
+	order := Order{Arming: cycle.ArmingOf(ceiling), Wait: Poll, Fallback: cycle.ArmedNode}
 	if !p.Limit.Off {
 		if p.halted { // It has earned nothing meanwhile.
-			p.last.Now = r.Now
+			p.last.Now, p.last.CPU = r.Now, r.CPU
 		}
 		p.halted = ceiling == 0
 		p.book(r)
+	}
+	p.armed = r.Armed
+	if !p.Limit.Off {
 		order = p.choose(ceiling)
 		order.Wait = part(0.75+p.random.Float64()/2, order.Wait)
 	}
-	for tier := p.tiers; tier < order.Tiers; tier++ {
-		cost := p.armingCost(tier)
-		p.payerOf(tier).credit -= cost
-		order.ArmingCost += cost
-		p.jitter = p.random.Float64()
+	for tier := p.armed.Tiers(); tier < order.Arming.Tiers(); tier++ {
+		order.ArmingCost += p.payForArming(tier)
 	}
-	p.tiers = order.Tiers
+	p.armed, p.started = order.Arming, true
 	return order
+}
+
+func (p *Policy) payForArming(tier cycle.Tier) time.Duration {
+	cost := p.armingCost(tier)
+	switch {
+	case tier == cycle.TierCycle:
+		p.root.credit -= cost
+	case tier == cycle.TierObject && p.objects.armed:
+		p.objects.credit -= cost
+		p.objects.overrun.open(p.last.Now)
+	// The object tier must be armed for any node window. If it is armed for that alone, the node tier pays.
+	case tier == cycle.TierObject:
+		p.nodes.credit -= cost
+	default:
+		p.nodes.credit -= cost
+		p.nodes.overrun.open(p.last.Now)
+	}
+	p.jitter = p.random.Float64()
+	return cost
 }
 
 // armingCost is what a window of a tier takes from the scheduler, besides its hits. Most of
 // that is time for which its threads are held up, so one that rests loses little.
 func (p *Policy) armingCost(tier cycle.Tier) time.Duration {
-	if p.last.Cycles == 0 && p.tiers == 0 || p.last.Open > 0 {
-		return p.ArmingCosts[tier]
-	}
-	return part(0.25+0.75*min(float64(p.busy), 1), p.ArmingCosts[tier])
-}
-
-// payerOf returns the account that pays for a tier. The object tier must be armed
-// for any node window, and if it is armed for that alone, the node tier pays.
-func (p *Policy) payerOf(tier cycle.Tier) *account {
+	active := float64(p.busy)
 	switch {
-	case tier == cycle.TierCycle:
-		return &p.root
-	case tier == cycle.TierObject && p.objects.armed:
-		return &p.objects.account
-	default:
-		return &p.nodes.account
+	case p.last.Open > 0:
+		active = 1
+	case p.last.Now < time.Second: // Little is known of its cycles yet.
+		active = max(active, p.Running)
 	}
+	return part(0.25+0.75*min(active, 1), p.ArmingCosts[tier])
 }
 
 // book settles the accounts for the time since the last reading.
 func (p *Policy) book(r Reading) {
 	elapsed, cycles := r.Now-p.last.Now, float64(r.Cycles-p.last.Cycles)
-	var spent [cycle.NumTiers]time.Duration
-	for tier := range spent {
-		spent[tier] = r.Spent[tier] - p.last.Spent[tier]
+	var spent BySteps
+	for step := range spent {
+		spent[step] = r.Spent[step] - p.last.Spent[step]
 	}
-	sampling, rootSpent := r.Sampling-p.last.Sampling, spent[cycle.TierCycle]
-	rootSpent += p.settleEvents(r.Events-p.last.Events, rootSpent, elapsed)
+	sampling := r.Sampling - p.last.Sampling
+	rootSpent := spent[cycle.ArmedEnds] + spent[cycle.ArmedCycle]
+	deepSpent := spent[cycle.ArmedObject] + spent[cycle.ArmedNode] + sampling
 
 	// Probes earn nothing by making a cycle longer.
-	deepSpent := spent[cycle.TierObject] + spent[cycle.TierNode] + sampling
 	busy := max(min(r.Busy-p.last.Busy, elapsed)-deepSpent-rootSpent/2, 0)
-	if p.tiers > 0 {
+	earning := p.earningTime(&r, busy, rootSpent+deepSpent)
+	if p.armed > cycle.ArmedNone {
 		p.busy.add(busy.Seconds(), elapsed)
+		p.earning.add(earning.Seconds(), elapsed)
 		p.cycles.add(cycles, elapsed)
-		p.rootCost.add(rootSpent.Seconds(), elapsed)
+		p.root.endsCost.add(spent[cycle.ArmedEnds].Seconds(), elapsed)
 	} else {
-		busy = part(float64(p.busy), elapsed)
+		earning = p.earningWhileUnseen(&r, elapsed)
 	}
-	earned := func(share float64) time.Duration {
-		return part(share, busy) + part(max(floor-share*float64(p.busy), 0), elapsed)
-	}
-	share, rootShare := p.Limit.shares()
-	p.root.earn(earned(rootShare), p.rootSavings())
-	p.root.credit -= rootSpent
-
-	// By default, the root leaves the other tiers the floor at least.
-	income := earned(share) - rootSpent
-	if p.Rationed() {
-		income = 0
-	}
-	if p.Limit.Share == 0 {
-		income = max(income, min(rootSpent, part(floor, elapsed)))
-	}
+	p.root.isQuiet = cycles == 0 && elapsed > Poll/4
+	income := p.payRoot(p.earned(earning, elapsed), rootSpent)
 	p.income.add(income.Seconds(), elapsed)
 
-	if p.tiers > cycle.TierObject {
-		p.objects.measure(spent[cycle.TierObject], cycles, elapsed)
-	}
-	// Hits go on for a moment after a tier is disarmed, and whoever armed it pays for those too.
-	if p.objects.paysForHits {
-		p.objects.credit -= spent[cycle.TierObject]
-	} else {
-		p.nodes.credit -= spent[cycle.TierObject]
-	}
-	p.nodes.credit -= spent[cycle.TierNode]
-	p.noteSlowCycles(r, spent[cycle.TierNode])
+	p.bookDeepTiers(&r, &spent, cycles, elapsed)
+	p.noteSlowCycles(r, spent[cycle.ArmedNode])
 	p.last = r
 	p.share(income - sampling)
 }
 
-// maxDeferred is what waking about 25,000 requests costs.
-const maxDeferred = 100 * time.Millisecond
+// earningWhileUnseen takes the load to be as it was, unless the scheduler's CPU time says that it is less.
+func (p *Policy) earningWhileUnseen(r *Reading, elapsed time.Duration) time.Duration {
+	earning := part(float64(p.earning), elapsed)
+	if r.CPU == 0 {
+		return earning
+	}
+	ran := min(earning, p.unmatchedCPU)
+	p.unmatchedCPU -= ran
+	return min(ran+part(r.Blocked, earning), earning)
+}
 
-// settleEvents returns what to add to the root's spending, which includes that of new events. One
-// change in the cluster can wake thousands of requests at once, and each then gets a cycle. So
-// their events are paid for as those cycles run, and the root need not be disarmed for them.
-func (p *Policy) settleEvents(fresh, rootSpent, elapsed time.Duration) time.Duration {
-	fresh = min(fresh, rootSpent)
-	p.deferred += fresh
-	instalment := max((rootSpent-fresh)/2, part(floor/4, elapsed), p.deferred-maxDeferred)
-	instalment = min(instalment, p.deferred)
-	p.deferred -= instalment
-	return instalment - fresh
+func (p *Policy) bookDeepTiers(r *Reading, spent *BySteps, cycles float64, elapsed time.Duration) {
+	objects, nodes := spent[cycle.ArmedObject], spent[cycle.ArmedNode]
+	if p.armed >= cycle.ArmedObject && r.Armed >= cycle.ArmedObject {
+		p.objects.measure(objects, cycles, elapsed)
+	}
+	p.objects.overrun.measure(objects, r.Now, p.Grace, p.armed >= cycle.ArmedObject)
+	p.nodes.overrun.measure(nodes, r.Now, p.Grace, p.armed >= cycle.ArmedNode)
+	// Hits go on for a moment after a tier is disarmed, and whoever armed it pays for those too.
+	if p.objects.paysForHits {
+		p.objects.credit -= objects
+	} else {
+		p.nodes.credit -= objects
+	}
+	p.nodes.credit -= nodes
+
+	// A window that was closed without the policy is over all the same.
+	if r.Armed < cycle.ArmedObject {
+		p.objects.armed = false
+	}
+	if r.Armed < cycle.ArmedNode {
+		p.nodes.closeWindow()
+	}
 }
 
 // noteSlowCycles does not take a cycle for slow that only a node window has made so.
@@ -239,12 +248,12 @@ func (p *Policy) noteSlowCycles(r Reading, nodesSpent time.Duration) {
 	if r.Open >= limit || ended && r.Last >= limit {
 		p.slowUntil = r.Now + slowFor
 	}
-	if ended && p.tiers < cycle.NumTiers {
+	if ended && p.armed < cycle.ArmedNode {
 		p.nodes.added = 0
 	}
 }
 
-// share divides the deeper tiers' income. What one has no room for goes to the other.
+// share divides the deeper tiers' income. What one has no room for goes to the other, and then to the reserve.
 func (p *Policy) share(income time.Duration) {
 	// Until the walk that was asked for has been seen, the object tier gives way to it.
 	if p.savesForAskedWalk() {
@@ -255,14 +264,9 @@ func (p *Policy) share(income time.Duration) {
 	rest := p.objects.earn(forObjects, p.objectSavings())
 	rest = p.nodes.earn(income-forObjects+rest, p.nodeSavings())
 	if rest > 0 {
-		p.objects.credit = min(p.objects.credit+rest, max(p.objectSavings(), p.objects.credit))
+		rest = p.objects.earn(rest, max(p.objectSavings(), p.objects.credit))
+		p.reserve.earn(rest, p.reserveSavings())
 	}
-}
-
-// rootSavings is what the root earns in a second, which makes its windows long.
-func (p *Policy) rootSavings() time.Duration {
-	_, share := p.Limit.shares()
-	return max(part(share*float64(p.busy), time.Second), startCredit)
 }
 
 func (p *Policy) isSlow() bool { return p.last.Now < p.slowUntil }
@@ -271,12 +275,18 @@ func (p *Policy) isSlow() bool { return p.last.Now < p.slowUntil }
 func (p *Policy) earnedIn(d time.Duration) time.Duration { return part(max(float64(p.income), 0), d) }
 
 func (p *Policy) choose(ceiling cycle.Tier) Order {
-	if !p.rootAffordable() {
-		p.rationedUntil = p.last.Now + 5*time.Second
-		ceiling = 0
+	order := Order{Wait: Poll}
+	if ceiling > 0 {
+		order.Arming = p.chooseRoot()
 	}
-	// The wait is short enough to find a slow cycle before it ends.
-	order := Order{Tiers: min(ceiling, 1), Wait: min(max(part(0.6, p.Slow), Poll), 2*Poll)}
+	switch {
+	case order.Arming < cycle.ArmedCycle:
+		ceiling = 0
+	case !p.root.inWindow:
+		// The wait is short enough to find a slow cycle before it ends.
+		order.Wait = min(max(part(0.6, p.Slow), Poll), 2*Poll)
+	}
+	p.limitRoot(&order)
 	var objects, nodes time.Duration
 	if ceiling > cycle.TierObject {
 		objects = p.objectAllowance()
@@ -285,28 +295,29 @@ func (p *Policy) choose(ceiling cycle.Tier) Order {
 	if ceiling > cycle.TierNode {
 		nodes = p.nodeAllowance()
 	} else {
-		p.nodes.window = noWindow
+		p.nodes.closeWindow()
 	}
 	switch {
 	case nodes > 0:
-		order = Order{Tiers: cycle.NumTiers, Wait: Poll, Allowance: nodes}
+		order.Arming, order.Wait, order.Allowance = cycle.ArmedNode, Poll, nodes
 	case objects > 0:
-		order = Order{Tiers: cycle.TierObject + 1, Wait: Poll, Allowance: objects}
+		order.Arming, order.Wait, order.Allowance = cycle.ArmedObject, Poll, objects
 		if p.nodes.waitsForWalk {
 			order.Wait = quickPoll
 		}
-	case ceiling == 0:
-		order.Wait = Poll
+	default:
+		return order
 	}
-	if order.Tiers > cycle.TierObject {
-		p.objects.paysForHits = p.objects.armed
-	}
+	p.objects.paysForHits = p.objects.armed
+	p.limitDeepTiers(&order, objects, nodes)
 	return order
 }
 
-func (p *Policy) rootAffordable() bool {
-	if p.tiers > 0 || !p.Rationed() {
-		return p.root.credit > 0
+// limitDeepTiers lets each go on, if the next reading is late, until its credit is spent.
+func (p *Policy) limitDeepTiers(o *Order, objects, nodes time.Duration) {
+	if nodes > 0 && p.nodes.window == walkWindow {
+		nodes = max(nodes, p.nodes.credit+p.walkLoan(p.nodes.cost))
 	}
-	return p.root.credit >= part((1+p.jitter)/2, p.rootSavings())
+	o.Cutoffs[cycle.ArmedNode] = nodes + glimpse
+	o.Cutoffs[cycle.ArmedObject] = objects + nodes + p.earnedIn(2*Poll) + closing
 }

@@ -2,7 +2,7 @@ package cycle
 
 // Coverage says how much of the calls of one tier was seen.
 type Coverage struct {
-	// Cycles counts the cycles that were timed, and Traced those of them in which
+	// Cycles counts the cycles that were seen, and Traced those of them in which
 	// every call of the tier was seen.
 	Cycles uint64 `json:"cycles"`
 	Traced uint64 `json:"traced"`
@@ -14,7 +14,7 @@ type Coverage struct {
 
 // Coverage returns how much of a tier was seen since the attach.
 func (s *Summary) Coverage(tier Tier) Coverage {
-	c := Coverage{Cycles: s.Cycles, Traced: s.Traced[tier], Armed: 1, Gaps: s.CycleGaps()}
+	c := Coverage{Cycles: s.Cycles, Traced: s.Traced[tier], Armed: 1, Gaps: s.CycleGaps() | NotArmed.If(s.TimingPauses > 0)}
 	if s.Elapsed > 0 {
 		c.Armed = min(float64(s.Cost.Armed[tier])/float64(s.Elapsed), 1)
 	}
@@ -45,4 +45,6 @@ func (s *Summary) rootPaused() bool {
 }
 
 // Sees reports whether a cycle has all the calls of a tier.
-func (c *Cycle) Sees(tier Tier) bool { return tier == TierCycle || c.Complete && c.Detail >= tier }
+func (c *Cycle) Sees(tier Tier) bool {
+	return c.Untimed == nil && (tier == TierCycle || c.Complete && c.Detail >= tier)
+}

@@ -18,6 +18,8 @@ type Cycle struct {
 	TraceID  TraceID       `json:"traceId"`
 	Start    Time          `json:"start"`
 	Duration time.Duration `json:"durationNs"`
+	// Untimed is set if its start was not seen, so that Start and Duration are estimates.
+	Untimed *LengthRange `json:"untimed,omitempty"`
 	// Rest is the time since the previous cycle ended; nil if that was not seen.
 	Rest *time.Duration `json:"gapNs"`
 	// Detail is the deepest tier that was armed for the whole cycle.
@@ -33,6 +35,24 @@ type Cycle struct {
 	Placements []Placement `json:"placements,omitempty"`
 	Diagnosis
 	Root *Span `json:"root"`
+}
+
+// A LengthRange holds the true length of a cycle whose start was not seen.
+type LengthRange struct {
+	// Shortest is 0 unless a look at the scheduler has found the cycle under way.
+	Shortest time.Duration `json:"shortestNs"`
+	Longest  time.Duration `json:"longestNs"`
+}
+
+// Length returns the cycle's Duration, marked as an estimate if it is one.
+func (c *Cycle) Length() Figure {
+	if c.Untimed == nil {
+		return Seen(float64(c.Duration), 0)
+	}
+	return Figure{
+		Kind: Estimate, Value: float64(c.Duration), Gaps: NotArmed,
+		Low: float64(c.Untimed.Shortest), High: float64(c.Untimed.Longest),
+	}
 }
 
 // An Async is work that has outlived its cycle, such as a binding. It is no part

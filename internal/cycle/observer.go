@@ -39,6 +39,8 @@ type Call struct {
 	// Traced is set on the outermost call of async work. It is the deepest tier of which
 	// every call in that work was seen. The calls of such work all come together, after its cycle.
 	Traced Tier
+	// Untimed is set on the root of a cycle whose start was not seen. Its Duration is an estimate.
+	Untimed bool
 	// Parallel is set if it ran on a worker goroutine.
 	Parallel bool
 	// Walk is set if every node refused it.
@@ -58,8 +60,10 @@ type Stats struct {
 	Detail         Tier
 	Complete       bool
 	LostEvents     uint64
-	// Returned is set if the root was seen to return, so that Duration is exact.
+	// Returned is set if the root was seen to return, so that Duration is exact, unless it is Untimed.
 	Returned bool
+	// Untimed is as in a Cycle. Nothing but the root's return was seen of such a cycle.
+	Untimed *LengthRange
 	// Failed is set if the root failed.
 	Failed     bool
 	Counters   Counters
@@ -77,10 +81,13 @@ func (s *Stats) IsEstimate(name Counter) bool { return slices.Contains(s.Estimat
 // Sees reports whether all calls of a tier were seen in the cycle.
 func (s *Stats) Sees(tier Tier) bool {
 	if tier == TierCycle {
-		return s.Returned
+		return s.Returned && s.Untimed == nil
 	}
 	return s.Complete && s.Detail >= tier
 }
+
+// IsGuess reports whether the cycle's Duration rests only on the lengths of other cycles.
+func (s *Stats) IsGuess() bool { return s.Untimed != nil && s.Untimed.Shortest == 0 }
 
 // Observers tells each of its members.
 type Observers []Observer

@@ -49,6 +49,8 @@ type Span struct {
 	// Sampled is set on a span that was seen through a window, so that it may
 	// have siblings that were not seen.
 	Sampled bool `json:"sampled,omitempty"`
+	// Untimed is set on the root of a cycle whose start was not seen. Its Duration is an estimate.
+	Untimed bool `json:"untimed,omitempty"`
 	// Parallel is set on a span that ran on a worker goroutine. It may overlap its
 	// siblings, so their times can add up to more than their parent's.
 	Parallel bool `json:"parallel,omitempty"`

@@ -24,6 +24,12 @@ type Summary struct {
 	// Pauses counts how often the root's probes were removed, so that cycles went uncounted.
 	// It is nil in the first recordings.
 	Pauses *uint64 `json:"pauses,omitempty"`
+	// TimingPauses counts how often the cycle tier was, with its exits or not. Untimed counts the cycles,
+	// among Cycles, of which only the return was seen for that reason.
+	TimingPauses uint64 `json:"timingPauses,omitempty"`
+	Untimed      uint64 `json:"untimed,omitempty"`
+	// HeldUp is the time for which probe itself was kept from running, in stretches of 80 ms or more.
+	HeldUp time.Duration `json:"heldUpNs,omitempty"`
 	// Dropped counts kept cycles that an output was too slow to take.
 	Dropped uint64 `json:"dropped"`
 	// Capped counts cycles that the rules would have kept, but for the cap on their rate.
@@ -80,6 +86,10 @@ type SlowCycles struct {
 	Time      time.Duration `json:"timeNs"`
 	// Longest is the length of the longest cycle, slow or not.
 	Longest time.Duration `json:"longestNs"`
+	// Of the untimed cycles, Doubtful counts those among Cycles that may have been quicker, and
+	// Undecided the others that may have been slow.
+	Doubtful  uint64 `json:"doubtful,omitempty"`
+	Undecided uint64 `json:"undecided,omitempty"`
 }
 
 // Cost is what tracing took from the scheduler.
@@ -89,7 +99,7 @@ type Cost struct {
 	// Overhead estimates the time that probes took; Busy is the time in cycles.
 	Overhead time.Duration `json:"overheadNs"`
 	Busy     time.Duration `json:"busyNs"`
-	// Armed is how long each tier's probes were in place.
+	// Armed is how long each tier's probes were in place. For the cycle tier, its exits are enough.
 	Armed map[Tier]time.Duration `json:"armedNs"`
 }
 
@@ -117,6 +127,8 @@ type Operation struct {
 	Unknown uint64 `json:"unknown,omitempty"`
 	// Unfinished counts those whose return was not seen. They are in no other figure.
 	Unfinished uint64 `json:"unfinished,omitempty"`
+	// Untimed counts the calls of the root whose start was not seen. They are not in the times.
+	Untimed uint64 `json:"untimed,omitempty"`
 	// Async is set if its calls belong to work that outlives its cycle.
 	Async bool `json:"async,omitempty"`
 	// Cycles is how many cycles had its tier armed throughout, in their async work too if it

@@ -39,6 +39,30 @@ func (t *Tier) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// An Arming says which probes are in place. Each includes those before it.
+type Arming uint8
+
+// The armings.
+const (
+	ArmedNone Arming = iota
+	// ArmedEnds is only the root's exits. They count the cycles, and do not time them.
+	ArmedEnds
+	ArmedCycle
+	ArmedObject
+	ArmedNode
+)
+
+// ArmingOf returns the arming of so many tiers.
+func ArmingOf(tiers Tier) Arming {
+	if tiers == 0 {
+		return ArmedNone
+	}
+	return Arming(tiers) + ArmedEnds
+}
+
+// Tiers is how many tiers it has whole.
+func (a Arming) Tiers() Tier { return Tier(max(a, ArmedEnds) - ArmedEnds) }
+
 // HitCost is the time that one hit of a probe takes from the scheduler, where
 // the kernel emulates the probed instruction and where it single-steps it.
 type HitCost struct{ Emulated, Stepped time.Duration }

@@ -23,6 +23,9 @@ type Handler interface {
 	Event(*Call, *Task)
 	// Lost reports events that found the ring buffer full.
 	Lost(events uint64)
+	// Locate says what is known of the start of the cycle with some number, whose entry was not
+	// armed. That came after one time, and the cycle has ended at another.
+	Locate(number uint64, after, end bpf.Ktime) Start
 }
 
 // A Sink takes the calls of one Task. Each Enter is matched by an Exit, unless the task is
@@ -55,6 +58,7 @@ type Decoder struct {
 	tasks   tasks
 	anchors anchors
 	events  events
+	untimed untimed
 	// hasFollowers is set if a cycle may go on after its root has returned.
 	hasFollowers bool
 
@@ -107,7 +111,7 @@ func (d *Decoder) Record(data []byte) {
 	}
 	d.Events++
 	d.noteLostStarts(header.LostStarts)
-	gate := bpf.Gate(header.Gate)
+	gate := bpf.GateOf(header)
 	d.events.breaks = cycle.Breaks{Armings: gate.Epoch(cycle.TierCycle), Losses: header.Lost}
 
 	t := d.taskOf(header)
@@ -115,7 +119,7 @@ func (d *Decoder) Record(data []byte) {
 		t = t.catchUpAtRest(header)
 	}
 	if t != nil && t.isResting() && !e.enters(profile.Follower) {
-		if header.Goid == 0 { // The site enters nothing.
+		if header.Goid == 0 && !e.site.Ends { // The site enters nothing.
 			return
 		}
 		t.release()
@@ -123,6 +127,10 @@ func (d *Decoder) Record(data []byte) {
 	}
 	if t != nil && (gate != t.gate || header.Lost != t.lost) {
 		t = t.catchUp(header)
+	}
+	if t == nil && e.site.Ends {
+		d.countUntimed(&e, gate)
+		return
 	}
 	repeated := ""
 	if t != nil {

@@ -2,7 +2,6 @@ package decode
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
@@ -22,12 +21,11 @@ type openEvent struct {
 	breaks cycle.Breaks
 }
 
-// events holds the calls of events, and what they have cost.
+// events holds the calls of events.
 type events struct {
 	open [maxOpenEvents]openEvent
 	// breaks is that of the latest record.
 	breaks cycle.Breaks
-	cost   time.Duration
 }
 
 // Breaks changes whenever calls of the cycle tier may have gone unseen.
@@ -40,12 +38,8 @@ func (d *Decoder) Breaks() cycle.Breaks {
 	return b
 }
 
-// EventCost is what the hits of events have taken from the scheduler so far.
-func (d *Decoder) EventCost() time.Duration { return d.events.cost }
-
 // actOnEvent takes a hit of an event's probe. The task is that of its goroutine, or nil.
 func (d *Decoder) actOnEvent(t *Task, a *plan.Action, e *event, depth int64) {
-	d.events.cost += e.cost
 	switch a.Verb {
 	case plan.Enter:
 		if a.Caller == nil || e.isCalledFrom(a.Caller) {

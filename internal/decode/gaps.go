@@ -16,13 +16,14 @@ func (t *Task) catchUp(h *bpf.ProbeHeader) *Task {
 	if t == nil {
 		return nil
 	}
-	gate, changed := bpf.Gate(h.Gate), cycle.TierCycle
+	gate, changed := bpf.GateOf(h), cycle.TierCycle
 	for changed < cycle.NumTiers && gate.Epoch(changed) == t.gate.Epoch(changed) {
 		changed++
 	}
 	if changed == cycle.NumTiers {
 		return t
 	}
+	t.isCounted = t.decoder.plan.CountsByExits && gate.GroupEpoch(bpf.Ends) == t.gate.GroupEpoch(bpf.Ends)
 	t.hide(changed)
 	keep := 0
 	for keep < len(t.Calls) && t.Calls[keep].Hook.Tier < changed {
@@ -73,6 +74,7 @@ func (d *Decoder) missCycles(n uint64) {
 	d.Missed += n
 	d.nextNumber += n
 	d.previousEnd = 0
+	d.untimed.mayBeMissed = true
 }
 
 // noteLostStarts gives the cycles that were lost whole their numbers. Records of
@@ -104,14 +106,18 @@ func (d *Decoder) Sync(counts bpf.ProbeCounts) {
 	d.noteLostStarts(uint32(counts.LostStarts))
 }
 
-// Stop ends what was open when the root was disarmed. All records up to then
-// must have been given to Record.
-func (d *Decoder) Stop(at bpf.Ktime) {
+// Stop ends what was open when the cycle tier was disarmed. Cycles are still counted if the
+// root's exits have stayed armed. All records up to then must have been given to Record.
+func (d *Decoder) Stop(at bpf.Ktime, exitsStay bool) {
+	exitsStay = exitsStay && d.plan.CountsByExits
 	for _, list := range []*[]*Task{&d.tasks.cycles, &d.tasks.async} {
 		for len(*list) > 0 {
 			t := (*list)[0]
-			t.latest = max(t.latest, at)
+			t.latest, t.isCounted = max(t.latest, at), exitsStay
 			t.abandon(0, cycle.Disarmed)
 		}
+	}
+	if !exitsStay {
+		d.untimed.after = 0
 	}
 }

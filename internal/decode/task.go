@@ -40,6 +40,8 @@ type Task struct {
 	Breaks [cycle.NumTiers]uint32
 	// Returned is set once the root has returned, while followers may come.
 	Returned bool
+	// Untimed is set on a cycle of which only the root's return was seen.
+	Untimed *cycle.LengthRange
 	// Calls are the open ones, the outermost first.
 	Calls []*Call
 	// A worker's call belongs under the call with the index Under in its Owner.
@@ -60,6 +62,8 @@ type Task struct {
 	// armed is the deepest tier that the gate lets through.
 	armed            cycle.Tier
 	lost, lostStarts uint32
+	// isCounted is set if the root's exits are known to have outlasted the latest change of the gate.
+	isCounted bool
 	// retrying names the function whose entry is about to be hit again.
 	retrying string
 
@@ -70,7 +74,7 @@ type Task struct {
 }
 
 func (t *Task) reset(h *bpf.ProbeHeader, role profile.Join) {
-	gate := bpf.Gate(h.Gate)
+	gate := bpf.GateOf(h)
 	*t = Task{
 		Role: role, Origin: bpf.Ktime(h.Time), Rest: -1, Detail: deepestTier(gate), Calls: t.Calls[:0], Sink: t.Sink,
 		decoder: t.decoder, g: h.G, goid: GoID(h.Goid), workers: t.workers[:0], early: t.early[:0],
@@ -96,6 +100,13 @@ func (t *Task) pay(e *event) {
 
 // push opens a call, of which the sink is not told yet.
 func (t *Task) push(a *plan.Action, e *event, depth int64) {
+	c := t.nextCall()
+	c.begin(a, e)
+	c.depth, c.paidBefore, c.Traced = depth, t.paid, t.armed
+}
+
+// nextCall adds a call to the open ones. It still holds what it was last used for.
+func (t *Task) nextCall() *Call {
 	n := len(t.Calls)
 	if n == cap(t.Calls) {
 		t.Calls = append(t.Calls, nil)
@@ -104,9 +115,7 @@ func (t *Task) push(a *plan.Action, e *event, depth int64) {
 	if t.Calls[n] == nil {
 		t.Calls[n] = &Call{}
 	}
-	c := t.Calls[n]
-	c.begin(a, e)
-	c.depth, c.paidBefore, c.Traced = depth, t.paid, t.armed
+	return t.Calls[n]
 }
 
 func (c *Call) begin(a *plan.Action, e *event) {
@@ -165,7 +174,8 @@ func (t *Task) closeFirst() *Task {
 		t.handIn()
 	case t.Role == profile.Async:
 		t.decoder.endAsync(t)
-	case t.decoder.hasFollowers && t.Top().Ended == "":
+	case t.decoder.hasFollowers && t.Top().Ended == "" && t.Untimed == nil:
+		t.decoder.untimed.noteEnd(t)
 		t.awaitFollowers()
 		return t
 	default:

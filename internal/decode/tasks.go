@@ -111,7 +111,7 @@ func (d *Decoder) beginCycle(t *Task) {
 // noteStray takes a call outside any task. Before the first cycle that is seen, it may be
 // part of one that was under way when the root was armed. Later it is no part of a cycle.
 func (d *Decoder) noteStray(a *plan.Action, e *event) {
-	if d.rootSeen && d.rootEpoch == bpf.Gate(e.Gate).Epoch(cycle.TierCycle) {
+	if d.rootSeen && d.rootEpoch == bpf.GateOf(e.ProbeHeader).Epoch(cycle.TierCycle) {
 		return
 	}
 	if a.Hook.Joins == profile.Follower || a.Hook.Shape == profile.Note {
@@ -175,9 +175,20 @@ func (d *Decoder) endCycle(t *Task) {
 	if root.Ended == "" {
 		d.previousEnd = root.End
 	}
-	d.last = root.Duration()
-	d.busy += d.last
 	counts := root.Ended != cycle.Disarmed || root.Duration() >= worthShowing
+	// A cycle whose return will still be seen counts then. One that is in its follower has had that.
+	returnsLater := root.Ended == cycle.Disarmed && t.isCounted && !t.Returned
+	if root.Ended == cycle.Disarmed && t.isCounted {
+		counts = t.Returned
+	}
+	if returnsLater {
+		d.untimed.noteStart(t)
+	} else {
+		d.untimed.noteEnd(t)
+		d.untimed.learn(t)
+		d.last = root.Duration()
+		d.busy += d.last
+	}
 	if !counts && t.Number == d.nextNumber-1 {
 		d.nextNumber--
 	}

@@ -74,7 +74,7 @@ type Kernel struct {
 
 // NewKernel returns a kernel with every tier armed, whose records go to a decoder.
 func NewKernel(p *plan.Plan, d *decode.Decoder) *Kernel {
-	return &Kernel{Record: d.Record, GoID: 1, Slots: 10, Gate: bpf.Gate(0).With(cycle.NumTiers), plan: p, decoder: d}
+	return &Kernel{Record: d.Record, GoID: 1, Slots: 10, Gate: bpf.Gate(0).With(cycle.ArmedNode), plan: p, decoder: d}
 }
 
 // Play runs a script.
@@ -90,7 +90,9 @@ func (k *Kernel) Play(script string) {
 		case "go":
 			k.GoID = uint64(n)
 		case "arm":
-			k.Gate = k.Gate.With(cycle.Tier(n))
+			k.Gate = k.Gate.With(cycle.ArmingOf(cycle.Tier(n)))
+		case "count":
+			k.Gate = k.Gate.With(cycle.ArmedEnds)
 		case "wait":
 			d, _ := time.ParseDuration(words[1])
 			k.Now += d
@@ -114,7 +116,7 @@ var (
 
 func (k *Kernel) lose(function string, verb plan.Verb) {
 	index, a := k.find(function, verb)
-	if !k.Gate.Armed(k.plan.Sites[index].Tier) {
+	if !k.Gate.Opens(k.plan.Sites[index].Group()) {
 		return
 	}
 	k.Counts.Lost++
@@ -128,14 +130,15 @@ func (k *Kernel) lose(function string, verb plan.Verb) {
 func (k *Kernel) hit(line, function string, verb plan.Verb) {
 	index, a := k.find(function, verb)
 	site := &k.plan.Sites[index]
-	if !k.Gate.Armed(site.Tier) {
+	if !k.Gate.Opens(site.Group()) {
 		return
 	}
 	data := make([]byte, site.Bytes)
 	h, indent := bpf.Header(data), len(line)-len(strings.TrimLeft(line, " "))
 	*h = bpf.ProbeHeader{
 		Time: uint64(k.Now), G: k.GoID % k.Slots, Depth: uint32(1000 + 64*int32(indent) - a.Depth),
-		Gate: uint32(k.Gate), Lost: uint32(k.Counts.Lost), LostStarts: uint32(k.Counts.LostStarts), Site: uint16(index),
+		Gate: uint32(k.Gate), GateHigh: uint16(k.Gate >> 32),
+		Lost: uint32(k.Counts.Lost), LostStarts: uint32(k.Counts.LostStarts), Site: uint16(index),
 	}
 	if verb == plan.Enter {
 		h.Goid = k.GoID

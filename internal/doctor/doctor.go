@@ -19,6 +19,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/privilege"
 	"github.com/schedprobe/schedprobe/internal/target"
 	"github.com/schedprobe/schedprobe/internal/tracer"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
@@ -83,8 +84,8 @@ func checkCapabilities(f tracer.Features) []Check {
 		checkCapability(privilege.Ptrace, Warning),
 		checkCapability(privilege.Read, Warning),
 	}
-	// Only with the first two is it known whether uprobe_multi works.
-	if !f.Multi && privilege.BPF.Held() && privilege.Perfmon.Held() {
+	// Only with the first two is it known which method works.
+	if f.Method == uprobe.Perf && privilege.BPF.Held() && privilege.Perfmon.Held() {
 		checks = append(checks, checkCapability(privilege.Admin, Warning))
 	}
 	return checks
@@ -129,12 +130,14 @@ func checkSeccomp(probesWork bool) Check {
 
 func checkUprobeMulti(f tracer.Features) Check {
 	const name = "uprobe_multi"
-	if f.Multi {
-		return passed(name, "node trials can be sampled in short windows")
+	switch f.Method {
+	case uprobe.Multi:
+		return passed(name, "probes can be armed in short windows")
+	case uprobe.Tracefs:
+		return passed(name, "not in use; tracefs gives short windows in its place")
+	default:
+		return warned(name, attach.SlowDetach+": "+f.SlowDetach.Error(), diag.FixOf(f.SlowDetach))
 	}
-	return warned(name,
-		"not in use, so fast cycles have no names, node trials are only estimated, and wakers are not named",
-		"it needs Linux 6.10, or 6.6.35")
 }
 
 func checkSampling(f tracer.Features) Check {
@@ -146,11 +149,11 @@ func checkSampling(f tracer.Features) Check {
 
 func checkHitCost(f tracer.Features) Check {
 	const name = "cost of a hit"
-	hit := budget.ColdHitCost(f.Cost)
+	hit := budget.ColdHitCost(f.Hit)
 	shortest := budget.ShortestCycle(hit)
-	detail := fmt.Sprintf("%s, or %s if stepped; every cycle of %s or more can be timed",
-		words.Duration(hit.Emulated), words.Duration(hit.Stepped), words.Duration(shortest))
-	if f.Cost.Emulated > 10*time.Microsecond {
+	detail := fmt.Sprintf("%s, or %s if stepped; cycles of %s or more can all be counted, and of %s timed",
+		words.Duration(hit.Emulated), words.Duration(hit.Stepped), words.Duration(shortest), words.Duration(2*shortest))
+	if f.Hit.Emulated > 10*time.Microsecond {
 		return warned(name, detail,
 			"that is dear, as under emulation: the budget will leave little armed unless you raise it")
 	}

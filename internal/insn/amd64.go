@@ -120,6 +120,10 @@ func effectAMD64(x x86asm.Inst) effect {
 	case x86asm.MOV, x86asm.MOVZX:
 		src, srcOK := operand(x, 1)
 		return effect{known: dstOK, writes: true, dst: dst, copies: srcOK, src: src}
+	case x86asm.MOVUPS:
+		// No result is followed into a vector register, so a load of one changes nothing that matters.
+		_, isLoad := x.Args[0].(x86asm.Reg)
+		return effect{known: dstOK || isLoad, writes: !isLoad, dst: dst}
 	case x86asm.POP:
 		return effect{known: dstOK && !dst.Stack, writes: true, dst: dst, pop: 8}
 	case x86asm.ADD, x86asm.SUB:
@@ -131,7 +135,7 @@ func effectAMD64(x x86asm.Inst) effect {
 		}
 		return effect{known: dstOK, writes: true, dst: dst}
 	case x86asm.LEA, x86asm.XOR, x86asm.AND, x86asm.OR, x86asm.INC, x86asm.DEC, x86asm.NEG, x86asm.NOT,
-		x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.MOVSX, x86asm.MOVSXD, x86asm.SETE, x86asm.SETNE, x86asm.MOVUPS:
+		x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.MOVSX, x86asm.MOVSXD, x86asm.SETE, x86asm.SETNE:
 		return effect{known: dstOK, writes: true, dst: dst}
 	default:
 		return effect{}

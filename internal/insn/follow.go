@@ -36,6 +36,8 @@ type ResultTracker struct {
 	Popped int
 	// Joined is set once the walk has passed a place that other paths reach.
 	Joined bool
+	// InOuterCaller is set by whoever goes on with the walk after the caller's own return.
+	InOuterCaller bool
 
 	copies map[Piece][]Loc // stack offsets are from the first stack pointer
 }
@@ -51,7 +53,7 @@ func NewWalk(pieces []Piece) *ResultTracker {
 
 // Clone returns a walk that can go on without changing w.
 func (w *ResultTracker) Clone() *ResultTracker {
-	c := &ResultTracker{Popped: w.Popped, Joined: w.Joined, copies: map[Piece][]Loc{}}
+	c := &ResultTracker{Popped: w.Popped, Joined: w.Joined, InOuterCaller: w.InOuterCaller, copies: map[Piece][]Loc{}}
 	for p, locs := range w.copies {
 		c.copies[p] = slices.Clone(locs)
 	}

@@ -18,10 +18,10 @@ func (t *tree) conclude() {
 		Number: task.Number, Start: t.in.wallTime(root.start), Duration: root.total,
 		Cost: task.Cost(), Overhead: root.overhead, Detail: task.Detail, LostEvents: task.LostEvents,
 		Complete: t.isComplete(), Returned: root.ended == "", Failed: root.result == cycle.Failed,
-		UnreadablePlacement: t.unknown.placed, Matched: t.matched,
+		UnreadablePlacement: t.unknown.placed, Matched: t.matched, Untimed: task.Untimed,
 	}
 	s := &t.stats
-	if s.Complete {
+	if s.Complete && s.Untimed == nil {
 		s.Counters, s.Estimated = t.counters(s.Detail)
 	}
 	s.Placements = t.placements
@@ -43,6 +43,10 @@ func (t *tree) Build() *cycle.Cycle {
 		Number: s.Number, TraceID: traceID(t.in.options.Seed, s.Number), Start: cycle.Time{Time: s.Start},
 		Duration: s.Duration, Detail: s.Detail, Complete: s.Complete, LostEvents: s.LostEvents, Overhead: s.Cost,
 		Counters: s.Counters, Estimated: append([]cycle.Counter{}, s.Estimated...), Root: t.buildRoot(),
+	}
+	if s.Untimed != nil {
+		c.Untimed = new(*s.Untimed)
+		c.Root.Untimed, c.Root.Self = true, nil
 	}
 	if t.task.Rest >= 0 {
 		c.Rest = new(t.task.Rest)

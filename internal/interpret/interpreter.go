@@ -22,7 +22,9 @@ type Options struct {
 	Ended      func(cycle.Ended)
 	EndedAsync func(cycle.EndedAsync)
 	// Event, unless it is nil, is told what happens to each request.
-	Event   func(*cycle.Event)
+	Event func(*cycle.Event)
+	// Locate, unless it is nil, is as in a decode.Handler.
+	Locate  func(number uint64, after, end bpf.Ktime) decode.Start
 	Matches []cycle.Match
 	// Cost is that of one hit.
 	Cost cycle.HitCost
@@ -87,6 +89,13 @@ type handler struct{ in *Interpreter }
 func (h handler) NewSink(task *decode.Task) decode.Sink { return &tree{in: h.in, task: task} }
 
 func (h handler) Lost(events uint64) { h.in.options.Observer.ObserveLoss(events) }
+
+func (h handler) Locate(number uint64, after, end bpf.Ktime) decode.Start {
+	if h.in.options.Locate == nil {
+		return decode.Start{After: after}
+	}
+	return h.in.options.Locate(number, after, end)
+}
 
 func (h handler) Stray(c *decode.Call) {
 	h.in.call = cycle.Call{Kind: c.Hook.Kind, Name: c.Text(c.Hook.Name), Result: cycle.NoReturn, Count: 1, Stray: true}

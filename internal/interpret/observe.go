@@ -17,6 +17,7 @@ func (t *tree) observe(n *node, parent *frame, v *verdict) {
 	c := &t.in.call
 	n.describe(c)
 	c.Cycle, c.Walk, c.Explains = t.task.Number, v.walk, v.explains
+	c.Untimed = t.task.Untimed != nil
 	if parent != nil {
 		c.Parent = &parent.public
 	}

@@ -90,7 +90,7 @@ func (k *Keeper) Offer(c cycle.Ended) {
 	}
 	stats := c.Stats()
 	wanted := k.wants(stats)
-	isSlowest := stats.Duration > k.slowest.length
+	isSlowest := stats.Duration > k.slowest.length && !stats.IsGuess()
 	if wanted && k.withinCap() {
 		if isSlowest {
 			k.slowest = slowestCycle{length: stats.Duration}

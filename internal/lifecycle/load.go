@@ -229,3 +229,26 @@ func (m *LoadMeter) Summarize() *cycle.Load {
 	}
 	return l
 }
+
+// HeldUp divides the time of the last few seconds in which the loop had work. It returns the shares
+// for which it waited for a CPU, and for which it was blocked.
+func (m *LoadMeter) HeldUp() (waiting, blocked float64) {
+	var all float64
+	for i := range m.recent {
+		p := &m.recent[i]
+		switch p.use {
+		case cycle.UseRunning:
+			waiting += p.cpuWait.Seconds()
+		case cycle.UseCPUWait:
+			waiting += p.length.Seconds()
+		case cycle.UseBlocked:
+			blocked += p.length.Seconds()
+		default:
+			continue
+		}
+		all += p.length.Seconds()
+	}
+	// A look or two that happen to find a wait are no share of anything yet.
+	const prior = 0.5
+	return waiting / (all + prior), blocked / max(all, 1e-9)
+}

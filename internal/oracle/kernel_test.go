@@ -36,8 +36,8 @@ type kernel struct {
 
 	gate   bpf.Gate
 	counts bpf.ProbeCounts
-	// inPlaceUntil says when each tier's probes stop costing time. They do so behind a closed gate too.
-	inPlaceUntil [cycle.NumTiers]bpf.Ktime
+	// inPlaceUntil says when each group's probes stop costing time. They do so behind a closed gate too.
+	inPlaceUntil [bpf.NumGroups]bpf.Ktime
 	// wakeAt is the number of hits below the root at which the reader is woken, or 0.
 	wakeAt uint64
 	woken  bool
@@ -127,12 +127,12 @@ func newProbe(site *plan.Site, index int) *probe {
 	return p
 }
 
-func (k *kernel) inPlace(tier cycle.Tier, now bpf.Ktime) bool { return now < k.inPlaceUntil[tier] }
+func (k *kernel) inPlace(group bpf.Group, now bpf.Ktime) bool { return now < k.inPlaceUntil[group] }
 
 // run is the BPF program.
 func (k *kernel) run(p *probe, h *hit) {
-	k.counts.Hits[p.Tier][0]++
-	if !k.gate.Armed(p.Tier) {
+	k.counts.Hits[p.Group()][0]++
+	if !k.gate.Opens(p.Group()) {
 		return
 	}
 	length := (p.Bytes + 7) &^ 7
@@ -166,6 +166,9 @@ func (k *kernel) lose(p *probe) {
 		k.counts.LostStarts++
 	case hook.Root:
 		k.counts.LostEnds++
+		if !k.gate.Armed(cycle.TierCycle) {
+			k.counts.LostStarts++
+		}
 	}
 }
 
@@ -183,8 +186,9 @@ func (k *kernel) write(record []byte, p *probe, h *hit) {
 	header := bpf.Header(record)
 	*header = bpf.ProbeHeader{
 		Time: uint64(h.by.now), G: h.by.g, Depth: uint32(1000 + 64*h.by.depth - p.action.Depth), Site: p.index,
-		Gate: uint32(k.gate), Lost: uint32(k.counts.Lost), LostStarts: uint32(k.counts.LostStarts),
+		Lost: uint32(k.counts.Lost), LostStarts: uint32(k.counts.LostStarts),
 	}
+	k.gate.Stamp(header)
 	if p.action.Verb == plan.Enter {
 		header.Goid = h.by.id
 	}

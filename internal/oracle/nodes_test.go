@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
@@ -107,7 +108,7 @@ func (g *goroutine) walk(r *route, workers int) {
 	for i := range workers {
 		longest = max(longest, w.length(i*nodes/workers, (i+1)*nodes/workers))
 	}
-	if g.unprobedFor(cycle.TierNode, longest) {
+	if g.unprobedFor(bpf.Group(cycle.TierNode), longest) {
 		g.work(longest)
 		return
 	}
@@ -118,7 +119,7 @@ func (g *goroutine) walk(r *route, workers int) {
 func (g *goroutine) visit(w walk, from, to int) {
 	for from < to {
 		unseen := sort.Search(to-from, func(n int) bool {
-			return !g.unprobedFor(cycle.TierNode, w.length(from, from+n+1))
+			return !g.unprobedFor(bpf.Group(cycle.TierNode), w.length(from, from+n+1))
 		})
 		if unseen > 0 {
 			g.work(w.length(from, from+unseen))

@@ -99,14 +99,14 @@ func (t *truth) since(maybe, surely bpf.Ktime) *period {
 
 func (t *truth) whileAttached() *period { return t.since(attachAt, t.attached) }
 
-// timed returns the cycles whose start was seen. Shares are of their time.
+// timed returns the cycles that were timed, or at least counted. Shares are of their time.
 func (p *period) timed() *period {
 	if !slices.ContainsFunc(p.cycles, func(c *trueCycle) bool { return !c.root.startSeen || !c.root.endSeen }) {
 		return p
 	}
 	timed := newPeriod()
 	for _, c := range p.cycles {
-		if c.root.startSeen {
+		if c.root.startSeen || c.root.endSeen {
 			timed.cycles = append(timed.cycles, c)
 			timed.add(c.root, c.root.endSeen && p.certain[c.root])
 		}
@@ -211,6 +211,16 @@ func (t *truth) cycleAt(start time.Time) *trueCycle {
 		return int(c.root.start - at)
 	})
 	if !found {
+		return nil
+	}
+	return t.cycles[i]
+}
+
+// cycleEndingAt returns the cycle whose root returned at a wall-clock time, or nil.
+func (t *truth) cycleEndingAt(end time.Time) *trueCycle {
+	at := bpf.Ktime(end.Sub(boot))
+	i := slices.IndexFunc(t.cycles, func(c *trueCycle) bool { return c.root.returned == at })
+	if i < 0 {
 		return nil
 	}
 	return t.cycles[i]

@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"math"
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
@@ -14,6 +13,7 @@ type tracer struct {
 	*world
 	// afterRead is called at the end of each read.
 	afterRead func()
+	closedAt  bpf.ClosedAt
 }
 
 const (
@@ -27,17 +27,19 @@ func (t *tracer) between(least, most time.Duration) time.Duration {
 	return least + time.Duration(t.kernel.random.Int64N(int64(most-least)))
 }
 
-func (t *tracer) Tiers() cycle.Tier { return t.kernel.gate.Tiers() }
+func (t *tracer) Armed() cycle.Arming { return t.kernel.gate.Arming() }
+
+func (t *tracer) Refresh() bpf.ClosedAt { return t.closedAt }
 
 func (t *tracer) QuickDetach() bool { return t.kernel.quickDetach }
 
 // Arm places the probes and then opens the gate. A gate closes at once, and its probes go later.
-func (t *tracer) Arm(n cycle.Tier) error {
+func (t *tracer) Arm(n cycle.Arming) error {
 	k := t.kernel
-	before := t.Tiers()
-	for tier := before; tier < n; tier++ {
+	before := t.Armed()
+	for _, group := range bpf.Groups[before:max(n, before)] {
 		t.pass(t.between(100*time.Microsecond, 400*time.Microsecond), false)
-		k.inPlaceUntil[tier] = never
+		k.inPlaceUntil[group] = never
 		t.pass(t.between(20*time.Microsecond, 200*time.Microsecond), false)
 	}
 	k.gate = k.gate.With(n)
@@ -45,8 +47,8 @@ func (t *tracer) Arm(n cycle.Tier) error {
 	if !k.quickDetach {
 		linger *= 500
 	}
-	for tier := n; tier < before; tier++ {
-		k.inPlaceUntil[tier] = after(t.now, linger)
+	for _, group := range bpf.Groups[n:max(n, before)] {
+		k.inPlaceUntil[group], t.closedAt[group] = after(t.now, linger), t.now
 	}
 	t.truth.noteArming(before, n, t.now)
 	return nil
@@ -77,11 +79,8 @@ func (t *tracer) Read(wait time.Duration, handle func([]byte)) (drained bool, er
 
 func (t *tracer) Counts() (bpf.ProbeCounts, error) { return t.kernel.counts, nil }
 
-func (t *tracer) WakeAfter(hits uint64, counts *bpf.ProbeCounts) error {
-	t.kernel.wakeAt = math.MaxUint64
-	if hits > 0 {
-		t.kernel.wakeAt = hits + counts.Hits[cycle.TierObject][0] + counts.Hits[cycle.TierNode][0]
-	}
+func (t *tracer) Renew(terms bpf.Terms, counts *bpf.ProbeCounts) error {
+	t.kernel.wakeAt = terms.WakeAt(counts)
 	return nil
 }
 

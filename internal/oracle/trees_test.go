@@ -10,6 +10,10 @@ import (
 
 // checkCycle checks one that was kept.
 func (j *judge) checkCycle(c *cycle.Cycle) {
+	if c.Untimed != nil {
+		j.checkUntimed(c)
+		return
+	}
 	about := label{"cycle", c.Number}
 	truth := j.truth.cycleAt(c.Start.Time)
 	if truth == nil {
@@ -28,6 +32,22 @@ func (j *judge) checkCycle(c *cycle.Cycle) {
 		j.text("placement", about, p.Node, truth.node)
 	}
 	j.checkTree(c.Root, truth.root, truth.root.start, c.Complete, c.Detail)
+}
+
+// checkUntimed checks a cycle of which only the root's return was seen.
+func (j *judge) checkUntimed(c *cycle.Cycle) {
+	about, truth := label{"cycle", c.Number}, j.truth.cycleEndingAt(c.Start.Add(c.Duration))
+	if truth == nil || j.ideal {
+		j.wrong("untimed cycle", about, "none ended at %v, or its start should have been seen", c.Start.Add(c.Duration))
+		return
+	}
+	length := truth.root.returned.Sub(truth.root.start)
+	isBounded := c.Untimed.Shortest <= min(length, c.Duration) && max(length, c.Duration) <= c.Untimed.Longest
+	equal(j.score, "untimed cycle", append(about, "its length lies in its range"), isBounded, true)
+	if !c.Root.UnknownResult {
+		equal(j.score, "untimed cycle", append(about, "failed"), c.Root.Failed, truth.root.failed)
+	}
+	j.checkCounters(c, truth)
 }
 
 func (j *judge) checkAsync(a *cycle.Async) {

@@ -24,12 +24,12 @@ type arming struct {
 	tiers cycle.Tier
 }
 
-func (t *truth) noteArming(before, now cycle.Tier, at bpf.Ktime) {
+func (t *truth) noteArming(before, now cycle.Arming, at bpf.Ktime) {
 	t.detached = at
 	if before == now {
 		return
 	}
-	t.armings = append(t.armings, arming{at, now})
+	t.armings = append(t.armings, arming{at, now.Tiers()})
 	if t.attached == 0 {
 		t.attached = at
 	}

@@ -138,20 +138,20 @@ func (g *goroutine) awaitTurn() {
 	}
 }
 
-// unprobedFor reports whether a tier's probes are sure to stay away for some time.
-func (g *goroutine) unprobedFor(tier cycle.Tier, d time.Duration) bool {
-	return after(g.now, d) <= g.deadline && !g.kernel.inPlace(tier, g.now)
+// unprobedFor reports whether a group's probes are sure to stay away for some time.
+func (g *goroutine) unprobedFor(group bpf.Group, d time.Duration) bool {
+	return after(g.now, d) <= g.deadline && !g.kernel.inPlace(group, g.now)
 }
 
 // reach passes the place of a probe, which may be nil, and returns the time of that.
 func (g *goroutine) reach(p *probe, s *subject, o *outcome) (at bpf.Ktime, recorded bool) {
 	at = g.now
-	if p == nil || g.unprobedFor(p.Tier, 0) {
+	if p == nil || g.unprobedFor(p.Group(), 0) {
 		return at, false
 	}
 	g.awaitTurn()
 	k := g.kernel
-	if !k.inPlace(p.Tier, at) {
+	if !k.inPlace(p.Group(), at) {
 		return at, false
 	}
 	wasWoken, before := k.woken, k.written

@@ -45,6 +45,8 @@ type builder struct {
 	patterns  map[string]gobin.Pattern
 	constants map[string]map[gobin.Hash]string
 	sites     siteTable
+	// rootProbes are those that were placed for the root.
+	rootProbes []probe
 	// missed holds the spans of which some calls go unseen, and unnamed those whose
 	// name cannot be read.
 	missed, unnamed map[*profile.Span]bool
@@ -232,6 +234,9 @@ func (b *builder) placeAll() error {
 			continue
 		}
 		b.addHook(pr.hook)
+		if pr.hook.Root {
+			b.rootProbes = append(b.rootProbes, probes...)
+		}
 	}
 	// A goroutine that ends inside a cycle gives no later hit to show that.
 	if fn, ok := b.file.Lookup("runtime.Goexit"); ok {
@@ -273,6 +278,7 @@ func (b *builder) linkWorkers() {
 
 // finish puts the sites in order, and finds the place of each in the file.
 func (b *builder) finish() error {
+	b.markEnds()
 	b.plan.Sites = b.sites.sorted()
 	if len(b.plan.Sites) > MaxSites {
 		cause := fmt.Errorf("the profile needs %d probes, and the limit is %d", len(b.plan.Sites), MaxSites)

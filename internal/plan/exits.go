@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
@@ -52,7 +54,7 @@ func (b *builder) emulatedExits(h *Hook, c call, w *insn.ResultTracker, tails in
 		return nil, false
 	}
 	w.Popped += b.file.Arch.CallPush
-	w.Joined = false
+	w.Joined, w.InOuterCaller = false, true
 	var probes []probe
 	for _, c := range outer {
 		found, ok := b.emulatedExits(h, c, w.Clone(), tails-1)
@@ -93,6 +95,7 @@ func (h *Hook) results() (pieces []insn.Piece) {
 
 func (b *builder) exitAt(h *Hook, c call, at insn.Inst, w *insn.ResultTracker) ([]probe, bool) {
 	p, ok := b.probe(at, AfterCall, h, w.Popped+b.file.Arch.CallPush, w.Find)
+	p.shared = w.Joined || w.InOuterCaller
 	return []probe{p}, ok && (!w.Joined || b.guards(c, h))
 }
 
@@ -102,4 +105,29 @@ func (b *builder) exitAt(h *Hook, c call, at insn.Inst, w *insn.ResultTracker) (
 func (b *builder) guards(c call, h *Hook) bool {
 	tier, entered := b.entered[c.caller.Entry]
 	return entered && tier <= h.Tier
+}
+
+// markEnds lets the root's exits count the cycles, if each hit of them is the return of a cycle.
+func (b *builder) markEnds() {
+	var exits []insn.Addr
+	for _, p := range b.rootProbes {
+		isExit := p.verb == AfterCall || p.verb == AtRet
+		if isExit {
+			exits = append(exits, p.at.Addr)
+		}
+		takesSomeCallers := p.callers != nil && !p.exhaustive || p.verb == Enter && p.at.Flow == insn.Call
+		if p.shared || takesSomeCallers {
+			return
+		}
+	}
+	enters := func(a Action) bool { return a.Verb != AfterCall && a.Verb != AtRet }
+	if slices.ContainsFunc(exits, func(at insn.Addr) bool { return slices.ContainsFunc(b.sites[at].Actions, enters) }) {
+		return
+	}
+	for _, at := range exits {
+		site := b.sites[at]
+		site.Ends = true
+		b.sites[at] = site
+	}
+	b.plan.CountsByExits = len(exits) > 0
 }

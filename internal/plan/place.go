@@ -18,6 +18,8 @@ type probe struct {
 	callers    []call
 	exhaustive bool
 	arch       *insn.Arch
+	// shared is set on an exit that paths without a call reach too.
+	shared bool
 }
 
 // probe returns an action with its reads, unless a value is lost at that place.

@@ -45,6 +45,8 @@ type Plan struct {
 	Kinds []cycle.Kind
 	// Detail is the deepest tier that has a site.
 	Detail cycle.Tier
+	// CountsByExits is set if every hit of the root's exits ends a cycle, so that they can stay armed alone.
+	CountsByExits bool
 	// Measures says which counters can be trusted. One whose span was left out cannot.
 	Measures  Measures
 	Warnings  []Warning
@@ -130,12 +132,22 @@ type Site struct {
 	Offset gobin.FileOffset
 	// Tier is the shallowest that needs the site.
 	Tier cycle.Tier
+	// Ends is set on the root's exits, if the plan CountsByExits.
+	Ends bool
 	// Emulated and StackCheck are those of its insn.Inst.
 	Emulated, StackCheck bool
 	Reads                []Read
 	// Bytes is the length of its records, header included.
 	Bytes   int
 	Actions []Action
+}
+
+// Group returns the probes with which the site is armed.
+func (s *Site) Group() bpf.Group {
+	if s.Ends {
+		return bpf.Ends
+	}
+	return bpf.Group(s.Tier)
 }
 
 // A Read fetches one value. It starts with a register, and for each offset in

@@ -1,37 +1,13 @@
 package session
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/budget"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
-	"github.com/schedprobe/schedprobe/internal/view/words"
 )
-
-// spending is what tracing has taken from the scheduler since the start.
-type spending struct {
-	elapsed  time.Duration
-	hits     [cycle.NumTiers]time.Duration
-	sampling time.Duration
-}
-
-// An order is the budget's decision.
-type order struct {
-	// tiers is how many to have armed, from the root down.
-	tiers cycle.Tier
-	// The budget must be asked again after wait or, if allowance is not 0, as soon as
-	// the tiers below the root have spent that much.
-	wait, allowance time.Duration
-	// armingCost is what arming and disarming the tiers that it adds takes from the scheduler.
-	armingCost time.Duration
-	// rootInWindows is set if the budget cannot afford to keep even the root armed.
-	rootInWindows bool
-	// rootOverBudget is set if the root alone takes more than the budget: rootShare of the time in cycles.
-	rootOverBudget bool
-	rootShare      float64
-}
 
 // An armer carries out the budget's orders, and adds up what they cost.
 type armer struct {
@@ -44,66 +20,127 @@ type armer struct {
 	// wait is how long the next read may take.
 	wait time.Duration
 
-	// armed is how long each tier was armed up to lastOrder, which counts from the start.
-	armed     [cycle.NumTiers]time.Duration
-	lastOrder time.Duration
+	// armed is what was armed when the armer last looked. groups has the history of each of its steps.
+	armed  cycle.Arming
+	groups [cycle.ArmedNode + 1]groupHistory
 	// windowCosts is what placing and removing probes has taken.
-	windowCosts    time.Duration
-	rootDisarmedAt bpf.Ktime
-	// pauses counts how often the root has been armed again.
-	pauses uint64
+	windowCosts time.Duration
 
-	saidOverBudget, saidRootInWindows bool
+	saidUntimed, saidUncounted bool
 }
+
+// A groupHistory says when one group of probes has been armed.
+type groupHistory struct {
+	// armedAt is 0 while it is disarmed, and disarmedAt before it has ever been.
+	armedAt, disarmedAt bpf.Ktime
+	// before is how long it was armed in the windows that have closed, and windows how many have opened.
+	before  time.Duration
+	windows uint64
+}
+
+func (h *groupHistory) armedFor(now bpf.Ktime) time.Duration {
+	if h.armedAt == 0 {
+		return h.before
+	}
+	return h.before + max(now.Sub(h.armedAt), 0)
+}
+
+// pauses counts the times that it has been disarmed, the present one included.
+func (h *groupHistory) pauses() uint64 {
+	if h.armedAt == 0 {
+		return max(h.windows, 1)
+	}
+	return h.windows - 1
+}
+
+// groupOf returns the group that an arming adds to the one before it.
+func groupOf(a cycle.Arming) bpf.Group { return bpf.Groups[a-1] }
 
 func (a *armer) readCounts() (err error) {
 	a.counts, err = a.config.Tracer.Counts()
 	return err
 }
 
+// refresh takes in what is armed, which may be less than was ordered. Whatever is new counts from armedAt.
+func (a *armer) refresh(armedAt bpf.Ktime) {
+	closed := a.config.Tracer.Refresh()
+	armed := a.config.Tracer.Armed()
+	for step := armed + 1; step <= a.armed; step++ {
+		h := &a.groups[step]
+		h.disarmedAt = max(closed[groupOf(step)], h.armedAt)
+		h.before, h.armedAt = h.armedFor(h.disarmedAt), 0
+	}
+	for step := a.armed + 1; step <= armed; step++ {
+		a.groups[step].armedAt = armedAt
+		a.groups[step].windows++
+	}
+	a.armed = armed
+}
+
+// noteLapses takes in what has been disarmed without the session, and tells the user if cycles go uncounted.
+func (a *armer) noteLapses() {
+	before := a.armed
+	a.refresh(a.config.Clock.Now())
+	hasLapsed := before > cycle.ArmedNone && a.armed == cycle.ArmedNone
+	if hasLapsed && !a.pipeline.policy.Rationed() {
+		a.config.Notify(diag.Notice{
+			Warning: true,
+			Text:    "probe was stopped or had no CPU, so its probes were removed; the cycles since then went unseen",
+		})
+	}
+}
+
 // arm arms what the budget affords, but no more than ceiling tiers.
 func (a *armer) arm(ceiling cycle.Tier) error {
 	tracer, process := a.config.Tracer, a.config.Process
 	now := a.config.Clock.Now()
-	spent := a.spending(now)
-	before := tracer.Tiers()
-	for tier := range before {
-		a.armed[tier] += spent.elapsed - a.lastOrder
-	}
-	o := a.pipeline.nextOrder(now, spent, ceiling)
-	a.lastOrder, a.wait = spent.elapsed, o.wait
-
-	var allowedHits uint64
-	if o.allowance > 0 {
-		allowedHits = uint64(o.allowance/a.meanHitCost()) + 1
-	}
-	if err := tracer.WakeAfter(allowedHits, &a.counts); err != nil {
+	o := a.pipeline.nextOrder(now, a.reading(now), a.config.Stalls.Status().OpenAge, ceiling)
+	a.wait = o.Wait
+	if err := tracer.Renew(a.termsOf(&o), &a.counts); err != nil {
 		return err
 	}
 	// Once the scheduler has exited, its pid may be another process's.
-	if o.tiers > before && process.Exited() {
+	if o.Arming == a.armed || o.Arming > a.armed && process.Exited() {
 		return nil
 	}
-	if err := tracer.Arm(o.tiers); err != nil && !process.Exited() {
+	if err := tracer.Arm(o.Arming); err != nil && !process.Exited() {
 		return err
 	}
-	a.windowCosts += o.armingCost
-	if o.tiers > 0 && before == 0 && a.rootDisarmedAt != 0 {
-		a.pauses++
+	a.windowCosts += o.ArmingCost
+	if a.groups[cycle.ArmedEnds].windows == 0 {
+		now = a.start
+	} else {
+		now = a.config.Clock.Now()
 	}
-	if o.tiers == 0 && before > 0 {
-		a.rootDisarmedAt = a.config.Clock.Now()
-	}
-	a.noteCostOfRoot(o)
+	a.refresh(now)
+	a.noteCostOfRoot(o.Arming)
 	return nil
 }
 
-func (a *armer) spending(now bpf.Ktime) spending {
-	s := spending{elapsed: now.Sub(a.start), sampling: a.config.Stalls.Status().Spent}
-	for tier, hits := range a.counts.Hits {
-		s.hits[tier] = a.config.HitCost.Of(hits[0], hits[1])
+func (a *armer) reading(now bpf.Ktime) budget.Reading {
+	r := budget.Reading{
+		Now: now.Sub(a.start), Armed: a.armed, Sampling: a.config.Stalls.Status().Spent, CPU: a.config.Process.CPUTime(),
 	}
-	return s
+	for step := cycle.ArmedEnds; step <= cycle.ArmedNode; step++ {
+		hits := a.counts.Hits[groupOf(step)]
+		r.Spent[step] = a.config.HitCost.Of(hits[0], hits[1])
+	}
+	return r
+}
+
+// termsOf turns the times of an order into hits.
+func (a *armer) termsOf(o *budget.Order) bpf.Terms {
+	hitsIn := func(d, each time.Duration) uint64 {
+		if d <= 0 {
+			return 0
+		}
+		return uint64(d/max(each, 1)) + 1
+	}
+	terms := bpf.Terms{WakeAfter: hitsIn(o.Allowance, a.meanHitCost()), Fallback: o.Fallback}
+	for step := cycle.ArmedEnds; step <= cycle.ArmedNode; step++ {
+		terms.Cutoffs[groupOf(step)] = hitsIn(o.Cutoffs[step], a.config.HitCost.Emulated)
+	}
+	return terms
 }
 
 func (a *armer) totalHits() (emulated, stepped uint64) {
@@ -114,22 +151,13 @@ func (a *armer) totalHits() (emulated, stepped uint64) {
 	return emulated, stepped
 }
 
-// meanHitCost is the mean cost of the hits so far. It is never 0, so that it can divide.
+// meanHitCost is the mean cost of the hits so far.
 func (a *armer) meanHitCost() time.Duration {
 	emulated, stepped := a.totalHits()
-	mean := a.config.HitCost.Emulated
-	if emulated+stepped > 0 {
-		mean = a.config.HitCost.Of(emulated, stepped) / time.Duration(emulated+stepped)
+	if emulated+stepped == 0 {
+		return a.config.HitCost.Emulated
 	}
-	return max(mean, 1)
-}
-
-// pausesSoFar counts the times that cycles have gone uncounted, the present one included.
-func (a *armer) pausesSoFar() uint64 {
-	if a.config.Tracer.Tiers() == 0 {
-		return a.pauses + 1
-	}
-	return a.pauses
+	return a.config.HitCost.Of(emulated, stepped) / time.Duration(emulated+stepped)
 }
 
 // cost returns what tracing has cost in the time since the start.
@@ -143,52 +171,30 @@ func (a *armer) cost(elapsed time.Duration) cycle.Cost {
 		Armed:    map[cycle.Tier]time.Duration{},
 	}
 	for tier := range a.config.Plan.Detail + 1 {
-		armed := a.armed[tier]
-		if tier < a.config.Tracer.Tiers() {
-			armed += elapsed - a.lastOrder
+		step := cycle.ArmingOf(tier + 1)
+		if tier == cycle.TierCycle {
+			step = cycle.ArmedEnds
 		}
-		c.Armed[tier] = min(armed, elapsed)
+		c.Armed[tier] = min(a.groups[step].armedFor(a.start+bpf.Ktime(elapsed)), elapsed)
 	}
 	return c
 }
 
-// noteSlowDetach tells the user if this kernel keeps the budget from using short windows.
-func (a *armer) noteSlowDetach() {
-	c := a.config
-	if c.Tracer.QuickDetach() || c.Budget.Off || c.Plan.Detail == cycle.TierCycle {
-		return
-	}
-	c.Notify(diag.Notice{
-		Text: "this kernel removes probes too slowly for short windows, " +
-			"so names are read only while cycles are slow, and node trials are only estimated",
-		Fix: "more needs uprobe_multi (Linux 6.10, or 6.6.35), " +
-			"or --budget off, which costs far less with --detail object",
-	})
-}
-
-// settlingTime is how long the root's share of the time is measured before the user hears of it.
-const settlingTime = 2 * time.Second
-
-// noteCostOfRoot tells the user, once for each case, that the root alone costs too much.
-func (a *armer) noteCostOfRoot(o order) {
-	if o.rootInWindows && !a.saidRootInWindows {
-		a.saidRootInWindows, a.saidOverBudget = true, true
+// noteCostOfRoot tells the user, once for each case, that the budget does not pay for the whole root.
+func (a *armer) noteCostOfRoot(ordered cycle.Arming) {
+	switch {
+	case ordered == cycle.ArmedNone && a.pipeline.policy.Rationed() && !a.saidUncounted:
+		a.saidUncounted = true
 		a.config.Notify(diag.Notice{
 			Warning: true,
-			Text:    "these cycles are too short to time every one within the budget, so some go unseen and uncounted",
+			Text:    "these cycles are too short to count every one within the budget, so some go unseen",
 			Fix:     "to see them all, raise --budget",
 		})
-	}
-	isSoftLimit := a.config.Budget.Share == 0
-	if a.saidOverBudget || !isSoftLimit || a.lastOrder <= settlingTime {
-		return
-	}
-	if o.rootOverBudget {
-		a.saidOverBudget = true
+	case ordered == cycle.ArmedEnds && !a.saidUntimed:
+		a.saidUntimed = true
 		a.config.Notify(diag.Notice{
-			Text: fmt.Sprintf("these cycles are so short that timing them costs %s, above the budget of %s; "+
-				"deeper probes get 1 ms a second", words.Percent(o.rootShare), a.config.Budget),
-			Fix: "give --budget to make it a hard limit",
+			Text: "timing every cycle would pass the budget just now, so probe counts them all, " +
+				"times a sample and watches for slow ones",
 		})
 	}
 }

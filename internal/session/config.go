@@ -39,6 +39,9 @@ type Config struct {
 	Header *cycle.Header
 	// HitCost is what one hit of a probe takes from the scheduler.
 	HitCost cycle.HitCost
+	// Grace and Running are as in a budget.Config.
+	Grace   time.Duration
+	Running float64
 	// Stuck is the age from which an open binding is reported.
 	Stuck time.Duration
 	// Seed decides every random choice: trace ids, sampled cycles and the times of windows.
@@ -64,18 +67,19 @@ type Config struct {
 
 // A Tracer places a plan's probes in the scheduler, and delivers their records.
 type Tracer interface {
-	// Arm leaves the first n tiers armed, and no others.
-	Arm(n cycle.Tier) error
-	// Tiers is how many tiers are armed, from the root down.
-	Tiers() cycle.Tier
+	// Arm leaves so much armed, and no more. It may arm less, if the lease has just run out.
+	Arm(cycle.Arming) error
+	// Armed returns what is armed, as of the latest Arm or Refresh.
+	Armed() cycle.Arming
+	// Renew extends the lease on the probes. They are removed without the session if that runs out.
+	Renew(bpf.Terms, *bpf.ProbeCounts) error
+	// Refresh takes in what has been disarmed in that way, and says when each group last was.
+	Refresh() bpf.ClosedAt
 	// Read waits for the given time or for a wake-up, and then hands over the records
 	// so far. Each is valid only during the call. It reports whether none is left.
 	Read(wait time.Duration, handle func(record []byte)) (drained bool, err error)
 	// Counts returns the totals of hits and losses.
 	Counts() (bpf.ProbeCounts, error)
-	// WakeAfter ends the wait of a Read once the tiers below the root have had so many
-	// more hits than in counts. With 0, only a filling ring buffer ends it.
-	WakeAfter(hits uint64, counts *bpf.ProbeCounts) error
 	// QuickDetach reports whether a tier's probes are removed all at once.
 	QuickDetach() bool
 }
@@ -87,11 +91,13 @@ type Clock interface {
 	Wall(bpf.Ktime) time.Time
 }
 
-// A Process tells whether the traced scheduler is still there.
+// A Process is the traced scheduler.
 type Process interface {
 	Exited() bool
 	// Replaced reports whether it has since started another program, or its own anew.
 	Replaced() bool
+	// CPUTime returns how long its threads have run so far, or 0 if that is not known.
+	CPUTime() time.Duration
 }
 
 // Queues tell how the outputs are doing, where Output only queues the results for them.
@@ -133,8 +139,9 @@ func (c *Config) setDefaults() {
 
 type lastingProcess struct{}
 
-func (lastingProcess) Exited() bool   { return false }
-func (lastingProcess) Replaced() bool { return false }
+func (lastingProcess) Exited() bool           { return false }
+func (lastingProcess) Replaced() bool         { return false }
+func (lastingProcess) CPUTime() time.Duration { return 0 }
 
 type noQueues struct{}
 

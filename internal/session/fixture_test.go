@@ -99,33 +99,48 @@ const (
 
 // A fakeTracer is both the Tracer and the Clock. Time passes only while it reads.
 type fakeTracer struct {
-	plan    *plan.Plan
-	elapsed time.Duration
-	gate    bpf.Gate
-	counts  bpf.ProbeCounts
+	plan     *plan.Plan
+	elapsed  time.Duration
+	gate     bpf.Gate
+	counts   bpf.ProbeCounts
+	closedAt bpf.ClosedAt
+	// At stoppedAt, the lease runs out while a read takes stoppedFor.
+	stoppedAt, stoppedFor time.Duration
 	// changes lists each new number of armed tiers.
 	changes []cycle.Tier
 }
 
-func (f *fakeTracer) Now() bpf.Ktime                           { return bootTime + bpf.Ktime(f.elapsed) }
-func (f *fakeTracer) Wall(t bpf.Ktime) time.Time               { return time.Unix(0, int64(t)) }
-func (f *fakeTracer) Tiers() cycle.Tier                        { return f.gate.Tiers() }
-func (f *fakeTracer) Counts() (bpf.ProbeCounts, error)         { return f.counts, nil }
-func (f *fakeTracer) WakeAfter(uint64, *bpf.ProbeCounts) error { return nil }
-func (f *fakeTracer) QuickDetach() bool                        { return true }
+func (f *fakeTracer) Now() bpf.Ktime                          { return bootTime + bpf.Ktime(f.elapsed) }
+func (f *fakeTracer) Wall(t bpf.Ktime) time.Time              { return time.Unix(0, int64(t)) }
+func (f *fakeTracer) Armed() cycle.Arming                     { return f.gate.Arming() }
+func (f *fakeTracer) Counts() (bpf.ProbeCounts, error)        { return f.counts, nil }
+func (f *fakeTracer) Renew(bpf.Terms, *bpf.ProbeCounts) error { return nil }
+func (f *fakeTracer) Refresh() bpf.ClosedAt                   { return f.closedAt }
+func (f *fakeTracer) QuickDetach() bool                       { return true }
 
-func (f *fakeTracer) Arm(n cycle.Tier) error {
-	if n != f.Tiers() {
-		f.changes = append(f.changes, n)
+func (f *fakeTracer) Arm(a cycle.Arming) error {
+	if a != f.Armed() {
+		f.changes = append(f.changes, a.Tiers())
 	}
-	f.gate = f.gate.With(n)
+	f.setGate(a)
 	return nil
+}
+
+func (f *fakeTracer) setGate(a cycle.Arming) {
+	for _, group := range bpf.Groups[min(a, f.Armed()):f.Armed()] {
+		f.closedAt[group] = f.Now()
+	}
+	f.gate = f.gate.With(a)
 }
 
 // Read takes 10 ms, whatever the wait, so that the tests' times do not depend on the budget's.
 func (f *fakeTracer) Read(_ time.Duration, handle func([]byte)) (bool, error) {
 	f.elapsed += 10 * time.Millisecond
-	if f.Tiers() == 0 {
+	if f.elapsed == f.stoppedAt {
+		f.setGate(cycle.ArmedNone)
+		f.elapsed += f.stoppedFor
+	}
+	if f.Armed() == cycle.ArmedNone {
 		return true, nil
 	}
 	switch f.elapsed % period {
@@ -147,8 +162,9 @@ func (f *fakeTracer) rootRecord(verb plan.Verb) []byte {
 			record := make([]byte, site.Bytes)
 			*bpf.Header(record) = bpf.ProbeHeader{
 				Time: uint64(f.Now()), G: 1, Goid: 1,
-				Depth: uint32(1000 - action.Depth), Gate: uint32(f.gate), Site: uint16(i),
+				Depth: uint32(1000 - action.Depth), Site: uint16(i),
 			}
+			f.gate.Stamp(bpf.Header(record))
 			return record
 		}
 	}

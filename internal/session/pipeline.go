@@ -75,6 +75,7 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 		Ended:      func(ended cycle.Ended) { p.keeper.Offer(c.Stalls.Explain(ended)) },
 		EndedAsync: p.keeper.OfferAsync,
 		Event:      p.follower.tracker.Event,
+		Locate:     c.Stalls.Locate,
 		Matches:    c.Keep.Matches,
 		Cost:       c.HitCost,
 		Wall:       c.Clock.Wall,
@@ -87,12 +88,14 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 func newPolicy(c *Config, slow time.Duration, seed uint64) *budget.Policy {
 	config := budget.Config{
 		Limit: c.Budget, Tiers: c.Plan.Detail + 1, Slow: slow, QuickDetach: c.Tracer.QuickDetach(), Seed: seed,
-		Duration: c.Duration,
+		Duration: c.Duration, CountsByExits: c.Plan.CountsByExits, Grace: c.Grace, Running: c.Running,
 	}
 	var sites [cycle.NumTiers]int
 	for _, s := range c.Plan.Sites {
-		sites[s.Tier]++
-		config.ArmingCosts[s.Tier] = budget.WindowCost(sites[s.Tier])
+		if !s.Ends {
+			sites[s.Tier]++
+			config.ArmingCosts[s.Tier] = budget.WindowCost(sites[s.Tier])
+		}
 	}
 	return budget.New(config)
 }
@@ -106,8 +109,8 @@ func (p *pipeline) caughtUp(at bpf.Ktime, counts bpf.ProbeCounts) {
 	p.decoder.Idle(at)
 }
 
-// rootDisarmed ends the cycles that were open when the root was disarmed.
-func (p *pipeline) rootDisarmed(at bpf.Ktime) { p.decoder.Stop(at) }
+// stopTiming ends the cycles that were open when the cycle tier was disarmed.
+func (p *pipeline) stopTiming(at bpf.Ktime, exitsStay bool) { p.decoder.Stop(at, exitsStay) }
 
 // tick lets the keep rules know the time since the start.
 func (p *pipeline) tick(elapsed time.Duration) { p.keeper.Tick(elapsed) }
@@ -129,18 +132,19 @@ func (p *pipeline) keptEnough() bool { return p.keeper.Full() }
 // busy returns the time that the scheduler has spent in cycles.
 func (p *pipeline) busy(now bpf.Ktime) time.Duration { return p.decoder.Activity(now).Busy }
 
-// progress fills in all but RootArmed. The root was last disarmed at disarmedAt.
+// progress fills in all but what is armed. The cycle tier was last disarmed at disarmedAt.
 func (p *pipeline) progress(now, disarmedAt bpf.Ktime) Progress {
 	convert := func(o decode.Open) OpenCycle {
 		return OpenCycle{Number: o.Number, Start: o.Start, G: o.G, GoID: uint64(o.GoID)}
 	}
 	oldest, anyOpen := p.decoder.Oldest()
 	latest := p.decoder.Latest()
+	lastEnd, lastG := p.decoder.LastEnd()
 	return Progress{
 		Now: now, Oldest: convert(oldest), AnyOpen: anyOpen, Latest: convert(latest),
 		LastLength: p.decoder.Activity(now).Last,
 		NoneUnseen: disarmedAt < latest.Start && p.decoder.Missed == 0,
-		OpenSpans:  p.openSpans,
+		OpenSpans:  p.openSpans, LastEnd: lastEnd, LastG: lastG,
 	}
 }
 
@@ -153,14 +157,14 @@ func (p *pipeline) summarize(s *cycle.Summary) {
 	p.follower.summarize(s)
 }
 
-// nextOrder asks the budget what to arm, of at most ceiling tiers.
-func (p *pipeline) nextOrder(now bpf.Ktime, spent spending, ceiling cycle.Tier) order {
-	o := p.policy.Next(budget.Reading{
-		Now: spent.elapsed, Spent: spent.hits, Sampling: spent.sampling, Events: p.decoder.EventCost(),
-		Cycles: p.totals.Cycles(), Activity: p.decoder.Activity(now),
-	}, ceiling)
-	return order{
-		tiers: o.Tiers, wait: o.Wait, allowance: o.Allowance, armingCost: o.ArmingCost,
-		rootInWindows: p.policy.Rationed(), rootOverBudget: p.policy.RootOverBudget(), rootShare: p.policy.RootShare(),
+// nextOrder completes a reading with what the cycles have shown, and asks the budget what to arm
+// of at most ceiling tiers. openAge is that of the open cycle, which may be one whose start was not seen.
+func (p *pipeline) nextOrder(now bpf.Ktime, r budget.Reading, openAge time.Duration, ceiling cycle.Tier) budget.Order {
+	r.Cycles, r.Activity = p.totals.Cycles(), p.decoder.Activity(now)
+	if r.Open == 0 {
+		r.Open = openAge
+		r.Busy += openAge
 	}
+	r.Waiting, r.Blocked = p.follower.meter.HeldUp()
+	return p.policy.Next(r, ceiling)
 }

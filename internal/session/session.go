@@ -27,6 +27,9 @@ type session struct {
 	lastBelowCount   time.Duration // when fewer than Count cycles had last been kept
 	nextSummary      time.Duration
 	nextProgramCheck time.Duration
+
+	// heldUp is as in a summary.
+	heldUp time.Duration
 }
 
 // Run traces until ctx ends, a limit is reached or the scheduler exits, and then disarms
@@ -39,7 +42,6 @@ func Run(ctx context.Context, c Config) (*cycle.Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.armer.noteSlowDetach()
 	if err := s.armer.arm(cycle.NumTiers); err != nil {
 		return nil, err
 	}
@@ -67,11 +69,21 @@ func newSession(c *Config) (*session, error) {
 
 func (s *session) elapsed() time.Duration { return s.Clock.Now().Sub(s.armer.start) }
 
+// longHoldUp is many times what a read takes, and less than a period of a CPU quota.
+const longHoldUp = 80 * time.Millisecond
+
 func (s *session) loop(ctx context.Context) error {
 	wait := s.armer.wait
 	for {
+		began := s.elapsed()
 		drained, err := s.read(wait)
+		if err == nil {
+			drained, err = s.takeLapses(drained)
+		}
 		elapsed := s.elapsed()
+		if late := elapsed - began - wait; late >= longHoldUp {
+			s.heldUp += late
+		}
 		s.pipeline.tick(elapsed)
 		if err := cmp.Or(err, s.results.err, s.Queues.Err()); err != nil {
 			return err
@@ -104,11 +116,29 @@ func (s *session) read(wait time.Duration) (drained bool, err error) {
 	}
 	if drained {
 		s.pipeline.caughtUp(began, countsBefore)
-		if s.Tracer.Tiers() == 0 {
-			s.pipeline.rootDisarmed(s.armer.rootDisarmedAt)
+		if armed := s.armer.armed; armed < cycle.ArmedCycle {
+			s.pipeline.stopTiming(s.armer.groups[cycle.ArmedCycle].disarmedAt, armed == cycle.ArmedEnds)
 		}
 	}
 	return drained, s.armer.readCounts()
+}
+
+// takeLapses deals with what has been disarmed without the session. A cycle that was open then
+// must be ended before it can be taken for overdue. It reports whether no record is left.
+func (s *session) takeLapses(drained bool) (bool, error) {
+	before := s.armer.armed
+	s.armer.noteLapses()
+	if armed := s.armer.armed; armed == before || armed >= cycle.ArmedCycle {
+		return drained, nil
+	}
+	for {
+		if drained, err := s.read(0); drained || err != nil {
+			return drained, err
+		}
+		if s.armer.armed > cycle.ArmedNone { // Records keep coming.
+			return false, nil
+		}
+	}
 }
 
 // asyncGrace is how long the last cycle of --count is given for its async work.
@@ -154,7 +184,10 @@ func (s *session) summarizeIfDue(elapsed time.Duration) {
 
 // newSummary begins a summary of the time so far. Disarming the root after that is no pause.
 func (s *session) newSummary(elapsed time.Duration) *cycle.Summary {
-	return &cycle.Summary{Elapsed: elapsed, Pauses: new(s.armer.pausesSoFar())}
+	pauses, timingPauses := s.armer.groups[cycle.ArmedEnds].pauses(), s.armer.groups[cycle.ArmedCycle].pauses()
+	return &cycle.Summary{
+		Elapsed: elapsed, Pauses: &pauses, TimingPauses: timingPauses, HeldUp: s.heldUp,
+	}
 }
 
 func (s *session) complete(summary *cycle.Summary) *cycle.Summary {
@@ -170,8 +203,9 @@ func (s *session) complete(summary *cycle.Summary) *cycle.Summary {
 
 // checkStalls returns how long it may be until the next check.
 func (s *session) checkStalls() time.Duration {
-	progress := s.pipeline.progress(s.Clock.Now(), s.armer.rootDisarmedAt)
-	progress.RootArmed = s.Tracer.Tiers() > 0
+	timing := &s.armer.groups[cycle.ArmedCycle]
+	progress := s.pipeline.progress(s.Clock.Now(), timing.disarmedAt)
+	progress.RootArmed, progress.TimedSince = s.armer.armed > cycle.ArmedNone, timing.armedAt
 	report := s.Stalls.Check(progress)
 	if report.Stuck != nil {
 		s.results.check(s.Output.Stuck(report.Stuck))
@@ -193,10 +227,9 @@ func (s *session) rearm() error {
 
 // suspend leaves no probe armed for as long as probe itself is stopped.
 func (s *session) suspend() error {
-	if err := s.armer.arm(0); err != nil {
+	if err := s.disarm(); err != nil {
 		return err
 	}
-	s.Stalls.Reset(s.Clock.Now())
 	if err := s.Suspender.Suspend(); err != nil {
 		return err
 	}
@@ -204,8 +237,8 @@ func (s *session) suspend() error {
 	return s.armer.arm(cycle.NumTiers)
 }
 
-// drain disarms every tier, and handles the records that are left.
-func (s *session) drain() error {
+// disarm removes every probe, and handles the records that are left.
+func (s *session) disarm() error {
 	err := cmp.Or(s.armer.arm(0), s.armer.readCounts())
 	// The second time is for a record that was being written as the gate closed.
 	for drains := 0; drains < 2 && err == nil; {
@@ -216,6 +249,12 @@ func (s *session) drain() error {
 		}
 	}
 	s.Stalls.Reset(s.Clock.Now())
+	return err
+}
+
+// drain ends the tracing, and passes on all that is still held.
+func (s *session) drain() error {
+	err := s.disarm()
 	s.pipeline.flush()
 	s.pipeline.takeReadings(s.State.Finish(s.Process.Exited() || s.Process.Replaced()))
 	return err

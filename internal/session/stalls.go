@@ -5,6 +5,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/decode"
 )
 
 // A StallMonitor finds out why a cycle is overdue, or why no cycle begins.
@@ -13,6 +14,8 @@ type StallMonitor interface {
 	Check(Progress) StallReport
 	// Explain is given each cycle that ends. It returns the cycle, with a diagnosis if it was slow.
 	Explain(cycle.Ended) cycle.Ended
+	// Locate says what looks have shown of the start of an untimed cycle, as in a decode.Handler.
+	Locate(number uint64, after, end bpf.Ktime) decode.Start
 	// Reset ends all sampling, because the root is no longer armed.
 	Reset(now bpf.Ktime)
 	// Status returns what the latest check found.
@@ -37,7 +40,13 @@ type Progress struct {
 	Latest OpenCycle
 	// LastLength is the length of the cycle that ended last.
 	LastLength time.Duration
+	// RootArmed is set while cycles are counted. TimedSince is when the root's entry was armed, or 0 if it is not.
 	RootArmed  bool
+	TimedSince bpf.Ktime
+	// LastEnd is the time after which an untimed cycle may have begun, on the goroutine whose g is
+	// at LastG. It is 0 if there can be none.
+	LastEnd bpf.Ktime
+	LastG   uint64
 	// NoneUnseen is set if no cycle can have begun unseen since Latest did.
 	NoneUnseen bool
 	// OpenSpans returns the spans that are open in the oldest cycle. With no such
@@ -71,3 +80,7 @@ func (noStallMonitor) Check(Progress) StallReport        { return StallReport{Wa
 func (noStallMonitor) Explain(c cycle.Ended) cycle.Ended { return c }
 func (noStallMonitor) Reset(bpf.Ktime)                   {}
 func (noStallMonitor) Status() StallStatus               { return StallStatus{} }
+
+func (noStallMonitor) Locate(_ uint64, after, _ bpf.Ktime) decode.Start {
+	return decode.Start{After: after}
+}

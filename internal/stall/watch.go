@@ -29,6 +29,8 @@ type Watch struct {
 	unplacedWait time.Duration
 	// leftCycle is set once the goroutine's stack has been seen outside any cycle.
 	leftCycle bool
+	// inCycleAt is the first time at which it was seen inside one, or 0.
+	inCycleAt bpf.Ktime
 
 	workers workerSearch
 	waker   wakerProbe
@@ -53,6 +55,9 @@ func (w *Watch) Look() bool {
 	if alive {
 		w.seen = w.withWorkers(subject, now)
 		w.leftCycle = w.leftCycle || subject.stack.Whole() && !subject.inCycle
+		if subject.inCycle && w.inCycleAt == 0 {
+			w.inCycleAt = w.Now()
+		}
 	}
 	for i := range w.seen {
 		o := &w.seen[i]
@@ -96,10 +101,23 @@ func (w *Watch) takeSamples(until bpf.Ktime) [][]memory.Stack {
 		i := slices.IndexFunc(w.seen, func(o observation) bool { return o.owns(calls) })
 		if ok && i >= 0 {
 			samples[i] = append(samples[i], calls)
+			w.noteInCycle(&w.seen[i], calls, bpf.Ktime(s.Time))
 		}
 	})
 	return samples
 }
+
+func (w *Watch) noteInCycle(o *observation, calls memory.Stack, at bpf.Ktime) {
+	if w.inCycleAt != 0 || o.worker {
+		return
+	}
+	if _, _, inCycle := w.split(w.functions(calls.Calls)); inCycle {
+		w.inCycleAt = at
+	}
+}
+
+// InCycleAt returns the first time at which the goroutine is known to have been in a cycle, or 0.
+func (w *Watch) InCycleAt() bpf.Ktime { return w.inCycleAt }
 
 // account shares the time from the latest look until a moment among what that look found.
 func (w *Watch) account(until, now bpf.Ktime, samples [][]memory.Stack) {

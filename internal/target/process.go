@@ -84,7 +84,7 @@ func pidfdError(pid int, err error) error {
 		e.Fix = fmt.Sprintf("give the Tgid in /proc/%d/status", pid)
 	default:
 		e.Cause = os.NewSyscallError("pidfd_open", err)
-		e.Fix = "probe needs Linux 5.15 or later, and a seccomp profile that allows this call"
+		e.Fix = "probe needs a kernel that has this call, and a seccomp profile that allows it"
 	}
 	return e
 }

@@ -291,7 +291,7 @@ func (b *breakdown) addCycle(s *cycle.Stats) {
 	for tier := range cycle.NumTiers {
 		b.samples[tier].AddCycle(s.Duration, s.Overhead, s.Failed, s.Sees(tier))
 		if !s.Sees(tier) {
-			b.cycleGaps[tier] |= cycle.NotArmed.If(s.Detail < tier)
+			b.cycleGaps[tier] |= cycle.NotArmed.If(s.Detail < tier || s.Untimed != nil)
 			b.cycleGaps[tier] |= cycle.EventsLost.If(!s.Complete && s.LostEvents > 0)
 			b.cycleGaps[tier] |= cycle.Unfinished.If(!s.Complete && s.LostEvents == 0)
 		}

@@ -29,7 +29,7 @@ func (k *Kept) AddCycle(c *cycle.Cycle) {
 	stats := cycle.Stats{
 		Number: c.Number, Start: c.Start.Time, Duration: c.Duration, Overhead: c.Root.Overhead, Detail: c.Detail,
 		Complete: c.Complete, LostEvents: c.LostEvents, Returned: c.Root.Ended == "", Failed: c.Root.Failed,
-		Placements: c.Placements,
+		Placements: c.Placements, Untimed: c.Untimed,
 	}
 	for s := range c.Root.All() {
 		stats.Complete = stats.Complete && !s.Pruned

@@ -161,7 +161,7 @@ func (p *period) list(kinds []cycle.Kind, now, before missed) []cycle.Operation 
 		// The root counts its own losses. Any other call may be lost without a trace.
 		gaps |= cycle.EventsLost.If(i > 0 && k.Tier == cycle.TierCycle && now.events > before.events)
 		op.Cycles = count.traced[k.Tier]
-		op.Sampled = op.Cycles < count.all || gaps != 0 || k.Partial
+		op.Sampled = op.Cycles+op.Untimed < count.all || gaps != 0 || k.Partial
 		op.Skewed = estimate.OftenCutShort(op.Calls(), op.Unfinished) || op.Async && p.asyncLengths.isSkewed(k.Tier)
 		list = append(list, op)
 	}

@@ -18,6 +18,8 @@ type timings struct {
 	results [cycle.NoReturn + 1]uint64
 	// async counts the calls that were part of async work.
 	async uint64
+	// untimed counts those that have returned, and whose start was not seen.
+	untimed uint64
 	// inCycles and inAsync count those in cycles, and in async work, that had their tier armed throughout.
 	inCycles, inAsync uint64
 	time, overhead    time.Duration
@@ -40,6 +42,10 @@ func (t *timings) add(c *cycle.Call) {
 	if c.Result == cycle.NoReturn {
 		return
 	}
+	if c.Untimed {
+		t.untimed++
+		return
+	}
 	t.time += c.Duration
 	t.overhead += c.Overhead
 	// Every Duration is in the sketch's range.
@@ -52,6 +58,7 @@ func (t *timings) take(other *timings) {
 		t.results[result] += n
 	}
 	t.async += other.async
+	t.untimed += other.untimed
 	t.inCycles += other.inCycles
 	t.inAsync += other.inAsync
 	t.time += other.time
@@ -66,6 +73,7 @@ func (t *timings) operation(k cycle.Kind) (cycle.Operation, bool) {
 	op := cycle.Operation{
 		Level: k.Level, Phase: k.Phase, Successes: t.results[cycle.Succeeded], Failures: t.results[cycle.Failed],
 		Unknown: t.results[cycle.ResultUnknown], Unfinished: t.results[cycle.NoReturn], InCycles: t.inCycles,
+		Untimed: t.untimed,
 	}
 	n := op.Calls()
 	if n == 0 {
@@ -73,6 +81,10 @@ func (t *timings) operation(k cycle.Kind) (cycle.Operation, bool) {
 	}
 	if t.async == n+op.Unfinished {
 		op.Async, op.InCycles = true, t.inAsync
+	}
+	n -= t.untimed
+	if n == 0 {
+		return op, true
 	}
 	op.Mean, op.Overhead = t.time/time.Duration(n), t.overhead/time.Duration(n)
 	op.P50, op.P75, op.P90 = t.percentile(50, n), t.percentile(75, n), t.percentile(90, n)

@@ -33,6 +33,7 @@ type Totals struct {
 
 	operations operations
 	incomplete uint64
+	untimed    uint64
 	examined   uint64
 	lengths    [cycle.NumClasses]cycle.ClassTotal
 	slow       cycle.SlowCycles
@@ -91,10 +92,10 @@ func (t *Totals) ObserveCycle(s *cycle.Stats) {
 	length := &t.lengths[cycle.ClassOf(s.Duration, s.Failed)]
 	length.Cycles++
 	length.Time += s.Duration
-	t.slow.Longest = max(t.slow.Longest, s.Duration)
-	if s.Duration > t.slow.Threshold {
-		t.slow.Cycles++
-		t.slow.Time += s.Duration
+	t.addToSlow(s)
+	if s.Untimed != nil {
+		t.untimed++
+		return
 	}
 	if !s.Complete {
 		t.incomplete++
@@ -114,13 +115,32 @@ func (t *Totals) ObserveCycle(s *cycle.Stats) {
 	}
 }
 
+func (t *Totals) addToSlow(s *cycle.Stats) {
+	slow := &t.slow
+	isSlow := s.Duration > slow.Threshold
+	if isSlow {
+		slow.Cycles++
+		slow.Time += s.Duration
+	}
+	if !s.IsGuess() || isSlow {
+		slow.Longest = max(slow.Longest, s.Duration)
+	}
+	switch bounds := s.Untimed; {
+	case bounds == nil:
+	case isSlow && bounds.Shortest <= slow.Threshold:
+		slow.Doubtful++
+	case !isSlow && bounds.Longest > slow.Threshold:
+		slow.Undecided++
+	}
+}
+
 // Cycles is how many cycles have been observed.
 func (t *Totals) Cycles() uint64 { return t.operations.cycles() }
 
 // Summarize ends an interval, and writes into a summary what the cycles and calls have
 // shown so far. The summary must already say what the tracer and the decoder missed.
 func (t *Totals) Summarize(s *cycle.Summary) {
-	s.Cycles, s.Incomplete, s.Slow = t.Cycles(), t.incomplete, new(t.slow)
+	s.Cycles, s.Incomplete, s.Untimed, s.Slow = t.Cycles(), t.incomplete, t.untimed, new(t.slow)
 	t.operations.summarize(s)
 	for i, length := range t.lengths {
 		if class := cycle.Class(i); length.Cycles > 0 {
@@ -157,13 +177,13 @@ func (t *Totals) renewBreakdown(s *cycle.Summary) {
 
 // missed counts what never reached an observer.
 type missed struct {
-	pauses, cycles, async, events uint64
+	pauses, timingPauses, cycles, async, events uint64
 	// hitTime is the cost of the hits that left no record, since their gate was closed or the ring full.
 	hitTime time.Duration
 }
 
 func missedOf(s *cycle.Summary) missed {
-	m := missed{cycles: s.Missed, async: s.MissedAsync, events: s.LostEvents}
+	m := missed{timingPauses: s.TimingPauses, cycles: s.Missed, async: s.MissedAsync, events: s.LostEvents}
 	if s.Cost.Hits > s.Events {
 		m.hitTime = time.Duration(s.Cost.Hits-s.Events) * s.Cost.HitCost
 	}
@@ -181,5 +201,6 @@ func (m missed) cycleGaps(before missed) cycle.Gaps {
 // asyncGaps says the same of async work.
 func (m missed) asyncGaps(before missed) cycle.Gaps {
 	// A lost record may have been the first of some async work, which then left no trace.
-	return m.cycleGaps(before) | cycle.EventsLost.If(m.async > before.async || m.events > before.events)
+	lost := m.async > before.async || m.events > before.events
+	return m.cycleGaps(before) | cycle.EventsLost.If(lost) | cycle.NotArmed.If(m.timingPauses > before.timingPauses)
 }

@@ -1,114 +1,150 @@
 package tracer
 
 import (
-	"cmp"
-	"runtime"
-
-	"github.com/cilium/ebpf/link"
+	"errors"
+	"os"
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/guardian"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 )
 
-// SetTarget chooses the process to probe, and the path of the file that it runs.
-func (t *Tracer) SetTarget(pid int, exe string) (err error) {
-	t.pid = pid
-	t.exe, err = link.OpenExecutable(exe)
+// SetTarget chooses the process to probe, with the file that it runs, and starts the guardian.
+// The file must stay open. It comes after LoadSampler and Calibrate.
+func (t *Tracer) SetTarget(pid int, exe *os.File) error {
+	t.target = uprobe.Target{PID: pid, Exe: exe}
+	return t.startGuardian()
+}
+
+func (t *Tracer) startGuardian() (err error) {
+	c := guardian.Config{
+		Settings: guardian.Settings{PID: t.target.PID, Method: t.method, Length: t.LeaseLength},
+		Command:  t.guardianCommand, Exe: t.target.Exe, Lease: t.lease,
+		Section: t.objects.Section, Alarms: t.objects.Alarms, Cookies: t.objects.Cookies, Probe: t.objects.Probe,
+	}
+	if s := t.sampler; s != nil {
+		c.Samples, c.Tick, c.Wake = true, s.objects.Tick, s.objects.Wake
+	}
+	t.guardian, err = guardian.Start(c)
 	return err
 }
 
-// Tiers returns how many tiers are armed, from the root down.
-func (t *Tracer) Tiers() cycle.Tier { return t.gate.Tiers() }
-
-// Arm leaves the first n tiers armed and no others. It does not wait for probes
-// to go: their records stop at once, and their hits within a millisecond or so.
-func (t *Tracer) Arm(n cycle.Tier) error {
-	before, gate := t.gate.Tiers(), t.gate.With(n)
-	if n == before {
+// ClearLeaks removes the breakpoints that a killed guardian has left at some offsets.
+func (t *Tracer) ClearLeaks(offsets []uint64) error {
+	if len(offsets) == 0 || t.guardian == nil {
 		return nil
 	}
-	var attachErr error
-	for tier := before; tier < n && attachErr == nil; tier++ {
-		attachErr = t.attachTier(tier, gate)
-	}
-	if attachErr != nil {
-		attachErr = t.explainAttach(attachErr)
-		// What was attached must not match the next gate that opens.
-		gate = gate.With(before)
-		n = before
-	}
-	t.gate = gate
-	gateErr := t.objects.Gate.Set(uint32(gate))
-	for tier := n; tier < cycle.NumTiers; tier++ {
-		t.detach(t.links[tier])
-		t.links[tier] = nil
-	}
-	// The last goroutine to start, which has the hottest probes, then runs on this
-	// thread. Another thread could wait milliseconds for a core.
-	runtime.Gosched()
-	return cmp.Or(attachErr, gateErr)
+	return t.guardian.Clear(offsets)
 }
 
-// attachTier places the sites that were hot last time after the others, in a link
-// of their own that is also removed first. They then spend the least time in place
-// behind a closed gate, where their hits cost and tell nothing.
-func (t *Tracer) attachTier(tier cycle.Tier, gate bpf.Gate) error {
-	var most uint64
-	for i := range t.plan.Sites {
-		if t.plan.Sites[i].Tier == tier {
-			most = max(most, t.heat[i])
-		}
+// Armed returns what is armed, as of the latest Arm or Refresh.
+func (t *Tracer) Armed() cycle.Arming { return t.gate.Arming() }
+
+// Refresh takes in what the guardian has disarmed by itself.
+func (t *Tracer) Refresh() (closed bpf.ClosedAt) {
+	if t.guardian != nil && t.lease.GuardianDied() {
+		t.buryGuardian()
 	}
-	for _, hot := range []bool{false, true} {
-		var offsets, cookies []uint64
-		for i := range t.plan.Sites {
-			isHot := t.heat[i] > most/8
-			if s := &t.plan.Sites[i]; s.Tier == tier && isHot == hot {
-				offsets = append(offsets, uint64(s.Offset))
-				cookies = append(cookies, gate.Cookie(i, tier))
-			}
-		}
-		links, err := t.attach(t.exe, t.pid, offsets, cookies)
-		t.links[tier] = append(t.links[tier], links...)
-		if err != nil {
+	t.gate = t.lease.Gate()
+	for _, group := range bpf.Groups {
+		closed[group] = t.lease.ClosedAt(group)
+	}
+	return closed
+}
+
+// buryGuardian waits until a dead guardian's links are closed. When it died is not known, so
+// the gate counts as closed from the last time that it was seen alive.
+func (t *Tracer) buryGuardian() {
+	t.guardian.Close()
+	t.guardian = nil
+	t.lease.SetGate(t.lease.Gate().With(cycle.ArmedNone), t.renewedAt)
+}
+
+// Arm leaves so much armed and no more. It does not wait for probes to go: their records stop at
+// once, and their hits within a grace period. It may arm less, which the next Refresh tells.
+func (t *Tracer) Arm(to cycle.Arming) error {
+	before := t.Armed()
+	if to == before || to < before && t.guardian == nil {
+		return nil
+	}
+	if t.guardian == nil {
+		if err := t.replaceGuardian(); err != nil {
 			return err
 		}
 	}
-	for i := range t.plan.Sites {
-		if t.plan.Sites[i].Tier == tier {
-			t.heat[i] /= 2
-		}
+	request := guardian.Arming{From: t.gate, To: to}
+	for _, group := range bpf.Groups[before:max(to, before)] {
+		request.Batches[group] = t.batchesOf(group)
+	}
+	gate, err := t.guardian.Arm(request)
+	switch {
+	case errors.Is(err, guardian.ErrDied):
+		t.buryGuardian()
+		return nil
+	case err != nil:
+		t.gate = gate
+		return t.explainAttach(err)
+	case gate == t.gate.With(to):
+		t.gate = gate
 	}
 	return nil
 }
 
-// attach returns the links that it made, even if it then fails.
-func (t *Tracer) attach(exe *link.Executable, pid int, offsets, cookies []uint64) (links []link.Link, err error) {
-	if t.multi && len(offsets) > 0 {
-		options := link.UprobeMultiOptions{Addresses: offsets, Cookies: cookies, PID: uint32(pid)}
-		l, err := exe.UprobeMulti(nil, t.objects.Probe, &options)
-		if err != nil {
-			return nil, err
-		}
-		return []link.Link{l}, nil
+func (t *Tracer) replaceGuardian() error {
+	if err := t.startGuardian(); err != nil {
+		return err
 	}
-	for i, offset := range offsets {
-		l, err := exe.Uprobe("", t.objects.Probe, &link.UprobeOptions{Address: offset, Cookie: cookies[i], PID: pid})
-		if err != nil {
-			return links, err
-		}
-		links = append(links, l)
+	if t.AfterDeath != nil {
+		t.AfterDeath()
 	}
-	return links, nil
+	return nil
 }
 
-// detach closes links in the background, since each waits for RCU grace periods
-// long after its breakpoints are gone.
-func (t *Tracer) detach(links []link.Link) {
-	for _, l := range links {
-		t.detaching.Go(func() { _ = l.Close() })
+// batchesOf puts the sites that were hot last time after the others, in a link of their own
+// that is also removed first. They then spend the least time in place behind a closed gate,
+// where their hits cost and tell nothing. Only uprobe_multi can divide its sites anew each time.
+func (t *Tracer) batchesOf(group bpf.Group) [][]guardian.Site {
+	var most uint64
+	for i := range t.plan.Sites {
+		if t.plan.Sites[i].Group() == group {
+			most = max(most, t.heat[i])
+		}
 	}
+	var cold, hot []guardian.Site
+	for i := range t.plan.Sites {
+		s := &t.plan.Sites[i]
+		if s.Group() != group {
+			continue
+		}
+		site := guardian.Site{Index: i, Offset: uint64(s.Offset)}
+		if t.heat[i] > most/8 && t.method == uprobe.Multi {
+			hot = append(hot, site)
+		} else {
+			cold = append(cold, site)
+		}
+		t.heat[i] /= 2
+	}
+	return [][]guardian.Site{cold, hot}
+}
+
+// Renew extends the lease on what is armed, and on what the next Arm adds.
+func (t *Tracer) Renew(terms bpf.Terms, counts *bpf.ProbeCounts) error {
+	t.renewedAt = bpf.Now()
+	lease := guardian.Terms{Fallback: terms.Fallback}
+	for group, hits := range counts.Hits {
+		lease.Cutoffs[group] = guardian.NoCutoff
+		if more := terms.Cutoffs[group]; more > 0 {
+			lease.Cutoffs[group] = hits[0] + hits[1]*t.steppedHits + more
+		}
+	}
+	t.lease.Renew(lease, t.renewedAt+bpf.Ktime(t.LeaseLength))
+	return t.objects.WakeAt.Set(terms.WakeAt(counts))
 }
 
 // WaitDetached returns once every probe that was disarmed has left the target.
-func (t *Tracer) WaitDetached() { t.detaching.Wait() }
+func (t *Tracer) WaitDetached() {
+	if t.guardian != nil {
+		t.guardian.Settle()
+	}
+}

@@ -3,6 +3,7 @@ package tracer
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"runtime"
@@ -10,64 +11,92 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/guardian"
 	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 )
 
 // calibrationSites follow the plan's in the map: one emulated, one stepped.
 const calibrationSites = 2
 
-// Calibrate measures what a hit costs on this machine in a tight loop, by
-// probing a function of this process. It must come before the first Arm.
-func (t *Tracer) Calibrate() (cycle.HitCost, error) {
-	cost, err := t.calibrate()
-	if err != nil {
-		return cost, fmt.Errorf("measure the cost of a probe: %w", err)
-	}
-	return cost, nil
+// A Calibration is what probes cost on this machine.
+type Calibration struct {
+	// Hit is the cost of one in a tight loop.
+	Hit cycle.HitCost
+	// Grace is how long the kernel waits before it changes a breakpoint, unless it has just changed another.
+	Grace time.Duration
 }
 
-func (t *Tracer) calibrate() (cost cycle.HitCost, err error) {
+// Calibrate measures that by probing a function of this process. It must come before SetTarget.
+func (t *Tracer) Calibrate() (Calibration, error) {
+	c, err := t.calibrate()
+	if err != nil {
+		return c, fmt.Errorf("measure the cost of a probe: %w", err)
+	}
+	t.LeaseLength = guardian.LengthFor(c.Hit.Emulated)
+	t.steppedHits = uint64(c.Hit.Stepped / max(c.Hit.Emulated, 1))
+	t.lease.SetSteppedHits(uint32(t.steppedHits))
+	return c, nil
+}
+
+func (t *Tracer) calibrate() (c Calibration, err error) {
 	sites, err := calibrationProbes()
 	if err != nil {
-		return cost, err
+		return c, err
 	}
-	self, err := link.OpenExecutable("/proc/self/exe")
+	self, err := os.Open("/proc/self/exe")
 	if err != nil {
-		return cost, err
+		return c, err
 	}
-	t.pid = os.Getpid()
-	t.gate = t.gate.With(1)
-	if err := t.objects.Gate.Set(uint32(t.gate)); err != nil {
-		return cost, err
-	}
+	defer self.Close()
+	t.target = uprobe.Target{PID: os.Getpid(), Exe: self}
+	attacher := uprobe.NewAttacher(t.method, t.target, t.objects.Cookies)
+	gate := t.gate.With(cycle.ArmedCycle)
+	t.lease.SetGate(gate, bpf.Now())
+	var links []io.Closer
+	defer func() { t.endCalibration(attacher, links) }()
+
 	// Each site is timed as what it adds to those before it.
 	var took [calibrationSites]time.Duration
 	batches := [calibrationSites]int{1000, 100}
 	for i := range sites {
 		index := len(t.plan.Sites) + i
 		if err := t.objects.Sites.Put(uint32(index), encodeSite(&sites[i])); err != nil {
-			return cost, err
+			return c, err
 		}
-		cookie := t.gate.Cookie(index, cycle.TierCycle)
-		links, err := t.attach(self, t.pid, []uint64{uint64(sites[i].Offset)}, []uint64{cookie})
-		t.links[cycle.TierCycle] = append(t.links[cycle.TierCycle], links...)
+		site := uprobe.Site{Offset: uint64(sites[i].Offset), Cookie: gate.Cookie(index, sites[i].Group())}
+		start := time.Now()
+		made, err := attacher.Attach(t.objects.Probe, []uprobe.Site{site})
+		links = append(links, made...)
 		if err != nil {
-			return cost, t.explainAttach(err)
+			return c, t.explainAttach(err)
 		}
+		c.Grace = max(c.Grace, time.Since(start))
 		took[i], err = t.timeCalls(batches[i])
 		if err != nil {
-			return cost, err
+			return c, err
 		}
 	}
-	cost = cycle.HitCost{Emulated: took[0], Stepped: max(took[0], took[1]-took[0])}
-	return cost, errors.Join(t.Arm(0), t.objects.Counts.Set(&bpf.ProbeCounts{}))
+	c.Hit = cycle.HitCost{Emulated: took[0], Stepped: max(took[0], took[1]-took[0])}
+	return c, t.objects.Counts.Set(&bpf.ProbeCounts{})
+}
+
+// endCalibration closes links in the background, since each waits for RCU grace periods.
+func (t *Tracer) endCalibration(attacher *uprobe.Attacher, links []io.Closer) {
+	t.gate = t.lease.Gate().With(cycle.ArmedNone)
+	t.lease.SetGate(t.gate, bpf.Now())
+	t.calibrating.Go(func() {
+		for _, l := range links {
+			_ = l.Close()
+		}
+		attacher.Close()
+	})
 }
 
 // timeCalls returns the time of a call of sample in the quickest of many batches,

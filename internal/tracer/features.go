@@ -1,24 +1,17 @@
 package tracer
 
 import (
-	"errors"
-	"os"
-
-	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/asm"
-	"github.com/cilium/ebpf/features"
-	"github.com/cilium/ebpf/link"
-
-	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 )
 
 // Features are what this kernel and these privileges allow.
 type Features struct {
-	// Multi is set if uprobe_multi works.
-	Multi bool
-	// Cost is that of a hit in a tight loop.
-	Cost cycle.HitCost
+	// Method is empty if the program could not be loaded.
+	Method uprobe.Method
+	// SlowDetach, unless it is nil, says why probes cannot be removed all at once.
+	SlowDetach error
+	Calibration
 	// Unsampled, unless it is nil, says why the stacks of running threads cannot be taken.
 	Unsampled error
 }
@@ -30,9 +23,11 @@ func DetectFeatures(o Options) (f Features, err error) {
 		return f, err
 	}
 	defer t.Close()
-	f.Unsampled = t.trySampler()
-	f.Multi = t.multi
-	f.Cost, err = t.Calibrate()
+	f.Method, f.Unsampled = t.method, t.trySampler()
+	if !t.QuickDetach() {
+		f.SlowDetach = t.WhySlowDetach()
+	}
+	f.Calibration, err = t.Calibrate()
 	return f, err
 }
 
@@ -43,24 +38,4 @@ func (t *Tracer) trySampler() error {
 	}
 	defer s.Close()
 	return s.Clockless
-}
-
-// haveUprobeMulti also tests the link's pid filter, which saw only a process's
-// first thread until Linux 6.10 and 6.6.35. The same commit made a negative pid
-// EINVAL; before it, that is a process which does not exist.
-func haveUprobeMulti() bool {
-	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-		Type: ebpf.Kprobe, AttachType: ebpf.AttachTraceUprobeMulti, KernelVersion: anyKernel, License: "MIT",
-		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
-	})
-	if err != nil {
-		return false
-	}
-	defer program.Close()
-	self, err := link.OpenExecutable("/proc/self/exe")
-	if err != nil || features.HaveBPFLinkUprobeMulti() != nil {
-		return false
-	}
-	_, err = self.UprobeMulti(nil, program, &link.UprobeMultiOptions{Addresses: []uint64{1}, PID: 1<<32 - 1})
-	return !errors.Is(err, os.ErrNotExist)
 }

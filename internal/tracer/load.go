@@ -5,44 +5,70 @@ package tracer
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
 
 	"github.com/schedprobe/schedprobe/bpf"
-	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
+	"github.com/schedprobe/schedprobe/internal/guardian"
 	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 )
 
 // Options say how to load the program.
 type Options struct {
 	// RingBytes is a power of two, and at least a page.
 	RingBytes int
-	// Perf uses perf uprobes even where uprobe_multi works.
-	Perf bool
+	// Method is empty for the best that there is.
+	Method uprobe.Method
+	// Guardian is the command of a process that calls guardian.Serve.
+	Guardian []string
 }
 
 // A Tracer is the BPF program, loaded for one plan. Its user calls Calibrate and SetTarget once,
-// and then Arm and Read as often as it likes, all from one goroutine.
+// and then Refresh, Renew, Arm and Read as often as it likes, all from one goroutine.
 type Tracer struct {
-	plan    *plan.Plan
-	objects bpf.ProbeObjects
-	multi   bool
-	reader  *ringbuf.Reader
-	record  ringbuf.Record
+	// AfterDeath, unless it is nil, is called when a new guardian has replaced one that was killed.
+	AfterDeath func()
+	// LeaseLength is how long probes outlast a Renew. Calibrate sets it, and SetTarget gives it to the guardian.
+	LeaseLength time.Duration
 
-	exe  *link.Executable
-	pid  int
+	plan    *plan.Plan
+	objects probeObjects
+	method  uprobe.Method
+	// noTracefs says why the method is Perf, unless that was asked for.
+	noTracefs error
+	reader    *ringbuf.Reader
+	record    ringbuf.Record
+	// sampler is nil unless one has been loaded.
+	sampler *Sampler
+
+	target          uprobe.Target
+	guardianCommand []string
+	// guardian is nil before SetTarget, and from a guardian's death until more is armed.
+	guardian *guardian.Guardian
+
+	lease     *guardian.Lease
+	renewedAt bpf.Ktime
+	// steppedHits is what a stepped hit costs, in emulated ones.
+	steppedHits uint64
+	// gate is as the user of the Tracer knows it. The guardian may have closed groups since.
 	gate bpf.Gate
-	// links must stay referenced: the garbage collector closes one that is not.
-	links     [cycle.NumTiers][]link.Link
-	detaching sync.WaitGroup
 	// heat counts the recent records of each site.
 	heat []uint64
+	// calibrating waits for the probes of the calibration to go.
+	calibrating sync.WaitGroup
+}
+
+// probeObjects adds the map behind the lease, for which bpf2go makes no field.
+type probeObjects struct {
+	bpf.ProbeObjects
+	Section *ebpf.Map `ebpf:".data.lease"`
 }
 
 // Load puts the program and the plan's sites into the kernel. It attaches nothing.
@@ -54,17 +80,19 @@ func Load(p *plan.Plan, o Options) (*Tracer, error) {
 			Fix:   "an emulated process cannot be traced",
 		}
 	}
-	t := &Tracer{plan: p, multi: !o.Perf && haveUprobeMulti(), heat: make([]uint64, len(p.Sites)+calibrationSites)}
+	t := &Tracer{
+		plan: p, method: o.Method, guardianCommand: o.Guardian, LeaseLength: guardian.LengthFor(0),
+		heat: make([]uint64, len(p.Sites)+calibrationSites),
+	}
+	if t.method == "" {
+		t.method, t.noTracefs = uprobe.Detect()
+	}
 	if err := t.load(o); err != nil {
 		t.Close()
 		return nil, fmt.Errorf("load the BPF program: %w", explainLoad(err))
 	}
 	return t, nil
 }
-
-// anyKernel keeps cilium/ebpf from looking up the kernel's version, which fails
-// under setcap. Kernels since 5.0 ignore the value.
-const anyKernel = 5<<16 | 15<<8
 
 func (t *Tracer) load(o Options) error {
 	spec, err := bpf.LoadProbe()
@@ -73,7 +101,13 @@ func (t *Tracer) load(o Options) error {
 	}
 	spec.Maps[bpf.ProbeMapRecords].MaxEntries = uint32(o.RingBytes)
 	spec.Maps[bpf.ProbeMapSites].MaxEntries = uint32(len(t.plan.Sites) + calibrationSites)
-	spec.Programs[bpf.ProbeProgProbe].AttachType = t.attachType()
+	spec.Maps[bpf.ProbeMapAlarms].MaxEntries = uint32(os.Getpagesize())
+	spec.Maps[bpf.ProbeMapCookies].MaxEntries = 1
+	var byTraceEvent uint32
+	if t.method == uprobe.Tracefs {
+		spec.Maps[bpf.ProbeMapCookies].MaxEntries, byTraceEvent = uint32(uprobe.CookieEntries), 1
+	}
+	spec.Programs[bpf.ProbeProgProbe].AttachType = t.method.AttachType()
 	calibration := calibrationSite(0)
 	mostSteps, mostBytes := encodeSite(&calibration).Steps, calibration.Bytes
 	for i := range t.plan.Sites {
@@ -84,6 +118,7 @@ func (t *Tracer) load(o Options) error {
 		spec.Variables[bpf.ProbeVarGoidOffset].Set(uint32(t.plan.G.GoID)),
 		spec.Variables[bpf.ProbeVarStackHiOffset].Set(uint32(t.plan.G.StackHi)),
 		spec.Variables[bpf.ProbeVarRingBytes].Set(uint64(o.RingBytes)),
+		spec.Variables[bpf.ProbeVarByTraceEvent].Set(byTraceEvent),
 		spec.Variables[bpf.ProbeVarMostSteps].Set(mostSteps),
 		spec.Variables[bpf.ProbeVarMostBytes].Set(uint32(mostBytes)),
 	)
@@ -101,21 +136,21 @@ func (t *Tracer) load(o Options) error {
 			return err
 		}
 	}
+	t.lease, err = guardian.MapLease(t.objects.Section)
+	if err != nil {
+		return err
+	}
+	if err := t.Renew(bpf.Terms{}, &bpf.ProbeCounts{}); err != nil {
+		return err
+	}
 	t.reader, err = ringbuf.NewReader(t.objects.Records)
 	return err
 }
 
-func (t *Tracer) attachType() ebpf.AttachType {
-	if t.multi {
-		return ebpf.AttachTraceUprobeMulti
-	}
-	return ebpf.AttachNone
-}
-
 // load has the verifier give its statistics, which checkFrames needs.
-func load[Objects bpf.ProbeObjects | bpf.SamplerObjects](spec *ebpf.CollectionSpec, into *Objects) error {
+func load[Objects probeObjects | bpf.SamplerObjects](spec *ebpf.CollectionSpec, into *Objects) error {
 	for _, program := range spec.Programs {
-		program.KernelVersion = anyKernel
+		program.KernelVersion = uprobe.AnyKernel
 	}
 	options := ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats}}
 	return spec.LoadAndAssign(into, &options)
@@ -128,16 +163,24 @@ func checkFrames(p *ebpf.Program) error {
 	return nil
 }
 
-// QuickDetach reports whether a tier's probes go all at once. Perf uprobes go
-// one by one, each in up to half a second.
-func (t *Tracer) QuickDetach() bool { return t.multi }
+// QuickDetach reports whether a tier's probes go all at once.
+func (t *Tracer) QuickDetach() bool { return t.method.IsQuick() }
+
+// WhySlowDetach says what keeps them from that, with the fix.
+func (t *Tracer) WhySlowDetach() error { return explainSlowDetach(t.noTracefs) }
 
 // Close removes every probe, and returns once the kernel has done so.
 func (t *Tracer) Close() {
+	if t.guardian != nil {
+		t.guardian.Close()
+	}
+	t.calibrating.Wait()
 	if t.reader != nil {
-		_ = t.Arm(0)
 		_ = t.reader.Close()
 	}
-	t.detaching.Wait()
+	if t.lease != nil {
+		t.lease.Close()
+	}
 	_ = t.objects.Close()
+	_ = t.objects.Section.Close()
 }

@@ -3,11 +3,8 @@ package tracer
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/schedprobe/schedprobe/bpf"
 )
@@ -45,24 +42,5 @@ func (t *Tracer) Counts() (counts bpf.ProbeCounts, err error) {
 	return counts, err
 }
 
-// WakeAfter ends the wait of a Read once the tiers below the root have had so
-// many more hits than in counts. With 0, only a filling ring ends it.
-func (t *Tracer) WakeAfter(hits uint64, counts *bpf.ProbeCounts) error {
-	if hits == 0 {
-		return t.objects.WakeAt.Set(uint64(math.MaxUint64))
-	}
-	for _, tier := range counts.Hits[1:] {
-		hits += tier[0] + tier[1]
-	}
-	return t.objects.WakeAt.Set(hits)
-}
-
-// Now reads the clock of the records.
-func Now() bpf.Ktime {
-	var ts unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // it fails only for a bad clock or pointer
-	return bpf.Ktime(ts.Nano())
-}
-
 // Wall returns the wall-clock time of a recent reading of the records' clock.
-func Wall(t bpf.Ktime) time.Time { return time.Now().Round(0).Add(t.Sub(Now())) }
+func Wall(t bpf.Ktime) time.Time { return time.Now().Round(0).Add(t.Sub(bpf.Now())) }

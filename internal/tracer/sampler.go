@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
-	"unsafe"
 
-	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
-	"golang.org/x/sys/unix"
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/guardian"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 )
 
 // A Sampler takes the stacks of running threads of a Tracer's target.
@@ -26,21 +26,19 @@ type Sampler struct {
 	objects bpf.SamplerObjects
 	reader  *ringbuf.Reader
 	record  ringbuf.Record
-	// clocks holds the perf event of each thread that is followed.
-	clocks map[int]int
-	// warm is an event that never counts. While there is none at all, opening one
+	// warm is an event that never counts, or nil. While there is none at all, opening one
 	// waits some tens of milliseconds for an RCU grace period.
-	warm  int
-	waker link.Link
+	warm io.Closer
 }
 
 // LoadSampler puts the sampling programs into the kernel. It attaches nothing.
 func (t *Tracer) LoadSampler() (*Sampler, error) {
-	s := &Sampler{tracer: t, clocks: map[int]int{}, warm: -1}
+	s := &Sampler{tracer: t}
 	if err := s.load(); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("load the sampler: %w", explainLoad(err))
 	}
+	t.sampler = s
 	return s, nil
 }
 
@@ -49,7 +47,7 @@ func (s *Sampler) load() error {
 	if err != nil {
 		return err
 	}
-	spec.Programs[bpf.SamplerProgWake].AttachType = s.tracer.attachType()
+	spec.Programs[bpf.SamplerProgWake].AttachType = s.tracer.method.AttachType()
 	if err := load(spec, &s.objects); err != nil {
 		return err
 	}
@@ -60,73 +58,47 @@ func (s *Sampler) load() error {
 	if err != nil {
 		return err
 	}
-	s.warm, err = openClock(os.Getpid(), 0)
+	warm, err := uprobe.OpenClock(os.Getpid(), 0)
 	if err != nil {
-		// Debian's and Ubuntu's kernels have levels of paranoia that CAP_PERFMON does not lift.
-		const fix = "if the sysctl kernel.perf_event_paranoid is above 2, " +
-			"lower it to 2 or give probe CAP_SYS_ADMIN; else allow that call in seccomp"
-		s.Clockless = diag.WithFix(err, fix)
+		s.Clockless = diag.WithFix(err, paranoidFix)
+		return nil
 	}
+	s.warm = warm
 	return nil
 }
 
-// openClock opens a thread's CPU clock, disabled. It asks for no call chain and no
-// register, and ticks only in user code.
-func openClock(thread int, period time.Duration) (int, error) {
-	attr := unix.PerfEventAttr{
-		Type:   unix.PERF_TYPE_SOFTWARE,
-		Config: unix.PERF_COUNT_SW_CPU_CLOCK,
-		Size:   uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
-		Sample: uint64(period),
-		Bits:   unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
-	}
-	fd, err := unix.PerfEventOpen(&attr, thread, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	return fd, os.NewSyscallError("perf_event_open", err)
-}
-
-// Follow samples a thread once in every period of its CPU time, until Release.
+// Follow samples a thread once in every period of its CPU time, until Release or the end of the lease.
 func (s *Sampler) Follow(thread int, period time.Duration) error {
-	if s.Clockless != nil {
+	switch {
+	case s.Clockless != nil:
 		return s.Clockless
+	case s.tracer.guardian == nil:
+		return guardian.ErrDied
+	default:
+		return s.tracer.guardian.SetClock(thread, period)
 	}
-	s.Release(thread)
-	fd, err := openClock(thread, period)
-	if err != nil {
-		return err
-	}
-	s.clocks[thread] = fd
-	if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, s.objects.Tick.FD()); err != nil {
-		return err
-	}
-	return unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_ENABLE, 0)
 }
 
 // Release stops the samples of a thread.
-func (s *Sampler) Release(thread int) {
-	if fd, ok := s.clocks[thread]; ok {
-		_ = unix.Close(fd)
-		delete(s.clocks, thread)
-	}
-}
+func (s *Sampler) Release(thread int) { _ = s.Follow(thread, 0) } // If that fails, there are none.
 
 // AwaitWaker samples whoever passes a g to the function that is entered at an
 // offset. A g of 0 removes the probe.
 func (s *Sampler) AwaitWaker(entry gobin.FileOffset, g uint64) error {
 	t := s.tracer
-	if s.waker != nil {
-		t.detach([]link.Link{s.waker})
-		s.waker = nil
-	}
-	err := s.objects.Awaited.Set(g)
-	if err != nil || g == 0 {
+	if err := s.objects.Awaited.Set(g); err != nil {
 		return err
 	}
-	if !t.multi {
+	switch {
+	case t.guardian == nil:
+		return guardian.ErrDied
+	case g == 0:
+		return t.guardian.SetWaker(0)
+	case !t.QuickDetach():
 		return errors.New("perf uprobes cannot be removed in time")
+	default:
+		return t.guardian.SetWaker(uint64(entry))
 	}
-	options := link.UprobeMultiOptions{Addresses: []uint64{uint64(entry)}, PID: uint32(t.pid)}
-	s.waker, err = t.exe.UprobeMulti(nil, s.objects.Wake, &options)
-	return err
 }
 
 // Drain hands over the samples so far, each valid only during the call.
@@ -148,15 +120,13 @@ func (s *Sampler) Hits() (ticks, wakes uint64) {
 	return ticks, wakes
 }
 
-// Close stops all sampling.
+// Close releases the programs. The guardian stops the sampling, when the Tracer is closed.
 func (s *Sampler) Close() {
-	for thread := range s.clocks {
-		s.Release(thread)
-	}
 	if s.reader != nil {
-		_ = s.AwaitWaker(0, 0)
 		_ = s.reader.Close()
 	}
-	_ = unix.Close(s.warm)
+	if s.warm != nil {
+		_ = s.warm.Close()
+	}
 	_ = s.objects.Close()
 }

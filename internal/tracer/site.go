@@ -11,7 +11,7 @@ const noRegister = uint8(bpf.ProbeConstantNO_REGISTER)
 
 // encodeSite turns a site's reads into the steps that the BPF program takes.
 func encodeSite(s *plan.Site) *bpf.ProbeSite {
-	out := &bpf.ProbeSite{Bytes: uint16(s.Bytes), Tier: uint8(s.Tier), Flags: uint8(siteFlags(s))}
+	out := &bpf.ProbeSite{Bytes: uint16(s.Bytes), Group: uint8(s.Group()), Flags: uint8(siteFlags(s))}
 	for i, r := range s.Reads {
 		encodeRead(out, r, 1<<i)
 	}

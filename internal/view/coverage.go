@@ -47,11 +47,18 @@ func keptText(h *cycle.Header, s *cycle.Summary) string {
 // coverageLine says how much was seen at each tier.
 func coverageLine(s *cycle.Summary) string {
 	text := "Coverage: every cycle was timed"
-	switch cycles := s.Coverage(cycle.TierCycle); {
-	case cycles.Gaps.Has(cycle.NotArmed):
-		text = "Coverage: cycles were timed and counted for only " + words.Percent(cycles.Armed) + " of the time"
-	case cycles.Gaps != 0:
-		text = "Coverage: some cycles were not timed, because " + words.Gaps(cycles.Gaps)
+	gaps := s.CycleGaps()
+	switch {
+	case gaps.Has(cycle.NotArmed):
+		armed := words.Percent(s.Coverage(cycle.TierCycle).Armed)
+		text = "Coverage: cycles were timed and counted for only " + armed + " of the time"
+		if s.Untimed > 0 {
+			text = "Coverage: cycles were counted for only " + armed + " of the time, and " + timedCycles(s)
+		}
+	case gaps != 0:
+		text = "Coverage: some cycles were not timed, because " + words.Gaps(gaps)
+	case s.Untimed > 0:
+		text = "Coverage: every cycle was counted, and " + timedCycles(s)
 	}
 	if s.Cycles == 0 {
 		return text
@@ -59,6 +66,8 @@ func coverageLine(s *cycle.Summary) string {
 	return fmt.Sprintf("%s. Of those, %s traced step by step, and %s traced node by node",
 		text, tracedCycles(s, cycle.TierObject), tracedCycles(s, cycle.TierNode))
 }
+
+func timedCycles(s *cycle.Summary) string { return tracedCycles(s, cycle.TierCycle) + " timed" }
 
 func tracedCycles(s *cycle.Summary, tier cycle.Tier) string {
 	switch traced := s.Traced[tier]; {

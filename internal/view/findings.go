@@ -128,6 +128,9 @@ func slowText(a *analyze.Assessment, s *analyze.Slow) string {
 	threshold, longest := words.Duration(s.Threshold), words.Duration(s.Longest)
 	switch {
 	case s.Count.Value > 0:
+	case s.Count.Kind == cycle.Exact && a.Summary.Untimed > 0:
+		return fmt.Sprintf("No cycle that began in these %s took over %s: the longest that was timed took %s",
+			words.Duration(a.Summary.Elapsed), threshold, longest)
 	case s.Count.Kind == cycle.Exact:
 		return fmt.Sprintf("No cycle that began in these %s took over %s: the longest took %s",
 			words.Duration(a.Summary.Elapsed), threshold, longest)
@@ -136,7 +139,7 @@ func slowText(a *analyze.Assessment, s *analyze.Slow) string {
 			words.Plural(a.Kept, "kept cycle"), longest)
 	default:
 		return fmt.Sprintf("The longest of the %s that were timed took %s. Others may have taken longer, because %s",
-			words.Plural(a.Summary.Cycles, "cycle"), longest, words.Gaps(s.Count.Gaps))
+			words.Plural(a.Summary.Cycles-a.Summary.Untimed, "cycle"), longest, words.Gaps(s.Count.Gaps))
 	}
 	text := counted(s.Count, "cycle") + " took over " + threshold
 	if s.Slowest == nil {
@@ -146,7 +149,7 @@ func slowText(a *analyze.Assessment, s *analyze.Slow) string {
 	if s.Slowest.Duration < s.Longest || s.Count.Gaps != 0 {
 		which = "The slowest here"
 	}
-	text += fmt.Sprintf(". %s, cycle %d, took %s", which, s.Slowest.Number, words.Duration(s.Slowest.Duration))
+	text += fmt.Sprintf(". %s, cycle %d, took %s", which, s.Slowest.Number, length(s.Slowest.Length()))
 	if s.Explained {
 		return text + ", for a reason given above"
 	}

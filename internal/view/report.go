@@ -231,7 +231,7 @@ func cycleTable(cycles []*cycle.Cycle) *table {
 	t := tableOf("#cycle", "start", "#length", "why")
 	for _, c := range cycles {
 		number := strconv.FormatUint(c.Number, 10)
-		t.add(number, c.Start.Format(time.TimeOnly), words.Duration(c.Duration), cmp.Or(explain(c), c.Root.State))
+		t.add(number, c.Start.Format(time.TimeOnly), length(c.Length()), cmp.Or(explain(c), c.Root.State))
 	}
 	t.Cycles = cycles
 	return t

@@ -29,6 +29,9 @@ func (s Screen) Summary(sum *cycle.Summary) string {
 	for _, text := range inFlightLines(sum) {
 		line(yellow, cycle.Printable(text))
 	}
+	if sum.Untimed > 0 {
+		line(plain, "to keep within the budget, only "+words.Plural(sum.Traced[cycle.TierCycle], "cycle")+" could be timed")
+	}
 	line(plain, costLine(sum))
 	if sum.Silence != "" {
 		line(yellow, cycle.Printable(sum.Silence))
@@ -54,7 +57,7 @@ func lossLines(sum *cycle.Summary) (lines []string) {
 		}
 	}
 	damage := words.Plural(sum.Incomplete, "cycle") + " incomplete, " + words.Grouped(sum.Missed) + " missed"
-	add(sum.LostEvents, "event", " lost to a full ring buffer: "+damage+"; raise --buffer, or lower --detail")
+	add(sum.LostEvents, "event", " lost to a full ring buffer: "+damage+"; "+lossAdvice(sum))
 	if sum.LostEvents == 0 {
 		add(sum.Incomplete, "cycle", " could be traced only in part, because tracing ended or a limit was reached")
 		add(sum.Missed, "cycle", " went unseen, because too many were open")
@@ -69,6 +72,14 @@ func lossLines(sum *cycle.Summary) (lines []string) {
 		lines = append(lines, "the OTLP receiver rejected "+words.Plural(sum.RejectedSpans, "span"))
 	}
 	return lines
+}
+
+// lossAdvice says what to do about events that found the ring buffer full.
+func lossAdvice(sum *cycle.Summary) string {
+	if sum.HeldUp > 0 {
+		return "probe itself could not run for " + words.Duration(sum.HeldUp) + ", so give it more CPU"
+	}
+	return "raise --buffer, or lower --detail"
 }
 
 func closingTable(sum *cycle.Summary) *table {

@@ -78,7 +78,7 @@ func standouts(root *cycle.Span) func(*cycle.Span) bool {
 const shownPlacements = 3
 
 func (s Screen) headline(c *cycle.Cycle) string {
-	parts := []string{s.paint(bold, fmt.Sprintf("cycle %d  %s", c.Number, words.Duration(c.Duration)))}
+	parts := []string{s.paint(bold, fmt.Sprintf("cycle %d  %s", c.Number, length(c.Length())))}
 	if state, colour := stateOf(c.Root); state != "" {
 		parts = append(parts, s.paint(colour, state))
 	}
@@ -101,9 +101,12 @@ func (s Screen) footer(c *cycle.Cycle) string {
 	for _, counter := range counterTexts(value) {
 		parts = append(parts, counter.text)
 	}
-	if c.Detail == cycle.TierCycle && c.Root.Size() == 1 {
+	switch {
+	case c.Untimed != nil:
+		parts = append(parts, "its start was not probed, so its length is an estimate (see --budget)")
+	case c.Detail == cycle.TierCycle && c.Root.Size() == 1:
 		parts = append(parts, "only the root was traced (see --budget, --detail)")
-	} else if c.Detail == cycle.TierCycle {
+	case c.Detail == cycle.TierCycle:
 		parts = append(parts, "traced in part")
 	}
 	parts = append(parts, "tracing cost "+words.Duration(c.Overhead))

@@ -201,7 +201,7 @@ func gapDetail(a *analyze.Answer, gap cycle.Gaps) string {
 		}
 		return extent + advice(armingAdvice(a.Header, analyze.RequestTier(a.Header)))
 	case cycle.EventsLost:
-		return advice("raise --buffer")
+		return advice("raise --buffer, and see that probe has enough CPU")
 	case cycle.OnlyUIDs:
 		return ". If this is a pod, ask for its UID: kubectl get pod NAME -o jsonpath='{.metadata.uid}'"
 	case cycle.NotPlanned:

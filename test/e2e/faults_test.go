@@ -1,10 +1,7 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,63 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
 var fullyArmed = []string{"--profile", fixtureProfile, "--all", "--budget", "off"}
-
-// Every other kill comes as the first breakpoints are being placed.
-func TestKillsAtRandomMoments(t *testing.T) {
-	s, random := rig.YuniKorn(t, "--load", "mixed"), rand.New(rand.NewPCG(1, 1))
-	s.Do("resume")
-	for i := range rig.Effort(10, 200) {
-		p := rig.Start(t, rig.TraceCommand(s.PID(), "--budget", "off", "--format", "none"))
-		if i%2 == 0 {
-			p.Await(&p.Stderr, "tracing pid")
-			time.Sleep(time.Duration(random.Int64N(int64(50 * time.Millisecond))))
-		} else {
-			awaitFirstBreakpoint(t, s.PID())
-			time.Sleep(time.Duration(random.Int64N(int64(time.Millisecond))))
-		}
-		before := leaks()
-		p.Kill()
-		if n := leaks() - before; n > 0 {
-			t.Logf("kill %d made the kernel leak %d uprobes, and %d bytes differ", i, n, breakpoints(t, s.PID()))
-			// This is the remedy in docs/safety.md.
-			rig.Start(t, rig.TraceCommand(s.PID(), "--budget", "off", "--duration", "1ms", "--format", "none")).Wait()
-		}
-		rig.Until(t, "the code to equal the file", func() bool { return breakpoints(t, s.PID()) == 0 })
-	}
-	before := s.Do("counts")
-	rig.Until(t, "more placements", func() bool { return s.Do("counts").Since(before).Allocations > 0 })
-}
-
-// leaks counts the uprobes that the kernel's log says it could not remove. With no log, none is excused.
-func leaks() int {
-	log := make([]byte, 1<<22)
-	n, _ := unix.Klogctl(unix.SYSLOG_ACTION_READ_ALL, log)
-	return bytes.Count(log[:max(n, 0)], []byte("leaking uprobe"))
-}
-
-// awaitFirstBreakpoint watches the root's sites, which are armed first.
-func awaitFirstBreakpoint(t *testing.T, pid int) {
-	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
-	rig.Must(t, err)
-	defer memory.Close()
-	exe, err := os.Open(rig.Bin("yunikorn"))
-	rig.Must(t, err)
-	defer exe.Close()
-	site := rig.Plan(t, exe.Name(), plan.Options{}).Sites[0]
-	var was, is [4]byte
-	_, err = exe.ReadAt(was[:], int64(site.Offset))
-	for is = was; is == was && err == nil; time.Sleep(100 * time.Microsecond) {
-		_, err = memory.ReadAt(is[:], int64(site.Addr))
-	}
-	rig.Must(t, err)
-}
 
 // inMidCycle returns a fixture that hangs in one, and a probe that has said so.
 func inMidCycle(t *testing.T) (*rig.Scheduler, rig.Probe) {

@@ -3,12 +3,15 @@
 package e2e
 
 import (
+	"os"
+	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
@@ -27,5 +30,35 @@ func TestSteppedClock(t *testing.T) {
 	step := byNumber[2].Start.Sub(byNumber[1].Start.Time)
 	if step.Round(time.Hour) != 24*time.Hour || byNumber[0].Duration > time.Hour {
 		t.Errorf("the starts lie %v apart, and the cycle across the step took %v", step, byNumber[0].Duration)
+	}
+}
+
+// definitions returns the trace events that any probe has defined.
+func definitions(t *testing.T) string {
+	text, err := os.ReadFile("/sys/kernel/tracing/uprobe_events")
+	rig.Must(t, err)
+	return string(text)
+}
+
+// Trace events are the whole machine's, so only a guest's are sure to be this test's.
+func TestDefinitionsOfADeadProbeAreRemoved(t *testing.T) {
+	f := startFixture(t)
+	flags := append(fullyArmed, "--attach", string(uprobe.Tracefs))
+	killed := rig.Trace(t, f.PID(), flags...)
+	guardian := guardianOf(t, killed.PID())
+	killed.Suspend(syscall.SIGSTOP)
+	rig.Must(t, syscall.Kill(guardian, syscall.SIGKILL))
+	killed.Kill()
+	reap(t, guardian)
+	if definitions(t) == "" {
+		t.Fatal("there is no definition to remove")
+	}
+	next := rig.Trace(t, f.PID(), flags...)
+	f.Ask("1")
+	if r := next.Stop(); len(r.Cycles) != 1 || !r.Cycles[0].Complete {
+		t.Errorf("the next probe printed:\n%s", &next.Stdout)
+	}
+	if left := definitions(t); left != "" {
+		t.Errorf("these are left:\n%s", left)
 	}
 }

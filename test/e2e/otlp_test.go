@@ -22,6 +22,7 @@ func wantedTotals(s *cycle.Summary) map[string]uint64 {
 		"schedprobe.cycles.missed":       0,
 		"schedprobe.events.lost":         0,
 		"schedprobe.cycle.open.age":      0,
+		"schedprobe.busy":                uint64(s.Cost.Busy),
 		"schedprobe.overhead":            uint64(s.Cost.Overhead),
 		"schedprobe.attached":            uint64(s.Elapsed),
 		"schedprobe.wait.duration":       s.Waits.Total.Count,

@@ -10,7 +10,6 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/plan"
-	"github.com/schedprobe/schedprobe/internal/tracer"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
@@ -50,11 +49,7 @@ func TestThousandsOfProbesChangeNoResult(t *testing.T) {
 	path := rig.Bin("stress")
 	probed, untouched := rig.StartScheduler(t, exec.Command(path)), rig.StartScheduler(t, exec.Command(path))
 	p, functions := everySite(t, path)
-	armed, err := tracer.Load(p, tracer.Options{RingBytes: 1 << 20})
-	rig.Must(t, err)
-	defer armed.Close()
-	rig.Must(t, armed.SetTarget(probed.PID(), path))
-	rig.Must(t, armed.Arm(1))
+	armed := rig.Arm(t, p, probed.PID(), path, 1<<20)
 	digests := map[string]bool{}
 	for seed := range rig.Effort(3, 40) {
 		got, want := string(probed.Ask(strconv.Itoa(seed))), string(untouched.Ask(strconv.Itoa(seed)))
@@ -62,7 +57,7 @@ func TestThousandsOfProbesChangeNoResult(t *testing.T) {
 		if got != want || len(digests) != seed+1 {
 			t.Fatalf("seed %d gives %s, and %s without probes", seed, got, want)
 		}
-		_, err = armed.Read(0, func([]byte) {})
+		_, err := armed.Read(0, func([]byte) {})
 		rig.Must(t, err)
 	}
 	counts, err := armed.Counts()

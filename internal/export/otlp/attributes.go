@@ -68,6 +68,10 @@ func cycleAttributes(c *cycle.Cycle) []attribute.KeyValue {
 		attribute.Int64("lostEvents", int64(c.LostEvents)),
 		attribute.Int64("overheadNs", int64(c.Overhead)),
 	}
+	if u := c.Untimed; u != nil {
+		list = append(list, attribute.Int64("untimed.shortestNs", int64(u.Shortest)),
+			attribute.Int64("untimed.longestNs", int64(u.Longest)))
+	}
 	if c.Rest != nil {
 		list = append(list, attribute.Int64("gapNs", int64(*c.Rest)))
 	}

@@ -69,7 +69,8 @@ func (in *instruments) makeRecorded(m *instrumentMaker) {
 	for i, c := range cycle.CounterTable {
 		in.counters[i] = m.counter(c.Metric, c.Unit, c.About+", summed over the cycles that measured it")
 	}
-	in.cycleDuration = m.histogram(cycleDuration, "Length of every cycle that was seen", secondsBuckets[:])
+	in.cycleDuration = m.histogram(cycleDuration,
+		"Length of the cycles that were timed; a fair sample, where the budget cannot time them all", secondsBuckets[:])
 	in.spanDuration = m.histogram("schedprobe.span.duration",
 		"Length of the calls that were seen; a sample, where their tier is armed in windows", secondsBuckets[:])
 	in.pluginDuration = m.histogram("schedprobe.plugin.duration",
@@ -87,6 +88,7 @@ func (in *instruments) makeCollected(m *instrumentMaker) {
 	m.check(err)
 
 	overhead := m.seconds("schedprobe.overhead", "Estimated time that tracing has taken from the scheduler")
+	busy := m.seconds("schedprobe.busy", "Time in cycles, with an estimate for those that were not timed")
 	attached := m.seconds("schedprobe.attached", "Time since the attach")
 	armed := m.seconds("schedprobe.armed",
 		"Time for which a tier's probes were in place. Cycles go uncounted while those of the tier cycle are not")
@@ -96,13 +98,14 @@ func (in *instruments) makeCollected(m *instrumentMaker) {
 	_, err = m.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		t := in.totals.Load()
 		o.ObserveFloat64(overhead, t.cost.Overhead.Seconds())
+		o.ObserveFloat64(busy, t.cost.Busy.Seconds())
 		o.ObserveFloat64(attached, t.elapsed.Seconds())
 		for tier := range cycle.NumTiers {
 			o.ObserveFloat64(armed, t.cost.Armed[tier].Seconds(), with(attribute.Stringer("tier", tier)))
 		}
 		o.ObserveInt64(missed, int64(t.missed))
 		return nil
-	}, overhead, attached, armed, missed)
+	}, overhead, busy, attached, armed, missed)
 	m.check(err)
 }
 
@@ -147,7 +150,7 @@ func (m *instrumentMaker) ageGauge(name, about string) metric.Float64ObservableG
 
 // ObserveCall implements cycle.Observer.
 func (in *instruments) ObserveCall(c *cycle.Call) {
-	if c.Stray || c.Result == cycle.NoReturn {
+	if c.Stray || c.Untimed || c.Result == cycle.NoReturn {
 		return
 	}
 	ctx := context.Background()
@@ -166,7 +169,7 @@ func (in *instruments) ObserveCycle(s *cycle.Stats) {
 			in.traced.Add(ctx, 1, in.labels.tiers[tier]...)
 		}
 	}
-	if s.Returned {
+	if s.Sees(cycle.TierCycle) {
 		in.cycleDuration.Record(ctx, s.Duration.Seconds())
 	}
 	for i := range cycle.CounterTable {

@@ -29,14 +29,11 @@ func footprints() []measure {
 func decoderSpeed(b *bench, load string) {
 	s, p := yunikorn(b, load, 100), fullPlan(b, false)
 	s.Do("pause")
-	t, err := tracer.Load(p, tracer.Options{RingBytes: 64 << 20})
-	rig.Must(b, err)
-	b.Cleanup(t.Close)
-	rig.Must(b, t.SetTarget(s.PID(), rig.Bin("yunikorn")))
-	rig.Must(b, t.Arm(cycle.NumTiers))
+	t := rig.Arm(b, p, s.PID(), rig.Bin("yunikorn"), 64<<20)
 	s.Run(3, 100*time.Millisecond)
 	var records [][]byte
 	for drained := false; !drained; {
+		var err error
 		drained, err = t.Read(0, func(r []byte) { records = append(records, bytes.Clone(r)) })
 		rig.Must(b, err)
 	}

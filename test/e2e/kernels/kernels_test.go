@@ -18,23 +18,25 @@ import (
 )
 
 var (
-	guests = flag.String("guests", "", "directories, named like linux-6.1-amd64, that each have a vmlinuz and a root")
-	inside = flag.String("inside", ".", "the tests to run there")
+	guests   = flag.String("guests", "", "directories, named like linux-6.1-amd64, that each have a vmlinuz and a root")
+	inside   = flag.String("inside", ".", "the tests to run there")
+	thorough = flag.Bool("thorough-inside", false, "run them at their full length")
 )
 
-// needMulti are the tests of what a kernel without uprobe_multi cannot do: attach without CAP_SYS_ADMIN,
-// remove thousands of probes in good time, and open windows on the node tier.
-const needMulti = "LeastPrivilege|MissingCapability|Thousands|WhoConsumes|WhatChanged"
+// needMulti are the tests of what a kernel without uprobe_multi cannot do: attach as a user who
+// may not write to tracefs, and hold tens of thousands of probes.
+const needMulti = "LeastPrivilege|MissingCapability|FileCapabilities|Thousands"
 
 const boot = `#!/bin/busybox sh
 /bin/busybox mkdir -p /box /proc /sys /dev /tmp
 /bin/busybox --install -s /box; /box/ln -s busybox /bin/sh
 export PATH=/usr/bin:/bin:/box SCHEDPROBE_BIN=/programs
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev; chmod 1777 /tmp; chmod 755 /
+mount -t tracefs tracefs /sys/kernel/tracing
 ip link set lo up
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 uname -rm
-cd %q && /programs/e2e.test -emulated -test.v -test.run %q -test.skip %q && echo the guest has passed
+cd %q && /programs/e2e.test -emulated -thorough=%t -test.timeout 0 -test.v -test.run %q -test.skip %q && echo the guest has passed
 poweroff -f
 `
 
@@ -98,7 +100,7 @@ func checkEmulator(t *testing.T, program string) {
 func pack(t *testing.T, guest, arch, skip string) string {
 	root, archive, tests := t.TempDir(), filepath.Join(t.TempDir(), "initramfs"), rig.Source("test/e2e")
 	rig.Must(t, rig.Compile(root+"/programs", rig.Suite, "GOARCH="+arch))
-	rig.Must(t, os.WriteFile(root+"/init", fmt.Appendf(nil, boot, tests, *inside, skip), 0o755))
+	rig.Must(t, os.WriteFile(root+"/init", fmt.Appendf(nil, boot, tests, *thorough, *inside, skip), 0o755))
 	cmd := exec.Command("sh", "-ec", `go test -c -tags guest -o "$0/programs/e2e.test" .
 		cp -a "$1/root/." "$0"; cp -r --parents "$PWD/testdata" "$3" "$0"
 		cd "$0"; find . | cpio --quiet --create --format newc --owner 0:0 >"$2"`,

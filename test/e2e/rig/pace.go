@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/schedprobe/schedprobe/internal/tracer"
+	"github.com/schedprobe/schedprobe/internal/uprobe"
 )
 
 var (
@@ -47,8 +47,11 @@ func Emulated() bool { return *emulated }
 // waitLimit is far longer than anything should take, even on a busy machine.
 func waitLimit() time.Duration { return time.Minute + Paced(30*time.Second) }
 
-// Multi reports whether this kernel has uprobe_multi.
-var Multi = sync.OnceValue(func() bool {
-	features, _ := tracer.DetectFeatures(tracer.Options{RingBytes: 1 << 16}) // a test will say what fails
-	return features.Multi
+// Method is how probe attaches on this kernel.
+var Method = sync.OnceValue(func() uprobe.Method {
+	method, _ := uprobe.Detect() // A test will say what fails.
+	return method
 })
+
+// Multi reports whether this kernel has uprobe_multi.
+func Multi() bool { return Method() == uprobe.Multi }

@@ -4,22 +4,31 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"time"
 
+	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/profile"
+	"github.com/schedprobe/schedprobe/internal/tracer"
 )
 
 // Plan returns the plan that probe would make for a scheduler's executable.
 func Plan(t T, path string, opts plan.Options) *plan.Plan {
+	t.Helper()
+	return PlanWith(t, path, "", opts)
+}
+
+// PlanWith does so with what --profile would be given.
+func PlanWith(t T, path, chosen string, opts plan.Options) *plan.Plan {
 	t.Helper()
 	exe, err := os.Open(path)
 	Must(t, err)
 	defer exe.Close()
 	file, err := gobin.Open(exe)
 	Must(t, err)
-	profiles, err := profile.Builtin()
+	profiles, err := profile.Choose(chosen)
 	Must(t, err)
 	made, err := plan.Build(file, plan.Detect(file, profiles), opts)
 	Must(t, err)
@@ -49,4 +58,21 @@ func Candidates(code *insn.Code) (sites []insn.Inst) {
 	}
 	slices.SortFunc(sites, func(a, b insn.Inst) int { return cmp.Compare(a.Addr, b.Addr) })
 	return slices.CompactFunc(sites, func(a, b insn.Inst) bool { return a.Addr == b.Addr })
+}
+
+// Arm places a plan's probes in a process, with no budget and no probe command, until the test ends.
+func Arm(t T, p *plan.Plan, pid int, exe string, ringBytes int) *tracer.Tracer {
+	t.Helper()
+	armed, err := tracer.Load(p, tracer.Options{RingBytes: ringBytes, Guardian: []string{Bin("probe"), "guardian"}})
+	Must(t, err)
+	file, err := os.Open(exe)
+	Must(t, err)
+	t.Cleanup(func() {
+		armed.Close()
+		_ = file.Close()
+	})
+	armed.LeaseLength = time.Hour
+	Must(t, armed.SetTarget(pid, file))
+	Must(t, armed.Arm(cycle.ArmedNode))
+	return armed
 }

@@ -131,7 +131,7 @@ func (s Stall) Check(c *cycle.Cycle, share float64) error {
 	if cycle.ShortName(leading.Function) != s.Function || !strings.Contains(c.Verdict, s.Function) {
 		return fmt.Errorf("%q: %v", c.Verdict, c.Hotspots)
 	}
-	if s.Waker == "" || !Multi() {
+	if s.Waker == "" || !Method().IsQuick() {
 		return nil
 	}
 	if leading.WokenBy == nil || leading.WokenBy.Function != s.Waker {

@@ -1,0 +1,80 @@
+package attach
+
+import (
+	"time"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/decode"
+	"github.com/schedprobe/schedprobe/internal/session"
+)
+
+// While only the root's exits are armed, a slow cycle shows as a pause in their hits. So does a
+// scheduler that has run out of work. A look at the goroutine tells the two apart.
+
+// A rest is the latest look that did not find the goroutine in a cycle.
+type rest struct {
+	// At some time between from and until, it was outside. Both are 0 before the first such look.
+	from, until bpf.Ktime
+	// gaveUpAt is when a watch that could not tell was ended.
+	gaveUpAt bpf.Ktime
+}
+
+// maxUnconfirmed is how long a goroutine is watched of which no stack can be taken.
+const maxUnconfirmed = time.Second
+
+// mayBeUntimed reports whether a cycle may be under way whose entry was not armed.
+func (m *stallMonitor) mayBeUntimed(p session.Progress) bool {
+	if m.sampler == nil || !p.RootArmed || p.LastEnd == 0 || m.rest.gaveUpAt > p.LastEnd {
+		return false
+	}
+	return p.TimedSince == 0 || max(p.LastEnd, m.rest.from) < p.TimedSince
+}
+
+// checkUntimed begins a watch if such a cycle would be overdue. It returns the time until the next check.
+func (m *stallMonitor) checkUntimed(p session.Progress) time.Duration {
+	notBefore := max(p.LastEnd, m.rest.from)
+	wait := m.untilOverdue(p.Now.Sub(notBefore), p.LastLength)
+	if wait > 0 {
+		return wait
+	}
+	open := session.OpenCycle{Start: p.Now, G: p.LastG, GoID: m.sampler.State(p.LastG).ID}
+	m.beginWatch(&overdueCycle{OpenCycle: open, startUnseen: true, unconfirmed: true, notBefore: notBefore})
+	return 0
+}
+
+// confirm takes what the watch has found so far.
+func (o *overdueCycle) confirm() {
+	if o.unconfirmed && o.watch.InCycleAt() != 0 {
+		o.unconfirmed, o.Start = false, o.watch.InCycleAt()
+	}
+}
+
+// noteRest takes a watch whose goroutine has been seen outside a cycle, unless it still may be in one.
+func (m *stallMonitor) noteRest(o *overdueCycle, mayBeInCycle bool) {
+	if now := m.sampler.Now(); mayBeInCycle {
+		m.rest.gaveUpAt = now
+	} else {
+		m.rest.from, m.rest.until = o.Start, now
+	}
+}
+
+// Locate implements session.StallMonitor.
+func (m *stallMonitor) Locate(number uint64, after, end bpf.Ktime) decode.Start {
+	if o := m.overdue; o != nil && o.startUnseen {
+		m.endWatch(end)
+	}
+	// The watch may have been ended by a look that came after the cycle, before its record was read.
+	if o := m.previous; o != nil && o.startUnseen && o.Start > after {
+		if o.watch != nil {
+			o.confirm()
+		}
+		if !o.unconfirmed && o.Start < end {
+			o.startUnseen, o.Number = false, number
+			return decode.Start{After: max(after, o.notBefore), By: o.Start}
+		}
+	}
+	if m.rest.until < end {
+		after = max(after, m.rest.from)
+	}
+	return decode.Start{After: after}
+}

@@ -1,0 +1,63 @@
+package budget
+
+import "time"
+
+const (
+	// margin is the part of the earnings that is not given to the tiers. It fills the reserve, and
+	// then allows for hits that cost more than was measured.
+	margin = 0.08
+	// advance is what the floor gives in the first second. It is paid out at the start.
+	advance = time.Millisecond
+	// maxUnmatched bounds the CPU time that may wait for time in cycles to match it.
+	maxUnmatched = 200 * time.Millisecond
+)
+
+// earningTime returns the part of some time in cycles that earns budget, which leaves out their
+// waits for a CPU. probes is what the probes have taken meanwhile.
+//
+// Looks at the scheduler give the share of those waits, but only after a while. The kernel's
+// count of the process's CPU time is exact at once, but takes in all of its threads.
+func (p *Policy) earningTime(r *Reading, busy, probes time.Duration) time.Duration {
+	earning := part(1-r.Waiting, busy)
+	if p.last.CPU == 0 || r.CPU == 0 {
+		return earning
+	}
+	p.unmatchedCPU = min(max(p.unmatchedCPU+r.CPU-p.last.CPU-probes, 0), maxUnmatched)
+	blocked := min(part(r.Blocked, busy), earning)
+	ran := min(earning-blocked, p.unmatchedCPU)
+	p.unmatchedCPU -= ran
+	return blocked + ran
+}
+
+// earned returns what the budget allows in some time, of which some earns.
+func (p *Policy) earned(earning, elapsed time.Duration) time.Duration {
+	// The floor makes up what the share lacks over the last second or so. Cycles that come
+	// in bursts then do not get the share in a burst, and the whole floor between two.
+	share := part(p.Limit.share(), earning)
+	p.floorDue = min(max(p.floorDue+part(floor, elapsed)-share, -advance), part(floor, maxRest))
+	fromFloor := max(p.floorDue, 0)
+	p.floorDue -= fromFloor
+	return share + fromFloor
+}
+
+// maxRest bounds the time for which one reading gets the floor.
+const maxRest = time.Second
+
+// allowedRate is what the budget allows in a second, at the present load.
+func (p *Policy) allowedRate() float64 { return max(p.Limit.share()*float64(p.earning), floor) }
+
+// reserveSavings is the most that the reserve holds. That pays for a grace period of any load.
+func (p *Policy) reserveSavings() time.Duration { return max(p.Limit.loan(), p.worstOverrun()) }
+
+// worstOverrun is what a tier can still take once it has been disarmed. One that has been
+// armed for longer than a grace period waits for another before its breakpoints go.
+func (p *Policy) worstOverrun() time.Duration {
+	const hottest = 0.8 // the share of a cycle's time that the node tier can take
+	return part(hottest, p.Grace)
+}
+
+// loan is what a tier may spend beyond its own credit. The reserve stands for it, so the
+// budget as a whole is not overdrawn. Later windows pay it back.
+func (p *Policy) loan(otherTier *account) time.Duration {
+	return max(min(p.Limit.loan(), p.reserve.credit+min(p.root.credit, 0))+min(otherTier.credit, 0), 0)
+}

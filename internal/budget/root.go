@@ -1,0 +1,141 @@
+package budget
+
+import (
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// The root is paid first. It is in one of three states, by what it costs:
+//
+//   - Timed. The whole cycle tier is armed. A burst may use up what the other tiers have saved.
+//   - Counted. Only the root's exits stay. What is left of the budget pays for timing windows, in which
+//     the cycle tier is armed again, and for the deeper tiers' windows inside those.
+//   - Rationed. Even the exits cost too much, and the root is armed only in long windows.
+
+const (
+	// timingEvery is about the time between two timing windows.
+	timingEvery = 200 * time.Millisecond
+	// settled is how long a timing window must last for the root to count as timed again.
+	settled = time.Second
+	// rationedFor is how long the root counts as rationed after it has last been disarmed.
+	rationedFor = 5 * time.Second
+)
+
+// A rootTier is the state of the cycle tier, the root's exits included.
+type rootTier struct {
+	account
+	// inWindow is set while the cycle tier is armed for a window, which has opened at openedAt.
+	inWindow bool
+	openedAt time.Duration
+	// endsCost is what the exits cost in a second. It stands still while they are not armed.
+	endsCost      rate
+	rationedUntil time.Duration
+	// isQuiet is set if no cycle has ended since the previous reading.
+	isQuiet bool
+}
+
+// Rationed reports whether even the root's exits have lately been armed only in windows.
+func (p *Policy) Rationed() bool { return p.last.Now < p.root.rationedUntil }
+
+// payRoot takes what has been earned and what the root has spent. It returns what is left for the deeper tiers.
+func (p *Policy) payRoot(earned, spent time.Duration) (rest time.Duration) {
+	root := &p.root
+	kept := part(margin, earned)
+	if root.credit < 0 {
+		kept = 0
+	}
+	p.reserve.earn(kept, p.reserveSavings())
+	net := earned - kept - spent
+	if p.armed == cycle.ArmedEnds && net > 0 && root.credit >= 0 && p.Tiers > 1 {
+		rest = net / 2
+	}
+	rest += root.earn(net-rest, p.rootSavings())
+	if root.inWindow && p.last.Now-root.openedAt > settled && !p.Rationed() {
+		root.inWindow = false
+	}
+	if p.armed >= cycle.ArmedCycle && !root.inWindow {
+		for _, from := range []*account{&p.reserve, &p.nodes.account, &p.objects.account} {
+			from.cover(&root.account)
+		}
+	}
+	return rest
+}
+
+// savings is all that the root may fall back on while it is timed.
+func (p *Policy) savings() time.Duration {
+	return max(p.reserve.credit, 0) + max(p.nodes.credit, 0) + max(p.objects.credit, 0)
+}
+
+// rootSavings is the most that the root saves.
+func (p *Policy) rootSavings() time.Duration {
+	switch {
+	case p.Rationed():
+		return part(p.allowedRate(), time.Second)
+	case p.armed == cycle.ArmedEnds || p.root.inWindow:
+		return 2 * p.timingWindow()
+	default:
+		return p.ArmingCosts[cycle.TierCycle]
+	}
+}
+
+// timingWindow is what to save for one.
+func (p *Policy) timingWindow() time.Duration {
+	surplus := max((1-margin)*p.allowedRate()-float64(p.root.endsCost), 0)
+	return max(3*p.ArmingCosts[cycle.TierCycle], part(surplus/2, timingEvery))
+}
+
+// chooseRoot returns how much of the cycle tier to have armed.
+func (p *Policy) chooseRoot() cycle.Arming {
+	root := &p.root
+	canCount := p.CountsByExits && (float64(root.endsCost) < p.allowedRate() || root.credit+p.reserve.credit > 0)
+	switch {
+	// A long cycle costs nothing while it runs, and is worth seeing to its end.
+	case p.armed >= cycle.ArmedCycle && (root.credit >= 0 || root.isQuiet && root.credit > -closing):
+		return cycle.ArmedCycle
+	case p.armed == cycle.ArmedNone && !p.Rationed() && root.credit >= 0:
+		root.inWindow = false
+		return cycle.ArmedCycle
+	case p.armed == cycle.ArmedNone && p.Rationed():
+		return p.openTiming(root.credit >= part((1+p.jitter)/2, p.rootSavings()), cycle.ArmedNone)
+	case !canCount:
+		root.rationedUntil = p.last.Now + rationedFor
+		return cycle.ArmedNone
+	case p.armed != cycle.ArmedEnds:
+		root.rationedUntil = 0
+		return cycle.ArmedEnds
+	// The scheduler is in a slow cycle, or at rest. Either way, its next cycle is worth timing.
+	case root.isQuiet && root.credit+max(p.reserve.credit, 0) >= p.armingCost(cycle.TierCycle):
+		root.inWindow = false
+		return cycle.ArmedCycle
+	default:
+		return p.openTiming(root.credit >= part(1+p.jitter/2, p.timingWindow()), cycle.ArmedEnds)
+	}
+}
+
+// openTiming opens a window of the cycle tier if that is paid for, and else leaves what is armed.
+func (p *Policy) openTiming(isPaidFor bool, otherwise cycle.Arming) cycle.Arming {
+	if !isPaidFor {
+		if otherwise == cycle.ArmedNone {
+			p.root.rationedUntil = p.last.Now + rationedFor
+		}
+		return otherwise
+	}
+	p.root.inWindow, p.root.openedAt = true, p.last.Now
+	return cycle.ArmedCycle
+}
+
+// limitRoot enters in an order what the root may do if the next reading is late.
+func (p *Policy) limitRoot(o *Order) {
+	cutoff := max(p.root.credit, 0) + part(p.allowedRate(), 4*Poll) + closing
+	switch {
+	case p.Rationed():
+		o.Cutoffs[cycle.ArmedEnds] = cutoff
+	case p.root.inWindow && p.CountsByExits:
+		o.Fallback = cycle.ArmedEnds
+	default:
+		o.Fallback = cycle.ArmedCycle
+		cutoff += p.savings()
+	}
+	o.Cutoffs[cycle.ArmedCycle] = cutoff
+}

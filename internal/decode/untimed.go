@@ -1,0 +1,139 @@
+package decode
+
+import (
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/plan"
+)
+
+// While the root's exits are armed alone, each of their hits is a cycle that is untimed. It began
+// after the previous one ended. Its length is estimated from the cycles that were timed, and
+// from what looks at the scheduler have found meanwhile.
+
+// A Start bounds the start of an untimed cycle.
+type Start struct {
+	// After is a time at which it had not begun. By is one at which it had, or 0.
+	After, By bpf.Ktime
+}
+
+// untimed holds what is known of the next cycle that may be untimed.
+type untimed struct {
+	// after is the end of the previous cycle, with the exits armed as in epoch. It is 0 if that
+	// was not seen, and the next return may then be of a cycle from before the attach.
+	after bpf.Ktime
+	epoch uint32
+	// hasBegun is set if after is instead the start of the cycle itself.
+	hasBegun bool
+	g        uint64
+	// mayBeMissed is set if the cycle may already have been counted as missed.
+	mayBeMissed bool
+
+	// length and rest are the means of the latest timed cycles, and of the time before each.
+	length, rest float64
+	timed        int
+	// bounds is that of the cycle which is being reported.
+	bounds cycle.LengthRange
+}
+
+// noteEnd takes a cycle that is over.
+func (u *untimed) noteEnd(t *Task) {
+	root := t.Calls[0]
+	u.noteStart(t)
+	u.after, u.hasBegun = root.End, false
+	if root.Ended == cycle.Lost || root.Ended == cycle.Disarmed && !t.isCounted {
+		u.after = 0 // Its return may be yet to come.
+	}
+}
+
+// noteStart takes a cycle under which the cycle tier was disarmed.
+func (u *untimed) noteStart(t *Task) {
+	u.after, u.hasBegun, u.mayBeMissed = t.Calls[0].Start, true, false
+	u.epoch, u.g = t.gate.GroupEpoch(bpf.Ends), t.g
+}
+
+// learnedFrom is about how many of the latest timed cycles the means are of.
+const learnedFrom = 256
+
+func (u *untimed) learn(t *Task) {
+	root := t.Calls[0]
+	if t.Untimed != nil || root.Ended != "" || t.Rest < 0 {
+		return
+	}
+	u.timed = min(u.timed+1, learnedFrom)
+	length, rest := float64(root.Duration()-root.Overhead), float64(t.Rest)
+	if u.timed > learnedFrom/16 {
+		// A stall or a pause in the work says nothing of the cycles that come after it.
+		most := outlier * (u.length + u.rest)
+		length, rest = min(length, most), min(rest, most)
+	}
+	u.length += (length - u.length) / float64(u.timed)
+	u.rest += (rest - u.rest) / float64(u.timed)
+}
+
+// outlier is the multiple of the usual past which a time is no longer taken for a usual one.
+const outlier = 8
+
+// estimate returns the length of a cycle that has ended.
+func (u *untimed) estimate(start Start, end bpf.Ktime) time.Duration {
+	u.bounds = cycle.LengthRange{Longest: max(end.Sub(start.After), 0)}
+	longest := float64(u.bounds.Longest)
+	if start.By == 0 {
+		share := u.length / max(u.length+u.rest, 1)
+		return time.Duration(min(share*longest, outlier*u.length))
+	}
+	u.bounds.Shortest = min(end.Sub(start.By), u.bounds.Longest)
+	if start.After != u.after { // The scheduler has been seen at rest.
+		return (u.bounds.Shortest + u.bounds.Longest) / 2
+	}
+	return max(time.Duration(longest-u.rest), u.bounds.Shortest)
+}
+
+// LastEnd returns the time after which an untimed cycle may have begun, and the address of the
+// g that would run it. The time is 0 if such a cycle would not be counted.
+func (d *Decoder) LastEnd() (at bpf.Ktime, g uint64) {
+	if !d.plan.CountsByExits {
+		return 0, 0
+	}
+	return d.untimed.after, d.untimed.g
+}
+
+// countUntimed takes a return of the root for which no entry is open.
+func (d *Decoder) countUntimed(e *event, gate bpf.Gate) {
+	u, end, epoch := &d.untimed, bpf.Ktime(e.Time), gate.GroupEpoch(bpf.Ends)
+	// With the entry armed since before the previous cycle, this one's was lost, and is accounted for.
+	isTimed := gate.Armed(cycle.TierCycle)
+	entryWasArmed := isTimed && (u.mayBeMissed || d.rootSeen && d.rootEpoch == gate.Epoch(cycle.TierCycle))
+	if !gate.Opens(bpf.Ends) {
+		return
+	}
+	if entryWasArmed || u.after == 0 || u.epoch != epoch || len(d.tasks.cycles) == maxCycles {
+		u.after, u.epoch, u.g, u.hasBegun, u.mayBeMissed = end, epoch, e.G, false, false
+		return
+	}
+	start := d.handler.Locate(d.nextNumber, u.after, end)
+	if u.hasBegun {
+		start = Start{After: u.after, By: u.after}
+	}
+	length := u.estimate(start, end)
+
+	exit := &e.site.Actions[slices.IndexFunc(e.site.Actions, func(a plan.Action) bool { return a.Hook.Root })]
+	t := d.spareTask()
+	t.reset(e.ProbeHeader, "")
+	t.Untimed, t.Detail, t.armed = &u.bounds, cycle.TierCycle, cycle.TierCycle
+	t.Origin, t.Number = end-bpf.Ktime(length), d.nextNumber
+	d.nextNumber++
+	root := t.nextCall()
+	root.CallFacts = CallFacts{Hook: exit.Hook, Start: t.Origin}
+	root.text = root.text[:0]
+	t.pay(e)
+	if d.latest.G == t.g {
+		t.goid = d.latest.GoID
+	}
+	d.latest = t.open()
+	t.Sink.Enter()
+	root.bind(exit, e)
+	t.close(end, "")
+}

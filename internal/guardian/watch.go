@@ -1,0 +1,87 @@
+package guardian
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cilium/ebpf/ringbuf"
+	"github.com/prometheus/procfs"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
+
+// These count in lengths of a lease.
+const (
+	// fallbackLasts is how long after the lease a probe that is only late keeps its fallback.
+	fallbackLasts = 8
+	// The guardian is killed if it does not run itself for so long, while it holds only the
+	// root's probes, or more.
+	rootBackstop, deepBackstop = 12, 4
+)
+
+// watchLease disarms what probe no longer looks after. It also shows that the guardian still runs.
+func (h *holder) watchLease() {
+	for {
+		h.mu.Lock()
+		left := h.lease.until().Sub(bpf.Now())
+		if left <= 0 {
+			h.expire(-left)
+		}
+		h.setBackstop()
+		wait := min(left, h.Length)
+		switch {
+		case h.lease.Gate().Arming() == cycle.ArmedNone && !h.isSampling():
+			wait = h.Length
+		case left <= 0:
+			wait = h.Length / 4
+		}
+		h.mu.Unlock()
+		time.Sleep(wait)
+	}
+}
+
+// expire takes a lease that ran out some time ago.
+func (h *holder) expire(ago time.Duration) {
+	h.stopSampling()
+	if h.lease.Gate().Arming() == cycle.ArmedNone {
+		return
+	}
+	keep := h.lease.fallback()
+	if ago > fallbackLasts*h.Length || h.parentIsStopped() {
+		keep = cycle.ArmedNone
+	}
+	h.disarmTo(keep)
+}
+
+func (h *holder) parentIsStopped() bool {
+	parent, err := procfs.NewProc(h.parent)
+	if err != nil {
+		return false
+	}
+	stat, err := parent.Stat()
+	return err == nil && (stat.State == "T" || stat.State == "t")
+}
+
+// setBackstop gives the guardian a new time by which it must have run again.
+func (h *holder) setBackstop() {
+	switch armed := h.lease.Gate().Arming(); {
+	case armed > cycle.ArmedCycle || h.isSampling():
+		h.backstop.set(deepBackstop * h.Length)
+	case armed > cycle.ArmedNone:
+		h.backstop.set(rootBackstop * h.Length)
+	default:
+		h.backstop.set(0)
+	}
+}
+
+// watchAlarms disarms each group that the program says has reached its cutoff.
+func (h *holder) watchAlarms(alarms *ringbuf.Reader) {
+	var alarm ringbuf.Record
+	for alarms.ReadInto(&alarm) == nil {
+		above := slices.Index(bpf.Groups[:], bpf.Group(alarm.RawSample[0]))
+		h.mu.Lock()
+		h.disarmTo(cycle.Arming(above))
+		h.mu.Unlock()
+	}
+}

@@ -1,0 +1,232 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// guardianOf returns the pid of a probe's guardian, or 0 if it has none just now.
+func guardianOf(t *testing.T, probe int) int {
+	t.Helper()
+	all, err := procfs.AllProcs()
+	rig.Must(t, err)
+	for _, p := range all {
+		stat, err := p.Stat()
+		args, _ := p.CmdLine()
+		if err == nil && stat.PPID == probe && slices.Contains(args, "guardian") {
+			return p.PID
+		}
+	}
+	return 0
+}
+
+func awaitGuardian(t *testing.T, p *rig.Process) (pid int) {
+	t.Helper()
+	rig.Until(t, "the guardian", func() bool {
+		pid = guardianOf(t, p.PID())
+		return pid != 0
+	})
+	return pid
+}
+
+// reap waits for a guardian whose probe has died. As the first process of its namespace, the test has inherited it.
+func reap(t *testing.T, guardian int) {
+	t.Helper()
+	rig.Until(t, "the guardian to exit", func() bool {
+		pid, err := syscall.Wait4(guardian, nil, syscall.WNOHANG, nil)
+		return pid == guardian || err != nil
+	})
+}
+
+// A siteWatcher reads the first bytes of a plan's sites, which takes microseconds.
+type siteWatcher struct {
+	t      *testing.T
+	memory *os.File
+	sites  []plan.Site
+	inFile [][4]byte
+}
+
+func watchSites(t *testing.T, pid int, p *plan.Plan) *siteWatcher {
+	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
+	rig.Must(t, err)
+	t.Cleanup(func() { _ = memory.Close() })
+	exe, err := os.Open(fmt.Sprintf("/proc/%d/exe", pid))
+	rig.Must(t, err)
+	defer exe.Close()
+	w := &siteWatcher{t: t, memory: memory, sites: p.Sites, inFile: make([][4]byte, len(p.Sites))}
+	for i, site := range p.Sites {
+		_, err = exe.ReadAt(w.inFile[i][:], int64(site.Offset))
+		rig.Must(t, err)
+	}
+	return w
+}
+
+func (w *siteWatcher) isProbed(i int) bool {
+	var now [4]byte
+	_, err := w.memory.ReadAt(now[:], int64(w.sites[i].Addr))
+	rig.Must(w.t, err)
+	return now != w.inFile[i]
+}
+
+func (w *siteWatcher) anyProbed() bool {
+	for i := range w.sites {
+		if w.isProbed(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// awaitFirst returns as soon as the first breakpoint is in place, which is that of the root's exit.
+func (w *siteWatcher) awaitFirst(p *rig.Process) {
+	first := slices.IndexFunc(w.sites, func(s plan.Site) bool { return s.Ends })
+	for !w.isProbed(first) {
+		if p.Exited() {
+			w.t.Fatalf("probe has exited:\n%s", &p.Stderr)
+		}
+		time.Sleep(100 * time.Microsecond)
+	}
+}
+
+func fullPlan(t *testing.T, program, profile string) *plan.Plan {
+	return rig.PlanWith(t, rig.Bin(program), profile, plan.Options{Detail: cycle.TierNode})
+}
+
+// Every other kill comes as the first breakpoints are being placed.
+func TestKillsAtRandomMoments(t *testing.T) {
+	f, random := startFixture(t), rand.New(rand.NewPCG(1, 1))
+	sites := watchSites(t, f.PID(), fullPlan(t, "fixture", fixtureProfile))
+	for i := range rig.Effort(10, 1000) {
+		p := rig.Start(t, rig.TraceCommand(f.PID(), append(fullyArmed, "--format", "none")...))
+		guardian, longest := awaitGuardian(t, p), rig.Paced(time.Millisecond)
+		if i%2 == 0 {
+			p.Await(&p.Stderr, "tracing pid")
+			f.Ask(strconv.Itoa(i))
+			longest = 50 * time.Millisecond
+		} else {
+			sites.awaitFirst(p)
+		}
+		time.Sleep(time.Duration(random.Int64N(int64(longest))))
+		p.Kill()
+		reap(t, guardian)
+		if n := breakpoints(t, f.PID()); n > 0 {
+			t.Fatalf("after kill %d, %d bytes of the code differ from the file", i, n)
+		}
+	}
+	f.Ask("1")
+}
+
+// The kernel may leak breakpoints if the guardian is killed while it arms.
+func TestNextProbeClearsWhatAKillOfBothHasLeft(t *testing.T) {
+	f, random := startFixture(t), rand.New(rand.NewPCG(2, 2))
+	sites := watchSites(t, f.PID(), fullPlan(t, "fixture", fixtureProfile))
+	leaks := 0
+	for range rig.Effort(10, 100) {
+		p := rig.Start(t, rig.TraceCommand(f.PID(), append(fullyArmed, "--format", "none")...))
+		guardian := awaitGuardian(t, p)
+		sites.awaitFirst(p)
+		time.Sleep(time.Duration(random.Int64N(int64(rig.Paced(time.Millisecond)))))
+		p.Signal(syscall.SIGKILL)
+		rig.Must(t, syscall.Kill(guardian, syscall.SIGKILL))
+		p.Wait()
+		reap(t, guardian)
+		if breakpoints(t, f.PID()) == 0 {
+			continue
+		}
+		leaks++
+		// It would not place most of those probes itself.
+		next := rig.Trace(t, f.PID(), "--profile", fixtureProfile, "--detail", "cycle")
+		next.Interrupt()
+		if n := breakpoints(t, f.PID()); n > 0 || !strings.Contains(next.Stderr.String(), "killed tracer") {
+			t.Fatalf("%d bytes still differ:\n%s", n, &next.Stderr)
+		}
+	}
+	t.Logf("the kernel leaked breakpoints %d times", leaks)
+	f.Ask("1")
+}
+
+// expectGapAndMore fails unless a probe that was held up traces again, and records the gap.
+func expectGapAndMore(t *testing.T, p rig.Probe, sites *siteWatcher) {
+	t.Helper()
+	p.Await(&p.Stderr, "its probes were removed")
+	rig.Until(t, "the probes to come back", sites.anyProbed)
+	before := strings.Count(p.Stdout.String(), `"type":"cycle"`)
+	rig.Until(t, "more cycles", func() bool { return strings.Count(p.Stdout.String(), `"type":"cycle"`) > before+3 })
+	r := p.Stop()
+	pauses, coverage := *r.Summary.Pauses, r.Summary.Coverage(cycle.TierCycle)
+	if pauses != 1 || coverage.Gaps == 0 || coverage.Armed > 0.95 {
+		t.Errorf("the summary has %d pauses, and the coverage %+v", pauses, coverage)
+	}
+	for _, c := range r.Cycles {
+		if c.Complete && c.Root.Ended != "" {
+			t.Errorf("cycle %d is complete, and %s", c.Number, c.Root.Ended)
+		}
+	}
+}
+
+func traceEverything(t *testing.T) (rig.Probe, *siteWatcher) {
+	s := rig.YuniKorn(t, "--load", "fragmented")
+	s.Do("resume")
+	sites := watchSites(t, s.PID(), fullPlan(t, "yunikorn", ""))
+	return rig.Trace(t, s.PID(), "--budget", "off", "--all"), sites
+}
+
+func TestStoppedProbeLeavesNothingArmed(t *testing.T) {
+	p, sites := traceEverything(t)
+	p.Suspend(syscall.SIGSTOP)
+	start := time.Now()
+	rig.Until(t, "the probes to go", func() bool { return !sites.anyProbed() })
+	t.Logf("they were gone after %v", time.Since(start))
+	time.Sleep(rig.Paced(300 * time.Millisecond))
+	p.Signal(syscall.SIGCONT)
+	expectGapAndMore(t, p, sites)
+}
+
+func TestStoppedGuardianIsKilledAndReplaced(t *testing.T) {
+	p, sites := traceEverything(t)
+	p.Suspend(syscall.SIGSTOP)
+	rig.Must(t, syscall.Kill(guardianOf(t, p.PID()), syscall.SIGSTOP))
+	start := time.Now()
+	rig.Until(t, "the probes to go", func() bool { return !sites.anyProbed() })
+	t.Logf("they were gone after %v", time.Since(start))
+	time.Sleep(rig.Paced(300 * time.Millisecond))
+	p.Signal(syscall.SIGCONT)
+	expectGapAndMore(t, p, sites)
+}
+
+func TestFrozenCgroupLeavesNothingArmed(t *testing.T) {
+	root := t.TempDir()
+	rig.Must(t, syscall.Mount("cgroup2", root, "cgroup2", 0, ""))
+	t.Cleanup(func() { rig.Must(t, syscall.Unmount(root, 0)) })
+	group, err := os.MkdirTemp(root, "schedprobe-test")
+	rig.Must(t, err)
+	t.Cleanup(func() { rig.Until(t, "the cgroup to be empty", func() bool { return os.Remove(group) == nil }) })
+	write := func(file string, value int) {
+		rig.Must(t, os.WriteFile(filepath.Join(group, file), []byte(strconv.Itoa(value)), 0))
+	}
+
+	p, sites := traceEverything(t)
+	write("cgroup.procs", p.PID())
+	write("cgroup.procs", guardianOf(t, p.PID()))
+	write("cgroup.freeze", 1)
+	start := time.Now()
+	rig.Until(t, "the probes to go", func() bool { return !sites.anyProbed() })
+	t.Logf("they were gone after %v", time.Since(start))
+	time.Sleep(rig.Paced(300 * time.Millisecond))
+	write("cgroup.freeze", 0)
+	expectGapAndMore(t, p, sites)
+}
