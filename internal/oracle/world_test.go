@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
-	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 // A world is a scheduler's goroutines, a kernel and a clock. Each goroutine is a coroutine

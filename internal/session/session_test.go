@@ -18,8 +18,8 @@ func TestDurationEndsTheSessionAndDisarms(t *testing.T) {
 	if !final.Final || final.Elapsed != 25*time.Second || final.Cycles != 250 {
 		t.Errorf("final %t after %v and %d cycles, want 25s and 250", final.Final, final.Elapsed, final.Cycles)
 	}
-	if f.tracer.Tiers() != 0 {
-		t.Errorf("%d tiers are still armed", f.tracer.Tiers())
+	if f.tracer.Armed().Tiers() != 0 {
+		t.Errorf("%d tiers are still armed", f.tracer.Armed().Tiers())
 	}
 	if armed := final.Cost.Armed[cycle.TierCycle]; armed != 25*time.Second {
 		t.Errorf("the root was armed for %v, want 25s", armed)
@@ -66,8 +66,8 @@ func TestOutputsErrorEndsTheSession(t *testing.T) {
 	if !errors.Is(err, f.output.err) {
 		t.Errorf("got %v, want %v", err, f.output.err)
 	}
-	if final.Cycles != 1 || f.tracer.Tiers() != 0 {
-		t.Errorf("it saw %d cycles and left %d tiers armed, want 1 and 0", final.Cycles, f.tracer.Tiers())
+	if final.Cycles != 1 || f.tracer.Armed().Tiers() != 0 {
+		t.Errorf("it saw %d cycles and left %d tiers armed, want 1 and 0", final.Cycles, f.tracer.Armed().Tiers())
 	}
 }
 
