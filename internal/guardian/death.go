@@ -15,66 +15,55 @@ import (
 // A backstop is a timer of the kernel that kills this process, whose exit closes its links. That
 // works even while the process is stopped, or frozen under cgroup v2.
 //
-// A fatal signal during a link's system call can leak breakpoints, so such a call holds it off.
+// A fatal signal during a link's system call can leak breakpoints, so such a call holds it off for
+// longer. However long the call takes, a process that runs keeps pushing the timer back.
 type backstop struct {
 	timer int32
+	// duringCalls takes the place of the limit while a call is under way.
+	duringCalls time.Duration
 
 	mu sync.Mutex
-	// limit is how long the guardian may be away while no call is under way. 0 is no limit.
+	// limit is how long the process may go without running. 0 is no limit.
 	limit time.Duration
-	// calls counts those that are under way, which have until callsEnd.
-	calls    int
-	callsEnd time.Time
+	calls int
 }
 
-func newBackstop() (*backstop, error) {
+// newBackstop returns one with no limit. It is pushed back once in every period.
+func newBackstop(period time.Duration) (*backstop, error) {
 	// This is a struct sigevent. A notify of 0 is SIGEV_SIGNAL.
 	event := struct {
 		value          uint64
 		signal, notify int32
 		_              [48]byte
 	}{signal: int32(syscall.SIGKILL)}
-	b := &backstop{}
+	b := &backstop{duringCalls: callBackstop * period}
 	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE,
 		unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&b.timer)))
 	if errno != 0 {
 		return nil, os.NewSyscallError("timer_create", errno)
 	}
+	go func() {
+		for range time.Tick(period) {
+			b.change(func() {})
+		}
+	}()
 	return b, nil
 }
 
-func (b *backstop) set(limit time.Duration) {
+func (b *backstop) set(limit time.Duration) { b.change(func() { b.limit = limit }) }
+
+// holdOff is called before a link's system call, and resume after it.
+func (b *backstop) holdOff() { b.change(func() { b.calls++ }) }
+func (b *backstop) resume()  { b.change(func() { b.calls-- }) }
+
+// change does something under the lock, and starts the timer anew.
+func (b *backstop) change(do func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.limit = limit
-	b.restart()
-}
-
-// holdOff gives a call some time, until resume is called.
-func (b *backstop) holdOff(most time.Duration) (resume func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.calls++
-	if end := time.Now().Add(most); end.After(b.callsEnd) {
-		b.callsEnd = end
-	}
-	b.restart()
-	return func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.calls--
-		if b.calls == 0 {
-			b.callsEnd = time.Time{}
-		}
-		b.restart()
-	}
-}
-
-func (b *backstop) restart() {
+	do()
 	after := b.limit
 	if b.calls > 0 {
-		// A guardian that runs is not killed for a call that hangs.
-		after = max(time.Until(b.callsEnd), after, time.Second)
+		after = b.duringCalls
 	}
 	once := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(after))}
 	// It fails only for a bad timer or time.

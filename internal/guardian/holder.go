@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/cilium/ebpf"
 
@@ -27,11 +26,9 @@ type holder struct {
 	// mu guards the rest, and the writing of the gate.
 	mu       sync.Mutex
 	attacher *uprobe.Attacher
-	// mostSites is the size of the largest link so far.
-	mostSites int
-	links     [bpf.NumGroups][]io.Closer
-	waker     []io.Closer
-	clocks    map[int]io.Closer
+	links    [bpf.NumGroups][]io.Closer
+	waker    []io.Closer
+	clocks   map[int]io.Closer
 }
 
 func (h *holder) arm(a *Arming) error {
@@ -69,15 +66,9 @@ func (h *holder) attachGroup(group bpf.Group, batches [][]Site, gate bpf.Gate) e
 }
 
 func (h *holder) attach(program *ebpf.Program, sites []uprobe.Site) ([]io.Closer, error) {
-	h.mostSites = max(h.mostSites, len(sites))
-	resume := h.backstop.holdOff(h.callLimit(len(sites)))
-	defer resume()
+	h.backstop.holdOff()
+	defer h.backstop.resume()
 	return h.attacher.Attach(program, sites)
-}
-
-// callLimit is far longer than placing or removing so many probes takes.
-func (h *holder) callLimit(sites int) time.Duration {
-	return 20*h.Length + time.Duration(sites)*h.Length/20
 }
 
 // disarmTo leaves at most so much armed. Records stop at once, and hits when the links have closed.
@@ -95,10 +86,10 @@ func (h *holder) disarmTo(most cycle.Arming) {
 // long after its breakpoints are gone.
 func (h *holder) detach(links []io.Closer) {
 	for _, l := range links {
-		resume := h.backstop.holdOff(h.callLimit(h.mostSites))
+		h.backstop.holdOff()
 		h.closing.Go(func() {
 			_ = l.Close()
-			resume()
+			h.backstop.resume()
 		})
 	}
 }

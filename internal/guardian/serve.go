@@ -77,7 +77,7 @@ func inherit(s Settings) (*holder, *ringbuf.Reader, error) {
 
 	reader, readerErr := ringbuf.NewReader(alarms)
 	lease, leaseErr := MapLease(section)
-	backstop, backstopErr := newBackstop()
+	backstop, backstopErr := newBackstop(s.Length)
 	if err := cmp.Or(readerErr, leaseErr, backstopErr); err != nil {
 		return nil, nil, err
 	}

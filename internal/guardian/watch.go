@@ -16,11 +16,11 @@ const (
 	// fallbackLasts is how long after the lease a probe that is only late keeps its fallback.
 	fallbackLasts = 8
 	// The guardian is killed if it does not run itself for so long, while it holds only the
-	// root's probes, or more.
-	rootBackstop, deepBackstop = 12, 4
+	// root's probes, while it holds more, and while it is in a link's system call.
+	rootBackstop, deepBackstop, callBackstop = 12, 4, 25
 )
 
-// watchLease disarms what probe no longer looks after. It also shows that the guardian still runs.
+// watchLease disarms what probe no longer looks after.
 func (h *holder) watchLease() {
 	for {
 		h.mu.Lock()
@@ -63,7 +63,7 @@ func (h *holder) parentIsStopped() bool {
 	return err == nil && (stat.State == "T" || stat.State == "t")
 }
 
-// setBackstop gives the guardian a new time by which it must have run again.
+// setBackstop gives the guardian the less time to be away, the more it holds.
 func (h *holder) setBackstop() {
 	switch armed := h.lease.Gate().Arming(); {
 	case armed > cycle.ArmedCycle || h.isSampling():

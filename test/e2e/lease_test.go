@@ -126,6 +126,9 @@ func TestKillsAtRandomMoments(t *testing.T) {
 		if n := breakpoints(t, f.PID()); n > 0 {
 			t.Fatalf("after kill %d, %d bytes of the code differ from the file", i, n)
 		}
+		if (i+1)%50 == 0 {
+			t.Logf("%d kills have left nothing", i+1)
+		}
 	}
 	f.Ask("1")
 }
