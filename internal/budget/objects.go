@@ -56,7 +56,7 @@ func (p *Policy) objectShare() float64 {
 	case p.savesForAskedWalk():
 		return 0
 	// If it can stay armed, it takes what that costs, and builds up a reserve for two cycles.
-	case standing <= 0.85 && p.objects.credit < 2*p.objects.costOfCycle()+closing:
+	case standing <= 0.85 && (!p.objects.armed || p.objects.credit < 2*p.objects.costOfCycle()+closing):
 		return 0.95
 	case standing <= 0.85:
 		return standing + 0.05

@@ -37,6 +37,8 @@ type Config struct {
 	Grace time.Duration
 	// CountsByExits is set if the root's exits can stay armed alone.
 	CountsByExits bool
+	// RootHasNames is set if the cycle tier names the requests.
+	RootHasNames bool
 	// Running is the share of a core that the scheduler was using just before the start.
 	Running float64
 	Seed    uint64
@@ -86,13 +88,15 @@ type Policy struct {
 	random *rand.Rand
 	last   Reading
 	armed  cycle.Arming
-	// started is set once something has been armed, and halted while nothing may be.
-	started, halted bool
+	// halted is set while nothing may be armed.
+	halted bool
 
 	reserve account
 	root    rootTier
 	objects objectTier
 	nodes   nodeTier
+	// accounts lists the reserve, the node tier's and the object tier's, in the order in which the root draws on them.
+	accounts [3]*account
 
 	// busy is the share of wall time in cycles, earning the share that earns, and cycles how many end in a
 	// second. income is what the deeper tiers get. All but that stand still while cycles are not counted.
@@ -112,6 +116,7 @@ func New(c Config) *Policy {
 		c.Tiers = min(c.Tiers, cycle.TierNode)
 	}
 	p := &Policy{Config: c, random: rand.New(rand.NewPCG(c.Seed, 0)), income: floor}
+	p.accounts = [...]*account{&p.reserve, &p.nodes.account, &p.objects.account}
 	p.reserve.credit = -advance
 	p.root.credit = p.armingCost(cycle.TierCycle)
 	p.objects.credit = advance - p.root.credit
@@ -137,7 +142,7 @@ func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 	for tier := p.armed.Tiers(); tier < order.Arming.Tiers(); tier++ {
 		order.ArmingCost += p.payForArming(tier)
 	}
-	p.armed, p.started = order.Arming, true
+	p.armed = order.Arming
 	return order
 }
 

@@ -14,11 +14,11 @@ func allowed(share float64, o outcome) time.Duration {
 	return max(part(share, o.work), part(floor, o.elapsed))
 }
 
-// advance is the most by which the cost may be ahead of what has been earned, as
-// the documentation gives it: the credit at the start, and one loan.
-func advance(share float64) time.Duration { return 8*ms + part(share, loanFor) }
+// ahead is the most by which the cost may be ahead of what has been earned, as the documentation
+// gives it: the advance, and what a window can overrun in a grace period.
+const ahead = advance + grace + wakeLag + detachLag
 
-func TestGivenBudgetHoldsOnAnyLoad(t *testing.T) {
+func TestBudgetHoldsOnAnyLoad(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		scale := func(name string, most int) int { return 1 << rapid.IntRange(0, most).Draw(t, name) }
 		l := load{
@@ -28,14 +28,16 @@ func TestGivenBudgetHoldsOnAnyLoad(t *testing.T) {
 		// A hit stands for at least 250 ns of the scheduler's own work.
 		l.objectHits = float64(l.work/250) / float64(scale("objects", 14))
 		l.nodeHits = float64(l.work/250) / float64(scale("nodes", 14))
-		share := rapid.SampledFrom([]float64{0.005, 0.03, 0.1}).Draw(t, "share")
+		share := rapid.SampledFrom([]float64{0.005, defaultShare, 0.1}).Draw(t, "share")
 		w := newWorld(Limit{Share: share}, rapid.Uint64().Draw(t, "seed"))
 		w.Walks.Asked = rapid.Bool().Draw(t, "asked")
+		l.waiting = rapid.SampledFrom([]float64{0, 0, 0.5, 0.9}).Draw(t, "waiting")
+		w.late = rapid.SampledFrom([]time.Duration{0, 0, 0, 100 * ms}).Draw(t, "late")
 		var all outcome
 		for range 25 {
 			o := w.run(l, time.Second)
 			all = outcome{elapsed: all.elapsed + o.elapsed, work: all.work + o.work, cost: all.cost + o.cost}
-			if all.cost > allowed(share, all)+advance(share) {
+			if all.cost > allowed(share, all)+ahead {
 				t.Fatalf("in %v, %+v cost %v, of %v", all.elapsed, l, all.cost, allowed(share, all))
 			}
 		}
@@ -47,7 +49,7 @@ func TestWalkThatWasAskedForIsCountedInTenSeconds(t *testing.T) {
 		w := newWorld(Limit{}, seed)
 		w.policy.Duration, w.Walks.Asked = 10*time.Second, true
 		o := w.run(zoned, 10*time.Second)
-		if len(w.counted) != 1 || o.cost > allowed(defaultShare, o)+advance(defaultShare) {
+		if len(w.counted) != 1 || o.cost > allowed(defaultShare, o) {
 			t.Errorf("seed %d: %d walks were counted, for %v", seed, len(w.counted), o.cost)
 		}
 	}
@@ -60,7 +62,7 @@ func TestWalkThatIsTooDearStillShowsSomeNodes(t *testing.T) {
 		w := newWorld(Limit{}, 1)
 		w.policy.Duration, w.Walks.Asked = 10*time.Second, true
 		o := w.run(l, 10*time.Second)
-		if len(w.glimpsed) != 1 || o.cost > allowed(defaultShare, o)+advance(defaultShare) {
+		if len(w.glimpsed) != 1 || o.cost > allowed(defaultShare, o) {
 			t.Errorf("of a walk of %.0f hits, %d were seen, for %v", hits, len(w.glimpsed), o.cost)
 		}
 	}
@@ -105,19 +107,70 @@ func TestSlowDetachLeavesNamesToSlowCycles(t *testing.T) {
 	}
 }
 
-func TestRootIsPaidFirst(t *testing.T) {
-	w := newWorld(Limit{}, 1)
-	o := w.run(steady, 20*time.Second)
-	root := 2 * hitCost.Seconds() / steady.work.Seconds()
-	deeper := o.cost - part(root, o.work)
-	if o.cycles[0] > 1 || o.cycles[2]+o.cycles[3] == 0 || deeper > 25*ms || !w.policy.RootOverBudget() {
-		t.Errorf("cycles by tiers armed: %v; the deeper tiers cost %v", o.cycles, deeper)
+func TestShortCyclesAreAllCountedAndSomeTimed(t *testing.T) {
+	for seed := range uint64(5) {
+		w := newWorld(Limit{}, seed)
+		o := w.run(steady, 20*time.Second)
+		timed, named := o.cycles[1]+o.cycles[2]+o.cycles[3], o.cycles[2]+o.cycles[3]
+		if o.uncounted > 0 || timed < o.cycles[0]/20 || named < 100 || o.share() > defaultShare {
+			t.Errorf("it cost %.4f; %d cycles went uncounted; cycles by tiers armed: %v", o.share(), o.uncounted, o.cycles)
+		}
 	}
-	w = newWorld(Limit{}, 1)
-	o = w.run(frantic, 20*time.Second)
-	limit := allowed(defaultRootShare, o) + part(floor, o.elapsed) + advance(defaultShare)
-	if o.cost > limit || o.cycles[0] == 0 || o.cycles[1] == 0 || !w.policy.Rationed() {
-		t.Errorf("past the root's limit it cost %.3f; cycles by tiers armed: %v", o.share(), o.cycles)
+}
+
+// Timing every one of these would just fit the budget, and leave nothing.
+func TestTimingEveryCycleLeavesSomethingForNames(t *testing.T) {
+	o := newWorld(Limit{}, 1).run(brisk, 20*time.Second)
+	if o.uncounted > 0 || o.cycles[2]+o.cycles[3] < 100 || o.share() > defaultShare {
+		t.Errorf("it cost %.4f; cycles by tiers armed: %v", o.share(), o.cycles)
+	}
+}
+
+func TestExitsThatCostTooMuchAreRationed(t *testing.T) {
+	w := newWorld(Limit{}, 1)
+	o := w.run(frantic, 20*time.Second)
+	if o.share() > defaultShare || o.uncounted == 0 || o.cycles[1] == 0 || !w.policy.Rationed() {
+		t.Errorf("it cost %.4f; cycles by tiers armed: %v", o.share(), o.cycles)
+	}
+}
+
+func TestEveryCycleIsTimedAgainOnceThatIsCheap(t *testing.T) {
+	for _, before := range []load{steady, frantic} {
+		w := newWorld(Limit{}, 1)
+		w.run(before, 5*time.Second)
+		w.run(idle, 7*time.Second)
+		if o := w.run(idle, 10*time.Second); o.cycles[0] > 0 {
+			t.Errorf("after %+v, cycles by tiers armed: %v", before, o.cycles)
+		}
+	}
+}
+
+func TestWaitingForACPUEarnsNothing(t *testing.T) {
+	l := fruitless
+	l.waiting = 0.5
+	o := newWorld(Limit{}, 1).run(l, time.Minute)
+	if o.share() > defaultShare || o.share() < defaultShare/2 {
+		t.Errorf("it cost %.4f of the cycles' own work", o.share())
+	}
+}
+
+func TestShortRunKeepsTheBudget(t *testing.T) {
+	for seed := range uint64(20) {
+		for _, l := range []load{{work: 70 * ms, objectHits: 150, nodeHits: 300_000, walks: 10}, steady} {
+			w := newWorld(Limit{}, seed)
+			w.policy.Running = 1
+			if o := w.run(l, 250*ms); o.cost > allowed(defaultShare, o)+advance {
+				t.Errorf("seed %d: %+v cost %v, of %v", seed, l, o.cost, allowed(defaultShare, o))
+			}
+		}
+	}
+}
+
+func TestFloorIsKept(t *testing.T) {
+	for _, l := range []load{small, zoned, tenHertz} {
+		if o := newWorld(Limit{}, 1).run(l, time.Minute); o.cost > part(floor, o.elapsed) {
+			t.Errorf("%+v cost %v in %v", l, o.cost, o.elapsed)
+		}
 	}
 }
 
@@ -129,7 +182,7 @@ func TestSuddenLoadOvershootsOnlyAtFirst(t *testing.T) {
 			w.done, w.rest = 0, 0
 			first, later := w.run(sudden, 100*ms), w.run(sudden, 2*time.Second)
 			// What was saved while idle may be spent on top of the advance.
-			limit := allowed(defaultShare, first) + allowed(defaultShare, later) + advance(defaultShare)
+			limit := allowed(defaultShare, first) + allowed(defaultShare, later) + ahead
 			if first.cost > 12*ms || first.cost+later.cost > limit {
 				t.Errorf("seed %d: %v in the first 100 ms, then %.1f%%", seed, first.cost, 100*later.share())
 			}
@@ -182,22 +235,6 @@ func TestParseLimit(t *testing.T) {
 	} {
 		if l, err := ParseLimit(text); (err != nil) != (want == "") || err == nil && l.String() != want {
 			t.Errorf("ParseLimit(%q) = %v, %v", text, l, err)
-		}
-	}
-}
-
-func TestBurstOfEventsIsPaidLaterAndInFull(t *testing.T) {
-	for _, burst := range []time.Duration{30 * ms, 3 * maxDeferred} {
-		var p Policy
-		paid := burst + p.settleEvents(burst, burst, ms)
-		if want := max(burst-maxDeferred, part(floor/4, ms)); paid != want {
-			t.Errorf("of %v, %v is paid at once, want %v", burst, paid, want)
-		}
-		for range 1000 {
-			paid += p.settleEvents(0, ms, 10*ms)
-		}
-		if paid != burst {
-			t.Errorf("of %v, %v is paid in the end", burst, paid)
 		}
 	}
 }

@@ -47,24 +47,38 @@ func (p *Policy) payRoot(earned, spent time.Duration) (rest time.Duration) {
 	}
 	p.reserve.earn(kept, p.reserveSavings())
 	net := earned - kept - spent
-	if p.armed == cycle.ArmedEnds && net > 0 && root.credit >= 0 && p.Tiers > 1 {
-		rest = net / 2
+	switch {
+	case p.Tiers == 1 || p.Rationed():
+	case p.armed == cycle.ArmedEnds && root.credit >= 0:
+		rest = max(net/2, 0)
+	case p.armed >= cycle.ArmedCycle && !root.inWindow && p.givesWayToNames():
+		rest = part(leastForNames, earned)
 	}
 	rest += root.earn(net-rest, p.rootSavings())
 	if root.inWindow && p.last.Now-root.openedAt > settled && !p.Rationed() {
 		root.inWindow = false
 	}
 	if p.armed >= cycle.ArmedCycle && !root.inWindow {
-		for _, from := range []*account{&p.reserve, &p.nodes.account, &p.objects.account} {
+		for _, from := range p.savings() {
 			from.cover(&root.account)
 		}
 	}
 	return rest
 }
 
-// savings is all that the root may fall back on while it is timed.
-func (p *Policy) savings() time.Duration {
-	return max(p.reserve.credit, 0) + max(p.nodes.credit, 0) + max(p.objects.credit, 0)
+// leastForNames is the part of the earnings that timing every cycle must leave, if it gives way to names.
+const leastForNames = 0.15
+
+// givesWayToNames reports whether names are worth more than the lengths of all cycles, and
+// not only of a sample. That is so if only the object tier reads them.
+func (p *Policy) givesWayToNames() bool { return p.CountsByExits && !p.RootHasNames && p.Tiers > 1 }
+
+// savings returns the accounts that the root may fall back on while it is timed.
+func (p *Policy) savings() []*account {
+	if p.givesWayToNames() {
+		return p.accounts[:2]
+	}
+	return p.accounts[:]
 }
 
 // rootSavings is the most that the root saves.
@@ -135,7 +149,9 @@ func (p *Policy) limitRoot(o *Order) {
 		o.Fallback = cycle.ArmedEnds
 	default:
 		o.Fallback = cycle.ArmedCycle
-		cutoff += p.savings()
+		for _, from := range p.savings() {
+			cutoff += max(from.credit, 0)
+		}
 	}
 	o.Cutoffs[cycle.ArmedCycle] = cutoff
 }

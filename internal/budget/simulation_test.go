@@ -14,6 +14,8 @@ const (
 	hitCost = 1500 * time.Nanosecond
 	// A reader that is woken takes so long to act, and probes so long to go.
 	wakeLag, detachLag = 100 * us, 400 * us
+	// grace is what probes take longer to go if none has been placed or removed for as long.
+	grace = 8 * ms
 )
 
 // A load is cycles of one kind, with a rest after each.
@@ -22,11 +24,14 @@ type load struct {
 	objectHits, nodeHits float64
 	// walks is how many requests each cycle tries on every node in vain.
 	walks int
+	// waiting is the share of a cycle's time for which it has no CPU.
+	waiting float64
 }
 
 var (
 	idle      = load{work: 20 * us, rest: 100 * ms, objectHits: 6}
 	steady    = load{work: 80 * us, rest: 20 * us, objectHits: 26, nodeHits: 6}
+	brisk     = load{work: 120 * us, rest: 20 * us, objectHits: 26, nodeHits: 6}
 	frantic   = load{work: 20 * us, rest: 0, objectHits: 6}
 	small     = load{work: 1200 * us, rest: 100 * ms, objectHits: 150, nodeHits: 10_000, walks: 20}
 	fruitless = load{work: 60 * ms, rest: 100 * ms, objectHits: 150, nodeHits: 300_000, walks: 20}
@@ -44,10 +49,15 @@ type world struct {
 
 	order       Order
 	due, goneAt time.Duration
-	placed      cycle.Tier // tiers whose breakpoints are in place, armed or not
-	wakeAt      time.Duration
-	done, rest  time.Duration // of the present cycle
-	whole       cycle.Tier
+	placed      cycle.Arming // whose breakpoints are in place, armed or not
+	// changedAt is when breakpoints were last placed or removed, and cutoffs the totals at which steps are disarmed.
+	changedAt time.Duration
+	cutoffs   BySteps
+	// late is how long the reader is kept from running after each reading.
+	late       time.Duration
+	wakeAt     time.Duration
+	done, rest time.Duration // of the present cycle
+	whole      cycle.Arming
 	// glimpsed and counted say when some nodes, and all nodes, were last seen to refuse each request.
 	glimpsed, counted map[int]time.Duration
 	// request is the one being tried, and requestWhole is set if all its nodes have been seen so far.
@@ -60,8 +70,9 @@ type world struct {
 // An outcome is what happened in a stretch of time.
 type outcome struct {
 	elapsed, work, cost time.Duration
-	// cycles counts them by how many tiers were armed throughout.
-	cycles [cycle.NumTiers + 1]int
+	// cycles counts them by how many tiers were armed throughout, and uncounted those whose exit was not.
+	cycles    [cycle.NumTiers + 1]int
+	uncounted int
 	// windows holds how far the cycle had come when each node window opened.
 	windows []float64
 	// longestUnnamed is the most cycles in a row that did not have the object tier throughout.
@@ -71,11 +82,14 @@ type outcome struct {
 func (o outcome) share() float64 { return o.cost.Seconds() / o.work.Seconds() }
 
 func newWorld(limit Limit, seed uint64) *world {
-	windows := [...]time.Duration{WindowCost(4), WindowCost(70), WindowCost(28)}
+	windows := [...]time.Duration{WindowCost(2), WindowCost(70), WindowCost(28)}
 	config := Config{
 		Limit: limit, Tiers: cycle.NumTiers, ArmingCosts: windows, Slow: 50 * ms, QuickDetach: true, Seed: seed,
+		Grace: grace, CountsByExits: true,
 	}
-	return &world{policy: New(config), glimpsed: map[int]time.Duration{}, counted: map[int]time.Duration{}}
+	w := &world{policy: New(config), glimpsed: map[int]time.Duration{}, counted: map[int]time.Duration{}}
+	w.CPU = time.Minute
+	return w
 }
 
 func (w *world) run(l load, d time.Duration) (o outcome) {
@@ -83,54 +97,78 @@ func (w *world) run(l load, d time.Duration) (o outcome) {
 		if w.Now >= w.due {
 			w.steer(l, &o)
 		}
-		if w.Now >= w.goneAt {
-			w.placed = w.order.Tiers
+		if w.Now >= w.goneAt && w.placed > w.Armed {
+			w.placed, w.changedAt = w.Armed, w.Now
 		}
 		w.Now += tick
 		if w.rest > 0 {
-			w.rest, w.whole = w.rest-tick, w.order.Tiers
+			w.rest, w.whole = w.rest-tick, w.Armed
 		} else {
 			w.work(l, &o)
 		}
-		if w.order.Allowance > 0 && w.Spent[cycle.TierObject]+w.Spent[cycle.TierNode] >= w.wakeAt {
+		if w.order.Allowance > 0 && w.deepSpent() >= w.wakeAt && w.late == 0 {
 			w.due = min(w.due, w.Now+wakeLag)
+		}
+		for step := w.Armed; step > cycle.ArmedNone; step-- {
+			if w.order.Cutoffs[step] > 0 && w.Spent[step] >= w.cutoffs[step] {
+				w.disarmTo(step - 1)
+			}
 		}
 	}
 	return o
 }
 
-func (w *world) steer(l load, o *outcome) {
-	before := w.order.Tiers
-	w.order = w.policy.Next(w.Reading, cycle.NumTiers)
-	w.due, w.wakeAt = w.Now+w.order.Wait, w.Spent[cycle.TierObject]+w.Spent[cycle.TierNode]+w.order.Allowance
-	if w.order.Tiers < before {
+func (w *world) deepSpent() time.Duration {
+	return w.Spent[cycle.ArmedObject] + w.Spent[cycle.ArmedNode]
+}
+
+func (w *world) disarmTo(a cycle.Arming) {
+	if w.placed == w.Armed {
 		w.goneAt = w.Now + detachLag
+		if w.Now-w.changedAt > grace {
+			w.goneAt += grace
+		}
 	}
-	if before < w.order.Tiers {
-		w.placed = w.order.Tiers
+	w.Armed = a
+}
+
+func (w *world) steer(l load, o *outcome) {
+	before := w.Armed
+	w.order = w.policy.Next(w.Reading, cycle.NumTiers)
+	w.due, w.wakeAt = w.Now+w.order.Wait+w.late, w.deepSpent()+w.order.Allowance
+	for step := range w.cutoffs {
+		w.cutoffs[step] = w.Spent[step] + w.order.Cutoffs[step]
+	}
+	switch a := w.order.Arming; {
+	case a < before:
+		w.disarmTo(a)
+	case a > before:
+		w.Armed, w.placed, w.changedAt = a, max(a, w.placed), w.Now
 		o.cost += w.order.ArmingCost
 	}
-	if before < cycle.NumTiers && w.order.Tiers == cycle.NumTiers {
+	if before < cycle.ArmedNode && w.Armed == cycle.ArmedNode {
 		o.windows = append(o.windows, w.done.Seconds()/l.work.Seconds())
 	}
 }
 
-// work shares a tick between the cycle and the probes that it hits.
+// work shares a tick between the cycle, the probes that it hits, and its wait for a CPU.
 func (w *world) work(l load, o *outcome) {
-	var costs [cycle.NumTiers]float64
+	ran := part(1-l.waiting, tick)
+	w.CPU += ran
+	var costs [cycle.ArmedNode + 1]float64
 	total := 1.0
-	for tier, hits := range []float64{2, l.objectHits, l.nodeHits}[:w.placed] {
-		costs[tier] = hits * hitCost.Seconds() / l.work.Seconds()
-		total += costs[tier]
+	for step, hits := range []float64{0, 1, 1, l.objectHits, l.nodeHits}[:w.placed+1] {
+		costs[step] = hits * hitCost.Seconds() / l.work.Seconds()
+		total += costs[step]
 	}
-	for tier, cost := range costs {
-		w.Spent[tier] += part(cost/total, tick)
-		o.cost += part(cost/total, tick)
+	for step, cost := range costs {
+		w.Spent[step] += part(cost/total, ran)
+		o.cost += part(cost/total, ran)
 	}
-	w.done, o.work, w.whole = w.done+part(1/total, tick), o.work+part(1/total, tick), min(w.whole, w.order.Tiers)
-	if w.order.Tiers > 0 {
+	w.done, o.work, w.whole = w.done+part(1/total, ran), o.work+part(1/total, ran), min(w.whole, w.Armed)
+	if w.Armed > cycle.ArmedNone {
 		// Half of each of the root's hits lies outside the cycle.
-		inside := tick - part(costs[cycle.TierCycle]/total/2, tick)
+		inside := tick - part((costs[cycle.ArmedEnds]+costs[cycle.ArmedCycle])/total/2, ran)
 		w.Busy += inside
 		w.Open += inside
 	}
@@ -141,18 +179,20 @@ func (w *world) work(l load, o *outcome) {
 }
 
 func (w *world) endCycle(l load, o *outcome) {
-	o.cycles[w.whole]++
-	if w.whole > 0 {
+	o.cycles[w.whole.Tiers()]++
+	if w.whole > cycle.ArmedNone {
 		w.Cycles++
+	} else {
+		o.uncounted++
 	}
 	o.unnamed++
-	if w.whole > cycle.TierObject {
+	if w.whole >= cycle.ArmedObject {
 		o.unnamed = 0
 		w.Walks.Cost, w.Walks.Reach = w.wanted.Cost, w.wanted.Reach
 		w.Walks.AnyUnseen, w.Walks.FirstUnseen = w.wanted.AnyUnseen, w.wanted.FirstUnseen
 	}
 	o.longestUnnamed = max(o.longestUnnamed, o.unnamed)
-	w.Last, w.Open, w.rest, w.whole = w.Open, 0, l.rest, w.order.Tiers
+	w.Last, w.Open, w.rest, w.whole = w.Open, 0, l.rest, w.Armed
 	w.done, w.wanted = min(w.done-l.work, tick), cycle.WalkActivity{}
 	w.Walks.Walking, w.Walks.Wanted, w.Walks.Unseen = false, false, false
 	w.request, w.requestWhole = 0, true
@@ -169,12 +209,12 @@ func (w *world) walk(l load) {
 		return
 	}
 	walks := &w.Walks
-	nodesArmed := w.order.Tiers == cycle.NumTiers
+	nodesArmed := w.Armed == cycle.ArmedNode
 	w.requestWhole = w.requestWhole && nodesArmed
 	if nodesArmed {
 		w.glimpsed[w.request] = w.Now
 	}
-	walks.Walking = w.order.Tiers > cycle.TierObject
+	walks.Walking = w.Armed >= cycle.ArmedObject
 	walks.Wanted = walks.Walking && w.isStale(w.counted)
 	walks.Unseen = walks.Wanted && w.isStale(w.glimpsed)
 	next := int(float64(l.walks) * w.done.Seconds() / l.work.Seconds())

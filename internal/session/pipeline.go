@@ -89,6 +89,7 @@ func newPolicy(c *Config, slow time.Duration, seed uint64) *budget.Policy {
 	config := budget.Config{
 		Limit: c.Budget, Tiers: c.Plan.Detail + 1, Slow: slow, QuickDetach: c.Tracer.QuickDetach(), Seed: seed,
 		Duration: c.Duration, CountsByExits: c.Plan.CountsByExits, Grace: c.Grace, Running: c.Running,
+		RootHasNames: c.Plan.Hooks[0].Name != plan.NoSlot,
 	}
 	var sites [cycle.NumTiers]int
 	for _, s := range c.Plan.Sites {
