@@ -12,6 +12,8 @@ import (
 type watch struct {
 	keep                   cycle.Keep
 	duration, summaryEvery time.Duration
+	// extension is as in session.Settings.
+	extension time.Duration
 	// recent and names shape the breakdown in each summary; see session.Settings.
 	recent time.Duration
 	names  int

@@ -105,7 +105,7 @@ func (f *liveFlags) open(ctx context.Context, w watch) (_ context.Context, a att
 	c := &f.config
 	ctx, c.Suspend = handleSignals(ctx)
 	c.Keep, c.Duration, c.SummaryEvery = w.keep, w.duration, w.summaryEvery
-	c.Recent, c.Names = w.recent, w.names
+	c.Recent, c.Names, c.Extension = w.recent, w.names, w.extension
 	c.Notify, c.NotifyStuck = w.notify, w.sayStuck
 	withinPlanningCap(func() { a, err = attach.Open(*c) })
 	return ctx, a, err

@@ -22,6 +22,8 @@ type whyFlags struct {
 	from, format string
 	// said is what was answered at once, or nil.
 	said *analyze.Answer
+	// extension is 0 if the user has chosen the duration.
+	extension time.Duration
 }
 
 func newWhy(stderr *notices) *cobra.Command {
@@ -50,6 +52,9 @@ waiting, and then watches for --duration or until Ctrl-C.`,
 			if err := f.live.choose(cmd, args, 1); err != nil {
 				return err
 			}
+			if !cmd.Flags().Changed("duration") {
+				f.extension = f.duration
+			}
 			return failed(f.watch(cmd.Context(), name))
 		},
 	}
@@ -68,7 +73,7 @@ func (f *whyFlags) watch(ctx context.Context, name string) error {
 	why := analyze.NewWhy(name)
 	why.FirstListing = f.answerAtOnce
 	ctx, attachment, err := f.live.open(ctx, watch{
-		keep: cycle.Keep{Matches: []cycle.Match{why.Match()}}, duration: f.duration,
+		keep: cycle.Keep{Matches: []cycle.Match{why.Match()}}, duration: f.duration, extension: f.extension,
 		sayStuck: true, notify: f.stderr.say,
 	})
 	if err != nil {

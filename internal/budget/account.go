@@ -41,21 +41,26 @@ type overrun struct {
 	// openedAt is when the last window opened, and wasLong is set if it lasted for half a grace period.
 	openedAt time.Duration
 	wasLong  bool
+	// isKnown is set once a long window has been closed.
+	isKnown bool
 }
 
 // measure takes what the tier has spent up to a reading, having been armed since the one before or not.
 func (o *overrun) measure(spent, now, grace time.Duration, wasArmed bool) {
 	if wasArmed {
 		o.wasLong = now-o.openedAt > grace/2
-	} else {
-		o.latest += spent
+		return
+	}
+	o.latest += spent
+	if o.wasLong {
+		o.usual, o.isKnown = max(o.usual, o.latest), true
 	}
 }
 
-// open begins a window.
+// open begins a window. What is usual fades with each long one, unless that shows it again.
 func (o *overrun) open(now time.Duration) {
 	if o.wasLong {
 		o.usual = (o.usual + o.latest) / 2
 	}
-	*o = overrun{usual: o.usual, openedAt: now}
+	*o = overrun{usual: o.usual, isKnown: o.isKnown, openedAt: now}
 }

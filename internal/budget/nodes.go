@@ -48,8 +48,6 @@ type nodeTier struct {
 	// waitsForWalk is set if a window is paid for, and only the right walk is missing.
 	waitsForWalk bool
 	overrun      overrun
-	// awaitsCushion is set if the tier was cheap enough to stay, and could not have paid for a sudden load.
-	awaitsCushion bool
 }
 
 func (n *nodeTier) closeWindow() {
@@ -59,8 +57,12 @@ func (n *nodeTier) closeWindow() {
 	n.window, n.cost = noWindow, 0
 }
 
-// hasCushion reports whether the savings would pay for a load that met the node tier while it stands armed.
-func (p *Policy) hasCushion() bool { return p.nodes.credit+p.reserve.credit >= p.worstOverrun() }
+// lacksCushion reports whether a window would wait for long, and the savings could not pay for
+// a sudden load that met it then.
+func (p *Policy) lacksCushion() bool {
+	const mostlyIdle = 0.05
+	return p.busy < mostlyIdle && p.nodes.credit+p.reserve.credit < p.worstOverrun()-closing
+}
 
 // nodeArming is what opening a node window takes, with the object tier if that is not armed.
 func (p *Policy) nodeArming() time.Duration {
@@ -77,7 +79,22 @@ func (p *Policy) randomNeed() time.Duration {
 }
 
 // glimpseNeed is what to save for a glimpse.
-func (p *Policy) glimpseNeed() time.Duration { return p.nodeArming() + closing + glimpse }
+func (p *Policy) glimpseNeed() time.Duration {
+	need := p.nodeArming() + closing + glimpse
+	if p.hasRests() { // It may have to wait for a cycle.
+		need += p.expectedOverrun(p.last.Walks.Cost)
+	}
+	return need
+}
+
+// expectedOverrun is what a long window will take after it is closed, if at least so much of its
+// cycle's work is left then.
+func (p *Policy) expectedOverrun(left time.Duration) time.Duration {
+	if p.nodes.overrun.isKnown {
+		return max(p.nodes.overrun.usual-closing, 0)
+	}
+	return max(min(left, p.worstOverrun())-closing, 0)
+}
 
 // walkNeed is what to save for a whole walk, if the window opens at the best moment.
 // One that opens during a walk sees only the next whole.
@@ -99,9 +116,9 @@ func (p *Policy) wantsWholeWalk() bool { return p.last.Walks.Cost > 0 && p.walkN
 // with whatever has been saved. That leaves time for several cycles.
 const lastChance = time.Second
 
-// savesForAskedWalk reports whether a walk that was asked for needs all that the deeper tiers earn.
+// SavesForAskedWalk reports whether a walk that was asked for needs all that the deeper tiers earn.
 // That is so only for the first, and only if it may then be paid for before the trace ends.
-func (p *Policy) savesForAskedWalk() bool {
+func (p *Policy) SavesForAskedWalk() bool {
 	walks := &p.last.Walks
 	if !walks.Asked || walks.Counted > 0 || p.nodes.askedTries >= maxAskedTries || !p.wantsWholeWalk() {
 		return false
@@ -126,9 +143,10 @@ const maxAskedTries = 2
 
 // nodeSavings is the most that the node tier saves.
 func (p *Policy) nodeSavings() time.Duration {
-	savings := max(2*p.randomNeed(), p.ArmingCosts[cycle.TierNode]+2*advance)
+	savings := max(2*p.randomNeed(), p.glimpseNeed(), p.ArmingCosts[cycle.TierNode]+2*advance)
+	savings += max(p.worstOverrun()-p.reserve.credit, 0)
 	if p.wantsWholeWalk() || p.nodes.window == walkWindow {
-		savings += max(p.walkNeed(), p.nodes.cost)
+		savings += max(p.walkNeed(), p.nodes.cost) + p.expectedOverrun(p.last.Walks.Cost)
 	}
 	return savings
 }
@@ -153,12 +171,8 @@ func (p *Policy) nodeAllowance() time.Duration {
 		allowance = 0
 	case randomWindow:
 		// It stays open only while it pays its way, if there is a walk to save for.
-		if p.wantsWholeWalk() && p.walkNeed() > allowance || !p.objects.armed {
+		if p.wantsWholeWalk() && p.walkNeed() > allowance || !p.objects.armed || p.lacksCushion() {
 			allowance = 0
-		}
-		isStanding := p.armed == cycle.ArmedNode && p.last.Now-n.overrun.openedAt > settled
-		if isStanding && !p.hasCushion() {
-			allowance, n.awaitsCushion = 0, true
 		}
 	case glimpseWindow:
 		allowance = n.closeAt - p.last.Spent[cycle.ArmedNode]
@@ -198,10 +212,10 @@ func (p *Policy) openNodeWindow() {
 	case p.wantsWholeWalk():
 		p.openWalkWindow()
 	case !p.objects.armed || n.credit < part(1+p.jitter/2, p.randomNeed()):
-	case n.awaitsCushion && !p.hasCushion():
+	case p.lacksCushion():
 	// Between slow cycles, a window would always catch the start of the next.
 	case !p.isSlow() || r.Open > 0 && (r.Walks.Walking || p.random.IntN(4) == 0):
-		n.window, n.awaitsCushion = randomWindow, false
+		n.window = randomWindow
 	}
 }
 
@@ -213,7 +227,7 @@ func (p *Policy) wantsGlimpse() bool {
 		return catchable
 	}
 	need := p.walkNeed()
-	if need <= 2*p.randomNeed() || n.glimpsed > 3*need || p.savesForAskedWalk() {
+	if need <= 2*p.randomNeed() || n.glimpsed > 3*need || p.SavesForAskedWalk() {
 		return false
 	}
 	patience := 3 * time.Second
@@ -241,9 +255,9 @@ func (p *Policy) openGlimpse() {
 func (p *Policy) openWalkWindow() {
 	n, r := &p.nodes, &p.last
 	walks := &r.Walks
-	credit := n.credit - p.nodeArming()
+	credit := n.credit - p.nodeArming() - p.expectedOverrun(0)
 	// The need is only an estimate, and even a part of the walk gives some of its reasons.
-	isLastChance := p.savesForAskedWalk() && p.Duration > 0 && r.Now >= p.Duration-lastChance
+	isLastChance := p.SavesForAskedWalk() && p.Duration > 0 && r.Now >= p.Duration-lastChance
 	need := 2 * walks.Reach
 	switch {
 	case p.isResting():

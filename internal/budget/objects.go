@@ -53,7 +53,7 @@ func (p *Policy) objectShare() float64 {
 	switch {
 	case p.Tiers <= cycle.TierNode:
 		return 1
-	case p.savesForAskedWalk():
+	case p.SavesForAskedWalk():
 		return 0
 	// If it can stay armed, it takes what that costs, and builds up a reserve for two cycles.
 	case standing <= 0.85 && (!p.objects.armed || p.objects.credit < 2*p.objects.costOfCycle()+closing):
@@ -98,13 +98,17 @@ func (p *Policy) objectAllowance() time.Duration {
 	o, slow := &p.objects, p.isSlow()
 	o.loanSpent = o.loanSpent && slow
 	var loan time.Duration
-	if slow && !o.loanSpent && !p.savesForAskedWalk() {
+	if slow && !o.loanSpent && !p.SavesForAskedWalk() {
 		loan = p.loan(&p.nodes.account)
+	}
+	overrun := o.overrun.usual
+	if slow { // That was of other cycles.
+		overrun = 0
 	}
 	if o.armed {
 		// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.
 		hasTracedOne := p.last.Cycles > o.openedAt
-		left := o.credit + loan - o.overrun.usual
+		left := o.credit + loan - overrun
 		if left <= 0 || hasTracedOne && p.isResting() && left < o.costOfCycle() {
 			o.loanSpent = slow
 			return 0
@@ -113,7 +117,7 @@ func (p *Policy) objectAllowance() time.Duration {
 	}
 	o.openedAt = p.last.Cycles
 	arming := p.armingCost(cycle.TierObject)
-	left := o.credit + loan - arming - o.overrun.usual
+	left := o.credit + loan - arming - overrun
 	// Until it has been tried, the tier may be cheap enough to stay. Slow cycles earn it quickly.
 	isUntried := o.spent == 0 && o.cycles == 0 && left > glimpse
 	saved := isUntried || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isResting()))

@@ -261,7 +261,7 @@ func (p *Policy) noteSlowCycles(r Reading, nodesSpent time.Duration) {
 // share divides the deeper tiers' income. What one has no room for goes to the other, and then to the reserve.
 func (p *Policy) share(income time.Duration) {
 	// Until the walk that was asked for has been seen, the object tier gives way to it.
-	if p.savesForAskedWalk() {
+	if p.SavesForAskedWalk() {
 		p.nodes.credit += max(p.objects.credit, 0)
 		p.objects.credit = min(p.objects.credit, 0)
 	}

@@ -16,7 +16,16 @@ func allowed(share float64, o outcome) time.Duration {
 
 // ahead is the most by which the cost may be ahead of what has been earned, as the documentation
 // gives it: the advance, and what a window can overrun in a grace period.
-const ahead = advance + grace + wakeLag + detachLag
+// If the reader is late, the probes also run on to their cutoffs.
+func (w *world) ahead() time.Duration {
+	most := advance + w.policy.Grace + wakeLag + detachLag
+	if w.late > 0 {
+		most += 2*closing + part(w.policy.Limit.share(), w.late)
+	}
+	return most
+}
+
+var graces = []time.Duration{shortGrace, longGrace}
 
 func TestBudgetHoldsOnAnyLoad(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -31,25 +40,26 @@ func TestBudgetHoldsOnAnyLoad(t *testing.T) {
 		share := rapid.SampledFrom([]float64{0.005, defaultShare, 0.1}).Draw(t, "share")
 		w := newWorld(Limit{Share: share}, rapid.Uint64().Draw(t, "seed"))
 		w.Walks.Asked = rapid.Bool().Draw(t, "asked")
+		w.policy.Grace = rapid.SampledFrom(graces).Draw(t, "grace")
 		l.waiting = rapid.SampledFrom([]float64{0, 0, 0.5, 0.9}).Draw(t, "waiting")
 		w.late = rapid.SampledFrom([]time.Duration{0, 0, 0, 100 * ms}).Draw(t, "late")
 		var all outcome
 		for range 25 {
 			o := w.run(l, time.Second)
 			all = outcome{elapsed: all.elapsed + o.elapsed, work: all.work + o.work, cost: all.cost + o.cost}
-			if all.cost > allowed(share, all)+ahead {
+			if all.cost > allowed(share, all)+w.ahead() {
 				t.Fatalf("in %v, %+v cost %v, of %v", all.elapsed, l, all.cost, allowed(share, all))
 			}
 		}
 	})
 }
 
-func TestWalkThatWasAskedForIsCountedInTenSeconds(t *testing.T) {
+func TestWalkThatWasAskedForIsCountedOnceItIsEarned(t *testing.T) {
 	for seed := range uint64(20) {
 		w := newWorld(Limit{}, seed)
-		w.policy.Duration, w.Walks.Asked = 10*time.Second, true
-		o := w.run(zoned, 10*time.Second)
-		if len(w.counted) != 1 || o.cost > allowed(defaultShare, o) {
+		w.policy.Duration, w.Walks.Asked, w.policy.Grace = 20*time.Second, true, graces[seed%2]
+		o := w.run(zoned, 13*time.Second) // It takes 9 ms.
+		if len(w.counted) != 1 || w.policy.SavesForAskedWalk() || o.cost > allowed(defaultShare, o) {
 			t.Errorf("seed %d: %d walks were counted, for %v", seed, len(w.counted), o.cost)
 		}
 	}
@@ -62,7 +72,7 @@ func TestWalkThatIsTooDearStillShowsSomeNodes(t *testing.T) {
 		w := newWorld(Limit{}, 1)
 		w.policy.Duration, w.Walks.Asked = 10*time.Second, true
 		o := w.run(l, 10*time.Second)
-		if len(w.glimpsed) != 1 || o.cost > allowed(defaultShare, o) {
+		if len(w.glimpsed) != 1 || o.cost > allowed(defaultShare, o)+w.ahead() {
 			t.Errorf("of a walk of %.0f hits, %d were seen, for %v", hits, len(w.glimpsed), o.cost)
 		}
 	}
@@ -71,7 +81,8 @@ func TestWalkThatIsTooDearStillShowsSomeNodes(t *testing.T) {
 func TestWalkIsCountedUnaskedWhileNamesStayArmed(t *testing.T) {
 	w := newWorld(Limit{}, 1)
 	w.run(zoned, time.Second)
-	if o := w.run(zoned, 30*time.Second); len(w.counted) != 1 || o.longestUnnamed > 0 {
+	// The names leave 0.3 ms a second for a walk of 9 ms.
+	if o := w.run(zoned, 40*time.Second); len(w.counted) != 1 || o.longestUnnamed > 0 {
 		t.Errorf("%d walks were counted; cycles by tiers armed: %v", len(w.counted), o.cycles)
 	}
 }
@@ -88,7 +99,7 @@ func TestNamesAreSpreadEvenly(t *testing.T) {
 
 func TestCheapLoadIsTracedInFull(t *testing.T) {
 	w := newWorld(Limit{}, 1)
-	w.run(idle, time.Second)
+	w.run(idle, 3*time.Second)
 	if o := w.run(idle, 30*time.Second); o.cycles[0]+o.cycles[1]+o.cycles[2] > 0 || len(o.windows) > 0 {
 		t.Errorf("cycles by tiers armed: %v", o.cycles)
 	}
@@ -168,8 +179,25 @@ func TestShortRunKeepsTheBudget(t *testing.T) {
 
 func TestFloorIsKept(t *testing.T) {
 	for _, l := range []load{small, zoned, tenHertz} {
-		if o := newWorld(Limit{}, 1).run(l, time.Minute); o.cost > part(floor, o.elapsed) {
-			t.Errorf("%+v cost %v in %v", l, o.cost, o.elapsed)
+		for _, grace := range graces {
+			w := newWorld(Limit{}, 1)
+			w.policy.Grace = grace
+			if o := w.run(l, time.Minute); o.cost > part(floor, o.elapsed) {
+				t.Errorf("with a grace period of %v, %+v cost %v in %v", grace, l, o.cost, o.elapsed)
+			}
+		}
+	}
+}
+
+func TestGracePeriodOfASuddenLoadIsSavedFor(t *testing.T) {
+	for seconds := time.Duration(2); seconds < 40; seconds += 3 {
+		w := newWorld(Limit{}, 1)
+		w.policy.Grace = longGrace
+		before := w.run(idle, seconds*time.Second)
+		w.done, w.rest = 0, 0
+		after := w.run(fruitless, 100*ms)
+		if cost, limit := before.cost+after.cost, allowed(defaultShare, before)+allowed(defaultShare, after); cost > limit {
+			t.Errorf("a load after %d s took the cost to %v, of %v", seconds, cost, limit)
 		}
 	}
 }
@@ -182,7 +210,7 @@ func TestSuddenLoadOvershootsOnlyAtFirst(t *testing.T) {
 			w.done, w.rest = 0, 0
 			first, later := w.run(sudden, 100*ms), w.run(sudden, 2*time.Second)
 			// What was saved while idle may be spent on top of the advance.
-			limit := allowed(defaultShare, first) + allowed(defaultShare, later) + ahead
+			limit := allowed(defaultShare, first) + allowed(defaultShare, later) + w.ahead()
 			if first.cost > 12*ms || first.cost+later.cost > limit {
 				t.Errorf("seed %d: %v in the first 100 ms, then %.1f%%", seed, first.cost, 100*later.share())
 			}
@@ -194,7 +222,7 @@ func TestSlowCyclesAreNamedAndExplained(t *testing.T) {
 	for seed := range uint64(20) {
 		w := newWorld(Limit{}, seed)
 		w.run([]load{idle, steady}[seed%2], 3*time.Second+time.Duration(seed)*37*ms)
-		if o := w.run(fruitless, 5*time.Second); o.cycles[0]+o.cycles[1] > 1 || len(w.glimpsed) < fruitless.walks {
+		if o := w.run(fruitless, 6*time.Second); o.cycles[0]+o.cycles[1] > 1 || len(w.glimpsed) < fruitless.walks {
 			t.Errorf("seed %d: %d requests explained; cycles by tiers armed: %v", seed, len(w.glimpsed), o.cycles)
 		}
 		// One window's savings may come from before this stretch.

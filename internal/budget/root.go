@@ -141,10 +141,11 @@ func (p *Policy) openTiming(isPaidFor bool, otherwise cycle.Arming) cycle.Arming
 
 // limitRoot enters in an order what the root may do if the next reading is late.
 func (p *Policy) limitRoot(o *Order) {
-	cutoff := max(p.root.credit, 0) + part(p.allowedRate(), 4*Poll) + closing
+	cutoff := max(p.root.credit, 0) + part(p.allowedRate(), 4*Poll) + closing/2
 	switch {
 	case p.Rationed():
-		o.Cutoffs[cycle.ArmedEnds] = cutoff
+		o.Cutoffs[cycle.ArmedEnds], o.Cutoffs[cycle.ArmedCycle] = cutoff, cutoff
+		return
 	case p.root.inWindow && p.CountsByExits:
 		o.Fallback = cycle.ArmedEnds
 	default:
@@ -154,4 +155,6 @@ func (p *Policy) limitRoot(o *Order) {
 		}
 	}
 	o.Cutoffs[cycle.ArmedCycle] = cutoff
+	// The exits may go on at a rate that the budget is known to pay for, or that it would if the scheduler were busy.
+	o.Cutoffs[cycle.ArmedEnds] = cutoff + max(part(float64(p.root.endsCost), time.Second), part(p.Limit.share(), 2*Poll))
 }

@@ -14,8 +14,9 @@ const (
 	hitCost = 1500 * time.Nanosecond
 	// A reader that is woken takes so long to act, and probes so long to go.
 	wakeLag, detachLag = 100 * us, 400 * us
-	// grace is what probes take longer to go if none has been placed or removed for as long.
-	grace = 8 * ms
+	// Probes take a grace period longer to go if none has been placed or removed for as long.
+	// Kernels have one of these, by whether they expedite it.
+	shortGrace, longGrace = 200 * us, 16 * ms
 )
 
 // A load is cycles of one kind, with a rest after each.
@@ -85,10 +86,10 @@ func newWorld(limit Limit, seed uint64) *world {
 	windows := [...]time.Duration{WindowCost(2), WindowCost(70), WindowCost(28)}
 	config := Config{
 		Limit: limit, Tiers: cycle.NumTiers, ArmingCosts: windows, Slow: 50 * ms, QuickDetach: true, Seed: seed,
-		Grace: grace, CountsByExits: true,
+		Grace: shortGrace, CountsByExits: true,
 	}
 	w := &world{policy: New(config), glimpsed: map[int]time.Duration{}, counted: map[int]time.Duration{}}
-	w.CPU = time.Minute
+	w.CPU, w.whole = time.Minute, cycle.ArmedNode
 	return w
 }
 
@@ -125,8 +126,8 @@ func (w *world) deepSpent() time.Duration {
 func (w *world) disarmTo(a cycle.Arming) {
 	if w.placed == w.Armed {
 		w.goneAt = w.Now + detachLag
-		if w.Now-w.changedAt > grace {
-			w.goneAt += grace
+		if w.Now-w.changedAt > w.policy.Grace {
+			w.goneAt += w.policy.Grace
 		}
 	}
 	w.Armed = a

@@ -22,6 +22,9 @@ type Settings struct {
 	// Tracing stops after Count kept cycles, or after Duration. 0 is no limit.
 	Count    uint64
 	Duration time.Duration
+	// Extension is how much longer than Duration it may go on, while the budget saves for the walk
+	// over the nodes of a request that was asked for.
+	Extension time.Duration
 	// MaxRate caps the cycles that are kept in a second. 0 is no cap.
 	MaxRate float64
 	// SummaryEvery is the time between two summaries. 0 stands for the default.

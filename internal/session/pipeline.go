@@ -88,7 +88,7 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 func newPolicy(c *Config, slow time.Duration, seed uint64) *budget.Policy {
 	config := budget.Config{
 		Limit: c.Budget, Tiers: c.Plan.Detail + 1, Slow: slow, QuickDetach: c.Tracer.QuickDetach(), Seed: seed,
-		Duration: c.Duration, CountsByExits: c.Plan.CountsByExits, Grace: c.Grace, Running: c.Running,
+		Duration: c.Duration + c.Extension, CountsByExits: c.Plan.CountsByExits, Grace: c.Grace, Running: c.Running,
 		RootHasNames: c.Plan.Hooks[0].Name != plan.NoSlot,
 	}
 	var sites [cycle.NumTiers]int

@@ -29,7 +29,8 @@ type session struct {
 	nextProgramCheck time.Duration
 
 	// heldUp is as in a summary.
-	heldUp time.Duration
+	heldUp       time.Duration
+	saidExtended bool
 }
 
 // Run traces until ctx ends, a limit is reached or the scheduler exits, and then disarms
@@ -146,13 +147,26 @@ const asyncGrace = 500 * time.Millisecond
 
 func (s *session) reachedLimit(elapsed time.Duration) bool {
 	if s.Duration > 0 && elapsed >= s.Duration {
-		return true
+		return !s.isExtended(elapsed)
 	}
 	if !s.pipeline.keptEnough() {
 		s.lastBelowCount = elapsed
 		return false
 	}
 	return !s.Plan.Joins(profile.Async) || elapsed-s.lastBelowCount > asyncGrace
+}
+
+// isExtended reports whether tracing goes on past its duration, and tells the user if so.
+func (s *session) isExtended(elapsed time.Duration) bool {
+	if s.Budget.Off || elapsed >= s.Duration+s.Extension || !s.pipeline.policy.SavesForAskedWalk() {
+		return false
+	}
+	if !s.saidExtended {
+		s.saidExtended = true
+		const text = "watching for up to %v more, until the budget can pay for counting the nodes' reasons"
+		s.Notify(diag.Notice{Text: fmt.Sprintf(text, s.Extension)})
+	}
+	return true
 }
 
 // schedulerIsGone reports whether the scheduler has exited or become another program, and tells the user.

@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -171,5 +172,21 @@ func TestMatchOfNoSpanIsRefusedBeforeArming(t *testing.T) {
 	_, err := Run(t.Context(), f.config)
 	if !errors.Is(err, cycle.ErrNoSuchSpan) || len(f.tracer.changes) > 0 {
 		t.Errorf("got %v, and the armed tiers went through %v", err, f.tracer.changes)
+	}
+}
+
+func TestLeaseThatRunsOutIsARecordedGap(t *testing.T) {
+	f := newFixture(t)
+	// It is stopped in the middle of its 21st cycle, for 30 of them.
+	f.tracer.stoppedAt, f.tracer.stoppedFor = 2*time.Second+cycleBegins+10*time.Millisecond, 3*time.Second
+	final := f.run(t)
+	if armed := final.Cost.Armed[cycle.TierCycle]; *final.Pauses != 1 || armed != 7*time.Second {
+		t.Errorf("there are %d pauses, and it was armed for %v", *final.Pauses, armed)
+	}
+	if final.Cycles != 69 || final.Slow.Longest != cycleEnds-cycleBegins || final.HeldUp < 2900*time.Millisecond {
+		t.Errorf("it has %d cycles of up to %v, and was held up for %v", final.Cycles, final.Slow.Longest, final.HeldUp)
+	}
+	if len(f.notices) != 1 || !strings.Contains(f.notices[0], "its probes were removed") {
+		t.Errorf("the notices are %q", f.notices)
 	}
 }

@@ -25,6 +25,9 @@ import (
 // calibrationSites follow the plan's in the map: one emulated, one stepped.
 const calibrationSites = 2
 
+// longestGrace is above what kernels take. A longer wait has had another cause.
+const longestGrace = 40 * time.Millisecond
+
 // A Calibration is what probes cost on this machine.
 type Calibration struct {
 	// Hit is the cost of one in a tight loop.
@@ -77,7 +80,7 @@ func (t *Tracer) calibrate() (c Calibration, err error) {
 		if err != nil {
 			return c, t.explainAttach(err)
 		}
-		c.Grace = max(c.Grace, time.Since(start))
+		c.Grace = min(max(c.Grace, time.Since(start)), longestGrace)
 		took[i], err = t.timeCalls(batches[i])
 		if err != nil {
 			return c, err

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -52,56 +51,6 @@ func reap(t *testing.T, guardian int) {
 	})
 }
 
-// A siteWatcher reads the first bytes of a plan's sites, which takes microseconds.
-type siteWatcher struct {
-	t      *testing.T
-	memory *os.File
-	sites  []plan.Site
-	inFile [][4]byte
-}
-
-func watchSites(t *testing.T, pid int, p *plan.Plan) *siteWatcher {
-	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
-	rig.Must(t, err)
-	t.Cleanup(func() { _ = memory.Close() })
-	exe, err := os.Open(fmt.Sprintf("/proc/%d/exe", pid))
-	rig.Must(t, err)
-	defer exe.Close()
-	w := &siteWatcher{t: t, memory: memory, sites: p.Sites, inFile: make([][4]byte, len(p.Sites))}
-	for i, site := range p.Sites {
-		_, err = exe.ReadAt(w.inFile[i][:], int64(site.Offset))
-		rig.Must(t, err)
-	}
-	return w
-}
-
-func (w *siteWatcher) isProbed(i int) bool {
-	var now [4]byte
-	_, err := w.memory.ReadAt(now[:], int64(w.sites[i].Addr))
-	rig.Must(w.t, err)
-	return now != w.inFile[i]
-}
-
-func (w *siteWatcher) anyProbed() bool {
-	for i := range w.sites {
-		if w.isProbed(i) {
-			return true
-		}
-	}
-	return false
-}
-
-// awaitFirst returns as soon as the first breakpoint is in place, which is that of the root's exit.
-func (w *siteWatcher) awaitFirst(p *rig.Process) {
-	first := slices.IndexFunc(w.sites, func(s plan.Site) bool { return s.Ends })
-	for !w.isProbed(first) {
-		if p.Exited() {
-			w.t.Fatalf("probe has exited:\n%s", &p.Stderr)
-		}
-		time.Sleep(100 * time.Microsecond)
-	}
-}
-
 func fullPlan(t *testing.T, program, profile string) *plan.Plan {
 	return rig.PlanWith(t, rig.Bin(program), profile, plan.Options{Detail: cycle.TierNode})
 }
@@ -109,7 +58,7 @@ func fullPlan(t *testing.T, program, profile string) *plan.Plan {
 // Every other kill comes as the first breakpoints are being placed.
 func TestKillsAtRandomMoments(t *testing.T) {
 	f, random := startFixture(t), rand.New(rand.NewPCG(1, 1))
-	sites := watchSites(t, f.PID(), fullPlan(t, "fixture", fixtureProfile))
+	sites := rig.WatchSites(t, f.PID(), fullPlan(t, "fixture", fixtureProfile))
 	for i := range rig.Effort(10, 1000) {
 		p := rig.Start(t, rig.TraceCommand(f.PID(), append(fullyArmed, "--format", "none")...))
 		guardian, longest := awaitGuardian(t, p), rig.Paced(time.Millisecond)
@@ -118,7 +67,7 @@ func TestKillsAtRandomMoments(t *testing.T) {
 			f.Ask(strconv.Itoa(i))
 			longest = 50 * time.Millisecond
 		} else {
-			sites.awaitFirst(p)
+			sites.AwaitFirst()
 		}
 		time.Sleep(time.Duration(random.Int64N(int64(longest))))
 		p.Kill()
@@ -136,12 +85,12 @@ func TestKillsAtRandomMoments(t *testing.T) {
 // The kernel may leak breakpoints if the guardian is killed while it arms.
 func TestNextProbeClearsWhatAKillOfBothHasLeft(t *testing.T) {
 	f, random := startFixture(t), rand.New(rand.NewPCG(2, 2))
-	sites := watchSites(t, f.PID(), fullPlan(t, "fixture", fixtureProfile))
+	sites := rig.WatchSites(t, f.PID(), fullPlan(t, "fixture", fixtureProfile))
 	leaks := 0
 	for range rig.Effort(10, 100) {
 		p := rig.Start(t, rig.TraceCommand(f.PID(), append(fullyArmed, "--format", "none")...))
 		guardian := awaitGuardian(t, p)
-		sites.awaitFirst(p)
+		sites.AwaitFirst()
 		time.Sleep(time.Duration(random.Int64N(int64(rig.Paced(time.Millisecond)))))
 		p.Signal(syscall.SIGKILL)
 		rig.Must(t, syscall.Kill(guardian, syscall.SIGKILL))
@@ -163,10 +112,10 @@ func TestNextProbeClearsWhatAKillOfBothHasLeft(t *testing.T) {
 }
 
 // expectGapAndMore fails unless a probe that was held up traces again, and records the gap.
-func expectGapAndMore(t *testing.T, p rig.Probe, sites *siteWatcher) {
+func expectGapAndMore(t *testing.T, p rig.Probe, sites *rig.SiteWatcher) {
 	t.Helper()
 	p.Await(&p.Stderr, "its probes were removed")
-	rig.Until(t, "the probes to come back", sites.anyProbed)
+	rig.Until(t, "the probes to come back", sites.AnyProbed)
 	before := strings.Count(p.Stdout.String(), `"type":"cycle"`)
 	rig.Until(t, "more cycles", func() bool { return strings.Count(p.Stdout.String(), `"type":"cycle"`) > before+3 })
 	r := p.Stop()
@@ -181,10 +130,10 @@ func expectGapAndMore(t *testing.T, p rig.Probe, sites *siteWatcher) {
 	}
 }
 
-func traceEverything(t *testing.T) (rig.Probe, *siteWatcher) {
+func traceEverything(t *testing.T) (rig.Probe, *rig.SiteWatcher) {
 	s := rig.YuniKorn(t, "--load", "fragmented")
 	s.Do("resume")
-	sites := watchSites(t, s.PID(), fullPlan(t, "yunikorn", ""))
+	sites := rig.WatchSites(t, s.PID(), fullPlan(t, "yunikorn", ""))
 	return rig.Trace(t, s.PID(), "--budget", "off", "--all"), sites
 }
 
@@ -192,7 +141,7 @@ func TestStoppedProbeLeavesNothingArmed(t *testing.T) {
 	p, sites := traceEverything(t)
 	p.Suspend(syscall.SIGSTOP)
 	start := time.Now()
-	rig.Until(t, "the probes to go", func() bool { return !sites.anyProbed() })
+	sites.AwaitGone(cycle.TierCycle)
 	t.Logf("they were gone after %v", time.Since(start))
 	time.Sleep(rig.Paced(300 * time.Millisecond))
 	p.Signal(syscall.SIGCONT)
@@ -204,7 +153,7 @@ func TestStoppedGuardianIsKilledAndReplaced(t *testing.T) {
 	p.Suspend(syscall.SIGSTOP)
 	rig.Must(t, syscall.Kill(guardianOf(t, p.PID()), syscall.SIGSTOP))
 	start := time.Now()
-	rig.Until(t, "the probes to go", func() bool { return !sites.anyProbed() })
+	sites.AwaitGone(cycle.TierCycle)
 	t.Logf("they were gone after %v", time.Since(start))
 	time.Sleep(rig.Paced(300 * time.Millisecond))
 	p.Signal(syscall.SIGCONT)
@@ -227,7 +176,7 @@ func TestFrozenCgroupLeavesNothingArmed(t *testing.T) {
 	write("cgroup.procs", guardianOf(t, p.PID()))
 	write("cgroup.freeze", 1)
 	start := time.Now()
-	rig.Until(t, "the probes to go", func() bool { return !sites.anyProbed() })
+	sites.AwaitGone(cycle.TierCycle)
 	t.Logf("they were gone after %v", time.Since(start))
 	time.Sleep(rig.Paced(300 * time.Millisecond))
 	write("cgroup.freeze", 0)

@@ -34,7 +34,8 @@ func main() {
 			return 2
 		}
 		code := 0
-		all := slices.Concat(slowdowns(), spanCosts(), answers(), footprints(), kubeMeasures(), causes(), reports())
+		all := slices.Concat(
+			slowdowns(), disarmings(), spanCosts(), answers(), footprints(), kubeMeasures(), causes(), reports())
 		for _, m := range all {
 			if wanted.MatchString(m.name) && !m.take() {
 				code = 1

@@ -1,0 +1,75 @@
+package rig
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/plan"
+)
+
+// A SiteWatcher tells which of a plan's sites have a breakpoint in a process, within microseconds.
+type SiteWatcher struct {
+	t      T
+	memory *os.File
+	sites  []plan.Site
+	inFile [][4]byte
+}
+
+// WatchSites is for a process whose executable is no PIE.
+func WatchSites(t T, pid int, p *plan.Plan) *SiteWatcher {
+	t.Helper()
+	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
+	Must(t, err)
+	t.Cleanup(func() { _ = memory.Close() })
+	exe, err := os.Open(fmt.Sprintf("/proc/%d/exe", pid))
+	Must(t, err)
+	defer exe.Close()
+	w := &SiteWatcher{t: t, memory: memory, sites: p.Sites, inFile: make([][4]byte, len(p.Sites))}
+	for i, site := range p.Sites {
+		_, err = exe.ReadAt(w.inFile[i][:], int64(site.Offset))
+		Must(t, err)
+	}
+	return w
+}
+
+func (w *SiteWatcher) isProbed(i int) bool {
+	var now [4]byte
+	_, err := w.memory.ReadAt(now[:], int64(w.sites[i].Addr))
+	Must(w.t, err)
+	return now != w.inFile[i]
+}
+
+func (w *SiteWatcher) anyProbedFrom(tier cycle.Tier) bool {
+	for i := range w.sites {
+		if w.sites[i].Tier >= tier && w.isProbed(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// AnyProbed reports whether there is any breakpoint.
+func (w *SiteWatcher) AnyProbed() bool { return w.anyProbedFrom(cycle.TierCycle) }
+
+// AwaitGone returns as soon as a tier and those below it have no breakpoint.
+func (w *SiteWatcher) AwaitGone(tier cycle.Tier) {
+	w.await("the breakpoints to go", func() bool { return !w.anyProbedFrom(tier) })
+}
+
+// AwaitFirst returns as soon as the first breakpoint is in place, which is that of the root's exit.
+func (w *SiteWatcher) AwaitFirst() {
+	first := slices.IndexFunc(w.sites, func(s plan.Site) bool { return s.Ends })
+	w.await("the first breakpoint", func() bool { return w.isProbed(first) })
+}
+
+func (w *SiteWatcher) await(what string, done func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(waitLimit()); !done(); time.Sleep(100 * time.Microsecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
