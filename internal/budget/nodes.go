@@ -57,11 +57,14 @@ func (n *nodeTier) closeWindow() {
 	n.window, n.cost = noWindow, 0
 }
 
-// lacksCushion reports whether a window would wait for long, and the savings could not pay for
-// a sudden load that met it then.
-func (p *Policy) lacksCushion() bool {
+// cushion is what the node tier must keep unspent while its window waits for work. With the reserve,
+// it pays for the grace period of a sudden load.
+func (p *Policy) cushion() time.Duration {
 	const mostlyIdle = 0.05
-	return p.busy < mostlyIdle && p.nodes.credit+p.reserve.credit < p.worstOverrun()-closing
+	if p.busy >= mostlyIdle {
+		return 0
+	}
+	return max(p.worstOverrun()-closing-max(p.reserve.credit, 0), 0)
 }
 
 // nodeArming is what opening a node window takes, with the object tier if that is not armed.
@@ -110,6 +113,10 @@ func (p *Policy) walkNeed() time.Duration {
 	return need
 }
 
+// walkHeadroom is what to save beyond a walk's need, which is an estimate, as far as no loan could make up for that.
+// A window that ends just short of the walk's end has been for nothing.
+func (p *Policy) walkHeadroom(need time.Duration) time.Duration { return max(need/2-p.walkLoan(need), 0) }
+
 func (p *Policy) wantsWholeWalk() bool { return p.last.Walks.Cost > 0 && p.walkNeed() <= maxWindow }
 
 // lastChance is how long before the end of a trace a walk that was asked for is tried
@@ -124,7 +131,7 @@ func (p *Policy) SavesForAskedWalk() bool {
 		return false
 	}
 	need := p.walkNeed()
-	if need <= p.earnedIn(2*time.Second) {
+	if need+p.walkHeadroom(need) <= p.earnedIn(2*time.Second) {
 		return false
 	}
 	left := maxSaving
@@ -144,9 +151,9 @@ const maxAskedTries = 2
 // nodeSavings is the most that the node tier saves.
 func (p *Policy) nodeSavings() time.Duration {
 	savings := max(2*p.randomNeed(), p.glimpseNeed(), p.ArmingCosts[cycle.TierNode]+2*advance)
-	savings += max(p.worstOverrun()-p.reserve.credit, 0)
+	savings += p.cushion()
 	if p.wantsWholeWalk() || p.nodes.window == walkWindow {
-		savings += max(p.walkNeed(), p.nodes.cost) + p.expectedOverrun(p.last.Walks.Cost)
+		savings += max(p.walkNeed(), p.nodes.cost) + p.walkHeadroom(p.walkNeed()) + p.expectedOverrun(p.last.Walks.Cost)
 	}
 	return savings
 }
@@ -170,8 +177,9 @@ func (p *Policy) nodeAllowance() time.Duration {
 	case noWindow:
 		allowance = 0
 	case randomWindow:
+		allowance -= p.cushion()
 		// It stays open only while it pays its way, if there is a walk to save for.
-		if p.wantsWholeWalk() && p.walkNeed() > allowance || !p.objects.armed || p.lacksCushion() {
+		if p.wantsWholeWalk() && p.walkNeed() > allowance || !p.objects.armed {
 			allowance = 0
 		}
 	case glimpseWindow:
@@ -211,8 +219,7 @@ func (p *Policy) openNodeWindow() {
 		p.openGlimpse()
 	case p.wantsWholeWalk():
 		p.openWalkWindow()
-	case !p.objects.armed || n.credit < part(1+p.jitter/2, p.randomNeed()):
-	case p.lacksCushion():
+	case !p.objects.armed || n.credit-p.cushion() < part(1+p.jitter/2, p.randomNeed()):
 	// Between slow cycles, a window would always catch the start of the next.
 	case !p.isSlow() || r.Open > 0 && (r.Walks.Walking || p.random.IntN(4) == 0):
 		n.window = randomWindow
@@ -266,7 +273,7 @@ func (p *Policy) openWalkWindow() {
 		need = min(need, 2*walks.Cost)
 	}
 	// At the last chance, the window waits only for a moment from which it can see a walk whole.
-	isPaidFor := credit >= need || isLastChance && need <= p.walkNeed()
+	isPaidFor := credit >= need+p.walkHeadroom(need) || isLastChance && need <= p.walkNeed()
 	if isPaidFor && need <= maxWindow {
 		n.window, n.counted, n.cost, n.glimpsed = walkWindow, walks.Counted, walks.Cost, 0
 		return

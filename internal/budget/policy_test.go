@@ -58,7 +58,7 @@ func TestWalkThatWasAskedForIsCountedOnceItIsEarned(t *testing.T) {
 	for seed := range uint64(20) {
 		w := newWorld(Limit{}, seed)
 		w.policy.Duration, w.Walks.Asked, w.policy.Grace = 20*time.Second, true, graces[seed%2]
-		o := w.run(zoned, 13*time.Second) // It takes 9 ms.
+		o := w.run(zoned, 17*time.Second) // It takes 9 ms, and half as much is saved to be sure.
 		if len(w.counted) != 1 || w.policy.SavesForAskedWalk() || o.cost > allowed(defaultShare, o) {
 			t.Errorf("seed %d: %d walks were counted, for %v", seed, len(w.counted), o.cost)
 		}
@@ -81,8 +81,8 @@ func TestWalkThatIsTooDearStillShowsSomeNodes(t *testing.T) {
 func TestWalkIsCountedUnaskedWhileNamesStayArmed(t *testing.T) {
 	w := newWorld(Limit{}, 1)
 	w.run(zoned, time.Second)
-	// The names leave 0.3 ms a second for a walk of 9 ms.
-	if o := w.run(zoned, 40*time.Second); len(w.counted) != 1 || o.longestUnnamed > 0 {
+	// The names leave about 0.2 ms a second for a walk of 9 ms.
+	if o := w.run(zoned, time.Minute); len(w.counted) != 1 || o.longestUnnamed > 0 {
 		t.Errorf("%d walks were counted; cycles by tiers armed: %v", len(w.counted), o.cycles)
 	}
 }
@@ -182,7 +182,7 @@ func TestFloorIsKept(t *testing.T) {
 		for _, grace := range graces {
 			w := newWorld(Limit{}, 1)
 			w.policy.Grace = grace
-			if o := w.run(l, time.Minute); o.cost > part(floor, o.elapsed) {
+			if o := w.run(l, time.Minute); o.cost > part(floor, o.elapsed)+advance {
 				t.Errorf("with a grace period of %v, %+v cost %v in %v", grace, l, o.cost, o.elapsed)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/decode"
 	"github.com/schedprobe/schedprobe/internal/decodetest"
@@ -16,10 +17,18 @@ import (
 // The scripts in package interpret cover losses, windows and panics, through this package.
 
 // A log has a line for each call that has ended, and for each stray one.
-type log struct{ lines []string }
+type log struct {
+	lines []string
+	// start is what looks have found of every untimed cycle.
+	start decode.Start
+}
 
 func (l *log) NewSink(t *decode.Task) decode.Sink { return &sink{l, t} }
 func (*log) Event(*decode.Call, *decode.Task)     {}
+
+func (l *log) Locate(_ uint64, after, _ bpf.Ktime) decode.Start {
+	return decode.Start{After: max(after, l.start.After), By: l.start.By}
+}
 
 func (l *log) Lost(uint64) {}
 func (l *log) Stray(c *decode.Call) {
@@ -36,11 +45,20 @@ func (s *sink) End(bool) {}
 func (s *sink) Exit() {
 	c := s.task.Top()
 	line := fmt.Sprintf("%s of cycle %d, overhead %v", c.Hook.Function, s.task.Number, c.Overhead)
-	s.log.lines = append(s.log.lines, line)
+	if bounds := s.task.Untimed; bounds != nil {
+		line = fmt.Sprintf("untimed cycle %d, about %v, from %v to %v",
+			s.task.Number, c.Duration().Round(time.Microsecond), bounds.Shortest, bounds.Longest)
+	}
+	if c.Ended != cycle.Disarmed {
+		s.log.lines = append(s.log.lines, line)
+	}
 }
 
 func play(p *plan.Plan, script string) ([]string, decode.Counts) {
-	l := &log{}
+	return playInto(&log{}, p, script)
+}
+
+func playInto(l *log, p *plan.Plan, script string) ([]string, decode.Counts) {
 	d := decode.New(p, cycle.HitCost{Emulated: 100 * time.Nanosecond, Stepped: 100 * time.Nanosecond}, l)
 	decodetest.NewKernel(p, d).Play(script + "\nwait 1s\nsync")
 	return l.lines, d.Counts

@@ -171,6 +171,10 @@ func (f *pprofFile) Close() error {
 	if slices.ContainsFunc(f.attachments, (*pprofAttachment).lacksCycles) {
 		p.Comments = append(p.Comments, "Some cycles were not counted, and their time is in no frame.")
 	}
+	hasUntimed := func(a *pprofAttachment) bool { return a.summary != nil && a.summary.Untimed > 0 }
+	if slices.ContainsFunc(f.attachments, hasUntimed) {
+		p.Comments = append(p.Comments, "Some cycles were counted and not timed, so their time is an estimate.")
+	}
 	return p.Write(f.out)
 }
 

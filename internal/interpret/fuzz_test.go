@@ -50,14 +50,16 @@ func FuzzRecords(f *testing.F) {
 			k.Now += time.Microsecond
 			switch step[4] {
 			case 1, 2, 3, 4:
-				k.Gate = k.Gate.With(cycle.Tier(step[4] - 1))
+				k.Gate = k.Gate.With(cycle.ArmingOf(cycle.Tier(step[4] - 1)))
+			case 8:
+				k.Gate = k.Gate.With(cycle.ArmedEnds)
 			case 5, 6:
 				k.Counts.Lost, k.Counts.LostStarts = k.Counts.Lost+1, k.Counts.LostStarts+uint64(step[4]-5)
 			case 7:
 				k.Play("wait 1s\nsync")
 			}
 			site := int(step[0]) % len(p.Sites)
-			if !k.Gate.Armed(p.Sites[site].Tier) {
+			if !k.Gate.Opens(p.Sites[site].Group()) {
 				continue
 			}
 			data := bytes.Repeat([]byte{step[5], 0, 0, 0, 0, 0, 0, step[5] & 0x80}, p.Sites[site].Bytes/8+1)
@@ -68,7 +70,7 @@ func FuzzRecords(f *testing.F) {
 			}
 			dec.Record(data)
 		}
-		dec.Stop(bpf.Ktime(k.Now))
+		dec.Stop(bpf.Ktime(k.Now), false)
 		if dec.nodes.live != 0 {
 			t.Fatalf("%d nodes are still in use", dec.nodes.live)
 		}

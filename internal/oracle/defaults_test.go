@@ -70,7 +70,8 @@ func whyGivesBothReasons(t *testing.T, seed uint64, plans map[planChoice]*plan.P
 		return blocked(w, slices.Repeat([]*route{mixed}, 1+int(seed%2))...)
 	})
 	why := analyze.NewWhy(fmt.Sprint("blocked-", seed%2))
-	s.keep.Matches = []cycle.Match{why.Match()}
+	s.keep.Matches, s.extension = []cycle.Match{why.Match()}, s.duration
+	s.workload.until = after(s.workload.until, s.extension)
 	if err := mustTrace(t, s, plans).replay(why); err != nil {
 		t.Fatal(err)
 	}

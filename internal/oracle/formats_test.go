@@ -145,8 +145,13 @@ func (j *judge) checkPprof(data []byte) error {
 	}
 	// Each sample is rounded to a nanosecond.
 	truth = truth.plus(truthRange{-float64(len(p.Sample)), float64(len(p.Sample))})
-	admitsGap := strings.Contains(strings.Join(p.Comments, " "), "not counted")
-	count(j.score, "pprof", label{"time"}, time, !admitsGap, truth)
+	comments := strings.Join(p.Comments, " ")
+	admitsGap := strings.Contains(comments, "not counted")
+	if j.final().Untimed > 0 {
+		equal(j.score, "pprof", label{"it says that its time is an estimate"}, strings.Contains(comments, "estimate"), true)
+	} else {
+		count(j.score, "pprof", label{"time"}, time, !admitsGap, truth)
+	}
 	for frame, n := range calls {
 		title, name, _ := strings.Cut(frame, " ")
 		if k := kindOfTitle(title); k.level == "app" && name != "" && isWhole(name) {

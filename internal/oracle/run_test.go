@@ -116,7 +116,7 @@ func (s *scenario) config(p *plan.Plan, t *tracer) (session.Config, error) {
 	}
 	return session.Config{
 		Settings: session.Settings{
-			Budget: limit, Keep: s.keep, Duration: s.duration,
+			Budget: limit, Keep: s.keep, Duration: s.duration, Extension: s.extension,
 			MaxRate: s.maxRate, Recent: s.recent, SummaryEvery: 4 * time.Second,
 		},
 		Header: &cycle.Header{

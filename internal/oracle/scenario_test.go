@@ -24,9 +24,9 @@ type scenario struct {
 	budget string
 	keep   cycle.Keep
 	// maxRate and recent are set as the agent sets them, but smaller.
-	maxRate  float64
-	recent   time.Duration
-	duration time.Duration
+	maxRate             float64
+	recent              time.Duration
+	duration, extension time.Duration
 	// scraped is set if the session has metrics.
 	scraped bool
 

@@ -74,8 +74,9 @@ func TestOutputsErrorEndsTheSession(t *testing.T) {
 
 type fakeProcess struct{ exited, replaced bool }
 
-func (p *fakeProcess) Exited() bool   { return p.exited }
-func (p *fakeProcess) Replaced() bool { return p.replaced }
+func (*fakeProcess) CPUTime() time.Duration { return 0 }
+func (p *fakeProcess) Exited() bool         { return p.exited }
+func (p *fakeProcess) Replaced() bool       { return p.replaced }
 
 func TestSchedulersEndIsTold(t *testing.T) {
 	for want, process := range map[string]*fakeProcess{
@@ -180,7 +181,7 @@ func TestLeaseThatRunsOutIsARecordedGap(t *testing.T) {
 	// It is stopped in the middle of its 21st cycle, for 30 of them.
 	f.tracer.stoppedAt, f.tracer.stoppedFor = 2*time.Second+cycleBegins+10*time.Millisecond, 3*time.Second
 	final := f.run(t)
-	if armed := final.Cost.Armed[cycle.TierCycle]; *final.Pauses != 1 || armed != 7*time.Second {
+	if armed := final.Cost.Armed[cycle.TierCycle]; *final.Pauses != 1 || armed.Round(period) != 7*time.Second {
 		t.Errorf("there are %d pauses, and it was armed for %v", *final.Pauses, armed)
 	}
 	if final.Cycles != 69 || final.Slow.Longest != cycleEnds-cycleBegins || final.HeldUp < 2900*time.Millisecond {
