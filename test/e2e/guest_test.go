@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"maps"
 	"os"
+	"runtime"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -11,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/tracer"
 	"github.com/schedprobe/schedprobe/internal/uprobe"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
@@ -60,5 +64,39 @@ func TestDefinitionsOfADeadProbeAreRemoved(t *testing.T) {
 	}
 	if left := definitions(t); left != "" {
 		t.Errorf("these are left:\n%s", left)
+	}
+}
+
+// As root with only those, probe owns tracefs, and needs nothing more on a kernel without uprobe_multi.
+func TestFourCapabilitiesAreEnoughForTracefs(t *testing.T) {
+	s := othersScheduler(t)
+	// A root process gets what its bounding set allows. This thread's stays locked, and ends with the test.
+	runtime.LockOSThread()
+	for bit := range uintptr(unix.CAP_LAST_CAP + 1) {
+		if !slices.Contains(slices.Collect(maps.Values(leastPrivilege)), bit) {
+			rig.Must(t, unix.Prctl(unix.PR_CAPBSET_DROP, bit, 0, 0, 0))
+		}
+	}
+	p := rig.Trace(t, s.PID(), "--attach", string(uprobe.Tracefs), "--all", rig.PacedBudget())
+	p.Await(&p.Stdout, "too large for the node")
+	p.Stop()
+}
+
+// The guests expedite grace periods to save time. Most kernels do not.
+func TestWindowsWithOrdinaryGracePeriods(t *testing.T) {
+	const expedited = "/sys/kernel/rcu_expedited"
+	rig.Must(t, os.WriteFile(expedited, []byte("0"), 0))
+	defer func() { rig.Must(t, os.WriteFile(expedited, []byte("1"), 0)) }()
+	f, p := startFixture(t), fullPlan(t, "fixture", fixtureProfile)
+	features, err := tracer.DetectFeatures(tracer.Options{RingBytes: 1 << 16})
+	rig.Must(t, err)
+	armed, sites := rig.Arm(t, p, f.PID(), rig.Bin("fixture"), 1<<20), rig.WatchSites(t, f.PID(), p)
+	for _, window := range []time.Duration{0, 300 * time.Millisecond} {
+		times := sites.TimeDisarming(armed, window, 9)
+		t.Logf("by %s, a window of %v was gone after %v, at most %v; calibration says %v",
+			features.Method, window, times[len(times)/2], slices.Max(times), features.Grace)
+	}
+	if !sites.AnyProbed() {
+		t.Error("the root has gone too")
 	}
 }

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"encoding/binary"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -72,5 +75,29 @@ func TestMissingCapabilityIsNamed(t *testing.T) {
 				t.Errorf("without %s, %s exited with %d:\n%s", name, args[0], code, said)
 			}
 		}
+	}
+}
+
+// A process with file capabilities may not read its own /proc/self/auxv, unless it has CAP_DAC_READ_SEARCH.
+func TestFileCapabilitiesNeedNoReading(t *testing.T) {
+	program, err := os.ReadFile(rig.Bin("probe"))
+	rig.Must(t, err)
+	dir := rig.TempDir(t)
+	rig.Must(t, os.Chmod(dir, 0o755))
+	path := filepath.Join(dir, "probe")
+	rig.Must(t, os.WriteFile(path, program, 0o755))
+	// This is a struct vfs_cap_data of revision 2: permitted and inheritable, for each half of the capabilities.
+	const effectiveRevision2 = 0x02000001
+	words := []uint32{effectiveRevision2, 1 << unix.CAP_SYS_PTRACE, 0, 1<<(unix.CAP_BPF-32) | 1<<(unix.CAP_PERFMON-32), 0}
+	capabilities, err := binary.Append(nil, binary.LittleEndian, words)
+	rig.Must(t, err)
+	rig.Must(t, unix.Setxattr(path, "security.capability", capabilities, 0))
+
+	cmd := exec.Command(path, "trace", "--pid", fmt.Sprint(othersScheduler(t).PID()), "--all", "--count", "2")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 5555, Gid: 5555}}
+	p := rig.Probe{Process: rig.Start(t, cmd)}
+	p.Succeed()
+	if !strings.Contains(p.Stdout.String(), "[root]") || strings.Contains(p.Stderr.String(), "CAP_SYS_ADMIN") {
+		t.Errorf("probe says:\n%s%s", &p.Stdout, &p.Stderr)
 	}
 }

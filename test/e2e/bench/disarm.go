@@ -25,25 +25,8 @@ func spread(times []time.Duration) string {
 func disarmTime(b *bench) {
 	s, p := yunikorn(b, "steady", 100), fullPlan(b, false)
 	t, sites := rig.Arm(b, p, s.PID(), rig.Bin("yunikorn"), 1<<20), rig.WatchSites(b, s.PID(), p)
-	const ms = time.Millisecond
-	for _, window := range []time.Duration{ms, 5 * ms, 20 * ms, 200 * ms} {
-		var arming, times []time.Duration
-		for range 20 {
-			time.Sleep(100 * ms)
-			start := time.Now()
-			rig.Must(b, t.Arm(cycle.ArmedNode))
-			arming = append(arming, time.Since(start))
-			time.Sleep(window)
-			if !sites.AnyProbed() {
-				b.Fatal("nothing is armed")
-			}
-			start = time.Now()
-			rig.Must(b, t.Arm(cycle.ArmedCycle))
-			sites.AwaitGone(cycle.TierObject)
-			times = append(times, time.Since(start))
-			t.WaitDetached()
-		}
-		show(fmt.Sprint("after a window of ", window), spread(times)+"; to arm it, "+spread(arming))
+	for _, window := range []time.Duration{time.Millisecond, 200 * time.Millisecond} {
+		show(fmt.Sprint("after a window of ", window), spread(sites.TimeDisarming(t, window, 20)))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/internal/tracer"
 )
 
 // A SiteWatcher tells which of a plan's sites have a breakpoint in a process, within microseconds.
@@ -72,4 +73,20 @@ func (w *SiteWatcher) await(what string, done func() bool) {
 			w.t.Fatal("gave up waiting for " + what)
 		}
 	}
+}
+
+// TimeDisarming opens so many windows of the deeper tiers. It returns, sorted, how long their
+// breakpoints stayed once each was closed.
+func (w *SiteWatcher) TimeDisarming(armed *tracer.Tracer, window time.Duration, windows int) (times []time.Duration) {
+	for range windows {
+		Must(w.t, armed.Arm(cycle.ArmedNode))
+		time.Sleep(window)
+		start := time.Now()
+		Must(w.t, armed.Arm(cycle.ArmedCycle))
+		w.AwaitGone(cycle.TierObject)
+		times = append(times, time.Since(start))
+		armed.WaitDetached()
+	}
+	slices.Sort(times)
+	return times
 }

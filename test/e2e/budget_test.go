@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// budgetForExitsAlone returns a flag that pays for one and a half hits in each cycle of the steady load,
+// on this machine. It does so by a trace that has all of the root's probes.
+func budgetForExitsAlone(t *testing.T, s *rig.Scheduler) string {
+	p := rig.Trace(t, s.PID(), "--budget", "off", "--detail", "cycle")
+	s.Run(1000, rig.Paced(2*time.Second))
+	summary := p.Stop().Summary
+	split := summary.Load.Split.Uses
+	ran := float64(split[cycle.UseRunning] + split[cycle.UseBlocked])
+	earning := float64(summary.Cost.Busy) * ran / (ran + float64(split[cycle.UseCPUWait]))
+	return fmt.Sprintf("--budget=%.3f%%", 100*0.85*float64(summary.Cost.Overhead)/earning)
+}
+
+func TestShortCyclesAreAllCountedAndTheSlowOnesCaught(t *testing.T) {
+	defer rig.Prioritize(t)()
+	s := rig.YuniKorn(t, "--load", "steady")
+	length := rig.Paced(60 * time.Millisecond)
+	p := rig.Trace(t, s.PID(), budgetForExitsAlone(t, s), "--slow", rig.Paced(50*time.Millisecond).String())
+	before := s.Do("counts")
+	s.Do("resume")
+	p.Await(&p.Stderr, "counts them all")
+	stalls := rig.Stalls[:2]
+	planted := rig.Effort(6, 100)
+	for i := range planted {
+		time.Sleep(rig.Paced(400 * time.Millisecond))
+		s.Ask(fmt.Sprint(stalls[i%2].Command, " ", length))
+	}
+	time.Sleep(2 * length)
+	own := s.Do("pause").Since(before)
+	r := p.Stop()
+
+	sum := r.Summary
+	if sum.Cycles != own.Cycles || sum.CycleGaps() != 0 || sum.Untimed == 0 || sum.Traced[cycle.TierCycle] == 0 {
+		t.Errorf("probe counted %d cycles, %d of them untimed, with the gaps %v; the scheduler counted %d",
+			sum.Cycles, sum.Untimed, sum.CycleGaps(), own.Cycles)
+	}
+	explained, untimed := 0, 0
+	for _, c := range r.Cycles {
+		if !slices.ContainsFunc(stalls, func(s rig.Stall) bool { return strings.Contains(c.Verdict, s.Function) }) {
+			continue
+		}
+		explained++
+		if c.Untimed != nil {
+			untimed++
+		}
+		if c.Duration < length || c.Untimed != nil && c.Untimed.Shortest == 0 {
+			t.Errorf("a stall of %v is shown as %v, within %+v", length, c.Duration, c.Untimed)
+		}
+	}
+	t.Logf("%d of %d stalls were explained, of which %d were untimed; so were %d of %d cycles",
+		explained, planted, untimed, sum.Untimed, sum.Cycles)
+	if explained != planted {
+		t.Errorf("probe printed:\n%s", &p.Stdout)
+	}
+}
+
+// A pause in the work also stops the exits' hits.
+func TestRestIsNotTakenForASlowCycle(t *testing.T) {
+	defer rig.Prioritize(t)()
+	s := rig.YuniKorn(t, "--load", "steady")
+	rest := rig.Paced(200 * time.Millisecond)
+	p := rig.Trace(t, s.PID(), budgetForExitsAlone(t, s), "--slow", (rest * 3 / 4).String())
+	var own uint64
+	for range 5 {
+		own += s.Run(1, rig.Paced(500*time.Millisecond)).Cycles
+		time.Sleep(rest)
+	}
+	sum := p.Stop().Summary
+	if sum.Cycles != own || sum.Untimed == 0 || sum.Slow.Cycles > 0 {
+		t.Errorf("probe counted %d cycles, %d untimed and %+v; the scheduler counted %d",
+			sum.Cycles, sum.Untimed, sum.Slow, own)
+	}
+}
+
+func TestWhyGivesARefusedRequestsNameAndReason(t *testing.T) {
+	s := rig.YuniKorn(t, "--load", "too-large", "--nodes", "10", "--apps", "1", "--requests", "1")
+	s.Do("resume")
+	why := rig.Probe{Process: rig.Start(t, exec.Command(rig.Bin("probe"), "why", "app-0", "--pid", fmt.Sprint(s.PID())))}
+	why.Succeed()
+	if said := why.Stdout.String(); !strings.Contains(said, "app-0-exec-") || !strings.Contains(said, "too large") {
+		t.Errorf("why says:\n%s%s", said, &why.Stderr)
+	}
+	t.Logf("by %s:\n%s", rig.Method(), &why.Stdout)
+}
