@@ -76,6 +76,8 @@ func start(c Config) (*Guardian, error) {
 	if err := cmp.Or(inErr, outErr); err != nil {
 		return nil, err
 	}
+	// It must not keep probe's own stderr open, and a root with no /dev has no /dev/null.
+	process.Stderr = process.Stdout
 	atomic.StoreUint32(&c.Lease.shared.Owner, 0)
 	if err := process.Start(); err != nil {
 		return nil, err

@@ -187,7 +187,7 @@ func (a *armer) noteCostOfRoot(ordered cycle.Arming) {
 		a.saidUncounted = true
 		a.config.Notify(diag.Notice{
 			Warning: true,
-			Text:    "these cycles are too short to count every one within the budget, so some go unseen",
+			Text:    "these cycles are too short to count every one within the budget, so some go unseen and uncounted",
 			Fix:     "to see them all, raise --budget",
 		})
 	case ordered == cycle.ArmedEnds && !a.saidUntimed:
