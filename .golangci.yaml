@@ -108,11 +108,28 @@ linters:
           allow:
             - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/privilege$
+        uprobe:
+          files: ["**/internal/uprobe/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/bpf$
+        guardian:
+          files: ["**/internal/guardian/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
+          allow:
+            - github.com/schedprobe/schedprobe/internal/diag$
+            - github.com/schedprobe/schedprobe/internal/cycle$
+            - github.com/schedprobe/schedprobe/bpf$
+            - github.com/schedprobe/schedprobe/internal/uprobe$
         tracer:
           files: ["**/internal/tracer/*.go", "!$test"]
           list-mode: lax
           deny: *own
           allow:
+            - github.com/schedprobe/schedprobe/internal/guardian$
+            - github.com/schedprobe/schedprobe/internal/uprobe$
             - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/bpf$
@@ -261,6 +278,7 @@ linters:
           list-mode: lax
           deny: *own
           allow:
+            - github.com/schedprobe/schedprobe/internal/decode$
             - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/cycle$
             - github.com/schedprobe/schedprobe/internal/view/words$
@@ -296,6 +314,7 @@ linters:
           list-mode: lax
           deny: *own
           allow:
+            - github.com/schedprobe/schedprobe/internal/uprobe$
             - github.com/schedprobe/schedprobe/internal/diag$
             - github.com/schedprobe/schedprobe/internal/view/words$
             - github.com/schedprobe/schedprobe/internal/privilege$

@@ -33,6 +33,9 @@ func (g Gate) Stamp(h *ProbeHeader) { h.Gate, h.GateHigh = uint32(g), uint16(g>>
 // GroupEpoch returns how often a group was armed or disarmed. The count wraps.
 func (g Gate) GroupEpoch(group Group) uint32 { return uint32(g >> (groupBits * group) & groupMask) }
 
+// EpochAfter returns the epoch of a group that was armed or disarmed so often.
+func EpochAfter(changes uint64) uint32 { return uint32(changes & groupMask) }
+
 // Epoch returns that of a tier.
 func (g Gate) Epoch(t cycle.Tier) uint32 { return g.GroupEpoch(Group(t)) }
 

@@ -16,8 +16,10 @@ type Period struct {
 	// Cycles counts those that were timed. Gaps say why there may have been more.
 	Cycles uint64
 	Gaps   cycle.Gaps
-	// P50 and P99 are the highest of any of its intervals. They are 0 if it had no cycle.
+	// P50 and P99 are the highest of any of its intervals. They are 0 if it had no timed cycle.
 	P50, P99 time.Duration
+	// Untimed is set if they are only of a sample of its cycles.
+	Untimed bool
 }
 
 // Rate is its timed cycles a second.
@@ -34,6 +36,7 @@ func (t *Trend) add(s *cycle.Summary) {
 	if root := s.Root(); root != nil {
 		if op := cycle.FindOperation(s.Interval.Operations, root.Level, root.Phase); op != nil {
 			p.Cycles, p.P50, p.P99 = op.Calls(), op.P50, op.P99
+			p.Untimed = op.Untimed > 0
 		}
 	}
 	*t = append(*t, p)
@@ -51,8 +54,21 @@ func (t Trend) Within(n int) Trend {
 		merged.Duration += p.Duration
 		merged.Cycles += p.Cycles
 		merged.Gaps |= p.Gaps
+		merged.Untimed = merged.Untimed || p.Untimed
 		merged.P50 = max(merged.P50, p.P50)
 		merged.P99 = max(merged.P99, p.P99)
 	}
 	return fewer
+}
+
+// Length returns one of the period's quantiles, marked by what it rests on.
+func (p Period) Length(quantile time.Duration) cycle.Figure {
+	switch {
+	case !p.Untimed:
+		return cycle.Seen(float64(quantile), 0)
+	case quantile == 0:
+		return cycle.Figure{Gaps: cycle.NotArmed}
+	default:
+		return roughly(float64(quantile))
+	}
 }

@@ -115,7 +115,9 @@ func (p *Policy) walkNeed() time.Duration {
 
 // walkHeadroom is what to save beyond a walk's need, which is an estimate, as far as no loan could make up for that.
 // A window that ends just short of the walk's end has been for nothing.
-func (p *Policy) walkHeadroom(need time.Duration) time.Duration { return max(need/2-p.walkLoan(need), 0) }
+func (p *Policy) walkHeadroom(need time.Duration) time.Duration {
+	return max(need/2-p.walkLoan(need), 0)
+}
 
 func (p *Policy) wantsWholeWalk() bool { return p.last.Walks.Cost > 0 && p.walkNeed() <= maxWindow }
 

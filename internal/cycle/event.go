@@ -54,7 +54,8 @@ type Event struct {
 	Breaks  Breaks
 }
 
-// Breaks changes whenever events may have gone unseen.
+// Breaks changes whenever events may have gone unseen. Armings counts how often the cycle tier was
+// armed or disarmed, so it is odd while that is armed.
 type Breaks struct{ Armings, Losses uint32 }
 
 // NoBreaks is the value while the root has been armed just once, and nothing has been lost.
@@ -62,5 +63,5 @@ var NoBreaks = Breaks{Armings: 1}
 
 // Since says why events may have gone unseen since an earlier value.
 func (b Breaks) Since(earlier Breaks) Gaps {
-	return NotArmed.If(b.Armings != earlier.Armings) | EventsLost.If(b.Losses != earlier.Losses)
+	return NotArmed.If(b.Armings != earlier.Armings || b.Armings%2 == 0) | EventsLost.If(b.Losses != earlier.Losses)
 }

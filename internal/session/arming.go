@@ -17,8 +17,9 @@ type armer struct {
 
 	// counts are the tracer's, as last read.
 	counts bpf.ProbeCounts
-	// wait is how long the next read may take.
-	wait time.Duration
+	// wait is how long the next read may take, by the order that was given at orderedAt.
+	wait      time.Duration
+	orderedAt bpf.Ktime
 
 	// armed is what was armed when the armer last looked. groups has the history of each of its steps.
 	armed  cycle.Arming
@@ -53,6 +54,9 @@ func (h *groupHistory) pauses() uint64 {
 	return h.windows - 1
 }
 
+// changes counts how often it has been armed or disarmed.
+func (h *groupHistory) changes() uint64 { return h.windows + h.pauses() }
+
 // groupOf returns the group that an arming adds to the one before it.
 func groupOf(a cycle.Arming) bpf.Group { return bpf.Groups[a-1] }
 
@@ -79,14 +83,17 @@ func (a *armer) refresh(armedAt bpf.Ktime) {
 
 // noteLapses takes in what has been disarmed without the session, and tells the user if cycles go uncounted.
 func (a *armer) noteLapses() {
-	before := a.armed
-	a.refresh(a.config.Clock.Now())
-	hasLapsed := before > cycle.ArmedNone && a.armed == cycle.ArmedNone
-	if hasLapsed && !a.pipeline.policy.Rationed() {
-		a.config.Notify(diag.Notice{
-			Warning: true,
-			Text:    "probe was stopped or had no CPU, so its probes were removed; the cycles since then went unseen",
-		})
+	before, now := a.armed, a.config.Clock.Now()
+	a.refresh(now)
+	switch {
+	case before == cycle.ArmedNone || a.armed > cycle.ArmedNone:
+	case now.Sub(a.orderedAt) >= a.wait+longHoldUp/2:
+		const text = "probe was stopped or had no CPU, so its probes were removed; the cycles since then went unseen"
+		a.config.Notify(diag.Notice{Warning: true, Text: text})
+	case !a.pipeline.policy.Rationed():
+		const text = "the probes were removed for a moment, by the budget or by the death of their guardian, " +
+			"so some cycles went unseen"
+		a.config.Notify(diag.Notice{Warning: true, Text: text})
 	}
 }
 
@@ -95,7 +102,7 @@ func (a *armer) arm(ceiling cycle.Tier) error {
 	tracer, process := a.config.Tracer, a.config.Process
 	now := a.config.Clock.Now()
 	o := a.pipeline.nextOrder(now, a.reading(now), a.config.Stalls.Status().OpenAge, ceiling)
-	a.wait = o.Wait
+	a.wait, a.orderedAt = o.Wait, now
 	if err := tracer.Renew(a.termsOf(&o), &a.counts); err != nil {
 		return err
 	}

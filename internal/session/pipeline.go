@@ -120,8 +120,11 @@ func (p *pipeline) tick(elapsed time.Duration) { p.keeper.Tick(elapsed) }
 func (p *pipeline) flush() { p.keeper.Flush() }
 
 // takeReadings passes on what has been read from the scheduler's memory.
-func (p *pipeline) takeReadings(r lifecycle.Readings) {
-	p.follower.take(r, p.decoder.Breaks())
+// The cycle tier has been armed or disarmed so often, which no record may have shown yet.
+func (p *pipeline) takeReadings(r lifecycle.Readings, armings uint64) {
+	breaks := p.decoder.Breaks()
+	breaks.Armings = bpf.EpochAfter(armings)
+	p.follower.take(r, breaks)
 	if r.Final {
 		p.follower.list(true)
 	}

@@ -92,7 +92,7 @@ func (s *session) loop(ctx context.Context) error {
 		if ctx.Err() != nil || s.reachedLimit(elapsed) || s.schedulerIsGone(elapsed) {
 			return nil
 		}
-		s.pipeline.takeReadings(s.State.Take())
+		s.pipeline.takeReadings(s.State.Take(), s.armer.groups[cycle.ArmedCycle].changes())
 		s.summarizeIfDue(elapsed)
 
 		// While records are left, the next read does not wait.
@@ -268,9 +268,10 @@ func (s *session) disarm() error {
 
 // drain ends the tracing, and passes on all that is still held.
 func (s *session) drain() error {
+	armings := s.armer.groups[cycle.ArmedCycle].changes()
 	err := s.disarm()
 	s.pipeline.flush()
-	s.pipeline.takeReadings(s.State.Finish(s.Process.Exited() || s.Process.Replaced()))
+	s.pipeline.takeReadings(s.State.Finish(s.Process.Exited() || s.Process.Replaced()), armings)
 	return err
 }
 

@@ -92,7 +92,8 @@ func (t *Tracer) calibrate() (c Calibration, err error) {
 
 // endCalibration closes links in the background, since each waits for RCU grace periods.
 func (t *Tracer) endCalibration(attacher *uprobe.Attacher, links []io.Closer) {
-	t.gate = t.lease.Gate().With(cycle.ArmedNone)
+	// The counts begin anew, since nothing calls the function that these probes are on any more.
+	t.gate = 0
 	t.lease.SetGate(t.gate, bpf.Now())
 	t.calibrating.Go(func() {
 		for _, l := range links {

@@ -125,8 +125,8 @@ func overviewOf(a, b *cycle.Summary) section {
 	row("cycles a second", func(s *cycle.Summary) string {
 		return words.Figure(cycle.Seen(float64(s.Cycles)/max(s.Elapsed.Seconds(), 1e-3), s.CycleGaps()), words.Rate)
 	})
-	row("mean cycle", func(s *cycle.Summary) string { return words.Duration(s.Root().Mean) })
-	row("p99 cycle", func(s *cycle.Summary) string { return words.Duration(s.Root().P99) })
+	row("mean cycle", func(s *cycle.Summary) string { return rootTime(s, s.Root().Mean) })
+	row("p99 cycle", func(s *cycle.Summary) string { return rootTime(s, s.Root().P99) })
 	row("requests tried per cycle", perCycle(cycle.RequestsTried))
 	row("node trials per cycle", perCycle(cycle.NodeTrials))
 	row("placements per cycle", perCycle(cycle.RequestsPlaced))
@@ -149,4 +149,9 @@ func counterMean(s *cycle.Summary, name cycle.Counter, format func(mean float64)
 	}
 	total := s.Counters[name]
 	return approximate(total.Estimated || total.Cycles < s.Cycles, format(mean))
+}
+
+// rootTime writes the mean length of the cycles, or a quantile. It is marked if it is of a sample.
+func rootTime(s *cycle.Summary, d time.Duration) string {
+	return approximate(s.Untimed > 0, words.Duration(d))
 }

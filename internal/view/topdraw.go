@@ -65,8 +65,8 @@ func (t *Top) overview() []string {
 		alert = s.paint(yellow, cycle.Printable(sum.Silence))
 	}
 	rate := func(p analyze.Period) cycle.Figure { return cycle.Seen(p.Rate(), p.Gaps) }
-	p50 := func(p analyze.Period) cycle.Figure { return cycle.Seen(float64(p.P50), 0) }
-	p99 := func(p analyze.Period) cycle.Figure { return cycle.Seen(float64(p.P99), 0) }
+	p50 := func(p analyze.Period) cycle.Figure { return p.Length(p.P50) }
+	p99 := func(p analyze.Period) cycle.Figure { return p.Length(p.P99) }
 	trends := []string{
 		t.trend("cycles/s", rate, words.Rate),
 		t.trend("p50", p50, words.Time),
@@ -158,8 +158,11 @@ func (t *Top) cost(sum *cycle.Summary) string {
 		text += ", " + words.Percent(part) + " of cycles"
 	}
 	cycles := sum.Coverage(cycle.TierCycle)
-	if cycles.Gaps.Has(cycle.NotArmed) {
+	switch {
+	case sum.CycleGaps().Has(cycle.NotArmed):
 		text += t.screen().paint(yellow, " · tracing "+words.Percent(cycles.Armed)+" of the time")
+	case sum.Untimed > 0:
+		text += " · timing " + words.Percent(float64(cycles.Traced)/float64(cycles.Cycles)) + " of them"
 	}
 	if len(lossLines(sum)) == 0 {
 		return text + " · no events lost"

@@ -49,7 +49,7 @@ func TestDefinitionsOfADeadProbeAreRemoved(t *testing.T) {
 	f := startFixture(t)
 	flags := append(fullyArmed, "--attach", string(uprobe.Tracefs))
 	killed := rig.Trace(t, f.PID(), flags...)
-	guardian := guardianOf(t, killed.PID())
+	guardian := killed.Guardian()
 	killed.Suspend(syscall.SIGSTOP)
 	rig.Must(t, syscall.Kill(guardian, syscall.SIGKILL))
 	killed.Kill()

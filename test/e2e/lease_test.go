@@ -4,43 +4,16 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
-
-// guardianOf returns the pid of a probe's guardian, or 0 if it has none just now.
-func guardianOf(t *testing.T, probe int) int {
-	t.Helper()
-	all, err := procfs.AllProcs()
-	rig.Must(t, err)
-	for _, p := range all {
-		stat, err := p.Stat()
-		args, _ := p.CmdLine()
-		if err == nil && stat.PPID == probe && slices.Contains(args, "guardian") {
-			return p.PID
-		}
-	}
-	return 0
-}
-
-func awaitGuardian(t *testing.T, p *rig.Process) (pid int) {
-	t.Helper()
-	rig.Until(t, "the guardian", func() bool {
-		pid = guardianOf(t, p.PID())
-		return pid != 0
-	})
-	return pid
-}
 
 // reap waits for a guardian whose probe has died. As the first process of its namespace, the test has inherited it.
 func reap(t *testing.T, guardian int) {
@@ -61,7 +34,7 @@ func TestKillsAtRandomMoments(t *testing.T) {
 	sites := rig.WatchSites(t, f.PID(), fullPlan(t, "fixture", fixtureProfile))
 	for i := range rig.Effort(10, 1000) {
 		p := rig.Start(t, rig.TraceCommand(f.PID(), append(fullyArmed, "--format", "none")...))
-		guardian, longest := awaitGuardian(t, p), rig.Paced(time.Millisecond)
+		guardian, longest := p.Guardian(), rig.Paced(time.Millisecond)
 		if i%2 == 0 {
 			p.Await(&p.Stderr, "tracing pid")
 			f.Ask(strconv.Itoa(i))
@@ -89,7 +62,7 @@ func TestNextProbeClearsWhatAKillOfBothHasLeft(t *testing.T) {
 	leaks := 0
 	for range rig.Effort(10, 100) {
 		p := rig.Start(t, rig.TraceCommand(f.PID(), append(fullyArmed, "--format", "none")...))
-		guardian := awaitGuardian(t, p)
+		guardian := p.Guardian()
 		sites.AwaitFirst()
 		time.Sleep(time.Duration(random.Int64N(int64(rig.Paced(time.Millisecond)))))
 		p.Signal(syscall.SIGKILL)
@@ -151,7 +124,7 @@ func TestStoppedProbeLeavesNothingArmed(t *testing.T) {
 func TestStoppedGuardianIsKilledAndReplaced(t *testing.T) {
 	p, sites := traceEverything(t)
 	p.Suspend(syscall.SIGSTOP)
-	rig.Must(t, syscall.Kill(guardianOf(t, p.PID()), syscall.SIGSTOP))
+	rig.Must(t, syscall.Kill(p.Guardian(), syscall.SIGSTOP))
 	start := time.Now()
 	sites.AwaitGone(cycle.TierCycle)
 	t.Logf("they were gone after %v", time.Since(start))
@@ -173,7 +146,7 @@ func TestFrozenCgroupLeavesNothingArmed(t *testing.T) {
 
 	p, sites := traceEverything(t)
 	write("cgroup.procs", p.PID())
-	write("cgroup.procs", guardianOf(t, p.PID()))
+	write("cgroup.procs", p.Guardian())
 	write("cgroup.freeze", 1)
 	start := time.Now()
 	sites.AwaitGone(cycle.TierCycle)

@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,29 +13,6 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
-
-// capCPU moves a scheduler into a new cgroup that gets a tenth of a core, in either version of cgroups.
-func capCPU(t *testing.T, s *rig.Scheduler) {
-	t.Helper()
-	root, quotaFile := "/sys/fs/cgroup", "cpu.max"
-	if _, err := os.Stat("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"); err == nil {
-		root, quotaFile = "/sys/fs/cgroup/cpu", "cpu.cfs_quota_us"
-	}
-	group, err := os.MkdirTemp(root, "schedprobe-test")
-	if err != nil {
-		t.Skip("no cgroup can be made:", err)
-	}
-	t.Cleanup(func() {
-		s.Kill()
-		rig.Must(t, os.Remove(group))
-	})
-	quota := filepath.Join(group, quotaFile)
-	if _, err := os.Stat(quota); err != nil {
-		t.Skip("the cgroup has no CPU controller:", err)
-	}
-	rig.Must(t, os.WriteFile(quota, []byte("10000"), 0)) // µs in each period, which is 100 ms by default
-	rig.Must(t, os.WriteFile(filepath.Join(group, "cgroup.procs"), []byte(strconv.Itoa(s.PID())), 0))
-}
 
 // refusePerfEvents makes perf_event_open fail, as a kernel.perf_event_paranoid of 3 does, in
 // the processes that this goroutine starts. Its thread stays locked, and so ends with it.
@@ -73,7 +47,9 @@ func TestThrottledCycleWaitsForACPU(t *testing.T) {
 			if perf == "refused" {
 				p.Await(&p.Stderr, "perf_event_open: permission denied")
 			}
-			capCPU(t, s)
+			if err := s.CapCPU(0.1); err != nil {
+				t.Skip(err)
+			}
 			stall := rig.Stall{Command: "busy-predicate", Cause: cycle.CPUWait}
 			cycles := stall.PlantIn(s, p, rig.Paced(time.Second), 3).Cycles
 

@@ -17,6 +17,8 @@ spec:
       tolerations:
         - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
       terminationGracePeriodSeconds: 10
+      # Kernels without uprobe_multi need it for short windows, and so for names and reasons.
+      volumes: [{name: tracefs, hostPath: {path: /sys/kernel/tracing}}]
       containers:
         - name: agent
           image: schedprobe
@@ -28,7 +30,8 @@ spec:
           ports: [{name: http, containerPort: 9464}]
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 20}
           readinessProbe: {httpGet: {path: /readyz, port: http}}
-          # No CPU limit: an agent that is throttled is late to disarm.
+          volumeMounts: [{name: tracefs, mountPath: /sys/kernel/tracing}]
+          # No CPU limit: an agent that is throttled loses its probes, and so misses cycles.
           resources:
             requests: {cpu: 50m, memory: 128Mi}
             limits: {memory: 512Mi}

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/interpret"
 	"github.com/schedprobe/schedprobe/internal/totals"
@@ -86,6 +88,15 @@ func footprint(b *bench, s *rig.Scheduler) {
 	what := fmt.Sprintf("CPU at %.0f cycles a second", float64(counts.Cycles)/counts.Seconds)
 	judge(what, share.in("% of a core", 100), "≤ 5% at 8,000", share.atMost(0.05))
 	judge("peak resident memory", exactly(peak).in(" MB", 1e-6), "≤ 80 MB", exactly(peak).atMost(80e6))
+
+	guardian, err := procfs.NewProc(p.Guardian())
+	rig.Must(b, err)
+	status, err := guardian.NewStatus()
+	rig.Must(b, err)
+	stat, err := guardian.Stat()
+	rig.Must(b, err)
+	const format = "%.1f MB of its own, %.2f%% of a core"
+	show("its guardian", fmt.Sprintf(format, float64(status.RssAnon)/1e6, 100*stat.CPUTime()/time.Since(start).Seconds()))
 }
 
 // memoryGrowth arms every tier, so that memory has the most reason to grow.

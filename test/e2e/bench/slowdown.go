@@ -21,6 +21,9 @@ func slowdowns() (all []measure) {
 		add(load, 5000, 0.015, "--budget", "1%")
 		all = append(all, measure{"peer execution-tracer " + load, func(b *bench) { executionTracer(b, load) }})
 	}
+	for _, load := range []string{"steady", "fragmented"} {
+		all = append(all, measure{"slowdown throttled " + load, func(b *bench) { throttledSlowdown(b, load) }})
+	}
 	return append(all, measure{"peer bpftrace steady", func(b *bench) { bpftracePeer(b, "steady") }})
 }
 
@@ -38,7 +41,7 @@ func yunikornTwins(b *bench, load string, nodes int) *twins {
 func slowdown(t *twins, limit float64, flags ...string) {
 	var treatments [2]treatment
 	var stops [2]func() rig.Recording
-	rig.OnCores(t.b, func(core int) bool { return core != twinsCore }, func() {
+	rig.OnCores(t.b, awayFromTwins, func() {
 		for i, s := range t.schedulers {
 			treatments[i], stops[i] = traced(t.b, s, flags...)
 		}
@@ -57,6 +60,24 @@ func slowdown(t *twins, limit float64, flags ...string) {
 	with, _ := sides(treated)
 	share, rate := exactly(own/(with.cpu-own)), exactly(own/with.seconds)
 	show("by probe's own account", share.in("%, ", 100)+rate.in(" ms a second", 1000))
+}
+
+// throttledSlowdown holds probe and its guardian to 1% of a core. It could not be switched off and on in
+// good time, so the twins swap their roles only once, and its blocks are paired across the two halves.
+func throttledSlowdown(b *bench, load string) {
+	t := yunikornTwins(b, load, 5000)
+	swaps := make([]swap, max(int(*duration/blockLength), 3))
+	for i, s := range t.schedulers {
+		var p rig.Probe
+		rig.OnCores(b, awayFromTwins, func() { p = rig.Trace(b, s.Scheduler) })
+		rig.Must(b, p.CapCPU(0.01, p.Guardian()))
+		for j := range swaps {
+			swaps[j][i] = t.run()
+		}
+		p.Interrupt()
+	}
+	slower := slowdownOf(swaps)
+	judge("more CPU time for each cycle", slower.in("%", 100), "≤ 3%", slower.atMost(defaultBudget))
 }
 
 func showTwins(treated, control []swap) {

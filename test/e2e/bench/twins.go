@@ -21,13 +21,15 @@ type twins struct {
 // twinsCore is the core that the twins share. All else has the others.
 const twinsCore = 0
 
+func awayFromTwins(core int) bool { return core != twinsCore }
+
 func newTwins(b *bench, start func() *rig.Scheduler) *twins {
 	if runtime.NumCPU() < 2 {
 		b.Fatal("twins need a core of their own, and this machine has only one")
 	}
 	t := &twins{b: b}
 	for i := range t.schedulers {
-		rig.OnCores(b, func(core int) bool { return core != twinsCore }, func() { t.schedulers[i] = start() })
+		rig.OnCores(b, awayFromTwins, func() { t.schedulers[i] = start() })
 		t.schedulers[i].Do("pause")
 		process, err := target.Open(t.schedulers[i].Scheduler)
 		rig.Must(b, err)

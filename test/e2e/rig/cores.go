@@ -1,6 +1,9 @@
 package rig
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 
 	"github.com/prometheus/procfs"
@@ -36,4 +39,32 @@ func Pin(t T, pid int, cores *unix.CPUSet) {
 			_ = unix.SchedSetaffinity(thread.PID, cores) // It fails if the thread has just ended.
 		}
 	}
+}
+
+// CapCPU moves the process and some others into a new cgroup that gets a share of a core, in
+// either version of cgroups. It returns an error if this machine has no such cgroup to give.
+func (p *Process) CapCPU(share float64, others ...int) error {
+	p.t.Helper()
+	root, quotaFile := "/sys/fs/cgroup", "cpu.max"
+	if _, err := os.Stat("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"); err == nil {
+		root, quotaFile = "/sys/fs/cgroup/cpu", "cpu.cfs_quota_us"
+	}
+	group, err := os.MkdirTemp(root, "schedprobe-test")
+	if err != nil {
+		return fmt.Errorf("no cgroup can be made: %w", err)
+	}
+	p.t.Cleanup(func() {
+		p.Kill()
+		Until(p.t, "the cgroup to be empty", func() bool { return os.Remove(group) == nil })
+	})
+	quota := filepath.Join(group, quotaFile)
+	if _, err := os.Stat(quota); err != nil {
+		return fmt.Errorf("the cgroup has no CPU controller: %w", err)
+	}
+	const period = 100_000 // µs, by default
+	Must(p.t, os.WriteFile(quota, fmt.Append(nil, int(share*period)), 0))
+	for _, pid := range append(others, p.PID()) {
+		Must(p.t, os.WriteFile(filepath.Join(group, "cgroup.procs"), fmt.Append(nil, pid), 0))
+	}
+	return nil
 }

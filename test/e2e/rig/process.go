@@ -182,3 +182,25 @@ func (p *Process) Await(in *Text, text string) {
 		return said
 	})
 }
+
+// Guardian returns the pid of a probe's guardian, once it has one.
+func (p *Process) Guardian() (pid int) {
+	p.t.Helper()
+	Until(p.t, "the guardian", func() bool {
+		all, err := procfs.AllProcs()
+		Must(p.t, err)
+		i := slices.IndexFunc(all, func(other procfs.Proc) bool {
+			stat, err := other.Stat()
+			if err != nil || stat.PPID != p.PID() {
+				return false
+			}
+			args, _ := other.CmdLine() // It is empty if the process has ended.
+			return slices.Contains(args, "guardian")
+		})
+		if i >= 0 {
+			pid = all[i].PID
+		}
+		return i >= 0
+	})
+	return pid
+}
