@@ -41,7 +41,7 @@ func chartOf(part int, cycles []*cycle.Cycle, trend analyze.Trend) (c chart) {
 		times = append(times, kept.Start.Time)
 		lengths = append(lengths, kept.Duration)
 	}
-	trend = slices.DeleteFunc(slices.Clone(trend), func(p analyze.Period) bool { return p.Cycles == 0 })
+	trend = slices.DeleteFunc(slices.Clone(trend), func(p analyze.Period) bool { return p.P50 == 0 })
 	for _, p := range trend {
 		times = append(times, p.End.Add(-p.Duration), p.End)
 		lengths = append(lengths, p.P50, p.P99)
@@ -61,7 +61,7 @@ func chartOf(part int, cycles []*cycle.Cycle, trend analyze.Trend) (c chart) {
 	}
 
 	for _, kept := range cycles {
-		label := fmt.Sprintf("cycle %d, %s", kept.Number, words.Duration(kept.Duration))
+		label := fmt.Sprintf("cycle %d, %s", kept.Number, length(kept.Length()))
 		c.Points = append(c.Points, point{
 			X: x(kept.Start.Time), Y: y(kept.Duration), ID: anchor(part, kept), Label: label, Slow: kept.Verdict != "",
 		})
