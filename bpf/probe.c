@@ -137,7 +137,6 @@ struct lease {
 	// The program does not use the rest; package guardian describes it.
 	__u64 until;
 	__u64 closed_at[GROUPS];
-	__u64 fallback;
 };
 volatile struct lease shared SEC(".data.lease");
 

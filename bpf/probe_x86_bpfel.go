@@ -62,7 +62,6 @@ type ProbeLease struct {
 	Owner       uint32
 	Until       uint64
 	ClosedAt    [4]uint64
-	Fallback    uint64
 }
 
 type ProbeSite struct {

@@ -14,8 +14,6 @@ type Terms struct {
 	// Cutoffs has, for each group, the further hits after which it is disarmed without the
 	// reader, together with the groups below it. A stepped hit counts as what it costs. 0 is no limit.
 	Cutoffs [NumGroups]uint64
-	// Fallback is what may stay armed for a while if the reader is late.
-	Fallback cycle.Arming
 }
 
 // WakeAt is the program's variable of that name.

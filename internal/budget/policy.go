@@ -72,9 +72,7 @@ type Order struct {
 	// tiers below the root have spent that much.
 	Wait, Allowance time.Duration
 	// If it is late, each step must be disarmed once it has spent its cutoff, unless that is 0.
-	// Only the Fallback may stay for long without one.
-	Cutoffs  BySteps
-	Fallback cycle.Arming
+	Cutoffs BySteps
 	// ArmingCost is what the tiers that this order adds take to be armed and disarmed.
 	ArmingCost time.Duration
 }
@@ -126,7 +124,7 @@ func New(c Config) *Policy {
 // Next takes a reading and says what to arm. At most ceiling tiers are.
 func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 	ceiling = min(ceiling, p.Tiers)
-	order := Order{Arming: cycle.ArmingOf(ceiling), Wait: Poll, Fallback: cycle.ArmedNode}
+	order := Order{Arming: cycle.ArmingOf(ceiling), Wait: Poll}
 	if !p.Limit.Off {
 		if p.halted { // It has earned nothing meanwhile.
 			p.last.Now, p.last.CPU = r.Now, r.CPU

@@ -142,14 +142,11 @@ func (p *Policy) openTiming(isPaidFor bool, otherwise cycle.Arming) cycle.Arming
 // limitRoot enters in an order what the root may do if the next reading is late.
 func (p *Policy) limitRoot(o *Order) {
 	cutoff := max(p.root.credit, 0) + part(p.allowedRate(), 4*Poll) + closing/2
-	switch {
-	case p.Rationed():
+	if p.Rationed() {
 		o.Cutoffs[cycle.ArmedEnds], o.Cutoffs[cycle.ArmedCycle] = cutoff, cutoff
 		return
-	case p.root.inWindow && p.CountsByExits:
-		o.Fallback = cycle.ArmedEnds
-	default:
-		o.Fallback = cycle.ArmedCycle
+	}
+	if !p.root.inWindow {
 		for _, from := range p.savings() {
 			cutoff += max(from.credit, 0)
 		}

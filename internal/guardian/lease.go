@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/schedprobe/schedprobe/bpf"
-	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
 // A Lease is one process's view of the shared memory.
@@ -59,20 +58,12 @@ func (l *Lease) ClosedAt(group bpf.Group) bpf.Ktime {
 // NoCutoff is the cutoff of a group that may be hit any number of times.
 const NoCutoff = math.MaxUint64
 
-// Terms say how long the probes may stay.
-type Terms struct {
-	// Cutoffs has, for each group, the total of hits at which it is disarmed, with the groups below it.
-	Cutoffs [bpf.NumGroups]uint64
-	// Fallback is what may stay for a while after the lease has run out, if probe is only late.
-	Fallback cycle.Arming
-}
-
-// Renew sets the terms, and the time at which the lease runs out.
-func (l *Lease) Renew(terms Terms, until bpf.Ktime) {
-	for group, cutoff := range terms.Cutoffs {
+// Renew sets the time at which the lease runs out. The cutoffs have, for each group, the total
+// of hits at which it is disarmed before then, together with the groups below it.
+func (l *Lease) Renew(cutoffs [bpf.NumGroups]uint64, until bpf.Ktime) {
+	for group, cutoff := range cutoffs {
 		atomic.StoreUint64(&l.shared.Cutoff[group], cutoff)
 	}
-	atomic.StoreUint64(&l.shared.Fallback, uint64(terms.Fallback))
 	l.extend(until)
 }
 
@@ -82,8 +73,6 @@ func (l *Lease) SetSteppedHits(n uint32) { atomic.StoreUint32(&l.shared.SteppedH
 func (l *Lease) extend(until bpf.Ktime) { atomic.StoreUint64(&l.shared.Until, uint64(until)) }
 
 func (l *Lease) until() bpf.Ktime { return bpf.Ktime(atomic.LoadUint64(&l.shared.Until)) }
-
-func (l *Lease) fallback() cycle.Arming { return cycle.Arming(atomic.LoadUint64(&l.shared.Fallback)) }
 
 // ownerDied is the bit that the kernel sets in a robust futex.
 const ownerDied = 0x40000000

@@ -13,8 +13,8 @@ import (
 
 // These count in lengths of a lease.
 const (
-	// fallbackLasts is how long after the lease a probe that is only late keeps its fallback.
-	fallbackLasts = 8
+	// patience is how long after the lease the probes stay if probe is only late. Their cutoffs bound the cost.
+	patience = 8
 	// The guardian is killed if it does not run itself for so long, while it holds only the
 	// root's probes, while it holds more, and while it is in a link's system call.
 	rootBackstop, deepBackstop, callBackstop = 12, 4, 25
@@ -44,14 +44,10 @@ func (h *holder) watchLease() {
 // expire takes a lease that ran out some time ago.
 func (h *holder) expire(ago time.Duration) {
 	h.stopSampling()
-	if h.lease.Gate().Arming() == cycle.ArmedNone {
-		return
+	isArmed := h.lease.Gate().Arming() > cycle.ArmedNone
+	if isArmed && (ago > patience*h.Length || h.parentIsStopped()) {
+		h.disarmTo(cycle.ArmedNone)
 	}
-	keep := h.lease.fallback()
-	if ago > fallbackLasts*h.Length || h.parentIsStopped() {
-		keep = cycle.ArmedNone
-	}
-	h.disarmTo(keep)
 }
 
 func (h *holder) parentIsStopped() bool {

@@ -143,7 +143,7 @@ func (a *armer) termsOf(o *budget.Order) bpf.Terms {
 		}
 		return uint64(d/max(each, 1)) + 1
 	}
-	terms := bpf.Terms{WakeAfter: hitsIn(o.Allowance, a.meanHitCost()), Fallback: o.Fallback}
+	terms := bpf.Terms{WakeAfter: hitsIn(o.Allowance, a.meanHitCost())}
 	for step := cycle.ArmedEnds; step <= cycle.ArmedNode; step++ {
 		terms.Cutoffs[groupOf(step)] = hitsIn(o.Cutoffs[step], a.config.HitCost.Emulated)
 	}

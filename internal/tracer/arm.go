@@ -131,14 +131,14 @@ func (t *Tracer) batchesOf(group bpf.Group) [][]guardian.Site {
 // Renew extends the lease on what is armed, and on what the next Arm adds.
 func (t *Tracer) Renew(terms bpf.Terms, counts *bpf.ProbeCounts) error {
 	t.renewedAt = bpf.Now()
-	lease := guardian.Terms{Fallback: terms.Fallback}
+	var cutoffs [bpf.NumGroups]uint64
 	for group, hits := range counts.Hits {
-		lease.Cutoffs[group] = guardian.NoCutoff
+		cutoffs[group] = guardian.NoCutoff
 		if more := terms.Cutoffs[group]; more > 0 {
-			lease.Cutoffs[group] = hits[0] + hits[1]*t.steppedHits + more
+			cutoffs[group] = hits[0] + hits[1]*t.steppedHits + more
 		}
 	}
-	t.lease.Renew(lease, t.renewedAt+bpf.Ktime(t.LeaseLength))
+	t.lease.Renew(cutoffs, t.renewedAt+bpf.Ktime(t.LeaseLength))
 	return t.objects.WakeAt.Set(terms.WakeAt(counts))
 }
 

@@ -27,6 +27,9 @@ var (
 // may not write to tracefs, and hold tens of thousands of probes.
 const needMulti = "LeastPrivilege|MissingCapability|FileCapabilities|Thousands"
 
+// needSpeed are the tests of cycles that are short beside a hit, which no emulated cycle is.
+const needSpeed = "ShortCycles|RestIsNot"
+
 const boot = `#!/bin/busybox sh
 /bin/busybox mkdir -p /box /proc /sys /dev /tmp
 /bin/busybox --install -s /box; /box/ln -s busybox /bin/sh
@@ -57,9 +60,9 @@ func TestInGuests(t *testing.T) {
 	}
 	for _, dir := range strings.Fields(*guests) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			arch, skip := dir[strings.LastIndex(dir, "-")+1:], ""
+			arch, skip := dir[strings.LastIndex(dir, "-")+1:], needSpeed
 			if strings.Contains(dir, "-6.1-") {
-				skip = needMulti
+				skip += "|" + needMulti
 			}
 			ctx := t.Context()
 			if deadline, ok := t.Deadline(); ok {
