@@ -334,8 +334,8 @@ linters:
             - github.com/schedprobe/schedprobe/internal/export$
             - github.com/schedprobe/schedprobe/internal/export/otlp$
         kernel:
-          files: ["**/internal/**", "!**/internal/tracer/**"]
-          deny: [{pkg: github.com/cilium/ebpf, desc: only tracer talks to the kernel}]
+          files: ["**/internal/**", "!**/internal/tracer/**", "!**/internal/guardian/**", "!**/internal/uprobe/**"]
+          deny: [{pkg: github.com/cilium/ebpf, desc: "only tracer, guardian and uprobe talk to the kernel"}]
         telemetry:
           files: ["**/internal/**", "!**/internal/export/**"]
           deny: [{pkg: go.opentelemetry.io, desc: only export knows OpenTelemetry}]

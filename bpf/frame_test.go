@@ -61,7 +61,8 @@ func TestEveryFrameIsSmall(t *testing.T) {
 // None of these writes to the target, reads the kernel or walks a stack.
 var allowed = map[asm.BuiltinFunc]bool{
 	asm.FnGetAttachCookie: true, asm.FnMapLookupElem: true, asm.FnKtimeGetNs: true, asm.FnProbeReadUser: true,
-	asm.FnRingbufReserve: true, asm.FnRingbufSubmit: true, asm.FnRingbufOutput: true, asm.FnRingbufDiscard: true, asm.FnRingbufQuery: true,
+	asm.FnRingbufReserve: true, asm.FnRingbufSubmit: true, asm.FnRingbufDiscard: true, asm.FnRingbufQuery: true,
+	asm.FnRingbufOutput: true,
 }
 
 func TestLargeFrameIsSeen(t *testing.T) {

@@ -14,7 +14,8 @@ type Coverage struct {
 
 // Coverage returns how much of a tier was seen since the attach.
 func (s *Summary) Coverage(tier Tier) Coverage {
-	c := Coverage{Cycles: s.Cycles, Traced: s.Traced[tier], Armed: 1, Gaps: s.CycleGaps() | NotArmed.If(s.TimingPauses > 0)}
+	c := Coverage{Cycles: s.Cycles, Traced: s.Traced[tier], Armed: 1}
+	c.Gaps = s.CycleGaps() | NotArmed.If(s.TimingPauses > 0)
 	if s.Elapsed > 0 {
 		c.Armed = min(float64(s.Cost.Armed[tier])/float64(s.Elapsed), 1)
 	}

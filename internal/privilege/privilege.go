@@ -27,7 +27,8 @@ var (
 	Ptrace  = capability("CAP_SYS_PTRACE", "to read a scheduler that another user runs", unix.CAP_SYS_PTRACE)
 	Read    = capability("CAP_DAC_READ_SEARCH", "to open that scheduler's memory, for stacks",
 		unix.CAP_DAC_READ_SEARCH, unix.CAP_DAC_OVERRIDE)
-	Admin = capability("CAP_SYS_ADMIN", "for perf uprobes, where there is neither uprobe_multi nor tracefs", unix.CAP_SYS_ADMIN)
+	Admin = capability("CAP_SYS_ADMIN", "for perf uprobes, where there is neither uprobe_multi nor tracefs",
+		unix.CAP_SYS_ADMIN)
 )
 
 // Held reports whether this process has the capability.

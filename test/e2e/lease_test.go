@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -81,6 +83,30 @@ func TestNextProbeClearsWhatAKillOfBothHasLeft(t *testing.T) {
 		}
 	}
 	t.Logf("the kernel leaked breakpoints %d times", leaks)
+	f.Ask("1")
+}
+
+// A kernel leaks only now and then, so this writes the breakpoints that it would have left.
+func TestBreakpointsThatNoTracerHoldsAreCleared(t *testing.T) {
+	f, p := startFixture(t), fullPlan(t, "fixture", fixtureProfile)
+	memory, err := os.OpenFile(fmt.Sprintf("/proc/%d/mem", f.PID()), os.O_WRONLY, 0)
+	rig.Must(t, err)
+	defer memory.Close()
+	breakpoint := map[string][]byte{"amd64": {0xcc}, "arm64": {0xa0, 0x00, 0x20, 0xd4}}[runtime.GOARCH]
+	left := 0
+	for _, site := range p.Sites {
+		if site.Tier == cycle.TierObject {
+			_, err := memory.WriteAt(breakpoint, int64(site.Addr))
+			rig.Must(t, err)
+			left++
+		}
+	}
+	next := rig.Trace(t, f.PID(), "--profile", fixtureProfile, "--detail", "cycle")
+	next.Interrupt()
+	said := strings.Contains(next.Stderr.String(), fmt.Sprintf("removed %d breakpoints", left))
+	if n := breakpoints(t, f.PID()); n > 0 || !said {
+		t.Fatalf("%d bytes still differ:\n%s", n, &next.Stderr)
+	}
 	f.Ask("1")
 }
 

@@ -39,8 +39,9 @@ func studentMean(samples []float64) estimate {
 		squares += (s - centre) * (s - centre)
 	}
 	// This is within 1% of the 97.5th percentile of Student's t, from two degrees of freedom on.
-	t := 1.96 + 2.37/(n-1) + 2.8/math.Pow(n-1, 2) + 3.6/math.Pow(n-1, 3)
-	margin := t * math.Sqrt(squares/(n-1)/n)
+	freedom := n - 1
+	t := 1.96 + (2.37+(2.8+3.6/freedom)/freedom)/freedom
+	margin := t * math.Sqrt(squares/freedom/n)
 	return estimate{centre, centre - margin, centre + margin}
 }
 

@@ -39,7 +39,8 @@ mount -t tracefs tracefs /sys/kernel/tracing
 ip link set lo up
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 uname -rm
-cd %q && /programs/e2e.test -emulated -thorough=%t -test.timeout 0 -test.v -test.run %q -test.skip %q && echo the guest has passed
+cd %q && /programs/e2e.test -emulated -thorough=%t -test.timeout 0 -test.v -test.run %q -test.skip %q &&
+	echo the guest has passed
 poweroff -f
 `
 

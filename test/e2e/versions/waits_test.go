@@ -87,7 +87,8 @@ func checkStages(t *testing.T, k *rig.Scheduler) {
 	}
 	const tolerance = 500 * time.Millisecond
 	want := map[cycle.Stage]time.Duration{
-		cycle.StageGated: ungated.Sub(created), cycle.StageParked: fitted.Sub(ungated), cycle.StageBinding: bound.Sub(fitted),
+		cycle.StageGated: ungated.Sub(created), cycle.StageParked: fitted.Sub(ungated),
+		cycle.StageBinding: bound.Sub(fitted),
 	}
 	for _, stage := range cycle.Stages {
 		if (stages[stage] - want[stage]).Abs() > tolerance {

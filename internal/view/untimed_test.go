@@ -1,0 +1,56 @@
+package view
+
+import (
+	"testing"
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/analyze"
+	"github.com/schedprobe/schedprobe/internal/analyze/analyzetest"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/cycletest"
+)
+
+func TestUntimedCyclesAreMarked(t *testing.T) {
+	const ms = time.Millisecond
+	root := cycletest.Span(cycle.Tags{Level: "root", State: "placed"}, 61*ms)
+	root.Untimed, root.Self = true, nil
+	stall := &cycle.Cycle{
+		Number: 81204, Start: cycletest.Example().Start, Duration: root.Duration, Complete: true, Root: root,
+		Untimed: &cycle.LengthRange{Shortest: 38 * ms, Longest: 61 * ms},
+	}
+	text := draw(t, Screen{}, stall)
+
+	for _, slow := range []cycle.SlowCycles{
+		{Longest: 3 * ms}, {Longest: 3 * ms, Undecided: 1}, {Longest: 61 * ms, Cycles: 1, Doubtful: 1},
+	} {
+		slow.Threshold = cycle.DefaultSlow
+		sum := &cycle.Summary{
+			Elapsed: 10 * time.Second, Final: true, Cycles: 100_000, Untimed: 80_000, Pauses: new(uint64(0)),
+			TimingPauses: 50, Traced: map[cycle.Tier]uint64{cycle.TierCycle: 20_000, cycle.TierObject: 300},
+			Slow: &slow, Breakdown: &cycle.Breakdown{},
+			Operations: []cycle.Operation{{
+				Level: "root", Successes: 100_000, Untimed: 80_000, Cycles: 20_000,
+				Mean: ms / 10, P50: ms / 10, P75: ms / 9, P90: ms / 8, P95: ms / 7, P99: ms / 4,
+			}},
+		}
+		report := &analyze.Report{}
+		_, _ = report.Header(analyzetest.BatchHeader(cycle.Keep{})), report.Summary(sum)
+		a := report.Assess()
+		for _, f := range a.Findings {
+			if f.Slow != nil {
+				text += slowText(a, f.Slow) + "\n"
+			}
+		}
+		if slow.Cycles > 0 {
+			text += "\n" + coverageLine(sum) + "\n\n" + Screen{}.Summary(sum)
+		}
+	}
+	cycletest.Golden(t, "untimed.txt", text)
+}
+
+func TestLossesOfAStarvedProbeAreNotPutDownToItsBuffer(t *testing.T) {
+	const want = "probe itself could not run for 2.00 s, so give it more CPU"
+	if got := lossAdvice(&cycle.Summary{LostEvents: 9, HeldUp: 2 * time.Second}); got != want {
+		t.Errorf("the advice is %q", got)
+	}
+}
