@@ -15,7 +15,8 @@ func TestUntimedCyclesAreMarked(t *testing.T) {
 	root := cycletest.Span(cycle.Tags{Level: "root", State: "placed"}, 61*ms)
 	root.Untimed, root.Self = true, nil
 	stall := &cycle.Cycle{
-		Number: 81204, Start: cycletest.Example().Start, Duration: root.Duration, Complete: true, Root: root,
+		Number: 81204, TraceID: cycle.TraceID{1},
+		Start: cycletest.Example().Start, Duration: root.Duration, Complete: true, Root: root,
 		Untimed: &cycle.LengthRange{Shortest: 38 * ms, Longest: 61 * ms},
 	}
 	text := draw(t, Screen{}, stall)

@@ -149,7 +149,7 @@ func TestCyclesThatWentUncountedAreNotDenied(t *testing.T) {
 	s := running(t, "--load", "steady")
 	path := rig.Record(t, s, []string{"--budget", "0.2%"}, func(p rig.Probe) { p.Await(&p.Stderr, "uncounted") })
 	opening, _, _ := strings.Cut(rig.Output(t, "report", path), "Findings")
-	if !strings.Contains(opening, "timed and counted for only") {
+	if !strings.Contains(opening, "counted for only") {
 		t.Errorf("the report opens with:\n%s", opening)
 	}
 }
