@@ -125,7 +125,8 @@ func stepText(a *analyze.Assessment, s *analyze.Step) string {
 }
 
 func slowText(a *analyze.Assessment, s *analyze.Slow) string {
-	threshold, longest := words.Duration(s.Threshold), words.Duration(s.Longest)
+	threshold := words.Duration(s.Threshold)
+	longest := approximate(s.Count.Kind == cycle.Estimate, words.Duration(s.Longest))
 	switch {
 	case s.Count.Value > 0:
 	case s.Count.Kind == cycle.Exact && a.Summary.Untimed > 0:

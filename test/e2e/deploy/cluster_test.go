@@ -25,9 +25,8 @@ func TestInACluster(t *testing.T) {
 
 	t.Run("manifests", func(t *testing.T) { checkManifests(t, k) })
 	t.Run("both are counted", func(t *testing.T) {
-		const series = `schedprobe_cycle_duration_seconds_count{scheduler="kube-scheduler"}`
-		want := fmt.Sprintf("%s %d", series, k.Do("counts").Cycles)
-		rig.Until(t, want, func() bool { return strings.Contains(a.Get("/metrics"), want+"\n") })
+		want := fmt.Sprintf(`sum(schedprobe_cycles_total{scheduler="kube-scheduler"}) == %d`, k.Do("counts").Cycles)
+		p.await(t, want)
 	})
 	t.Run("metrics are clean, and have no names", func(t *testing.T) {
 		text, check := a.Get("/metrics"), exec.Command("promtool", "check", "metrics")
@@ -49,6 +48,9 @@ func TestInACluster(t *testing.T) {
 		if len(dashboard.Panels) == 0 {
 			t.Fatal("there is no panel")
 		}
+		// A quantile of no waits is no number.
+		k.Do("resume")
+		defer k.Do("pause")
 		variables := strings.NewReplacer("$scheduler", "yunikorn|kube-scheduler", "$__rate_interval", "1m")
 		for _, panel := range dashboard.Panels {
 			for _, target := range panel.Targets {

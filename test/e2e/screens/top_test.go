@@ -67,7 +67,7 @@ func TestTopLive(t *testing.T) {
 	s, term := rig.YuniKorn(t, "--load", "mixed", "--nodes", "5000"), newTerminal(t)
 	s.Do("resume")
 	term.press(fmt.Sprint("probe top --slow 5ms --stuck 1s --pid ", s.PID()), "Enter")
-	const header = `^yunikorn pid .*cycles/s .*p99 .*tracing cost `
+	const header = `^The scheduler is .*\nyunikorn pid .*cycles/s .*p99 .*tracing cost `
 	term.await(header + `.*Application by time[^\n]*\n[^\n]*\n[^\n]* etl-7 .*\n> .*q quit\n$`)
 	term.press("Enter")
 	term.await(`^cycle \d+ .*slow because: .*\[root\]`)
@@ -86,7 +86,7 @@ func TestTopLive(t *testing.T) {
 	term.press("C-z")
 	term.awaitRestored(128 + int(syscall.SIGSTOP))
 	term.press("fg", "Enter")
-	term.await(`^yunikorn pid`)
+	term.await(`^The scheduler is .*\nyunikorn pid`)
 	s.Kill()
 	term.await(`ENDED`)
 	term.press("q")
