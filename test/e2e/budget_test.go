@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,11 +11,11 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// budgetForExitsAlone returns a flag that pays for one and a half hits in each cycle of the steady load,
+// budgetForExitsAlone returns a flag that pays for 1.7 hits in each cycle of the steady load,
 // on this machine. It does so by a trace that has all of the root's probes.
 func budgetForExitsAlone(t *testing.T, s *rig.Scheduler) string {
 	p := rig.Trace(t, s.PID(), "--budget", "off", "--detail", "cycle")
-	s.Run(1000, rig.Paced(2*time.Second))
+	s.Run(1000, 2*time.Second)
 	summary := p.Stop().Summary
 	split := summary.Load.Split.Uses
 	ran := float64(split[cycle.UseRunning] + split[cycle.UseBlocked])
@@ -27,42 +26,23 @@ func budgetForExitsAlone(t *testing.T, s *rig.Scheduler) string {
 func TestShortCyclesAreAllCountedAndTheSlowOnesCaught(t *testing.T) {
 	defer rig.Prioritize(t)()
 	s := rig.YuniKorn(t, "--load", "steady")
-	length := rig.Paced(60 * time.Millisecond)
-	p := rig.Trace(t, s.PID(), budgetForExitsAlone(t, s), "--slow", rig.Paced(50*time.Millisecond).String())
-	before := s.Do("counts")
-	s.Do("resume")
-	p.Await(&p.Stderr, "counts them all")
-	stalls := rig.Stalls[:2]
 	planted := rig.Effort(6, 100)
-	for i := range planted {
-		time.Sleep(rig.Paced(400 * time.Millisecond))
-		s.Ask(fmt.Sprint(stalls[i%2].Command, " ", length))
-	}
-	time.Sleep(2 * length)
-	own := s.Do("pause").Since(before)
-	r := p.Stop()
+	p := rig.Trace(t, s.PID(), budgetForExitsAlone(t, s))
+	r := rig.PlantShortStalls(s, p, planted)
 
 	sum := r.Summary
-	if sum.Cycles != own.Cycles || sum.CycleGaps() != 0 || sum.Untimed == 0 || sum.Traced[cycle.TierCycle] == 0 {
+	if sum.Cycles != r.Own || sum.CycleGaps() != 0 || sum.Untimed == 0 || sum.Traced[cycle.TierCycle] == 0 {
 		t.Errorf("probe counted %d cycles, %d of them untimed, with the gaps %v; the scheduler counted %d",
-			sum.Cycles, sum.Untimed, sum.CycleGaps(), own.Cycles)
+			sum.Cycles, sum.Untimed, sum.CycleGaps(), r.Own)
 	}
-	explained, untimed := 0, 0
-	for _, c := range r.Cycles {
-		if !slices.ContainsFunc(stalls, func(s rig.Stall) bool { return strings.Contains(c.Verdict, s.Function) }) {
-			continue
-		}
-		explained++
-		if c.Untimed != nil {
-			untimed++
-		}
-		if c.Duration < length || c.Untimed != nil && c.Untimed.Shortest == 0 {
-			t.Errorf("a stall of %v is shown as %v, within %+v", length, c.Duration, c.Untimed)
+	for _, c := range r.Explained {
+		if u := c.Untimed; u != nil && (u.Shortest == 0 || u.Longest < rig.ShortStall) {
+			t.Errorf("a stall of %v is shown within %+v", rig.ShortStall, u)
 		}
 	}
 	t.Logf("%d of %d stalls were explained, of which %d were untimed; so were %d of %d cycles",
-		explained, planted, untimed, sum.Untimed, sum.Cycles)
-	if explained != planted {
+		len(r.Explained), planted, r.Untimed, sum.Untimed, sum.Cycles)
+	if len(r.Explained) != planted {
 		t.Errorf("probe printed:\n%s", &p.Stdout)
 	}
 }
@@ -71,11 +51,11 @@ func TestShortCyclesAreAllCountedAndTheSlowOnesCaught(t *testing.T) {
 func TestRestIsNotTakenForASlowCycle(t *testing.T) {
 	defer rig.Prioritize(t)()
 	s := rig.YuniKorn(t, "--load", "steady")
-	rest := rig.Paced(200 * time.Millisecond)
+	rest := 200 * time.Millisecond
 	p := rig.Trace(t, s.PID(), budgetForExitsAlone(t, s), "--slow", (rest * 3 / 4).String())
 	var own uint64
 	for range 5 {
-		own += s.Run(1, rig.Paced(500*time.Millisecond)).Cycles
+		own += s.Run(1, 500*time.Millisecond).Cycles
 		time.Sleep(rest)
 	}
 	sum := p.Stop().Summary

@@ -17,7 +17,18 @@ func causes() (all []measure) {
 	for _, s := range rig.Stalls {
 		all = append(all, measure{"cause " + s.Command, func(b *bench) { cause(b, s) }})
 	}
-	return all
+	return append(all, measure{"short stalls", shortStalls})
+}
+
+// shortStalls has default flags, on the load that leaves the budget the least to spare.
+func shortStalls(b *bench) {
+	const planted = 100
+	s := rig.YuniKorn(b, "--load", "steady")
+	r := rig.PlantShortStalls(s, rig.Trace(b, s.PID()), planted)
+	counts := fmt.Sprintf("%d of %d; %d untimed", r.Summary.Cycles, r.Own, r.Summary.Untimed)
+	judge("cycles counted", counts, "all", exactly(float64(r.Summary.Cycles)/float64(r.Own)).within(0))
+	caught := fmt.Sprintf("%d of %d; %d untimed", len(r.Explained), planted, r.Untimed)
+	judge("stalls of 60 ms explained", caught, "all", exactly(float64(len(r.Explained))).atLeast(planted))
 }
 
 func cause(b *bench, s rig.Stall) {
