@@ -11,6 +11,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"runtime/trace"
 	"strings"
 	"syscall"
@@ -36,6 +38,7 @@ what the scheduler has counted so far as a line of JSON. A pause falls between
 two cycles, so its counts are exact. "slow-manager 300ms" and "busy-predicate 2s"
 each stall the next cycle that places a request. start-trace and stop-trace switch
 Go's execution tracer, whose output is thrown away, so that its cost can be compared.
+After the first collect, garbage is collected only on that command.
 
 Flags:
 `
@@ -135,6 +138,9 @@ func obey(s *shim, command string) error {
 		}
 	case "stop-trace":
 		trace.Stop()
+	case "collect":
+		debug.SetGCPercent(-1)
+		runtime.GC()
 	case "counts":
 	default:
 		fmt.Fprintf(os.Stderr, "yunikorn: unknown command %q: see --help\n", command)

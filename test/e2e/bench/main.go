@@ -17,6 +17,7 @@ import (
 var (
 	only     = flag.String("run", "", "measure only what matches this regular expression")
 	duration = flag.Duration("time", 30*time.Second, "how long to measure each load")
+	with     = flag.String("with", "", "more flags for probe, where a slowdown is measured")
 )
 
 // A measure is one part of the benchmark.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
@@ -19,6 +20,8 @@ func slowdowns() (all []measure) {
 	}
 	for _, load := range []string{"steady", "fragmented"} {
 		add(load, 5000, 0.015, "--budget", "1%")
+		// A cost that is large beside the noise shows how true probe's own account is.
+		add(load, 5000, 0.30, "--budget", "30%")
 		all = append(all, measure{"peer execution-tracer " + load, func(b *bench) { executionTracer(b, load) }})
 	}
 	for _, load := range []string{"steady", "fragmented"} {
@@ -34,7 +37,9 @@ const (
 )
 
 func yunikornTwins(b *bench, load string, nodes int) *twins {
-	return newTwins(b, func() *rig.Scheduler { return yunikorn(b, load, nodes) })
+	t := newTwins(b, func() *rig.Scheduler { return yunikorn(b, load, nodes) })
+	t.collects = true
+	return t
 }
 
 // slowdown measures probe, with some flags, against a limit.
@@ -43,7 +48,7 @@ func slowdown(t *twins, limit float64, flags ...string) {
 	var stops [2]func() rig.Recording
 	rig.OnCores(t.b, awayFromTwins, func() {
 		for i, s := range t.schedulers {
-			treatments[i], stops[i] = traced(t.b, s, flags...)
+			treatments[i], stops[i] = traced(t.b, s, slices.Concat(flags, strings.Fields(*with))...)
 		}
 	})
 	treated, control := t.compare(2**duration, treatments)
@@ -54,12 +59,18 @@ func slowdown(t *twins, limit float64, flags ...string) {
 	show("added", added.in(" ms a second", 1000))
 
 	var own float64
+	var hits, cycles, untimed uint64
 	for _, stop := range stops {
-		own += stop().Summary.Cost.Overhead.Seconds()
+		summary := stop().Summary
+		own += summary.Cost.Overhead.Seconds()
+		hits, cycles, untimed = hits+summary.Cost.Hits, cycles+summary.Cycles, untimed+summary.Untimed
 	}
 	with, _ := sides(treated)
 	share, rate := exactly(own/(with.cpu-own)), exactly(own/with.seconds)
 	show("by probe's own account", share.in("%, ", 100)+rate.in(" ms a second", 1000))
+	const format = "%.1f hits a cycle; %.0f%% of the cycles counted, %.0f%% timed"
+	counted, timed := 100*float64(cycles)/with.cycles, 100*float64(cycles-untimed)/with.cycles
+	show("it had", fmt.Sprintf(format, float64(hits)/with.cycles, counted, timed))
 }
 
 // throttledSlowdown holds probe and its guardian to 1% of a core. It could not be switched off and on in
