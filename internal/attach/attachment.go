@@ -54,7 +54,7 @@ type Attachment struct {
 	scheduler *scheduler
 	tracer    *tracer.Tracer
 	hitCost   cycle.HitCost
-	grace     time.Duration
+	measured  tracer.Calibration
 	// samplerProbes take the stacks of running threads. They are nil if samplerErr says why.
 	samplerProbes *tracer.Sampler
 	samplerErr    error
@@ -90,8 +90,8 @@ func (a *Attachment) load() (err error) {
 		return err
 	}
 	a.samplerProbes, a.samplerErr = a.tracer.LoadSampler()
-	measured, err := a.tracer.Calibrate()
-	a.hitCost, a.grace = budget.ColdHitCost(measured.Hit), measured.Grace
+	a.measured, err = a.tracer.Calibrate()
+	a.hitCost = budget.ColdHitCost(a.measured.Hit)
 	return err
 }
 
@@ -141,7 +141,8 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 		Plan:               a.scheduler.plan,
 		Header:             header,
 		HitCost:            a.hitCost,
-		Grace:              a.grace,
+		SparseCosts:        budget.SparseHitCosts(a.measured.Hit),
+		Grace:              a.measured.Grace,
 		Running:            a.scheduler.running(),
 		Seed:               rand.Uint64(),
 		Tracer:             a.tracer,

@@ -13,8 +13,21 @@ func ColdHitCost(loop cycle.HitCost) cycle.HitCost {
 	return cycle.HitCost{Emulated: loop.Emulated + extra, Stepped: loop.Stepped + extra}
 }
 
+// SparseHitCosts returns what a hit of each tier costs on top of its ColdHitCost. The rarer the hits, the
+// more of the kernel's path has left the caches by the next. That is a matter of memory, so it
+// takes about as long on any machine.
+func SparseHitCosts(loop cycle.HitCost) (extra [cycle.NumTiers]time.Duration) {
+	inAll := [cycle.NumTiers]time.Duration{cycle.TierCycle: time.Microsecond, cycle.TierObject: 600 * time.Nanosecond}
+	for tier := range extra {
+		extra[tier] = max(inAll[tier]-(ColdHitCost(loop).Emulated-loop.Emulated), 0)
+	}
+	return extra
+}
+
 // ShortestCycle is the length from which the default budget pays for counting every cycle.
-func ShortestCycle(hit cycle.HitCost) time.Duration { return part(1/defaultShare, hit.Emulated) }
+func ShortestCycle(loop cycle.HitCost) time.Duration {
+	return part(1/defaultShare, ColdHitCost(loop).Emulated+SparseHitCosts(loop)[cycle.TierCycle])
+}
 
 // WindowCost is what placing and removing so many breakpoints takes from the
 // scheduler: page copies, TLB flushes, and waits for its address space or its core.

@@ -18,7 +18,14 @@ const (
 // Looks at the scheduler give the share of those waits, but only after a while. The kernel's
 // count of the process's CPU time is exact at once, but takes in all of its threads.
 func (p *Policy) earningTime(r *Reading, busy, probes time.Duration) time.Duration {
-	earning := part(1-r.Waiting, busy)
+	waiting := r.Waiting
+	// Go's runtime preempts only a goroutine that has run for this long. A shorter cycle waits
+	// for a thread as it would for an answer, and that wait does not grow with its probes.
+	const timeSlice = 10 * time.Millisecond
+	if max(r.Open, r.Last) >= timeSlice {
+		waiting += r.Runnable
+	}
+	earning := part(1-waiting, busy)
 	if p.last.CPU == 0 || r.CPU == 0 {
 		return earning
 	}

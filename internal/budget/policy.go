@@ -60,9 +60,9 @@ type Reading struct {
 	cycle.Activity
 	// CPU is the CPU time of the scheduler's process, or 0 if that is not known.
 	CPU time.Duration
-	// Waiting and Blocked are the shares of the recent time in cycles for which those waited
-	// for a CPU, and for anything else.
-	Waiting, Blocked float64
+	// These are the shares of the recent time in cycles for which their thread waited for a CPU, for
+	// which their goroutine waited for a thread, and for which they waited for anything else.
+	Waiting, Runnable, Blocked float64
 }
 
 // An Order says what to do until the next Reading.

@@ -150,7 +150,7 @@ func checkSampling(f tracer.Features) Check {
 func checkHitCost(f tracer.Features) Check {
 	const name = "cost of a hit"
 	hit := budget.ColdHitCost(f.Hit)
-	shortest := budget.ShortestCycle(hit)
+	shortest := budget.ShortestCycle(f.Hit)
 	detail := fmt.Sprintf("%s, or %s if stepped; cycles of %s or more can all be counted, and of %s timed",
 		words.Duration(hit.Emulated), words.Duration(hit.Stepped), words.Duration(shortest), words.Duration(2*shortest))
 	if f.Hit.Emulated > 10*time.Microsecond {

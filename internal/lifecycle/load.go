@@ -231,8 +231,8 @@ func (m *LoadMeter) Summarize() *cycle.Load {
 }
 
 // HeldUp divides the time of the last few seconds in which the loop had work. It returns the shares
-// for which it waited for a CPU, and for which it was blocked.
-func (m *LoadMeter) HeldUp() (waiting, blocked float64) {
+// for which its thread waited for a CPU, for which it waited for a thread, and for which it was blocked.
+func (m *LoadMeter) HeldUp() (waiting, runnable, blocked float64) {
 	var all float64
 	for i := range m.recent {
 		p := &m.recent[i]
@@ -240,7 +240,7 @@ func (m *LoadMeter) HeldUp() (waiting, blocked float64) {
 		case cycle.UseRunning:
 			waiting += p.cpuWait.Seconds()
 		case cycle.UseCPUWait:
-			waiting += p.length.Seconds()
+			runnable += p.length.Seconds()
 		case cycle.UseBlocked:
 			blocked += p.length.Seconds()
 		default:
@@ -250,5 +250,5 @@ func (m *LoadMeter) HeldUp() (waiting, blocked float64) {
 	}
 	// A look or two that happen to find a wait are no share of anything yet.
 	const prior = 0.5
-	return waiting / (all + prior), blocked / max(all, 1e-9)
+	return waiting / (all + prior), runnable / (all + prior), blocked / max(all, 1e-9)
 }

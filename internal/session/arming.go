@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
@@ -128,11 +129,24 @@ func (a *armer) reading(now bpf.Ktime) budget.Reading {
 	r := budget.Reading{
 		Now: now.Sub(a.start), Armed: a.armed, Sampling: a.config.Stalls.Status().Spent, CPU: a.config.Process.CPUTime(),
 	}
-	for step := cycle.ArmedEnds; step <= cycle.ArmedNode; step++ {
-		hits := a.counts.Hits[groupOf(step)]
-		r.Spent[step] = a.config.HitCost.Of(hits[0], hits[1])
-	}
+	r.Spent, _ = a.spent()
 	return r
+}
+
+// hitCost is that of the probes which a step of arming adds.
+func (a *armer) hitCost(step cycle.Arming) cycle.HitCost {
+	cost, extra := a.config.HitCost, a.config.SparseCosts[max(step.Tiers(), 1)-1]
+	return cycle.HitCost{Emulated: cost.Emulated + extra, Stepped: cost.Stepped + extra}
+}
+
+// spent returns what the hits of each step have taken so far, and how many those are in all.
+func (a *armer) spent() (times budget.BySteps, hits uint64) {
+	for step := cycle.ArmedEnds; step <= cycle.ArmedNode; step++ {
+		counts := a.counts.Hits[groupOf(step)]
+		times[step] = a.hitCost(step).Of(counts[0], counts[1])
+		hits += counts[0] + counts[1]
+	}
+	return times, hits
 }
 
 // termsOf turns the times of an order into hits.
@@ -143,37 +157,33 @@ func (a *armer) termsOf(o *budget.Order) bpf.Terms {
 		}
 		return uint64(d/max(each, 1)) + 1
 	}
-	terms := bpf.Terms{WakeAfter: hitsIn(o.Allowance, a.meanHitCost())}
+	terms := bpf.Terms{WakeAfter: hitsIn(o.Allowance, a.meanHitCost(max(o.Arming, cycle.ArmedObject)))}
 	for step := cycle.ArmedEnds; step <= cycle.ArmedNode; step++ {
-		terms.Cutoffs[groupOf(step)] = hitsIn(o.Cutoffs[step], a.config.HitCost.Emulated)
+		terms.Cutoffs[groupOf(step)] = hitsIn(o.Cutoffs[step], a.hitCost(step).Emulated)
 	}
 	return terms
 }
 
-func (a *armer) totalHits() (emulated, stepped uint64) {
-	for _, hits := range a.counts.Hits {
-		emulated += hits[0]
-		stepped += hits[1]
+// meanHitCost is the mean cost of a step's hits so far.
+func (a *armer) meanHitCost(step cycle.Arming) time.Duration {
+	counts := a.counts.Hits[groupOf(step)]
+	if counts[0]+counts[1] == 0 {
+		return a.hitCost(step).Emulated
 	}
-	return emulated, stepped
-}
-
-// meanHitCost is the mean cost of the hits so far.
-func (a *armer) meanHitCost() time.Duration {
-	emulated, stepped := a.totalHits()
-	if emulated+stepped == 0 {
-		return a.config.HitCost.Emulated
-	}
-	return a.config.HitCost.Of(emulated, stepped) / time.Duration(emulated+stepped)
+	return a.hitCost(step).Of(counts[0], counts[1]) / time.Duration(counts[0]+counts[1])
 }
 
 // cost returns what tracing has cost in the time since the start.
 func (a *armer) cost(elapsed time.Duration) cycle.Cost {
-	emulated, stepped := a.totalHits()
+	times, hits := a.spent()
+	var inHits time.Duration
+	for _, spent := range times {
+		inHits += spent
+	}
 	c := cycle.Cost{
-		Hits:     emulated + stepped,
-		HitCost:  a.meanHitCost(),
-		Overhead: a.config.HitCost.Of(emulated, stepped) + a.windowCosts + a.config.Stalls.Status().Spent,
+		Hits:     hits,
+		HitCost:  cmp.Or(inHits/time.Duration(max(hits, 1)), a.config.HitCost.Emulated),
+		Overhead: inHits + a.windowCosts + a.config.Stalls.Status().Spent,
 		Busy:     a.pipeline.busy(a.config.Clock.Now()),
 		Armed:    map[cycle.Tier]time.Duration{},
 	}

@@ -42,6 +42,8 @@ type Config struct {
 	Header *cycle.Header
 	// HitCost is what one hit of a probe takes from the scheduler.
 	HitCost cycle.HitCost
+	// SparseCosts is what the budget is charged on top of that, for a hit of each tier.
+	SparseCosts [cycle.NumTiers]time.Duration
 	// Grace and Running are as in a budget.Config.
 	Grace   time.Duration
 	Running float64

@@ -169,6 +169,6 @@ func (p *pipeline) nextOrder(now bpf.Ktime, r budget.Reading, openAge time.Durat
 		r.Open = openAge
 		r.Busy += openAge
 	}
-	r.Waiting, r.Blocked = p.follower.meter.HeldUp()
+	r.Waiting, r.Runnable, r.Blocked = p.follower.meter.HeldUp()
 	return p.policy.Next(r, ceiling)
 }

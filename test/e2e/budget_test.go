@@ -11,16 +11,13 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// budgetForExitsAlone returns a flag that pays for 1.7 hits in each cycle of the steady load,
+// budgetForExitsAlone returns a flag that pays for almost two hits in each cycle of the steady load,
 // on this machine. It does so by a trace that has all of the root's probes.
 func budgetForExitsAlone(t *testing.T, s *rig.Scheduler) string {
 	p := rig.Trace(t, s.PID(), "--budget", "off", "--detail", "cycle")
 	s.Run(1000, 2*time.Second)
 	summary := p.Stop().Summary
-	split := summary.Load.Split.Uses
-	ran := float64(split[cycle.UseRunning] + split[cycle.UseBlocked])
-	earning := float64(summary.Cost.Busy) * ran / (ran + float64(split[cycle.UseCPUWait]))
-	return fmt.Sprintf("--budget=%.3f%%", 100*0.85*float64(summary.Cost.Overhead)/earning)
+	return fmt.Sprintf("--budget=%.3f%%", 100*0.95*float64(summary.Cost.Overhead)/float64(summary.Cost.Busy))
 }
 
 func TestShortCyclesAreAllCountedAndTheSlowOnesCaught(t *testing.T) {

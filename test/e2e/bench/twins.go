@@ -74,8 +74,11 @@ func (t *twins) run() (b block) {
 		}
 	}
 	for i, s := range t.schedulers {
+		before[i] = s.Do("counts")
 		cpu[i] = t.processes[i].CPUTime()
-		before[i] = s.Do("resume")
+	}
+	for _, s := range t.schedulers {
+		s.Do("resume")
 	}
 	time.Sleep(blockLength)
 	for i, s := range t.schedulers {
