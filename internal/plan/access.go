@@ -18,8 +18,6 @@ type Access struct {
 	// Guards must hold for it to lead anywhere.
 	Guards []AccessGuard
 	Size   int
-	// Fixed is set if it lies behind a fixed variable.
-	Fixed bool
 	// Signed is set for a signed integer, and IsText for a string.
 	Signed, IsText bool
 }
@@ -69,7 +67,7 @@ type PhrasePart struct {
 func (p path) access(size int) *Access {
 	kind := p.to.Kind
 	a := &Access{
-		Variable: p.variable, Search: p.search, Offsets: p.offsets, Size: size, Fixed: p.fixed,
+		Variable: p.variable, Search: p.search, Offsets: p.offsets, Size: size,
 		Signed: kind >= reflect.Int && kind <= reflect.Int64, IsText: kind == reflect.String,
 	}
 	for _, c := range p.checks {

@@ -20,7 +20,6 @@ type path struct {
 	result   bool
 	variable int
 	search   *Search
-	fixed    bool
 	// offsets[0] is within that; each later one follows a pointer.
 	offsets []int
 	to      *gobin.Type

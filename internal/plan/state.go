@@ -53,8 +53,6 @@ type RequestList struct {
 type Variable struct {
 	Is *Access
 	In *Collection
-	// Fixed is as in a profile.Variable.
-	Fixed bool
 }
 
 // A Rule is a profile.Rule for one binary. Its Status is the list's, unless it gives another.

@@ -36,13 +36,13 @@ type stateCompiler struct {
 
 func newStateCompiler(b *builder, root *gobin.Type) *stateCompiler {
 	c := &stateCompiler{builder: b, variables: map[string]path{}}
-	c.declare("receiver", root, false)
+	c.declare("receiver", root)
 	return c
 }
 
 // declare gives a name to the next variable.
-func (c *stateCompiler) declare(name string, t *gobin.Type, fixed bool) {
-	c.variables[name] = path{variable: c.count, offsets: []int{0}, to: t, text: name, fixed: fixed}
+func (c *stateCompiler) declare(name string, t *gobin.Type) {
+	c.variables[name] = path{variable: c.count, offsets: []int{0}, to: t, text: name}
 	c.count++
 }
 
@@ -157,7 +157,7 @@ func (c *stateCompiler) search(p path, step *profile.Step) (path, error) {
 		return p, err
 	}
 	s := &Search{In: in, Key: step.Key}
-	found := path{variable: ElementVariable, offsets: []int{0}, to: element, text: p.text + "[…]", fixed: p.fixed}
+	found := path{variable: ElementVariable, offsets: []int{0}, to: element, text: p.text + "[…]"}
 	for _, condition := range step.Where {
 		// A condition begins with a field of the element.
 		t := &condition.Value.Terms[0]
@@ -238,17 +238,11 @@ func (c *stateCompiler) variable(declared *profile.Variable) (v Variable) {
 		return v
 	}
 	if len(declared.Is) > 0 {
-		p, err := c.firstPath(declared.Is, func(p path) error {
-			if declared.Fixed && p.to.Kind != reflect.Pointer {
-				return fmt.Errorf("it is %s, and only a pointer can be fixed", p.to.Name)
-			}
-			return checkCopiable(p.to)
-		})
+		p, err := c.firstPath(declared.Is, func(p path) error { return checkCopiable(p.to) })
 		c.err = err
 		if err == nil {
 			v.Is = p.access(p.to.Size)
-			v.Fixed = declared.Fixed
-			c.declare(declared.Name, p.to, p.fixed || declared.Fixed)
+			c.declare(declared.Name, p.to)
 		}
 		return v
 	}
@@ -263,7 +257,7 @@ func (c *stateCompiler) variable(declared *profile.Variable) (v Variable) {
 		length, _ := p.length() // Every collection has one.
 		c.length, c.hasTextKeys = length.access(8), v.In.hasTextKeys()
 		c.loops++
-		c.declare(declared.Name, element, false)
+		c.declare(declared.Name, element)
 	}
 	return v
 }

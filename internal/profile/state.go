@@ -53,8 +53,6 @@ type Variable struct {
 	Name string     `yaml:"name"`
 	Is   List[Expr] `yaml:"is"`
 	In   List[Expr] `yaml:"in"`
-	// Fixed says of a pointer that nothing behind it ever changes.
-	Fixed bool `yaml:"fixed"`
 }
 
 // An Entry says where to read a request in a list.
@@ -147,7 +145,7 @@ func (p *Profile) checkState(document *yaml.Node) error {
 
 func (l *RequestList) check() error {
 	isLoop := func(v Variable) bool { return len(v.In) > 0 }
-	isAmbiguous := func(v Variable) bool { return v.Name == "" || isLoop(v) == (len(v.Is) > 0) || isLoop(v) && v.Fixed }
+	isAmbiguous := func(v Variable) bool { return v.Name == "" || isLoop(v) == (len(v.Is) > 0) }
 	hasLoop := slices.ContainsFunc(l.Walk, isLoop)
 	switch {
 	case l.Status == "" || l.Request.Name == nil:
@@ -155,7 +153,7 @@ func (l *RequestList) check() error {
 	case max(len(l.Walk), len(l.Rules), len(l.Causes)) > maxStateParts:
 		return fmt.Errorf("a list may have %d variables, and as many rules and causes", maxStateParts)
 	case slices.ContainsFunc(l.Walk, isAmbiguous):
-		return problem("a variable needs a name, and either is or in; only one with is can be fixed",
+		return problem("a variable needs a name, and either is or in",
 			"write it like {name: job, in: receiver.jobs}")
 	case l.Call == "" && !hasLoop:
 		return problem("the list leads to no requests", "add walk: [{name: job, in: receiver.jobs}], or a call")

@@ -42,8 +42,6 @@ type evaluator struct {
 	// element is the one that a search is looking at.
 	element []byte
 
-	// skipsFixed is set while nothing behind a fixed variable is to be read.
-	skipsFixed bool
 	// failed is set once something could not be read, or made no sense.
 	failed bool
 	// entry counts the calls of begin.
@@ -103,9 +101,6 @@ func (e *evaluator) valueOf(index int) variable {
 // load returns what an access leads to, which is valid until the next read. It is nil if a
 // pointer on the way is nil, if a guard does not hold, or if the evaluator has failed.
 func (e *evaluator) load(a *plan.Access) []byte {
-	if a.Fixed && e.skipsFixed {
-		return nil
-	}
 	for _, guard := range a.Guards {
 		n, ok := e.number(guard.Of)
 		if holds := n == guard.Is || guard.OrMore && n > guard.Is; !ok || !holds {
@@ -117,7 +112,7 @@ func (e *evaluator) load(a *plan.Access) []byte {
 		return nil
 	}
 	// This also holds for the bytes of a string or a collection, which the caller reads next.
-	e.journal.paused = a.Fixed
+	e.journal.paused = false
 	size := a.Size
 	if len(hops) > 0 {
 		size = 8
@@ -273,7 +268,7 @@ func (e *evaluator) search(s *plan.Search) []byte {
 	outer := e.element
 	defer func() { e.element = outer }()
 	for _, element := range elements {
-		e.element, e.journal.paused = element.Value, s.In.Is.Fixed
+		e.element, e.journal.paused = element.Value, false
 		if (s.Key == nil || e.equals(element.Key, *s.Key)) && e.meets(s.Where) {
 			return element.Value
 		}

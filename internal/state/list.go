@@ -40,8 +40,8 @@ const (
 // entry, and the next confirms it: the entry must still be in its list, and every pointer and
 // value that was read for it must be the same. Its objects were then alive in between.
 //
-// What lies behind a fixed variable never changes, and is read only once, in a pass of its own
-// between those two. That is most of a request, so it halves the work.
+// That goes even for an object that never changes. The same pointer in two passes proves nothing
+// about it: it may have been freed between them, and its successor put at the same address.
 type lister struct {
 	evaluator
 	reader *Reader
@@ -69,9 +69,8 @@ type lister struct {
 type candidate struct {
 	// pass is the latest that has seen it.
 	pass int
-	// reading has all that was read for it and may change. pin is the value of its first fixed variable.
+	// reading has all that was read for it.
 	reading reading
-	pin     uint64
 	// entry is nil until all of it has been read.
 	entry *Entry
 }
@@ -234,12 +233,10 @@ func (l *lister) inOrder(outer uint64, elements []memory.Element) []turn {
 	turns := make([]turn, 0, len(elements))
 	for i, element := range elements {
 		next := turn{index: i, identity: mix(mix(outer, element.Key), element.Value)}
-		switch c := l.candidates[next.identity]; {
-		case c == settled:
+		if l.candidates[next.identity] == settled {
 			continue
-		case c != nil && c.entry == nil && c.pin != 0:
-			next.address = c.pin
-		case len(element.Value) >= 8:
+		}
+		if len(element.Value) >= 8 {
 			next.address = le.Uint64(element.Value)
 		}
 		turns = append(turns, next)
@@ -265,7 +262,7 @@ func (l *lister) visit(identity uint64, key []byte) cycle.Gaps {
 	case followsOn && c.entry != nil && l.stillHolds(&c.reading):
 		l.add(c.entry)
 		c = settled
-	case !l.read(c, key, followsOn && c.entry == nil && c.pin != 0):
+	case !l.read(c, key):
 		c = settled
 	default:
 		l.unsettled++
@@ -277,20 +274,10 @@ func (l *lister) visit(identity uint64, key []byte) cycle.Gaps {
 // isSearching reports whether the current list is read only for the name that was asked for.
 func (l *lister) isSearching() bool { return l.list.Status == cycle.StatusBound }
 
-// read takes a candidate through its first pass or, if it goes on, through the one for what is
-// fixed. It reports whether the entry is wanted.
-func (l *lister) read(c *candidate, key []byte, goesOn bool) bool {
+// read reads a candidate anew. It reports whether the entry is wanted.
+func (l *lister) read(c *candidate, key []byte) bool {
 	l.begin()
-	c.pin, c.entry = 0, nil
-	fixed := slices.IndexFunc(l.list.Walk, func(v plan.Variable) bool { return v.Fixed })
-	if goesOn {
-		l.journal.set(&c.reading)
-	} else if fixed >= 0 && l.valueOf(fixed+1).bytes != nil {
-		c.pin = le.Uint64(l.valueOf(fixed + 1).bytes)
-	}
-	l.skipsFixed = c.pin != 0
-	defer func() { l.skipsFixed = false }()
-
+	c.entry = nil
 	d := &l.draft
 	var rule *plan.Rule
 	d.Status, rule = l.status(l.list, l.snapshot.Start)
@@ -298,12 +285,12 @@ func (l *lister) read(c *candidate, key []byte, goesOn bool) bool {
 	if !d.Sought || l.wanted != "" {
 		l.readNames(l.list, d)
 	}
-	if d.Sought && !l.failed && !l.skipsFixed && !l.isWanted(d) {
+	if d.Sought && !l.failed && !l.isWanted(d) {
 		return false
 	}
 	l.readDetails(l.list, rule, key, d)
 	c.reading.set(&l.journal.reading)
-	if !l.failed && !l.skipsFixed {
+	if !l.failed {
 		c.entry = d.entry(l.shared)
 	}
 	return true

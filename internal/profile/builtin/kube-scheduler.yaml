@@ -342,8 +342,7 @@ state:
         - &queue {name: q, is: receiver.SchedulingQueue.(Queue)}
         - {name: item, in: [q.activeQ.(*queue.activeQueue).queue.data.items, q.activeQ.data.items]}
         - &info {name: info, is: item.obj.(Info)}
-        # The scheduler never changes a pod. An update takes its place.
-        - &object {name: pod, is: info.Pod, fixed: true}
+        - &object {name: pod, is: info.Pod}
         - &condition {name: scheduled, is: 'pod.Status.Conditions[Type == "PodScheduled"]'}
       key: &name pod.Namespace + "/" + pod.Name
       request: &entry {<<: *request, name: *name, created: pod.CreationTimestamp, priority: pod.Spec.Priority}

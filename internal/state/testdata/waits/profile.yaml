@@ -6,7 +6,7 @@ state:
     - status: parked
       walk:
         - {name: job, in: receiver.parked}
-        - &spec {name: spec, is: job.Spec, fixed: true}
+        - &spec {name: spec, is: job.Spec}
       key: spec.Name
       request: &request
         name: spec.Name
