@@ -54,6 +54,16 @@ func TestBudgetHoldsOnAnyLoad(t *testing.T) {
 	})
 }
 
+func TestExitsThatCannotBePaidForAreGivenUpAtOnce(t *testing.T) {
+	const share = 0.005
+	w := newWorld(Limit{Share: share}, 0)
+	w.policy.Grace = shortGrace
+	o := w.run(load{work: 80 * us, rest: 512 * us, objectHits: 320, nodeHits: 320}, time.Second)
+	if o.cost > allowed(share, o)+w.ahead() || !w.policy.Rationed() {
+		t.Errorf("the first second cost %v, of %v; rationed: %t", o.cost, allowed(share, o), w.policy.Rationed())
+	}
+}
+
 func TestWalkThatWasAskedForIsCountedOnceItIsEarned(t *testing.T) {
 	for seed := range uint64(20) {
 		w := newWorld(Limit{}, seed)

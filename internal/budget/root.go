@@ -29,7 +29,10 @@ type rootTier struct {
 	inWindow bool
 	openedAt time.Duration
 	// endsCost is what the exits cost in a second. It stands still while they are not armed.
-	endsCost      rate
+	endsCost rate
+	// endsLoss is by how much the exits, while armed alone, have lately cost more than all that was
+	// earned. It shows a load that cannot be paid for sooner than endsCost, which is an average.
+	endsLoss      time.Duration
 	rationedUntil time.Duration
 	// isQuiet is set if no cycle has ended since the previous reading.
 	isQuiet bool
@@ -46,6 +49,10 @@ func (p *Policy) payRoot(earned, spent time.Duration) (rest time.Duration) {
 		kept = 0
 	}
 	p.reserve.earn(kept, p.reserveSavings())
+	root.endsLoss = max(root.endsLoss+spent-earned, 0)
+	if p.armed != cycle.ArmedEnds {
+		root.endsLoss = 0
+	}
 	net := earned - kept - spent
 	switch {
 	case p.Tiers == 1 || p.Rationed():
@@ -102,7 +109,8 @@ func (p *Policy) timingWindow() time.Duration {
 // chooseRoot returns how much of the cycle tier to have armed.
 func (p *Policy) chooseRoot() cycle.Arming {
 	root := &p.root
-	canCount := p.CountsByExits && (float64(root.endsCost) < p.allowedRate() || root.credit+p.reserve.credit > 0)
+	endsPay := float64(root.endsCost) < p.allowedRate() && root.endsLoss < closing/2
+	canCount := p.CountsByExits && (endsPay || root.credit+p.reserve.credit > 0)
 	switch {
 	// A long cycle costs nothing while it runs, and is worth seeing to its end.
 	case p.armed >= cycle.ArmedCycle && (root.credit >= 0 || root.isQuiet && root.credit > -closing):
