@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -65,7 +66,12 @@ func TestRestIsNotTakenForASlowCycle(t *testing.T) {
 func TestWhyGivesARefusedRequestsNameAndReason(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "too-large", "--nodes", "10", "--apps", "1", "--requests", "1")
 	s.Do("resume")
-	why := rig.Probe{Process: rig.Start(t, exec.Command(rig.Bin("probe"), "why", "app-0", "--pid", fmt.Sprint(s.PID())))}
+	args := []string{"why", "app-0", "--pid", fmt.Sprint(s.PID())}
+	// In an emulated arm64 guest the default budget pays for no window. Elsewhere it must suffice.
+	if runtime.GOARCH == "arm64" {
+		args = append(args, pacedFlags()...)
+	}
+	why := rig.Probe{Process: rig.Start(t, exec.Command(rig.Bin("probe"), args...))}
 	why.Succeed()
 	if said := why.Stdout.String(); !strings.Contains(said, "app-0-exec-") || !strings.Contains(said, "too large") {
 		t.Errorf("why says:\n%s%s", said, &why.Stderr)
