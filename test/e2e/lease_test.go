@@ -136,9 +136,9 @@ func traceEverything(t *testing.T) (rig.Probe, *rig.SiteWatcher) {
 	return rig.Trace(t, s.PID(), "--budget", "off", "--all"), sites
 }
 
-func TestStoppedProbeLeavesNothingArmed(t *testing.T) {
-	p, sites := traceEverything(t)
-	p.Suspend(syscall.SIGSTOP)
+// expectDisarmedUntilContinued waits for the probes of a stopped tracer to go, and then lets it go on.
+func expectDisarmedUntilContinued(t *testing.T, p rig.Probe, sites *rig.SiteWatcher) {
+	t.Helper()
 	start := time.Now()
 	sites.AwaitGone(cycle.TierCycle)
 	t.Logf("they were gone after %v", time.Since(start))
@@ -147,16 +147,17 @@ func TestStoppedProbeLeavesNothingArmed(t *testing.T) {
 	expectGapAndMore(t, p, sites)
 }
 
+func TestStoppedProbeLeavesNothingArmed(t *testing.T) {
+	p, sites := traceEverything(t)
+	p.Suspend(syscall.SIGSTOP)
+	expectDisarmedUntilContinued(t, p, sites)
+}
+
 func TestStoppedGuardianIsKilledAndReplaced(t *testing.T) {
 	p, sites := traceEverything(t)
 	p.Suspend(syscall.SIGSTOP)
 	rig.Must(t, syscall.Kill(p.Guardian(), syscall.SIGSTOP))
-	start := time.Now()
-	sites.AwaitGone(cycle.TierCycle)
-	t.Logf("they were gone after %v", time.Since(start))
-	time.Sleep(rig.Paced(300 * time.Millisecond))
-	p.Signal(syscall.SIGCONT)
-	expectGapAndMore(t, p, sites)
+	expectDisarmedUntilContinued(t, p, sites)
 }
 
 func TestFrozenCgroupLeavesNothingArmed(t *testing.T) {
