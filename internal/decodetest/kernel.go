@@ -137,9 +137,9 @@ func (k *Kernel) hit(line, function string, verb plan.Verb) {
 	h, indent := bpf.Header(data), len(line)-len(strings.TrimLeft(line, " "))
 	*h = bpf.ProbeHeader{
 		Time: uint64(k.Now), G: k.GoID % k.Slots, Depth: uint32(1000 + 64*int32(indent) - a.Depth),
-		Gate: uint32(k.Gate), GateHigh: uint16(k.Gate >> 32),
 		Lost: uint32(k.Counts.Lost), LostStarts: uint32(k.Counts.LostStarts), Site: uint16(index),
 	}
+	k.Gate.Stamp(h)
 	if verb == plan.Enter {
 		h.Goid = k.GoID
 	}

@@ -137,27 +137,27 @@ func traceEverything(t *testing.T) (rig.Probe, *rig.SiteWatcher) {
 }
 
 // expectDisarmedUntilContinued waits for the probes of a stopped tracer to go, and then lets it go on.
-func expectDisarmedUntilContinued(t *testing.T, p rig.Probe, sites *rig.SiteWatcher) {
+func expectDisarmedUntilContinued(t *testing.T, p rig.Probe, sites *rig.SiteWatcher, resume func()) {
 	t.Helper()
 	start := time.Now()
 	sites.AwaitGone(cycle.TierCycle)
 	t.Logf("they were gone after %v", time.Since(start))
 	time.Sleep(rig.Paced(300 * time.Millisecond))
-	p.Signal(syscall.SIGCONT)
+	resume()
 	expectGapAndMore(t, p, sites)
 }
 
 func TestStoppedProbeLeavesNothingArmed(t *testing.T) {
 	p, sites := traceEverything(t)
 	p.Suspend(syscall.SIGSTOP)
-	expectDisarmedUntilContinued(t, p, sites)
+	expectDisarmedUntilContinued(t, p, sites, func() { p.Signal(syscall.SIGCONT) })
 }
 
 func TestStoppedGuardianIsKilledAndReplaced(t *testing.T) {
 	p, sites := traceEverything(t)
 	p.Suspend(syscall.SIGSTOP)
 	rig.Must(t, syscall.Kill(p.Guardian(), syscall.SIGSTOP))
-	expectDisarmedUntilContinued(t, p, sites)
+	expectDisarmedUntilContinued(t, p, sites, func() { p.Signal(syscall.SIGCONT) })
 }
 
 func TestFrozenCgroupLeavesNothingArmed(t *testing.T) {
@@ -175,10 +175,5 @@ func TestFrozenCgroupLeavesNothingArmed(t *testing.T) {
 	write("cgroup.procs", p.PID())
 	write("cgroup.procs", p.Guardian())
 	write("cgroup.freeze", 1)
-	start := time.Now()
-	sites.AwaitGone(cycle.TierCycle)
-	t.Logf("they were gone after %v", time.Since(start))
-	time.Sleep(rig.Paced(300 * time.Millisecond))
-	write("cgroup.freeze", 0)
-	expectGapAndMore(t, p, sites)
+	expectDisarmedUntilContinued(t, p, sites, func() { write("cgroup.freeze", 0) })
 }
