@@ -1,6 +1,10 @@
 package budget
 
-import "time"
+import (
+	"time"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+)
 
 const (
 	// margin is the part of the earnings that is not given to the tiers. It fills the reserve, and
@@ -18,23 +22,36 @@ const (
 // Looks at the scheduler give the share of those waits, but only after a while. The kernel's
 // count of the process's CPU time is exact at once, but takes in all of its threads.
 func (p *Policy) earningTime(r *Reading, busy, probes time.Duration) time.Duration {
-	waiting := r.Waiting
-	// Go's runtime preempts only a goroutine that has run for this long. A shorter cycle waits
-	// for a thread as it would for an answer, and that wait does not grow with its probes.
-	const timeSlice = 10 * time.Millisecond
-	if max(r.Open, r.Last) >= timeSlice {
-		waiting += r.Runnable
-	}
-	earning := part(1-waiting, busy)
+	earning := part(1-waitingShare(r), busy)
 	if p.last.CPU == 0 || r.CPU == 0 {
 		return earning
 	}
+	// The estimate of an untimed cycle's length has already left out a long wait, unless a look has found it.
+	if p.armed == cycle.ArmedEnds && max(r.Open, r.Last) < timeSlice {
+		earning = busy
+	}
 	p.unmatchedCPU = min(max(p.unmatchedCPU+r.CPU-p.last.CPU-probes, 0), maxUnmatched)
-	blocked := min(part(r.Blocked, busy), earning)
+	blocked := min(part(blockedShare(r), busy), earning)
 	ran := min(earning-blocked, p.unmatchedCPU)
 	p.unmatchedCPU -= ran
 	return blocked + ran
 }
+
+// timeSlice is how long a goroutine runs before Go's runtime preempts it.
+const timeSlice = 10 * time.Millisecond
+
+// waitingShare returns the share of the cycles' time for which they have no CPU.
+func waitingShare(r *Reading) float64 {
+	// A short cycle waits for a thread as it would for an answer, and that wait does not grow with its probes.
+	if max(r.Open, r.Last) < timeSlice {
+		return r.Waiting
+	}
+	return r.Waiting + r.Runnable
+}
+
+// blockedShare returns the share of the cycles' time for which they are blocked, and which earns. What
+// blocks them is mostly another goroutine, which is as short of CPU as they are.
+func blockedShare(r *Reading) float64 { return r.Blocked * (1 - r.Waiting) }
 
 // earned returns what the budget allows in some time, of which some earns.
 func (p *Policy) earned(earning, elapsed time.Duration) time.Duration {

@@ -199,7 +199,9 @@ func (p *Policy) book(r Reading) {
 		earning = p.earningWhileUnseen(&r, elapsed)
 	}
 	p.root.isQuiet = cycles == 0 && elapsed > Poll/4
-	income := p.payRoot(p.earned(earning, elapsed), rootSpent)
+	earned := p.earned(earning, elapsed)
+	p.root.earned.add(earned.Seconds(), elapsed)
+	income := p.payRoot(earned, rootSpent)
 	p.income.add(income.Seconds(), elapsed)
 
 	p.bookDeepTiers(&r, &spent, cycles, elapsed)
@@ -216,7 +218,7 @@ func (p *Policy) earningWhileUnseen(r *Reading, elapsed time.Duration) time.Dura
 	}
 	ran := min(earning, p.unmatchedCPU)
 	p.unmatchedCPU -= ran
-	return min(ran+part(r.Blocked, earning), earning)
+	return min(ran+part(blockedShare(r), earning), earning)
 }
 
 func (p *Policy) bookDeepTiers(r *Reading, spent *BySteps, cycles float64, elapsed time.Duration) {

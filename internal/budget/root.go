@@ -30,6 +30,8 @@ type rootTier struct {
 	openedAt time.Duration
 	// endsCost is what the exits cost in a second. It stands still while they are not armed.
 	endsCost rate
+	// earned is what the whole budget earns in a second. It follows the load even while nothing is armed.
+	earned rate
 	// endsLoss is by how much the exits, while armed alone, have lately cost more than all that was
 	// earned. It shows a load that cannot be paid for sooner than endsCost, which is an average.
 	endsLoss      time.Duration
@@ -92,7 +94,7 @@ func (p *Policy) savings() []*account {
 func (p *Policy) rootSavings() time.Duration {
 	switch {
 	case p.Rationed():
-		return part(p.allowedRate(), time.Second)
+		return part(max(min(p.allowedRate(), float64(p.root.earned)), floor), time.Second)
 	case p.armed == cycle.ArmedEnds || p.root.inWindow:
 		return 2 * p.timingWindow()
 	default:

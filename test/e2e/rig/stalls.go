@@ -81,8 +81,13 @@ func (s Stall) PlantIn(scheduler *Scheduler, p Probe, length time.Duration, time
 		Until(p.t, "the slow cycle", func() bool { return p.cyclesOfAtLeast(length) > before })
 		planted.Queued += scheduler.queued() - queued
 	}
-	planted.Cycles = slices.DeleteFunc(p.Stop().Cycles, func(c *cycle.Cycle) bool { return c.Duration < length })
+	planted.Cycles = slices.DeleteFunc(p.Stop().Cycles, func(c *cycle.Cycle) bool { return !mayHaveLasted(c, length) })
 	return planted
+}
+
+// mayHaveLasted reports whether a cycle took some time or more. Of an untimed one, only a range is known.
+func mayHaveLasted(c *cycle.Cycle, length time.Duration) bool {
+	return c.Duration >= length || c.Untimed != nil && c.Untimed.Longest >= length
 }
 
 // queued returns how long the process's threads have waited for a CPU so far.
@@ -104,7 +109,7 @@ func (p Probe) cyclesOfAtLeast(length time.Duration) (n int) {
 			continue
 		}
 		var c cycle.Cycle
-		if err := json.Unmarshal([]byte(line), &c); err == nil && c.Duration >= length {
+		if err := json.Unmarshal([]byte(line), &c); err == nil && mayHaveLasted(&c, length) {
 			n++
 		}
 	}
