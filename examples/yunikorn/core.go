@@ -4,10 +4,11 @@ import (
 	"os"
 	"reflect"
 	"strconv"
+	_ "unsafe" // for linkname
 
 	"github.com/apache/yunikorn-core/pkg/entrypoint"
-	"github.com/apache/yunikorn-core/pkg/handler"
 	"github.com/apache/yunikorn-core/pkg/log"
+	"github.com/apache/yunikorn-core/pkg/scheduler"
 	"go.uber.org/zap"
 )
 
@@ -31,9 +32,20 @@ func startCore(reservations bool) (*core, error) {
 	return &core{ServiceContext: entrypoint.StartAllServicesWithParams(false, false), running: true}, nil
 }
 
-// schedulerLoops is how many goroutines of a Scheduler end on its stop
-// channel: those for cycles, for events and for outstanding requests.
-const schedulerLoops = 3
+// The core's StartService would also start its monitors, of which every pause would then leave
+// one more running. So its loops are started by their own names.
+
+//go:linkname scheduleLoop github.com/apache/yunikorn-core/pkg/scheduler.(*Scheduler).internalSchedule
+func scheduleLoop(*scheduler.Scheduler)
+
+//go:linkname eventLoop github.com/apache/yunikorn-core/pkg/scheduler.(*Scheduler).handleRMEvent
+func eventLoop(*scheduler.Scheduler)
+
+//go:linkname inspectionLoop github.com/apache/yunikorn-core/pkg/scheduler.(*Scheduler).internalInspectOutstandingRequests
+func inspectionLoop(*scheduler.Scheduler)
+
+// schedulerLoops are the goroutines of a Scheduler that end on its stop channel.
+var schedulerLoops = []func(*scheduler.Scheduler){eventLoop, scheduleLoop, inspectionLoop}
 
 // halt returns once the scheduler's loops have ended, each between two turns.
 //
@@ -56,9 +68,8 @@ func (c *core) restart() {
 	if c.running {
 		return
 	}
-	c.Scheduler.StartService(handler.EventHandlers{
-		SchedulerEventHandler: c.Scheduler,
-		RMProxyEventHandler:   c.RMProxy.(handler.EventHandler),
-	}, false)
+	for _, loop := range schedulerLoops {
+		go loop(c.Scheduler)
+	}
 	c.running = true
 }

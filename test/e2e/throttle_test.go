@@ -39,7 +39,7 @@ func TestThrottledCycleWaitsForACPU(t *testing.T) {
 				t.Skip("without uprobe_multi, the probes themselves are perf events")
 			}
 			defer rig.Prioritize(t)()
-			s := rig.StartScheduler(t, exec.Command(rig.Bin("yunikorn-stripped"), "--load", "steady"))
+			s := rig.StartScheduler(t, exec.Command(rig.Bin("yunikorn-stripped"), rig.LongerCycles...))
 			if perf == "refused" {
 				refusePerfEvents(t)
 			}

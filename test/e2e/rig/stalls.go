@@ -42,6 +42,10 @@ var Stalls = []Stall{
 	{"", "crowded", cycle.CPUWait, "main.crowded", ""},
 }
 
+// LongerCycles are flags that give the steady load cycles of some 0.3 ms. The default budget pays for
+// counting those on any machine, and a slow cycle is sure to be caught only while all are counted.
+var LongerCycles = []string{"--queues", "80", "--apps", "80"}
+
 // StallsProfile is the flag that the fixture needs.
 var StallsProfile = "--profile=" + Source("test/e2e/testdata/stalls/profile.yaml")
 
@@ -58,7 +62,7 @@ func (s Stall) Plant(t T, program string, times int) Planted {
 	t.Helper()
 	cmd, flags := exec.Command(Bin(program)), []string{StallsProfile}
 	if s.Load != "" {
-		cmd.Args = append(cmd.Args, "--load", s.Load)
+		cmd.Args = slices.Concat(cmd.Args, []string{"--load", s.Load}, LongerCycles)
 		flags = nil
 	}
 	length := Paced(300 * time.Millisecond)
