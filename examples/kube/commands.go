@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,10 @@ func (c *cluster) obey(ctx context.Context, command string) (counts, error) {
 		return c.counts(ctx)
 	}
 	if err := c.pause(); err != nil {
+		return counts{}, err
+	}
+	if verb == "collect" {
+		_, err := c.do(ctx, http.MethodGet, "https://"+c.scheduler+"/debug/pprof/heap?gc=1", "")
 		return counts{}, err
 	}
 	if verb == "resume" {

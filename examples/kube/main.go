@@ -38,6 +38,7 @@ has counted so far, its pid, the name of the last pod, and the path of a kubecon
   extended       add a pod that a slow extender must approve
   preempt        add a pod that must evict another
   list           also give every pod's node, or why it has none
+  collect        make the scheduler collect its garbage
   counts, quit
 
 All but resume and counts answer once the scheduler has dealt with every pod.

@@ -128,7 +128,7 @@ func (p *plane) startScheduler(ctx context.Context, o options, extender string) 
 	}
 	path := cmp.Or(o.scheduler, filepath.Join(o.bin, "kube-scheduler"))
 	flags := append(p.servingFlags(p.scheduler),
-		"--config="+p.file("scheduler.json"), "--authorization-always-allow-paths=/metrics")
+		"--config="+p.file("scheduler.json"), "--authorization-always-allow-paths=/metrics,/debug/pprof/heap")
 	if err := p.start(path, flags...); err != nil {
 		return err
 	}

@@ -63,8 +63,9 @@ var loads = []load{
 	{name: "reservation", about: "old requests reserve nodes and take turns on the one that is free",
 		reservations: true, occupy: func(s *shim) { s.addForeignPods(1) }, start: reservations},
 	{name: "preemption", about: "guaranteed queues evict a background job from a full cluster", reservations: true,
-		queue:  "resources: {guaranteed: {vcore: 100000}}, properties: {preemption.delay: 1ms}",
-		occupy: backgroundJob, start: preemption},
+		queue: guaranteed, occupy: backgroundJob, start: preemption},
+	{name: "vain-preemption", about: "a guaranteed queue looks for victims on every node, and the shim refuses them",
+		size: size{apps: 1, requests: 1}, queue: guaranteed, occupy: backgroundJob, start: vainPreemption},
 	{name: "required-node", about: "all requests need node-0, which holds two",
 		reservations: true, start: requiredNode},
 	{name: "mixed", about: "a trickle of placements, while etl-7 holds ten requests that are too large", start: mixed},
@@ -232,35 +233,6 @@ func requiredNode(s *shim) {
 		setTag(r, common.DomainYuniKorn+common.KeyRequiredNode, nodeName(0))
 		return r
 	})
-}
-
-// backgroundJob fills every node with a pod that may be evicted.
-func backgroundJob(s *shim) {
-	s.addApp("background", "root.background", nil)
-	for i := range s.nodes {
-		r := s.request("background", nodeCores)
-		r.NodeID = nodeName(i)
-		s.update(r, nil)
-	}
-}
-
-func preemption(s *shim) {
-	var evicted atomic.Int64
-	s.preempted = func() { evicted.Add(1) }
-	s.placed = func(a *si.Allocation) {
-		if a.ApplicationID == "background" {
-			return
-		}
-		// The pod ends, an evicted one takes its place, and the next must evict again.
-		s.after(200*time.Millisecond, func() {
-			s.update(nil, finished(a))
-			for range evicted.Swap(0) {
-				s.update(s.request("background", nodeCores), nil)
-			}
-			s.after(200*time.Millisecond, func() { s.update(s.request(a.ApplicationID, nodeCores), nil) })
-		})
-	}
-	s.submit(s.sized(nodeCores))
 }
 
 func mixed(s *shim) {

@@ -25,6 +25,8 @@ type shim struct {
 	predicate func(*si.PredicatesArgs) error
 	placed    func(*si.Allocation)
 	preempted func()
+	// refusesVictims is set if no eviction would let a request pass the predicates.
+	refusesVictims bool
 
 	predicateCalls atomic.Uint64
 	nodesAccepted  atomic.Int64
@@ -165,8 +167,8 @@ func (s *shim) Predicates(args *si.PredicatesArgs) error {
 	return s.predicate(args)
 }
 
-func (*shim) PreemptionPredicates(args *si.PreemptionPredicatesArgs) *si.PreemptionPredicatesResponse {
-	return &si.PreemptionPredicatesResponse{Success: true, Index: args.StartIndex}
+func (s *shim) PreemptionPredicates(args *si.PreemptionPredicatesArgs) *si.PreemptionPredicatesResponse {
+	return &si.PreemptionPredicatesResponse{Success: !s.refusesVictims, Index: args.StartIndex}
 }
 
 func (*shim) SendEvent([]*si.EventRecord) {}

@@ -3,6 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ func kubeMeasures() []measure {
 	}
 	return []measure{
 		{"kube slowdown 1000", func(b *bench) {
+			// The twins inherit this, and so need no collection during a block.
+			rig.Must(b, os.Setenv("GOGC", "400"))
+			defer func() { rig.Must(b, os.Unsetenv("GOGC")) }()
 			slowdown(newTwins(b, func() *rig.Scheduler { return start(b) }), defaultBudget)
 		}},
 		{"kube agent 1000", func(b *bench) { footprint(b, start(b)) }},

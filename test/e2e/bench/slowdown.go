@@ -13,7 +13,7 @@ func slowdowns() (all []measure) {
 		name := strings.Join(append([]string{"slowdown", load, fmt.Sprint(nodes)}, flags...), " ")
 		all = append(all, measure{name, func(b *bench) { slowdown(yunikornTwins(b, load, nodes), limit, flags...) }})
 	}
-	for _, load := range []string{"steady", "too-large", "fragmented", "slow-predicate", "preemption"} {
+	for _, load := range []string{"steady", "too-large", "fragmented", "slow-predicate", "vain-preemption"} {
 		for _, nodes := range clusterSizes {
 			add(load, nodes, defaultBudget)
 		}
@@ -37,9 +37,7 @@ const (
 )
 
 func yunikornTwins(b *bench, load string, nodes int) *twins {
-	t := newTwins(b, func() *rig.Scheduler { return yunikorn(b, load, nodes) })
-	t.collects = true
-	return t
+	return newTwins(b, func() *rig.Scheduler { return yunikorn(b, load, nodes) })
 }
 
 // slowdown measures probe, with some flags, against a limit.

@@ -16,9 +16,6 @@ type twins struct {
 	b          *bench
 	schedulers [2]*rig.Scheduler
 	processes  [2]*target.Process
-	// collects is set if they collect their garbage between the blocks, when they are told to. One
-	// collection more or less in a block would be several times the cost that is looked for.
-	collects bool
 }
 
 // twinsCore is the core that the twins share. All else has the others.
@@ -68,10 +65,9 @@ const blockLength = 1500 * time.Millisecond
 func (t *twins) run() (b block) {
 	var before [2]rig.Counts
 	var cpu [2]time.Duration
+	// One collection more or less in a block would be several times the cost that is looked for.
 	for _, s := range t.schedulers {
-		if t.collects {
-			s.Do("collect")
-		}
+		s.Do("collect")
 	}
 	for i, s := range t.schedulers {
 		before[i] = s.Do("counts")
