@@ -25,6 +25,10 @@ func (c *cluster) obey(ctx context.Context, command string) (counts, error) {
 		_, err := c.do(ctx, http.MethodGet, "https://"+c.scheduler+"/debug/pprof/heap?gc=1", "")
 		return counts{}, err
 	}
+	if verb == "halt" {
+		time.Sleep(100 * time.Millisecond)
+		return c.counts(ctx)
+	}
 	if verb == "resume" {
 		c.startStream(ctx, c.addSmall)
 		return c.counts(ctx)

@@ -39,9 +39,10 @@ has counted so far, its pid, the name of the last pod, and the path of a kubecon
   preempt        add a pod that must evict another
   list           also give every pod's node, or why it has none
   collect        make the scheduler collect its garbage
+  halt           pause, and ask the scheduler only once what it has counted
   counts, quit
 
-All but resume and counts answer once the scheduler has dealt with every pod.
+Of those, all that add pods, and pause, answer once the scheduler has dealt with every pod.
 These make pods wait, and answer at once:
   burst N        add so many small pods; a low --qps makes their bindings wait
   crowd N        add so many urgent pods that the slow extender must approve

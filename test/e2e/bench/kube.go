@@ -20,13 +20,15 @@ func kubeMeasures() []measure {
 		s.Do("resume")
 		return s
 	}
+	startTwins := func(b *bench) *twins {
+		// The twins inherit this, and so need no collection during a block.
+		rig.Must(b, os.Setenv("GOGC", "400"))
+		defer func() { rig.Must(b, os.Unsetenv("GOGC")) }()
+		return newTwins(b, "halt", func() *rig.Scheduler { return start(b) })
+	}
 	return []measure{
-		{"kube slowdown 1000", func(b *bench) {
-			// The twins inherit this, and so need no collection during a block.
-			rig.Must(b, os.Setenv("GOGC", "400"))
-			defer func() { rig.Must(b, os.Unsetenv("GOGC")) }()
-			slowdown(newTwins(b, func() *rig.Scheduler { return start(b) }), defaultBudget)
-		}},
+		{"kube slowdown 1000", func(b *bench) { slowdown(startTwins(b), defaultBudget) }},
+		{"kube window 1000", func(b *bench) { windowCost(startTwins(b)) }},
 		{"kube agent 1000", func(b *bench) { footprint(b, start(b)) }},
 		{"kube pending 10000", pendingCost},
 	}

@@ -25,6 +25,7 @@ func slowdowns() (all []measure) {
 		all = append(all, measure{"peer execution-tracer " + load, func(b *bench) { executionTracer(b, load) }})
 	}
 	for _, load := range []string{"steady", "fragmented"} {
+		all = append(all, measure{"window " + load, func(b *bench) { windowCost(yunikornTwins(b, load, 100)) }})
 		all = append(all, measure{"slowdown throttled " + load, func(b *bench) { throttledSlowdown(b, load) }})
 	}
 	return append(all, measure{"peer bpftrace steady", func(b *bench) { bpftracePeer(b, "steady") }})
@@ -37,7 +38,7 @@ const (
 )
 
 func yunikornTwins(b *bench, load string, nodes int) *twins {
-	return newTwins(b, func() *rig.Scheduler { return yunikorn(b, load, nodes) })
+	return newTwins(b, "pause", func() *rig.Scheduler { return yunikorn(b, load, nodes) })
 }
 
 // slowdown measures probe, with some flags, against a limit.

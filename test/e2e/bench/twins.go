@@ -16,6 +16,8 @@ type twins struct {
 	b          *bench
 	schedulers [2]*rig.Scheduler
 	processes  [2]*target.Process
+	// pause is the command that ends a block. It must cost them the same each time.
+	pause string
 }
 
 // twinsCore is the core that the twins share. All else has the others.
@@ -23,11 +25,11 @@ const twinsCore = 0
 
 func awayFromTwins(core int) bool { return core != twinsCore }
 
-func newTwins(b *bench, start func() *rig.Scheduler) *twins {
+func newTwins(b *bench, pause string, start func() *rig.Scheduler) *twins {
 	if runtime.NumCPU() < 2 {
 		b.Fatal("twins need a core of their own, and this machine has only one")
 	}
-	t := &twins{b: b}
+	t := &twins{b: b, pause: pause}
 	for i := range t.schedulers {
 		rig.OnCores(b, awayFromTwins, func() { t.schedulers[i] = start() })
 		t.schedulers[i].Do("pause")
@@ -78,7 +80,7 @@ func (t *twins) run() (b block) {
 	}
 	time.Sleep(blockLength)
 	for i, s := range t.schedulers {
-		counts := s.Do("pause").Since(before[i])
+		counts := s.Do(t.pause).Since(before[i])
 		used := t.processes[i].CPUTime() - cpu[i]
 		b[i] = usage{cpu: used.Seconds(), seconds: counts.Seconds, cycles: float64(counts.Cycles)}
 	}

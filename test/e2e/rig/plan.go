@@ -73,6 +73,6 @@ func Arm(t T, p *plan.Plan, pid int, exe string, ringBytes int) *tracer.Tracer {
 	})
 	armed.LeaseLength = time.Hour
 	Must(t, armed.SetTarget(pid, file))
-	Must(t, armed.Arm(cycle.ArmedNode))
+	Must(t, armed.Arm(cycle.ArmingOf(p.Detail+1)))
 	return armed
 }

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/budget"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/plan"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+// windowEvery is long enough for the scheduler to run through its code between two windows.
+const windowEvery = 40 * time.Millisecond
+
+// windowCost measures what a window takes from a scheduler besides its hits. It
+// arms the cycle and object tiers, and disarms them at once.
+func windowCost(t *twins) {
+	const ringBytes = 8 << 20
+	var treatments [2]treatment
+	var sites, windows int
+	for i, process := range t.processes {
+		planned := rig.Plan(t.b, process.Exe.Pinned(), plan.Options{Detail: cycle.TierObject})
+		sites = len(planned.Sites)
+		probes := rig.Arm(t.b, planned, process.PID, process.Exe.Pinned(), ringBytes)
+		rig.Must(t.b, probes.Arm(cycle.ArmedNone))
+		treatments[i] = repeatedly(func() {
+			rig.Must(t.b, probes.Renew(bpf.Terms{}, &bpf.ProbeCounts{}))
+			rig.Must(t.b, probes.Arm(cycle.ArmedObject))
+			rig.Must(t.b, probes.Arm(cycle.ArmedNone))
+			windows++
+		})
+	}
+	treated, control := t.compare(*duration, treatments)
+	showTwins(treated, control)
+	with, _ := sides(treated)
+	each := addedBy(treated).times(with.seconds / float64(windows))
+	show(fmt.Sprintf("a window of %d probes", sites), each.in(" ms", 1000))
+	show("charged in a cycle", exactly(budget.WindowCost(sites).Seconds()).in(" ms", 1000))
+}
+
+// repeatedly is the treatment that does something once in every windowEvery.
+func repeatedly(do func()) treatment {
+	return func() func() {
+		stop := make(chan struct{})
+		go func() {
+			for tick := time.Tick(windowEvery); ; {
+				select {
+				case <-tick:
+					do()
+				case <-stop:
+					return
+				}
+			}
+		}()
+		return func() { stop <- struct{}{} }
+	}
+}
