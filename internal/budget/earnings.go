@@ -7,9 +7,6 @@ import (
 )
 
 const (
-	// margin is the part of the earnings that is not given to the tiers. It fills the reserve, and
-	// then allows for hits that cost more than was measured.
-	margin = 0.08
 	// advance is what the floor gives in the first second. It is paid out at the start.
 	advance = time.Millisecond
 	// maxUnmatched bounds the CPU time that may wait for time in cycles to match it.
@@ -66,6 +63,15 @@ func (p *Policy) earned(earning, elapsed time.Duration) time.Duration {
 
 // maxRest bounds the time for which one reading gets the floor.
 const maxRest = time.Second
+
+// margin is the part of the earnings that is not given to the tiers. It fills the reserve, and then
+// allows for hits that cost more than was measured. The floor is so little that it has the smaller one.
+func (p *Policy) margin() float64 {
+	if p.allowedRate() > floor {
+		return 0.15
+	}
+	return 0.08
+}
 
 // allowedRate is what the budget allows in a second, at the present load.
 func (p *Policy) allowedRate() float64 { return max(p.Limit.share()*float64(p.earning), floor) }

@@ -46,7 +46,7 @@ func (p *Policy) Rationed() bool { return p.last.Now < p.root.rationedUntil }
 // payRoot takes what has been earned and what the root has spent. It returns what is left for the deeper tiers.
 func (p *Policy) payRoot(earned, spent time.Duration) (rest time.Duration) {
 	root := &p.root
-	kept := part(margin, earned)
+	kept := part(p.margin(), earned)
 	if root.credit < 0 {
 		kept = 0
 	}
@@ -104,7 +104,7 @@ func (p *Policy) rootSavings() time.Duration {
 
 // timingWindow is what to save for one.
 func (p *Policy) timingWindow() time.Duration {
-	surplus := max((1-margin)*p.allowedRate()-float64(p.root.endsCost), 0)
+	surplus := max((1-p.margin())*p.allowedRate()-float64(p.root.endsCost), 0)
 	return max(3*p.ArmingCosts[cycle.TierCycle], part(surplus/2, timingEvery))
 }
 
