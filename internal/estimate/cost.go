@@ -124,9 +124,10 @@ func (t *Timing) EachOfAll(gaps cycle.Gaps) cycle.Figure {
 	if t.Calls < 2 {
 		return each
 	}
-	// Calls that follow each other are alike, so many tell no more than a few dozen would.
-	n := min(float64(t.Calls), independentCalls)
-	factor := math.Exp(studentT(n-1) * t.Spread() / math.Sqrt(n))
+	// Calls that follow each other are alike, so many tell no more than about twenty would.
+	n, variance := min(float64(t.Calls), independentCalls), t.Spread()*t.Spread()
+	// The mean of skewed times also rests on their spread, which has an error of its own (Cox's method).
+	factor := math.Exp(studentT(n-1) * math.Sqrt(variance/n+variance*variance/(2*(n-1))))
 	if factor > uselessFactor {
 		return cycle.Figure{Gaps: each.Gaps}
 	}
@@ -135,7 +136,7 @@ func (t *Timing) EachOfAll(gaps cycle.Gaps) cycle.Figure {
 }
 
 const (
-	independentCalls = 50
+	independentCalls = 20
 	// An interval that reaches further than uselessFactor either way says nothing.
 	uselessFactor = 30
 )
