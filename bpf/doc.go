@@ -13,4 +13,4 @@ package bpf
 
 //go:generate -command bpf2go go tool bpf2go -cc clang-19 -target amd64,arm64 -cflags "-Wall -Werror -mcpu=v2"
 //go:generate bpf2go -type header -type constant -type size -type site_flags Probe probe.c -- -I/usr/include/$MULTIARCH
-//go:generate bpf2go -type sample Sampler sample.c -- -I/usr/include/$MULTIARCH
+//go:generate bpf2go -type sample -type kind Sampler sample.c -- -I/usr/include/$MULTIARCH

@@ -1,7 +1,7 @@
 //go:build ignore
 
 // These programs take the stack of a running thread: on a tick of its CPU clock,
-// and when it wakes one chosen goroutine. The rules of probe.c hold here too. The
+// and when it wakes one chosen goroutine or releases one chosen lock. The rules of probe.c hold here too. The
 // frames are followed with reads of user memory, since the kernel's own walk has
 // crashed hosts beside uprobes.
 
@@ -26,6 +26,12 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 #define SLOT_LR 30
 #endif
 
+enum kind {
+	KIND_TICK,
+	KIND_WAKE,
+	KIND_RELEASE,
+};
+
 // A link is the two words that a frame pointer points to.
 struct link {
 	__u64 next;
@@ -39,16 +45,21 @@ struct sample {
 	__u64 fp;
 	__u64 lr;
 	__u64 top[2]; // of the stack, where a function with no frame has its return address
-	__u32 wakes;  // it is of the waker, not of the clock
+	__u32 kind;
 	__u32 links;
 	struct link link[MAX_LINKS];
 };
 _Static_assert(sizeof(struct sample) == 64 + 16 * MAX_LINKS, "struct sample has changed");
 
 const struct sample *sample_type __attribute__((unused));
+const enum kind *kind_type __attribute__((unused));
 
 // awaited is the g whose waker is wanted.
 volatile __u64 awaited;
+
+// The semaphores of the lock whose releases are wanted lie in so many bytes from lock_start.
+volatile __u64 lock_start;
+volatile __u64 lock_bytes;
 
 // These are only ever added to, atomically.
 __u64 ticks;
@@ -59,7 +70,7 @@ struct {
 	__uint(max_entries, 256 << 10);
 } samples SEC(".maps");
 
-static __always_inline int take(const __u64 *ctx, __u32 wakes)
+static __always_inline int take(const __u64 *ctx, enum kind kind)
 {
 	struct sample *s = bpf_ringbuf_reserve(&samples, sizeof(*s), 0);
 	if (!s)
@@ -73,7 +84,7 @@ static __always_inline int take(const __u64 *ctx, __u32 wakes)
 #else
 	s->lr = 0;
 #endif
-	s->wakes = wakes;
+	s->kind = kind;
 	bpf_probe_read_user(s->top, sizeof(s->top), (void *)s->sp); // which leaves zeros if it fails
 
 	__u64 fp = s->fp, i = 0;
@@ -92,13 +103,17 @@ SEC("perf_event")
 int tick(__u64 *ctx)
 {
 	__sync_fetch_and_add(&ticks, 1);
-	return take(ctx, 0);
+	return take(ctx, KIND_TICK);
 }
 
-// wake is attached where runtime.ready is entered with a g.
+// wake is attached where runtime.ready is entered with a g, and runtime.semrelease1 with a semaphore.
 SEC("uprobe")
 int wake(__u64 *ctx)
 {
+	__u64 arg = ctx[SLOT_ARG];
+
 	__sync_fetch_and_add(&wake_hits, 1);
-	return ctx[SLOT_ARG] == awaited ? take(ctx, 1) : 0;
+	if (arg != awaited && arg - lock_start >= lock_bytes)
+		return 0;
+	return take(ctx, arg == awaited ? KIND_WAKE : KIND_RELEASE);
 }

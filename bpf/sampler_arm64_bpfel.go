@@ -13,6 +13,14 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type SamplerKind uint32
+
+const (
+	SamplerKindKIND_TICK    SamplerKind = 0
+	SamplerKindKIND_WAKE    SamplerKind = 1
+	SamplerKindKIND_RELEASE SamplerKind = 2
+)
+
 type SamplerSample struct {
 	_     structs.HostLayout
 	Time  uint64
@@ -21,7 +29,7 @@ type SamplerSample struct {
 	Fp    uint64
 	Lr    uint64
 	Top   [2]uint64
-	Wakes uint32
+	Kind  uint32
 	Links uint32
 	Link  [96]struct {
 		_    structs.HostLayout
@@ -38,6 +46,9 @@ const (
 	SamplerProgTick      = "tick"
 	SamplerProgWake      = "wake"
 	SamplerVarAwaited    = "awaited"
+	SamplerVarKindType   = "kind_type"
+	SamplerVarLockBytes  = "lock_bytes"
+	SamplerVarLockStart  = "lock_start"
 	SamplerVarSampleType = "sample_type"
 	SamplerVarTicks      = "ticks"
 	SamplerVarWakeHits   = "wake_hits"
@@ -101,6 +112,9 @@ type SamplerMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type SamplerVariableSpecs struct {
 	Awaited    *ebpf.VariableSpec `ebpf:"awaited"`
+	KindType   *ebpf.VariableSpec `ebpf:"kind_type"`
+	LockBytes  *ebpf.VariableSpec `ebpf:"lock_bytes"`
+	LockStart  *ebpf.VariableSpec `ebpf:"lock_start"`
 	SampleType *ebpf.VariableSpec `ebpf:"sample_type"`
 	Ticks      *ebpf.VariableSpec `ebpf:"ticks"`
 	WakeHits   *ebpf.VariableSpec `ebpf:"wake_hits"`
@@ -140,6 +154,9 @@ func (m *SamplerMaps) Close() error {
 // It can be passed to LoadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type SamplerVariables struct {
 	Awaited    *ebpf.Variable `ebpf:"awaited"`
+	KindType   *ebpf.Variable `ebpf:"kind_type"`
+	LockBytes  *ebpf.Variable `ebpf:"lock_bytes"`
+	LockStart  *ebpf.Variable `ebpf:"lock_start"`
 	SampleType *ebpf.Variable `ebpf:"sample_type"`
 	Ticks      *ebpf.Variable `ebpf:"ticks"`
 	WakeHits   *ebpf.Variable `ebpf:"wake_hits"`

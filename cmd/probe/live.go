@@ -11,6 +11,7 @@ import (
 // A watch is what a command wants of a running scheduler; see attach.Config.
 type watch struct {
 	keep                   cycle.Keep
+	keepsSlow              bool
 	duration, summaryEvery time.Duration
 	// extension is as in session.Settings.
 	extension time.Duration

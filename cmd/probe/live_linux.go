@@ -104,6 +104,7 @@ func countSet(given ...bool) (n int) {
 func (f *liveFlags) open(ctx context.Context, w watch) (_ context.Context, a attachment, err error) {
 	c := &f.config
 	ctx, c.Suspend = handleSignals(ctx)
+	c.KeepsSlow = w.keepsSlow
 	c.Keep, c.Duration, c.SummaryEvery = w.keep, w.duration, w.summaryEvery
 	c.Recent, c.Names, c.Extension = w.recent, w.names, w.extension
 	c.Notify, c.NotifyStuck = w.notify, w.sayStuck

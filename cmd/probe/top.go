@@ -21,7 +21,7 @@ import (
 type topFlags struct {
 	reader
 	live liveFlags
-	slow time.Duration
+	slow *time.Duration
 	from string
 }
 
@@ -60,7 +60,8 @@ its slow cycles with their verdicts, and what tracing costs. ? lists the keys.`,
 	flags.Var(word("FILE", &f.from), "from", "show a recording")
 	f.addTarget(flags)
 	f.live.add(flags)
-	flags.Var(period(&f.slow, cycle.DefaultSlow), "slow", "explain the cycles that take longer than this")
+	flags.Var(duration(1, func(d time.Duration) { f.slow = &d }), "slow",
+		"explain the cycles that take longer than this (default the profile's, or "+cycle.DefaultSlow.String()+")")
 	return cmd
 }
 
@@ -105,7 +106,7 @@ func (f *topFlags) watch(ctx context.Context) error {
 		}
 	}
 	ctx, attachment, err := f.live.open(ctx, watch{
-		keep: cycle.Keep{Slow: &f.slow, Spread: true}, summaryEvery: time.Second,
+		keep: cycle.Keep{Slow: f.slow, Spread: true}, keepsSlow: true, summaryEvery: time.Second,
 		recent: rankedFor, names: rankedNames, notify: notify,
 	})
 	if err != nil {

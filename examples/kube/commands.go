@@ -21,17 +21,22 @@ func (c *cluster) obey(ctx context.Context, command string) (counts, error) {
 	if err := c.pause(); err != nil {
 		return counts{}, err
 	}
-	if verb == "collect" {
-		_, err := c.do(ctx, http.MethodGet, "https://"+c.scheduler+"/debug/pprof/heap?gc=1", "")
-		return counts{}, err
-	}
-	if verb == "halt" {
-		time.Sleep(100 * time.Millisecond)
-		return c.counts(ctx)
-	}
-	if verb == "resume" {
+	switch verb {
+	case "resume":
 		c.startStream(ctx, c.addSmall)
 		return c.counts(ctx)
+	case "halt":
+		time.Sleep(100 * time.Millisecond)
+		return c.counts(ctx)
+	case "collect":
+		_, err := c.do(ctx, http.MethodGet, "https://"+c.scheduler+"/debug/pprof/heap?gc=1", "")
+		return counts{}, err
+	case "standby":
+		pid, err := c.startStandby(ctx)
+		return counts{OtherPID: pid}, err
+	case "orphan":
+		pid, err := c.startOrphan()
+		return counts{OtherPID: pid}, err
 	}
 	if err := c.cause(ctx, verb, argument); !errors.Is(err, errUnknown) {
 		answer, countErr := c.counts(ctx)

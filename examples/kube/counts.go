@@ -27,6 +27,8 @@ type counts struct {
 	WaitSeconds float64           `json:"waitSeconds"`
 	// LastPod is the namespace and name of the pod that was added last.
 	LastPod string `json:"lastPod,omitempty"`
+	// OtherPID is that of the scheduler which standby or orphan has started.
+	OtherPID int `json:"otherPid,omitempty"`
 	// Pods is given only in answer to list.
 	Pods map[string]pod `json:"pods,omitempty"`
 }

@@ -40,12 +40,16 @@ has counted so far, its pid, the name of the last pod, and the path of a kubecon
   list           also give every pod's node, or why it has none
   collect        make the scheduler collect its garbage
   halt           pause, and ask the scheduler only once what it has counted
+  standby        start another scheduler, which finds the leader's lease taken
+  orphan         start another scheduler, whose API server is dead
   counts, quit
 
 Of those, all that add pods, and pause, answer once the scheduler has dealt with every pod.
 These make pods wait, and answer at once:
   burst N        add so many small pods; a low --qps makes their bindings wait
   crowd N        add so many urgent pods that the slow extender must approve
+  misfits N      add so many pods that fit no node; a low --qps makes their status writes wait
+  shy N          add so many pods with anti-affinity
   gated          add a pod with a scheduling gate, for which there is no node yet
   ungate         remove that pod's gate
   wake, fit      add a node for it that is cordoned, or one that takes it

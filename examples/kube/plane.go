@@ -19,6 +19,7 @@ import (
 // A plane is a control plane: etcd, kube-apiserver and kube-scheduler. Each is told to
 // listen on loopback, since by default it would listen on every interface.
 type plane struct {
+	schedulerPath string
 	client
 	dir                          string
 	children                     []*exec.Cmd
@@ -132,6 +133,7 @@ func (p *plane) startScheduler(ctx context.Context, o options, extender string) 
 	if err := p.start(path, flags...); err != nil {
 		return err
 	}
+	p.schedulerPath = path
 	p.schedulerProcess = p.children[len(p.children)-1].Process
 	return p.await(ctx, filepath.Base(path), "https://"+p.scheduler+"/metrics")
 }

@@ -23,6 +23,11 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 			p := podSpec{name: c.nextName("licensed"), priorityClass: "urgent", resource: licence, amount: "1"}
 			return c.countPlaceable(p)
 		})
+	case "shy":
+		return c.addMany(ctx, n, func() podSpec { return c.countPlaceable(shyPod(c.nextName("shy"))) })
+	case "misfits":
+		c.misfits += uint64(max(n, 0))
+		return c.addMany(ctx, n, func() podSpec { return misfit(c.nextName("misfit")) })
 	case "gated":
 		return c.addGated(ctx)
 	case "ungate":

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +65,10 @@ var loads = []load{
 		queue: guaranteed, occupy: backgroundJob, start: preemption},
 	{name: "vain-preemption", about: "a guaranteed queue looks for victims on every node, and the shim refuses them",
 		size: size{apps: 1, requests: 1}, queue: guaranteed, occupy: backgroundJob, start: vainPreemption},
+	{name: "all-reserved", about: "a job of low priority has reserved every node; a small request then finds none",
+		size: size{nodes: 20}, reservations: true, occupy: func(s *shim) { s.addForeignPods(0) }, start: allReserved},
+	{name: "two-gangs", about: "two gangs each hold half of the cluster with placeholders, and need more",
+		size: size{nodes: 8}, start: twoGangs},
 	{name: "required-node", about: "all requests need node-0, which holds two",
 		reservations: true, start: requiredNode},
 	{name: "mixed", about: "a trickle of placements, while etl-7 holds ten requests that are too large", start: mixed},
@@ -169,62 +172,25 @@ func failingPredicate(s *shim) {
 	s.submit(s.sized(1))
 }
 
-// submitMembers submits a gang's placeholders, or the requests that replace them.
-func (s *shim) submitMembers(app string, placeholders bool) {
-	for range s.requests {
-		r := s.request(app, 1)
-		r.TaskGroupName, r.Placeholder = "workers", placeholders
+func reservations(s *shim) {
+	s.churn(200*time.Millisecond, func(app string) *si.Allocation { return aged(s.request(app, nodeCores)) })
+}
+
+// aged makes a request old enough to reserve a node, which takes two seconds.
+func aged(r *si.Allocation) *si.Allocation {
+	setTag(r, common.CreationTime, strconv.FormatInt(time.Now().Unix()-60, 10))
+	return r
+}
+
+func allReserved(s *shim) {
+	s.addApp("backfill", "root.batch", nil)
+	for range s.nodes {
+		r := aged(s.request("backfill", nodeCores))
+		r.Priority = -100
 		s.update(r, nil)
 	}
-}
-
-func oneGang(s *shim) {
-	s.addApp("etl", s.teamQueue(0), cores(s.requests))
-	s.submitMembers("etl", true)
-	s.after(time.Second, func() { s.submitMembers("etl", false) })
-}
-
-func gangs(s *shim) {
-	type gang struct {
-		queue  string
-		placed int
-	}
-	var mu sync.Mutex
-	running := map[string]*gang{}
-	begin := func(queue string) {
-		mu.Lock()
-		defer mu.Unlock()
-		app := "gang-" + strconv.FormatUint(s.serial.Add(1), 10)
-		running[app] = &gang{queue: queue}
-		s.addApp(app, queue, cores(s.requests))
-		s.submitMembers(app, true)
-	}
-	s.placed = func(a *si.Allocation) {
-		mu.Lock()
-		defer mu.Unlock()
-		g := running[a.ApplicationID]
-		g.placed++
-		switch g.placed {
-		case s.requests:
-			s.submitMembers(a.ApplicationID, false)
-		case 2 * s.requests:
-			delete(running, a.ApplicationID)
-			s.removeApp(a.ApplicationID)
-			s.after(100*time.Millisecond, func() { begin(g.queue) })
-		}
-	}
-	for i := range s.apps {
-		begin(s.teamQueue(i))
-	}
-}
-
-func reservations(s *shim) {
-	s.churn(200*time.Millisecond, func(app string) *si.Allocation {
-		r := s.request(app, nodeCores)
-		// Only a request that has waited for two seconds may reserve.
-		setTag(r, common.CreationTime, strconv.FormatInt(time.Now().Unix()-60, 10))
-		return r
-	})
+	s.addApp("web", s.teamQueue(0), nil)
+	s.after(500*time.Millisecond+time.Duration(s.nodes)*time.Millisecond, func() { s.update(s.request("web", 1), nil) })
 }
 
 func requiredNode(s *shim) {

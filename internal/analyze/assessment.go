@@ -33,8 +33,9 @@ type Assessment struct {
 // Assess draws the conclusions. The report must have had its header, and takes nothing more.
 func (r *Report) Assess() *Assessment {
 	var hotspots []cycle.Hotspot
-	for key, t := range r.hotspots {
-		hotspots = append(hotspots, cycle.Hotspot{Cause: key.cause, Function: key.function, Time: t})
+	for h, t := range r.hotspots {
+		h.Time = t
+		hotspots = append(hotspots, h)
 	}
 	a := &Assessment{
 		Header: r.header, Summary: r.summary, Breakdown: r.ranker.breakdown(), Trend: r.trend,

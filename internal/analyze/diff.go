@@ -20,6 +20,9 @@ type Diff struct {
 	Gaps cycle.Gaps `json:"gaps,omitzero"`
 	// Unchanged holds the other levels and phases.
 	Unchanged []Comparison `json:"unchanged"`
+	// Shifts holds the strains, and then the causes. Lead is the one that explains the Changes, or nil.
+	Shifts []Shift `json:"shifts,omitempty"`
+	Lead   *Shift  `json:"lead,omitempty"`
 }
 
 // A Comparison is one level and phase, or one name of those, before and after.
@@ -146,7 +149,10 @@ func Compare(a, b *Assessment, factor float64) *Diff {
 			d.Unchanged = append(d.Unchanged, c)
 		}
 	}
-	d.Unsure = len(d.Changes) == 0 && (wholes[false].differsBy(factor) || wholes[true].differsBy(factor))
+	d.Shifts = slices.Concat(compareStrains(a, b, factor), compareCauses(a, b, factor))
+	d.Lead = leadingShift(d.Shifts, wholes[false])
+	isUnexplained := len(d.Changes) == 0 && d.Lead == nil
+	d.Unsure = isUnexplained && (wholes[false].differsBy(factor) || wholes[true].differsBy(factor))
 	// A slower call slows all the spans around it, each by a smaller factor.
 	explains := func(c *Comparison) float64 {
 		if !wholes[c.Async].explainedBy(c) {

@@ -24,6 +24,10 @@ type Finding struct {
 	Slow         *Slow
 	Stuck        *cycle.Stuck
 	Wait         *Wait
+	HotFunction  *HotFunction
+	Strain       *Strain
+	Goroutines   *cycle.Goroutines
+	Hold         *cycle.Hold
 	Bindings     *cycle.FailedBindings
 	SlowBindings *SlowBindings
 	Channel      *SlowChannel
@@ -37,21 +41,25 @@ type FindingKind string
 
 // The kinds of finding.
 const (
-	// ConsumerFinding has Leaders or a Step.
+	// ConsumerFinding has Leaders, a HotFunction or a Step.
 	ConsumerFinding FindingKind = "consumer"
 	// SlowCyclesFinding has Slow, and is made even if there were none.
 	SlowCyclesFinding FindingKind = "slowCycles"
 	// StuckFinding has Stuck.
 	StuckFinding FindingKind = "stuck"
-	// LockFinding, CPUFinding and GCFinding have a Wait.
-	LockFinding FindingKind = "lock"
-	CPUFinding  FindingKind = "cpu"
-	GCFinding   FindingKind = "gc"
+	// LockFinding and RateLimitFinding have a Wait. CPUFinding and GCFinding have that, or a Strain.
+	LockFinding      FindingKind = "lock"
+	CPUFinding       FindingKind = "cpu"
+	GCFinding        FindingKind = "gc"
+	RateLimitFinding FindingKind = "rateLimit"
+	// GoroutinesFinding has Goroutines.
+	GoroutinesFinding FindingKind = "goroutines"
 	// BindingFinding has Bindings, or SlowBindings.
 	BindingFinding FindingKind = "binding"
 	// BacklogFinding has a Channel, or Pending.
 	BacklogFinding FindingKind = "backlog"
-	// NoProgressFinding has a Repeat, or else means that cycles have ceased for another reason than lack of work.
+	// NoProgressFinding has a Repeat or a Hold, or else means that cycles have
+	// ceased for another reason than lack of work.
 	NoProgressFinding FindingKind = "noProgress"
 	// IdleFinding means that the scheduler had nothing to do, as far as that is known.
 	IdleFinding FindingKind = "idle"
@@ -87,15 +95,18 @@ type Slow struct {
 	Explained bool
 }
 
-// A Wait is a cause that takes a notable share of the time in cycles. Only slow cycles
-// are sampled, so its shares are lower bounds.
-type Wait struct{ CauseShare }
-
 // findings says what stands out. What takes most of the time comes first, and is said once.
 func (r *Report) findings(a *Assessment) []Finding {
-	all := slices.Concat(r.stuckFindings(), r.waitFindings(a), leaderFindings(a))
+	all, strains := r.stuckFindings(), a.strains()
+	for _, s := range strains {
+		all = append(all, s.finding())
+	}
+	waits := r.waitFindings(a, strains)
+	leaders := withoutBystanders(leaderFindings(a), waits)
+	all = slices.Concat(all, waits, hotFunctionFindings(a, leaders), leaders)
 	all = append(all, r.slowFindings(all)...)
-	if !slices.ContainsFunc(all, func(f Finding) bool { return f.Weight >= majority }) {
+	// A strain slows every step, most of all those that happen to allocate or to be long.
+	if len(strains) == 0 && !slices.ContainsFunc(all, func(f Finding) bool { return f.Weight >= majority }) {
 		all = append(all, stepFindings(a, all)...)
 	}
 	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Compare(b.Weight, a.Weight) })
@@ -105,8 +116,9 @@ func (r *Report) findings(a *Assessment) []Finding {
 		last = len(all)
 	}
 	others := slices.Concat(bindingFindings(a.Breakdown), repeatFindings(a.Breakdown), r.loadFindings(a))
+	others = append(others, goroutineFindings(a, strains)...)
 	all = slices.Concat(all[:last], others, silenceFindings(a), all[last:], r.coverageFindings(a))
-	all = withLead(all, a)
+	all = withHolds(withLead(all, a), holdFindings(a))
 	dropRepeatedReasons(all)
 	return all
 }
@@ -144,6 +156,14 @@ func withLead(all []Finding, a *Assessment) []Finding {
 	}
 	lead.Weight = 1
 	return slices.Insert(all, at, lead)
+}
+
+// withHolds puts those before the first finding about the requests that they keep waiting.
+func withHolds(all, holds []Finding) []Finding {
+	at := slices.IndexFunc(all, func(f Finding) bool {
+		return f.Kind == ConsumerFinding || f.Repeat != nil || f.Pending != nil
+	})
+	return slices.Insert(all, max(at, 0), holds...)
 }
 
 // withTroubleFirst puts failed bindings or pending requests before the ranking of a few quick
@@ -193,30 +213,6 @@ func isStuck(s *cycle.Stuck, c *cycle.Cycle) bool {
 	return s != nil && s.Number != nil && *s.Number == c.Number
 }
 
-var waitKinds = map[cycle.Cause]FindingKind{cycle.Lock: LockFinding, cycle.CPUWait: CPUFinding, cycle.GC: GCFinding}
-
-func (r *Report) waitFindings(a *Assessment) (all []Finding) {
-	// The assessment's shares are of the slow cycles.
-	scale := shareOf(r.slowTime, r.busyTime())
-	for _, c := range a.Causes {
-		kind, hasKind := waitKinds[c.Cause]
-		if !hasKind || c.Share*scale < notable {
-			continue
-		}
-		w := &Wait{CauseShare{Cause: c.Cause, Share: c.Share * scale}}
-		f := Finding{Kind: kind, Weight: w.Share, Wait: w}
-		// Where a goroutine loses its CPU is chance, so only a lock has functions to blame.
-		if c.Cause == cycle.Lock && len(c.Functions) > 0 {
-			f.Subject = cycle.ShortName(c.Functions[0].Function)
-			for _, function := range c.Functions {
-				w.Functions = append(w.Functions, FunctionShare{function.Function, function.Share * scale})
-			}
-		}
-		all = append(all, f)
-	}
-	return all
-}
-
 // slowFindings gives the slow cycles the weight that the other findings leave unexplained.
 func (r *Report) slowFindings(others []Finding) []Finding {
 	slow, slowTime := r.countSlow()
@@ -231,6 +227,10 @@ func (r *Report) slowFindings(others []Finding) []Finding {
 		verdict = NewVerdict(slow.Slowest.Root, &slow.Slowest.Diagnosis)
 	}
 	for _, other := range others {
+		if other.HotFunction != nil { // It says where they run, and a verdict also says for whom.
+			f.Weight = min(f.Weight, other.Weight)
+			continue
+		}
 		f.Weight = min(f.Weight, max(1-other.Weight, 0))
 		if verdict != nil && other.explains(slow.Slowest, verdict) {
 			slow.Explained = true
@@ -281,6 +281,8 @@ func (f *Finding) explains(c *cycle.Cycle, v *Verdict) bool {
 		return isStuck(f.Stuck, c) && NewVerdict(f.Stuck.Root, &f.Stuck.Diagnosis).mainCause() == v.mainCause()
 	case f.Wait != nil:
 		return wait != nil && wait.Cause == f.Wait.Cause
+	case f.Strain != nil:
+		return wait != nil && wait.Cause == f.Strain.cause()
 	case f.Leaders != nil && wait == nil && v.Work != nil:
 		return f.Leaders.has(v.Work.Name) || slices.ContainsFunc(v.Work.Owners, f.Leaders.has)
 	default:

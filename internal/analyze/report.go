@@ -30,7 +30,9 @@ type Report struct {
 	slow     uint64
 	slowTime time.Duration
 	causes   map[cycle.Cause]time.Duration
-	hotspots map[hotspotKey]time.Duration
+	// The keys of hotspots have no time of their own. holders is by the function that held a lock.
+	hotspots map[cycle.Hotspot]time.Duration
+	holders  map[string]time.Duration
 	// stuck is the report of the cycle that was open the longest, or nil.
 	stuck *cycle.Stuck
 	// overdue is the report with the oldest binding, or nil.
@@ -39,11 +41,6 @@ type Report struct {
 	// swings and asyncKinds are for Compare.
 	swings     map[kindKey]swing
 	asyncKinds map[kindKey]bool
-}
-
-type hotspotKey struct {
-	cause    cycle.Cause
-	function string
 }
 
 type kindKey struct{ level, phase string }
@@ -59,8 +56,9 @@ const (
 func (r *Report) Header(h *cycle.Header) error {
 	*r = Report{
 		Live: r.Live, header: h, ranker: newRanker(h),
-		causes: map[cycle.Cause]time.Duration{}, hotspots: map[hotspotKey]time.Duration{},
-		swings: map[kindKey]swing{}, asyncKinds: map[kindKey]bool{},
+		causes: map[cycle.Cause]time.Duration{}, hotspots: map[cycle.Hotspot]time.Duration{},
+		holders: map[string]time.Duration{},
+		swings:  map[kindKey]swing{}, asyncKinds: map[kindKey]bool{},
 	}
 	return nil
 }
@@ -82,8 +80,10 @@ func (r *Report) Cycle(c *cycle.Cycle) error {
 		r.causes[cause] += c.Causes[cause]
 	}
 	for _, h := range c.Hotspots {
-		r.hotspots[hotspotKey{h.Cause, h.Function}] += h.Time
+		r.hotspots[cycle.Hotspot{Cause: h.Cause, Function: h.Function, RateLimited: h.RateLimited}] += h.Time
 	}
+	addHolders(r.holders, &c.Diagnosis)
+	trim(r.holders, func(t time.Duration) time.Duration { return t })
 	trim(r.hotspots, func(t time.Duration) time.Duration { return t })
 	return nil
 }

@@ -28,6 +28,8 @@ type Verdict struct {
 	Sampled float64
 	// Work is nil unless some like spans hold most of the cycle.
 	Work *Work
+	// Focus is nil unless one of the scheduler's functions has most of the running time.
+	Focus *Focus
 	// ProbeShare is the share that the probes took. It is 0 unless it is notable.
 	ProbeShare float64
 }
@@ -40,6 +42,26 @@ type CauseShare struct {
 	Functions []FunctionShare `json:"functions,omitempty"`
 	// WokenBy is the function that ended most of the wait, if that is known.
 	WokenBy string `json:"wokenBy,omitempty"`
+	// HeldBy has the functions that held the lock for a notable part of the wait, with their shares of the same whole.
+	HeldBy []FunctionShare `json:"heldBy,omitempty"`
+	// RateLimited is set if most of the cause is a sleep in a client's rate limiter.
+	RateLimited bool `json:"rateLimited,omitempty"`
+	// Candidates are those of the lock in a stuck cycle.
+	Candidates []cycle.Holder `json:"-"`
+}
+
+// A Focus is a cycle.Focus, with shares for its times.
+type Focus struct {
+	FunctionShare
+	Callees []FunctionShare
+}
+
+func focusOf(f *cycle.Focus, whole time.Duration) *Focus {
+	focus := &Focus{FunctionShare: FunctionShare{f.Function, shareOf(f.Time, whole)}}
+	for _, callee := range f.Callees {
+		focus.Callees = append(focus.Callees, FunctionShare{callee.Function, shareOf(callee.Time, whole)})
+	}
+	return focus
 }
 
 // A FunctionShare is the part of some time that is blamed on one function.
@@ -66,8 +88,16 @@ func NewVerdict(root *cycle.Span, d *cycle.Diagnosis) *Verdict {
 		if c.SoleFunction() != "" {
 			c.WokenBy = mainWaker(d, c.Cause)
 		}
+		if c.Cause == cycle.Lock {
+			holders := map[string]time.Duration{}
+			addHolders(holders, d)
+			c.HeldBy, c.Candidates = mainHolders(holders, root.Duration, c.Share), candidatesOf(d)
+		}
 		v.Causes = append(v.Causes, c)
 		v.Sampled += c.Share
+	}
+	if f := d.Focus; f != nil && shareOf(f.Time, d.Causes[cycle.Running]) >= majority {
+		v.Focus = focusOf(f, root.Duration)
 	}
 	if share := shareOf(root.Overhead, root.Duration); share >= notable {
 		v.ProbeShare = min(share, 1)
@@ -101,14 +131,24 @@ func (v *Verdict) SideWait() *CauseShare {
 	return nil
 }
 
-// MainFunction returns the function that was running for most of the cycle, or "".
-func (v *Verdict) MainFunction() string {
+// MainFunction returns the function that was running for most of the cycle, or nil.
+func (v *Verdict) MainFunction() *Focus {
+	if v.Focus != nil && v.Focus.Share >= majority {
+		return v.Focus
+	}
 	for _, c := range v.Causes {
 		if c.Cause == cycle.Running && len(c.Functions) > 0 && c.Functions[0].Share >= majority {
-			return c.Functions[0].Function
+			return &Focus{FunctionShare: c.Functions[0]}
 		}
 	}
-	return ""
+	return nil
+}
+
+// IsWorkStretched reports whether the main wait only stretches some work. That is so if it
+// is for the runtime or a CPU, and is spread over many calls.
+func (v *Verdict) IsWorkStretched() bool {
+	isAmbient := v.mainCause() == cycle.CPUWait || v.mainCause() == cycle.GC
+	return isAmbient && v.Work != nil && v.Work.Calls > 1 && 2*v.Work.Longest <= v.Work.Time
 }
 
 // namedFunctions is how many functions a cause names.
@@ -125,12 +165,17 @@ func causeShares(times map[cycle.Cause]time.Duration, hotspots []cycle.Hotspot, 
 			continue
 		}
 		c := CauseShare{Cause: cause, Share: shareOf(times[cause], whole)}
+		var limited float64
 		for _, h := range hotspots {
 			share := shareOf(h.Time, whole)
 			if h.Cause == cause && len(c.Functions) < namedFunctions && share >= minor {
 				c.Functions = append(c.Functions, FunctionShare{h.Function, share})
 			}
+			if h.Cause == cause && h.RateLimited {
+				limited += share
+			}
 		}
+		c.RateLimited = limited > majority*c.Share
 		shares = append(shares, c)
 	}
 	slices.SortStableFunc(shares, func(a, b CauseShare) int { return cmp.Compare(b.Share, a.Share) })
@@ -141,7 +186,8 @@ func causeShares(times map[cycle.Cause]time.Duration, hotspots []cycle.Hotspot, 
 func mainWaker(d *cycle.Diagnosis, cause cycle.Cause) string {
 	times := map[string]time.Duration{}
 	for _, s := range d.Stacks {
-		if s.Cause != cause || s.WokenBy == nil {
+		// Whoever unlocks last may have held the lock for no time at all.
+		if s.Cause != cause || s.WokenBy == nil || s.AwaitsMutex() {
 			continue
 		}
 		times[s.WokenBy.Function] += s.Time
@@ -150,4 +196,15 @@ func mainWaker(d *cycle.Diagnosis, cause cycle.Cause) string {
 		}
 	}
 	return ""
+}
+
+// candidatesOf returns those of the longest wait that has any.
+func candidatesOf(d *cycle.Diagnosis) []cycle.Holder {
+	for _, s := range d.Stacks {
+		candidates := slices.DeleteFunc(slices.Clone(s.HeldBy), func(h cycle.Holder) bool { return !h.Candidate })
+		if len(candidates) > 0 {
+			return candidates
+		}
+	}
+	return nil
 }

@@ -300,6 +300,7 @@ func (w *Why) Answer() *Answer {
 		a.MayBeNode = w.summary.Cycles > 0 && w.header.Levels.Node != ""
 	}
 	w.addWait(a)
+	a.addHolds(w.waits.holds)
 	return a
 }
 

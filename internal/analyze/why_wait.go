@@ -20,6 +20,7 @@ type waitSearch struct {
 	owned    []*cycle.Wait
 	similar  []string
 	ahead    *Ahead
+	holds    []cycle.Hold
 	// isAbsent is set if the scheduler surely held no request that has the name or belongs to it.
 	isAbsent bool
 }
@@ -47,7 +48,7 @@ func (s *waitSearch) note(w *cycle.Wait) {
 // Listing implements cycle.Output.
 func (w *Why) Listing(l *cycle.Listing) error {
 	s := &w.waits
-	*s = waitSearch{own: s.own, listings: s.listings + 1, listedAt: l.Time, listed: map[string]bool{}}
+	*s = waitSearch{own: s.own, listings: s.listings + 1, listedAt: l.Time, listed: map[string]bool{}, holds: l.Holds}
 	for _, r := range l.Requests {
 		switch earlier := s.own[r.Name]; {
 		case r.IsOwnedBy(w.name):
@@ -78,6 +79,7 @@ func (w *Why) Listing(l *cycle.Listing) error {
 	if w.FirstListing != nil && s.listings == 1 && !l.Final {
 		a := &Answer{Name: w.name, Target: w.header.Target, Header: w.header}
 		w.addWait(a)
+		a.addHolds(l.Holds)
 		w.FirstListing(a)
 	}
 	return nil

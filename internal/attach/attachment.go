@@ -34,6 +34,8 @@ type Config struct {
 	Sandbox *PlanSandbox
 	// Telemetry may be nil.
 	Telemetry *otlp.Telemetry
+	// KeepsSlow adds the rule that slow cycles are kept, by the profile's threshold if no other is given.
+	KeepsSlow bool
 	// Stuck is the age from which an open cycle, or the lack of any, is reported.
 	Stuck time.Duration
 	// NotifyStuck also reports a stuck cycle to Notify, for outputs that cannot show one.
@@ -69,6 +71,10 @@ func Open(c Config) (*Attachment, error) {
 	s, err := prepare(c.Choice, c.Plan, c.Sandbox)
 	if err != nil {
 		return nil, err
+	}
+	c.Keep.DefaultSlow = time.Duration(s.plan.Profile.Slow)
+	if c.KeepsSlow {
+		c.Keep.Slow = new(c.Keep.Threshold())
 	}
 	a := &Attachment{config: c, scheduler: s}
 	debug.FreeOSMemory() // what planning took, before loading adds to it
@@ -174,6 +180,9 @@ func (a *Attachment) newStallMonitor(out *outputs) *stallMonitor {
 		setOpenAge:  out.setOpenAge,
 	}
 	m.sampler, a.samplerErr = a.newSampler()
+	if m.sampler != nil {
+		m.survey = &stall.Survey{Profile: m.sampler.NewProfile()}
+	}
 	return m
 }
 
@@ -207,7 +216,7 @@ func (a *Attachment) newStateMonitor() *stateMonitor {
 	}
 	// It only glances, which needs no probes.
 	m := &stateMonitor{
-		sampler: stall.New(a.samplerConfig(nil)), wanted: a.config.Keep.SoleName(), stopped: a.scheduler.process.Stopped,
+		sampler: stall.New(a.samplerConfig(nil)), wanted: a.config.Keep.SoleName(), process: a.scheduler.process,
 	}
 	if planned := a.scheduler.plan.State; planned != nil && len(planned.Roots) > 0 {
 		m.reader, m.channels = state.NewReader(planned, a.memory, m.sampler.Process), planned.Channels

@@ -48,6 +48,8 @@ type searchResult struct {
 	goroutine *stall.SearchResult
 	// missedStack is set if a goroutine ran whose stack could not be taken.
 	missedStack bool
+	// These are as in a stall.Search.
+	awaitsLease, awaitsLists bool
 }
 
 // checkSilence finds out what the scheduler is doing. It returns the time until the next check.
@@ -95,12 +97,16 @@ func (m *stallMonitor) stepSearch() (_ searchResult, done bool) {
 		return searchResult{}, true
 	}
 	if s.search == nil {
+		m.survey.Finish()
 		s.search = m.sampler.Search(memory.Goroutine{G: s.lastCycle.G, ID: s.lastCycle.GoID})
 	}
 	if !s.search.Step() {
 		return searchResult{}, false
 	}
-	result := searchResult{goroutine: s.search.Found, missedStack: s.search.MissedStack}
+	result := searchResult{
+		goroutine: s.search.Found, missedStack: s.search.MissedStack,
+		awaitsLease: s.search.AwaitsLease, awaitsLists: s.search.AwaitsLists,
+	}
 	s.search = nil
 	if result.goroutine == nil && result.missedStack && s.retries < maxRetries {
 		s.retries++
@@ -126,6 +132,10 @@ func (m *stallMonitor) classify(result searchResult) cycle.Silence {
 		return cycle.Silence{State: cycle.SilenceStopped}
 	case m.sampler == nil:
 		return cycle.Silence{State: cycle.SilenceUnreadable}
+	case g == nil && result.awaitsLease:
+		return cycle.Silence{State: cycle.SilenceStandby}
+	case g == nil && result.awaitsLists:
+		return cycle.Silence{State: cycle.SilenceSyncing}
 	case g == nil && result.missedStack:
 		return cycle.Silence{State: cycle.SilenceNoStack}
 	case g == nil:

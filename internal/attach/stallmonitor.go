@@ -27,6 +27,8 @@ import (
 type stallMonitor struct {
 	// sampler is nil if the target cannot be sampled.
 	sampler *stall.Sampler
+	// survey is nil if sampler is. It looks at the cycles that are not overdue.
+	survey *stall.Survey
 	// state may be nil. It is told which goroutine runs the cycles, and knows what waits.
 	state *stateMonitor
 	// slow is the length above which a cycle is slow, and stuck the age from which it is reported.
@@ -61,8 +63,9 @@ type overdueCycle struct {
 	// watch is nil without a sampler.
 	watch             *stall.Watch
 	nextLook, endedAt bpf.Ktime
-	// nextReport is the age at which it is next reported as stuck.
-	nextReport time.Duration
+	// nextReport is the age at which it is next reported as stuck, and nextSeek that at which
+	// the holders of its lock are next looked for.
+	nextReport, nextSeek time.Duration
 }
 
 // Check implements session.StallMonitor.
@@ -84,6 +87,7 @@ func (m *stallMonitor) Check(p session.Progress) session.StallReport {
 	if m.overdue != nil {
 		report = m.checkOverdue(p)
 	}
+	report.Wait = min(report.Wait, m.checkSurvey(p))
 
 	switch {
 	case m.overdue != nil && !m.overdue.unconfirmed:
@@ -96,6 +100,19 @@ func (m *stallMonitor) Check(p session.Progress) session.StallReport {
 	m.setOpenAge(m.openAge)
 	m.shareGoroutine(p)
 	return report
+}
+
+// checkSurvey looks at ordinary cycles, while there are any. It returns the time until the next check.
+func (m *stallMonitor) checkSurvey(p session.Progress) time.Duration {
+	if m.survey == nil {
+		return time.Hour
+	}
+	hasCycles := p.RootArmed && p.Latest.GoID != 0 && p.Now.Sub(p.Latest.Start) < firstSearch
+	if !hasCycles || m.overdue != nil || m.silence.search != nil {
+		m.survey.Finish()
+		return time.Hour
+	}
+	return m.survey.Step(memory.Goroutine{G: p.Latest.G, ID: p.Latest.GoID})
 }
 
 // shareGoroutine tells the state monitor which goroutine runs the cycles, if that has changed.
@@ -146,8 +163,9 @@ func (m *stallMonitor) untilOverdue(age, lastLength time.Duration) time.Duration
 }
 
 func (m *stallMonitor) beginWatch(o *overdueCycle) {
-	o.nextReport = m.stuck
+	o.nextReport, o.nextSeek = m.stuck, m.stuck/4
 	if m.sampler != nil {
+		m.survey.Finish()
 		o.watch = m.sampler.Watch(memory.Goroutine{G: o.G, ID: o.GoID})
 	}
 	m.overdue = o
@@ -163,6 +181,9 @@ func (m *stallMonitor) endWatch(at bpf.Ktime) {
 	o.endedAt = at
 	if o.watch != nil {
 		o.watch.End(at)
+		if o.watch.InCycleAt() != 0 || !o.startUnseen {
+			m.survey.AddWatch(o.watch)
+		}
 	}
 	m.overdue, m.previous = nil, o
 }
@@ -182,16 +203,37 @@ func (m *stallMonitor) checkOverdue(p session.Progress) (report session.StallRep
 		}
 		isolated := m.previous == nil || p.Now.Sub(m.previous.endedAt) > time.Second
 		o.nextLook = p.Now + bpf.Ktime(budget.LookEvery(age, p.LastLength, isolated))
+		o.seekHolders(p.Now, age)
 	}
 	if age >= o.nextReport && !o.unconfirmed {
-		o.nextReport = age + min(max(age, time.Second), time.Hour)
+		o.nextReport = nextReportAfter(age)
 		report.Stuck = m.describeStuck(p)
 	}
 	report.Wait = max(o.nextReport-age, time.Millisecond)
 	if o.watch != nil {
-		report.Wait = min(report.Wait, o.nextLook.Sub(p.Now))
+		report.Wait = min(report.Wait, o.nextLook.Sub(p.Now), o.watch.CheckCost())
 	}
 	return report
+}
+
+// seekHolders has them looked for once early, and then just before each report. Two
+// searches tell whether a goroutine has moved.
+func (o *overdueCycle) seekHolders(now bpf.Ktime, age time.Duration) {
+	const beforeReport = 400 * time.Millisecond
+	if age >= o.nextSeek {
+		o.watch.SeekHolders()
+		o.nextSeek = o.nextReport - beforeReport
+		if o.nextSeek <= age {
+			o.nextSeek = nextReportAfter(o.nextReport) - beforeReport
+		}
+	}
+	if o.watch.IsSeeking() {
+		o.nextLook = min(o.nextLook, now+bpf.Ktime(searchStepEvery))
+	}
+}
+
+func nextReportAfter(age time.Duration) time.Duration {
+	return age + min(max(age, time.Second), time.Hour)
 }
 
 func (m *stallMonitor) describeStuck(p session.Progress) *cycle.Stuck {
@@ -261,7 +303,22 @@ func (s slowCycle) Build() *cycle.Cycle {
 // Reset implements session.StallMonitor. What was last found stays, for the final summary.
 func (m *stallMonitor) Reset(now bpf.Ktime) {
 	m.endWatch(now)
+	if m.survey != nil {
+		m.survey.Finish()
+	}
 	m.silence = silence{found: m.silence.found, text: m.silence.text}
+}
+
+// Samples implements session.StallMonitor.
+func (m *stallMonitor) Samples(busy time.Duration) *cycle.Samples {
+	if m.survey == nil {
+		return nil
+	}
+	// What the watch of an open cycle has found is added only when that ends.
+	if o := m.overdue; o != nil && !o.startUnseen {
+		busy -= m.openAge
+	}
+	return m.survey.Summarize(busy)
 }
 
 // Status implements session.StallMonitor.

@@ -14,6 +14,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/plan"
 	"github.com/schedprobe/schedprobe/internal/stall"
 	"github.com/schedprobe/schedprobe/internal/state"
+	"github.com/schedprobe/schedprobe/internal/target"
 )
 
 const (
@@ -34,7 +35,7 @@ type stateMonitor struct {
 	reader   *state.Reader
 	channels []plan.Channel
 	wanted   string
-	stopped  func() bool
+	process  *target.Process
 	// cycling is the goroutine that was last known to run a cycle. The session's goroutine sets it.
 	cycling atomic.Pointer[memory.Goroutine]
 	// waiting is what the latest look has shown to wait, or nil if that is not known.
@@ -48,6 +49,7 @@ type stateMonitor struct {
 	loop                         memory.Goroutine
 	readers                      map[string]memory.Goroutine
 	search, root, list, bindings pace
+	whole, census                pace
 	bindingsAt                   time.Time
 	listed, inFlight             cycle.Figure
 }
@@ -72,6 +74,8 @@ func (m *stateMonitor) start() {
 	m.stop, m.done, m.readers = make(chan struct{}), make(chan struct{}), map[string]memory.Goroutine{}
 	m.search = pace{shortest: time.Second, longest: time.Minute}
 	m.root, m.list, m.bindings = m.search, m.search, pace{longest: 2 * time.Second}
+	m.whole = pace{shortest: 2 * time.Second, longest: 5 * time.Second}
+	m.census = pace{shortest: 4 * time.Second, longest: 5 * time.Minute}
 	m.bindingsAt = time.Now()
 	go func() {
 		defer close(m.done)
@@ -127,6 +131,7 @@ func (m *stateMonitor) read(final bool) {
 		m.bindings.run(final, func() { look.Bindings = m.lookAtBindings() })
 		look.Readers = m.lookAtReaders(look.Lengths.Channels)
 	}
+	m.whole.run(final, func() { look.Process = m.lookAtProcess(final) })
 	look.Time = time.Now()
 	m.noteWaiting(&look)
 
@@ -165,7 +170,7 @@ func (m *stateMonitor) takeSnapshot() *state.Snapshot {
 }
 
 func (m *stateMonitor) lookAtLoop() lifecycle.LoopLook {
-	if m.stopped() {
+	if m.process.Stopped() {
 		return lifecycle.LoopLook{Use: cycle.UseStopped}
 	}
 	if g := m.cycling.Swap(nil); g != nil {

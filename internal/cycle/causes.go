@@ -33,6 +33,22 @@ type Diagnosis struct {
 	// Hotspots and Stacks hold the leading few of each cause, the longest first.
 	Hotspots []Hotspot `json:"hotspots,omitempty"`
 	Stacks   []Stack   `json:"stacks,omitempty"`
+	// Focus is nil if the running stacks share no function below the root.
+	Focus *Focus `json:"focus,omitempty"`
+}
+
+// A Focus is the deepest of the scheduler's own functions that most of the running stacks pass through.
+type Focus struct {
+	// Time includes that of its callees.
+	FunctionTime
+	// Callees are the few of the scheduler's functions below it that have a notable part of that.
+	Callees []FunctionTime `json:"callees,omitempty"`
+}
+
+// A FunctionTime is the time that was seen to go to one function.
+type FunctionTime struct {
+	Function string        `json:"function"`
+	Time     time.Duration `json:"timeNs"`
 }
 
 // A Hotspot is the time of all the stacks of a cause that blame one function.
@@ -40,6 +56,8 @@ type Hotspot struct {
 	Cause    Cause         `json:"cause"`
 	Function string        `json:"function"`
 	Time     time.Duration `json:"timeNs"`
+	// RateLimited is as in a Stack.
+	RateLimited bool `json:"rateLimited,omitempty"`
 }
 
 // A Stack is where a slow cycle's goroutine was seen, and for how long.
@@ -53,6 +71,38 @@ type Stack struct {
 	Trace
 	// WokenBy is the goroutine that ended the wait, if it was caught doing so.
 	WokenBy *Trace `json:"wokenBy,omitempty"`
+	// HeldBy has the stacks that held the lock for which it waited, the longest first.
+	HeldBy []Holder `json:"heldBy,omitempty"`
+	// AlsoWaiting has the other goroutines that wait for that lock. They are looked for only in a stuck cycle.
+	AlsoWaiting []GoroutineGroup `json:"alsoWaiting,omitempty"`
+	// RateLimited is set for a sleep in the rate limiter of a client.
+	RateLimited bool `json:"rateLimited,omitempty"`
+}
+
+// AwaitsMutex reports whether it waits for a lock that someone holds, and not for a condition or a wait group.
+func (s *Stack) AwaitsMutex() bool { return strings.Contains(s.Reason, "Mutex.") }
+
+// A GoroutineGroup is the goroutines that have one stack.
+type GoroutineGroup struct {
+	Trace
+	// Goroutines counts them. Cause and Reason say what they are doing.
+	Goroutines int    `json:"goroutines,omitempty"`
+	Cause      Cause  `json:"cause,omitempty"`
+	Reason     string `json:"reason,omitempty"`
+}
+
+// A Holder is a stack that released a lock, or one that may be holding it.
+type Holder struct {
+	// Of one that released the lock, only the Trace is known.
+	GoroutineGroup
+	// Time is how long the cycle was seen to wait for its releases. For a candidate it is 0.
+	Time time.Duration `json:"timeNs"`
+	// Candidate is set if it has not released the lock, and only its stack suggests that it holds it.
+	Candidate bool `json:"candidate,omitempty"`
+	// Still is how long a candidate has not been seen to move.
+	Still time.Duration `json:"stillNs,omitempty"`
+	// Deadlock is set if a candidate waits for a lock that the cycle seems to hold.
+	Deadlock bool `json:"deadlock,omitempty"`
 }
 
 // A Trace is the chain of calls on a goroutine's stack.

@@ -1,6 +1,9 @@
 package cycle
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // With no keep rule, the cycles over DefaultSlow are kept, and the slowest of each SlowestPeriod.
 const (
@@ -20,6 +23,8 @@ type Keep struct {
 	// Spread keeps a few cycles a second of each Class and detail.
 	Spread bool `json:"spread,omitempty"`
 	All    bool `json:"all,omitempty"`
+	// DefaultSlow is no rule either. It is the profile's threshold, if that has one.
+	DefaultSlow time.Duration `json:"defaultSlowNs,omitempty"`
 	// SlowWait is no rule for cycles. A wait is kept if it is longer, if a match names its request, or with All.
 	SlowWait *time.Duration `json:"slowWaitNs,omitempty"`
 }
@@ -32,7 +37,7 @@ func (k *Keep) IsDefault() bool {
 // Threshold is the length above which a cycle is slow.
 func (k *Keep) Threshold() time.Duration {
 	if k.Slow == nil {
-		return DefaultSlow
+		return cmp.Or(k.DefaultSlow, DefaultSlow)
 	}
 	return *k.Slow
 }

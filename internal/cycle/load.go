@@ -13,7 +13,8 @@ type Load struct {
 	Channels []EventChannel `json:"channels,omitempty"`
 	Bindings *BindingTotals `json:"bindings,omitempty"`
 	// Pending sums up the latest listing.
-	Pending *Pending `json:"pending,omitempty"`
+	Pending *Pending     `json:"pending,omitempty"`
+	Process *ProcessLoad `json:"process,omitempty"`
 	// Worked is when a probe last saw a request being tried or placed, or is zero.
 	Worked Time `json:"worked,omitzero"`
 }
@@ -116,6 +117,7 @@ type Pending struct {
 	// Requests counts all that waited. Groups holds the largest few groups of them.
 	Requests Figure         `json:"requests"`
 	Groups   []PendingGroup `json:"groups,omitempty"`
+	Holds    []Hold         `json:"holds,omitempty"`
 }
 
 // A PendingGroup is the requests that have one status and one reason, whatever numbers its text had.

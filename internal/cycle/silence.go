@@ -27,6 +27,8 @@ const (
 	SilenceBlocked                            // it waits for something other than work
 	SilenceStopped                            // a signal or a debugger has stopped the process
 	SilenceNoLoop                             // no goroutine is in the scheduling loop
+	SilenceStandby                            // none is, and one waits for the leader's lease
+	SilenceSyncing                            // none is, and one waits for the first lists from an API server
 	SilenceNoStack                            // a goroutine runs whose stack could not be taken
 	SilenceUnreadable                         // the process's memory cannot be read
 )

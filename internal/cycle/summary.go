@@ -69,6 +69,8 @@ type Summary struct {
 	// Load is nil if the scheduler's memory was not read, and Waits if its profile follows no request.
 	Load  *Load       `json:"load,omitempty"`
 	Waits *WaitTotals `json:"waits,omitempty"`
+	// Samples is nil if the scheduler could not be sampled, and in the first recordings.
+	Samples *Samples `json:"samples,omitempty"`
 }
 
 // Root returns the operation of the cycle itself, or nil if no cycle has been seen to return.

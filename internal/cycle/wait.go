@@ -194,6 +194,25 @@ type Listing struct {
 	Dropped int `json:"dropped,omitempty"`
 	// Gaps say why requests may be missing.
 	Gaps Gaps `json:"gaps,omitzero"`
+	// Holds is read only while some request waits.
+	Holds []Hold `json:"holds,omitempty"`
+}
+
+// A Hold is one kind of thing that keeps room without using it, such as reservations.
+type Hold struct {
+	// What, Explains and Advice are the profile's. Explains is a part of the reasons for the refusals that it can cause.
+	What     string `json:"what"`
+	Explains string `json:"explains"`
+	Advice   string `json:"advice,omitempty"`
+	Count    Figure `json:"count"`
+	// Owners has the few that have the most, in that order.
+	Owners []HoldOwner `json:"owners"`
+}
+
+// A HoldOwner has so many of a Hold. Its Names are its own, and then those of what it belongs to.
+type HoldOwner struct {
+	Names []string `json:"names"`
+	Count int      `json:"count"`
 }
 
 // A LifecycleObserver is told what becomes of all requests, kept or not. As with an

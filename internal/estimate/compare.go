@@ -2,6 +2,7 @@ package estimate
 
 import (
 	"math"
+	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
@@ -36,4 +37,22 @@ func Ratio(a, b cycle.Figure) cycle.Figure {
 		ratio.Kind, ratio.Value = cycle.AtMost, mostB/a.Least()
 	}
 	return ratio
+}
+
+// SampledShare returns the part of the time in cycles that some of it makes up. The time that was
+// watched adds no error. The rest has Wilson's interval, by the number of its looks.
+func SampledShare(part time.Duration, s *cycle.Samples) cycle.Figure {
+	const z = 1.96
+	if s.Time <= 0 {
+		return cycle.Figure{Gaps: cycle.NotArmed}
+	}
+	share := min(max(float64(part)/float64(s.Time), 0), 1)
+	unwatched := min(max(1-float64(s.Watched)/float64(s.Time), 0), 1)
+	f := cycle.Figure{Kind: cycle.Estimate, Value: share, Low: share, High: min(share+unwatched, 1), Gaps: cycle.NotArmed}
+	if n := float64(s.Looks); n > 0 {
+		centre := (share + z*z/(2*n)) / (1 + z*z/n)
+		margin := z * math.Sqrt(share*(1-share)/n+z*z/(4*n*n)) / (1 + z*z/n)
+		f.Low, f.High = share+unwatched*(centre-margin-share), share+unwatched*(centre+margin-share)
+	}
+	return f
 }

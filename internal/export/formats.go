@@ -22,6 +22,7 @@ var formats = []Format{
 	{Name: "none", Writes: Never, Open: openNone},
 	{Name: "perfetto", Writes: WhileReading, Open: openPerfetto},
 	{Name: "pprof", Writes: AtEnd, Binary: true, Open: openPprof},
+	{Name: "pprof-stacks", Writes: AtEnd, Binary: true, Open: openStacks},
 	{Name: "html", Writes: AtEnd, Open: openPage},
 	{Name: "findings", Writes: AtEnd, Open: openFindings},
 }

@@ -18,8 +18,7 @@ type pprofFile struct {
 	out         io.Writer
 	attachments []*pprofAttachment
 	frames      int
-	profile     profile.Profile
-	locations   map[string]*profile.Location
+	pprofBuilder
 }
 
 // The frames that stand for time of which nothing more is known.
@@ -32,7 +31,7 @@ const (
 const maxFrames = 100_000
 
 func openPprof(to Destination) File {
-	return &pprofFile{out: to.Out, locations: map[string]*profile.Location{}}
+	return &pprofFile{out: to.Out, pprofBuilder: newPprofBuilder("cycles")}
 }
 
 func (f *pprofFile) Attachment() cycle.Output {
@@ -153,13 +152,12 @@ func (a *pprofAttachment) notKept() time.Duration {
 func (f *pprofFile) Close() error {
 	p := &f.profile
 	p.SampleType = []*profile.ValueType{{Type: "calls", Unit: "count"}, {Type: "time", Unit: "nanoseconds"}}
-	p.Mapping = []*profile.Mapping{{ID: 1, File: "cycles", HasFunctions: true}}
 	p.Comments = []string{"The stacks are of the kept cycles only. Their times include the probes' cost."}
 	for _, a := range f.attachments {
 		f.addSamples(&a.top, nil)
 		// What found no room below the top counts as not kept.
 		if rest := float64(a.notKept()) + a.top.self; rest > 0 {
-			f.addSample([]*profile.Location{f.location(notKeptFrame)}, 0, rest)
+			f.addSample([]*profile.Location{f.location(notKeptFrame)}, 0, int64(math.Round(rest)))
 		}
 		if p.TimeNanos == 0 {
 			p.TimeNanos = a.header.Start.UnixNano()
@@ -187,26 +185,7 @@ func (a *pprofAttachment) lacksCycles() bool {
 func (f *pprofFile) addSamples(parent *frame, stack []*profile.Location) {
 	for _, child := range parent.children {
 		childStack := slices.Concat([]*profile.Location{f.location(child.name)}, stack)
-		f.addSample(childStack, child.calls, child.self)
+		f.addSample(childStack, child.calls, int64(math.Round(child.self)))
 		f.addSamples(child, childStack)
 	}
-}
-
-func (f *pprofFile) addSample(stack []*profile.Location, calls int64, nanoseconds float64) {
-	values := []int64{calls, int64(math.Round(nanoseconds))}
-	f.profile.Sample = append(f.profile.Sample, &profile.Sample{Location: stack, Value: values})
-}
-
-// location returns the one for a name, which pprof prints to a terminal as it is.
-func (f *pprofFile) location(name string) *profile.Location {
-	if known := f.locations[name]; known != nil {
-		return known
-	}
-	id := uint64(len(f.locations) + 1)
-	function := &profile.Function{ID: id, Name: cycle.Printable(name)}
-	location := &profile.Location{ID: id, Mapping: f.profile.Mapping[0], Line: []profile.Line{{Function: function}}}
-	f.locations[name] = location
-	f.profile.Function = append(f.profile.Function, function)
-	f.profile.Location = append(f.profile.Location, location)
-	return location
 }

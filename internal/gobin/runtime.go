@@ -46,13 +46,15 @@ type Runtime struct {
 		// Bytes is how much of a g holds all of these.
 		Bytes int
 	}
-	// ThreadID is in an m. Status and MarkMode are in a p.
-	ThreadID, PStatus, PMarkMode int
+	// ThreadID and CurrentG are in an m, and the others in a p.
+	ThreadID, CurrentG, PStatus, PMarkMode, PM int
 	// WaitReasons are by number, which changes between releases.
 	WaitReasons []string
 	// AllGs and AllPs hold some addresses, among which is that of the runtime's
 	// slice. Without symbols, only a running process can tell which.
 	AllGs, AllPs []insn.Addr
+	// Pacer and CPUStats do the same for the garbage collector's settings and its times.
+	Pacer, CPUStats []insn.Addr
 }
 
 // maxGBytes is several times the size of any g so far.
@@ -78,6 +80,8 @@ func (f *File) Runtime() (*Runtime, error) {
 		return nil, errors.New("its runtime.g is larger than any release's")
 	}
 	r.ThreadID = ff.offset("runtime.m", "procid")
+	r.CurrentG, r.PM = ff.offset("runtime.m", "curg"), ff.offset("runtime.p", "m")
+	r.Pacer, r.CPUStats = f.dataRefs("runtime.gcinit"), f.dataRefs("runtime.gcMarkTermination")
 	r.PStatus = ff.offset("runtime.p", "status")
 	r.PMarkMode = ff.offset("runtime.p", "gcMarkWorkerMode")
 	r.AllGs, r.AllPs = f.dataRefs("runtime.allgadd"), f.dataRefs("runtime.preemptall")

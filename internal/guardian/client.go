@@ -113,8 +113,11 @@ func (g *Guardian) Arm(a Arming) (bpf.Gate, error) {
 	return g.await(g.requests.Encode(request{Arm: &a}))
 }
 
-// SetWaker places the waker's probe at an offset, or with 0 removes it.
-func (g *Guardian) SetWaker(offset uint64) error { return g.ask(request{Waker: &offset}) }
+// SetWaker places the probes that catch wakers at some offsets, and at no others.
+func (g *Guardian) SetWaker(offsets []uint64) error {
+	// A nil slice would become null, which is no request.
+	return g.ask(request{Waker: new(append([]uint64{}, offsets...))})
+}
 
 // SetClock samples a thread once in every period of its CPU time, or with 0 no longer.
 func (g *Guardian) SetClock(thread int, period time.Duration) error {

@@ -96,17 +96,26 @@ func (h *holder) detach(links []io.Closer) {
 
 var errNoSampler = errors.New("the guardian has no program for samples")
 
-func (h *holder) setWaker(offset uint64) (err error) {
+func (h *holder) setWaker(offsets []uint64) (err error) {
 	h.detach(h.waker)
 	h.waker = nil
 	switch {
-	case offset == 0:
+	case len(offsets) == 0:
 		return nil
 	case !h.Samples:
 		return errNoSampler
 	}
-	h.waker, err = h.attach(h.wake, []uprobe.Site{{Offset: offset}})
+	h.waker, err = h.attach(h.wake, unplannedSites(offsets))
 	return err
+}
+
+// unplannedSites returns sites that are no plan's.
+func unplannedSites(offsets []uint64) []uprobe.Site {
+	sites := make([]uprobe.Site, len(offsets))
+	for i, offset := range offsets {
+		sites[i] = uprobe.Site{Offset: offset, Cookie: bpf.NoSite}
+	}
+	return sites
 }
 
 func (h *holder) setClock(c *clock) error {
@@ -130,7 +139,7 @@ func (h *holder) setClock(c *clock) error {
 func (h *holder) isSampling() bool { return len(h.waker)+len(h.clocks) > 0 }
 
 func (h *holder) stopSampling() {
-	_ = h.setWaker(0)
+	_ = h.setWaker(nil)
 	for thread := range h.clocks {
 		_ = h.setClock(&clock{Thread: thread})
 	}
@@ -138,11 +147,7 @@ func (h *holder) stopSampling() {
 
 // clear attaches to some breakpoints and lets go again. The kernel then removes those that no one else holds.
 func (h *holder) clear(offsets []uint64) error {
-	sites := make([]uprobe.Site, len(offsets))
-	for i, offset := range offsets {
-		sites[i] = uprobe.Site{Offset: offset, Cookie: bpf.NoSite}
-	}
-	links, err := h.attach(h.probe, sites)
+	links, err := h.attach(h.probe, unplannedSites(offsets))
 	h.detach(links)
 	h.closing.Wait()
 	return err

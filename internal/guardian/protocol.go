@@ -59,9 +59,9 @@ type clock struct {
 // A request has one of its fields set. With none, it is answered once all that was closed has gone.
 type request struct {
 	Arm *Arming `json:",omitempty"`
-	// Waker is the offset for the waker's probe, or 0 to remove it.
-	Waker *uint64 `json:",omitempty"`
-	Clock *clock  `json:",omitempty"`
+	// Waker has the offsets for the probes that catch wakers. If it is empty, they are removed.
+	Waker *[]uint64 `json:",omitempty"`
+	Clock *clock    `json:",omitempty"`
 	// Clear has the offsets of breakpoints that may have been leaked.
 	Clear []uint64 `json:",omitempty"`
 }

@@ -15,6 +15,8 @@ type State struct {
 // A StateList is one place where the scheduler keeps requests.
 type StateList struct {
 	Status cycle.Status `json:"status"`
+	// Holds names its entries if they do not wait, but keep room. It has no status then.
+	Holds string `json:"holds,omitempty"`
 	// Call is set if they are held by the open calls of a function.
 	Call  string   `json:"call,omitempty"`
 	Reads []string `json:"reads"`
@@ -34,6 +36,9 @@ func describeState(s *plan.State) *State {
 	for _, l := range s.Lists {
 		out.Lists = append(out.Lists, StateList{Status: l.Status, Call: l.Call, Reads: l.Reads})
 	}
+	for _, l := range s.Holds {
+		out.Lists = append(out.Lists, StateList{Holds: l.Holds.What, Reads: l.Reads})
+	}
 	for _, c := range s.Channels {
 		out.Channels = append(out.Channels, StateChannel{Name: c.Name, Read: c.Read})
 	}
@@ -43,9 +48,12 @@ func describeState(s *plan.State) *State {
 func (p *page) state(s *State) {
 	for _, l := range s.Lists {
 		p.line("")
-		if l.Call == "" {
+		switch {
+		case l.Holds != "":
+			p.line("state: %s", l.Holds)
+		case l.Call == "":
 			p.line("state: %s requests", l.Status)
-		} else {
+		default:
 			p.line("state: %s requests, in open calls of %s", l.Status, short(l.Call))
 		}
 		for _, read := range l.Reads {

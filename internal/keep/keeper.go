@@ -108,7 +108,7 @@ func (k *Keeper) Offer(c cycle.Ended) {
 
 func (k *Keeper) wants(c *cycle.Stats) bool {
 	if k.selector.rules.IsDefault() {
-		return c.Duration > cycle.DefaultSlow
+		return c.Duration > k.selector.rules.Threshold()
 	}
 	return k.selector.accepts(c, k.now)
 }

@@ -102,7 +102,7 @@ func (k *Tracker) Listing() *cycle.Listing {
 	}
 	l := &cycle.Listing{
 		Time: cycle.Time{Time: s.End}, Took: s.End.Sub(s.Start), Requests: make([]*cycle.Wait, 0, len(s.Entries)),
-		Searched: s.Searched, Similar: s.Similar, Dropped: s.Dropped, Gaps: s.Gaps,
+		Searched: s.Searched, Similar: s.Similar, Dropped: s.Dropped, Gaps: s.Gaps, Holds: s.Holds,
 	}
 	places := placesInQueue(s.Entries)
 	for _, e := range s.Entries {
@@ -263,5 +263,7 @@ func (k *Tracker) Pending() *cycle.Pending {
 		}
 		groups.Add(&w)
 	}
-	return groups.Pending(cycle.Time{Time: s.End}, s.Gaps|cycle.NotReadable.If(s.Dropped > 0))
+	pending := groups.Pending(cycle.Time{Time: s.End}, s.Gaps|cycle.NotReadable.If(s.Dropped > 0))
+	pending.Holds = s.Holds
+	return pending
 }

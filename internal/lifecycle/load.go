@@ -35,6 +35,7 @@ type LoadMeter struct {
 	latest   cycle.Backlog
 	backlog  []cycle.Backlog
 	channels []*channel
+	process  processMeter
 
 	// bindings is nil before they have been looked at.
 	bindings    *cycle.BindingTotals
@@ -140,6 +141,9 @@ func (m *LoadMeter) Add(look *Look) {
 	p.eventsBehind = m.addChannels(look, p.length) && !isLate
 	p.slowBinding = m.open() != nil && m.open().Age >= cycle.SlowBinding && !isLate
 	m.addBacklog(look)
+	if look.Process != nil {
+		m.process.add(*look.Process, look.Time)
+	}
 	switch {
 	case isLate:
 		p.use = cycle.UseUnknown
@@ -209,6 +213,7 @@ func (m *LoadMeter) Load() *cycle.Load {
 		recent.add(&m.recent[i])
 	}
 	l := &cycle.Load{Split: m.whole.result(), Recent: recent.result(), Backlog: []cycle.Backlog{m.latest}}
+	l.Process = m.process.result()
 	for _, c := range m.channels {
 		l.Channels = append(l.Channels, c.result())
 	}

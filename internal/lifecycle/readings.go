@@ -31,6 +31,8 @@ type Look struct {
 	Readers map[string]cycle.Hotspot
 	// Bindings is nil if the open bindings were not looked at.
 	Bindings *BindingsLook
+	// Process is nil in most looks. It does not depend on HasRoot.
+	Process *ProcessLook
 }
 
 // A LoopLook is what the scheduling loop was doing.

@@ -19,6 +19,14 @@ type Call struct {
 	Live uint64
 }
 
+// Pointer returns a word of the arguments, or 0 if that is no pointer which is still in use.
+func (c *Call) Pointer(word int) uint64 {
+	if len(c.Args) < 8*(word+1) || c.Live>>word&1 == 0 {
+		return 0
+	}
+	return le.Uint64(c.Args[8*word:])
+}
+
 // OpenCall returns a goroutine's outermost call of one of some functions, which are given by
 // their entries. It is nil if there is none. If the stack could not be read, known is false.
 func (p *Process) OpenCall(s *State, functions []insn.Addr) (_ *Call, known bool) {

@@ -64,6 +64,8 @@ type Process struct {
 	gs *Cache
 	// allGs and allPs are the addresses of those slices, once they are known.
 	allGs, allPs uint64
+	// pacer and cpuStats are the same for the garbage collector.
+	pacer, cpuStats uint64
 }
 
 // NewProcess returns the reader of a process that runs a file, and was entered at some address.
@@ -175,7 +177,7 @@ func (p *Process) findSlice(known *uint64, candidates []insn.Addr, accept func(f
 		return p.sliceAt(*known)
 	}
 	for _, candidate := range candidates {
-		at := uint64(candidate) + p.bias
+		at := p.Loaded(candidate)
 		if s := p.sliceAt(at); s.length > 0 && accept(p.Word(s.array)) {
 			*known = at
 			return s
@@ -196,23 +198,77 @@ func (p *Process) Goroutines(from, count int) (gs []uint64) {
 	return gs
 }
 
+// The status of a P that the runtime has stopped, and the highest that any has.
+const stoppedP, lastPStatus = 3, 4
+
+func (p *Process) statusOfP(at uint64) uint32 { return uint32(p.Word(at + uint64(p.runtime.PStatus))) }
+
+// processors returns the addresses of the first few Ps, the runtime's licences to run Go code.
+func (p *Process) processors(most int) (ps []uint64) {
+	isP := func(at uint64) bool { return p.Bytes(at, 8) != nil && p.statusOfP(at) <= lastPStatus }
+	all := p.findSlice(&p.allPs, p.runtime.AllPs, isP)
+	for word := range slices.Chunk(p.Bytes(all.array, 8*min(all.length, most)), 8) {
+		ps = append(ps, le.Uint64(word))
+	}
+	return ps
+}
+
+// OnThreads returns some of the goroutines that are on a thread. It takes far less than a Scan.
+func (p *Process) OnThreads() (all []State) {
+	const mostRead = 64
+	for _, at := range p.processors(mostRead) {
+		m := p.Word(at + uint64(p.runtime.PM))
+		if m == 0 {
+			continue
+		}
+		if s := p.State(p.Word(m + uint64(p.runtime.CurrentG))); s.OnThread() {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
 // Collecting reports whether the runtime keeps a runnable goroutine off the CPUs: it
 // has stopped the world, or the garbage collector's workers have every P.
 func (p *Process) Collecting() bool {
-	const stopped, lastStatus, mostRead = 3, 4, 16
-	status := func(at uint64) uint32 { return uint32(p.Word(at + uint64(p.runtime.PStatus))) }
-	isP := func(at uint64) bool { return p.Bytes(at, 8) != nil && status(at) <= lastStatus }
-	all := p.findSlice(&p.allPs, p.runtime.AllPs, isP)
-	read := min(all.length, mostRead)
+	const mostRead = 16
+	ps := p.processors(mostRead)
 	marking := 0
-	for i := range read {
-		at := p.Word(all.array + 8*uint64(i))
-		if status(at) == stopped {
+	for _, at := range ps {
+		if p.statusOfP(at) == stoppedP {
 			return true
 		}
 		if mode := p.Word(at + uint64(p.runtime.PMarkMode)); mode != 0 {
 			marking++
 		}
 	}
-	return read > 0 && marking == read
+	return len(ps) > 0 && marking == len(ps)
 }
+
+// An AddressRange is the addresses from First to Last.
+type AddressRange struct{ First, Last uint64 }
+
+// Has reports whether an address lies in it.
+func (r AddressRange) Has(at uint64) bool { return r.First <= at && at <= r.Last }
+
+// PointsInto reports whether the outermost bytes of a goroutine's stack hold an address in some range.
+// That may be one which is no longer in use.
+func (p *Process) PointsInto(s *State, bytes uint64, r AddressRange) bool {
+	from := s.Low
+	if !s.OnThread() {
+		from = max(from, s.saved.sp)
+	}
+	if from >= s.High {
+		return false
+	}
+	bytes = min(bytes, s.High-from, maxStackBytes) &^ 7
+	for word := range slices.Chunk(p.Bytes(s.High-bytes, int(bytes)), 8) {
+		if r.Has(le.Uint64(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Loaded returns where an address of the file lies in the process.
+func (p *Process) Loaded(at insn.Addr) uint64 { return uint64(at) + p.bias }

@@ -16,8 +16,10 @@ import (
 // A State is what a profile names of a scheduler's memory, with this binary's offsets.
 type State struct {
 	// Roots are the entries of the methods whose receiver is the first variable of a walk.
-	Roots    []insn.Addr
-	Lists    []*RequestList
+	Roots []insn.Addr
+	Lists []*RequestList
+	// Holds has the lists that are not of waiting requests.
+	Holds    []*RequestList
 	Channels []Channel
 	Layout   gobin.ChannelLayout
 	// Gaps is not empty if a list was left out. Warnings say why, of channels too.
@@ -28,6 +30,7 @@ type State struct {
 // A RequestList is a profile.RequestList for one binary.
 type RequestList struct {
 	Status cycle.Status
+	Holds  *profile.Holds
 	// Call is the name of the function at the entries in Calls. If it is set, the first variable
 	// is the arguments of one open call, and otherwise the root.
 	Call  string
@@ -49,10 +52,11 @@ type RequestList struct {
 	Reads []string
 }
 
-// A Variable is one value, or each element of a collection in turn. One of its fields is set.
+// A Variable is one value, or each element of a collection in turn. Either Is or In is set.
 type Variable struct {
-	Is *Access
-	In *Collection
+	Is   *Access
+	In   *Collection
+	When []Comparison
 }
 
 // A Rule is a profile.Rule for one binary. Its Status is the list's, unless it gives another.
@@ -165,8 +169,15 @@ func (b *builder) addChannel(s *State, root *gobin.Type, declared *profile.Chann
 
 func (b *builder) addList(s *State, root *gobin.Type, declared *profile.RequestList) {
 	l, err := b.compileList(root, declared)
-	if err == nil {
+	switch {
+	case err == nil && l.Holds != nil:
+		s.Holds = append(s.Holds, l)
+		return
+	case err == nil:
 		s.Lists = append(s.Lists, l)
+		return
+	case declared.Holds != nil:
+		s.Warnings = append(s.Warnings, fmt.Sprintf("its %s cannot be read: %v", declared.Holds.What, err))
 		return
 	}
 	place := ""
@@ -185,7 +196,7 @@ func statusOf(s profile.Status) cycle.Status {
 }
 
 func (b *builder) compileList(root *gobin.Type, declared *profile.RequestList) (*RequestList, error) {
-	l, c := &RequestList{Status: statusOf(declared.Status)}, newStateCompiler(b, root)
+	l, c := &RequestList{Status: statusOf(declared.Status), Holds: declared.Holds}, newStateCompiler(b, root)
 	if declared.Call != "" {
 		fn, err := c.beginAtCall(declared)
 		if err != nil {
@@ -194,7 +205,9 @@ func (b *builder) compileList(root *gobin.Type, declared *profile.RequestList) (
 		l.Call, l.Calls = fn.Name, []insn.Addr{fn.Entry}
 	}
 	for i := range declared.Walk {
-		l.Walk = append(l.Walk, c.variable(&declared.Walk[i]))
+		v := c.variable(&declared.Walk[i])
+		v.When = c.comparisons(declared.Walk[i].When)
+		l.Walk = append(l.Walk, v)
 	}
 	if c.err != nil {
 		return nil, c.err
@@ -212,7 +225,9 @@ func (b *builder) compileList(root *gobin.Type, declared *profile.RequestList) (
 		l.Causes = append(l.Causes, b.compileCause(cause))
 	}
 	isBound := func(r Rule) bool { return r.Status == cycle.StatusBound }
-	if c.loops == 1 && l.Call == "" && l.Status != cycle.StatusBound && !slices.ContainsFunc(l.Rules, isBound) {
+	hasFilter := slices.ContainsFunc(l.Walk, func(v Variable) bool { return len(v.When) > 0 })
+	allWait := l.Status != cycle.StatusBound && !slices.ContainsFunc(l.Rules, isBound) && !hasFilter
+	if c.loops == 1 && l.Call == "" && allWait {
 		l.Length = c.length
 	}
 	l.Reads = c.reads
@@ -237,11 +252,16 @@ func (c *stateCompiler) rule(r *profile.Rule, otherwise profile.Status) Rule {
 	if r.Reason.Literal != "" {
 		rule.Reason = &Phrase{Parts: []PhrasePart{{Literal: r.Reason.Literal}}}
 	}
-	for i := range r.When {
-		condition := &r.When[i]
-		rule.When = append(rule.When, Comparison{*condition, c.value(&condition.Value, condition.Kind)})
-	}
+	rule.When = c.comparisons(r.When)
 	return rule
+}
+
+func (c *stateCompiler) comparisons(conditions profile.Conditions) (all []Comparison) {
+	for i := range conditions {
+		condition := &conditions[i]
+		all = append(all, Comparison{*condition, c.value(&condition.Value, condition.Kind)})
+	}
+	return all
 }
 
 func (b *builder) compileCause(declared profile.Cause) Cause {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
@@ -28,6 +29,8 @@ type Profile struct {
 	Reasons map[string]string `yaml:"reasons"`
 	// Idle names the functions in which the scheduler waits for work.
 	Idle List[string] `yaml:"idle"`
+	// Slow, unless it is 0, is the length above which a cycle is slow if no flag gives one.
+	Slow Length `yaml:"slow"`
 	// Vocabulary holds the scheduler's own words. Its keys stand at the top of the file.
 	Vocabulary cycle.Vocabulary `yaml:",inline"`
 	// Spans begins with the root, whose call is the cycle.
@@ -39,6 +42,19 @@ type Profile struct {
 	File  string `yaml:"-"`
 	Text  []byte `yaml:"-"`
 	lines map[string]int
+}
+
+// A Length is that of a cycle.
+type Length time.Duration
+
+// UnmarshalText reads a length with its unit.
+func (l *Length) UnmarshalText(text []byte) error {
+	d, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
+	if err != nil || d < time.Millisecond || d > time.Hour {
+		return problem(fmt.Sprintf("%q is no length from 1ms to 1h", text), "write it with a unit, like 20ms or 1.5s")
+	}
+	*l = Length(d)
+	return nil
 }
 
 // A Shape says what a call becomes in a cycle's tree. It is the value of the key as.

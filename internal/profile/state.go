@@ -29,6 +29,8 @@ type RequestList struct {
 	Versions `yaml:",inline"`
 	// Status is that of each request, unless a rule gives another.
 	Status Status `yaml:"status"`
+	// Holds is set in place of Status if they do not wait, but keep room from those that do.
+	Holds *Holds `yaml:"holds"`
 	// Call, if set, is a function whose open calls each hold a request. Paths then begin at
 	// its arguments, and not at the root.
 	Call      string          `yaml:"call"`
@@ -47,12 +49,23 @@ type RequestList struct {
 	Line int `yaml:"-"`
 }
 
+// Holds describes what keeps room without using it, such as reservations.
+type Holds struct {
+	// What is its name, in the plural.
+	What string `yaml:"what"`
+	// Explains is a part of the reasons for the refusals that it can cause.
+	Explains string `yaml:"explains"`
+	Advice   string `yaml:"advice"`
+}
+
 // A Variable gives a name to one value, or to each element of a slice or a map in turn. Of
 // several expressions, the first that fits the binary counts.
 type Variable struct {
 	Name string     `yaml:"name"`
 	Is   List[Expr] `yaml:"is"`
 	In   List[Expr] `yaml:"in"`
+	// The walk goes on only with the values for which When holds.
+	When Conditions `yaml:"when"`
 }
 
 // An Entry says where to read a request in a list.
@@ -148,7 +161,12 @@ func (l *RequestList) check() error {
 	isAmbiguous := func(v Variable) bool { return v.Name == "" || isLoop(v) == (len(v.Is) > 0) }
 	hasLoop := slices.ContainsFunc(l.Walk, isLoop)
 	switch {
-	case l.Status == "" || l.Request.Name == nil:
+	case l.Holds != nil && (l.Status != "" || l.Call != "" || len(l.Rules) > 0):
+		return problem("a list of holds has no status, call or rules", "leave them out")
+	case l.Holds != nil && (l.Holds.What == "" || l.Holds.Explains == "" || len(l.Request.Owners) == 0):
+		return problem("a list of holds needs what, explains and owners",
+			"write it like holds: {what: reservations, explains: reserved}, and give its request owners")
+	case l.Status == "" && l.Holds == nil || l.Request.Name == nil:
 		return problem("a list needs a status, and a request with a name", "add status: queued and request: {name: …}")
 	case max(len(l.Walk), len(l.Rules), len(l.Causes)) > maxStateParts:
 		return fmt.Errorf("a list may have %d variables, and as many rules and causes", maxStateParts)

@@ -211,6 +211,7 @@ func (s *session) complete(summary *cycle.Summary) *cycle.Summary {
 	stalls := s.Stalls.Status()
 	summary.Open, summary.Silence = stalls.OpenAge, stalls.Silence
 	summary.Idle, summary.Held = stalls.Idle, stalls.Held
+	summary.Samples = s.Stalls.Samples(summary.Cost.Busy)
 	s.Queues.CountDrops(summary)
 	return summary
 }

@@ -18,6 +18,8 @@ type StallMonitor interface {
 	Locate(number uint64, after, end bpf.Ktime) decode.Start
 	// Reset ends all sampling, because the root is no longer armed.
 	Reset(now bpf.Ktime)
+	// Samples describes the time in cycles so far, or returns nil.
+	Samples(busy time.Duration) *cycle.Samples
 	// Status returns what the latest check found.
 	Status() StallStatus
 }
@@ -76,10 +78,11 @@ type StallStatus struct {
 
 type noStallMonitor struct{}
 
-func (noStallMonitor) Check(Progress) StallReport        { return StallReport{Wait: time.Hour} }
-func (noStallMonitor) Explain(c cycle.Ended) cycle.Ended { return c }
-func (noStallMonitor) Reset(bpf.Ktime)                   {}
-func (noStallMonitor) Status() StallStatus               { return StallStatus{} }
+func (noStallMonitor) Check(Progress) StallReport           { return StallReport{Wait: time.Hour} }
+func (noStallMonitor) Explain(c cycle.Ended) cycle.Ended    { return c }
+func (noStallMonitor) Reset(bpf.Ktime)                      {}
+func (noStallMonitor) Samples(time.Duration) *cycle.Samples { return nil }
+func (noStallMonitor) Status() StallStatus                  { return StallStatus{} }
 
 func (noStallMonitor) Locate(_ uint64, after, _ bpf.Ktime) decode.Start {
 	return decode.Start{After: after}

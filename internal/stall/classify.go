@@ -51,8 +51,13 @@ func inCollector(functions []string) bool { return slices.ContainsFunc(functions
 var byLibrary = []rule{
 	{cycle.IO, []string{"net.", "net/", "crypto/tls.", "database/sql."}},
 	{cycle.IO, []string{"golang.org/x/net/http2.", "google.golang.org/grpc"}},
-	{cycle.Sleep, []string{"golang.org/x/time/rate."}},
+	rateLimiter,
 }
+
+// rateLimiter holds the functions in which a client holds its own requests back.
+var rateLimiter = rule{cycle.Sleep, []string{
+	"golang.org/x/time/rate.", "k8s.io/client-go/util/flowcontrol.(*tokenBucketRateLimiter).",
+}}
 
 // bySyscall holds the functions in which a goroutine that is in a system call does no I/O.
 var bySyscall = []rule{

@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -33,7 +34,7 @@ func (g *Glance) Stack() *cycle.Stack {
 func (g *Glance) Hotspot() cycle.Hotspot {
 	h := cycle.Hotspot{Cause: g.Cause}
 	if stack := g.Stack(); stack != nil {
-		h.Function = stack.Function
+		h.Function, h.RateLimited = stack.Function, stack.RateLimited
 	}
 	return h
 }
@@ -55,25 +56,27 @@ func (s *Sampler) Glance(g memory.Goroutine) *Glance {
 	return glance
 }
 
-// busyWorker returns what stands for a goroutine that waits for a group: one of those that it
-// has started and that want a CPU, or else any of them, or else itself.
+// busyWorker returns what stands for a goroutine that waits for a group: one of its workers
+// that is on a thread, or else any of them, or else itself.
 func (s *Sampler) busyWorker(waiter observation) observation {
 	const mostTime = 5 * time.Millisecond
+	crew := s.crewOf(&waiter)
 	var worker memory.Goroutine
-	anyWantsCPU := false
-	s.Scan(time.Now().Add(mostTime), func(g *memory.State) bool {
-		if g.Parent != waiter.ID || slices.Contains(waiter.outer, s.Creator(g).Name) {
-			return true
-		}
-		if wantsCPU := g.OnThread() || g.Status == memory.Runnable; wantsCPU || !anyWantsCPU {
-			worker, anyWantsCPU = g.Goroutine, wantsCPU
-		}
-		return !g.OnThread()
-	})
+	if running := crew.onThreads(); len(running) > 0 {
+		worker = running[rand.N(len(running))]
+	} else {
+		s.Scan(time.Now().Add(mostTime), func(g *memory.State) bool {
+			wasSure := crew.anySure
+			if crew.has(g) && (worker.ID == 0 || crew.anySure && !wasSure) {
+				worker = g.Goroutine
+			}
+			return !crew.anySure
+		})
+	}
 	o, alive := s.observe(worker)
 	switch {
 	case alive:
-		o.inCycle = true
+		o.inCycle, o.worker = true, true
 		return o
 	case s.State(waiter.G) != waiter.State: // Its workers have just finished.
 		return observation{cause: cycle.Running, inCycle: true}

@@ -40,6 +40,7 @@ type entryKey struct {
 type entry struct {
 	entryKey
 	stack, wokenBy memory.Stack
+	releases       []release
 	// These are its parts of the ledger's causes, samples and waited.
 	time    time.Duration
 	samples float64
@@ -122,12 +123,12 @@ func (w *Watch) timeOf(e *entry) time.Duration {
 }
 
 func (w *Watch) describe(e *entry) cycle.Stack {
-	s := cycle.Stack{
-		Cause:  e.cause,
-		Reason: boundedText(e.reason),
-		Time:   w.timeOf(e),
-		Worker: e.worker,
-		Trace:  w.trace(e.stack, e.cause),
+	s := w.describeStack(e.stack, e.cause, e.reason)
+	s.Time, s.Worker, s.HeldBy = w.timeOf(e), e.worker, w.holdersOf(e)
+	slices.SortStableFunc(s.HeldBy, func(a, b cycle.Holder) int { return cmp.Compare(b.Time, a.Time) })
+	s.HeldBy = s.HeldBy[:min(len(s.HeldBy), maxShown)]
+	if !w.ended {
+		w.addCandidates(e, &s)
 	}
 	if len(e.wokenBy.Calls) > 0 {
 		s.WokenBy = new(w.trace(e.wokenBy, e.cause))
@@ -158,10 +159,20 @@ func (w *Watch) Diagnose(length time.Duration) cycle.Diagnosis {
 		return cmp.Or(cmp.Compare(w.timeOf(b), w.timeOf(a)), strings.Compare(a.calls, b.calls))
 	})
 	d := cycle.Diagnosis{Causes: w.splitLength(length)}
-	for _, e := range entries[:min(len(entries), maxDescribed)] {
+	var running callTree
+	for i, e := range entries {
+		if e.cause == cycle.Running {
+			running.add(w.pathOf(e.stack, e.worker), weight{watched: w.timeOf(e)})
+		}
+		if i >= maxDescribed {
+			continue
+		}
 		s := w.describe(e)
 		d.Hotspots = addHotspot(d.Hotspots, s)
 		d.Stacks = addStack(d.Stacks, s)
+	}
+	if w.Sampler != nil {
+		d.Focus = w.focusOf(&running, 0)
 	}
 	d.Stacks = leading(d.Stacks, func(s cycle.Stack) (cycle.Cause, time.Duration) { return s.Cause, s.Time })
 	d.Hotspots = leading(d.Hotspots, func(h cycle.Hotspot) (cycle.Cause, time.Duration) { return h.Cause, h.Time })
@@ -171,19 +182,19 @@ func (w *Watch) Diagnose(length time.Duration) cycle.Diagnosis {
 // addHotspot adds a stack's time to the function that it blames.
 func addHotspot(hotspots []cycle.Hotspot, s cycle.Stack) []cycle.Hotspot {
 	for i, h := range hotspots {
-		if h.Cause == s.Cause && h.Function == s.Function {
+		if h.Cause == s.Cause && h.Function == s.Function && h.RateLimited == s.RateLimited {
 			hotspots[i].Time += s.Time
 			return hotspots
 		}
 	}
-	return append(hotspots, cycle.Hotspot{Cause: s.Cause, Function: s.Function, Time: s.Time})
+	return append(hotspots, cycle.Hotspot{Cause: s.Cause, Function: s.Function, Time: s.Time, RateLimited: s.RateLimited})
 }
 
 // addStack merges a stack into an earlier one that differs only in its lines. One
-// that has a waker stays apart.
+// that has a waker or holders stays apart.
 func addStack(stacks []cycle.Stack, s cycle.Stack) []cycle.Stack {
 	i := slices.IndexFunc(stacks, func(earlier cycle.Stack) bool { return alike(earlier, s) })
-	if i < 0 || s.WokenBy != nil {
+	if i < 0 || s.WokenBy != nil || len(s.HeldBy) > 0 {
 		return append(stacks, s)
 	}
 	stacks[i].Time += s.Time
@@ -194,6 +205,11 @@ func alike(a, b cycle.Stack) bool {
 	if a.Cause != b.Cause || a.Reason != b.Reason || a.Worker != b.Worker {
 		return false
 	}
+	return sameCalls(&a.Trace, &b.Trace)
+}
+
+// sameCalls reports whether two traces differ at most in their lines.
+func sameCalls(a, b *cycle.Trace) bool {
 	return slices.EqualFunc(a.Frames, b.Frames, func(f, g cycle.Frame) bool { return f.Function == g.Function })
 }
 

@@ -29,7 +29,8 @@ type Threads interface {
 type Probes interface {
 	Follow(thread int, period time.Duration) error
 	Release(thread int)
-	AwaitWaker(entry gobin.FileOffset, g uint64) error
+	PlaceWakers(entries ...gobin.FileOffset) error
+	Await(g, lock, lockBytes uint64)
 	Drain(func(*bpf.SamplerSample))
 	Hits() (ticks, wakes uint64)
 }
@@ -38,8 +39,10 @@ type Probes interface {
 type Program struct {
 	File    *gobin.File
 	Runtime *gobin.Runtime
-	// Ready is where runtime.ready is entered, or 0 if that cannot be probed.
-	Ready gobin.FileOffset
+	// Ready and Release are where runtime.ready and runtime.semrelease1 are entered. Each is 0 if it cannot be probed.
+	Ready, Release gobin.FileOffset
+	// Acquire is the entry of runtime.semacquire1, in which a goroutine waits for a lock or a wait group.
+	Acquire insn.Addr
 	// Cycle names the functions whose call is a cycle, the root first. Loop names
 	// those that call the root, and Idle those that wait for work.
 	Cycle, Loop, Idle []string
@@ -52,13 +55,17 @@ func ReadProgram(f *gobin.File) (Program, error) {
 	if err != nil {
 		return Program{File: f}, err
 	}
-	return Program{File: f, Runtime: layout, Ready: readyEntry(f)}, nil
+	acquire, _ := f.Lookup("runtime.semacquire1")
+	return Program{
+		File: f, Runtime: layout, Acquire: acquire.Entry,
+		Ready: cheapEntry(f, "runtime.ready"), Release: cheapEntry(f, "runtime.semrelease1"),
+	}, nil
 }
 
-// readyEntry returns the place for a cheap probe on runtime.ready, or 0. That function
-// runs on a stack that never grows, so its entry is never repeated.
-func readyEntry(f *gobin.File) gobin.FileOffset {
-	fn, ok := f.Lookup("runtime.ready")
+// cheapEntry returns the place for an emulated probe on a function, or 0. On arm64 a call that grows the
+// stack hits it twice, which does no harm: the second release follows the first at once.
+func cheapEntry(f *gobin.File, function string) gobin.FileOffset {
+	fn, ok := f.Lookup(function)
 	if !ok {
 		return 0
 	}
@@ -92,7 +99,7 @@ type Config struct {
 	Hit   time.Duration
 }
 
-// A Sampler reads the goroutines of one process. It runs one Watch or Search at a time.
+// A Sampler reads the goroutines of one process. It runs one Watch, Search or look of a Survey at a time.
 type Sampler struct {
 	Config
 	*memory.Process
@@ -104,6 +111,8 @@ type Sampler struct {
 	setupCost time.Duration
 	// Neither workers nor a waker are looked for before these times.
 	nextScan, nextWaker bpf.Ktime
+	// wakes holds the samples of wakers and of releases that no watch has taken yet.
+	wakes []sample
 	// sources remembers the frames of the latest addresses, of which there are sourceFrames.
 	sources      map[insn.Addr]source
 	sourceFrames int
@@ -117,7 +126,7 @@ type Sampler struct {
 const (
 	tickHits  = 5   // an interrupt, and a walk of the stack
 	openHits  = 23  // to start and stop a thread's clock
-	wakerHits = 100 // to place and remove the probe on runtime.ready
+	wakerHits = 100 // to place and remove one probe that catches wakers
 )
 
 // New returns a sampler, which does nothing until it is given a goroutine.
@@ -136,4 +145,31 @@ func New(c Config) *Sampler {
 func (s *Sampler) Spent() time.Duration {
 	ticks, wakes := s.Probes.Hits()
 	return s.setupCost + time.Duration(ticks*tickHits+wakes)*s.Hit
+}
+
+// A sample is the stack of a running thread. That is empty if it could not be unwound.
+type sample struct {
+	stack memory.Stack
+	kind  bpf.SamplerKind
+	at    bpf.Ktime
+	// onWorker is set once it is known to be of a worker.
+	onWorker bool
+}
+
+// takeTicks returns the samples of the clocks so far, and keeps all others in wakes.
+func (s *Sampler) takeTicks() (ticks []sample) {
+	s.Probes.Drain(func(record *bpf.SamplerSample) {
+		taken := sample{kind: bpf.SamplerKind(record.Kind), at: bpf.Ktime(record.Time)}
+		stack, ok := s.UnwindSample(record)
+		if ok {
+			taken.stack = stack
+		}
+		switch {
+		case taken.kind != bpf.SamplerKindKIND_TICK:
+			s.wakes = append(s.wakes, taken)
+		case ok:
+			ticks = append(ticks, taken)
+		}
+	})
+	return ticks
 }

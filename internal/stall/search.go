@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/memory"
 )
@@ -23,6 +22,9 @@ type Search struct {
 	Found *SearchResult
 	// MissedStack is set if a goroutine ran, and no sample caught it in its own code.
 	MissedStack bool
+	// AwaitsLease and AwaitsLists are set if some goroutine waits to become the leader, or for
+	// the first lists from an API server.
+	AwaitsLease, AwaitsLists bool
 }
 
 // A SearchResult is the scheduling goroutine, and what it is doing.
@@ -77,6 +79,14 @@ func (s *Search) next() (g uint64, ok bool) {
 	return g, true
 }
 
+// These are where the users of Kubernetes's client library wait before they begin to work.
+var (
+	awaitLease = []string{"k8s.io/client-go/tools/leaderelection.(*LeaderElector).acquire"}
+	awaitLists = []string{
+		"k8s.io/client-go/tools/cache.WaitForCacheSync", "k8s.io/client-go/tools/cache.WaitFor",
+	}
+)
+
 // examine returns nil for any goroutine but a scheduling one.
 func (s *Search) examine(g memory.Goroutine) *SearchResult {
 	o, alive := s.observe(g)
@@ -87,6 +97,8 @@ func (s *Search) examine(g memory.Goroutine) *SearchResult {
 		s.sampleOnce(&o)
 		s.MissedStack = s.MissedStack || len(o.stack.Calls) == 0
 	}
+	s.AwaitsLease = s.AwaitsLease || o.isIn(awaitLease)
+	s.AwaitsLists = s.AwaitsLists || o.isIn(awaitLists)
 	schedules := o.inCycle || g == s.known || o.isIn(s.Loop) || o.isIn(s.Idle)
 	if len(o.stack.Calls) == 0 || !schedules {
 		return nil
@@ -102,7 +114,7 @@ func (s *Sampler) awaitsWork(o *observation) bool {
 }
 
 func (s *Sampler) stackOf(o *observation) cycle.Stack {
-	return cycle.Stack{Cause: o.cause, Reason: boundedText(o.waitReason), Trace: s.trace(o.stack, o.cause)}
+	return s.describeStack(o.stack, o.cause, o.waitReason)
 }
 
 // isIn reports whether the goroutine is in a call of one of some functions.
@@ -111,7 +123,7 @@ func (o *observation) isIn(functions []string) bool {
 }
 
 // sampleOnce gives a running goroutine the stack of one sample, if that comes soon.
-func (s *Search) sampleOnce(o *observation) {
+func (s *Sampler) sampleOnce(o *observation) {
 	const mostPeriods = 10
 	defer s.releaseThreadsExcept(nil)
 	// One sample costs the same whenever it comes, and a small budget's period would outlast the wait.
@@ -122,12 +134,11 @@ func (s *Search) sampleOnce(o *observation) {
 	}
 	for i := 0; i < mostPeriods && len(o.stack.Calls) == 0; i++ {
 		time.Sleep(period)
-		s.Probes.Drain(func(sample *bpf.SamplerSample) {
-			calls, ok := s.UnwindSample(sample)
-			if ok && sample.Wakes == 0 && o.owns(calls) {
-				o.stack = calls
+		for _, tick := range s.takeTicks() {
+			if o.owns(tick.stack) {
+				o.stack = tick.stack
 			}
-		})
+		}
 	}
 	o.inner, o.outer, o.inCycle = s.split(s.functions(o.stack.Calls))
 }

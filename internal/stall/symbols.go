@@ -38,6 +38,14 @@ func boundedText(name string) string {
 	return strings.Clone(strings.ToValidUTF8(name, "\uFFFD"))
 }
 
+// describeStack returns a stack that has no time yet.
+func (s *Sampler) describeStack(calls memory.Stack, cause cycle.Cause, reason string) cycle.Stack {
+	stack := cycle.Stack{Cause: cause, Reason: boundedText(reason), Trace: s.trace(calls, cause)}
+	inLimiter := func(f cycle.Frame) bool { return rateLimiter.fits(f.Function) }
+	stack.RateLimited = cause == cycle.Sleep && slices.ContainsFunc(stack.Frames, inLimiter)
+	return stack
+}
+
 // trace gives each call its source, and so the calls that were inlined.
 func (s *Sampler) trace(calls memory.Stack, cause cycle.Cause) cycle.Trace {
 	t := cycle.Trace{Truncated: calls.Truncated}
@@ -112,15 +120,24 @@ func isLockMethod(function string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(function, suffix) })
 }
 
+// isOwn reports whether a function is of the scheduler's own project, and more than a wrapper.
+func (s *Sampler) isOwn(function string) bool {
+	project := owner(function)
+	inScheduler := project == "main" || project == owner(s.Cycle[0])
+	return inScheduler && !isLockMethod(function) && !isCallWrapper(function)
+}
+
+// isCallWrapper reports whether the compiler has made a function for a defer or a go statement.
+func isCallWrapper(function string) bool {
+	name := strings.TrimRight(function, "0123456789")
+	return strings.HasSuffix(name, ".deferwrap") || strings.HasSuffix(name, ".gowrap")
+}
+
 // blame picks the function that a person would look at first. For work that is the
 // innermost outside Go's own library. A wait is mostly in some library's code, or in
 // a wrapper of a lock, so there it is the innermost of the scheduler's own.
 func (s *Sampler) blame(frames []cycle.Frame, cause cycle.Cause) string {
-	own := func(f cycle.Frame) bool {
-		project := owner(f.Function)
-		inScheduler := project == "main" || project == owner(s.Cycle[0])
-		return inScheduler && !isLockMethod(f.Function)
-	}
+	own := func(f cycle.Frame) bool { return s.isOwn(f.Function) }
 	preferences := []func(cycle.Frame) bool{
 		own,
 		func(f cycle.Frame) bool { return own(f) || strings.Contains(owner(f.Function), ".") },

@@ -1,64 +1,96 @@
 package stall
 
 import (
+	"slices"
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
-// A wakerProbe finds out who ends a wait. Every wait on a lock or a channel ends in
-// runtime.ready, so the first such call for a g that was seen waiting, with the probe
-// in place by then, is the one that ended that wait.
+// A wakerProbe finds out who ends a wait, and who has held its lock meanwhile.
+//
+// Every wait on a lock or a channel ends in runtime.ready, so the first such call for a g that was
+// seen waiting, with the probe in place by then, is the one that ended that wait.
+//
+// A lock records no owner. But every unlock that lets a waiter go on calls runtime.semrelease1, and
+// so does the last reader before a writer. Each such stack is charged the time since the one before.
 type wakerProbe struct {
-	// g is the one that the probe is in place for, since armedAt, or 0.
-	g          uint64
-	armedAt    bpf.Ktime
+	// sites is how many probes are in place, since placedAt: that on runtime.ready, and then the other.
+	sites      int
+	placedAt   bpf.Ktime
 	hitsBefore uint64
-	// wait, if not nil, is the wait that the g was in at some time up to seenBy.
+	// wait, if not nil, is the wait that the goroutine was in at some time up to seenBy.
 	wait   *entry
+	waiter memory.Goroutine
+	lock   lock
 	seenBy bpf.Ktime
+	// heldSince is the later of seenBy and the latest release.
+	heldSince bpf.Ktime
+}
+
+// A release is a stack that has released a lock, and the time that it is charged.
+type release struct {
+	stack memory.Stack
+	time  time.Duration
 }
 
 const (
-	// The probe may overdraw its budget by the share of wakerAdvance.
+	// The probes may overdraw their budget by the share of wakerAdvance. No others are placed until that is paid.
 	wakerAdvance = 100 * time.Millisecond
-	// wakerPause is how long no waker is looked for after the probe failed or cost too much.
+	// wakerPause is how long no waker is looked for after the probes have failed, or cost too much.
 	wakerPause = 5 * time.Second
+	// maxReleases bounds the stacks that one wait remembers.
+	maxReleases = 64
 )
 
-// awaitWaker places or removes the probe, which every goroutine that wakes another hits.
-func (w *Watch) awaitWaker(now bpf.Ktime) {
-	_, hits := w.Probes.Hits()
-	if w.wakerOverBudget(hits, now) {
-		w.nextWaker = now + bpf.Ktime(wakerPause)
-		w.stopWaker()
-	}
-	if len(w.seen) != 1 || w.Ready == 0 || now < w.nextWaker {
+// awaitWaker tells the probes whom to watch, and places them if need be. All that wake a goroutine hit them.
+func (w *Watch) awaitWaker() {
+	if len(w.seen) != 1 || !w.seen[0].awaitsWaker() || w.Ready == 0 {
 		return
 	}
-	o := &w.seen[0]
-	if !o.awaitsWaker() {
+	o, waker := &w.seen[0], &w.waker
+	wait, awaited := w.entry(o, o.cause, o.stack), w.lockOf(o)
+	// A wait that is known keeps its earlier time, since it may end during this very look.
+	if wait == waker.wait && awaited == waker.lock && o.Goroutine == waker.waiter {
 		return
 	}
-	if o.G == w.waker.g {
-		// A wait that is known keeps its earlier time, since it may end during this very look.
-		if wait := w.entry(o, o.cause, o.stack); wait != w.waker.wait {
-			w.waker.wait = wait
-			w.waker.seenBy = w.Now()
-		}
+	waker.wait = nil
+	if !w.placeWakers(awaited) {
 		return
 	}
-	if w.waker.g != 0 { // the budget allows one g for each cycle
-		return
+	w.Probes.Await(o.G, awaited.start, awaited.bytes)
+	if w.State(o.G) == o.State {
+		waker.wait, waker.waiter, waker.lock, waker.seenBy = wait, o.Goroutine, awaited, w.Now()
+		waker.heldSince = waker.seenBy
 	}
-	if err := w.Probes.AwaitWaker(w.Ready, o.G); err != nil {
-		w.nextWaker = now + bpf.Ktime(wakerPause)
-		return
+}
+
+// placeWakers reports whether the probes for a wait are in place.
+func (w *Watch) placeWakers(awaited lock) bool {
+	entries := []gobin.FileOffset{w.Ready}
+	if awaited != (lock{}) && w.Release != 0 {
+		entries = append(entries, w.Release)
 	}
-	w.waker = wakerProbe{g: o.G, armedAt: now, hitsBefore: hits}
-	w.setupCost += wakerHits * w.Hit
+	waker, now := &w.waker, w.Now()
+	switch {
+	case waker.sites >= len(entries):
+		return true
+	case now < w.nextWaker:
+		return false
+	case waker.sites == 0:
+		waker.placedAt = now
+		_, waker.hitsBefore = w.Probes.Hits()
+	}
+	waker.sites = len(entries)
+	w.setupCost += time.Duration(waker.sites) * wakerHits * w.Hit
+	if err := w.Probes.PlaceWakers(entries...); err != nil {
+		w.stopWaker(wakerPause)
+		return false
+	}
+	return true
 }
 
 // awaitsWaker reports whether the goroutine is in a known wait that another one must end.
@@ -67,23 +99,64 @@ func (o *observation) awaitsWaker() bool {
 	return o.Status == memory.Waiting && onLockOrChannel && len(o.stack.Calls) > 0
 }
 
-func (w *Watch) wakerOverBudget(hits uint64, now bpf.Ktime) bool {
-	spent := time.Duration(hits-w.waker.hitsBefore) * w.Hit
-	return w.waker.g != 0 && spent > scale(now.Sub(w.waker.armedAt)+wakerAdvance, w.Share)
+// wakerSpent is what the probes' hits have taken since they were placed.
+func (w *Watch) wakerSpent() time.Duration {
+	_, hits := w.Probes.Hits()
+	return time.Duration(hits-w.waker.hitsBefore) * w.Hit
 }
 
-// noteWaker takes the stack of a call that woke the g. One before the wait was seen
-// may have ended an earlier wait.
-func (w *Watch) noteWaker(calls memory.Stack, valid bool, at bpf.Ktime) {
-	if w.waker.wait != nil && valid && at > w.waker.seenBy {
-		w.waker.wait.wokenBy = calls
+// CheckCost removes the probes that catch wakers if they cost too much. That is so in a process
+// that wakes goroutines all the time. It returns the time until it must be called again.
+func (w *Watch) CheckCost() time.Duration {
+	const soonest, latest = 500 * time.Microsecond, 10 * time.Millisecond
+	if w.waker.sites == 0 {
+		return time.Hour
 	}
-	w.waker.wait = nil
+	age := w.Now().Sub(w.waker.placedAt)
+	if w.wakerSpent() > scale(age+wakerAdvance, w.Share) {
+		w.stopWaker(wakerPause)
+	}
+	return min(max(age/2, soonest), latest)
 }
 
-func (w *Watch) stopWaker() {
-	if w.waker.g != 0 {
-		_ = w.Probes.AwaitWaker(0, 0) // it removes the probe in any case
+// takeWakes gives the wait its waker and its releases, up to a moment. One from before the
+// wait was seen may belong to an earlier wait.
+func (w *Watch) takeWakes(until bpf.Ktime) {
+	waker := &w.waker
+	for _, s := range w.wakes {
+		switch {
+		case waker.wait == nil || s.at > until:
+		case s.kind == bpf.SamplerKindKIND_WAKE:
+			if s.at > waker.seenBy && len(s.stack.Calls) > 0 {
+				waker.wait.wokenBy = s.stack
+			}
+			waker.wait = nil
+		case s.at > waker.heldSince:
+			waker.wait.addRelease(s.stack, s.at.Sub(waker.heldSince))
+			waker.heldSince = s.at
+		}
+	}
+	w.wakes = w.wakes[:0]
+}
+
+// addRelease charges no one for a release whose stack is not known.
+func (e *entry) addRelease(stack memory.Stack, held time.Duration) {
+	i := slices.IndexFunc(e.releases, func(r release) bool { return slices.Equal(r.stack.Calls, stack.Calls) })
+	switch {
+	case i >= 0:
+		e.releases[i].time += held
+	case len(stack.Calls) > 0 && len(e.releases) < maxReleases:
+		e.releases = append(e.releases, release{stack, held})
+	}
+}
+
+// stopWaker removes the probes, for at least some time, and for as long as it takes to pay for them.
+func (w *Watch) stopWaker(pause time.Duration) {
+	if waker := &w.waker; waker.sites > 0 {
+		w.Probes.Await(0, 0, 0)
+		_ = w.Probes.PlaceWakers() // It removes them in any case.
+		spent := w.wakerSpent() + time.Duration(waker.sites)*wakerHits*w.Hit
+		w.nextWaker = max(waker.placedAt+bpf.Ktime(scale(spent, 1/w.Share)), w.Now()+bpf.Ktime(pause))
 	}
 	w.waker = wakerProbe{}
 }

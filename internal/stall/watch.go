@@ -15,7 +15,8 @@ import (
 // stands for the interval until the next.
 type Watch struct {
 	*Sampler
-	subject memory.Goroutine
+	subject      memory.Goroutine
+	subjectStack memory.AddressRange
 	ledger
 	spentBefore time.Duration
 
@@ -34,6 +35,9 @@ type Watch struct {
 
 	workers workerSearch
 	waker   wakerProbe
+	// seeking is the search for a lock's holders that is under way, and sought the latest that is done. Each may be nil.
+	seeking, sought *holderSearch
+	ended           bool
 }
 
 // maxInterval is the most that one look may stand for. Past it, probe was held up itself.
@@ -41,7 +45,8 @@ const maxInterval = 150 * time.Millisecond
 
 // Watch begins to follow a goroutine. The previous watch must have been ended.
 func (s *Sampler) Watch(g memory.Goroutine) *Watch {
-	s.Probes.Drain(func(*bpf.SamplerSample) {})
+	s.takeTicks()
+	s.wakes = nil
 	return &Watch{Sampler: s, subject: g, ledger: newLedger(), spentBefore: s.Spent()}
 }
 
@@ -53,6 +58,7 @@ func (w *Watch) Look() bool {
 	w.lookedAt, w.seen = now, nil
 	subject, alive := w.observe(w.subject)
 	if alive {
+		w.subjectStack = memory.AddressRange{First: subject.Low, Last: subject.High}
 		w.seen = w.withWorkers(subject, now)
 		w.leftCycle = w.leftCycle || subject.stack.Whole() && !subject.inCycle
 		if subject.inCycle && w.inCycleAt == 0 {
@@ -67,16 +73,19 @@ func (w *Watch) Look() bool {
 		}
 	}
 	w.releaseThreadsExcept(w.seen)
-	w.awaitWaker(now)
+	w.awaitWaker()
+	if w.seeking != nil {
+		w.stepHolderSearch()
+	}
 	return alive && !w.leftCycle
 }
 
 // End accounts for the time until the cycle ended, and stops all sampling.
 func (w *Watch) End(at bpf.Ktime) {
 	w.account(at, w.Now(), w.takeSamples(at))
-	w.seen = nil
+	w.seen, w.seeking, w.sought, w.ended = nil, nil, nil, true
 	w.releaseThreadsExcept(nil)
-	w.stopWaker()
+	w.stopWaker(0)
 	if last := w.latest; last != nil && (last.cause == cycle.Running || last.cause == cycle.CPUWait) {
 		w.entry(&observation{worker: last.worker}, cycle.CPUWait, last.stack).waited += w.unplacedWait
 	}
@@ -86,33 +95,42 @@ func (w *Watch) End(at bpf.Ktime) {
 func (w *Watch) Cost() time.Duration { return w.Spent() - w.spentBefore }
 
 // takeSamples returns, for each goroutine of the latest look, its samples up to a moment.
-func (w *Watch) takeSamples(until bpf.Ktime) [][]memory.Stack {
-	samples := make([][]memory.Stack, len(w.seen))
-	w.Probes.Drain(func(s *bpf.SamplerSample) {
-		if bpf.Ktime(s.Time) > until {
-			return
+func (w *Watch) takeSamples(until bpf.Ktime) [][]sample {
+	samples := make([][]sample, len(w.seen))
+	for _, tick := range w.takeTicks() {
+		if i := w.placeTick(&tick); i >= 0 && tick.at <= until {
+			samples[i] = append(samples[i], tick)
+			w.noteInCycle(&tick)
 		}
-		calls, ok := w.UnwindSample(s)
-		if s.Wakes != 0 {
-			w.noteWaker(calls, ok, bpf.Ktime(s.Time))
-			return
-		}
-		// The thread may have gone on to another goroutine.
-		i := slices.IndexFunc(w.seen, func(o observation) bool { return o.owns(calls) })
-		if ok && i >= 0 {
-			samples[i] = append(samples[i], calls)
-			w.noteInCycle(&w.seen[i], calls, bpf.Ktime(s.Time))
-		}
-	})
+	}
+	w.takeWakes(until)
 	return samples
 }
 
-func (w *Watch) noteInCycle(o *observation, calls memory.Stack, at bpf.Ktime) {
-	if w.inCycleAt != 0 || o.worker {
+// placeTick returns which goroutine of the latest look a tick counts for, or -1. The thread may
+// have gone on to another goroutine. Workers come and go between two looks, so a tick on any of them, or
+// on the goroutine that starts them, counts for the first that was running.
+func (w *Watch) placeTick(tick *sample) int {
+	if i := slices.IndexFunc(w.seen, func(o observation) bool { return o.owns(tick.stack) }); i >= 0 {
+		tick.onWorker = w.seen[i].worker
+		if tick.onWorker {
+			w.workers.noteEntry(w.entryOf(tick.stack))
+		}
+		return i
+	}
+	tick.onWorker = slices.Contains(w.workers.entries, w.entryOf(tick.stack))
+	if !tick.onWorker && !w.subjectStack.Has(tick.stack.Top) {
+		return -1
+	}
+	return slices.IndexFunc(w.seen, func(o observation) bool { return o.cause == cycle.Running })
+}
+
+func (w *Watch) noteInCycle(tick *sample) {
+	if w.inCycleAt != 0 || tick.onWorker {
 		return
 	}
-	if _, _, inCycle := w.split(w.functions(calls.Calls)); inCycle {
-		w.inCycleAt = at
+	if _, _, inCycle := w.split(w.functions(tick.stack.Calls)); inCycle {
+		w.inCycleAt = tick.at
 	}
 }
 
@@ -120,7 +138,7 @@ func (w *Watch) noteInCycle(o *observation, calls memory.Stack, at bpf.Ktime) {
 func (w *Watch) InCycleAt() bpf.Ktime { return w.inCycleAt }
 
 // account shares the time from the latest look until a moment among what that look found.
-func (w *Watch) account(until, now bpf.Ktime, samples [][]memory.Stack) {
+func (w *Watch) account(until, now bpf.Ktime, samples [][]sample) {
 	interval := min(until.Sub(w.lookedAt), maxInterval)
 	if interval <= 0 {
 		return
@@ -134,10 +152,10 @@ func (w *Watch) account(until, now bpf.Ktime, samples [][]memory.Stack) {
 		}
 		cpu, measured := w.measure(o, now, part)
 		if !measured {
-			w.accountUnmeasured(o, samples[i], part)
+			w.accountUnmeasured(samples[i], part)
 			continue
 		}
-		w.accountOnThread(o, samples[i], cpu)
+		w.accountOnThread(samples[i], cpu)
 	}
 }
 
@@ -163,7 +181,7 @@ func (w *Watch) measure(o *observation, now bpf.Ktime, length time.Duration) (cp
 }
 
 // accountOnThread takes an interval in which a goroutine ran, or its thread waited for a CPU.
-func (w *Watch) accountOnThread(o *observation, samples []memory.Stack, cpu cpuTime) {
+func (w *Watch) accountOnThread(samples []sample, cpu cpuTime) {
 	w.cpu.add(cpu)
 	w.waited += cpu.waiting()
 	w.unplacedWait += cpu.waiting()
@@ -173,7 +191,8 @@ func (w *Watch) accountOnThread(o *observation, samples []memory.Stack, cpu cpuT
 	weight := 1 / float64(len(w.seen))
 	wait := w.unplacedWait / time.Duration(len(samples))
 	w.unplacedWait = 0
-	for _, calls := range samples {
+	for _, tick := range samples {
+		o, calls := &observation{worker: tick.onWorker}, tick.stack
 		cause := cycle.Running
 		if w.noteSample(o, calls) {
 			cause = cycle.GC
@@ -190,8 +209,9 @@ func (w *Watch) accountOnThread(o *observation, samples []memory.Stack, cpu cpuT
 
 // accountUnmeasured takes an interval on a thread whose times could not be read. It may
 // have run or waited, so the cause is unknown, but its samples still say where it was.
-func (w *Watch) accountUnmeasured(o *observation, samples []memory.Stack, length time.Duration) {
-	for _, calls := range samples {
+func (w *Watch) accountUnmeasured(samples []sample, length time.Duration) {
+	for _, tick := range samples {
+		o, calls := &observation{worker: tick.onWorker}, tick.stack
 		w.noteSample(o, calls)
 		w.credit(o, cycle.Unknown, calls, length/time.Duration(len(samples)))
 		w.latest = w.entry(o, cycle.Unknown, calls)

@@ -184,7 +184,8 @@ func (m *machine) Steal(int) time.Duration           { return m.steal.Truncate(1
 func (m *machine) Release(int)                       { m.period = 0 }
 func (m *machine) Hits() (ticks, wakes uint64)       { return 0, 0 }
 
-func (m *machine) AwaitWaker(gobin.FileOffset, uint64) error { return errors.ErrUnsupported }
+func (m *machine) PlaceWakers(...gobin.FileOffset) error { return errors.ErrUnsupported }
+func (m *machine) Await(_, _, _ uint64)                  {}
 
 func (m *machine) Follow(_ int, period time.Duration) error {
 	if !m.perfAllowed {

@@ -19,6 +19,79 @@ type workerSearch struct {
 	// cursor is the next place in the runtime's list of goroutines, and done is set at its end.
 	cursor int
 	done   bool
+	// entries names the functions with which workers were seen to begin, in any wait.
+	entries []string
+}
+
+func (s *workerSearch) noteEntry(function string) {
+	const most = 16
+	if function != "" && len(s.entries) < most && !slices.Contains(s.entries, function) {
+		s.entries = append(s.entries, function)
+	}
+}
+
+// entryOf returns the outermost function of a stack, or "" if that is not known.
+func (s *Sampler) entryOf(stack memory.Stack) string {
+	if !stack.Whole() {
+		return ""
+	}
+	return s.FuncOf(stack.Calls[len(stack.Calls)-1]).Name
+}
+
+// A crew tells the goroutines that one waits for from the others that it has ever started.
+type crew struct {
+	*Sampler
+	waiter *observation
+	// inWaitGroup is set if it waits for a sync.WaitGroup. The semaphore is that group's, or 0 if it could not be read.
+	inWaitGroup bool
+	semaphore   uint64
+	// anySure is set once a goroutine has been found to know that group.
+	anySure bool
+}
+
+func (s *Sampler) crewOf(waiter *observation) *crew {
+	c := &crew{Sampler: s, waiter: waiter, inWaitGroup: slices.Contains(waiter.inner, waitForGroup)}
+	if c.inWaitGroup {
+		c.semaphore = s.semaphoreOf(waiter)
+	}
+	return c
+}
+
+// knowsGroup reports whether a goroutine has the address of the wait group, or of a small struct around
+// it, near the start of its stack. It keeps that for its call of Done.
+func (c *crew) knowsGroup(g *memory.State) bool {
+	const outermostBytes, structBytes = 2048, 24
+	group := memory.AddressRange{First: c.semaphore - structBytes, Last: c.semaphore}
+	return c.semaphore != 0 && c.PointsInto(g, outermostBytes, group)
+}
+
+// has reports whether a goroutine is a worker. One that was started by the code that now waits need
+// not know the group: it may not have begun, or the group may be a global variable, or the wait on a channel.
+func (c *crew) has(g *memory.State) bool {
+	switch {
+	case g.Parent != c.waiter.ID || !g.Alive():
+		return false
+	case c.knowsGroup(g):
+		c.anySure = true
+		return true
+	default:
+		return !c.rulesOut(g) && slices.Contains(c.waiter.inner, c.Creator(g).Name)
+	}
+}
+
+// rulesOut reports whether a goroutine is parked without knowing the group, which others do know.
+func (c *crew) rulesOut(g *memory.State) bool {
+	return c.anySure && g.Status == memory.Waiting && !c.knowsGroup(g)
+}
+
+// onThreads returns the workers that are on one.
+func (c *crew) onThreads() (workers []memory.Goroutine) {
+	for _, g := range c.OnThreads() {
+		if c.has(&g) {
+			workers = append(workers, g.Goroutine)
+		}
+	}
+	return workers
 }
 
 const (
@@ -35,31 +108,36 @@ const waitForGroup = "sync.(*WaitGroup).Wait"
 // withWorkers returns what stands for a goroutine: itself or, if it waits for its
 // workers, some of those. The ones that run are what the others wait for in turn.
 func (w *Watch) withWorkers(subject observation, now bpf.Ktime) []observation {
-	inWaitGroup := slices.Contains(subject.inner, waitForGroup)
-	if !inWaitGroup && subject.cause != cycle.Channel {
+	crew := w.crewOf(&subject)
+	if !crew.inWaitGroup && subject.cause != cycle.Channel {
 		return []observation{subject}
+	}
+	if seen := w.observeSome(crew.onThreads()); len(seen) > 0 {
+		return seen
+	}
+	// Its workers have just finished, or it has started others.
+	if w.State(subject.G) != subject.State {
+		if again, alive := w.observe(subject.Goroutine); alive && !again.awaitsWaker() {
+			return []observation{again}
+		}
 	}
 	search := &w.workers
 	if !slices.Equal(search.wait, subject.stack.Calls) {
-		*search = workerSearch{wait: subject.stack.Calls}
+		*search = workerSearch{wait: subject.stack.Calls, entries: search.entries}
 	}
 	hadWorkers := len(search.found) > 0
-	busy := w.busyWorkers()
+	w.forgetEndedWorkers()
 	if hadWorkers && len(search.found) == 0 { // it is in the same wait again, for new ones
 		search.cursor, search.done = 0, false
 	}
 	if len(search.found) == 0 && !search.done && now >= w.nextScan {
-		w.scanForWorkers(&subject, inWaitGroup)
+		w.scanForWorkers(crew)
 		w.nextScan = now + scanPause*(w.Now()-now)
-		busy = w.busyWorkers()
 	}
-	if len(busy) == 0 {
-		busy = search.found
-	}
-	if seen := w.observeSome(busy); len(seen) > 0 {
+	if seen := w.observeSome(search.found); len(seen) > 0 {
 		return seen
 	}
-	if inWaitGroup && !search.done {
+	if crew.inWaitGroup && (!search.done || w.State(subject.G) != subject.State) {
 		subject.cause = cycle.Unknown
 	}
 	return []observation{subject}
@@ -76,35 +154,27 @@ func (w *Watch) observeSome(workers []memory.Goroutine) (seen []observation) {
 	return seen
 }
 
-// busyWorkers forgets those that have ended, and returns those that are on a thread.
-func (w *Watch) busyWorkers() (busy []memory.Goroutine) {
+func (w *Watch) forgetEndedWorkers() {
 	w.workers.found = slices.DeleteFunc(w.workers.found, func(g memory.Goroutine) bool {
 		s := w.State(g.G)
-		if s.ID == g.ID && s.OnThread() {
-			busy = append(busy, g)
-		}
 		return s.ID != g.ID || !s.Alive()
 	})
-	return busy
 }
 
-// scanForWorkers looks through some more goroutines. What the cycle's callers have
-// started, such as a binding, is no worker. On a channel, anyone might answer, so
-// there the waiting code itself must have started it.
-func (w *Watch) scanForWorkers(subject *observation, inWaitGroup bool) {
+// scanForWorkers looks through some more goroutines.
+func (w *Watch) scanForWorkers(crew *crew) {
 	search := &w.workers
 	gs := w.Goroutines(search.cursor, scanStep)
 	search.cursor += len(gs)
 	search.done = len(gs) < scanStep
+	var found []memory.State
 	for _, g := range gs {
-		s := w.State(g)
-		if s.Parent != subject.ID || !s.Alive() || len(search.found) == maxWorkers {
-			continue
+		if s := w.State(g); len(found) < maxWorkers && crew.has(&s) {
+			found = append(found, s)
 		}
-		creator := w.Creator(&s)
-		byWaitingCode := slices.Contains(subject.inner, creator.Name)
-		byCaller := slices.Contains(subject.outer, creator.Name)
-		if byWaitingCode || inWaitGroup && !byCaller {
+	}
+	for _, s := range found {
+		if !crew.rulesOut(&s) {
 			search.found = append(search.found, s.Goroutine)
 		}
 	}

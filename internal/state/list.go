@@ -58,6 +58,8 @@ type lister struct {
 	// places leads from a request to its place in the snapshot.
 	places map[requestKey]int
 	shared sharedTexts
+	// holding has the entries of the list of holds that is being read.
+	holding []*Entry
 
 	list           *plan.RequestList
 	draft          draft
@@ -102,16 +104,19 @@ func (r *Reader) List(wanted string) (*Snapshot, error) {
 	l.evaluator = newEvaluator(l.cache)
 	s := l.snapshot
 
-	s.Dropped, s.Gaps = l.readLists(func(list *plan.RequestList) bool { return list.Status != cycle.StatusBound })
+	isBound := func(list *plan.RequestList) bool { return list.Status == cycle.StatusBound }
+	isWaiting := func(list *plan.RequestList) bool { return !isBound(list) && list.Holds == nil }
+	s.Dropped, s.Gaps = l.readLists(isWaiting)
 	s.Gaps |= r.plan.Gaps
 	s.End = time.Now()
+	defer l.readHolds()
 	if wanted == "" {
 		return s, nil
 	}
 	var doubtful int
 	var gaps cycle.Gaps
 	if !slices.ContainsFunc(s.Entries, func(e *Entry) bool { return cycle.IsNamed(e.Name, wanted) }) {
-		doubtful, gaps = l.readLists(func(list *plan.RequestList) bool { return list.Status == cycle.StatusBound })
+		doubtful, gaps = l.readLists(isBound)
 	}
 	if s.Gaps|gaps == 0 && doubtful == 0 && r.listsBound() {
 		s.Searched = wanted
@@ -162,7 +167,7 @@ func (l *lister) readLists(chosen func(*plan.RequestList) bool) (doubtful int, g
 func (l *lister) pass(chosen func(*plan.RequestList) bool) (gaps cycle.Gaps) {
 	var calls []*openCall
 	scanned := false
-	for i, list := range l.reader.plan.Lists {
+	for i, list := range slices.Concat(l.reader.plan.Lists, l.reader.plan.Holds) {
 		if !chosen(list) {
 			continue
 		}
@@ -202,7 +207,7 @@ func (l *lister) walk(identity uint64, key []byte) (gaps cycle.Gaps) {
 	step := &l.list.Walk[depth-1]
 	l.variables = append(l.variables, variable{is: step.Is})
 	if step.In == nil {
-		return l.walk(identity, key)
+		return l.walkIf(step, identity, key)
 	}
 
 	l.begin()
@@ -216,9 +221,20 @@ func (l *lister) walk(identity uint64, key []byte) (gaps cycle.Gaps) {
 		}
 		element := &elements[next.index]
 		l.variables[depth].bytes = element.Value
-		gaps |= l.walk(next.identity, element.Key)
+		gaps |= l.walkIf(step, next.identity, element.Key)
 	}
 	return gaps
+}
+
+// walkIf goes on from a step's latest value, if its conditions hold for that.
+func (l *lister) walkIf(step *plan.Variable, identity uint64, key []byte) cycle.Gaps {
+	if len(step.When) > 0 {
+		l.begin()
+		if holds := l.meets(step.When); !holds || l.failed {
+			return cycle.NotReadable.If(l.failed)
+		}
+	}
+	return l.walk(identity, key)
 }
 
 // A turn is one element of a collection, in the order in which they are visited.
@@ -321,6 +337,10 @@ func (l *lister) isWanted(d *draft) bool {
 // add enters a request. One that has moved between two passes is where it was found last.
 func (l *lister) add(e *Entry) {
 	s := l.snapshot
+	if l.list.Holds != nil {
+		l.holding = append(l.holding, e)
+		return
+	}
 	if e.Sought && e.isOnlySimilar {
 		s.Similar = append(s.Similar, cmp.Or(e.Alias, e.Name))
 		return

@@ -39,6 +39,7 @@ type Snapshot struct {
 	Similar  []string
 	Dropped  int
 	Gaps     cycle.Gaps
+	Holds    []cycle.Hold
 }
 
 // An Entry is one request, as the scheduler's memory has it. What its profile does not read is zero.

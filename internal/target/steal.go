@@ -42,3 +42,11 @@ func readStat() (procfs.Stat, error) {
 	}
 	return proc.Stat()
 }
+
+// HostCPU returns the CPU time that this machine has wanted so far, and the part of it that a hypervisor has withheld.
+func HostCPU() (wanted, stolen time.Duration) {
+	stat, _ := readStat() // Both are 0 if it fails.
+	all := stat.CPUTotal
+	seconds := func(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+	return seconds(all.User + all.Nice + all.System + all.IRQ + all.SoftIRQ + all.Steal), seconds(all.Steal)
+}

@@ -82,23 +82,29 @@ func (s *Sampler) Follow(thread int, period time.Duration) error {
 // Release stops the samples of a thread.
 func (s *Sampler) Release(thread int) { _ = s.Follow(thread, 0) } // If that fails, there are none.
 
-// AwaitWaker samples whoever passes a g to the function that is entered at an
-// offset. A g of 0 removes the probe.
-func (s *Sampler) AwaitWaker(entry gobin.FileOffset, g uint64) error {
+// PlaceWakers places probes at the entries of some functions, and at no others. Await says whose calls they sample.
+func (s *Sampler) PlaceWakers(entries ...gobin.FileOffset) error {
 	t := s.tracer
-	if err := s.objects.Awaited.Set(g); err != nil {
-		return err
-	}
 	switch {
 	case t.guardian == nil:
 		return guardian.ErrDied
-	case g == 0:
-		return t.guardian.SetWaker(0)
-	case !t.QuickDetach():
+	case len(entries) > 0 && !t.QuickDetach():
 		return errors.New("perf uprobes cannot be removed in time")
-	default:
-		return t.guardian.SetWaker(uint64(entry))
 	}
+	var offsets []uint64
+	for _, entry := range entries {
+		offsets = append(offsets, uint64(entry))
+	}
+	return t.guardian.SetWaker(offsets)
+}
+
+// Await samples the calls whose first argument is a g, or lies in so many bytes of a lock.
+func (s *Sampler) Await(g, lock, lockBytes uint64) {
+	// These are mapped memory of the right size, so no write can fail.
+	_ = s.objects.LockBytes.Set(uint64(0))
+	_ = s.objects.Awaited.Set(g)
+	_ = s.objects.LockStart.Set(lock)
+	_ = s.objects.LockBytes.Set(lockBytes)
 }
 
 // Drain hands over the samples so far, each valid only during the call.

@@ -53,7 +53,7 @@ func (s Screen) causes(d *cycle.Diagnosis, length time.Duration) string {
 }
 
 func (s Screen) stack(when string, stack *cycle.Stack, frames int) string {
-	title := words.Cause(stack.Cause)
+	title := words.Wait(stack.Cause, stack.RateLimited)
 	if stack.Reason != "" {
 		title += " (" + cycle.Printable(stack.Reason) + ")"
 	}
@@ -61,10 +61,36 @@ func (s Screen) stack(when string, stack *cycle.Stack, frames int) string {
 		title += ", on a worker"
 	}
 	text := padLeft(when, timeColumn) + gap + s.paint(yellow, title) + "\n" + s.frames(&stack.Trace, frames)
-	if stack.WokenBy != nil {
-		text += padLeft("", timeColumn) + gap + s.paint(yellow, "woken by") + "\n" + s.frames(stack.WokenBy, frames)
+	related := func(when, title string, t *cycle.Trace) {
+		text += padLeft(when, timeColumn) + gap + s.paint(yellow, title) + "\n" + s.frames(t, frames)
+	}
+	for i := range stack.HeldBy {
+		if h := &stack.HeldBy[i]; h.Candidate {
+			related("", candidateTitle(h), &h.Trace)
+		} else if float64(h.Time) >= notableStack*float64(stack.Time) {
+			related(words.Duration(h.Time), "the lock was held by", &h.Trace)
+		}
+	}
+	for i := range stack.AlsoWaiting {
+		g := &stack.AlsoWaiting[i]
+		related("", "also waiting for it: "+groupTitle(g), &g.Trace)
+	}
+	if stack.WokenBy != nil && !stack.AwaitsMutex() {
+		related("", "woken by", stack.WokenBy)
 	}
 	return text
+}
+
+func groupTitle(g *cycle.GoroutineGroup) string {
+	return words.Plural(g.Goroutines, "goroutine") + ", " + cmp.Or(cycle.Printable(g.Reason), words.Cause(g.Cause))
+}
+
+func candidateTitle(h *cycle.Holder) string {
+	title := "a candidate for its holder: " + groupTitle(&h.GoroutineGroup)
+	if h.Still > 0 {
+		title += ", not seen to move for " + words.Duration(h.Still)
+	}
+	return title
 }
 
 // frames begins one call inside the function to blame, which says what that was waiting in.

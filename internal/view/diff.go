@@ -13,6 +13,9 @@ import (
 // Diff returns what changed from one attachment to another.
 func (s Screen) Diff(a, b *analyze.Assessment, d *analyze.Diff) string {
 	all := []section{leadOf(a, b, d), overviewOf(a.Summary, b.Summary)}
+	if shifts := shiftsOf(a, b, d); len(shifts.Table.Rows) > 0 {
+		all = append(all, shifts)
+	}
 	if len(d.Changes) > 0 {
 		all = append(all, comparisonsOf("Changes", d.Changes[:min(len(d.Changes), 3*shownRows)]))
 		all[len(all)-1].Basis = "a call that changes also changes the spans around it"
@@ -28,6 +31,8 @@ func leadOf(a, b *analyze.Assessment, d *analyze.Diff) (lead section) {
 		"by a factor of %g, and by more than noise.",
 		words.Duration(a.Summary.Elapsed), words.Duration(b.Summary.Elapsed), d.Factor)
 	switch {
+	case d.Lead != nil:
+		lead = shiftLead(a, b, d.Lead)
 	case len(d.Changes) > 0:
 		lead.Title = changeText(&d.Changes[0])
 	case d.Unsure:

@@ -31,6 +31,14 @@ func findingText(a *analyze.Assessment, f *analyze.Finding) string {
 		return stuckText(f.Stuck)
 	case f.Wait != nil:
 		return waitText(a, f.Wait)
+	case f.HotFunction != nil:
+		return hotFunctionText(f.HotFunction)
+	case f.Strain != nil:
+		return strainText(f.Strain)
+	case f.Goroutines != nil:
+		return goroutinesText(f.Goroutines)
+	case f.Hold != nil:
+		return holdText(f.Hold)
 	case f.Bindings != nil:
 		return bindingsText(f.Bindings)
 	case f.SlowBindings != nil:
@@ -170,18 +178,63 @@ func waitText(a *analyze.Assessment, w *analyze.Wait) string {
 	if a.Header.Filter != nil || a.Summary == nil {
 		whole = "the time in the kept cycles"
 	}
-	least := share(cycle.Seen(w.Share, cycle.NotKept))
-	text := fmt.Sprintf("The scheduler was %s for %s of %s", words.Cause(w.Cause), least, whole)
+	text := fmt.Sprintf("The scheduler was %s for %s of %s", words.Wait(w.Cause, w.RateLimited), share(w.Figure), whole)
 	if function := w.SoleFunction(); function != "" {
-		return text + ", in " + cycle.ShortName(function)
+		text += ", in " + cycle.ShortName(function)
+	} else if len(w.Functions) > 0 {
+		text += ": " + functionShares(w.Functions)
 	}
-	if len(w.Functions) > 0 {
-		return text + ": " + functionShares(w.Functions)
-	}
-	if w.Cause == cycle.CPUWait {
+	switch {
+	case w.RateLimited:
+		return text + ". " + bindingAdvice[cycle.RateLimit]
+	case len(w.HeldBy) > 0:
+		var holders []string
+		for _, h := range w.HeldBy {
+			holders = append(holders, cycle.ShortName(h.Function)+" for "+share(cycle.Seen(h.Share, cycle.NotKept)))
+		}
+		return text + ". The lock was held by " + words.List(holders)
+	case w.Cause == cycle.CPUWait:
 		return text + ". Check its CPU limit, and the load on its host"
+	default:
+		return text
+	}
+}
+
+func hotFunctionText(h *analyze.HotFunction) string {
+	text := fmt.Sprintf("Running in %s takes %s of the time in cycles", cycle.ShortName(h.Function), share(h.Figure))
+	if len(h.Callees) > 0 {
+		text += " (" + functionShares(h.Callees) + ")"
+	}
+	if h.Step.Share.Known() {
+		title := cycle.Tags{Level: h.Step.Level, Phase: h.Step.Phase}.Title()
+		text += fmt.Sprintf(". The step %s takes %s", title, share(h.Step.Share))
 	}
 	return text
+}
+
+// holdText says who keeps room that requests may be waiting for.
+func holdText(h *cycle.Hold) string {
+	var owners []string
+	named := 0
+	for _, o := range h.Owners {
+		named += o.Count
+		owners = append(owners, words.Grouped(o.Count)+" for "+strings.Join(o.Names, " in "))
+	}
+	if rest := int(h.Count.Value) - named; rest > 0 {
+		owners = append(owners, words.Grouped(rest)+" for others")
+	}
+	text := fmt.Sprintf("While requests wait, room is held by %s (%s): %s", h.What, count(h.Count), words.List(owners))
+	if h.Advice != "" {
+		text += ". " + oneLine(h.Advice)
+	}
+	return text
+}
+
+func holdLines(holds []cycle.Hold) (lines []string) {
+	for i := range holds {
+		lines = append(lines, holdText(&holds[i]))
+	}
+	return lines
 }
 
 func bindingsText(b *cycle.FailedBindings) string {

@@ -29,7 +29,7 @@ func openingLine(h *cycle.Header, o *analyze.Overview) string {
 	}
 	state := "The scheduler " + verb + " " + stateText(h, o)
 	if o.State == analyze.NoLoop {
-		state = "The scheduling loop was not found, as in a standby, or could not be read"
+		state = "The scheduling loop was not found, or could not be read"
 	}
 	return state + ". " + period + words.Duration(o.Split.Duration) + ": " + splitText(o)
 }
@@ -68,7 +68,7 @@ func hotspotText(h *cycle.Hotspot) string {
 	if h.Function == "" {
 		return words.Cause(h.Cause)
 	}
-	return words.Cause(h.Cause) + " in " + cycle.ShortName(h.Function)
+	return words.Wait(h.Cause, h.RateLimited) + " in " + cycle.ShortName(h.Function)
 }
 
 var useTexts = map[cycle.Use]string{

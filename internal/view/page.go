@@ -90,6 +90,7 @@ type (
 		Opening        string
 		Head, Findings section
 		Chart          chart
+		Flame          flame
 		Waterfalls     []waterfall
 		Sections       []section
 	}
@@ -146,6 +147,7 @@ func (p *part) data(id int) partData {
 	d := partData{
 		ID: id, Head: sections[0], Findings: sections[1], Sections: sections[2:], Chart: chartOf(id, cycles, a.Trend),
 	}
+	d.Flame = flameOf(a.Samples())
 	if a.Overview != nil {
 		d.Opening = openingLine(a.Header, a.Overview)
 	}

@@ -24,7 +24,7 @@ func (s Screen) Pending(h *cycle.Header, l *cycle.Listing) string {
 		gaps := l.Gaps | cycle.NotReadable.If(l.Dropped > 0)
 		head.Title = counted(cycle.Seen(len(l.Requests), gaps), what) + " pending" + where + byStatus(l.Requests)
 	}
-	head.Notes = ListingNotes(l)
+	head.Lines, head.Notes = holdLines(l.Holds), ListingNotes(l)
 	all := append([]section{head}, groupSections(l.Requests)...)
 	if len(l.Requests) > 0 {
 		last := &all[len(all)-1]

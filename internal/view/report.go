@@ -65,7 +65,8 @@ func reportOf(a *analyze.Assessment) []section {
 	all = slices.DeleteFunc(all, func(s section) bool { return s.Table != nil && len(s.Table.Rows) == 0 })
 	if a.Summary != nil {
 		lines := slices.Concat(
-			counterLines(a.Summary), inFlightLines(a.Summary), []string{costLine(a.Summary)}, a.Header.Warnings,
+			counterLines(a.Summary), inFlightLines(a.Summary), processLines(a.Process()),
+			[]string{costLine(a.Summary)}, a.Header.Warnings,
 		)
 		all = append(all, section{Title: "Totals", Basis: "over " + allCycles(a.Summary), Lines: lines})
 	}
@@ -214,17 +215,28 @@ func causesOf(a *analyze.Assessment) section {
 		Title: "Causes", Basis: "over the " + words.Plural(a.Diagnosed, "slow cycle") + " here",
 		Table: tableOf("#time", "cause", "mostly in"),
 	}
-	for _, c := range a.Causes {
-		if c.Share < leastCause {
-			continue
-		}
+	add := func(c *analyze.CauseShare, part string) {
 		var functions []string
 		for _, f := range c.Functions {
 			functions = append(functions, cycle.ShortName(f.Function)+" "+words.Percent(f.Share))
 		}
-		s.Table.add(words.Percent(c.Share), words.Cause(c.Cause), strings.Join(functions, ", "))
+		if c.Share >= leastCause {
+			s.Table.add(part, words.Wait(c.Cause, c.RateLimited), strings.Join(functions, ", "))
+		}
 	}
-	return s
+	samples := a.Samples()
+	if samples == nil || samples.Causes[cycle.Unknown] > samples.Time/2 {
+		for _, c := range a.Causes {
+			add(&c, words.Percent(c.Share))
+		}
+		return s
+	}
+	s.Basis = fmt.Sprintf("over the time in all cycles: %s of it was watched, and %s stand for the rest",
+		words.Percent(samples.Watched.Seconds()/samples.Time.Seconds()), words.Plural(samples.Looks, "look"))
+	for _, w := range a.Waits() {
+		add(&w.CauseShare, share(w.Figure))
+	}
+	return s.withLegend()
 }
 
 func cycleTable(cycles []*cycle.Cycle) *table {

@@ -39,6 +39,7 @@ type (
 		Counters   map[cycle.Counter]cycle.Total `json:"counters"`
 		Cost       *cycle.Cost                   `json:"cost"`
 		Causes     []analyze.CauseShare          `json:"causes"`
+		Samples    *cycle.Samples                `json:"samples,omitempty"`
 		Slowest    []slowCycleJSON               `json:"slowest"`
 		Warnings   []string                      `json:"warnings,omitempty"`
 	}
@@ -91,7 +92,7 @@ func reportJSONOf(a *analyze.Assessment) reportJSON {
 		r.Load.Backlog = a.Backlog
 	}
 	if s := a.Summary; s != nil {
-		r.Waits = s.Waits
+		r.Waits, r.Samples = s.Waits, a.Samples()
 		r.Elapsed, r.Operations, r.Counters, r.Cost = s.Elapsed, s.Operations, s.Counters, &s.Cost
 		r.Coverage = map[cycle.Tier]cycle.Coverage{}
 		for tier := range cycle.NumTiers {

@@ -25,24 +25,24 @@ func Verdict(root *cycle.Span, d *cycle.Diagnosis) string {
 
 func mainCause(v *analyze.Verdict) string {
 	if wait := v.MainWait(); wait != nil {
-		text := causeText(wait)
-		if wait.WokenBy != "" {
-			text += ", until woken by " + cycle.ShortName(wait.WokenBy)
+		if v.IsWorkStretched() {
+			return workText(v.Work, "one slow call") + "; " + words.Percent(wait.Share) + " " + words.Cause(wait.Cause)
 		}
+		text := causeText(wait)
 		if v.Work != nil && v.Work.Name != "" {
 			text += " (" + v.Work.Title() + " " + v.Work.Name + ")"
 		}
-		return text
+		return text + culpritText(wait)
 	}
 	if v.Work == nil {
 		return causesAlone(v)
 	}
 	text := workText(v.Work, "one slow call")
-	if function := v.MainFunction(); function != "" {
-		text += "; mostly running in " + cycle.ShortName(function)
+	if function := v.MainFunction(); function != nil {
+		text += "; mostly running in " + focusText(function)
 	}
 	if wait := v.SideWait(); wait != nil {
-		text += "; at least " + causeText(wait)
+		text += "; at least " + causeText(wait) + culpritText(wait)
 	}
 	return text
 }
@@ -52,12 +52,18 @@ func causesAlone(v *analyze.Verdict) string {
 	if len(v.Causes) == 0 {
 		return "no evidence: it was not sampled, and no span stands out"
 	}
-	text := causeText(&v.Causes[0])
+	describe := func(c *analyze.CauseShare) string {
+		if c.Cause == cycle.Running && v.Focus != nil && v.Focus.Function != c.SoleFunction() {
+			return words.Percent(c.Share) + " running, mostly in " + focusText(v.Focus)
+		}
+		return causeText(c) + culpritText(c)
+	}
+	text := describe(&v.Causes[0])
 	if v.Causes[0].Share >= 0.5 {
 		return text
 	}
 	if len(v.Causes) > 1 && v.Causes[1].Share >= 0.1 {
-		text += ", " + causeText(&v.Causes[1])
+		text += ", " + describe(&v.Causes[1])
 	}
 	if v.Sampled < 0.75 {
 		return "thin evidence: only " + words.Percent(v.Sampled) + " was sampled; " + text
@@ -67,7 +73,7 @@ func causesAlone(v *analyze.Verdict) string {
 
 // causeText gives each function its own share, unless one has nearly all of the cause.
 func causeText(c *analyze.CauseShare) string {
-	text := words.Percent(c.Share) + " " + words.Cause(c.Cause)
+	text := words.Percent(c.Share) + " " + words.Wait(c.Cause, c.RateLimited)
 	if function := c.SoleFunction(); function != "" {
 		return text + " in " + cycle.ShortName(function)
 	}
@@ -75,6 +81,46 @@ func causeText(c *analyze.CauseShare) string {
 		text += " (" + functionShares(c.Functions) + ")"
 	}
 	return text
+}
+
+func focusText(f *analyze.Focus) string {
+	if len(f.Callees) == 0 {
+		return cycle.ShortName(f.Function)
+	}
+	return cycle.ShortName(f.Function) + " (" + functionShares(f.Callees) + ")"
+}
+
+// culpritText continues a sentence about a wait with whom it was for, if that is known.
+func culpritText(c *analyze.CauseShare) string {
+	var parts []string
+	for _, h := range c.HeldBy {
+		parts = append(parts, cycle.ShortName(h.Function)+" for "+words.Percent(h.Share))
+	}
+	text := ""
+	switch {
+	case len(parts) > 0:
+		text = ", held by " + words.List(parts)
+	case c.WokenBy != "":
+		text = ", until woken by " + cycle.ShortName(c.WokenBy)
+	}
+	return text + candidatesText(c.Candidates)
+}
+
+func candidatesText(candidates []cycle.Holder) string {
+	var names []string
+	for _, c := range candidates {
+		name := cycle.ShortName(c.Function)
+		if c.Deadlock {
+			const format = "; likely a deadlock with %s, which seems to hold that lock and waits for one in turn: " +
+				"neither has been seen to move for %s"
+			return fmt.Sprintf(format, name, words.Duration(c.Still))
+		}
+		names = append(names, name+" ("+words.Cause(c.Cause)+")")
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "; candidates for its holder: " + words.List(names)
 }
 
 func functionShares(functions []analyze.FunctionShare) string {

@@ -36,6 +36,9 @@ func (s Screen) Why(a, earlier *analyze.Answer) string {
 	} else if len(a.Waiting) > 0 {
 		all = append(all, section{Title: ownedSentence(a)})
 	}
+	if len(all) > 0 {
+		all[0].Lines = append(all[0].Lines, holdLines(a.Holds)...)
+	}
 	return s.sections(all)
 }
 

@@ -28,6 +28,7 @@ type loadInstruments struct {
 	pending, events, bindings metric.Int64ObservableGauge
 	lag, bindingAge           metric.Float64ObservableGauge
 	loop, slowBindings        metric.Float64ObservableCounter
+	process                   processInstruments
 }
 
 func newLoadInstruments(meter metric.Meter) (*loadInstruments, error) {
@@ -44,14 +45,15 @@ func newLoadInstruments(meter metric.Meter) (*loadInstruments, error) {
 		bindingAge:   m.ageGauge("schedprobe.binding.open.age", "Age of the oldest binding in flight; 0 if there is none"),
 		loop:         m.seconds("schedprobe.loop", "Estimated wall time of the scheduling loop, by its use"),
 		slowBindings: m.seconds("schedprobe.bindings.slow", "Estimated time of slow bindings, by what they waited for"),
+		process:      newProcessInstruments(m),
 		stages:       map[cycle.Stage][]metric.RecordOption{},
 		byStage:      map[cycle.Stage]time.Duration{},
 	}
 	for _, stage := range cycle.Stages {
 		in.stages[stage] = []metric.RecordOption{with(attribute.String("stage", string(stage)))}
 	}
-	_, err := meter.RegisterCallback(in.collect,
-		in.pending, in.events, in.bindings, in.lag, in.bindingAge, in.loop, in.slowBindings)
+	_, err := meter.RegisterCallback(in.collect, append(in.process.all(),
+		in.pending, in.events, in.bindings, in.lag, in.bindingAge, in.loop, in.slowBindings)...)
 	m.check(err)
 	return in, m.err
 }
@@ -76,6 +78,7 @@ func (in *loadInstruments) collect(_ context.Context, o metric.Observer) error {
 	for _, use := range cycle.Uses {
 		o.ObserveFloat64(in.loop, l.Split.Uses[use].Seconds(), with(attribute.String("use", string(use))))
 	}
+	in.process.collect(l.Process, o)
 	latest := &l.Backlog[len(l.Backlog)-1]
 	for status, n := range latest.Requests {
 		if status != cycle.StatusBinding {

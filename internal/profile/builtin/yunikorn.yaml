@@ -178,7 +178,8 @@ spans:
     tier: object
     name: receiver.allocationKey
     tries: receiver
-    outcomes: [{state: skip, info: Not enough queue quota}]
+    # The root queue's quota is the whole cluster.
+    outcomes: [{state: skip, info: "Not enough queue quota, or the cluster is full"}]
   - <<: *quota
     func: objects.(*Allocation*).setUserQuotaCheckFailed
     signature: func(Ptr)
@@ -451,7 +452,13 @@ state:
           status: backingOff
           reason: its application has too many unschedulable requests
         - {when: request.userQuotaCheckFailed == true, reason: Not enough user quota}
-        - {when: request.headroomCheckFailed == true, reason: Not enough queue quota}
+        - when: request.headroomCheckFailed == true && app.queue.maxResource == nil && app.queue.parent.parent == nil
+          reason: &full the cluster is full; no quota is set on its queue
+        - when: >-
+            request.headroomCheckFailed == true && app.queue.maxResource == nil &&
+            app.queue.parent.maxResource == nil && app.queue.parent.parent.parent == nil
+          reason: *full
+        - {when: request.headroomCheckFailed == true, reason: "Not enough queue quota, or the cluster is full"}
         - when: request.schedulingAttempted == true && len(request.requiredNode) != 0
           reason: {from: '"it needs the node " + request.requiredNode + ", which did not take it"'}
         - when: request.schedulingAttempted == true && logged != nil
@@ -463,6 +470,26 @@ state:
       key: request.allocationKey
       request: *entry
       rules: [*bound, *refused]
+    - holds:
+        what: reservations
+        explains: reserved
+        advice: A reserved node takes no other request until its own fits there, or is removed
+      walk:
+        - &partitions {name: partition, in: receiver.clusterContext.partitions}
+        - {name: app, in: partition.applications}
+        - {name: reservation, in: app.reservations}
+      request: {name: reservation.nodeID, owners: &owners [app.ApplicationID, app.queuePath]}
+    - holds:
+        what: placeholders
+        explains: the cluster is full
+        advice: >-
+          A gang keeps its placeholders until it has all of them or they time out, so gangs that do not
+          fit together block each other. Remove one, or lower their placeholder timeout
+      walk:
+        - *partitions
+        - {name: app, in: partition.applications, when: len(app.placeholderData) != 0}
+        - {name: allocation, in: app.allocations, when: allocation.placeholder == true}
+      request: {name: allocation.allocationKey, owners: *owners}
   channels:
     - name: pendingEvents
       unless: scheduler.Scheduler.pendingAllocEvents

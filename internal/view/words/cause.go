@@ -19,3 +19,11 @@ func Cause(c cycle.Cause) string {
 	}
 	return "unexplained"
 }
+
+// Wait is like Cause, but names a client's rate limit where that is the cause of a sleep.
+func Wait(c cycle.Cause, rateLimited bool) string {
+	if rateLimited {
+		return "waiting for " + BindingCause(cycle.RateLimit)
+	}
+	return Cause(c)
+}

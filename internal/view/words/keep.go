@@ -12,7 +12,7 @@ func Keep(rules *cycle.Keep) string {
 	case rules.All:
 		return "every cycle"
 	case rules.IsDefault():
-		return fmt.Sprintf("cycles over %s and the slowest of every %s", cycle.DefaultSlow, cycle.SlowestPeriod)
+		return fmt.Sprintf("cycles over %s and the slowest of every %s", rules.Threshold(), cycle.SlowestPeriod)
 	}
 	var kept []string
 	if rules.Slow != nil {

@@ -64,6 +64,6 @@ func main() {
 		if !strings.Contains(lines.Text(), "hang") {
 			<-done
 		}
-		fmt.Println("{}")
+		fmt.Printf(`{"unlocks": %d}`+"\n", unlocks.Load())
 	}
 }

@@ -27,6 +27,14 @@ var stalls = map[string]func(time.Duration){
 	"workers":  fanOut,
 	"growth":   growAndShrink,
 	"kernel":   stayInKernel,
+
+	"status-page": behindWriter,
+	"turns":       inTurn,
+	"sleeper":     behindSleeper,
+	"deadlock":    shared.forwards,
+	"session":     session,
+	"leak":        leak,
+	"contend":     contend,
 }
 
 // preparations run before the cycle.

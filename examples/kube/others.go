@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+)
+
+// heldLease belongs to a leader that does not exist, for an hour from when another first sees it.
+const heldLease = `{"metadata": {"name": "kube-scheduler"},
+"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600, "renewTime": %q}}`
+
+const otherConfig = `{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
+"clientConnection": {"kubeconfig": %q}, "leaderElection": {"leaderElect": true}}`
+
+// startStandby starts another scheduler, which finds the lease taken. It returns its pid.
+func (p *plane) startStandby(ctx context.Context) (int, error) {
+	now := time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")
+	if err := p.ensure(ctx, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", fmt.Sprintf(heldLease, now)); err != nil {
+		return 0, err
+	}
+	return p.startOther(p.api)
+}
+
+// startOrphan starts another scheduler, at whose API server's address nothing listens. It returns its pid.
+func (p *plane) startOrphan() (int, error) {
+	dead, err := freeAddresses(1)
+	if err != nil {
+		return 0, err
+	}
+	return p.startOther(dead[0])
+}
+
+func (p *plane) startOther(api string) (int, error) {
+	name := p.file(fmt.Sprint("other-", len(p.children)))
+	if err := os.WriteFile(name+".kubeconfig", fmt.Appendf(nil, kubeconfig, api, p.file(certFile), p.token), 0o600); err != nil {
+		return 0, err
+	}
+	if err := os.WriteFile(name+".json", fmt.Appendf(nil, otherConfig, name+".kubeconfig"), 0o600); err != nil {
+		return 0, err
+	}
+	if err := p.start(p.schedulerPath, "--config="+name+".json", "--secure-port=0"); err != nil {
+		return 0, err
+	}
+	return p.children[len(p.children)-1].Process.Pid, nil
+}
+
+// shyPod may not share a node with any pod that has one of its labels, so every pod is compared with every other.
+func shyPod(name string) podSpec {
+	const term = `{"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchExpressions": [
+{"key": "app", "operator": "In", "values": ["%s-%d"]}]}}`
+	terms := fmt.Sprintf(term, name, 0)
+	for i := 1; i < 8; i++ {
+		terms += ", " + fmt.Sprintf(term, name, i)
+	}
+	p := smallPod(name)
+	p.more = `"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [` + terms + `]}}`
+	return p
+}

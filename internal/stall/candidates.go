@@ -1,0 +1,215 @@
+package stall
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/memory"
+)
+
+// A holderSearch looks through all goroutines for those that may hold a lock which is not being released.
+// Such a one is in a call between a lock and its unlock. Which lock that is can only be guessed.
+type holderSearch struct {
+	wait   *entry
+	waiter observation
+	lock   lock
+	// queue holds the gs to look at next, and cursor is where the runtime's list goes on.
+	queue  []uint64
+	cursor int
+	// sections remembers the calls that have been examined, and sampled counts the running goroutines that were.
+	sections map[insn.Addr]section
+	sampled  int
+
+	// best holds the candidates with the best evidence so far.
+	best     []candidate
+	evidence evidence
+	// waiters holds the others that wait for the lock.
+	waiters []observation
+}
+
+// A candidate is a goroutine that may hold the lock.
+type candidate struct {
+	observation
+	// since is when it was first found in this state.
+	since    bpf.Ktime
+	deadlock bool
+}
+
+// Evidence says how likely a goroutine is to hold a lock. Each kind is better than the one before.
+type evidence uint8
+
+const (
+	noEvidence evidence = iota
+	// readsAgain means that it waits to read under the lock, and holds a read lock further out.
+	// With a writer in between, that never ends.
+	readsAgain
+	// holdsSomeLock means that the scheduler's own code holds a lock on its stack.
+	holdsSomeLock
+	// pointsNear means that it holds a lock, and has a pointer to what may be the struct around this one.
+	pointsNear
+	// pointsAt means that it holds a lock, and that its stack or its code has this one's address.
+	pointsAt
+)
+
+// These bound what one search remembers, and how many running goroutines it samples.
+const maxCandidates, maxSections, maxSampled = 256, 1 << 14, 4
+
+// SeekHolders begins a search for the holders of the lock that the latest look found to be waited for, if there is one.
+func (w *Watch) SeekHolders() {
+	for i := range w.seen {
+		o := &w.seen[i]
+		if awaited := w.lockOf(o); awaited != (lock{}) && w.seeking == nil {
+			wait := w.entry(o, o.cause, o.stack)
+			w.seeking = &holderSearch{wait: wait, waiter: *o, lock: awaited, sections: map[insn.Addr]section{}}
+		}
+	}
+}
+
+// IsSeeking reports whether such a search is under way. Each Look takes a step of it.
+func (w *Watch) IsSeeking() bool { return w.seeking != nil }
+
+func (w *Watch) stepHolderSearch() {
+	search := w.seeking
+	for start := w.Now(); w.Now().Sub(start) < stepTime; {
+		if len(search.queue) == 0 {
+			search.queue = w.Goroutines(search.cursor, scanStep)
+			search.cursor += len(search.queue)
+		}
+		if len(search.queue) == 0 {
+			w.sought, w.seeking, search.sections = search, nil, nil
+			return
+		}
+		w.consider(w.State(search.queue[0]).Goroutine)
+		search.queue = search.queue[1:]
+	}
+}
+
+func (w *Watch) consider(g memory.Goroutine) {
+	search := w.seeking
+	o, alive := w.observe(g)
+	if o.OnThread() && alive && search.sampled < maxSampled {
+		search.sampled++
+		w.sampleOnce(&o)
+	}
+	// A wait for a condition gives its lock up.
+	if !alive || len(o.stack.Calls) == 0 || o.waitReason == condReason {
+		return
+	}
+	awaited, found := w.lockOf(&o), noEvidence
+	if awaited.start != search.lock.start {
+		found = w.evidenceOf(&o, search.lock)
+	} else if w.readsAgain(&o) {
+		found = readsAgain
+	} else if g != search.waiter.Goroutine && len(search.waiters) < maxCandidates {
+		search.waiters = append(search.waiters, o)
+	}
+	if found > search.evidence {
+		search.evidence, search.best = found, nil
+	}
+	if found == noEvidence || found < search.evidence || len(search.best) == maxCandidates {
+		return
+	}
+	c := candidate{observation: o, since: w.foundSince(&o)}
+	waitsForCycle := awaited != (lock{}) && w.evidenceOf(&search.waiter, awaited) >= pointsNear
+	c.deadlock = found == readsAgain || found >= pointsNear && waitsForCycle
+	search.best = append(search.best, c)
+}
+
+// foundSince asks the previous search when it found a goroutine in the same state.
+func (w *Watch) foundSince(o *observation) bpf.Ktime {
+	if w.sought != nil {
+		for _, earlier := range w.sought.best {
+			if earlier.State == o.State {
+				return earlier.since
+			}
+		}
+	}
+	return w.Now()
+}
+
+func (w *Watch) sectionAt(call insn.Addr) section {
+	known := w.seeking.sections
+	found, ok := known[call]
+	if !ok && len(known) < maxSections {
+		found = w.sectionOf(call)
+		known[call] = found
+	}
+	return found
+}
+
+func (w *Watch) readsAgain(o *observation) bool {
+	holdsForReading := func(call insn.Addr) bool { return w.sectionAt(call).forReading }
+	return o.waitReason == readLockReason && slices.ContainsFunc(o.stack.Calls, holdsForReading)
+}
+
+func (w *Watch) evidenceOf(o *observation, l lock) (found evidence) {
+	holds := false
+	for _, call := range o.stack.Calls {
+		section := w.sectionAt(call)
+		holds = holds || section.holds
+		if slices.ContainsFunc(section.globals, func(at insn.Addr) bool { return l.itself().Has(w.Loaded(at)) }) {
+			return pointsAt
+		}
+		if section.holds && w.isOwn(w.FuncOf(call).Name) {
+			found = holdsSomeLock
+		}
+	}
+	switch {
+	case holds && w.PointsInto(&o.State, math.MaxUint64, l.itself()):
+		return pointsAt
+	case holds && w.PointsInto(&o.State, math.MaxUint64, l.around()):
+		return pointsNear
+	default:
+		return found
+	}
+}
+
+// addCandidates gives the stack of a wait what the latest search has found for it, grouped by stack.
+func (w *Watch) addCandidates(e *entry, s *cycle.Stack) {
+	search := w.sought
+	if search == nil || search.wait != e || w.State(search.waiter.G) != search.waiter.State {
+		return
+	}
+	var candidates []cycle.Holder
+	for i := range search.best {
+		c := &search.best[i]
+		h := cycle.Holder{GoroutineGroup: w.groupOf(&c.observation), Candidate: true}
+		if !c.OnThread() && w.State(c.G) == c.State {
+			h.Still, h.Deadlock = w.Now().Sub(c.since), c.deadlock
+		}
+		j := slices.IndexFunc(candidates, func(other cycle.Holder) bool { return sameCalls(&other.Trace, &h.Trace) })
+		if j < 0 {
+			candidates = append(candidates, h)
+		} else {
+			candidates[j].Goroutines++
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b cycle.Holder) int { return cmp.Compare(b.Still, a.Still) })
+	s.HeldBy = append(s.HeldBy, candidates[:min(len(candidates), maxShown)]...)
+	s.AlsoWaiting = w.groupsOf(search.waiters)
+}
+
+func (s *Sampler) groupOf(o *observation) cycle.GoroutineGroup {
+	return cycle.GoroutineGroup{
+		Trace: s.trace(o.stack, cycle.Lock), Goroutines: 1, Cause: o.cause, Reason: boundedText(o.waitReason),
+	}
+}
+
+// groupsOf returns the largest few groups of some goroutines.
+func (s *Sampler) groupsOf(all []observation) (groups []cycle.GoroutineGroup) {
+	for i := range all {
+		g := s.groupOf(&all[i])
+		j := slices.IndexFunc(groups, func(other cycle.GoroutineGroup) bool { return sameCalls(&other.Trace, &g.Trace) })
+		if j < 0 {
+			groups = append(groups, g)
+		} else {
+			groups[j].Goroutines++
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b cycle.GoroutineGroup) int { return cmp.Compare(b.Goroutines, a.Goroutines) })
+	return groups[:min(len(groups), maxShown)]
+}

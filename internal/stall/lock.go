@@ -1,0 +1,83 @@
+package stall
+
+import (
+	"slices"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/insn"
+	"github.com/schedprobe/schedprobe/internal/memory"
+)
+
+// A lock is a sync.Mutex or a sync.RWMutex of the target. The zero lock is none.
+type lock struct{ start, bytes uint64 }
+
+// The sizes of the two, and the places of their semaphores. An RWMutex begins with a Mutex, for its writers.
+const (
+	mutexBytes, rwMutexBytes                         = 8, 24
+	mutexSemaphore, writerSemaphore, readerSemaphore = 4, 8, 12
+)
+
+const readLockReason = "sync.RWMutex.RLock"
+
+// lockOf returns the one that a goroutine waits for.
+func (s *Sampler) lockOf(o *observation) lock {
+	l, offset := lock{bytes: rwMutexBytes}, uint64(mutexSemaphore)
+	switch o.waitReason {
+	case readLockReason:
+		offset = readerSemaphore
+	case "sync.RWMutex.Lock":
+		offset = writerSemaphore
+	case "sync.Mutex.Lock":
+		if !slices.Contains(o.inner, "sync.(*RWMutex).Lock") {
+			l.bytes = mutexBytes
+		}
+	default:
+		return lock{}
+	}
+	semaphore := s.semaphoreOf(o)
+	if semaphore == 0 {
+		return lock{}
+	}
+	l.start = semaphore - offset
+	return l
+}
+
+// semaphoreOf returns the address of the one on which a goroutine is parked, or 0.
+func (s *Sampler) semaphoreOf(o *observation) uint64 {
+	call, _ := s.OpenCall(&o.State, []insn.Addr{s.Acquire})
+	if call == nil {
+		return 0
+	}
+	return call.Pointer(0)
+}
+
+// itself is the lock's own bytes.
+func (l lock) itself() memory.AddressRange {
+	return memory.AddressRange{First: l.start, Last: l.start + l.bytes - 1}
+}
+
+// around also takes in the start of any struct of a usual size that has the lock for a field.
+func (l lock) around() memory.AddressRange {
+	const usualStruct = 512
+	return memory.AddressRange{First: l.start - min(l.start, usualStruct), Last: l.start}
+}
+
+// holdersOf describes the stacks that released the lock of a wait.
+func (s *Sampler) holdersOf(e *entry) (holders []cycle.Holder) {
+	for _, release := range e.releases {
+		holder := cycle.Holder{Time: release.time}
+		holder.Trace = s.trace(release.stack, cycle.Lock)
+		holders = addHolder(holders, holder)
+	}
+	return holders
+}
+
+// addHolder merges a holder into an earlier one that differs only in its lines.
+func addHolder(holders []cycle.Holder, h cycle.Holder) []cycle.Holder {
+	i := slices.IndexFunc(holders, func(earlier cycle.Holder) bool { return sameCalls(&earlier.Trace, &h.Trace) })
+	if i < 0 {
+		return append(holders, h)
+	}
+	holders[i].Time += h.Time
+	return holders
+}

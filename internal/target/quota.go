@@ -1,0 +1,130 @@
+package target
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Quota is the CPU limit of a cgroup, and what the kernel has counted of it so far.
+type Quota struct {
+	// Group tells one cgroup from another.
+	Group string
+	Cores float64
+	// Periods counts those in which the cgroup wanted a CPU.
+	Periods, ThrottledPeriods uint64
+	Throttled                 time.Duration
+}
+
+const cgroupMount = "sys/fs/cgroup"
+
+// Quota returns the lowest limit of the process's cgroup and those above it. It fails if there
+// is none, or if neither this process nor that one has the cgroup mounted.
+func (p *Process) Quota() (Quota, bool) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", p.PID))
+	controller, group := cpuCgroup(string(text))
+	if group == "" {
+		return Quota{}, false
+	}
+	mount := path.Join(cgroupMount, controller)
+	// A cgroup that lies outside this process's namespace has a path that begins with "/..".
+	if !strings.HasPrefix(group, "/..") {
+		if q, found := p.quotaIn("/", mount, group); found {
+			return q, true
+		}
+	}
+	// A container has its own cgroup mounted at the top.
+	return p.quotaIn(fmt.Sprintf("/proc/%d/root", p.PID), mount, "/")
+}
+
+// cpuCgroup finds the cgroup that has the CPU controller in the text of /proc/PID/cgroup.
+// The controller's name is its folder in version 1, and empty in version 2.
+func cpuCgroup(text string) (controller, group string) {
+	for line := range strings.Lines(text) {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
+		switch {
+		case len(fields) < 3:
+		case slices.Contains(strings.Split(fields[1], ","), "cpu"):
+			return "cpu", fields[2]
+		case fields[1] == "":
+			group = fields[2]
+		}
+	}
+	return "", group
+}
+
+func (p *Process) quotaIn(top, mount, group string) (lowest Quota, found bool) {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return Quota{}, false
+	}
+	defer root.Close()
+	read := func(group, name string) string { return readCgroupFile(root, path.Join(mount, group, name)) }
+	if !slices.Contains(strings.Fields(read(group, "cgroup.procs")), strconv.Itoa(p.PID)) {
+		return Quota{}, false
+	}
+	for ; ; group = path.Dir(group) {
+		limit := read(group, "cpu.max") + read(group, "cpu.cfs_quota_us") + read(group, "cpu.cfs_period_us")
+		if q, ok := parseQuota(limit, read(group, "cpu.stat")); ok && (!found || q.Cores < lowest.Cores) {
+			lowest, found = q, true
+			lowest.Group = path.Join(top, group)
+		}
+		if path.Dir(group) == group {
+			return lowest, found
+		}
+	}
+}
+
+// readCgroupFile returns "" for anything but a file of a cgroup. The scheduler may have put
+// something else in its place, so that is not even opened for reading.
+func readCgroupFile(root *os.Root, name string) string {
+	const mostBytes = 1 << 20
+	place, err := root.OpenFile(name, unix.O_PATH, 0)
+	if err != nil {
+		return ""
+	}
+	defer place.Close()
+	var fs unix.Statfs_t
+	err = unix.Fstatfs(int(place.Fd()), &fs)
+	if err != nil || fs.Type != unix.CGROUP_SUPER_MAGIC && fs.Type != unix.CGROUP2_SUPER_MAGIC {
+		return ""
+	}
+	file, err := os.Open(fmt.Sprintf("/proc/self/fd/%d", place.Fd()))
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, mostBytes))
+	return string(text)
+}
+
+// parseQuota takes a quota and its period, and the text of cpu.stat in either version. No limit is "max" or -1.
+func parseQuota(limit, stat string) (q Quota, ok bool) {
+	var quota, period float64
+	if _, err := fmt.Sscan(limit, &quota, &period); err != nil || quota <= 0 || period <= 0 {
+		return Quota{}, false
+	}
+	q.Cores = quota / period
+	for line := range strings.Lines(stat) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		n, _ := strconv.ParseUint(value, 10, 63)
+		switch key {
+		case "nr_periods":
+			q.Periods = n
+		case "nr_throttled":
+			q.ThrottledPeriods = n
+		case "throttled_usec":
+			q.Throttled = time.Duration(n) * time.Microsecond
+		case "throttled_time":
+			q.Throttled = time.Duration(n)
+		}
+	}
+	return q, true
+}
