@@ -58,6 +58,7 @@ func extender(delay time.Duration) http.HandlerFunc {
 
 // A cluster is a plane, and the pods that it has been given.
 type cluster struct {
+	nodes int
 	*plane
 	// pods counts all pods, placeable those that will be bound, and misfits those that fit no node.
 	pods, placeable, misfits uint64

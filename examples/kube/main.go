@@ -50,6 +50,7 @@ These make pods wait, and answer at once:
   crowd N        add so many urgent pods that the slow extender must approve
   misfits N      add so many pods that fit no node; a low --qps makes their status writes wait
   shy N          add so many pods with anti-affinity
+  residents N    add so many like those, which are on their nodes already
   gated          add a pod with a scheduling gate, for which there is no node yet
   ungate         remove that pod's gate
   wake, fit      add a node for it that is cordoned, or one that takes it
@@ -98,7 +99,7 @@ func run(o options) error {
 	plane, err := startPlane(ctx, o)
 	defer plane.stop()
 	if err == nil {
-		err = serve(ctx, &cluster{plane: plane})
+		err = serve(ctx, &cluster{nodes: o.nodes, plane: plane})
 	}
 	if ctx.Err() != nil {
 		return nil

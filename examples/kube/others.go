@@ -45,16 +45,3 @@ func (p *plane) startOther(api string) (int, error) {
 	}
 	return p.children[len(p.children)-1].Process.Pid, nil
 }
-
-// shyPod may not share a node with any pod that has one of its labels, so every pod is compared with every other.
-func shyPod(name string) podSpec {
-	const term = `{"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchExpressions": [
-{"key": "app", "operator": "In", "values": ["%s-%d"]}]}}`
-	terms := fmt.Sprintf(term, name, 0)
-	for i := 1; i < 8; i++ {
-		terms += ", " + fmt.Sprintf(term, name, i)
-	}
-	p := smallPod(name)
-	p.more = `"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [` + terms + `]}}`
-	return p
-}

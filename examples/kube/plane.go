@@ -19,9 +19,8 @@ import (
 // A plane is a control plane: etcd, kube-apiserver and kube-scheduler. Each is told to
 // listen on loopback, since by default it would listen on every interface.
 type plane struct {
-	schedulerPath string
 	client
-	dir                          string
+	dir, schedulerPath           string
 	children                     []*exec.Cmd
 	api, scheduler               string // host and port
 	started                      time.Time

@@ -25,6 +25,8 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 		})
 	case "shy":
 		return c.addMany(ctx, n, func() podSpec { return c.countPlaceable(shyPod(c.nextName("shy"))) })
+	case "residents":
+		return c.addResidents(ctx, n)
 	case "misfits":
 		c.misfits += uint64(max(n, 0))
 		return c.addMany(ctx, n, func() podSpec { return misfit(c.nextName("misfit")) })

@@ -66,7 +66,7 @@ var loads = []load{
 	{name: "vain-preemption", about: "a guaranteed queue looks for victims on every node, and the shim refuses them",
 		size: size{apps: 1, requests: 1}, queue: guaranteed, occupy: backgroundJob, start: vainPreemption},
 	{name: "all-reserved", about: "a job of low priority has reserved every node; a small request then finds none",
-		size: size{nodes: 20}, reservations: true, occupy: func(s *shim) { s.addForeignPods(0) }, start: allReserved},
+		size: size{nodes: 5}, reservations: true, occupy: func(s *shim) { s.addForeignPods(0) }, start: allReserved},
 	{name: "two-gangs", about: "two gangs each hold half of the cluster with placeholders, and need more",
 		size: size{nodes: 8}, start: twoGangs},
 	{name: "required-node", about: "all requests need node-0, which holds two",
@@ -190,7 +190,8 @@ func allReserved(s *shim) {
 		s.update(r, nil)
 	}
 	s.addApp("web", s.teamQueue(0), nil)
-	s.after(500*time.Millisecond+time.Duration(s.nodes)*time.Millisecond, func() { s.update(s.request("web", 1), nil) })
+	// Each cycle reserves one node, and then rests for 100 ms.
+	s.after(time.Duration(s.nodes+3)*110*time.Millisecond, func() { s.update(s.request("web", 1), nil) })
 }
 
 func requiredNode(s *shim) {

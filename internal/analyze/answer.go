@@ -23,7 +23,7 @@ type Answer struct {
 	Namesakes []*cycle.Wait `json:"namesakes,omitempty"`
 	Waiting   []*cycle.Wait `json:"waiting,omitempty"`
 	ListedAt  cycle.Time    `json:"listedAt,omitzero"`
-	// Holds are those that can cause the refusals of the requests that wait.
+	// Holds say what keeps room, if a request with the name or of it has been refused.
 	Holds []cycle.Hold `json:"holds,omitempty"`
 	// Unknown is set if the scheduler holds no request that has the name or belongs to it.
 	Unknown bool `json:"unknown,omitempty"`

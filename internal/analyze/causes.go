@@ -72,7 +72,7 @@ func (r *Report) waitFindings(a *Assessment, strains []*Strain) (all []Finding) 
 			kind, hasKind = RateLimitFinding, true
 		}
 		isStrain := slices.ContainsFunc(strains, func(s *Strain) bool { return s.cause() == w.Cause })
-		if !hasKind || isStrain || w.Figure.Least() < notable {
+		if !hasKind || isStrain || w.Figure.Least() < a.leastWait(w.Cause) {
 			continue
 		}
 		f := Finding{Kind: kind, Weight: w.Share, Wait: &w}
@@ -89,6 +89,15 @@ func (r *Report) waitFindings(a *Assessment, strains []*Strain) (all []Finding) 
 		all = append(all, f)
 	}
 	return all
+}
+
+// leastWait is the share from which a cause is a finding. Short cycles that hand work to other
+// goroutines often wait a moment for a thread, and more so while probe takes a CPU to look at them.
+func (a *Assessment) leastWait(cause cycle.Cause) float64 {
+	if s := a.Samples(); s != nil && cause == cycle.CPUWait && shareOf(s.Watched, s.Time) < majority {
+		return 2 * notable
+	}
+	return notable
 }
 
 // mainHolders returns the functions that held a lock for a notable part of the wait, which
@@ -127,8 +136,8 @@ func withoutBystanders(leaders, waits []Finding) []Finding {
 	return slices.DeleteFunc(leaders, func(f Finding) bool { return waiting >= majority && f.Weight < waiting+notable })
 }
 
-// hotFunctionFindings names the code in which slow cycles run. It comes after the names whose work
-// that is, unless the work is another step than theirs, such as preemption for a request that waits.
+// hotFunctionFindings names the code in which slow cycles run. Where some names take that time, it does
+// so only if they take it in another step than their own, as a request that waits does in preemption.
 func hotFunctionFindings(a *Assessment, leaders []Finding) []Finding {
 	s := a.Samples()
 	if s == nil || s.Focus == nil || a.Summary.Slow == nil || shareOf(a.Summary.Slow.Time, s.Time) < majority {
@@ -143,11 +152,10 @@ func hotFunctionFindings(a *Assessment, leaders []Finding) []Finding {
 	}
 	f := Finding{Kind: ConsumerFinding, Subject: cycle.ShortName(hot.Function), Weight: hot.Share, HotFunction: hot}
 	for _, l := range leaders {
-		if hot.Step.Share.Known() && hot.Step.Phase != l.Leaders.Consumers[0].Phase && l.Leaders.Ranking.Above {
-			f.Weight = max(f.Weight, l.Weight)
-			break
+		if !hot.Step.Share.Known() || hot.Step.Phase == l.Leaders.Consumers[0].Phase {
+			return nil
 		}
-		f.Weight = min(f.Weight, nearlyAll*l.Weight)
+		f.Weight = max(f.Weight, l.Weight)
 	}
 	return []Finding{f}
 }

@@ -7,16 +7,6 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// holdsBehind returns the holds that can cause refusals for one of some reasons.
-func holdsBehind(holds []cycle.Hold, reasons []string) (behind []cycle.Hold) {
-	for _, h := range holds {
-		if slices.ContainsFunc(reasons, func(reason string) bool { return strings.Contains(reason, h.Explains) }) {
-			behind = append(behind, h)
-		}
-	}
-	return behind
-}
-
 // holdFindings says whose holds keep room from requests that have long waited.
 func holdFindings(a *Assessment) (all []Finding) {
 	if a.Overview == nil {
@@ -33,7 +23,13 @@ func holdFindings(a *Assessment) (all []Finding) {
 	for _, r := range a.Breakdown.Repeats {
 		reasons = append(reasons, r.Reason)
 	}
-	for _, h := range holdsBehind(pending.Holds, reasons) {
+	for _, r := range a.Breakdown.Reasons {
+		reasons = append(reasons, r.Reason)
+	}
+	for _, h := range pending.Holds {
+		if !slices.ContainsFunc(reasons, func(reason string) bool { return strings.Contains(reason, h.Explains) }) {
+			continue
+		}
 		f := Finding{Kind: NoProgressFinding, Hold: &h}
 		if len(h.Owners) > 0 && len(h.Owners[0].Names) > 0 {
 			f.Subject = h.Owners[0].Names[0]
@@ -43,21 +39,11 @@ func holdFindings(a *Assessment) (all []Finding) {
 	return all
 }
 
-// addHolds gives an answer the holds that may keep room from its waiting requests.
+// addHolds gives an answer the holds, if one of its requests waits after a refusal. The reason
+// for that is often known too late, or too vaguely, to tell which of them matter.
 func (a *Answer) addHolds(holds []cycle.Hold) {
-	waits := a.Waiting
-	if a.Wait != nil && a.Wait.Status != cycle.StatusBound {
-		waits = []*cycle.Wait{a.Wait}
+	isRefused := func(w *cycle.Wait) bool { return w != nil && w.Status == cycle.StatusQueued && w.Reason != "" }
+	if isRefused(a.Wait) || slices.ContainsFunc(a.Waiting, isRefused) {
+		a.Holds = holds
 	}
-	if len(waits) == 0 {
-		return
-	}
-	reasons := []string{a.Reason}
-	for _, w := range waits {
-		reasons = append(reasons, w.Reason)
-	}
-	for _, r := range a.Requests {
-		reasons = append(reasons, r.Info)
-	}
-	a.Holds = holdsBehind(holds, reasons)
 }

@@ -130,7 +130,8 @@ func stepFindings(a *Assessment, others []Finding) []Finding {
 	named := slices.ContainsFunc(others, func(f Finding) bool { return f.Leaders != nil })
 	if !named && len(b.Rankings) > 0 {
 		first := &b.Rankings[0]
-		if first.Scope == cycle.InCycles && first.Consumers[0].Share.Known() {
+		// A lower bound does not say that its name does not stand out.
+		if share := first.Consumers[0].Share; first.Scope == cycle.InCycles && share.Known() && share.Kind != cycle.AtLeast {
 			step.Ranking = first
 		}
 	}

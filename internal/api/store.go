@@ -108,6 +108,9 @@ func weightOf(c *cycle.Cycle) int {
 	n := c.Root.Size() + len(c.Placements)
 	for _, s := range c.Stacks {
 		n += len(s.Frames)
+		for _, h := range s.HeldBy {
+			n += len(h.Frames)
+		}
 	}
 	return n
 }
@@ -140,7 +143,7 @@ func (t *target) Summary(s *cycle.Summary) error {
 		earlier := slices.Clone(t.summaries[max(len(t.summaries)+1-maxSummaries, 0):])
 		if last := len(earlier) - 1; last >= 0 {
 			earlier[last] = new(*earlier[last])
-			earlier[last].Breakdown = nil
+			earlier[last].Breakdown, earlier[last].Samples = nil, nil
 		}
 		t.summaries = append(earlier, withFewNames(s))
 		if t.stuck != nil && s.Open < t.stuck.Age && !s.Final {

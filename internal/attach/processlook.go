@@ -22,7 +22,7 @@ func (m *stateMonitor) lookAtProcess(final bool) *lifecycle.ProcessLook {
 		look.Heap = &cycle.Heap{Live: pacer.Live, Limit: pacer.Limit, Percent: pacer.Percent}
 	}
 	if q, ok := m.process.Quota(); ok {
-		look.Cgroup, look.Quota = q.Group, q.Cores
+		look.Cgroup, look.Quota = q.Top+q.Group, q.Cores
 		totals.Periods, totals.ThrottledPeriods, totals.Throttled = q.Periods, q.ThrottledPeriods, q.Throttled
 	}
 	m.census.run(final, func() { look.Goroutines = m.sampler.Census(time.Now().Add(state.MaxTime)) })

@@ -65,9 +65,10 @@ func (p *Policy) earned(earning, elapsed time.Duration) time.Duration {
 const maxRest = time.Second
 
 // margin is the part of the earnings that is not given to the tiers. It fills the reserve, and then
-// allows for hits that cost more than was measured. The floor is so little that it has the smaller one.
+// allows for hits that cost more than was measured. It is smaller where the deeper tiers have little
+// as it is: at the floor, and while the root's exits take most of the earnings.
 func (p *Policy) margin() float64 {
-	if p.allowedRate() > floor {
+	if p.allowedRate() > floor && float64(p.root.endsCost) < p.allowedRate()/2 {
 		return 0.15
 	}
 	return 0.08

@@ -23,6 +23,8 @@ type Threads interface {
 	Thread(ownID int) (target.Thread, error)
 	// Steal returns how much time a hypervisor has taken from a CPU so far.
 	Steal(cpu int) time.Duration
+	// Throttled returns for how long a CPU quota has held all threads back so far.
+	Throttled() time.Duration
 }
 
 // Probes take the stacks of running threads. A tracer.Sampler does so, and documents the methods.

@@ -33,8 +33,9 @@ type Watch struct {
 	// inCycleAt is the first time at which it was seen inside one, or 0.
 	inCycleAt bpf.Ktime
 
-	workers workerSearch
-	waker   wakerProbe
+	workers  workerSearch
+	waker    wakerProbe
+	handover handover
 	// seeking is the search for a lock's holders that is under way, and sought the latest that is done. Each may be nil.
 	seeking, sought *holderSearch
 	ended           bool
@@ -73,6 +74,7 @@ func (w *Watch) Look() bool {
 		}
 	}
 	w.releaseThreadsExcept(w.seen)
+	w.followHandover()
 	w.awaitWaker()
 	if w.seeking != nil {
 		w.stepHolderSearch()
@@ -84,6 +86,7 @@ func (w *Watch) Look() bool {
 func (w *Watch) End(at bpf.Ktime) {
 	w.account(at, w.Now(), w.takeSamples(at))
 	w.seen, w.seeking, w.sought, w.ended = nil, nil, nil, true
+	w.followHandover()
 	w.releaseThreadsExcept(nil)
 	w.stopWaker(0)
 	if last := w.latest; last != nil && (last.cause == cycle.Running || last.cause == cycle.CPUWait) {

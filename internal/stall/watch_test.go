@@ -181,6 +181,7 @@ func (m *machine) writeMemory() {
 
 func (m *machine) Thread(int) (target.Thread, error) { return m.thread, nil }
 func (m *machine) Steal(int) time.Duration           { return m.steal.Truncate(10 * ms) }
+func (m *machine) Throttled() time.Duration          { return 0 }
 func (m *machine) Release(int)                       { m.period = 0 }
 func (m *machine) Hits() (ticks, wakes uint64)       { return 0, 0 }
 

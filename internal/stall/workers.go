@@ -60,8 +60,10 @@ func (s *Sampler) crewOf(waiter *observation) *crew {
 // knowsGroup reports whether a goroutine has the address of the wait group, or of a small struct around
 // it, near the start of its stack. It keeps that for its call of Done.
 func (c *crew) knowsGroup(g *memory.State) bool {
-	const outermostBytes, structBytes = 2048, 24
-	group := memory.AddressRange{First: c.semaphore - structBytes, Last: c.semaphore}
+	const outermostBytes, semaphoreOffset = 2048, 8
+	start := c.semaphore - semaphoreOffset
+	// An errgroup.Group has one word before it. Two words would reach the wait group next to it in the heap.
+	group := memory.AddressRange{First: start - 8, Last: start}
 	return c.semaphore != 0 && c.PointsInto(g, outermostBytes, group)
 }
 

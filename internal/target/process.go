@@ -46,6 +46,9 @@ type Process struct {
 	// threads maps the process's own id for each thread to its id in this PID namespace.
 	threads map[int]int
 	steal   stealTimes
+	// quota is the latest that Throttled has found, and nextQuota is when it looks again.
+	quota     Quota
+	nextQuota time.Time
 }
 
 func accessFix() string { return privilege.Fix(privilege.Ptrace, privilege.Read) }

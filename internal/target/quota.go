@@ -15,9 +15,9 @@ import (
 
 // A Quota is the CPU limit of a cgroup, and what the kernel has counted of it so far.
 type Quota struct {
-	// Group tells one cgroup from another.
-	Group string
-	Cores float64
+	// Top and Group lead to the cgroup's folder: the first is a root directory, and the second a path in that.
+	Top, Group string
+	Cores      float64
 	// Periods counts those in which the cgroup wanted a CPU.
 	Periods, ThrottledPeriods uint64
 	Throttled                 time.Duration
@@ -42,6 +42,27 @@ func (p *Process) Quota() (Quota, bool) {
 	}
 	// A container has its own cgroup mounted at the top.
 	return p.quotaIn(fmt.Sprintf("/proc/%d/root", p.PID), mount, "/")
+}
+
+// Throttled returns the time for which a quota has held the process back so far, summed over the
+// CPUs. It is 0 if there is no quota. It is quicker than Quota, and may go by a cgroup of two seconds ago.
+func (p *Process) Throttled() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if now := time.Now(); now.After(p.nextQuota) {
+		p.quota, _ = p.Quota()
+		p.nextQuota = now.Add(2 * time.Second)
+	}
+	if p.quota.Cores == 0 {
+		return 0
+	}
+	root, err := os.OpenRoot(p.quota.Top)
+	if err != nil {
+		return 0
+	}
+	defer root.Close()
+	p.quota.readStat(readCgroupFile(root, path.Join(p.quota.Group, "cpu.stat")))
+	return p.quota.Throttled
 }
 
 // cpuCgroup finds the cgroup that has the CPU controller in the text of /proc/PID/cgroup.
@@ -74,7 +95,7 @@ func (p *Process) quotaIn(top, mount, group string) (lowest Quota, found bool) {
 		limit := read(group, "cpu.max") + read(group, "cpu.cfs_quota_us") + read(group, "cpu.cfs_period_us")
 		if q, ok := parseQuota(limit, read(group, "cpu.stat")); ok && (!found || q.Cores < lowest.Cores) {
 			lowest, found = q, true
-			lowest.Group = path.Join(top, group)
+			lowest.Top, lowest.Group = top, path.Join(mount, group)
 		}
 		if path.Dir(group) == group {
 			return lowest, found
@@ -112,6 +133,11 @@ func parseQuota(limit, stat string) (q Quota, ok bool) {
 		return Quota{}, false
 	}
 	q.Cores = quota / period
+	q.readStat(stat)
+	return q, true
+}
+
+func (q *Quota) readStat(stat string) {
 	for line := range strings.Lines(stat) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		n, _ := strconv.ParseUint(value, 10, 63)
@@ -126,5 +152,4 @@ func parseQuota(limit, stat string) (q Quota, ok bool) {
 			q.Throttled = time.Duration(n)
 		}
 	}
-	return q, true
 }

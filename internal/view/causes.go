@@ -60,7 +60,11 @@ func (s Screen) stack(when string, stack *cycle.Stack, frames int) string {
 	if stack.Worker {
 		title += ", on a worker"
 	}
-	text := padLeft(when, timeColumn) + gap + s.paint(yellow, title) + "\n" + s.frames(&stack.Trace, frames)
+	text := padLeft(when, timeColumn) + gap + s.paint(yellow, title) + "\n"
+	if stack.RateLimited {
+		text += s.frames(limiterOf(&stack.Trace), 1)
+	}
+	text += s.frames(&stack.Trace, frames)
 	related := func(when, title string, t *cycle.Trace) {
 		text += padLeft(when, timeColumn) + gap + s.paint(yellow, title) + "\n" + s.frames(t, frames)
 	}
@@ -79,6 +83,12 @@ func (s Screen) stack(when string, stack *cycle.Stack, frames int) string {
 		related("", "woken by", stack.WokenBy)
 	}
 	return text
+}
+
+// limiterOf returns the part of a trace that begins at its rate limiter, which lies far inside the function to blame.
+func limiterOf(t *cycle.Trace) *cycle.Trace {
+	isLimiter := func(f cycle.Frame) bool { return strings.Contains(f.Function, "Limiter") }
+	return &cycle.Trace{Frames: t.Frames[max(slices.IndexFunc(t.Frames, isLimiter), 0):]}
 }
 
 func groupTitle(g *cycle.GoroutineGroup) string {

@@ -110,6 +110,13 @@ func diagnosisAttributes(list []attribute.KeyValue, d *cycle.Diagnosis, stack *c
 	if stack != nil && stack.WokenBy != nil {
 		list = append(list, attribute.String("wokenBy", traceback(stack.WokenBy)))
 	}
+	if stack != nil && len(stack.HeldBy) > 0 {
+		holder, key := &stack.HeldBy[0], "heldBy"
+		if holder.Candidate {
+			key = "mayBeHeldBy"
+		}
+		list = append(list, attribute.String(key, traceback(&holder.Trace)))
+	}
 	return list
 }
 
