@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"runtime/trace"
 	"strings"
 	"syscall"
@@ -38,7 +39,8 @@ what the scheduler has counted so far as a line of JSON. A pause falls between
 two cycles, so its counts are exact. "slow-manager 300ms" and "busy-predicate 2s"
 each stall the next cycle that places a request. start-trace and stop-trace switch
 Go's execution tracer, whose output is thrown away, so that its cost can be compared.
-After the first collect, garbage is collected only on that command.
+After the first collect, garbage is collected only on that command. limit-memory
+sets GOMEMLIMIT to just above the live heap.
 
 Flags:
 `
@@ -141,6 +143,8 @@ func obey(s *shim, command string) error {
 	case "collect":
 		debug.SetGCPercent(-1)
 		runtime.GC()
+	case "limit-memory":
+		limitMemory()
 	case "counts":
 	default:
 		fmt.Fprintf(os.Stderr, "yunikorn: unknown command %q: see --help\n", command)
@@ -167,4 +171,11 @@ func readCommands() <-chan string {
 		}
 	}()
 	return commands
+}
+
+func limitMemory() {
+	runtime.GC()
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(int64(live[0].Value.Uint64()) * 105 / 100)
 }

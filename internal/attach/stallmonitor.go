@@ -142,7 +142,8 @@ func (o *overdueCycle) mayBeOpen(p session.Progress) bool {
 // checkOpenCycle begins to watch the oldest cycle if it is overdue. It returns the time until the next check.
 func (m *stallMonitor) checkOpenCycle(p session.Progress) time.Duration {
 	wait := m.untilOverdue(p.Now.Sub(p.Oldest.Start), p.LastLength)
-	if wait == 0 {
+	// In a run of long cycles the next is likely to be slow, so it is watched from its start.
+	if wait == 0 || p.LastLength >= m.slow/2 {
 		m.beginWatch(&overdueCycle{OpenCycle: p.Oldest})
 	}
 	return wait

@@ -69,7 +69,7 @@ const maxRest = time.Second
 // as it is: at the floor, and while the root's exits take most of the earnings.
 func (p *Policy) margin() float64 {
 	if p.allowedRate() > floor && float64(p.root.endsCost) < p.allowedRate()/2 {
-		return 0.15
+		return 0.11
 	}
 	return 0.08
 }

@@ -40,8 +40,14 @@ func mainCause(v *analyze.Verdict) string {
 	text := workText(v.Work, "one slow call")
 	if function := v.MainFunction(); function != nil {
 		text += "; mostly running in " + focusText(function)
+	} else if v.Focus != nil && v.Focus.Share >= notableStack {
+		text += "; " + words.Percent(v.Focus.Share) + " running in " + focusText(v.Focus)
 	}
-	if wait := v.SideWait(); wait != nil {
+	switch wait := v.SideWait(); {
+	case wait == nil:
+	case wait.Cause == cycle.CPUWait: // Where it loses its CPU is chance.
+		text += "; at least " + words.Percent(wait.Share) + " " + words.Cause(wait.Cause)
+	default:
 		text += "; at least " + causeText(wait) + culpritText(wait)
 	}
 	return text
@@ -83,11 +89,12 @@ func causeText(c *analyze.CauseShare) string {
 	return text
 }
 
+// focusText keeps a method's package, which often names its plugin.
 func focusText(f *analyze.Focus) string {
 	if len(f.Callees) == 0 {
-		return cycle.ShortName(f.Function)
+		return cycle.NameInPackage(f.Function)
 	}
-	return cycle.ShortName(f.Function) + " (" + functionShares(f.Callees) + ")"
+	return cycle.NameInPackage(f.Function) + " (" + functionShares(f.Callees) + ")"
 }
 
 // culpritText continues a sentence about a wait with whom it was for, if that is known.

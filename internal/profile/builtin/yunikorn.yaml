@@ -482,9 +482,7 @@ state:
     - holds:
         what: placeholders
         explains: the cluster is full
-        advice: >-
-          A gang keeps its placeholders until it has all of them or they time out, so gangs that do not
-          fit together block each other. Remove one, or lower their placeholder timeout
+        advice: Gangs that do not fit together block each other until they time out. Remove one, or lower that timeout
       walk:
         - *partitions
         - {name: app, in: partition.applications, when: len(app.placeholderData) != 0}

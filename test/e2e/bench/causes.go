@@ -32,7 +32,7 @@ func shortStalls(b *bench) {
 }
 
 func cause(b *bench, s rig.Stall) {
-	const runs = 20
+	runs := *runs
 	right, shares := 0, []float64{}
 	for _, c := range s.Plant(b, stallBuilds[min(len(s.Load), 1)].Name, runs).Cycles {
 		shares = append(shares, s.Share(c))
@@ -46,5 +46,5 @@ func cause(b *bench, s rig.Stall) {
 		b.Fatal(fmt.Sprint(len(shares), " cycles were slow, of ", runs))
 	}
 	figure := fmt.Sprintf("%d of %d; %.0f%% to %.0f%%", right, runs, 100*slices.Min(shares), 100*slices.Max(shares))
-	judge(fmt.Sprintf("≥ 80%% %s, and named", s.Cause), figure, "≥ 19", exactly(float64(right)).atLeast(19))
+	judge(fmt.Sprintf("≥ 80%% %s, and named", s.Cause), figure, "≥ 95%", exactly(float64(right)/float64(runs)).atLeast(0.95))
 }

@@ -27,8 +27,9 @@ var (
 // may not write to tracefs, and hold tens of thousands of probes.
 const needMulti = "LeastPrivilege|MissingCapability|FileCapabilities|Thousands"
 
-// needSpeed are the tests of cycles that are short beside a hit, which no emulated cycle is.
-const needSpeed = "ShortCycles|RestIsNot"
+// needSpeed are the tests of cycles that are short beside a hit, which no emulated cycle is,
+// and those of loads that are sized for a real machine.
+const needSpeed = "ShortCycles|RestIsNot|CulpritIsNamed"
 
 const boot = `#!/bin/busybox sh
 /bin/busybox mkdir -p /box /proc /sys /dev /tmp

@@ -20,26 +20,33 @@ type Stall struct {
 	// Load is that of the YuniKorn example; empty for the fixture.
 	Load, Command string
 	Cause         cycle.Cause
-	// Function must be blamed, and Waker, if set, named as the one that ends the wait.
-	Function, Waker string
+	// Function must be blamed. If they are set, Waker must be named as the one that ends the
+	// wait, and Holder as the one that held its lock.
+	Function, Waker, Holder string
 }
 
 // Stalls has at least one stall for every cause.
 var Stalls = []Stall{
-	{"steady", "slow-manager", cycle.Channel, "ClusterContext.notifyRMNewAllocation", ""},
-	{"steady", "busy-predicate", cycle.Running, "main.compute", ""},
-	{"", "lock", cycle.Lock, "main.takeLock", "main.holdLock"},
-	{"", "channel", cycle.Channel, "main.receive", "main.answerSlowly"},
-	{"", "busy", cycle.Running, "main.busyPredicate", ""},
-	{"", "copy", cycle.Running, "main.copyBuffers", ""},
-	{"", "workers", cycle.Running, "main.scoreNodes", ""},
-	{"", "extender", cycle.IO, "main.callExtender", ""},
-	{"", "pipe", cycle.IO, "main.readPipe", ""},
-	{"", "sleep", cycle.Sleep, "main.backOff", ""},
-	{"", "collect", cycle.GC, "main.forceCollection", ""},
-	{"", "assist", cycle.GC, "main.allocate", ""},
-	{"", "starved", cycle.CPUWait, "main.starved", ""},
-	{"", "crowded", cycle.CPUWait, "main.crowded", ""},
+	{Load: "steady", Command: "slow-manager", Cause: cycle.Channel, Function: "ClusterContext.notifyRMNewAllocation"},
+	{Load: "steady", Command: "busy-predicate", Cause: cycle.Running, Function: "main.compute"},
+	{Command: "lock", Cause: cycle.Lock, Function: "main.takeLock", Waker: "main.holdLock", Holder: "main.holdLock"},
+	{Command: "channel", Cause: cycle.Channel, Function: "main.receive", Waker: "main.answerSlowly"},
+	{Command: "busy", Cause: cycle.Running, Function: "main.busyPredicate"},
+	{Command: "copy", Cause: cycle.Running, Function: "main.copyBuffers"},
+	{Command: "workers", Cause: cycle.Running, Function: "main.scoreNodes"},
+	{Command: "extender", Cause: cycle.IO, Function: "main.callExtender"},
+	{Command: "pipe", Cause: cycle.IO, Function: "main.readPipe"},
+	{Command: "sleep", Cause: cycle.Sleep, Function: "main.backOff"},
+	{Command: "collect", Cause: cycle.GC, Function: "main.forceCollection"},
+	{Command: "assist", Cause: cycle.GC, Function: "main.allocate"},
+	{Command: "starved", Cause: cycle.CPUWait, Function: "main.starved"},
+	{Command: "crowded", Cause: cycle.CPUWait, Function: "main.crowded"},
+	{
+		Command: "status-page", Cause: cycle.Lock, Function: "registry.readEntries",
+		Waker: "registry.quickWriter", Holder: "registry.statusPage",
+	},
+	{Command: "turns", Cause: cycle.Lock, Function: "registry.takeTurn", Holder: "registry.longTurn"},
+	{Command: "session", Cause: cycle.Sleep, Function: "main.writeStatus"},
 }
 
 // LongerCycles are flags that give the steady load cycles of some 0.3 ms. The default budget pays for
@@ -140,11 +147,14 @@ func (s Stall) Check(c *cycle.Cycle, share float64) error {
 	if cycle.ShortName(leading.Function) != s.Function || !strings.Contains(c.Verdict, s.Function) {
 		return fmt.Errorf("%q: %v", c.Verdict, c.Hotspots)
 	}
-	if s.Waker == "" || !Method().IsQuick() {
+	if !Method().IsQuick() {
 		return nil
 	}
-	if leading.WokenBy == nil || leading.WokenBy.Function != s.Waker {
+	if s.Waker != "" && (leading.WokenBy == nil || cycle.ShortName(leading.WokenBy.Function) != s.Waker) {
 		return fmt.Errorf("%q: it was woken by %+v", c.Verdict, leading.WokenBy)
+	}
+	if s.Holder != "" && !strings.Contains(c.Verdict, "held by "+s.Holder+" for") {
+		return fmt.Errorf("%q: it was held by %+v", c.Verdict, leading.HeldBy)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package rig
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,20 +52,32 @@ func Pending(t T, flags ...string) map[string]PendingRequest {
 	return all
 }
 
-// ExpectFirstFinding fails unless a recording has a state, and its first finding a kind and some words.
-func ExpectFirstFinding(t T, path string, state analyze.LoadState, kind analyze.FindingKind, words string) {
+// A Finding is one of a report's.
+type Finding struct {
+	Kind          analyze.FindingKind
+	Subject, Text string
+}
+
+// Is reports whether it has a kind, and all of some words.
+func (f Finding) Is(kind analyze.FindingKind, words ...string) bool {
+	return f.Kind == kind && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(f.Text, w) })
+}
+
+// Findings returns those of a recording, and its state.
+func Findings(t T, path string) ([]Finding, analyze.LoadState) {
 	t.Helper()
 	var report struct {
 		Reports  []struct{ State analyze.LoadState }
-		Findings []struct {
-			Kind analyze.FindingKind
-			Text string
-		}
+		Findings []Finding
 	}
 	Must(t, json.Unmarshal([]byte(Output(t, "report", path, "--format", "findings")), &report))
-	found := report.Findings
-	isFirst := len(found) > 0 && found[0].Kind == kind && strings.Contains(found[0].Text, words)
-	if report.Reports[0].State != state || !isFirst {
+	return report.Findings, report.Reports[0].State
+}
+
+// ExpectFirstFinding fails unless a recording has a state, and its first finding a kind and some words.
+func ExpectFirstFinding(t T, path string, state analyze.LoadState, kind analyze.FindingKind, words string) {
+	t.Helper()
+	if found, shown := Findings(t, path); shown != state || len(found) == 0 || !found[0].Is(kind, words) {
 		t.Fatal(fmt.Sprintf("want the state %s, and first a finding of %s with %q:\n%s",
 			state, kind, words, Output(t, "report", path)))
 	}

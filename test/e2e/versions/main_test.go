@@ -68,5 +68,19 @@ func TestCausesAreNamed(t *testing.T) {
 		s := rig.StartScheduler(t, exec.Command(rig.Bin(buildOf("stalls", root))))
 		s.Ask("lock 1h hang")
 		rig.ExpectHang(t, s, "main.takeLock", rig.StallsProfile)
+		for _, c := range rig.FixtureCulprits {
+			t.Run(c.Name, func(t *testing.T) {
+				t.Parallel()
+				rig.Must(t, c.Try(t, buildOf("stalls", root)))
+			})
+		}
+	})
+}
+
+func TestCulpritsInKubeScheduler(t *testing.T) {
+	each(t, *schedulers, func(t *testing.T, dir string) {
+		for _, c := range rig.KubeCulprits {
+			t.Run(c.Name, func(t *testing.T) { rig.Must(t, c.Try(t, c.Start(t, *plane, dir))) })
+		}
 	})
 }
