@@ -39,7 +39,11 @@ func (a *Assessment) Waits() (all []Wait) {
 		return nil
 	}
 	for _, c := range causeShares(s.Causes, s.Hotspots, s.Time) {
-		all = append(all, Wait{c, estimate.SampledShare(s.Causes[c.Cause], s)})
+		figure := estimate.SampledShare(s.Causes[c.Cause], s)
+		if c.Cause == cycle.Unknown { // Time at which no one looked is part of this one already.
+			figure.Low, figure.High = figure.Value, figure.Value
+		}
+		all = append(all, Wait{c, figure})
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package stall
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/insn"
@@ -67,9 +68,29 @@ func (s *Sampler) holdersOf(e *entry) (holders []cycle.Holder) {
 	for _, release := range e.releases {
 		holder := cycle.Holder{Time: release.time}
 		holder.Trace = s.trace(release.stack, cycle.Lock)
+		holder.Function = deferrerOf(&holder.Trace)
 		holders = addHolder(holders, holder)
 	}
 	return holders
+}
+
+// deferrerOf returns the function to blame for a release. If that is a closure which unlocks for the
+// function around it, it is that one. Go 1.21 makes such a closure for every deferred unlock.
+func deferrerOf(t *cycle.Trace) string {
+	outer, isClosure := strings.CutSuffix(strings.TrimRight(t.Function, "0123456789"), ".func")
+	i := slices.IndexFunc(t.Frames, func(f cycle.Frame) bool { return f.Function == t.Function })
+	if !isClosure || i < 0 {
+		return t.Function
+	}
+	for _, caller := range t.Frames[i+1:] {
+		if caller.Function == outer {
+			return outer
+		}
+		if owner(caller.Function) != "runtime" {
+			break
+		}
+	}
+	return t.Function
 }
 
 // addHolder merges a holder into an earlier one that differs only in its lines.

@@ -58,3 +58,21 @@ func TestBlame(t *testing.T) {
 		t.Errorf("a stack of Go's library alone is blamed on %s", got)
 	}
 }
+
+func TestReleaseInADeferredClosureIsChargedToItsFunction(t *testing.T) {
+	for stack, want := range map[string]string{
+		"main.page.func1 main.page":                     "main.page",
+		"main.page.func1 runtime.deferreturn main.page": "main.page",
+		"main.page.func1 main.each main.page":           "main.page.func1",
+		"main.page.func1 runtime.goexit":                "main.page.func1",
+		"main.render main.page":                         "main.render",
+	} {
+		trace := cycle.Trace{Function: strings.Fields(stack)[0]}
+		for function := range strings.FieldsSeq("sync.(*RWMutex).RUnlock " + stack) {
+			trace.Frames = append(trace.Frames, cycle.Frame{Function: function})
+		}
+		if got := deferrerOf(&trace); got != want {
+			t.Errorf("%s is charged to %s, want %s", stack, got, want)
+		}
+	}
+}

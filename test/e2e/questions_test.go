@@ -104,7 +104,7 @@ func TestWhereDidItWaitAndIsItStuck(t *testing.T) {
 	})
 	slow := rig.Parse(t, rig.Output(t, "report", path, "--format", "json")).Cycles[0].Number
 	const waiting = `waiting on a channel in ClusterContext.notifyRMNewAllocation`
-	const firstCause = `.*Causes\n[^\n]*\n[^\n]*\n *\d+%  waiting on a channel`
+	const firstCause = `.*Causes\n[^\n]*\n[^\n]*\n *~\d+%  waiting on a channel`
 	stuck := fmt.Sprint(`Findings\n  Cycle `, slow, ` was stuck [^\n]*`)
 	rig.ExpectOutput(t, stuck+waiting+firstCause, "report", path)
 	rig.ExpectOutput(t, `slow because: \d+% `+waiting+`.*\[root\]`, "report", path, "--cycle", fmt.Sprint(slow))
