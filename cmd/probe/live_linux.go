@@ -45,7 +45,8 @@ func (f *liveFlags) add(flags *pflag.FlagSet) {
 	}}, "budget", "probe time, as a share of the time in cycles")
 	flags.Var(choice(&f.detail, "node", "object", "cycle"), "detail", "the deepest tier of probes to use")
 	flags.Var(choice(&f.sites, "auto", "plain"), "sites", "plain probes first instructions and returns, for comparison")
-	flags.Var(choice(&f.attach, "auto", "tracefs", "perf"), "attach", "how to attach; auto takes the best that works here")
+	flags.Var(choice(&f.attach, "auto", "tracefs", "perf"), "attach",
+		"how to attach; auto takes the best that works here")
 	flags.Var(kibibytes(&c.Tracer.RingBytes, 8192), "buffer", "size of the ring buffer")
 	flags.Var(period(&c.Stuck, 5*time.Second), "stuck",
 		"report a cycle or a binding that is still open, or the lack of any cycle, after this long")

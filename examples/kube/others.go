@@ -17,7 +17,8 @@ const otherConfig = `{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "K
 // startStandby starts another scheduler, which finds the lease taken. It returns its pid.
 func (p *plane) startStandby(ctx context.Context) (int, error) {
 	now := time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")
-	if err := p.ensure(ctx, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", fmt.Sprintf(heldLease, now)); err != nil {
+	const leases = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+	if err := p.ensure(ctx, leases, fmt.Sprintf(heldLease, now)); err != nil {
 		return 0, err
 	}
 	return p.startOther(p.api)
@@ -34,7 +35,8 @@ func (p *plane) startOrphan() (int, error) {
 
 func (p *plane) startOther(api string) (int, error) {
 	name := p.file(fmt.Sprint("other-", len(p.children)))
-	if err := os.WriteFile(name+".kubeconfig", fmt.Appendf(nil, kubeconfig, api, p.file(certFile), p.token), 0o600); err != nil {
+	access := fmt.Appendf(nil, kubeconfig, api, p.file(certFile), p.token)
+	if err := os.WriteFile(name+".kubeconfig", access, 0o600); err != nil {
 		return 0, err
 	}
 	if err := os.WriteFile(name+".json", fmt.Appendf(nil, otherConfig, name+".kubeconfig"), 0o600); err != nil {

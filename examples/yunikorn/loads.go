@@ -79,7 +79,7 @@ var loads = []load{
 		size: size{nodes: 200, apps: 5, requests: 1}, start: oneTooLarge},
 	{name: "picky", about: "one application's 28 requests are placed in 7 s; a slow predicate refuses 9 nodes in 10",
 		size: size{apps: 1, requests: 28}, start: picky},
-	{name: "slow-events", about: "the event handler waits for a slow shim, and falls seconds behind", start: slowEvents},
+	{name: "slow-events", about: "a slow shim keeps the event handler seconds behind", start: slowEvents},
 	{name: "crowd", about: "3,000 applications, each with a request that is too large for any of 10 nodes",
 		size: size{nodes: 10, apps: 3000, requests: 1}, start: waiting(2 * nodeCores)},
 }

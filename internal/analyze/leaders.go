@@ -131,7 +131,8 @@ func stepFindings(a *Assessment, others []Finding) []Finding {
 	if !named && len(b.Rankings) > 0 {
 		first := &b.Rankings[0]
 		// A lower bound does not say that its name does not stand out.
-		if share := first.Consumers[0].Share; first.Scope == cycle.InCycles && share.Known() && share.Kind != cycle.AtLeast {
+		share := first.Consumers[0].Share
+		if first.Scope == cycle.InCycles && share.Known() && share.Kind != cycle.AtLeast {
 			step.Ranking = first
 		}
 	}

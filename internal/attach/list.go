@@ -50,7 +50,8 @@ func List(c Choice, version string) (*cycle.Header, *cycle.Listing, error) {
 		snapshot, err = reader.List("")
 	}
 	if err != nil {
-		return nil, nil, &diag.Error{Step: step, Cause: err, Fix: "if it is a standby, ask the leader, which its Lease names"}
+		const fix = "if it is a standby, ask the leader, which its Lease names"
+		return nil, nil, &diag.Error{Step: step, Cause: err, Fix: fix}
 	}
 	tracker := lifecycle.NewTracker(lifecycle.Config{Follows: s.plan.Follows, Start: snapshot.End})
 	tracker.SetSnapshot(snapshot, cycle.NoBreaks)

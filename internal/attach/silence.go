@@ -63,7 +63,8 @@ func (m *stallMonitor) checkSilence(p session.Progress) time.Duration {
 		*s = silence{since: p.Now, lastCycle: p.Latest, nextSearch: p.Now + bpf.Ktime(delay)}
 	}
 	// What was said of a scheduler with no work must not outlast what waits in it.
-	if state, waiting := m.whileNoWork(); s.found.AwaitsWork() && (state != s.found.State || waiting != s.found.Waiting) {
+	state, waiting := m.whileNoWork()
+	if s.found.AwaitsWork() && (state != s.found.State || waiting != s.found.Waiting) {
 		s.nextSearch = p.Now
 	}
 	if p.Now < s.nextSearch {

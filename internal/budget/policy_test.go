@@ -134,7 +134,8 @@ func TestShortCyclesAreAllCountedAndSomeTimed(t *testing.T) {
 		o := w.run(steady, 20*time.Second)
 		timed, named := o.cycles[1]+o.cycles[2]+o.cycles[3], o.cycles[2]+o.cycles[3]
 		if o.uncounted > 0 || timed < o.cycles[0]/20 || named < 100 || o.share() > defaultShare {
-			t.Errorf("it cost %.4f; %d cycles went uncounted; cycles by tiers armed: %v", o.share(), o.uncounted, o.cycles)
+			t.Errorf("it cost %.4f; %d cycles went uncounted; cycles by tiers armed: %v",
+				o.share(), o.uncounted, o.cycles)
 		}
 	}
 }
@@ -206,7 +207,8 @@ func TestGracePeriodOfASuddenLoadIsSavedFor(t *testing.T) {
 		before := w.run(idle, seconds*time.Second)
 		w.done, w.rest = 0, 0
 		after := w.run(fruitless, 100*ms)
-		if cost, limit := before.cost+after.cost, allowed(defaultShare, before)+allowed(defaultShare, after); cost > limit {
+		cost, limit := before.cost+after.cost, allowed(defaultShare, before)+allowed(defaultShare, after)
+		if cost > limit {
 			t.Errorf("a load after %d s took the cost to %v, of %v", seconds, cost, limit)
 		}
 	}

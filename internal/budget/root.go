@@ -163,5 +163,6 @@ func (p *Policy) limitRoot(o *Order) {
 	}
 	o.Cutoffs[cycle.ArmedCycle] = cutoff
 	// The exits may go on at a rate that the budget is known to pay for, or that it would if the scheduler were busy.
-	o.Cutoffs[cycle.ArmedEnds] = cutoff + max(part(float64(p.root.endsCost), time.Second), part(p.Limit.share(), 2*Poll))
+	extra := max(part(float64(p.root.endsCost), time.Second), part(p.Limit.share(), 2*Poll))
+	o.Cutoffs[cycle.ArmedEnds] = cutoff + extra
 }

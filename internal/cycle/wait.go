@@ -200,7 +200,8 @@ type Listing struct {
 
 // A Hold is one kind of thing that keeps room without using it, such as reservations.
 type Hold struct {
-	// What, Explains and Advice are the profile's. Explains is a part of the reasons for the refusals that it can cause.
+	// What, Explains and Advice are the profile's.
+	// Explains is a part of the reasons for the refusals that it can cause.
 	What     string `json:"what"`
 	Explains string `json:"explains"`
 	Advice   string `json:"advice,omitempty"`

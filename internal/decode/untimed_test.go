@@ -53,7 +53,8 @@ func TestExitsAloneCountEveryCycle(t *testing.T) {
 		"its entry was lost": {script: "! > cycle\n< cycle"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, _ := playInto(&log{start: test.start}, decodetest.SerialPlan(t), strings.Repeat(usualCycle, 3)+test.script)
+			script := strings.Repeat(usualCycle, 3) + test.script
+			got, _ := playInto(&log{start: test.start}, decodetest.SerialPlan(t), script)
 			if diff := cmp.Diff(strings.Join(test.want, "\n"), strings.Join(got[3:], "\n")); diff != "" {
 				t.Error(diff)
 			}

@@ -48,7 +48,9 @@ func SampledShare(part time.Duration, s *cycle.Samples) cycle.Figure {
 	}
 	share := min(max(float64(part)/float64(s.Time), 0), 1)
 	unwatched := min(max(1-float64(s.Watched)/float64(s.Time), 0), 1)
-	f := cycle.Figure{Kind: cycle.Estimate, Value: share, Low: share, High: min(share+unwatched, 1), Gaps: cycle.NotArmed}
+	f := cycle.Figure{
+		Kind: cycle.Estimate, Value: share, Low: share, High: min(share+unwatched, 1), Gaps: cycle.NotArmed,
+	}
 	if n := float64(s.Looks); n > 0 {
 		centre := (share + z*z/(2*n)) / (1 + z*z/n)
 		margin := z * math.Sqrt(share*(1-share)/n+z*z/(4*n*n)) / (1 + z*z/n)

@@ -50,14 +50,7 @@ func TestProfileClaimsNoMoreThanWasKept(t *testing.T) {
 		},
 		summary: &cycle.Summary{Lengths: []cycle.ClassTotal{{Time: 5000}}},
 	}
-	got := map[string][]int64{}
-	for _, s := range pprofOf(t, r).Sample {
-		var path []string
-		for _, location := range slices.Backward(s.Location) {
-			path = append(path, location.Line[0].Function.Name)
-		}
-		got[strings.Join(path, " > ")] = s.Value
-	}
+	got := valuesByPath(pprofOf(t, r))
 	want := map[string][]int64{
 		"[root]":                          {2, 30},
 		"[root] > [app]try etl":           {1, 70},
@@ -76,4 +69,38 @@ func TestProfileSaysIfCyclesWentUncounted(t *testing.T) {
 			t.Errorf("after %d pauses, the comments are %q", pauses, p.Comments)
 		}
 	}
+}
+
+func TestStacksHaveTheirCauseAndTheirOwnTime(t *testing.T) {
+	samples := &cycle.Samples{
+		Time: 100, Causes: map[cycle.Cause]time.Duration{cycle.Running: 70, cycle.Unknown: 30},
+		Frames: []cycle.SampledFrame{
+			{Cause: cycle.Running, Function: "main.cycle", Time: 70},
+			{Cause: cycle.Running, Depth: 1, Function: "main.fit", Time: 50},
+		},
+	}
+	r := recording{header: yunikornHeader(), summary: &cycle.Summary{Samples: samples}}
+	text, _ := convert(t, "pprof-stacks", r)
+	p, err := profile.Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string][]int64{
+		"[running] > main.cycle": {20}, "[running] > main.cycle > main.fit": {50}, "[unknown]": {30},
+	}
+	if diff := cmp.Diff(want, valuesByPath(p)); diff != "" {
+		t.Errorf("the times differ:\n%s", diff)
+	}
+}
+
+func valuesByPath(p *profile.Profile) map[string][]int64 {
+	values := map[string][]int64{}
+	for _, s := range p.Sample {
+		var path []string
+		for _, location := range slices.Backward(s.Location) {
+			path = append(path, location.Line[0].Function.Name)
+		}
+		values[strings.Join(path, " > ")] = s.Value
+	}
+	return values
 }

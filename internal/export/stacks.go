@@ -10,7 +10,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/diag"
 )
 
-// A stacksFile is one pprof profile of the sampled stacks of all attachments. Each has its cause for its outermost frame.
+// A stacksFile is one pprof profile of the sampled stacks of all attachments.
+// Each has its cause for its outermost frame.
 type stacksFile struct {
 	out         io.Writer
 	notify      diag.Notify

@@ -112,7 +112,8 @@ func (f *File) ChannelLayout() (ChannelLayout, error) {
 	const channel = "runtime.hchan"
 	ff := fieldFinder{file: f}
 	l := ChannelLayout{
-		Length: ff.offset(channel, "qcount"), Capacity: ff.offset(channel, "dataqsiz"), Head: ff.offset(channel, "recvx"),
+		Length: ff.offset(channel, "qcount"), Capacity: ff.offset(channel, "dataqsiz"),
+		Head: ff.offset(channel, "recvx"),
 	}
 	if ff.err != nil {
 		return l, errors.New("the binary does not describe its channels")

@@ -170,7 +170,8 @@ func (l *life) wrongIn(w *cycle.Wait, until time.Time) string {
 
 func mayStandFor(step *cycle.Step, stage cycle.Stage) bool {
 	switch {
-	case stage == cycle.StagePermit && mayStandFor(step, cycle.StageBinding): // A permit is one cause of a slow binding.
+	// A permit is one cause of a slow binding.
+	case stage == cycle.StagePermit && mayStandFor(step, cycle.StageBinding):
 		return true
 	case step.Among != nil:
 		return slices.Contains(step.Among, stage)

@@ -29,8 +29,10 @@ func TestIdleNeedsAnEmptyQueueAndNothingInFlight(t *testing.T) {
 		bindings *BindingsLook
 		want     cycle.Use
 	}{
-		"nothing waits":  {state.Lengths{Requests: empty}, bindingsSince(), cycle.UseIdle},
-		"one is parked":  {state.Lengths{Requests: map[cycle.Status]int64{"parked": 1}}, bindingsSince(), cycle.UseUnplaced},
+		"nothing waits": {state.Lengths{Requests: empty}, bindingsSince(), cycle.UseIdle},
+		"one is parked": {
+			state.Lengths{Requests: map[cycle.Status]int64{"parked": 1}}, bindingsSince(), cycle.UseUnplaced,
+		},
 		"one is binding": {state.Lengths{Requests: empty}, bindingsSince(now), cycle.UseBinding},
 		"a slow binding": {state.Lengths{Requests: empty}, bindingsSince(now.Add(-time.Minute)), cycle.UseSlowBinding},
 		"events wait": {
@@ -44,7 +46,9 @@ func TestIdleNeedsAnEmptyQueueAndNothingInFlight(t *testing.T) {
 		},
 	} {
 		m := NewLoadMeter(epoch, true)
-		m.Add(&Look{Time: now, Loop: LoopLook{Use: cycle.UseNoWork}, HasRoot: true, Lengths: c.lengths, Bindings: c.bindings})
+		m.Add(&Look{
+			Time: now, Loop: LoopLook{Use: cycle.UseNoWork}, HasRoot: true, Lengths: c.lengths, Bindings: c.bindings,
+		})
 		if got := m.Load().Split.Uses; !maps.Equal(got, map[cycle.Use]time.Duration{c.want: time.Second}) {
 			t.Errorf("%s: got %v, want %s", name, got, c.want)
 		}
@@ -86,7 +90,8 @@ func TestLagIsTheAgeOfTheOldestEventWithinOneLook(t *testing.T) {
 		var waiting []time.Time
 		for i := range time.Duration(50) {
 			now := epoch.Add((i + 1) * step)
-			waiting = append(waiting, slices.Repeat([]time.Time{now.Add(-step / 2)}, rapid.IntRange(0, 9).Draw(t, "in"))...)
+			arrivals := rapid.IntRange(0, 9).Draw(t, "in")
+			waiting = append(waiting, slices.Repeat([]time.Time{now.Add(-step / 2)}, arrivals)...)
 			taken := rapid.IntRange(0, min(len(waiting), 8)).Draw(t, "out")
 			waiting, head = waiting[taken:], (head+int64(taken))%largeChannel
 			channel := state.Channel{Name: "events", Length: int64(len(waiting)), Capacity: largeChannel, Head: head}

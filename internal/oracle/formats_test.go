@@ -148,7 +148,8 @@ func (j *judge) checkPprof(data []byte) error {
 	comments := strings.Join(p.Comments, " ")
 	admitsGap := strings.Contains(comments, "not counted")
 	if j.final().Untimed > 0 {
-		equal(j.score, "pprof", label{"it says that its time is an estimate"}, strings.Contains(comments, "estimate"), true)
+		isMarked := strings.Contains(comments, "estimate")
+		equal(j.score, "pprof", label{"it says that its time is an estimate"}, isMarked, true)
 	} else {
 		count(j.score, "pprof", label{"time"}, time, !admitsGap, truth)
 	}

@@ -23,7 +23,8 @@ func Detect(f *gobin.File, profiles []*profile.Profile) *profile.Profile {
 // forBinary returns the profile without the spans that are for other versions.
 func forBinary(f *gobin.File, p *profile.Profile) *profile.Profile {
 	fitted := *p
-	fitted.Spans = slices.DeleteFunc(slices.Clone(p.Spans), func(s profile.Span) bool { return !isFor(f, p, s.Versions) })
+	isForAnother := func(s profile.Span) bool { return !isFor(f, p, s.Versions) }
+	fitted.Spans = slices.DeleteFunc(slices.Clone(p.Spans), isForAnother)
 	return &fitted
 }
 

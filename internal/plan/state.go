@@ -119,7 +119,8 @@ func (b *builder) findRoots(s *State) (*gobin.Type, error) {
 		for _, fn := range b.file.Match(b.pattern(name)) {
 			receiver = cmp.Or(receiver, fn.Receiver())
 			if receiver == "" || fn.Receiver() != receiver || receiver[0] != '*' {
-				return nil, fmt.Errorf("its root %s is no method of a pointer, or not of the same type as the others", name)
+				const format = "its root %s is no method of a pointer, or not of the same type as the others"
+				return nil, fmt.Errorf(format, name)
 			}
 			if err := b.checkReceiverComesFirst(fn); err != nil {
 				return nil, fmt.Errorf("its root %s: %w", name, err)
@@ -185,7 +186,8 @@ func (b *builder) addList(s *State, root *gobin.Type, declared *profile.RequestL
 		place = fmt.Sprintf(" (%s:%d)", file, declared.Line)
 	}
 	s.Gaps = cycle.NotPlanned
-	s.Warnings = append(s.Warnings, fmt.Sprintf("a list of %s requests%s cannot be read: %v", declared.Status, place, err))
+	warning := fmt.Sprintf("a list of %s requests%s cannot be read: %v", declared.Status, place, err)
+	s.Warnings = append(s.Warnings, warning)
 }
 
 func statusOf(s profile.Status) cycle.Status {

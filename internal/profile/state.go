@@ -138,7 +138,8 @@ func (p *Profile) checkState(document *yaml.Node) error {
 	line, parts := lineOf(document, "state"), valuesOf(new(valuesOf(document)["state"]))
 	switch {
 	case len(s.Root) == 0:
-		return mistakeAt(line, "state has no root", "name a method whose call stays open, like root: main.(*Scheduler).Run")
+		const fix = "name a method whose call stays open, like root: main.(*Scheduler).Run"
+		return mistakeAt(line, "state has no root", fix)
 	case max(len(s.Lists), len(s.Channels)) > maxStateParts:
 		return mistakeAt(line, fmt.Sprintf("state may have %d lists, and as many channels", maxStateParts), "")
 	}
@@ -150,7 +151,8 @@ func (p *Profile) checkState(document *yaml.Node) error {
 	}
 	for i, n := range parts["channels"].Content {
 		if c := &s.Channels[i]; c.Name == "" || len(c.Is) == 0 {
-			return mistakeAt(n.Line, "a channel needs a name and a path", "write it like {name: events, is: receiver.events}")
+			const fix = "write it like {name: events, is: receiver.events}"
+			return mistakeAt(n.Line, "a channel needs a name and a path", fix)
 		}
 	}
 	return nil

@@ -34,7 +34,8 @@ func linesOf(t *testing.T, l *cycle.Listing) []string {
 	var b bytes.Buffer
 	w := NewWriter(&b)
 	header := &cycle.Header{Schema: cycle.Schema, Target: "42-0a", Start: cycletest.Example().Start}
-	err := errors.Join(w.Header(header), w.Wait(cycletest.Wait()), w.Listing(l), w.Summary(cycletest.Summary()), w.Flush())
+	err := errors.Join(w.Header(header), w.Wait(cycletest.Wait()), w.Listing(l),
+		w.Summary(cycletest.Summary()), w.Flush())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +44,8 @@ func linesOf(t *testing.T, l *cycle.Listing) []string {
 
 func readWaits(t *testing.T, lines []string) *waitsRead {
 	got := &waitsRead{}
-	r := Reader{Warn: func(w string) { t.Error(w) }, Open: func(*cycle.Header) (cycle.Output, error) { return got, nil }}
+	open := func(*cycle.Header) (cycle.Output, error) { return got, nil }
+	r := Reader{Warn: func(w string) { t.Error(w) }, Open: open}
 	if err := r.Read(strings.NewReader(strings.Join(lines, ""))); err != nil {
 		t.Fatal(err)
 	}

@@ -127,7 +127,8 @@ func (a *armer) arm(ceiling cycle.Tier) error {
 
 func (a *armer) reading(now bpf.Ktime) budget.Reading {
 	r := budget.Reading{
-		Now: now.Sub(a.start), Armed: a.armed, Sampling: a.config.Stalls.Status().Spent, CPU: a.config.Process.CPUTime(),
+		Now: now.Sub(a.start), Armed: a.armed, Sampling: a.config.Stalls.Status().Spent,
+		CPU: a.config.Process.CPUTime(),
 	}
 	r.Spent, _ = a.spent()
 	return r

@@ -203,13 +203,16 @@ func (s *Sampler) groupOf(o *observation) cycle.GoroutineGroup {
 func (s *Sampler) groupsOf(all []observation) (groups []cycle.GoroutineGroup) {
 	for i := range all {
 		g := s.groupOf(&all[i])
-		j := slices.IndexFunc(groups, func(other cycle.GoroutineGroup) bool { return sameCalls(&other.Trace, &g.Trace) })
+		isSame := func(other cycle.GoroutineGroup) bool { return sameCalls(&other.Trace, &g.Trace) }
+		j := slices.IndexFunc(groups, isSame)
 		if j < 0 {
 			groups = append(groups, g)
 		} else {
 			groups[j].Goroutines++
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b cycle.GoroutineGroup) int { return cmp.Compare(b.Goroutines, a.Goroutines) })
+	slices.SortStableFunc(groups, func(a, b cycle.GoroutineGroup) int {
+		return cmp.Compare(b.Goroutines, a.Goroutines)
+	})
 	return groups[:min(len(groups), maxShown)]
 }

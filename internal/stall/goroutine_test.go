@@ -102,7 +102,8 @@ func TestUnknownWaitReasonIsUnknown(t *testing.T) {
 		slices.Index(s.Runtime.WaitReasons, "coroutine"): cycle.Unknown,
 		255: cycle.Unknown,
 	} {
-		if got := s.classify(&memory.State{Status: memory.Waiting, Reason: uint8(reason)}, []string{"main.f"}); got != want {
+		got := s.classify(&memory.State{Status: memory.Waiting, Reason: uint8(reason)}, []string{"main.f"})
+		if got != want {
 			t.Errorf("reason %d is %s, want %s", reason, got, want)
 		}
 	}

@@ -187,7 +187,9 @@ func addHotspot(hotspots []cycle.Hotspot, s cycle.Stack) []cycle.Hotspot {
 			return hotspots
 		}
 	}
-	return append(hotspots, cycle.Hotspot{Cause: s.Cause, Function: s.Function, Time: s.Time, RateLimited: s.RateLimited})
+	return append(hotspots, cycle.Hotspot{
+		Cause: s.Cause, Function: s.Function, Time: s.Time, RateLimited: s.RateLimited,
+	})
 }
 
 // addStack merges a stack into an earlier one that differs only in its lines. One

@@ -125,7 +125,8 @@ func (p *Profile) frames(least, perLook time.Duration) (frames []cycle.SampledFr
 		slices.SortStableFunc(c.callees, func(a, b *call) int { return cmp.Compare(b.time(perLook), a.time(perLook)) })
 		for _, callee := range c.callees {
 			if d := callee.time(perLook); d > least {
-				frames = append(frames, cycle.SampledFrame{Cause: cause, Depth: depth, Function: callee.function, Time: d})
+				frame := cycle.SampledFrame{Cause: cause, Depth: depth, Function: callee.function, Time: d}
+				frames = append(frames, frame)
 				list(cause, callee, depth+1)
 			}
 		}

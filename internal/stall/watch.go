@@ -36,7 +36,8 @@ type Watch struct {
 	workers  workerSearch
 	waker    wakerProbe
 	handover handover
-	// seeking is the search for a lock's holders that is under way, and sought the latest that is done. Each may be nil.
+	// seeking is the search for a lock's holders that is under way, and sought the latest that is done.
+	// Each may be nil.
 	seeking, sought *holderSearch
 	ended           bool
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/memory"
 	"github.com/schedprobe/schedprobe/internal/target"
 )
@@ -58,6 +59,8 @@ type machine struct {
 	thread  target.Thread
 	// ran, waited and steal are not in the kernel's counts yet.
 	ran, waited, steal time.Duration
+	// throttled is the count of its cgroup.
+	throttled time.Duration
 
 	period, sinceSample time.Duration
 	samples             []bpf.SamplerSample
@@ -181,7 +184,7 @@ func (m *machine) writeMemory() {
 
 func (m *machine) Thread(int) (target.Thread, error) { return m.thread, nil }
 func (m *machine) Steal(int) time.Duration           { return m.steal.Truncate(10 * ms) }
-func (m *machine) Throttled() time.Duration          { return 0 }
+func (m *machine) Throttled() time.Duration          { return m.throttled }
 func (m *machine) Release(int)                       { m.period = 0 }
 func (m *machine) Hits() (ticks, wakes uint64)       { return 0, 0 }
 
@@ -343,5 +346,26 @@ func TestUnmeasuredThreadKeepsItsStacks(t *testing.T) {
 	want := []cycle.Hotspot{{Cause: cycle.Unknown, Function: here + "red", Time: 990 * ms}}
 	if diff := cmp.Diff(want, m.diagnose(t, time.Second, 4*ms).Hotspots); diff != "" {
 		t.Errorf("the hotspots differ (-want +got):\n%s", diff)
+	}
+}
+
+func TestShortWaitAcrossAThrottledPeriodIsOneForACPU(t *testing.T) {
+	for _, c := range []struct{ wait, throttled, wantCPUWait time.Duration }{
+		{80 * ms, 80 * ms, 80 * ms}, {80 * ms, 10 * ms, 0}, {400 * ms, 400 * ms, 0},
+	} {
+		m, s := &machine{throttled: time.Hour}, self(t)
+		s.Threads, s.Probes, s.Now = m, m, func() bpf.Ktime { return 0 }
+		waiter := observation{cause: cycle.Lock, stack: memory.Stack{Calls: []insn.Addr{1}}}
+		waiter.Status = memory.Waiting
+		w := s.Watch(memory.Goroutine{})
+		w.seen = []observation{waiter}
+		w.followHandover()
+		w.credit(&waiter, cycle.Lock, waiter.stack, c.wait)
+		m.throttled += c.throttled
+		w.seen = nil
+		w.followHandover()
+		if w.causes[cycle.CPUWait] != c.wantCPUWait || w.causes[cycle.Lock] != c.wait-c.wantCPUWait {
+			t.Errorf("a wait of %v, with %v of throttling, has the causes %v", c.wait, c.throttled, w.causes)
+		}
 	}
 }

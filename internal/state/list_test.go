@@ -1,16 +1,20 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
 func list(t testing.TB, r *Reader, wanted string) *Snapshot {
@@ -153,4 +157,42 @@ func TestNoWrongEntryUnderChurn(t *testing.T) {
 	if listed == 0 || dropped == 0 {
 		t.Errorf("%d entries were listed and %d dropped, so the test shows nothing", listed, dropped)
 	}
+}
+
+func TestHoldsAreCountedByOwnerWhileSomethingWaits(t *testing.T) {
+	y := startToy(t, "")
+	y.do("run", "finish 10", "finish 11", "finish 20")
+	r := y.reader(y.memory)
+	if s := list(t, r, ""); s.Holds != nil {
+		t.Errorf("nothing waits, and the holds are %+v", s.Holds)
+	}
+	y.do("park 1")
+	s := list(t, r, "")
+	want := []cycle.Hold{{
+		What: "gates", Explains: "no room", Count: cycle.Seen(2, 0),
+		Owners: []cycle.HoldOwner{{Names: []string{"blue"}, Count: 2}},
+	}}
+	if len(s.Entries) != 1 || !reflect.DeepEqual(s.Holds, want) {
+		t.Errorf("%d requests wait, and the holds are %+v", len(s.Entries), s.Holds)
+	}
+}
+
+func TestHeapAndCollectorAgreeWithTheRuntimesMetrics(t *testing.T) {
+	eachToolchain(t, func(t *testing.T, y *toy) {
+		process := memory.NewProcess(y.memory, y.entry, y.file, y.runtime)
+		y.do("park 5000")
+		for _, want := range []memory.Pacer{{Percent: 100}, {Percent: 37, Limit: 1 << 30}, {Percent: -1}} {
+			y.do(fmt.Sprint("gogc ", want.Percent), fmt.Sprint("limit ", cmp.Or(want.Limit, math.MaxInt64)), "collect")
+			var all, idle, program float64
+			_, err := fmt.Sscan(y.answers.Text(), &want.Live, &all, &idle, &program)
+			must(t, err)
+			if got, _ := process.Pacer(); got != want {
+				t.Errorf("the pacer is %+v, want %+v", got, want)
+			}
+			times, _ := process.CPUTimes()
+			if math.Abs(times.Collector.Seconds()-(all-idle))+math.Abs(times.Program.Seconds()-program) > 1e-6 {
+				t.Errorf("the times are %+v, want %g and %g s", times, all-idle, program)
+			}
+		}
+	})
 }

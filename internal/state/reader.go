@@ -119,7 +119,9 @@ func (r *Reader) channel(c *plan.Channel) (_ Channel, ok bool) {
 		return Channel{}, false
 	}
 	length, capacity, head := le.Uint64(b[layout.Length:]), le.Uint64(b[layout.Capacity:]), le.Uint64(b[layout.Head:])
-	read := Channel{Name: c.Name, Carries: c.Carries, Length: int64(length), Capacity: int64(capacity), Head: int64(head)}
+	read := Channel{
+		Name: c.Name, Carries: c.Carries, Length: int64(length), Capacity: int64(capacity), Head: int64(head),
+	}
 	return read, length <= capacity && head < capacity && capacity <= maxLength
 }
 

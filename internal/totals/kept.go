@@ -8,13 +8,19 @@ import (
 
 // Kept adds up the trees of kept cycles. It serves where no summary has a breakdown of just
 // those cycles: for the first recordings, and for cycles that a filter has chosen.
-type Kept struct{ breakdown *breakdown }
+type Kept struct {
+	breakdown *breakdown
+	// latest is the number of the cycle that was added last.
+	latest uint64
+}
 
 const (
 	// foldedNames stands for the name of folded calls that had several.
 	foldedNames = "\x00folded"
 	// maxKinds bounds the levels and phases that a recording may have beyond its header's.
 	maxKinds = 1024
+	// neighbours is how far apart the numbers of two cycles may be for them to count as one sample.
+	neighbours = 16
 )
 
 // NewKept returns empty totals for the cycles of one attachment.
@@ -34,12 +40,14 @@ func (k *Kept) AddCycle(c *cycle.Cycle) {
 	for s := range c.Root.All() {
 		stats.Complete = stats.Complete && !s.Pruned
 	}
+	if max(c.Number, k.latest)-min(c.Number, k.latest) > neighbours {
+		for tier := range k.breakdown.samples {
+			k.breakdown.samples[tier].CloseWindow()
+		}
+	}
+	k.latest = c.Number
 	k.addSpan(c.Root, cycle.Call{Cycle: c.Number}, false)
 	k.breakdown.addCycle(&stats)
-	// Kept cycles are no neighbours of each other.
-	for tier := range k.breakdown.samples {
-		k.breakdown.samples[tier].CloseWindow()
-	}
 }
 
 // AddAsync takes the async work of a cycle that was added before.

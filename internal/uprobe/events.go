@@ -142,7 +142,9 @@ func (t *traceEvents) define(e *traceEvent, sites []Site) error {
 	attr := struct {
 		linkAttr
 		cookie uint64
-	}{linkAttr{program: uint32(e.program.FD()), target: uint32(anchor), attachType: unix.BPF_PERF_EVENT}, uint64(e.number)}
+	}{
+		linkAttr{program: uint32(e.program.FD()), target: uint32(anchor), attachType: unix.BPF_PERF_EVENT}, uint64(e.number),
+	}
 	link, err := createLink(unsafe.Pointer(&attr), unsafe.Sizeof(attr))
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,11 +31,16 @@ func leadOf(a, b *analyze.Assessment, d *analyze.Diff) (lead section) {
 	nothing := fmt.Sprintf("Between these %s and these %s, nothing that matters to a cycle or a binding differs "+
 		"by a factor of %g, and by more than noise.",
 		words.Duration(a.Summary.Elapsed), words.Duration(b.Summary.Elapsed), d.Factor)
+	changed := slices.IndexFunc(d.Shifts, func(s analyze.Shift) bool { return s.Changed && s.Rose() })
 	switch {
 	case d.Lead != nil:
 		lead = shiftLead(a, b, d.Lead)
 	case len(d.Changes) > 0:
 		lead.Title = changeText(&d.Changes[0])
+	case changed >= 0:
+		s := &d.Shifts[changed]
+		lead.Title = capitalized(shiftTitle(s)) + ": " + share(s.Before) + " → " + share(s.After)
+		lead.Lines = []string{"No step was seen to change in its time or in its number of calls."}
 	case d.Unsure:
 		lead.Title = "Not enough evidence"
 		lead.Lines = []string{

@@ -201,7 +201,8 @@ func waitText(a *analyze.Assessment, w *analyze.Wait) string {
 }
 
 func hotFunctionText(h *analyze.HotFunction) string {
-	text := fmt.Sprintf("Running in %s takes %s of the time in cycles", cycle.NameInPackage(h.Function), share(h.Figure))
+	function := cycle.NameInPackage(h.Function)
+	text := fmt.Sprintf("Running in %s takes %s of the time in cycles", function, share(h.Figure))
 	if len(h.Callees) > 0 {
 		text += " (" + functionShares(h.Callees) + ")"
 	}

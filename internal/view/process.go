@@ -16,7 +16,8 @@ func strainText(s *analyze.Strain) string {
 		const format = "Garbage collection took %s of the scheduler's CPU time in %s. %s"
 		return fmt.Sprintf(format, share(s.Figure()), period, heapAdvice(s.Process.Heap))
 	case analyze.Throttling:
-		const format = "The scheduler was throttled: in %s, its CPU quota%s ran out in %s of %s. Raise or remove its CPU limit"
+		const format = "The scheduler was throttled: in %s, its CPU quota%s ran out in %s of %s. " +
+			"Raise or remove its CPU limit"
 		return fmt.Sprintf(format, period, quotaText(s.Process), words.Grouped(s.Use.ThrottledPeriods),
 			words.Plural(s.Use.Periods, "period"))
 	default:
@@ -107,7 +108,8 @@ func shiftLead(a, b *analyze.Assessment, s *analyze.Shift) section {
 }
 
 var strainWholes = map[analyze.StrainKind]string{
-	analyze.Collector: "the CPU time", analyze.Throttling: "the quota's periods", analyze.Steal: "the machine's CPU time",
+	analyze.Collector: "the CPU time", analyze.Throttling: "the quota's periods",
+	analyze.Steal: "the machine's CPU time",
 }
 
 // shiftsOf compares the causes, and the process as a whole.

@@ -30,7 +30,8 @@ func (s Screen) Summary(sum *cycle.Summary) string {
 		line(yellow, cycle.Printable(text))
 	}
 	if sum.Untimed > 0 {
-		line(plain, "to keep within the budget, only "+words.Plural(sum.Traced[cycle.TierCycle], "cycle")+" could be timed")
+		timed := words.Plural(sum.Traced[cycle.TierCycle], "cycle")
+		line(plain, "to keep within the budget, only "+timed+" could be timed")
 	}
 	line(plain, costLine(sum))
 	if sum.Silence != "" {

@@ -87,7 +87,7 @@ func TestVerdict(t *testing.T) {
 		},
 		{
 			root(span("app", "etl-7", 90, sampled)), diagnosis(causes{cycle.Running: 70}),
-			"90% in one slow call of [app]try etl-7; mostly running in T.running",
+			"90% in one slow call of [app]try etl-7; mostly running in pkg.T.running",
 		},
 		{
 			root(span("app", "etl-7", 90)), diagnosis(causes{cycle.Running: 10}),
@@ -117,6 +117,33 @@ func TestVerdict(t *testing.T) {
 	} {
 		if got := Verdict(c.root, c.d); got != c.want {
 			t.Errorf(" got %s\nwant %s", got, c.want)
+		}
+	}
+}
+
+func TestVerdictNamesTheHolderOfAMutexAndNeverItsWaker(t *testing.T) {
+	holder := func(function string, held time.Duration) (h cycle.Holder) {
+		h.Function, h.Time = function, held
+		return h
+	}
+	sleeper := holder("main.sleeper", 0)
+	sleeper.Candidate, sleeper.Cause, sleeper.Still = true, cycle.Sleep, 3*time.Second
+	rival := sleeper
+	rival.Deadlock = true
+	for want, holders := range map[string][]cycle.Holder{
+		"":                            nil,
+		", held by main.page for 88%": {holder("main.page", 88*ms), holder("main.writer", us)},
+		"; candidates for its holder: main.sleeper (sleeping)": {sleeper},
+		"; likely a deadlock with main.sleeper, which seems to hold that lock and waits for one in turn: " +
+			"neither has been seen to move for 3.00 s": {rival},
+	} {
+		d := diagnosis(causes{cycle.Lock: 90})
+		d.Stacks = []cycle.Stack{{
+			Cause: cycle.Lock, Reason: "sync.RWMutex.RLock", Time: 90 * ms,
+			WokenBy: &cycle.Trace{Function: "main.writer"}, HeldBy: holders,
+		}}
+		if got := Verdict(span("root", "", 100), d); got != "90% waiting on a lock in T.lock"+want {
+			t.Errorf(" got %s\nwant …%s", got, want)
 		}
 	}
 }

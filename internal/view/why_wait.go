@@ -49,7 +49,8 @@ func waitSentence(a *analyze.Answer) string {
 	text := capitalized(requestTerm(a.Header)) + " " + w.Title()
 	switch {
 	case a.Gone:
-		return fmt.Sprintf("%s no longer waits, and was not seen to be bound, so it may have been deleted; at %s it was %s",
+		const format = "%s no longer waits, and was not seen to be bound, so it may have been deleted; at %s it was %s"
+		return fmt.Sprintf(format,
 			text, w.Start.Add(w.Waited).Format(time.TimeOnly), words.Status(w.Status))
 	case w.Status == "":
 		return text + " is not waiting: the scheduler has it on " + cmp.Or(w.Node, "a node")

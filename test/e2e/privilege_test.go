@@ -88,7 +88,9 @@ func TestFileCapabilitiesNeedNoReading(t *testing.T) {
 	rig.Must(t, os.WriteFile(path, program, 0o755))
 	// This is a struct vfs_cap_data of revision 2: permitted and inheritable, for each half of the capabilities.
 	const effectiveRevision2 = 0x02000001
-	words := []uint32{effectiveRevision2, 1 << unix.CAP_SYS_PTRACE, 0, 1<<(unix.CAP_BPF-32) | 1<<(unix.CAP_PERFMON-32), 0}
+	words := []uint32{
+		effectiveRevision2, 1 << unix.CAP_SYS_PTRACE, 0, 1<<(unix.CAP_BPF-32) | 1<<(unix.CAP_PERFMON-32), 0,
+	}
 	capabilities, err := binary.Append(nil, binary.LittleEndian, words)
 	rig.Must(t, err)
 	rig.Must(t, unix.Setxattr(path, "security.capability", capabilities, 0))

@@ -38,11 +38,12 @@ func newLoadInstruments(meter metric.Meter) (*loadInstruments, error) {
 			"Whole wait of the requests that were seen to be bound", waitBuckets[:]),
 		stage: m.histogram("schedprobe.wait.stage.duration",
 			"Time that those requests spent in each stage that they had", waitBuckets[:]),
-		pending:      m.gauge("schedprobe.requests.pending", "{request}", "Requests that wait, by their stage"),
-		events:       m.gauge("schedprobe.events.pending", "{event}", "Events that wait in a channel of the scheduler"),
-		bindings:     m.gauge("schedprobe.bindings.open", "{binding}", "Bindings that are in flight"),
-		lag:          m.ageGauge("schedprobe.events.lag", "Least time for which a channel's oldest event has waited"),
-		bindingAge:   m.ageGauge("schedprobe.binding.open.age", "Age of the oldest binding in flight; 0 if there is none"),
+		pending:  m.gauge("schedprobe.requests.pending", "{request}", "Requests that wait, by their stage"),
+		events:   m.gauge("schedprobe.events.pending", "{event}", "Events that wait in a channel of the scheduler"),
+		bindings: m.gauge("schedprobe.bindings.open", "{binding}", "Bindings that are in flight"),
+		lag:      m.ageGauge("schedprobe.events.lag", "Least time for which a channel's oldest event has waited"),
+		bindingAge: m.ageGauge("schedprobe.binding.open.age",
+			"Age of the oldest binding in flight; 0 if there is none"),
 		loop:         m.seconds("schedprobe.loop", "Estimated wall time of the scheduling loop, by its use"),
 		slowBindings: m.seconds("schedprobe.bindings.slow", "Estimated time of slow bindings, by what they waited for"),
 		process:      newProcessInstruments(m),
@@ -96,7 +97,8 @@ func (in *loadInstruments) collect(_ context.Context, o metric.Observer) error {
 		o.ObserveInt64(in.bindings, int64(b.Open.InFlight.Value))
 		o.ObserveFloat64(in.bindingAge, b.Open.Age.Seconds())
 		for _, cause := range cycle.BindingCauses {
-			o.ObserveFloat64(in.slowBindings, b.Slow[cause].Time.Seconds(), with(attribute.String("cause", string(cause))))
+			labels := with(attribute.String("cause", string(cause)))
+			o.ObserveFloat64(in.slowBindings, b.Slow[cause].Time.Seconds(), labels)
 		}
 	}
 	return nil

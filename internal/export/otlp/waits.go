@@ -60,10 +60,14 @@ func (m *spanMaker) recordWait(w *cycle.Wait, sent map[cycle.TraceID]bool) {
 
 func linkTo(attempt *cycle.Step, isSent bool) trace.Link {
 	id := trace.TraceID(attempt.TraceID)
-	config := trace.SpanContextConfig{TraceID: id, SpanID: rootID(id), TraceFlags: trace.TraceFlags(0).WithSampled(isSent)}
+	config := trace.SpanContextConfig{
+		TraceID: id, SpanID: rootID(id), TraceFlags: trace.TraceFlags(0).WithSampled(isSent),
+	}
 	return trace.Link{
 		SpanContext: trace.NewSpanContext(config),
-		Attributes:  []attribute.KeyValue{attribute.Int64("number", int64(*attempt.Cycle)), attribute.Bool("kept", isSent)},
+		Attributes: []attribute.KeyValue{
+			attribute.Int64("number", int64(*attempt.Cycle)), attribute.Bool("kept", isSent),
+		},
 	}
 }
 

@@ -46,5 +46,6 @@ func cause(b *bench, s rig.Stall) {
 		b.Fatal(fmt.Sprint(len(shares), " cycles were slow, of ", runs))
 	}
 	figure := fmt.Sprintf("%d of %d; %.0f%% to %.0f%%", right, runs, 100*slices.Min(shares), 100*slices.Max(shares))
-	judge(fmt.Sprintf("≥ 80%% %s, and named", s.Cause), figure, "≥ 95%", exactly(float64(right)/float64(runs)).atLeast(0.95))
+	share := exactly(float64(right) / float64(runs))
+	judge(fmt.Sprintf("≥ 80%% %s, and named", s.Cause), figure, "≥ 95%", share.atLeast(0.95))
 }

@@ -58,7 +58,8 @@ func healthy(b *bench) {
 		}
 		s.Do("pause")
 	}
-	judge("runs that blame something", fmt.Sprintf("%d of %d", blaming, total), "none", exactly(float64(blaming)).atMost(0))
+	figure := fmt.Sprintf("%d of %d", blaming, total)
+	judge("runs that blame something", figure, "none", exactly(float64(blaming)).atMost(0))
 }
 
 // contendedUnlocks has the cycles wait for a lock, in a process whose other locks are very busy.

@@ -96,7 +96,8 @@ func footprint(b *bench, s *rig.Scheduler) {
 	stat, err := guardian.Stat()
 	rig.Must(b, err)
 	const format = "%.1f MB of its own, %.2f%% of a core"
-	show("its guardian", fmt.Sprintf(format, float64(status.RssAnon)/1e6, 100*stat.CPUTime()/time.Since(start).Seconds()))
+	cores := stat.CPUTime() / time.Since(start).Seconds()
+	show("its guardian", fmt.Sprintf(format, float64(status.RssAnon)/1e6, 100*cores))
 }
 
 // memoryGrowth arms every tier, so that memory has the most reason to grow.

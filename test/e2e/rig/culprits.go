@@ -24,7 +24,9 @@ var FixtureCulprits = []Culprit{
 	{"sleeper", hang{command: "sleeper", holder: "registry.longTurn"}.try},
 	{"sleeper-before", hang{command: "sleeper", holder: "registry.longTurn", beforeAttach: true}.try},
 	{"deadlock", hang{command: "deadlock", holder: "registry.backwards", isDeadlock: true}.try},
-	{"deadlock-before", hang{command: "deadlock", holder: "registry.backwards", isDeadlock: true, beforeAttach: true}.try},
+	{
+		"deadlock-before", hang{command: "deadlock", holder: "registry.backwards", isDeadlock: true, beforeAttach: true}.try,
+	},
 	{"leak", tryLeak},
 }
 
@@ -104,7 +106,8 @@ func checkDiff(t T, before, after, opening string) error {
 	return nil
 }
 
-// CheckVerdicts says what is wrong, unless a recording has slow cycles, and a share of their verdicts has all of some words.
+// CheckVerdicts says what is wrong, unless a recording has slow cycles,
+// and a share of their verdicts has all of some words.
 func CheckVerdicts(t T, path string, share float64, words ...string) error {
 	t.Helper()
 	var slow int
@@ -152,7 +155,8 @@ func tryMemoryLimit(t T, program string) error {
 	s.Ask("limit-memory")
 	after := RecordFor(t, s, watchFor)
 	return cmp.Or(
-		CheckFirstFinding(t, after, analyze.GCFinding, "Garbage collection took", "of a GOMEMLIMIT of", "raise that limit"),
+		CheckFirstFinding(t, after, analyze.GCFinding, "Garbage collection took",
+			"of a GOMEMLIMIT of", "raise that limit"),
 		checkDiff(t, before, after, "Garbage collection: "),
 	)
 }

@@ -160,7 +160,8 @@ func checkFrozenAPIServer(t *testing.T, k *rig.Scheduler) {
 		k.Ask("freeze 8")
 		p.Await(&p.Stdout, `"type":"overdue"`)
 	})
-	rig.ExpectFirstFinding(t, path, analyze.HeldInBinding, analyze.BindingFinding, "waiting for the API server: up to 8")
+	rig.ExpectFirstFinding(t, path, analyze.HeldInBinding, analyze.BindingFinding,
+		"waiting for the API server: up to 8")
 }
 
 func TestBindingWaitsForAVolume(t *testing.T) {
@@ -199,7 +200,8 @@ func TestNoWrongEntryUnderChurn(t *testing.T) {
 				isGated := r.Status == cycle.StatusGated
 				isRight := !isGated && refusal.MatchString(r.Reason)
 				if number%2 == 0 {
-					isRight = isGated && r.Reason == fmt.Sprint("scheduling gate example.com/churn-", number) && *r.Attempts == 0
+					reason := fmt.Sprint("scheduling gate example.com/churn-", number)
+					isRight = isGated && r.Reason == reason && *r.Attempts == 0
 				}
 				if err != nil || !isRight || r.WaitedNs < 0 || r.WaitedNs > time.Since(start)+time.Second {
 					t.Fatalf("%+v is listed", r)

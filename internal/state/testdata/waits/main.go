@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"strings"
 	"time"
 )
@@ -113,6 +114,19 @@ func (s *Scheduler) churn() {
 	}
 }
 
+// collect answers with what the runtime itself says of the collection.
+func collect() {
+	runtime.GC()
+	m := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"},
+		{Name: "/cpu/classes/gc/total:cpu-seconds"},
+		{Name: "/cpu/classes/gc/mark/idle:cpu-seconds"},
+		{Name: "/cpu/classes/user:cpu-seconds"},
+	}
+	metrics.Read(m)
+	fmt.Println(m[0].Value.Uint64(), m[1].Value.Float64(), m[2].Value.Float64(), m[3].Value.Float64())
+}
+
 func (s *Scheduler) obey(verb string, n int) {
 	switch verb {
 	case "park":
@@ -136,6 +150,13 @@ func (s *Scheduler) obey(verb string, n int) {
 		go s.forget(newJob(n), awaitOther)
 	case "churn":
 		go s.churn()
+	case "gogc":
+		debug.SetGCPercent(n)
+	case "limit":
+		debug.SetMemoryLimit(int64(n))
+	case "collect":
+		collect()
+		return
 	case "run":
 		go s.Run()
 	case "stop":

@@ -35,5 +35,8 @@ state:
       call: main.(*Scheduler).forget
       signature: func(job *main.Job, _ func())
       request: {name: job.Spec.Name}
+    - holds: {what: gates, explains: no room}
+      walk: [{name: job, in: receiver.done, when: len(job.Gate) != 0}]
+      request: {name: job.Spec.Name, owners: 'job.Spec.Tags["team"]'}
   channels:
     - {name: events, is: receiver.events}
