@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -72,7 +73,9 @@ keep flags choose among its cycles. FILE may be compressed, or - for stdin.`,
 	}}, "cycle", "show the tree of this cycle")
 	addKeepFlags(flags, &f.keep)
 	f.addTarget(flags)
-	flags.Var(choice(&f.format, export.Names()...), "format", "what to print")
+	// The word in backquotes stands for the list in the help's first column, which that would widen.
+	formats := export.Names()
+	flags.Var(choice(&f.format, formats...), "format", "the `FORMAT` to print: "+strings.Join(formats, ", "))
 	f.write.add(flags)
 	addOTLPFlags(flags, &f.otlp)
 	return cmd
