@@ -28,6 +28,15 @@ func wantedTotals(s *cycle.Summary) map[string]uint64 {
 		"schedprobe.wait.duration":       s.Waits.Total.Count,
 		"schedprobe.wait.stage.duration": s.Waits.Stages[cycle.StageQueued].Count,
 	}
+	process := s.Load.Process
+	want["schedprobe.scheduler.cpu"] = uint64(process.Whole.CPU)
+	want["schedprobe.scheduler.runtime.cpu"] = uint64(process.Whole.Collector + process.Whole.Program)
+	want["schedprobe.scheduler.heap.live"] = process.Heap.Live
+	want["schedprobe.scheduler.goroutines"] = uint64(process.Goroutines.Count.Value)
+	want["schedprobe.host.cpu"] = uint64(process.Whole.HostWanted)
+	if process.Quota > 0 { // The tests themselves run under one.
+		want["schedprobe.scheduler.throttled"] = uint64(process.Whole.Throttled)
+	}
 	for tier := range cycle.NumTiers {
 		want["schedprobe.cycles.traced"] += s.Traced[tier]
 		want["schedprobe.armed"] += uint64(s.Cost.Armed[tier])
