@@ -27,9 +27,9 @@ func (a *account) earn(amount, limit time.Duration) (rest time.Duration) {
 	return min(total-a.credit, max(amount, 0))
 }
 
-// cover pays as much of another account's debt as this one can.
-func (a *account) cover(other *account) {
-	amount := max(min(a.credit, -other.credit), 0)
+// cover pays as much of another account's debt as this one can, and still keep some credit.
+func (a *account) cover(other *account, keep time.Duration) {
+	amount := max(min(a.credit-keep, -other.credit), 0)
 	a.credit -= amount
 	other.credit += amount
 }

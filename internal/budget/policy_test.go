@@ -140,6 +140,23 @@ func TestShortCyclesAreAllCountedAndSomeTimed(t *testing.T) {
 	}
 }
 
+// After a stall every cycle is timed for a while, which must not take what the exits need for a burst.
+func TestCountingLastsThroughABurstOfQuickerCycles(t *testing.T) {
+	stall, quick := load{work: 60 * ms}, load{work: 60 * us, rest: 20 * us, objectHits: 26}
+	for seed := range uint64(5) {
+		w := newWorld(Limit{}, seed)
+		w.run(quick, 2*time.Second)
+		for round := range 10 {
+			w.run(stall, stall.work)
+			w.run(quick, time.Duration(round)*30*ms)
+			if o := w.run(frantic, 30*ms); o.uncounted > 0 {
+				t.Fatalf("seed %d, round %d: %d cycles went uncounted", seed, round, o.uncounted)
+			}
+			w.run(quick, 2*time.Second)
+		}
+	}
+}
+
 // Timing every one of these would just fit the budget, and leave nothing.
 func TestTimingEveryCycleLeavesSomethingForNames(t *testing.T) {
 	o := newWorld(Limit{}, 1).run(brisk, 20*time.Second)

@@ -18,7 +18,8 @@ const (
 	timingEvery = 200 * time.Millisecond
 	// settled is how long a timing window must last for the root to count as timed again.
 	settled = time.Second
-	// rationedFor is how long the root counts as rationed after it has last been disarmed.
+	// rationedFor is how long the root counts as rationed after it has last been disarmed, and as
+	// counted after its exits were last armed alone.
 	rationedFor = 5 * time.Second
 )
 
@@ -36,6 +37,8 @@ type rootTier struct {
 	// earned. It shows a load that cannot be paid for sooner than endsCost, which is an average.
 	endsLoss      time.Duration
 	rationedUntil time.Duration
+	// countedUntil is how long the root counts as one that may soon need its exits alone again.
+	countedUntil time.Duration
 	// isQuiet is set if no cycle has ended since the previous reading.
 	isQuiet bool
 }
@@ -52,13 +55,18 @@ func (p *Policy) payRoot(earned, spent time.Duration) (rest time.Duration) {
 	}
 	p.reserve.earn(kept, p.reserveSavings())
 	root.endsLoss = max(root.endsLoss+spent-earned, 0)
-	if p.armed != cycle.ArmedEnds {
+	if p.armed == cycle.ArmedEnds {
+		root.countedUntil = p.last.Now + rationedFor
+	} else {
 		root.endsLoss = 0
 	}
 	net := earned - kept - spent
 	switch {
 	case p.Tiers == 1 || p.Rationed():
 	case p.armed == cycle.ArmedEnds && root.credit >= 0:
+		saved := min(max(net/2, 0), max(p.keptForExits()-p.reserve.credit, 0))
+		p.reserve.credit += saved
+		net -= saved
 		rest = max(net/2, 0)
 	case p.armed >= cycle.ArmedCycle && !root.inWindow && p.givesWayToNames():
 		rest = part(leastForNames, earned)
@@ -69,10 +77,27 @@ func (p *Policy) payRoot(earned, spent time.Duration) (rest time.Duration) {
 	}
 	if p.armed >= cycle.ArmedCycle && !root.inWindow {
 		for _, from := range p.savings() {
-			from.cover(&root.account)
+			from.cover(&root.account, p.keptIn(from))
 		}
 	}
 	return rest
+}
+
+// keptForExits is a part of the reserve, with which counting lasts through a burst
+// of cycles too quick to pay for them. Timing gives way to it.
+func (p *Policy) keptForExits() time.Duration {
+	if p.last.Now >= p.root.countedUntil {
+		return 0
+	}
+	return p.Limit.loan() / 2
+}
+
+// keptIn returns what timing must leave in an account.
+func (p *Policy) keptIn(a *account) time.Duration {
+	if a == &p.reserve {
+		return p.keptForExits()
+	}
+	return 0
 }
 
 // leastForNames is the part of the earnings that timing every cycle must leave, if it gives way to names.
@@ -158,11 +183,11 @@ func (p *Policy) limitRoot(o *Order) {
 	}
 	if !p.root.inWindow {
 		for _, from := range p.savings() {
-			cutoff += max(from.credit, 0)
+			cutoff += max(from.credit-p.keptIn(from), 0)
 		}
 	}
 	o.Cutoffs[cycle.ArmedCycle] = cutoff
 	// The exits may go on at a rate that the budget is known to pay for, or that it would if the scheduler were busy.
 	extra := max(part(float64(p.root.endsCost), time.Second), part(p.Limit.share(), 2*Poll))
-	o.Cutoffs[cycle.ArmedEnds] = cutoff + extra
+	o.Cutoffs[cycle.ArmedEnds] = cutoff + extra + min(max(p.reserve.credit, 0), p.keptForExits())
 }
