@@ -17,6 +17,8 @@ const (
 	closing = 600 * time.Microsecond
 	// slowFor is how long after a slow cycle the next is expected to be slow.
 	slowFor = time.Second
+	// manyCycles, in a second, is a rate at which most of them are quick.
+	manyCycles = 50
 )
 
 // Config is what a Policy works within.
@@ -287,6 +289,9 @@ func (p *Policy) choose(ceiling cycle.Tier) Order {
 	switch {
 	case order.Arming < cycle.ArmedCycle:
 		ceiling = 0
+	case !p.root.inWindow && p.isSlow() && p.cycles > manyCycles:
+		// Stalls among quick cycles tend to recur, and the next should be found as soon as it is overdue.
+		order.Wait = min(max(p.Slow/5, Poll/2), Poll)
 	case !p.root.inWindow:
 		// The wait is short enough to find a slow cycle before it ends.
 		order.Wait = min(max(part(0.6, p.Slow), Poll), 2*Poll)

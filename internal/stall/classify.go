@@ -42,7 +42,7 @@ var byReason = []rule{
 // collector holds the functions in which a goroutine works or waits for the garbage collector.
 var collector = rule{cycle.GC, []string{
 	"runtime.gc", "runtime.GC", "runtime.sweepone", "runtime.deductSweepCredit", "runtime.wbBufFlush",
-	"runtime.stopTheWorld",
+	"runtime.stopTheWorld", "runtime.(*sweepLocked).",
 }}
 
 func inCollector(functions []string) bool { return slices.ContainsFunc(functions, collector.fits) }
@@ -98,7 +98,7 @@ func (s *Sampler) classify(g *memory.State, functions []string) cycle.Cause {
 	return cause
 }
 
-const condReason = "sync.Cond.Wait"
+const condReason, forcedCollectionReason = "sync.Cond.Wait", "wait for GC cycle"
 
 // causeOfThreadState says why a goroutine that has its thread does not run on it, by
 // the kernel's letter for the thread's state.

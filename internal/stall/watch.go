@@ -154,6 +154,9 @@ func (w *Watch) account(until, now bpf.Ktime, samples [][]sample) {
 			w.credit(o, o.cause, o.stack, part)
 			continue
 		}
+		if len(samples[i]) == 0 && until == now && w.accountToForcedCollection(o, part) {
+			continue
+		}
 		cpu, measured := w.measure(o, now, part)
 		if !measured {
 			w.accountUnmeasured(samples[i], part)
@@ -161,6 +164,22 @@ func (w *Watch) account(until, now bpf.Ktime, samples [][]sample) {
 		}
 		w.accountOnThread(samples[i], cpu)
 	}
+}
+
+// accountToForcedCollection takes an interval that began on a thread, and in which no sample found the goroutine.
+// One that forces a collection is on its thread only for moments, to start that and to sweep.
+func (w *Watch) accountToForcedCollection(o *observation, length time.Duration) (isTaken bool) {
+	thread := w.followed[o.threadID]
+	if thread == nil || !thread.sampled {
+		return false
+	}
+	current, alive := w.observe(o.Goroutine)
+	if !alive || current.waitReason != forcedCollectionReason && !slices.Contains(current.inner, "runtime.GC") {
+		return false
+	}
+	current.worker = o.worker
+	w.credit(&current, cycle.GC, current.stack, length)
+	return true
 }
 
 // measure splits an interval that began with a goroutine on a thread.

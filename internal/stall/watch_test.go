@@ -195,7 +195,7 @@ func (m *machine) Follow(_ int, period time.Duration) error {
 	if !m.perfAllowed {
 		return errors.ErrUnsupported
 	}
-	m.period = period
+	m.period, m.sinceSample = period, 0
 	return nil
 }
 
@@ -311,6 +311,17 @@ func TestTimeOnAThreadIsSplitByTheKernelsCounts(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+// Each stretch on the thread is shorter than the time between two samples.
+func TestMomentsOnAThreadBelongToAForcedCollectionButNotToAnAssist(t *testing.T) {
+	for reason, want := range map[string]shares{
+		forcedCollectionReason: {cycle.GC: 100},
+		"GC assist wait":       {cycle.GC: 90, cycle.Running: 10},
+	} {
+		m := machine{script: alternate(3*ms, 3*step, onThread(onCPU), parked(reason)), tick: ms, perfAllowed: true}
+		checkShares(t, m.diagnose(t, 2*time.Second, 41*step), 2*time.Second, want, 2.5)
 	}
 }
 

@@ -186,7 +186,7 @@ func watchEach(never chan struct{}) {
 	}
 }
 
-// unlocks counts those of contend.
+// unlocks counts the readers of contend that had to wait for one.
 var unlocks atomic.Uint64
 
 // contend has each unlock of a writer release many waiting readers, for as long as the program runs.
@@ -195,11 +195,15 @@ func contend(time.Duration) {
 	for i := 0; i < 64; i++ {
 		go func(writes bool) {
 			for {
-				if writes {
+				switch {
+				case writes:
 					hot.Lock()
 					runtime.Gosched()
 					hot.Unlock()
-				} else {
+				case hot.TryRLock():
+					hot.RUnlock()
+					runtime.Gosched()
+				default:
 					hot.RLock()
 					hot.RUnlock()
 					unlocks.Add(1)
