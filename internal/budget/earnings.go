@@ -65,13 +65,19 @@ func (p *Policy) earned(earning, elapsed time.Duration) time.Duration {
 const maxRest = time.Second
 
 // margin is the part of the earnings that is not given to the tiers. It fills the reserve, and then
-// allows for hits that cost more than was measured. It is smaller where the deeper tiers have little
-// as it is: at the floor, and while the root's exits take most of the earnings.
+// allows for hits that cost more than was measured.
 func (p *Policy) margin() float64 {
-	if p.allowedRate() > floor && float64(p.root.endsCost) < p.allowedRate()/2 {
+	switch {
+	// The deeper tiers have little as it is: at the floor, and while the root's exits take most of the earnings.
+	case p.allowedRate() <= floor || float64(p.root.endsCost) >= p.allowedRate()/2:
+		return 0.08
+	// Long cycles work through much memory, so hits and samples meet cold caches, and leave them colder.
+	// The first reason for each refused request is not held back for that.
+	case p.cycles < manyCycles && !p.last.Walks.AnyUnseen:
+		return 0.25
+	default:
 		return 0.11
 	}
-	return 0.08
 }
 
 // allowedRate is what the budget allows in a second, at the present load.

@@ -28,10 +28,7 @@ func traced(b *bench, s *rig.Scheduler, flags ...string) (_ treatment, stop func
 	suspend := func() { p.Suspend(syscall.SIGTSTP) }
 	suspend()
 	resume := func() func() {
-		resumes := func() int { return strings.Count(p.Stderr.String(), "tracing again") }
-		before := resumes()
-		p.Signal(syscall.SIGCONT)
-		rig.Until(b, "probe to resume", func() bool { return resumes() > before })
+		p.Resume()
 		return suspend
 	}
 	return resume, func() rig.Recording {

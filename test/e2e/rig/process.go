@@ -112,6 +112,23 @@ func (p *Process) Suspend(s syscall.Signal) {
 	})
 }
 
+// Resume continues a probe that has suspended itself, and returns once it traces again.
+func (p *Process) Resume() {
+	p.t.Helper()
+	resumes := func() int { return strings.Count(p.Stderr.String(), "tracing again") }
+	before, deadline := resumes(), time.Now().Add(waitLimit()/2)
+	p.Signal(syscall.SIGCONT)
+	Until(p.t, "probe to resume", func() bool {
+		if p.Exited() {
+			p.t.Fatal(fmt.Sprintf("probe did not resume, and ended with %v:\n%s", p.cmd.ProcessState, &p.Stderr))
+		}
+		if time.Now().After(deadline) { // It then prints where it hangs.
+			_ = p.cmd.Process.Signal(syscall.SIGABRT)
+		}
+		return resumes() > before
+	})
+}
+
 // Usage returns the process's CPU time, and its resident and peak resident bytes.
 func (p *Process) Usage() (seconds, resident, peak float64) {
 	p.t.Helper()
