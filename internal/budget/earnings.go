@@ -72,12 +72,18 @@ func (p *Policy) margin() float64 {
 	case p.allowedRate() <= floor || float64(p.root.endsCost) >= p.allowedRate()/2:
 		return 0.08
 	// Long cycles work through much memory, so hits and samples meet cold caches, and leave them colder.
-	// The first reason for each refused request is not held back for that.
-	case p.cycles < manyCycles && !p.last.Walks.AnyUnseen:
+	case p.cycles < manyCycles && !p.seeksFirstReasons():
 		return 0.25
 	default:
 		return 0.11
 	}
+}
+
+// firstReasonsFor is how long after requests begin to be refused their reasons are worth a smaller margin.
+const firstReasonsFor = 10 * time.Second
+
+func (p *Policy) seeksFirstReasons() bool {
+	return p.last.Walks.AnyUnseen && p.last.Now-p.noWalksAt < firstReasonsFor
 }
 
 // allowedRate is what the budget allows in a second, at the present load.

@@ -108,6 +108,8 @@ type Policy struct {
 	// fall into step with the cycles.
 	jitter    float64
 	slowUntil time.Duration
+	// noWalksAt is when no walk was last wanted.
+	noWalksAt time.Duration
 }
 
 // New returns a policy that has only the advance.
@@ -208,6 +210,9 @@ func (p *Policy) book(r Reading) {
 
 	p.bookDeepTiers(&r, &spent, cycles, elapsed)
 	p.noteSlowCycles(r, spent[cycle.ArmedNode])
+	if r.Walks.Cost == 0 {
+		p.noWalksAt = r.Now
+	}
 	p.last = r
 	p.share(income - sampling)
 }

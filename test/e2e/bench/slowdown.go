@@ -2,8 +2,11 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
@@ -114,6 +117,18 @@ func executionTracer(b *bench, load string) {
 	})
 }
 
+// bpftracePeer gives each twin a file of its own. Some versions of bpftrace probe every process that runs a file.
 func bpftracePeer(b *bench, load string) {
-	peer(yunikornTwins(b, load, 5000), func(s *rig.Scheduler) treatment { return bpftrace(b, s, fullPlan(b, false)) })
+	program, err := os.ReadFile(rig.Bin(rig.YuniKornBuild.Name))
+	rig.Must(b, err)
+	copies := 0
+	start := func() *rig.Scheduler {
+		copies++
+		path := rig.Bin(fmt.Sprint("yunikorn-copy-", copies))
+		rig.Must(b, os.WriteFile(path, program, 0o755))
+		s := rig.StartScheduler(b, exec.Command(path, "--paused", "--load", load, "--nodes", "5000"))
+		s.Run(3, time.Second)
+		return s
+	}
+	peer(newTwins(b, "pause", start), func(s *rig.Scheduler) treatment { return bpftrace(b, s, fullPlan(b, false)) })
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -63,9 +64,11 @@ func bpftrace(b *bench, s *rig.Scheduler, p *plan.Plan) treatment {
 	if _, err := exec.LookPath("bpftrace"); err != nil {
 		b.Fatal("install bpftrace to compare with it")
 	}
+	program, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", s.PID()))
+	rig.Must(b, err)
 	var probes []string
 	for _, h := range p.Hooks {
-		probes = append(probes, fmt.Sprintf("uprobe:%s:%q", rig.Bin("yunikorn"), h.Function))
+		probes = append(probes, fmt.Sprintf("uprobe:%s:%q", program, h.Function))
 	}
 	slices.Sort(probes)
 	// It attaches the probes in reverse order, so the timer comes after all the others.
