@@ -153,6 +153,12 @@ func Compare(a, b *Assessment, factor float64) *Diff {
 	d.Lead = leadingShift(d.Shifts, wholes[false])
 	isUnexplained := len(d.Changes) == 0 && d.Lead == nil
 	d.Unsure = isUnexplained && (wholes[false].differsBy(factor) || wholes[true].differsBy(factor))
+	orderChanges(d.Changes, wholes, b.Header)
+	return d
+}
+
+// orderChanges puts first the change that explains the others.
+func orderChanges(changes []Comparison, wholes map[bool]whole, header *cycle.Header) {
 	// A slower call slows all the spans around it, each by a smaller factor.
 	explains := func(c *Comparison) float64 {
 		if !wholes[c.Async].explainedBy(c) {
@@ -160,14 +166,22 @@ func Compare(a, b *Assessment, factor float64) *Diff {
 		}
 		return c.factor
 	}
-	slices.SortFunc(d.Changes, func(a, b Comparison) int {
+	slices.SortFunc(changes, func(a, b Comparison) int {
 		return cmp.Or(
 			cmp.Compare(explains(&b), explains(&a)),
 			cmp.Compare(b.roughlyAdded.Abs(), a.roughlyAdded.Abs()),
 			cmp.Compare(a.Title()+a.Name, b.Title()+b.Name),
 		)
 	})
-	return d
+	// Each tier has a sample of its own, so a span's factor may by chance pass that of a deeper one inside it.
+	for i := 1; i < len(changes) && changes[0].Calls == ""; i++ {
+		lead, c := changes[0], changes[i]
+		isDeeper := header.TierOf(c.Level, c.Phase) > header.TierOf(lead.Level, lead.Phase)
+		if isDeeper && c.Async == lead.Async && explains(&c) > 0 {
+			copy(changes[1:], changes[:i])
+			changes[0] = c
+		}
+	}
 }
 
 // ratio is the larger of two numbers divided by the smaller.
