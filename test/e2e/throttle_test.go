@@ -39,7 +39,9 @@ func TestThrottledCycleWaitsForACPU(t *testing.T) {
 				t.Skip("without uprobe_multi, the probes themselves are perf events")
 			}
 			defer rig.Prioritize(t)()
-			s := rig.StartScheduler(t, exec.Command(rig.Bin("yunikorn-stripped"), rig.LongerCycles...))
+			// A slow cycle is sure to be caught only while all are counted. A scheduler that is short
+			// of CPU earns little, so its cycles must be long for the budget to pay for that on any machine.
+			s := rig.StartScheduler(t, exec.Command(rig.Bin("yunikorn-stripped"), "--load", "slow-predicate"))
 			if perf == "refused" {
 				refusePerfEvents(t)
 			}

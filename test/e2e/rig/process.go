@@ -24,11 +24,26 @@ type T interface {
 // Until returns once done does, and fails if that is never.
 func Until(t T, what string, done func() bool) {
 	t.Helper()
+	if !eventually(done) {
+		t.Fatal("gave up waiting for " + what)
+	}
+}
+
+// Until is like the function, but its failure shows the process's warnings.
+func (p *Process) Until(what string, done func() bool) {
+	p.t.Helper()
+	if !eventually(done) {
+		p.t.Fatal(fmt.Sprintf("gave up waiting for %s; %s has said:\n%s", what, p.cmd.Path, &p.Stderr))
+	}
+}
+
+func eventually(done func() bool) bool {
 	for deadline := time.Now().Add(waitLimit()); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
+			return false
 		}
 	}
+	return true
 }
 
 // Must fails on an error.
@@ -190,7 +205,7 @@ func (p *Process) Wait() int {
 // Await returns once the process has written some text to one of its outputs.
 func (p *Process) Await(in *Text, text string) {
 	p.t.Helper()
-	Until(p.t, fmt.Sprintf("%s to say %q", p.cmd.Path, text), func() bool {
+	p.Until(fmt.Sprintf("%q", text), func() bool {
 		exited := p.Exited()
 		said := strings.Contains(in.String(), text)
 		if exited && !said {

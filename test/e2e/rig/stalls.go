@@ -89,7 +89,7 @@ func (s Stall) PlantIn(scheduler *Scheduler, p Probe, length time.Duration, time
 		before := p.cyclesOfAtLeast(length)
 		queued := scheduler.queued()
 		scheduler.Ask(fmt.Sprint(s.Command, " ", length))
-		Until(p.t, "the slow cycle", func() bool { return p.cyclesOfAtLeast(length) > before })
+		p.Until("the slow cycle", func() bool { return p.cyclesOfAtLeast(length) > before })
 		planted.Queued += scheduler.queued() - queued
 	}
 	planted.Cycles = slices.DeleteFunc(p.Stop().Cycles, func(c *cycle.Cycle) bool { return !mayHaveLasted(c, length) })
