@@ -72,18 +72,11 @@ func (p *Policy) margin() float64 {
 	case p.allowedRate() <= floor || float64(p.root.endsCost) >= p.allowedRate()/2:
 		return 0.08
 	// Long cycles work through much memory, so hits and samples meet cold caches, and leave them colder.
-	case p.cycles < manyCycles && !p.seeksFirstReasons():
-		return 0.25
+	case p.cycles < manyCycles:
+		return 0.3
 	default:
 		return 0.11
 	}
-}
-
-// firstReasonsFor is how long after requests begin to be refused their reasons are worth a smaller margin.
-const firstReasonsFor = 10 * time.Second
-
-func (p *Policy) seeksFirstReasons() bool {
-	return p.last.Walks.AnyUnseen && p.last.Now-p.noWalksAt < firstReasonsFor
 }
 
 // allowedRate is what the budget allows in a second, at the present load.

@@ -108,8 +108,6 @@ type Policy struct {
 	// fall into step with the cycles.
 	jitter    float64
 	slowUntil time.Duration
-	// noWalksAt is when no walk was last wanted.
-	noWalksAt time.Duration
 }
 
 // New returns a policy that has only the advance.
@@ -167,10 +165,10 @@ func (p *Policy) payForArming(tier cycle.Tier) time.Duration {
 	return cost
 }
 
-// armingCost is what a window of a tier takes from the scheduler, besides its hits. Most of
-// that is time for which its threads are held up, so one that rests loses little.
+// armingCost is what a window of a tier takes from the scheduler, besides its hits. Its threads are held
+// up, and then find their code's pages changed. Only one that is nearly idle is spared most of that.
 func (p *Policy) armingCost(tier cycle.Tier) time.Duration {
-	active := float64(p.busy)
+	active := max(float64(p.busy), p.allowedRate()/floor-1)
 	switch {
 	case p.last.Open > 0:
 		active = 1
@@ -210,9 +208,6 @@ func (p *Policy) book(r Reading) {
 
 	p.bookDeepTiers(&r, &spent, cycles, elapsed)
 	p.noteSlowCycles(r, spent[cycle.ArmedNode])
-	if r.Walks.Cost == 0 {
-		p.noWalksAt = r.Now
-	}
 	p.last = r
 	p.share(income - sampling)
 }
