@@ -203,5 +203,9 @@ func (w *Why) absenceGaps() cycle.Gaps {
 	if inKept.Has(ofOneSource) && inTotals.Has(ofOneSource) {
 		gaps |= inKept&ofOneSource | inTotals&cycle.Folded
 	}
-	return gaps &^ cycle.OnlyUIDs.If(cycle.IsUID(w.name))
+	if !cycle.IsUID(w.name) {
+		return gaps
+	}
+	wasKept := slices.ContainsFunc(w.header.Keep.Matches, func(m cycle.Match) bool { return m.Name == w.name })
+	return gaps&^cycle.OnlyUIDs | cycle.NoUIDs.If(w.header.HasAliases && !wasKept)
 }

@@ -17,8 +17,10 @@ type requestTable struct {
 
 // A precedence decides which of a request's spans in one cycle speaks for it.
 type precedence struct {
-	rank   int
-	length time.Duration
+	rank int
+	// start is its time since the start of the cycle.
+	start, length time.Duration
+	isMain        bool
 }
 
 // The ranks, from the lowest.
@@ -31,20 +33,26 @@ const (
 )
 
 func (p precedence) above(o precedence) bool {
+	// A request that fits may still be refused later, as one of a gang is.
+	if p.isMain && o.isMain && p.rank != o.rank && min(p.rank, o.rank) > rankUnfinished {
+		return p.start > o.start
+	}
 	return cmp.Or(cmp.Compare(p.rank, o.rank), cmp.Compare(p.length, o.length)) > 0
 }
 
 func (t *requestTable) precedenceOf(s *cycle.Span) precedence {
+	p := precedence{start: s.Offset, length: s.Duration, isMain: t.header.IsMainPhase(s.Level, s.Phase)}
 	switch {
 	case s.Result() == cycle.NoReturn:
-		return precedence{rankUnfinished, s.Duration}
-	case s.Result() == cycle.Succeeded:
-		return precedence{rankSuccess, s.Duration}
-	case t.header.IsMainPhase(s.Level, s.Phase):
-		return precedence{rankMainPhase, s.Duration}
+		p.rank = rankUnfinished
+	case s.Result() == cycle.Succeeded && (s.State != "" || p.isMain):
+		p.rank = rankSuccess
+	case p.isMain:
+		p.rank = rankMainPhase
 	default:
-		return precedence{rankLaterPhase, s.Duration}
+		p.rank = rankLaterPhase
 	}
+	return p
 }
 
 // noteTree notes the requests in a tree. It returns a gap if some of their names were folded.

@@ -221,7 +221,7 @@ func (a *Attachment) newStateMonitor() *stateMonitor {
 	if planned := a.scheduler.plan.State; planned != nil && len(planned.Roots) > 0 {
 		m.reader, m.channels = state.NewReader(planned, a.memory, m.sampler.Process), planned.Channels
 	}
-	m.start()
+	m.start(a.scheduler.plan.HasAliases())
 	return m
 }
 

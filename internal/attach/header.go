@@ -30,6 +30,7 @@ func (s *scheduler) header(version string) *cycle.Header {
 		Kinds:      s.plan.Kinds,
 		Levels:     s.plan.Levels(),
 		Vocabulary: vocabularyOf(s.plan.Profile),
+		HasAliases: s.plan.HasAliases(),
 		Warnings:   s.plan.WarningTexts(),
 	}
 }

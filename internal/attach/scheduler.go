@@ -184,6 +184,7 @@ func (s *scheduler) readBinary(file *gobin.File, p *profile.Profile, opts plan.O
 	s.program, s.programErr = stall.ReadProgram(file)
 	landmarks := s.plan.Landmarks
 	s.program.Cycle, s.program.Loop, s.program.Idle = landmarks.Cycle, landmarks.Loop, landmarks.Idle
+	s.program.Waits = landmarks.Waits
 	file.Trim()
 	return nil
 }

@@ -70,13 +70,17 @@ func (p *pace) run(force bool, work func()) {
 	}
 }
 
-func (m *stateMonitor) start() {
+// start begins to read. If asked to, it returns only once the first reading is done.
+func (m *stateMonitor) start(awaitFirst bool) {
 	m.stop, m.done, m.readers = make(chan struct{}), make(chan struct{}), map[string]memory.Goroutine{}
 	m.search = pace{shortest: time.Second, longest: time.Minute}
 	m.root, m.list, m.bindings = m.search, m.search, pace{longest: 2 * time.Second}
 	m.whole = pace{shortest: 2 * time.Second, longest: 5 * time.Second}
 	m.census = pace{shortest: 4 * time.Second, longest: 5 * time.Minute}
 	m.bindingsAt = time.Now()
+	if awaitFirst {
+		m.read(false)
+	}
 	go func() {
 		defer close(m.done)
 		for {

@@ -84,6 +84,8 @@ type Consumer struct {
 	Placed uint64 `json:"placed,omitempty"`
 	// Reason is set if refusals for this reason account for most of its time.
 	Reason string `json:"reason,omitempty"`
+	// FirstRefusal is set if those are of attempts to help, such as preemption. It is why help was needed.
+	FirstRefusal string `json:"firstRefusal,omitempty"`
 	// Latest is a request's latest attempt that was seen.
 	Latest *Attempt `json:"latest,omitempty"`
 }

@@ -33,12 +33,14 @@ const (
 	BeforeAttach
 	// ProbeCost means that the estimated cost of the probes was taken out of a time.
 	ProbeCost
+	// NoUIDs means that requests were recorded by their names, and not by their UIDs.
+	NoUIDs
 )
 
 // gapNames are in the order of the bits.
 var gapNames = [...]string{
 	"notKept", "notArmed", "folded", "unfinished", "lost", "unreadable", "cut", "onlyUids", "notPlanned",
-	"beforeAttach", "probeCost",
+	"beforeAttach", "probeCost", "noUids",
 }
 
 // Has reports whether the set holds any of some gaps.

@@ -24,6 +24,9 @@ type Header struct {
 	// Kinds are the spans that are traced, the root first.
 	Kinds  []Kind `json:"kinds,omitempty"`
 	Levels Levels `json:"levels"`
+	// HasAliases is set if requests go by their users' names, though the scheduler knows them by UIDs.
+	// A UID that was asked for by a match stays.
+	HasAliases bool `json:"hasAliases,omitempty"`
 	// Vocabulary holds the scheduler's own words.
 	Vocabulary Vocabulary `json:"vocabulary,omitzero"`
 	// Warnings say what the profile names that this binary cannot give.

@@ -7,6 +7,8 @@ type Kind struct {
 	Tier  Tier   `json:"tier"`
 	// Async is set if its calls are the work that outlives a cycle, such as a binding.
 	Async bool `json:"async,omitempty"`
+	// NamesCode is set if its names are those of pieces of code, such as actions. Those own no requests.
+	NamesCode bool `json:"namesCode,omitempty"`
 	// Partial is set if some of its calls, or their names, cannot be traced in this binary.
 	Partial bool `json:"partial,omitempty"`
 }

@@ -42,10 +42,11 @@ func IsUID(name string) bool {
 	return true
 }
 
-// IsWithin reports whether an owner has the wanted name, or lies below it in a dotted path such as a queue's.
+// IsWithin reports whether an owner has the wanted name, with or without its namespace, or lies
+// below it in a dotted path such as a queue's.
 func IsWithin(owner, wanted string) bool {
 	below, ok := strings.CutPrefix(owner, wanted)
-	return ok && (below == "" || below[0] == '.')
+	return IsNamed(owner, wanted) || ok && strings.HasPrefix(below, ".")
 }
 
 // IsLike reports whether a name may be what someone meant by another: it holds that, or differs

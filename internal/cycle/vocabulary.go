@@ -5,6 +5,8 @@ package cycle
 type Vocabulary struct {
 	// Terms gives the users' word for a level, where that is not the level's own name.
 	Terms map[string]string `json:"terms,omitempty" yaml:"terms"`
+	// Bound is the users' word for a request whose wait is over, if it is not "bound".
+	Bound string `json:"bound,omitempty" yaml:"bound"`
 	// NotTried says why this scheduler may leave a pending request untried.
 	NotTried string `json:"notTried,omitempty" yaml:"notTried"`
 	// Activities says how its spans are shown as YARN's scheduler activities.

@@ -11,53 +11,64 @@ import (
 type anchor struct {
 	number uint64
 	start  bpf.Ktime
-	// A key is an address, which is used again. So it counts only while no cycle
-	// has gone unseen or had a key that could not be read, that is, while these stand as they did.
+	// serial counts the keys that were noted before this one.
+	serial uint64
+	// A key is an address or a name, which is used again. So it counts only while no call that gives
+	// keys has gone unseen or had one that could not be read, that is, while these stand as they did.
+	tier   cycle.Tier
 	epoch  uint32
 	unseen uint64
 }
 
-// maxKeys is how many cycles may pass before async work of theirs begins.
-const maxKeys = 4096
+// maxKeys is how many later keys may be given before the async work of one begins.
+const maxKeys = 8192
 
-// anchors holds the keys of the latest cycles.
+// anchors holds the latest keys.
 type anchors struct {
-	// unreadable counts how often the key of a cycle could not be read.
-	unreadable uint64
-	byKey      map[int64]anchor
-	order      [maxKeys]struct {
-		key    int64
-		number uint64
-	}
+	// unreadable counts how often a key could not be read, and noted how often one could.
+	unreadable, noted uint64
+	byKey             map[int64]anchor
+	order             [maxKeys]int64
 }
 
-// noteKey remembers the key of a cycle, once its root has read it.
+// noteKey remembers the key of the top call, once that has been read.
 func (t *Task) noteKey() {
-	root, all := t.Calls[0], &t.decoder.anchors
-	key, ok := root.Identity(root.Hook.Key)
-	if root.Value(root.Hook.Key).Unreadable {
+	c, all := t.Top(), &t.decoder.anchors
+	key, ok := c.Identity(c.Hook.Key)
+	if c.Value(c.Hook.Key).Unreadable {
 		all.unreadable++
 	}
 	if !ok || key == 0 {
 		return
 	}
-	oldest := &all.order[t.Number%maxKeys]
-	if all.byKey[oldest.key].number == oldest.number {
-		delete(all.byKey, oldest.key)
+	oldest := &all.order[all.noted%maxKeys]
+	if all.byKey[*oldest].serial+maxKeys == all.noted {
+		delete(all.byKey, *oldest)
 	}
-	oldest.key, oldest.number = key, t.Number
-	all.byKey[key] = anchor{t.Number, root.Start, t.gate.Epoch(cycle.TierCycle), t.decoder.unseenKeys()}
+	*oldest = key
+	all.byKey[key] = anchor{
+		number: t.Number, start: t.Origin, serial: all.noted,
+		tier: c.Hook.Tier, epoch: t.gate.Epoch(c.Hook.Tier), unseen: t.decoder.unseenKeys(),
+	}
+	all.noted++
 }
 
-// unseenKeys grows whenever a cycle may have taken over a key unnoticed.
-func (d *Decoder) unseenKeys() uint64 { return d.Missed + d.anchors.unreadable }
+// unseenKeys grows whenever a cycle may have taken over a key unnoticed. Any lost record may have
+// held one, unless only roots give keys.
+func (d *Decoder) unseenKeys() uint64 {
+	unseen := d.Missed + d.anchors.unreadable
+	if d.hasInnerKeys {
+		unseen += uint64(d.events.breaks.Losses)
+	}
+	return unseen
+}
 
 // linkAsync ties async work that has just begun to its cycle. It reports whether that was seen.
 func (t *Task) linkAsync() bool {
 	d, first := t.decoder, t.Top()
 	key, _ := first.Identity(first.Hook.Key)
 	a, ok := d.anchors.byKey[key]
-	if !ok || a.epoch != t.gate.Epoch(cycle.TierCycle) || a.unseen != d.unseenKeys() {
+	if !ok || a.epoch != t.gate.Epoch(a.tier) || a.unseen != d.unseenKeys() {
 		d.Stray++
 		if d.anchors.unreadable > 0 || first.Value(first.Hook.Key).Unreadable {
 			d.MissedAsync++ // It may be the work of a cycle that counts.

@@ -5,6 +5,7 @@
 package decode
 
 import (
+	"slices"
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
@@ -51,6 +52,8 @@ type Counts struct {
 // A Decoder follows the calls of one process.
 type Decoder struct {
 	Counts
+	// Aliases is nil unless the plan has some.
+	Aliases *Aliases
 
 	plan    *plan.Plan
 	cost    cycle.HitCost
@@ -61,6 +64,8 @@ type Decoder struct {
 	untimed untimed
 	// hasFollowers is set if a cycle may go on after its root has returned.
 	hasFollowers bool
+	// hasInnerKeys is set if calls inside a cycle give the keys of its async work.
+	hasInnerKeys bool
 
 	nextNumber uint64
 	latest     Open
@@ -79,12 +84,21 @@ type Decoder struct {
 
 // New returns a decoder for the records of a plan's sites, whose hits have some cost.
 func New(p *plan.Plan, cost cycle.HitCost, handler Handler) *Decoder {
-	return &Decoder{
+	d := &Decoder{
 		plan: p, cost: cost, handler: handler, hasFollowers: p.Joins(profile.Follower),
-		tasks:   tasks{byG: map[uint64]*Task{}, byID: map[GoID]*Task{}},
-		anchors: anchors{byKey: map[int64]anchor{}},
-		events:  events{breaks: cycle.NoBreaks},
+		hasInnerKeys: slices.ContainsFunc(p.Hooks, givesInnerKey),
+		tasks:        tasks{byG: map[uint64]*Task{}, byID: map[GoID]*Task{}},
+		anchors:      anchors{byKey: map[int64]anchor{}},
+		events:       events{breaks: cycle.NoBreaks},
 	}
+	if p.HasAliases() {
+		d.Aliases = newAliases()
+	}
+	return d
+}
+
+func givesInnerKey(h *plan.Hook) bool {
+	return h.Key != plan.NoSlot && !h.Root && h.Joins != profile.Async
 }
 
 // An event is a record, with the site that wrote it.
@@ -94,6 +108,8 @@ type event struct {
 	data []byte
 	// cost is what its hit took from the scheduler.
 	cost time.Duration
+	// aliases may be nil.
+	aliases *Aliases
 }
 
 // Record takes the next record of the ring.
@@ -106,6 +122,7 @@ func (d *Decoder) Record(data []byte) {
 		return
 	}
 	e := event{ProbeHeader: header, site: &d.plan.Sites[header.Site], data: data, cost: d.cost.Stepped}
+	e.aliases = d.Aliases
 	if e.site.Emulated {
 		e.cost = d.cost.Emulated
 	}

@@ -2,6 +2,7 @@ package decode_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -135,6 +136,64 @@ sync
 > complain why=late
 < complain`)
 	if diff := cmp.Diff([]string{"main.shift of cycle 0, overhead 100ns"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// manyBindings has a cycle that starts any number of deliveries, each from a call of its own.
+const manyBindings = `
+name: many
+spans:
+  - {func: main.shift, level: root}
+  - {func: main.ask, signature: func(name string) bool, level: pod, phase: place, tier: object, key: name}
+  - {func: main.complain, signature: func(name string), joins: async, key: name, level: pod, tier: cycle}
+`
+
+func TestAsyncWorkJoinsTheCycleOfTheCallThatStartedIt(t *testing.T) {
+	const cycles = `
+> shift
+ > ask name=a
+ < ask
+ > ask name=b
+ < ask
+< shift
+> shift
+ > ask name=c
+ < ask
+< shift
+`
+	const bindings = `
+go 2
+> complain name=b
+< complain
+> complain name=c
+< complain
+> complain name=d
+< complain`
+	for between, want := range map[string][]string{
+		"": {"main.complain of cycle 0, overhead 100ns", "main.complain of cycle 1, overhead 100ns"},
+		// An unseen call may have taken a key over.
+		"arm 1\narm 3":                nil,
+		"> shift\n! > ask\n< shift\n": nil,
+	} {
+		lines, _ := play(decodetest.PlanFrom(t, manyBindings), cycles+between+bindings)
+		var got []string
+		for _, line := range lines {
+			if strings.HasPrefix(line, "main.complain") {
+				got = append(got, line)
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("after %q:\n%s", between, diff)
+		}
+	}
+}
+
+func TestEachRootMakesACycle(t *testing.T) {
+	const roots = "name: two\nspans: [{func: main.shift, level: root}, {func: main.deliver, level: root, root: true}]"
+	got, _ := play(decodetest.PlanFrom(t, roots), "> shift\n< shift\n> deliver\n< deliver")
+	want := []string{"main.shift of cycle 0, overhead 100ns", "main.deliver of cycle 1, overhead 100ns"}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -53,7 +53,7 @@ func (d *Decoder) actOnEvent(t *Task, a *plan.Action, e *event, depth int64) {
 		open.g = 0
 		if open.breaks == d.events.breaks {
 			open.bind(a, e)
-			d.handler.Event(&open.Call, t)
+			d.reportEvent(&open.Call, t)
 		}
 	default:
 	}
@@ -68,7 +68,17 @@ func (d *Decoder) enterEvent(t *Task, a *plan.Action, e *event, depth int64) {
 	open.g, open.depth, open.breaks = e.G, depth, d.events.breaks
 	if !a.Hook.Waits {
 		open.g = 0
-		d.handler.Event(&open.Call, t)
+		d.reportEvent(&open.Call, t)
+	}
+}
+
+// reportEvent passes on an event, unless it only gives an alias.
+func (d *Decoder) reportEvent(c *Call, t *Task) {
+	switch alias := c.Value(c.Hook.Alias); {
+	case c.Hook.Alias == plan.NoSlot:
+		d.handler.Event(c, t)
+	case !alias.Unreadable:
+		d.Aliases.Offer(c.Text(c.Hook.Request.Name), alias.Text)
 	}
 }
 

@@ -127,8 +127,12 @@ func (c *Call) begin(a *plan.Action, e *event) {
 
 // announce tells the sink of the call that was just pushed. One with no return ends at once.
 func (t *Task) announce() *Task {
+	c := t.Top()
+	if givesInnerKey(c.Hook) {
+		t.noteKey()
+	}
 	t.Sink.Enter()
-	if c := t.Top(); !c.Hook.Waits {
+	if !c.Hook.Waits {
 		return t.close(c.Start, "")
 	}
 	return t

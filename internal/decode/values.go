@@ -55,6 +55,9 @@ func (c *Call) bind(a *plan.Action, e *event) {
 		case read.Capacity > 0:
 			length := min(word, uint64(read.Capacity))
 			v.Text = c.keepText(e.data[read.At+8:][:length], word > length)
+			if e.aliases != nil && c.Hook.Alias == plan.NoSlot {
+				v.Text = e.aliases.Of(v.Text)
+			}
 		case c.Hook.Signed[b.Slot] > 0:
 			v.Number = int64(word<<junk) >> junk
 		default:

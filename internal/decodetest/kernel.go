@@ -5,6 +5,7 @@ package decodetest
 import (
 	"encoding/binary"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,11 +30,21 @@ func ParallelPlan(t testing.TB) *plan.Plan { return planOf(t, "crew.yaml") }
 
 func planOf(t testing.TB, name string) *plan.Plan {
 	t.Helper()
+	text, err := os.ReadFile(bintest.Path(name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return PlanFrom(t, string(text))
+}
+
+// PlanFrom returns the plan of the same program for the text of another profile.
+func PlanFrom(t testing.TB, text string) *plan.Plan {
+	t.Helper()
 	f, err := gobin.Open(bintest.Build(t, "amd64", bintest.Strip))
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := profile.Load(bintest.Path(name))
+	p, err := profile.Parse("the test's profile", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}

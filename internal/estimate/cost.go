@@ -122,6 +122,7 @@ func (t *Timing) EachOfAll(gaps cycle.Gaps) cycle.Figure {
 	}
 	each.Gaps |= gaps
 	if t.Calls < 2 {
+		each.Low, each.High = each.Low/loneCallFactor, each.High*loneCallFactor
 		return each
 	}
 	// Calls that follow each other are alike, so many tell no more than about twenty would.
@@ -137,6 +138,8 @@ func (t *Timing) EachOfAll(gaps cycle.Gaps) cycle.Figure {
 
 const (
 	independentCalls = 20
+	// One call shows no spread. The others are taken to lie within loneCallFactor of it.
+	loneCallFactor = 3
 	// An interval that reaches further than uselessFactor either way says nothing.
 	uselessFactor = 30
 )

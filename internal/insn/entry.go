@@ -70,3 +70,18 @@ func (c *Code) Returns() ([]Inst, error) {
 	}
 	return returns, nil
 }
+
+// AfterCall returns the cheapest place at which the call that is instruction i is seen to have
+// returned. No other path leads there, and the stack pointer has not moved.
+func (c *Code) AfterCall(i int) (_ Inst, ok bool) {
+	walk := NewWalk(nil)
+	at, ok := walk.Advance(c, i+1)
+	if ok && !walk.Joined && walk.Popped == 0 && at.Flow != Return {
+		return at, true
+	}
+	walk = NewWalk(nil)
+	at, isPlain := walk.First(c, i+1)
+	// Where a call pushes nothing, as on arm64, effects are not decoded, and any instruction that is not barred will do.
+	isSafe := isPlain || c.arch.CallPush == 0 && at.Len > 0 && !at.barred
+	return at, isSafe && !walk.Joined
+}

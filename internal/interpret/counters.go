@@ -86,7 +86,7 @@ func (t *tree) count(f *frame, v *verdict) {
 	if hook.Offers != plan.NoSlot && hook.Walks == "" && f.parent != nil && f.Has(hook.Offers) {
 		f.parent.offer = offerOf(f.Call)
 	}
-	if hook.PlacedRequest != plan.NoSlot {
+	if hook.PlacedRequest != plan.NoSlot && v.result != cycle.Failed {
 		main.countPlacement(f)
 	}
 	// A fallback is a trial only once it stands.

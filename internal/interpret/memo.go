@@ -54,10 +54,10 @@ func identifyRequest(c *decode.Call) uint64 {
 }
 
 // ownerID identifies the nearest name above a request. It is 0 if there is none to rely on.
-func (f *frame) ownerID() uint64 {
+func (f *frame) ownerID(kinds []cycle.Kind) uint64 {
 	for outer := f.parent; outer != nil && !f.inRequest; outer = outer.parent {
 		name := outer.name()
-		if name == "" {
+		if name == "" || kinds[outer.Hook.Kind].NamesCode {
 			continue
 		}
 		if cycle.NameGaps(name).Has(cycle.NotReadable | cycle.TextCut) {

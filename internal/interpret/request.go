@@ -39,7 +39,7 @@ func (t *tree) beginAttempt(root *decode.Call) {
 func (t *tree) endRequestCall(f *frame, v *verdict) {
 	hook := f.Hook
 	node := f.Value(hook.PlacedNode)
-	isPlaced := node.Text != "" && !node.Unreadable
+	isPlaced := node.Text != "" && !node.Unreadable && v.result != cycle.Failed
 	report := func(kind cycle.EventKind) {
 		e := t.in.newEvent(kind, f.Call, f.End)
 		if e == nil {
@@ -58,7 +58,8 @@ func (t *tree) endRequestCall(f *frame, v *verdict) {
 	case hook.Joins == profile.Async:
 		report(cycle.BindingEnded)
 	}
-	if isPlaced && !t.in.plan.Follows.Bindings {
+	// The end of an attempt that is followed to its binding has told of the placement.
+	if follows := &t.in.plan.Follows; isPlaced && (!follows.Bindings || !follows.Attempts) {
 		report(cycle.Placed)
 	}
 }

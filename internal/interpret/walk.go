@@ -52,7 +52,7 @@ func (t *tree) explainWalk(f *frame) *cycle.FailedWalk {
 	wasWanted := own.isWanted(f.Start)
 	if w.Evidence >= cycle.RecentWalk {
 		own.remember(w, f.Start)
-		in.memos.of(f.ownerID()).rememberSibling(w, f.Start, f.request)
+		in.memos.of(f.ownerID(in.plan.Kinds)).rememberSibling(w, f.Start, f.request)
 		in.wanted.countWalk(f, wasWanted)
 		return w
 	}
@@ -65,7 +65,7 @@ func (t *tree) explainWalk(f *frame) *cycle.FailedWalk {
 	if recalled {
 		return w
 	}
-	if sibling := in.memos.find(f.ownerID()); sibling == nil || !sibling.recallSibling(w, f.Start) {
+	if sibling := in.memos.find(f.ownerID(in.plan.Kinds)); sibling == nil || !sibling.recallSibling(w, f.Start) {
 		own.recallGlimpses(w)
 	}
 	return w

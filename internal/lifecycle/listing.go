@@ -36,6 +36,7 @@ func (k *Tracker) SetSnapshot(s *state.Snapshot, breaks cycle.Breaks) {
 		}
 	}
 	k.forgetAbsent(s)
+	k.forgetPlacements(s)
 }
 
 // forgetAbsent lets go of the requests that were deleted, or bound unseen.
@@ -154,7 +155,7 @@ func (k *Tracker) waitOf(e *state.Entry, now time.Time) *cycle.Wait {
 		t = k.timelineOfWaiting(e, now, w)
 		t.leaveOpen()
 	default:
-		k.writeSimple(&t, e.Name, e.Created, now)
+		t = k.simpleTimeline(e, now)
 		t.leaveOpen()
 	}
 	t.describe(w)
@@ -228,7 +229,7 @@ func (k *Tracker) timelineOfBound(e *state.Entry) (line timeline) {
 	}
 	gaps := cycle.BeforeAttach
 	switch t := k.copyOfTrack(e); {
-	case !k.Follows.Attempts:
+	case !k.Follows.Attempts && !k.Follows.Bindings:
 		k.writeSimple(&line, e.Name, e.Created, e.Since)
 	case t != nil && t.attempt != nil && t.attempt.isPlaced() && !t.attempt.binding.Failed:
 		t.writeBinding(t.attempt, e.Since)

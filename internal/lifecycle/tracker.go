@@ -43,8 +43,9 @@ type Tracker struct {
 	// snapshot is the latest, or nil. entries leads from a name to its entry there.
 	snapshot *state.Snapshot
 	entries  map[string]*state.Entry
-	// preemptions is for a scheduler whose attempts are not followed.
+	// preemptions and placements are for a scheduler whose attempts are not followed.
 	preemptions map[string]*cycle.Step
+	placements  map[string]*placement
 	// breaks is the latest that is known.
 	breaks cycle.Breaks
 	// ended and its steps are filled anew for each wait.
@@ -54,7 +55,10 @@ type Tracker struct {
 
 // NewTracker returns a tracker that knows of no request yet.
 func NewTracker(c Config) *Tracker {
-	return &Tracker{Config: c, tracks: map[string]*track{}, preemptions: map[string]*cycle.Step{}}
+	return &Tracker{
+		Config: c, tracks: map[string]*track{},
+		preemptions: map[string]*cycle.Step{}, placements: map[string]*placement{},
+	}
 }
 
 func (k *Tracker) isWanted(name string) bool { return k.Wanted != "" && cycle.IsNamed(name, k.Wanted) }
@@ -184,10 +188,19 @@ func (k *Tracker) noteInAttempt(t *track, e *cycle.Event) {
 	}
 }
 
+// addVictims counts each victim once, though a scheduler may preempt it again until it has left.
 func addVictims(to *cycle.Step, e *cycle.Event) {
 	sum := *cmp.Or(to.Victims, &cycle.Victims{})
-	sum.Count = cycle.Seen(sum.Count.Value+e.Victims.Count.Value, sum.Count.Gaps|e.Victims.Count.Gaps)
-	sum.Names = slices.Concat(sum.Names, e.Victims.Names)
+	isKnown := func(name string) bool { return slices.Contains(sum.Names, name) }
+	others := slices.DeleteFunc(slices.Clone(e.Victims.Names), isKnown)
+	count, gaps := sum.Count.Value+e.Victims.Count.Value, sum.Count.Gaps|e.Victims.Count.Gaps
+	if len(others) < len(e.Victims.Names) {
+		// Those that have no name here may be new, or not.
+		count = max(sum.Count.Value+float64(len(others)), e.Victims.Count.Value)
+		gaps |= cycle.Folded.If(e.Victims.Count.Value > float64(len(e.Victims.Names)))
+	}
+	sum.Count = cycle.Seen(count, gaps)
+	sum.Names = slices.Concat(sum.Names, others)
 	sum.Names = sum.Names[:min(len(sum.Names), maxVictimNames)]
 	to.Victims, to.Node = &sum, strings.Clone(e.Node)
 }
@@ -204,60 +217,27 @@ func (k *Tracker) end(name string, t *track, node string) {
 	delete(k.entries, name)
 }
 
-// simpleEvent is for a scheduler that keeps no stages, where a request is queued until it is placed.
-func (k *Tracker) simpleEvent(e *cycle.Event) {
-	switch e.Kind {
-	case cycle.Preempts:
-		step := k.preemptions[e.Request]
-		if step == nil && len(k.preemptions) < maxTracks {
-			step = &cycle.Step{}
-			k.preemptions[strings.Clone(e.Request)] = step
-		}
-		if step != nil {
-			addVictims(step, e)
-			step.Start.Time = e.At
-		}
-	case cycle.Placed:
-		k.ended = cycle.Wait{Name: e.Request, Status: cycle.StatusBound, Node: e.Node}
-		if entry := k.entries[e.Request]; entry != nil {
-			k.ended.Alias, k.ended.Owners = entry.Alias, entry.Owners
-		}
-		t := timeline{steps: k.steps[:0]}
-		k.writeSimple(&t, e.Request, e.Created, e.At)
-		t.mark(cycle.StageBound, "")
-		t.describe(&k.ended)
-		k.steps = t.steps
-		if !e.Created.IsZero() {
-			k.Ended(&k.ended)
-		}
-		delete(k.preemptions, e.Request)
-	default:
-	}
-}
-
-func (k *Tracker) writeSimple(t *timeline, name string, created, until time.Time) {
-	if created.IsZero() {
-		return
-	}
-	queued := cycle.Step{Stage: cycle.StageQueued}
-	if preemption := k.preemptions[name]; preemption != nil {
-		queued.Victims, queued.Node = preemption.Victims, preemption.Node
-	}
-	t.begin(created, time.Time{})
-	t.add(queued, until)
-}
-
 // NoteBindings gives each open binding's cause the time since the look before.
 func (k *Tracker) NoteBindings(open []state.Binding, now time.Time, sincePrevious time.Duration) {
 	for _, b := range open {
-		t := k.tracks[b.Request]
-		if t == nil || t.attempt == nil || !t.attempt.bindingEnd.IsZero() {
+		binding := k.openBinding(b.Request)
+		if binding == nil {
 			continue
 		}
-		binding := &t.attempt.binding
 		if binding.Causes == nil {
 			binding.Causes = map[cycle.BindingCause]time.Duration{}
 		}
 		binding.Causes[b.Cause] += max(min(sincePrevious, now.Sub(b.Since)), 0)
 	}
+}
+
+// openBinding returns the step of a request's binding, or nil if none is known to be open.
+func (k *Tracker) openBinding(name string) *cycle.Step {
+	if p := k.placements[name]; p != nil && p.bindingEnd.IsZero() {
+		return &p.binding
+	}
+	if t := k.tracks[name]; t != nil && t.attempt != nil && t.attempt.bindingEnd.IsZero() {
+		return &t.attempt.binding
+	}
+	return nil
 }

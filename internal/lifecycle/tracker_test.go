@@ -205,3 +205,70 @@ func TestMemoryIsFlatOverAMillionRequests(t *testing.T) {
 		t.Errorf("the heap went from %d to %d bytes, with %d bound and %d followed", early, late, bound, len(k.tracks))
 	}
 }
+
+// bindings is a tracker of a scheduler that places requests, and then binds them.
+type bindings struct {
+	*Tracker
+	// ended has the stages of each wait that has ended, and failed counts the bindings that did.
+	ended  []string
+	failed int
+}
+
+func newBindings() *bindings {
+	b := &bindings{}
+	b.Tracker = NewTracker(Config{
+		Follows: plan.Follows{Waits: true, Bindings: true}, Start: epoch,
+		BindingFailed: func(_, _ string) { b.failed++ },
+		Ended: func(w *cycle.Wait) {
+			text := w.Node
+			for _, s := range w.Timeline {
+				if s.Duration != nil {
+					text += fmt.Sprint(" ", s.Stage, " ", *s.Duration)
+				}
+			}
+			b.ended = append(b.ended, text)
+		},
+	})
+	return b
+}
+
+// call reports one that began and ended so many seconds after the request's creation.
+func (b *bindings) call(kind cycle.EventKind, start, end time.Duration, result cycle.Result) {
+	e := cycle.Event{Kind: kind, Request: "task", Node: "node-1", Result: result}
+	e.Created, e.Start, e.At = epoch, epoch.Add(start*time.Second), epoch.Add(end*time.Second)
+	b.Event(&e)
+}
+
+func TestWaitEndsWithTheBindingThatSucceeds(t *testing.T) {
+	b := newBindings()
+	b.call(cycle.Placed, 2, 2, cycle.Succeeded)
+	b.call(cycle.BindingEnded, 2, 3, cycle.Failed)
+	b.call(cycle.Placed, 10, 10, cycle.Succeeded)
+	b.call(cycle.BindingEnded, 10, 14, cycle.Succeeded)
+	if !slices.Equal(b.ended, []string{"node-1 queued 10s binding 4s"}) || b.failed != 1 || len(b.placements) > 0 {
+		t.Errorf("%q ended, %d failed and %d are held", b.ended, b.failed, len(b.placements))
+	}
+}
+
+func TestBindingMayEndBeforeThePlacementReturns(t *testing.T) {
+	for result, want := range map[cycle.Result][]string{
+		cycle.Succeeded: {"node-1 queued 4s binding 0s"}, cycle.Failed: nil,
+	} {
+		b := newBindings()
+		b.call(cycle.BindingEnded, 2, 3, result)
+		b.call(cycle.Placed, 1, 4, cycle.Succeeded)
+		if !slices.Equal(b.ended, want) || len(b.placements) > 0 {
+			t.Errorf("after the result %v, %q ended and %d are held", result, b.ended, len(b.placements))
+		}
+	}
+}
+
+func TestVictimThatIsPreemptedAgainCountsOnce(t *testing.T) {
+	var step cycle.Step
+	for _, names := range [][]string{{"a"}, {"a"}, {"a", "b"}, {"c"}} {
+		addVictims(&step, &cycle.Event{Victims: cycle.Victims{Count: cycle.Seen(len(names), 0), Names: names}})
+	}
+	if step.Victims.Count != cycle.Seen(3, 0) || !slices.Equal(step.Victims.Names, []string{"a", "b", "c"}) {
+		t.Errorf("the victims are %+v", step.Victims)
+	}
+}

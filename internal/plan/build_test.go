@@ -10,6 +10,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/gobin"
+	"github.com/schedprobe/schedprobe/internal/insn"
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
@@ -190,5 +191,36 @@ func TestRootThatCannotBeTracedIsAnErrorWithAFix(t *testing.T) {
 	}
 	if fix := diag.FixOf(err); !strings.HasPrefix(fix, "choose another binary or profile") {
 		t.Errorf("the fix is %q", fix)
+	}
+}
+
+func TestRootBeginsAfterItsWait(t *testing.T) {
+	for _, arch := range []string{"amd64", "arm64"} {
+		f := toy(t, arch)
+		p := planOf(t, f, everyTier, "name: x\nspans: [{func: main.shift, level: root, after: main.survey}]")
+		root, _ := f.Lookup("main.shift")
+		wait, _ := f.Lookup("main.survey")
+		code, err := f.Code(root)
+		if err != nil {
+			t.Fatal(err)
+		}
+		call := code.Insts[slices.IndexFunc(code.Insts, func(i insn.Inst) bool { return i.Target == wait.Entry })]
+		entry := p.Sites[slices.IndexFunc(p.Sites, func(s Site) bool { return s.Actions[0].Verb == Enter })]
+		// The depth of the call is that of the site, less the frame that has been made by then.
+		wantDepth := -f.FrameSize(root, entry.Addr)
+		if entry.Addr < call.End() || entry.Addr > call.End()+16 || int(entry.Actions[0].Depth) != wantDepth {
+			t.Errorf("%s: the wait returns to %#x, and the entry is %+v", arch, call.End(), entry)
+		}
+		if !slices.Equal(p.Landmarks.Waits, []string{"main.survey"}) {
+			t.Errorf("%s: the landmarks are %+v", arch, p.Landmarks)
+		}
+	}
+}
+
+func TestFixedNameNeedsNoSignature(t *testing.T) {
+	p := planWith(t, toy(t, "amd64", bintest.Strip), everyTier, `func: main.simulate, name: '"dry run"'`)
+	h := p.Hooks[len(p.Hooks)-1]
+	if len(p.Warnings) > 0 || h.Formulas[0].Parts[0].Literal != "dry run" || !p.Kinds[h.Kind].NamesCode {
+		t.Errorf("its hook is %+v; warnings: %q", h, p.WarningTexts())
 	}
 }

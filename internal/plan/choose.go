@@ -124,6 +124,11 @@ func (b *builder) landmarks() (l Landmarks) {
 		if pr.hook.Root || pr.hook.Joins == profile.Follower {
 			l.Cycle = append(l.Cycle, pr.fn.Name)
 		}
+		if after := pr.span.After; after != "" {
+			for _, fn := range b.file.Match(b.pattern(after)) {
+				l.Waits, l.Idle = append(l.Waits, fn.Name), append(l.Idle, fn.Name)
+			}
+		}
 		if pr.hook.Root {
 			calls, _ := b.calls(pr.fn, func([]string) bool { return true }) // without them, it is known by its cycles
 			for _, c := range calls {

@@ -28,9 +28,9 @@ func (b *builder) bareHook(s *profile.Span, fn gobin.Func) *Hook {
 	name := strings.Clone(strings.ToValidUTF8(fn.Name, "\uFFFD"))
 	h := &Hook{
 		Span: s, Function: name, Shape: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Joins: s.Joins,
-		Root: s == b.root(), Waits: s.As == profile.Timed,
+		Root: s.Root, Waits: s.As == profile.Timed,
 		Name: NoSlot, Key: NoSlot, Parent: NoSlot, Tries: NoSlot, Offers: NoSlot, Withholds: NoSlot,
-		PlacedRequest: NoSlot, PlacedNode: NoSlot,
+		PlacedRequest: NoSlot, PlacedNode: NoSlot, Alias: NoSlot,
 	}
 	if s.Joins == profile.Worker {
 		parent := value{start: insn.Piece{Loc: insn.Loc{Reg: b.file.Arch.G}, Size: 8}, hops: 1, size: 8}
@@ -51,7 +51,9 @@ func (b *builder) compileHook(s *profile.Span, fn gobin.Func) (_ *Hook, lostTags
 		return nil, nil, c.scope.err
 	}
 	h.Trial, h.Walks, h.Counts = s.Trial, s.Walks, s.Counts()
-	h.Name = c.tag("name", s.Name, aName)
+	if s.Name != nil {
+		h.Name = c.tag("name", &s.Name.Expr, aName)
+	}
 	h.Key = c.slot(s.Key, anIdentity)
 	h.Tries = c.slot(s.Tries, anIdentity)
 	h.Withholds = c.slot(s.Withholds, anInteger)
@@ -65,6 +67,7 @@ func (b *builder) compileHook(s *profile.Span, fn gobin.Func) (_ *Hook, lostTags
 		h.Outcomes = append(h.Outcomes, c.outcome(o))
 	}
 	h.Request, h.Victims = c.request(s.Request), c.victims(s.Victims)
+	h.Alias = c.slot(s.Alias, aName)
 	if s.As == profile.Event && s.Request != nil && h.Request == nil {
 		c.err = cmp.Or(c.err, c.lostTags["request"])
 	}
@@ -128,7 +131,7 @@ func (c *compiler) slot(e *profile.Expr, n need) Slot {
 		parts = append(parts, part)
 	}
 	slot := parts[0].Slot
-	if len(parts) > 1 && c.wantsText(n) {
+	if (len(parts) > 1 || e.IsFixed()) && c.wantsText(n) {
 		slot = c.formula(Formula{Parts: parts}, e.String(), n)
 	}
 	if c.err != nil {

@@ -115,7 +115,7 @@ func (b *builder) markEnds() {
 		if isExit {
 			exits = append(exits, p.at.Addr)
 		}
-		takesSomeCallers := p.callers != nil && !p.exhaustive || p.verb == Enter && p.at.Flow == insn.Call
+		takesSomeCallers := p.callers != nil && !p.exhaustive || p.verb == Enter && len(p.hook.Span.From) > 0
 		if p.shared || takesSomeCallers {
 			return
 		}

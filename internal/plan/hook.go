@@ -39,7 +39,7 @@ type Hook struct {
 	// OutcomeLost is set if the span has outcomes that cannot be read in this binary, so
 	// that the hook is only timed. Whether such a call succeeded is unknown.
 	OutcomeLost bool
-	// Key ties async work to its cycle. Parent is the goroutine that started a worker's.
+	// Key ties async work to the call that starts it. Parent is the goroutine that started a worker's.
 	Key, Parent Slot
 
 	// These are the profile's keys of the same names; see profile.Span.
@@ -54,6 +54,8 @@ type Hook struct {
 	// Request and Victims are nil unless the span has them, and they can be read.
 	Request *RequestSlots
 	Victims *VictimSlots
+	// Alias is the users' name for the request of an event.
+	Alias Slot
 
 	// Formulas give the slots that are not read but worked out, in this order.
 	Formulas []Formula

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
@@ -81,6 +83,10 @@ func (b *builder) place(pr probed) (probes []probe, err error) {
 		}
 	}
 
+	if pr.span.After != "" {
+		entries, err := b.entriesAfterWait(pr)
+		return append(probes, entries...), err
+	}
 	// The CALL itself is emulated, and other callers then pay nothing.
 	if split && !b.Plain {
 		for _, c := range calls {
@@ -117,4 +123,29 @@ func (b *builder) exitsAtReturns(pr probed) ([]probe, error) {
 		probes = append(probes, b.inPlace(at, AtRet, pr.hook, b.file.Arch.CallPush))
 	}
 	return probes, err
+}
+
+// entriesAfterWait returns the probes at which a root begins that first waits for work.
+func (b *builder) entriesAfterWait(pr probed) (probes []probe, _ error) {
+	code, err := b.decode(pr.fn)
+	if err != nil {
+		return nil, err
+	}
+	waits := b.file.Match(b.pattern(pr.span.After))
+	for i, inst := range code.Insts {
+		isWait := func(fn gobin.Func) bool { return fn.Entry == inst.Target }
+		if inst.Flow != insn.Call || !slices.ContainsFunc(waits, isWait) {
+			continue
+		}
+		at, ok := code.AfterCall(i)
+		if !ok {
+			return nil, fmt.Errorf("no place after its call of %s is safe to probe", pr.span.After)
+		}
+		pushed := b.file.Arch.CallPush + b.file.FrameSize(pr.fn, at.Addr)
+		probes = append(probes, b.inPlace(at, Enter, pr.hook, pushed))
+	}
+	if len(probes) == 0 {
+		return nil, fmt.Errorf("it has no direct call of %s, after which it should begin", pr.span.After)
+	}
+	return probes, nil
 }

@@ -61,6 +61,8 @@ type Landmarks struct {
 	// Cycle has the root, and then its followers. Loop has those that call the
 	// root, and Idle those that wait for work.
 	Cycle, Loop, Idle []string
+	// Waits has those of Idle that a root calls, and before whose return the cycle has not begun.
+	Waits []string
 }
 
 // A Warning says what a span lacks, and why.
@@ -83,6 +85,11 @@ func (p *Plan) WarningTexts() (all []string) {
 // Joins reports whether a hook joins cycles in some way.
 func (p *Plan) Joins(how profile.Join) bool {
 	return slices.ContainsFunc(p.Hooks, func(h *Hook) bool { return h.Joins == how })
+}
+
+// HasAliases reports whether requests are to be shown by other names than the UIDs that the probes read.
+func (p *Plan) HasAliases() bool {
+	return slices.ContainsFunc(p.Hooks, func(h *Hook) bool { return h.Alias != NoSlot })
 }
 
 // Levels returns the levels of requests and of nodes. The first is that of the first span

@@ -101,16 +101,16 @@ func (b *builder) follows() (f Follows) {
 	for i := range b.plan.Profile.Spans {
 		s := &b.plan.Profile.Spans[i]
 		f.Bindings = f.Bindings || s.Joins == profile.Async && s.Request != nil
-		if s.As == profile.Event && s.Request != nil && s.Victims == nil {
+		if s.As == profile.Event && s.Request != nil && len(s.Outcomes) > 0 && s.Victims == nil {
 			f.Moves = true
 			someMissed = someMissed || b.missed[s]
 		}
 	}
 	f.Moves = f.Moves && !someMissed
 	for _, h := range b.plan.Hooks {
-		ends := h.Joins == profile.Async || !f.Bindings && h.PlacedRequest != NoSlot
-		if h.Request != nil && ends {
-			f.Waits, f.Tier = true, max(f.Tier, h.Tier)
+		places := h.PlacedRequest != NoSlot
+		if h.Request != nil && (places || h.Joins == profile.Async) {
+			f.Waits, f.Tier = f.Waits || !places || !f.Bindings, max(f.Tier, h.Tier)
 		}
 	}
 	return f

@@ -182,7 +182,7 @@ func (b *builder) addList(s *State, root *gobin.Type, declared *profile.RequestL
 		return
 	}
 	place := ""
-	if file := b.plan.Profile.File; file != "" {
+	if file := b.plan.Profile.File; file != "" && declared.Line > 0 {
 		place = fmt.Sprintf(" (%s:%d)", file, declared.Line)
 	}
 	s.Gaps = cycle.NotPlanned

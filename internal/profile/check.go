@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
@@ -21,19 +22,20 @@ func (p *Profile) check() error {
 		return mistakeAt(1, fmt.Sprintf("it must have 1 to %d spans", maxSpans),
 			"list them under spans, the root first")
 	}
+	p.Spans[0].Root = true
 	for i := range p.Spans {
 		p.Spans[i].As = cmp.Or(p.Spans[i].As, Timed)
 	}
 	taken := map[string]bool{}
 	for i := range p.Spans {
 		s := &p.Spans[i]
-		err := cmp.Or(p.checkSpan(s, i == 0), p.checkJoin(s), p.checkWithin(s), p.checkRequest(s),
+		err := cmp.Or(p.checkSpan(s), p.checkRoot(s), p.checkJoin(s), p.checkWithin(s), p.checkRequest(s),
 			s.checkExprs(), p.checkOutcomes(s))
 		if err != nil {
 			return err
 		}
 		if len(s.From) == 0 && !s.isVersioned() {
-			calls := p.Qualify(s.Func) + " " + p.Qualify(s.Calls)
+			calls := p.callsOf(s)
 			if taken[calls] {
 				return s.mistake("func", "another span takes the same calls", "give one of them a from")
 			}
@@ -51,22 +53,42 @@ func (s *Span) mistake(key, text, fix string) error {
 	return mistakeAt(cmp.Or(s.lines[key], s.Line), cmp.Or(s.Func, "a span")+": "+text, fix)
 }
 
-// canBeRoot reports whether the span has none of the keys that only other spans may have.
-func (s *Span) canBeRoot() bool {
-	if s.Joins != "" || s.isVersioned() {
-		return false
+// callsOf returns a text that two spans share if they select the same calls.
+func (p *Profile) callsOf(s *Span) string {
+	names := slices.Concat([]string{s.Func, s.Calls}, s.From)
+	for i, name := range names {
+		names[i] = p.Qualify(name)
 	}
-	return s.Tier == cycle.TierCycle && s.As == Timed
+	return strings.Join(names, " ")
 }
 
-func (p *Profile) checkSpan(s *Span, root bool) error {
+func (p *Profile) checkRoot(s *Span) error {
+	first := &p.Spans[0]
+	isPlain := s.Joins == "" && s.Tier == cycle.TierCycle && s.As == Timed
+	switch {
+	case !s.Root && s.After != "":
+		return s.mistake("after", "only a root begins after a wait", "leave it out")
+	case !s.Root:
+		return nil
+	case s == first && (!isPlain || s.isVersioned()):
+		return s.mistake("", "the first span is the root, whose call is the cycle",
+			"leave out its tier, as, joins, if and unless")
+	case !isPlain:
+		return s.mistake("root", "a root's call is a cycle", "leave out its tier, as and joins")
+	case s.Level != first.Level || s.Phase != first.Phase:
+		return s.mistake("root", "all cycles have one level and phase", "give it those of the first span")
+	case s.After != "" && len(s.From) > 0:
+		return s.mistake("after", "a root that begins after a wait cannot tell its callers apart", "leave out from")
+	default:
+		return nil
+	}
+}
+
+func (p *Profile) checkSpan(s *Span) error {
 	switch {
 	case s.Func == "":
 		return s.mistake("", "it has no func", "probe inspect BINARY --functions PATTERN lists the functions")
-	case root && !s.canBeRoot():
-		return s.mistake("", "the first span is the root, whose call is the cycle",
-			"leave out its tier, as, joins, if and unless")
-	case !root && s.As != Event && s.lines["tier"] == 0:
+	case !s.Root && s.As != Event && s.lines["tier"] == 0:
 		return s.mistake("", "it has no tier", "choose node if it runs once for each node, and else object")
 	case s.Level == "" && s.As.IsSpan():
 		return s.mistake("", "it has no level", "add one, like level: job")
@@ -81,16 +103,20 @@ func (p *Profile) checkSpan(s *Span, root bool) error {
 	}
 }
 
+// StartsAsync reports whether async work may find its cycle by the span's key.
+func (s *Span) StartsAsync() bool { return s.Key != nil && s.Joins != Async }
+
 func (p *Profile) checkJoin(s *Span) error {
-	root := &p.Spans[0]
+	hasStarter := slices.ContainsFunc(p.Spans, func(other Span) bool { return other.StartsAsync() })
+	hasAsync := slices.ContainsFunc(p.Spans, func(other Span) bool { return other.Joins == Async })
 	switch {
 	case s.Joins != "" && s.As != Timed:
 		return s.mistake("joins", "only a timed span joins a cycle", "leave out as")
-	case s.Joins == Async && (s.Key == nil || root.Key == nil):
+	case s.Joins == Async && (s.Key == nil || !hasStarter):
 		return s.mistake("joins", "async work finds its cycle by a key",
-			"give both this span and the root a key: a pointer or a number that they share")
-	case s.Key != nil && s.Joins != Async && s != root:
-		return s.mistake("key", "only the root and async spans have a key", "")
+			"give a key to this span, and to the root or the span that starts the work: a value that they share")
+	case s.StartsAsync() && !s.Root && !hasAsync:
+		return s.mistake("key", "a key is for async work, and no span has joins: async", "leave it out")
 	default:
 		return nil
 	}
@@ -160,9 +186,11 @@ func (s *Span) problemWith(key string, e *Expr, sig *Signature) (text, fix strin
 			return "the signature has no " + t.Root, choose(t.Root, sig.names())
 		case sig.isFloat(from, index):
 			return "a probe cannot read a floating-point register", "read an integer, a bool, a pointer or a string"
+		case from != Result && s.After != "":
+			return "the arguments are gone once the wait has returned", "read a result, or give the value to another span"
 		case from == Result && (s.As == Mark || s.As == Fallback):
 			return "a mark is made at the call, so it cannot read a result", "leave out as"
-		case from == Result && key == "key" && s.Joins == Async:
+		case from == Result && key == "key" && !s.Root:
 			return "the key is needed at the call, so it cannot be a result", ""
 		}
 	}
@@ -175,8 +203,11 @@ func (s *Span) exprs() map[string][]*Expr {
 	add := func(key string, list ...*Expr) {
 		exprs[key] = append(exprs[key], slices.DeleteFunc(list, func(e *Expr) bool { return e == nil })...)
 	}
-	add("name", s.Name)
+	if s.Name != nil && !s.Name.IsFixed() {
+		add("name", &s.Name.Expr)
+	}
 	add("key", s.Key)
+	add("alias", s.Alias)
 	add("tries", s.Tries)
 	add("withholds", s.Withholds)
 	if s.Places != nil {
@@ -227,7 +258,7 @@ func (p *Profile) checkOutcomes(s *Span) error {
 		if o.Inherit != "" && len(p.Failures) == 0 {
 			return s.mistake("outcomes", "inherit needs to know which states are failures", "list them under failures")
 		}
-		if o.Drop && (s == &p.Spans[0] || s.Joins == Async) {
+		if o.Drop && (s.Root || s.Joins == Async) {
 			return s.mistake("outcomes", "the root of a tree cannot be dropped", "")
 		}
 	}

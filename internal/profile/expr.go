@@ -91,10 +91,33 @@ func exprFrom(node ast.Expr) (Expr, error) {
 		}
 		e.Terms = slices.Insert(e.Terms, 0, term)
 	}
-	if !slices.ContainsFunc(e.Terms, func(t Term) bool { return t.Root != "" }) {
+	if e.IsFixed() {
 		return Expr{}, fmt.Errorf("%s reads nothing of the call", e.text)
 	}
 	return e, nil
+}
+
+// IsFixed reports whether it is only words, and reads nothing.
+func (e *Expr) IsFixed() bool {
+	return !slices.ContainsFunc(e.Terms, func(t Term) bool { return t.Root != "" })
+}
+
+// A Name is an expression that gives a span its name, or else fixed words in quotes.
+type Name struct{ Expr }
+
+// IsOfCode reports whether it names a piece of code, by fixed words or by a method's constant.
+func (n *Name) IsOfCode() bool {
+	return !slices.ContainsFunc(n.Terms, func(t Term) bool { return t.Root != "" && t.Method == "" })
+}
+
+// UnmarshalText parses either.
+func (n *Name) UnmarshalText(text []byte) error {
+	words, err := strconv.Unquote(string(text))
+	if err != nil || words == "" {
+		return n.Expr.UnmarshalText(text)
+	}
+	n.Expr = Expr{Terms: []Term{{Literal: words}}, text: string(text)}
+	return nil
 }
 
 func termFrom(node ast.Expr) (t Term, ok bool) {

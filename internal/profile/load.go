@@ -135,12 +135,8 @@ func (p *Profile) read(data []byte) error {
 	if _, err := shapes.check("the profile", root, reflect.TypeFor[Profile]()); err != nil {
 		return err
 	}
-	if err := root.Decode(p); err != nil {
+	if err := p.decode(root); err != nil {
 		return err
-	}
-	p.lines = linesOf(root)
-	for i, n := range valuesOf(root)["spans"].Content {
-		p.Spans[i].Line, p.Spans[i].lines = n.Line, linesOf(n)
 	}
 	if err := p.check(); err != nil {
 		return err

@@ -14,6 +14,8 @@ import (
 // A Profile describes one scheduler. docs/profiles.md is its reference.
 type Profile struct {
 	Name string `yaml:"name"`
+	// Extends names the built-in profile that this one adds to.
+	Extends string `yaml:"extends"`
 	// Packages gives short names to import paths.
 	Packages map[string]string `yaml:"packages"`
 	// Types and Fields give one name to what differs between versions. It stands
@@ -126,14 +128,18 @@ type Span struct {
 	// Within is the function of another span. A worker joins only if a call of it is
 	// open on the goroutine that started the worker.
 	Within string `yaml:"within"`
-	// Key is what the root shares with its async work.
+	// Key is what async work shares with the root, or with the span that starts it.
 	Key *Expr `yaml:"key"`
+	// Root is set on each span whose call is a cycle. The first is one without saying so.
+	Root bool `yaml:"root"`
+	// After is the function in which a root waits for work. The cycle begins when that has returned.
+	After string `yaml:"after"`
 
 	As    Shape      `yaml:"as"`
 	Level string     `yaml:"level"`
 	Phase string     `yaml:"phase"`
 	Tier  cycle.Tier `yaml:"tier"`
-	Name  *Expr      `yaml:"name"`
+	Name  *Name      `yaml:"name"`
 	// Outcomes are tried in order, and the first that applies gives the tags.
 	Outcomes []Outcome `yaml:"outcomes"`
 
@@ -154,8 +160,11 @@ type Span struct {
 	// or of which an event tells.
 	Request *Request `yaml:"request"`
 	Victims *Victims `yaml:"victims"`
+	// Alias is the name by which users know an event's request, whose own name is a UID.
+	Alias *Expr `yaml:"alias"`
 
-	// Line is where the span begins in its file, and lines has the line of each of its keys.
+	// Line is where the span begins in its file, or 0 if it is that of an extended profile.
+	// lines has the line of each of its keys.
 	Line  int `yaml:"-"`
 	lines map[string]int
 }
@@ -246,7 +255,7 @@ func (p *Profile) Starters(worker *Span) (starters []*Span) {
 
 // Cite names a span in a message, with its place if the profile is a user's.
 func (p *Profile) Cite(s *Span) string {
-	if p.File == "" {
+	if p.File == "" || s.Line == 0 {
 		return s.Func
 	}
 	return fmt.Sprintf("%s (%s:%d)", s.Func, p.File, s.Line)

@@ -37,7 +37,7 @@ var eventStates = []string{Queued, BackingOff, Permitted}
 
 // checkRequest makes sure that a span's request and victims have a meaning there.
 func (p *Profile) checkRequest(s *Span) error {
-	mayHaveRequest := s == &p.Spans[0] || s.Joins == Async || s.Places != nil || s.As == Event
+	mayHaveRequest := s.Root || s.Joins == Async || s.Places != nil || s.As == Event
 	switch {
 	case s.Request != nil && !mayHaveRequest:
 		return s.mistake("request", "only the root, async work, a span that places and an event have a request", "")
@@ -45,6 +45,8 @@ func (p *Profile) checkRequest(s *Span) error {
 		return s.mistake("request", "a request needs a name", "")
 	case s.Victims != nil && s.As != Event:
 		return s.mistake("victims", "only an event has victims", "add as: event")
+	case s.Alias != nil && (s.As != Event || s.Request == nil || s.Victims != nil || len(s.Outcomes) > 0):
+		return s.mistake("alias", "an alias needs an event of its own", "give it only as: event, and a request")
 	case s.As == Event:
 		return s.checkEvent()
 	default:
@@ -53,7 +55,9 @@ func (p *Profile) checkRequest(s *Span) error {
 }
 
 // eventKeys are those that a span may have if it is an event.
-var eventKeys = []string{"func", "calls", "from", "signature", "if", "unless", "as", "request", "victims", "outcomes"}
+var eventKeys = []string{
+	"func", "calls", "from", "signature", "if", "unless", "as", "request", "victims", "alias", "outcomes",
+}
 
 func (s *Span) checkEvent() error {
 	for _, key := range slices.Sorted(maps.Keys(s.lines)) {
@@ -61,8 +65,8 @@ func (s *Span) checkEvent() error {
 			return s.mistake(key, "an event is no span, and has no "+key, "leave it out")
 		}
 	}
-	if s.Victims == nil && len(s.Outcomes) == 0 {
-		return s.mistake("", "an event must say what has happened", "give it outcomes, or victims")
+	if s.Victims == nil && s.Alias == nil && len(s.Outcomes) == 0 {
+		return s.mistake("", "an event must say what has happened", "give it outcomes, victims or an alias")
 	}
 	for _, o := range s.Outcomes {
 		if !o.Drop && !slices.Contains(eventStates, o.State.Literal) {

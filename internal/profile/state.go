@@ -45,7 +45,7 @@ type RequestList struct {
 	// Causes say what an open call waits for. The first that applies counts.
 	Causes []Cause `yaml:"causes"`
 
-	// Line is where the list begins in its file.
+	// Line is where the list begins in its file, or 0 if it is that of an extended profile.
 	Line int `yaml:"-"`
 }
 
@@ -143,14 +143,17 @@ func (p *Profile) checkState(document *yaml.Node) error {
 	case max(len(s.Lists), len(s.Channels)) > maxStateParts:
 		return mistakeAt(line, fmt.Sprintf("state may have %d lists, and as many channels", maxStateParts), "")
 	}
-	for i, n := range parts["lists"].Content {
-		s.Lists[i].Line = n.Line
-		if err := s.Lists[i].check(); err != nil {
+	// The document's own come after those of a profile that it extends.
+	lists, channels := parts["lists"].Content, parts["channels"].Content
+	for i, n := range lists {
+		l := &s.Lists[len(s.Lists)-len(lists)+i]
+		l.Line = n.Line
+		if err := l.check(); err != nil {
 			return &mistake{n.Line, err}
 		}
 	}
-	for i, n := range parts["channels"].Content {
-		if c := &s.Channels[i]; c.Name == "" || len(c.Is) == 0 {
+	for i, n := range channels {
+		if c := &s.Channels[len(s.Channels)-len(channels)+i]; c.Name == "" || len(c.Is) == 0 {
 			const fix = "write it like {name: events, is: receiver.events}"
 			return mistakeAt(n.Line, "a channel needs a name and a path", fix)
 		}

@@ -82,6 +82,11 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 		Seed:       seeds.Uint64(),
 	})
 	p.openSpans = p.decoder.Stuck
+	if aliases := p.decoder.Aliases; aliases != nil {
+		for _, m := range c.Keep.Matches {
+			aliases.Keep(m.Name)
+		}
+	}
 	return p, nil
 }
 
@@ -122,6 +127,9 @@ func (p *pipeline) flush() { p.keeper.Flush() }
 // takeReadings passes on what has been read from the scheduler's memory.
 // The cycle tier has been armed or disarmed so often, which no record may have shown yet.
 func (p *pipeline) takeReadings(r lifecycle.Readings, armings uint64) {
+	if p.decoder.Aliases != nil {
+		rename(&r, p.decoder.Aliases)
+	}
 	breaks := p.decoder.Breaks()
 	breaks.Armings = bpf.EpochAfter(armings)
 	p.follower.take(r, breaks)

@@ -47,6 +47,8 @@ func Run(ctx context.Context, c Config) (*cycle.Summary, error) {
 		return nil, err
 	}
 	s.results.check(c.Output.Header(c.Header))
+	// The aliases of the requests that already wait must be known before their first calls are.
+	s.takeReadings()
 
 	err = s.loop(ctx)
 	summary := s.newSummary(s.elapsed())
@@ -92,7 +94,7 @@ func (s *session) loop(ctx context.Context) error {
 		if ctx.Err() != nil || s.reachedLimit(elapsed) || s.schedulerIsGone(elapsed) {
 			return nil
 		}
-		s.pipeline.takeReadings(s.State.Take(), s.armer.groups[cycle.ArmedCycle].changes())
+		s.takeReadings()
 		s.summarizeIfDue(elapsed)
 
 		// While records are left, the next read does not wait.
@@ -105,6 +107,10 @@ func (s *session) loop(ctx context.Context) error {
 		}
 		wait = min(wait, s.armer.wait)
 	}
+}
+
+func (s *session) takeReadings() {
+	s.pipeline.takeReadings(s.State.Take(), s.armer.groups[cycle.ArmedCycle].changes())
 }
 
 // read handles the records so far, and reports whether none is left.

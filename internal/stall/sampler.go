@@ -48,6 +48,8 @@ type Program struct {
 	// Cycle names the functions whose call is a cycle, the root first. Loop names
 	// those that call the root, and Idle those that wait for work.
 	Cycle, Loop, Idle []string
+	// Waits names those of Idle that a root calls before its cycle begins.
+	Waits []string
 }
 
 // ReadProgram reads the layout of the Go runtime from a binary. The caller adds the

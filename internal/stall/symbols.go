@@ -20,7 +20,8 @@ func (s *Sampler) functions(calls []insn.Addr) (names []string) {
 // split cuts a stack's functions after the outermost that makes a cycle. With none, all are inner.
 func (s *Sampler) split(functions []string) (inner, outer []string, inCycle bool) {
 	for i, name := range slices.Backward(functions) {
-		if slices.Contains(s.Cycle, name) {
+		isWaiting := i > 0 && slices.Contains(s.Waits, functions[i-1])
+		if slices.Contains(s.Cycle, name) && !isWaiting {
 			return functions[:i+1], functions[i+1:], true
 		}
 	}

@@ -22,6 +22,8 @@ type blamed struct {
 	reason *reason
 	text   string
 	time   time.Duration
+	// isMain is set if it refuses a request in the main phase.
+	isMain bool
 }
 
 // blamedReasons is how many reasons a name remembers. One that has most of the time stays among them.
@@ -30,8 +32,8 @@ const blamedReasons = 4
 func blameTime(c *cycle.Call) time.Duration { return amountOf(c).Net() + time.Duration(c.Count) }
 
 // add takes a refusal in the name's open call, or of that call itself.
-func (b *blame) add(r *reason, c *cycle.Call) {
-	refusal := blamed{reason: r, text: c.Info, time: blameTime(c)}
+func (b *blame) add(r *reason, c *cycle.Call, isMain bool) {
+	refusal := blamed{reason: r, text: c.Info, time: blameTime(c), isMain: isMain}
 	if c.Walk != nil && c.Walk.Evidence == cycle.SiblingWalk {
 		refusal.text = r.text
 	}
@@ -74,9 +76,26 @@ func (b *blame) credit(refusal blamed) {
 
 // main returns the reason that accounts for most of the name's time, or "" if none does.
 func (b *blame) main() string {
-	var best blamed
+	best := heaviest(b.reasons)
+	if 2*best.time < b.time {
+		return ""
+	}
+	return best.text
+}
+
+// firstRefusal returns the heaviest reason of the main phase, if most of the time goes to the attempts
+// to help that, such as preemption. Otherwise it returns "".
+func (b *blame) firstRefusal() string {
+	inMain := slices.DeleteFunc(slices.Clone(b.reasons), func(r blamed) bool { return !r.isMain })
+	if best := heaviest(b.reasons); best.isMain || 2*best.time < b.time {
+		return ""
+	}
+	return heaviest(inMain).text
+}
+
+func heaviest(reasons []blamed) (best blamed) {
 	var walks []blamed
-	for _, r := range b.reasons {
+	for _, r := range reasons {
 		if r.reason.walk != notAWalk {
 			walks = append(walks, r)
 		}
@@ -87,10 +106,7 @@ func (b *blame) main() string {
 	if walk := mergeWalks(walks); walk.time >= best.time {
 		best = walk
 	}
-	if 2*best.time < b.time {
-		return ""
-	}
-	return best.text
+	return best
 }
 
 // mergeWalks gives the walks whose reasons were seen less well to those that were seen best,

@@ -107,6 +107,7 @@ func (b *breakdown) addKind(k cycle.Kind) {
 	}
 	added.table = b.tableOf(k.Level, scope)
 	added.table.admitKind(k)
+	added.table.namesCode = added.table.namesCode || k.NamesCode
 	if added.isRequest && scope == cycle.InCycles {
 		b.requests = added.table
 	}
@@ -232,7 +233,8 @@ func (b *breakdown) linkOwner(p *pendingCycle, own *entry, k *kind, c *cycle.Cal
 		outerKind := b.kinds[outer.Kind]
 		k.table.belowRequests = k.table.belowRequests || outerKind.isRequest && !k.isRequest
 		depth++
-		if owner == nil && outer.Name != "" && (outerKind.level != k.level || !k.isRequest && outer.Name != c.Name) {
+		isAnother := outerKind.level != k.level || !k.isRequest && outer.Name != c.Name
+		if owner == nil && outer.Name != "" && isAnother && !outerKind.NamesCode {
 			owner = outer
 		}
 	}

@@ -141,13 +141,13 @@ func (b *breakdown) addRefusal(p *pendingCycle, own *entry, k *kind, c *cycle.Ca
 	p.partOf(b.sumFor(r, own, k, c), b.reasonTier()).amount.Add(amountOf(c))
 
 	if own != nil {
-		own.blame.add(r, c)
+		own.blame.add(r, c, k.isMain)
 		own.blame.endCall(c)
 	}
 	previous := own
 	for outer := c.Parent; outer != nil; outer = outer.Parent {
 		if e := b.entryOf(b.kinds[outer.Kind].table, outer); e != nil && e != previous {
-			e.blame.add(r, c)
+			e.blame.add(r, c, k.isMain)
 			previous = e
 		}
 	}

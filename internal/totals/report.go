@@ -57,7 +57,7 @@ func (b *breakdown) kindShares(e *estimators) []cycle.KindShare {
 
 // isAbove reports whether the requests lie below a table's level.
 func (b *breakdown) isAbove(t *table) bool {
-	if t == b.requests || t.scope != cycle.InCycles || t.belowRequests {
+	if t == b.requests || t.scope != cycle.InCycles || t.belowRequests || t.namesCode {
 		return false
 	}
 	return t.level != b.header.Levels.Node && t.level != cycle.PluginLevel
@@ -154,6 +154,7 @@ type rankedConsumer struct {
 func (r *ranker) rank(e *entry) rankedConsumer {
 	all := e.timing()
 	c := cycle.Consumer{Name: e.name, Cycles: e.cycles, Time: all.Time, Placed: e.placed, Reason: e.blame.main()}
+	c.FirstRefusal = e.blame.firstRefusal()
 	if e.owner != nil {
 		c.Owner = e.owner.name
 	}

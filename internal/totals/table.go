@@ -25,8 +25,10 @@ const (
 
 // A table holds the names of one level and scope.
 type table struct {
-	level string
-	scope cycle.Scope
+	// namesCode is as in a cycle.Kind.
+	namesCode bool
+	level     string
+	scope     cycle.Scope
 	// tier is the deepest of its kinds. partial is set if one of those cannot be traced in full.
 	tier    cycle.Tier
 	partial bool

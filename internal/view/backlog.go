@@ -111,7 +111,7 @@ func waitsOf(a *analyze.Assessment) section {
 		return s
 	}
 	w := a.Summary.Waits
-	s.Basis = "of the " + words.Plural(w.Total.Count, requestTerm(a.Header)) + " that were seen to be bound"
+	s.Basis = "of the " + words.Plural(w.Total.Count, requestTerm(a.Header)) + " that were seen to be " + boundTerm(a.Header)
 	add := func(label string, l cycle.Lengths) {
 		s.Table.add(label, words.Percent(float64(l.Sum)/float64(max(w.Total.Sum, 1))), words.Grouped(l.Count),
 			words.Age(l.P50), words.Age(l.P99), words.Age(l.Longest))

@@ -63,8 +63,11 @@ func coverageLine(s *cycle.Summary) string {
 	if s.Cycles == 0 {
 		return text
 	}
-	return fmt.Sprintf("%s. Of those, %s traced step by step, and %s traced node by node",
-		text, tracedCycles(s, cycle.TierObject), tracedCycles(s, cycle.TierNode))
+	text += ". Of those, " + tracedCycles(s, cycle.TierObject) + " traced step by step"
+	if _, hasNodes := s.Cost.Armed[cycle.TierNode]; !hasNodes && len(s.Cost.Armed) > 1 {
+		return text
+	}
+	return text + ", and " + tracedCycles(s, cycle.TierNode) + " traced node by node"
 }
 
 func timedCycles(s *cycle.Summary) string { return tracedCycles(s, cycle.TierCycle) + " timed" }

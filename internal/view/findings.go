@@ -104,6 +104,9 @@ func leadersText(a *analyze.Assessment, l *analyze.Leaders) string {
 		return text
 	case len(l.Consumers) > 1:
 		return text + ". That of the first goes mostly to failed attempts: " + oneLine(l.Reason)
+	case first.FirstRefusal != "":
+		const format = "%s, mostly in failed attempts: %s. Those follow a refusal: %s"
+		return fmt.Sprintf(format, text, oneLine(l.Reason), oneLine(first.FirstRefusal))
 	default:
 		return text + ", mostly in failed attempts: " + oneLine(l.Reason)
 	}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -35,3 +36,6 @@ func capitalized(text string) string {
 
 // oneLine joins the lines of a scheduler's message.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// boundTerm returns the scheduler's word for a request whose wait is over.
+func boundTerm(h *cycle.Header) string { return cmp.Or(h.Vocabulary.Bound, "bound") }

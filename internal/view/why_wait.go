@@ -49,13 +49,13 @@ func waitSentence(a *analyze.Answer) string {
 	text := capitalized(requestTerm(a.Header)) + " " + w.Title()
 	switch {
 	case a.Gone:
-		const format = "%s no longer waits, and was not seen to be bound, so it may have been deleted; at %s it was %s"
+		const format = "%s no longer waits, and was not seen to be %s, so it may have been deleted; at %s it was %s"
 		return fmt.Sprintf(format,
-			text, w.Start.Add(w.Waited).Format(time.TimeOnly), words.Status(w.Status))
+			text, boundTerm(a.Header), w.Start.Add(w.Waited).Format(time.TimeOnly), words.Status(w.Status))
 	case w.Status == "":
 		return text + " is not waiting: the scheduler has it on " + cmp.Or(w.Node, "a node")
 	}
-	text += " " + whereText(w)
+	text += " " + whereText(a.Header, w)
 	if w.Start.IsZero() || w.Waited == 0 {
 		return text
 	}
@@ -67,7 +67,7 @@ func waitSentence(a *analyze.Answer) string {
 	return text + longestText(w)
 }
 
-func whereText(w *cycle.Wait) string {
+func whereText(h *cycle.Header, w *cycle.Wait) string {
 	toNode := ""
 	if w.Node != "" {
 		toNode = " to " + w.Node
@@ -77,7 +77,7 @@ func whereText(w *cycle.Wait) string {
 	}
 	switch w.Status {
 	case cycle.StatusBound:
-		return "is bound" + toNode
+		return "is " + boundTerm(h) + toNode
 	case cycle.StatusBinding:
 		if w.Cause == "" {
 			return "is binding" + toNode
@@ -110,7 +110,7 @@ func longestText(w *cycle.Wait) string {
 	default:
 	}
 	if words.Age(length) == words.Age(w.Waited) {
-		if string(stage) == string(w.Status) {
+		if string(stage) == string(w.Status) || stage == cycle.StageUnseen {
 			return ""
 		}
 		return ", all of it " + doing

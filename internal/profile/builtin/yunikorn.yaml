@@ -1,10 +1,15 @@
-# Apache YuniKorn's scheduling cycle: pkg/scheduler in yunikorn-core 1.5 to 1.9.
+# Apache YuniKorn's scheduling cycle: pkg/scheduler in yunikorn-core 1.5 to 1.9, and its Kubernetes shim if it has that.
 name: yunikorn
 packages:
   scheduler: github.com/apache/yunikorn-core/pkg/scheduler
   objects: github.com/apache/yunikorn-core/pkg/scheduler/objects
   rmproxy: github.com/apache/yunikorn-core/pkg/rmproxy
   si: github.com/apache/yunikorn-scheduler-interface/lib/go/si
+  shim: github.com/apache/yunikorn-k8shim/pkg/cache
+  client: github.com/apache/yunikorn-k8shim/pkg/client
+  v1: k8s.io/api/core/v1
+  meta: k8s.io/apimachinery/pkg/apis/meta/v1
+  apierrors: k8s.io/apimachinery/pkg/api/errors
 types:
   # In 1.5 an allocation is a result, and requests have a type of their own.
   Request: [objects.AllocationAsk, objects.Allocation]
@@ -14,7 +19,7 @@ fields:
   ResultType: [ResultType, result]
   Request: [Request, ask]
   NodeID: [NodeID, nodeID]
-failures: [skip, notPlaced, None]
+failures: [skip, notPlaced, None, failed]
 enums:
   result: [None, Allocated, AllocatedReserved, Reserved, Unreserved, Replaced]
 reasons:
@@ -84,12 +89,17 @@ spans:
 
   # These wait for the resource manager's answer, with no timeout.
   - &notify
-    func: scheduler.(*ClusterContext).notifyRMNewAllocation
+    func: scheduler.(*ClusterContext).notifyRMAllocationReleased
     from: [scheduler.(*ClusterContext).schedule]
     level: partition
     phase: notify
     tier: object
-  - {<<: *notify, func: scheduler.(*ClusterContext).notifyRMAllocationReleased}
+  - {<<: *notify, func: scheduler.(*ClusterContext).notifyRMNewAllocation, unless: &shim shim.(*Context).IsPodFitNode}
+  - <<: *notify
+    func: scheduler.(*ClusterContext).notifyRMNewAllocation
+    if: *shim
+    signature: func(_ string, allocation *objects.Allocation)
+    key: allocation.allocationKey
   - func: objects.(*Application).notifyRMAllocationReleased
     signature: ["func([]Ptr, int32, string)", "func(string, []Ptr, int32, string)"]
     level: app
@@ -406,6 +416,27 @@ spans:
       - {state: skip, explain: last, info: no free room on its reserved node}
   - {<<: [*onRequiredNode, *onReservedNode, *oldTryNode]}
 
+  # The shim. It gives the core each pod's UID for a name, and binds the pods that the core has placed.
+  - func: shim.(*Task).handleSubmitTaskEvent
+    if: *shim
+    signature: func()
+    as: event
+    request: {name: receiver.taskID}
+    alias: receiver.alias
+  - func: k8s.io/client-go/kubernetes/typed/core/v1.(*pods).Bind
+    if: *shim
+    signature: func(_ context.Context, binding *v1.Binding, _ meta.CreateOptions) (err error)
+    joins: async
+    key: binding.UID
+    level: request
+    phase: binding
+    tier: object
+    name: binding.UID
+    request: {name: binding.UID}
+    outcomes:
+      - {when: err != nil, state: failed, info: {from: err.(*apierrors.StatusError).ErrStatus.Message}}
+      - {state: bound}
+
 state:
   root:
     - scheduler.(*Scheduler).internalInspectOutstandingRequests
@@ -470,6 +501,19 @@ state:
       key: request.allocationKey
       request: *entry
       rules: [*bound, *refused]
+    - &binding
+      status: binding
+      if: *shim
+      call: client.SchedulerKubeClient.Bind
+      signature: func(pod *v1.Pod, _ string) error
+      request: {name: pod.UID, alias: pod.Namespace + "/" + pod.Name, created: pod.CreationTimestamp}
+      causes:
+        - {cause: rateLimit, in: [k8s.io/client-go/rest.(*Request).tryThrottle*, golang.org/x/time/rate.*]}
+        - {cause: apiServer, in: k8s.io/client-go/rest.(*Request).*}
+    - <<: *binding
+      call: shim.(*Context).bindPodVolumes
+      signature: func(pod *v1.Pod) error
+      causes: [{cause: volume, in: k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding.*}]
     - holds:
         what: reservations
         explains: reserved

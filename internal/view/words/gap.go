@@ -15,6 +15,7 @@ var gapClauses = map[cycle.Gaps]string{
 	cycle.NotPlanned:   "some calls or their names cannot be traced in this binary",
 	cycle.BeforeAttach: "a cycle was already under way when tracing began",
 	cycle.ProbeCost:    "the probes' own cost is an estimate",
+	cycle.NoUIDs:       "requests were recorded as namespace/name, not by their UIDs",
 }
 
 // Gaps says why something was not seen, in clauses that can follow "because".
