@@ -1,4 +1,4 @@
-MODULES := . examples/batch examples/yunikorn test/e2e
+MODULES := . examples/batch examples/schedulers examples/yunikorn test/e2e
 export CGO_ENABLED := 0
 # Property tests draw the same cases on every run. With 0 they draw new ones.
 export RAPID_SEED ?= 1
@@ -6,14 +6,18 @@ export RAPID_SEED ?= 1
 # What test-versions runs. Other versions' programs are installed under TOOLS.
 GO_VERSIONS ?= 1.21 1.22 1.23 1.24 1.25 1.26 1.27
 KUBE_VERSIONS ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
+# No package has these, so they are built from the modules in examples/schedulers.
+BUILT_KUBE_VERSIONS ?= 1.35 1.36 1.37 1.38
 # What test-kernels boots, and which tests it runs there.
 KERNELS ?= 6.1-amd64 6.12-amd64 6.12-arm64
 INSIDE ?= .
 FUZZTIME ?= 10m
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schedprobe
 PLANE := $(TOOLS)/kube-1.34.3
+SCHEDULERS := $(TOOLS)/schedulers
+KUBE_SCHEDULERS := $(strip $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(BUILT_KUBE_VERSIONS:%=$(TOOLS)/built-kube-%))
 
-.PHONY: build dist demo demo-kube test test-unit test-e2e test-screens test-deploy test-versions tools test-twins test-programs test-kernels test-all fuzz soak bench lint generate
+.PHONY: build dist demo demo-kube demo-volcano schedulers test test-unit test-e2e test-screens test-deploy test-versions tools test-twins test-programs test-kernels test-all fuzz soak bench lint generate
 
 build:
 	go build -ldflags="-X main.release=$$(scripts/version)" -o bin/probe ./cmd/probe
@@ -28,6 +32,10 @@ demo: build
 demo-kube: | $(PLANE)
 	go build -o bin/ ./cmd/probe ./examples/kube
 	@examples/kube/demo.sh $(PLANE)/bin
+
+demo-volcano: schedulers | $(PLANE)
+	go build -o bin/ ./cmd/probe ./examples/kube
+	@examples/kube/demo-volcano.sh $(PLANE)/bin $(SCHEDULERS)/bin/volcano
 
 test: test-unit test-e2e
 
@@ -53,15 +61,15 @@ test-deploy: | $(PLANE) $(TOOLS)/kubectl
 # Also needs micromamba, gcc, objdump and patchelf.
 test-versions: test-twins test-programs
 
-tools: | $(PLANE) $(TOOLS)/kubectl $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(GO_VERSIONS:%=$(TOOLS)/go-%)
+tools: | $(PLANE) $(TOOLS)/kubectl $(KUBE_SCHEDULERS) $(GO_VERSIONS:%=$(TOOLS)/go-%)
 
 test-twins: tools
 	go test -count=1 -timeout 40m $(TESTFLAGS) -run Twin ./internal/plan -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 	go test -count=1 $(TESTFLAGS) ./internal/state -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 
-test-programs: tools
+test-programs: tools schedulers
 	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args $(THOROUGH) \
-		-plane $(PLANE) -kube "$(KUBE_VERSIONS:%=$(TOOLS)/kube-%)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
+		-plane $(PLANE) -batch $(SCHEDULERS) -kube "$(KUBE_SCHEDULERS)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 
 # Also needs Debian 12, cpio, and qemu-system-x86 and qemu-system-arm from its backports.
 test-kernels: | $(KERNELS:%=$(TOOLS)/linux-%)
@@ -74,8 +82,8 @@ fuzz:
 soak:
 	go -C test/e2e run ./soak $(SOAKFLAGS)
 
-bench: | $(PLANE)
-	go -C test/e2e run ./bench -plane $(PLANE) $(BENCHFLAGS)
+bench: schedulers | $(PLANE)
+	go -C test/e2e run ./bench -plane $(PLANE) -batch $(SCHEDULERS) $(BENCHFLAGS)
 
 lint:
 	for module in $(MODULES); do (cd $$module && go vet ./... && golangci-lint run) || exit; done
@@ -83,6 +91,10 @@ lint:
 # Needs clang-19, llvm-19 and libbpf-dev.
 generate:
 	MULTIARCH=$$(uname -m)-linux-gnu go generate ./bpf
+
+# Builds Volcano, Kueue and YuniKorn with its shim.
+schedulers:
+	scripts/schedulers-build $(SCHEDULERS)
 
 $(TOOLS)/linux-%:
 	scripts/guest-install $@ $(subst -, ,$*)
@@ -92,6 +104,10 @@ $(TOOLS)/kubectl:
 
 $(TOOLS)/kube-%:
 	@scripts/conda-install $@ kubernetes-server=$* etcd
+
+$(TOOLS)/built-kube-1.38: export GOTOOLCHAIN := go1.27.3
+$(TOOLS)/built-kube-%:
+	go -C examples/schedulers/kube-$* build -ldflags='-s -w' -o $@/bin/ k8s.io/kubernetes/cmd/kube-scheduler
 
 $(TOOLS)/go-1.26:
 	mkdir -p $(TOOLS) && ln -sfn "$$(go env GOROOT)" $@

@@ -80,7 +80,7 @@ func hasStatus(err error, code int) bool {
 	return ok && status.code == code
 }
 
-// do sends a request whose body is JSON, and returns the body of the answer.
+// do sends a request whose body is JSON or YAML, and returns the body of the answer.
 func (c client) do(ctx context.Context, method, url, body string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
@@ -89,6 +89,8 @@ func (c client) do(ctx context.Context, method, url, body string) ([]byte, error
 	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}}
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
+	} else if !strings.HasPrefix(body, "{") {
+		request.Header.Set("Content-Type", "application/yaml")
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

@@ -21,7 +21,8 @@ func (p *plane) create(ctx context.Context, path, format string, args ...any) er
 }
 
 const nodeFormat = `{"metadata": {"name": "node-%d"}, "spec": {"taints": [%s]},
-"status": {"allocatable": {"cpu": "32", "memory": "128Gi", "pods": "1000", %q: "%d"}}}`
+"status": {"allocatable": {"cpu": "32", "memory": "128Gi", "pods": "1000", %q: "%d"},
+  "conditions": [{"type": "Ready", "status": "True"}]}}`
 
 // populate adds what the cluster has before its first pod.
 func (p *plane) populate(ctx context.Context, nodes int) error {

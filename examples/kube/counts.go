@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// counts are totals since the start, from kube-scheduler's own metrics.
+// counts are totals since the start, from the scheduler's own metrics. A batch scheduler has only its cycles.
 type counts struct {
 	PID        int     `json:"pid"`
 	Kubeconfig string  `json:"kubeconfig"`
@@ -36,15 +36,32 @@ type counts struct {
 const bindingsSeries = `scheduler_framework_extension_point_duration_seconds_count` +
 	`{extension_point="Bind",profile="default-scheduler",status="Success"}`
 
-func (p *plane) counts(ctx context.Context) (counts, error) {
-	text, err := p.do(ctx, http.MethodGet, "https://"+p.scheduler+"/metrics", "")
-	values := map[string]float64{}
+// metrics holds the value of each series.
+type metrics map[string]float64
+
+func (p *plane) scrape(ctx context.Context, scheme string) (metrics, error) {
+	text, err := p.do(ctx, http.MethodGet, scheme+"://"+p.scheduler+"/metrics", "")
+	values := metrics{}
 	for line := range strings.Lines(string(text)) {
-		series, value, ok := strings.Cut(strings.TrimSpace(line), " ")
-		if ok && strings.HasPrefix(series, "scheduler_") {
-			values[series], _ = strconv.ParseFloat(value, 64)
+		if space := strings.LastIndexByte(line, ' '); space > 0 && line[0] != '#' {
+			values[line[:space]], _ = strconv.ParseFloat(strings.TrimSpace(line[space:]), 64)
 		}
 	}
+	return values, err
+}
+
+// sum adds up the series of a metric.
+func (m metrics) sum(metric string) (total float64) {
+	for series, value := range m {
+		if name, _, _ := strings.Cut(series, "{"); name == metric {
+			total += value
+		}
+	}
+	return total
+}
+
+func (p *plane) counts(ctx context.Context) (counts, error) {
+	values, err := p.scrape(ctx, "https")
 	attempts := func(result string) uint64 {
 		return uint64(values[`scheduler_schedule_attempts_total{profile="default-scheduler",result="`+result+`"}`])
 	}
@@ -62,14 +79,8 @@ func (p *plane) counts(ctx context.Context) (counts, error) {
 	for _, queue := range []string{"active", "backoff", "unschedulable", "gated"} {
 		c.Pending[queue] = uint64(values[`scheduler_pending_pods{queue="`+queue+`"}`])
 	}
-	for series, value := range values {
-		switch name, _, _ := strings.Cut(series, "{"); name {
-		case "scheduler_pod_scheduling_sli_duration_seconds_count":
-			c.Waits += uint64(value)
-		case "scheduler_pod_scheduling_sli_duration_seconds_sum":
-			c.WaitSeconds += value
-		}
-	}
+	c.Waits = uint64(values.sum("scheduler_pod_scheduling_sli_duration_seconds_count"))
+	c.WaitSeconds = values.sum("scheduler_pod_scheduling_sli_duration_seconds_sum")
 	c.Cycles = c.Allocations + c.Unschedulable + c.Errors
 	return c, err
 }

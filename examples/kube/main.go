@@ -1,4 +1,4 @@
-// Command kube runs a real etcd, kube-apiserver and kube-scheduler on loopback,
+// Command kube runs a real etcd, kube-apiserver and scheduler on loopback,
 // with nodes and pods that are only objects in the API.
 package main
 
@@ -20,6 +20,8 @@ import (
 // options holds the command's flags.
 type options struct {
 	bin, scheduler, dir string
+	// kind is that of a batch scheduler, or empty for kube-scheduler.
+	kind string
 	nodes, qps          int
 	extenderDelay       time.Duration
 	duration            time.Duration
@@ -58,6 +60,15 @@ These make pods wait, and answer at once:
   volume         add a pod whose volume is never provisioned
   churn          keep adding, changing and deleting pods that wait, until pause
 
+With --kind, a batch scheduler runs in the place of kube-scheduler. These are its commands,
+besides counts, list and quit. They do not wait for the scheduler to deal with a job.
+  queue NAME CPUS   add a queue with a quota
+  job NAME OPTION…  add a job: tasks=N, cpu=AMOUNT and queue=NAME; gang if all its tasks must
+                    start together; urgent if it may preempt; nowhere if no node has its label
+  delete NAME       remove a job's pods, or its workload
+  stream            keep adding small jobs
+  pause, resume     stop the scheduler's process just after a cycle, and let it go on
+
 Flags:
 `
 
@@ -67,7 +78,8 @@ func init() { runtime.LockOSThread() }
 func main() {
 	var o options
 	flag.StringVar(&o.bin, "bin", "", "the directory of etcd and kube-apiserver")
-	flag.StringVar(&o.scheduler, "scheduler", "", "the kube-scheduler to run (default: the one in --bin)")
+	flag.StringVar(&o.scheduler, "scheduler", "", "the scheduler to run (default: the kube-scheduler in --bin)")
+	flag.StringVar(&o.kind, "kind", "", "what --scheduler is, if not kube-scheduler: volcano, kueue or yunikorn")
 	flag.StringVar(&o.dir, "dir", "", "where to make a directory for their files (default: the temporary one)")
 	flag.IntVar(&o.nodes, "nodes", 100, "nodes in the cluster; three in ten are tainted")
 	flag.IntVar(&o.qps, "qps", 5000, "requests a second that the scheduler may send, and the size of a burst")
@@ -88,6 +100,9 @@ func run(o options) error {
 	if o.bin == "" || o.nodes < 1 {
 		return errors.New("give --bin, and at least one node; make demo-kube installs the programs")
 	}
+	if o.kind != "" && (batchSchedulers[o.kind] == nil || o.scheduler == "") {
+		return errors.New("--kind is volcano, kueue or yunikorn, and needs --scheduler")
+	}
 	if o.qps < 1 {
 		return errors.New("--qps must be at least 1")
 	}
@@ -99,7 +114,7 @@ func run(o options) error {
 	plane, err := startPlane(ctx, o)
 	defer plane.stop()
 	if err == nil {
-		err = serve(ctx, &cluster{nodes: o.nodes, plane: plane})
+		err = runScheduler(ctx, &cluster{nodes: o.nodes, plane: plane}, o)
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -107,7 +122,21 @@ func run(o options) error {
 	return err
 }
 
-func serve(ctx context.Context, c *cluster) error {
+func runScheduler(ctx context.Context, c *cluster, o options) error {
+	if o.kind == "" {
+		if err := c.startScheduler(ctx, o); err != nil {
+			return err
+		}
+		return serve(ctx, c.obey)
+	}
+	b := &batchCluster{cluster: c, scheduler: batchSchedulers[o.kind], jobs: map[string]job{}}
+	if err := b.scheduler.start(ctx, c.plane, o); err != nil {
+		return err
+	}
+	return serve(ctx, b.obey)
+}
+
+func serve(ctx context.Context, obey func(context.Context, string) (counts, error)) error {
 	// The end of stdin ends nothing, so that the example can run in the background.
 	commands := make(chan string)
 	go func() {
@@ -118,7 +147,7 @@ func serve(ctx context.Context, c *cluster) error {
 		}
 	}()
 	for command := "counts"; command != "quit"; {
-		answer, err := c.obey(ctx, command)
+		answer, err := obey(ctx, command)
 		if err == nil {
 			err = json.NewEncoder(os.Stdout).Encode(answer)
 		}

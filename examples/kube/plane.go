@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -16,7 +15,7 @@ import (
 	"time"
 )
 
-// A plane is a control plane: etcd, kube-apiserver and kube-scheduler. Each is told to
+// A plane is a control plane: etcd, kube-apiserver and a scheduler. Each is told to
 // listen on loopback, since by default it would listen on every interface.
 type plane struct {
 	client
@@ -27,7 +26,7 @@ type plane struct {
 	apiProcess, schedulerProcess *os.Process
 }
 
-// startPlane returns a plane that must be stopped, even if there is an error.
+// startPlane returns a plane with nodes and no scheduler yet. It must be stopped, even if there is an error.
 func startPlane(ctx context.Context, o options) (*plane, error) {
 	p := &plane{started: time.Now()}
 	var err error
@@ -39,11 +38,6 @@ func startPlane(ctx context.Context, o options) (*plane, error) {
 	if err != nil {
 		return p, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return p, err
-	}
-	go func() { _ = http.Serve(listener, extender(o.extenderDelay)) }()
 	addresses, err := freeAddresses(4)
 	if err != nil {
 		return p, err
@@ -55,10 +49,11 @@ func startPlane(ctx context.Context, o options) (*plane, error) {
 	if err := p.startAPI(ctx, o.bin, "http://"+addresses[2]); err != nil {
 		return p, err
 	}
-	if err := p.populate(ctx, o.nodes); err != nil {
+	access := fmt.Appendf(nil, kubeconfig, p.api, p.file(certFile), p.token)
+	if err := os.WriteFile(p.file("kubeconfig"), access, 0o600); err != nil {
 		return p, err
 	}
-	return p, p.startScheduler(ctx, o, listener.Addr().String())
+	return p, p.populate(ctx, o.nodes)
 }
 
 // freeAddresses returns n different loopback addresses on which nothing listens.
@@ -116,14 +111,14 @@ const schedulerConfig = `{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind"
 "extenders": [{"urlPrefix": "http://%s", "filterVerb": "filter", "nodeCacheCapable": true, "httpTimeout": "1h",
   "managedResources": [{"name": %q, "ignoredByScheduler": true}]}]}`
 
-func (p *plane) startScheduler(ctx context.Context, o options, extender string) error {
-	access := fmt.Appendf(nil, kubeconfig, p.api, p.file(certFile), p.token)
-	config := fmt.Appendf(nil, schedulerConfig, p.file("kubeconfig"), o.qps, o.qps, extender, licence)
-	err := errors.Join(
-		os.WriteFile(p.file("kubeconfig"), access, 0o600),
-		os.WriteFile(p.file("scheduler.json"), config, 0o600),
-	)
+func (p *plane) startScheduler(ctx context.Context, o options) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
+		return err
+	}
+	go func() { _ = http.Serve(listener, extender(o.extenderDelay)) }()
+	config := fmt.Appendf(nil, schedulerConfig, p.file("kubeconfig"), o.qps, o.qps, listener.Addr(), licence)
+	if err := os.WriteFile(p.file("scheduler.json"), config, 0o600); err != nil {
 		return err
 	}
 	path := cmp.Or(o.scheduler, filepath.Join(o.bin, "kube-scheduler"))
@@ -145,6 +140,8 @@ func (p *plane) start(path string, args ...string) error {
 	defer log.Close()
 	cmd := exec.Command(path, args...)
 	cmd.Stdout, cmd.Stderr = log, log
+	// Volcano would else put a socket in a directory that all users share.
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+p.file("kubeconfig"), "DEBUG_SOCKET_DIR="+p.dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return err

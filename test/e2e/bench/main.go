@@ -37,7 +37,7 @@ func main() {
 		code := 0
 		all := slices.Concat(
 			slowdowns(), disarmings(), spanCosts(), answers(), footprints(), kubeMeasures(),
-			causes(), culprits(), reports())
+			batchMeasures(), causes(), culprits(), reports())
 		for _, m := range all {
 			if wanted.MatchString(m.name) && !m.take() {
 				code = 1

@@ -18,6 +18,8 @@ type twins struct {
 	processes  [2]*target.Process
 	// pause is the command that ends a block. It must cost them the same each time.
 	pause string
+	// collects is set if they can be told to collect their garbage.
+	collects bool
 }
 
 // twinsCore is the core that the twins share. All else has the others.
@@ -29,7 +31,7 @@ func newTwins(b *bench, pause string, start func() *rig.Scheduler) *twins {
 	if runtime.NumCPU() < 2 {
 		b.Fatal("twins need a core of their own, and this machine has only one")
 	}
-	t := &twins{b: b, pause: pause}
+	t := &twins{b: b, pause: pause, collects: true}
 	for i := range t.schedulers {
 		rig.OnCores(b, awayFromTwins, func() { t.schedulers[i] = start() })
 		t.schedulers[i].Do("pause")
@@ -69,7 +71,9 @@ func (t *twins) run() (b block) {
 	var cpu [2]time.Duration
 	// One collection more or less in a block would be several times the cost that is looked for.
 	for _, s := range t.schedulers {
-		s.Do("collect")
+		if t.collects {
+			s.Do("collect")
+		}
 	}
 	for i, s := range t.schedulers {
 		before[i] = s.Do("counts")

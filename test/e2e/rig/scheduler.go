@@ -70,8 +70,19 @@ func StartScheduler(t T, cmd *exec.Cmd) *Scheduler {
 // Kube starts a control plane from one directory, with the kube-scheduler of another.
 func Kube(t T, plane, scheduler string, nodes int, flags ...string) *Scheduler {
 	t.Helper()
-	flags = append(flags, "--dir", TempDir(t), "--nodes", fmt.Sprint(nodes),
-		"--bin", filepath.Join(plane, "bin"), "--scheduler", filepath.Join(scheduler, "bin", "kube-scheduler"))
+	return startCluster(t, plane, filepath.Join(scheduler, "bin", "kube-scheduler"), nodes, flags...)
+}
+
+// Batch starts a control plane with a batch scheduler, from the directory that make schedulers fills.
+func Batch(t T, plane, schedulers, kind string, nodes int) *Scheduler {
+	t.Helper()
+	return startCluster(t, plane, filepath.Join(schedulers, "bin", kind), nodes, "--kind", kind)
+}
+
+func startCluster(t T, plane, scheduler string, nodes int, flags ...string) *Scheduler {
+	t.Helper()
+	flags = append(flags,
+		"--dir", TempDir(t), "--nodes", fmt.Sprint(nodes), "--bin", filepath.Join(plane, "bin"), "--scheduler", scheduler)
 	s := StartScheduler(t, exec.Command(Bin(KubeBuild.Name), flags...))
 	t.Cleanup(func() {
 		s.Signal(syscall.SIGTERM)

@@ -1,5 +1,5 @@
 // Package versions tests probe against programs of other Go releases, and against
-// real kube-schedulers. make test-versions installs them and gives the flags.
+// real schedulers. make test-versions installs them and gives the flags.
 package versions
 
 import (
@@ -17,6 +17,7 @@ import (
 var (
 	plane      = flag.String("plane", "", "the directory that has bin/etcd and bin/kube-apiserver")
 	schedulers = flag.String("kube", "", "directories that each have a bin/kube-scheduler")
+	batch      = flag.String("batch", "", "the directory that make schedulers has filled")
 	toolchains = flag.String("go", "", "directories that each have a bin/go")
 )
 
