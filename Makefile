@@ -15,6 +15,8 @@ FUZZTIME ?= 10m
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schedprobe
 PLANE := $(TOOLS)/kube-1.34.3
 SCHEDULERS := $(TOOLS)/schedulers
+# An API server may not be older than its scheduler.
+NEWEST_PLANE := $(if $(BUILT_KUBE_VERSIONS),$(TOOLS)/plane-1.38)
 KUBE_SCHEDULERS := $(strip $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(BUILT_KUBE_VERSIONS:%=$(TOOLS)/built-kube-%))
 
 .PHONY: build dist demo demo-kube demo-volcano schedulers test test-unit test-e2e test-screens test-deploy test-versions tools test-twins test-programs test-kernels test-all fuzz soak bench lint generate
@@ -61,7 +63,7 @@ test-deploy: | $(PLANE) $(TOOLS)/kubectl
 # Also needs micromamba, gcc, objdump and patchelf.
 test-versions: test-twins test-programs
 
-tools: | $(PLANE) $(TOOLS)/kubectl $(KUBE_SCHEDULERS) $(GO_VERSIONS:%=$(TOOLS)/go-%)
+tools: | $(PLANE) $(NEWEST_PLANE) $(TOOLS)/kubectl $(KUBE_SCHEDULERS) $(GO_VERSIONS:%=$(TOOLS)/go-%)
 
 test-twins: tools
 	go test -count=1 -timeout 40m $(TESTFLAGS) -run Twin ./internal/plan -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
@@ -69,7 +71,8 @@ test-twins: tools
 
 test-programs: tools schedulers
 	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args $(THOROUGH) \
-		-plane $(PLANE) -batch $(SCHEDULERS) -kube "$(KUBE_SCHEDULERS)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
+		-plane $(PLANE) -newest-plane "$(NEWEST_PLANE)" -batch $(SCHEDULERS) \
+		-kube "$(KUBE_SCHEDULERS)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 
 # Also needs Debian 12, cpio, and qemu-system-x86 and qemu-system-arm from its backports.
 test-kernels: | $(KERNELS:%=$(TOOLS)/linux-%)
@@ -105,7 +108,11 @@ $(TOOLS)/kubectl:
 $(TOOLS)/kube-%:
 	@scripts/conda-install $@ kubernetes-server=$* etcd
 
-$(TOOLS)/built-kube-1.38: export GOTOOLCHAIN := go1.27.3
+$(TOOLS)/plane-1.38: | $(PLANE)
+	go -C examples/schedulers/kube-1.38 build -ldflags='-s -w' -o $@/bin/ k8s.io/kubernetes/cmd/kube-apiserver
+	ln -s $(PLANE)/bin/etcd $@/bin/
+
+$(TOOLS)/built-kube-1.38 $(TOOLS)/plane-1.38: export GOTOOLCHAIN := go1.27.3
 $(TOOLS)/built-kube-%:
 	go -C examples/schedulers/kube-$* build -ldflags='-s -w' -o $@/bin/ k8s.io/kubernetes/cmd/kube-scheduler
 

@@ -141,4 +141,3 @@ func (p *plane) startBatch(ctx context.Context, o options, args ...string) error
 	p.schedulerProcess = p.children[len(p.children)-1].Process
 	return p.await(ctx, filepath.Base(o.scheduler), "http://"+p.scheduler+"/metrics")
 }
-

@@ -22,9 +22,11 @@ type options struct {
 	bin, scheduler, dir string
 	// kind is that of a batch scheduler, or empty for kube-scheduler.
 	kind string
-	nodes, qps          int
-	extenderDelay       time.Duration
-	duration            time.Duration
+	// groups switches on pod groups, which kube-apiserver and kube-scheduler have from 1.37.
+	groups        bool
+	nodes, qps    int
+	extenderDelay time.Duration
+	duration      time.Duration
 }
 
 const usage = `Runs a Kubernetes control plane with a simulated cluster.
@@ -57,6 +59,8 @@ These make pods wait, and answer at once:
   ungate         remove that pod's gate
   wake, fit      add a node for it that is cordoned, or one that takes it
   freeze N, thaw stop the API server with so many pods on their way, and let it go on
+  gang N         add a pod group of so many pods that each take a node; it needs --groups
+  packed         add a small pod for the scheduler's other profile, packer
   volume         add a pod whose volume is never provisioned
   churn          keep adding, changing and deleting pods that wait, until pause
 
@@ -80,6 +84,7 @@ func main() {
 	flag.StringVar(&o.bin, "bin", "", "the directory of etcd and kube-apiserver")
 	flag.StringVar(&o.scheduler, "scheduler", "", "the scheduler to run (default: the kube-scheduler in --bin)")
 	flag.StringVar(&o.kind, "kind", "", "what --scheduler is, if not kube-scheduler: volcano, kueue or yunikorn")
+	flag.BoolVar(&o.groups, "groups", false, "switch on pod groups, which need Kubernetes 1.37 or later")
 	flag.StringVar(&o.dir, "dir", "", "where to make a directory for their files (default: the temporary one)")
 	flag.IntVar(&o.nodes, "nodes", 100, "nodes in the cluster; three in ten are tainted")
 	flag.IntVar(&o.qps, "qps", 5000, "requests a second that the scheduler may send, and the size of a burst")

@@ -46,7 +46,7 @@ func startPlane(ctx context.Context, o options) (*plane, error) {
 	if err := p.startEtcd(o.bin, "http://"+addresses[2], "http://"+addresses[3]); err != nil {
 		return p, err
 	}
-	if err := p.startAPI(ctx, o.bin, "http://"+addresses[2]); err != nil {
+	if err := p.startAPI(ctx, o, "http://"+addresses[2]); err != nil {
 		return p, err
 	}
 	access := fmt.Appendf(nil, kubeconfig, p.api, p.file(certFile), p.token)
@@ -86,7 +86,7 @@ func (p *plane) startEtcd(bin, clients, peers string) error {
 		"--listen-peer-urls="+peers, "--initial-advertise-peer-urls="+peers, "--initial-cluster=default="+peers)
 }
 
-func (p *plane) startAPI(ctx context.Context, bin, etcd string) error {
+func (p *plane) startAPI(ctx context.Context, o options, etcd string) error {
 	flags := append(p.servingFlags(p.api),
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--etcd-servers="+etcd, "--cert-dir="+p.dir,
 		"--token-auth-file="+p.file(tokenFile), "--anonymous-auth=false", "--service-cluster-ip-range=10.0.0.0/24",
@@ -94,7 +94,10 @@ func (p *plane) startAPI(ctx context.Context, bin, etcd string) error {
 		"--service-account-signing-key-file="+p.file(keyFile),
 		// No controller runs that would make service accounts, or find the nodes ready.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
-	if err := p.start(filepath.Join(bin, "kube-apiserver"), flags...); err != nil {
+	if o.groups {
+		flags = append(flags, groupsGate, "--runtime-config=scheduling.k8s.io/v1beta1=true")
+	}
+	if err := p.start(filepath.Join(o.bin, "kube-apiserver"), flags...); err != nil {
 		return err
 	}
 	p.apiProcess = p.children[len(p.children)-1].Process
@@ -108,6 +111,7 @@ const kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "e
 
 const schedulerConfig = `{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
 "clientConnection": {"kubeconfig": %q, "qps": %d, "burst": %d}, "leaderElection": {"leaderElect": false},
+"profiles": [{"schedulerName": "default-scheduler"}, {"schedulerName": "packer"}],
 "extenders": [{"urlPrefix": "http://%s", "filterVerb": "filter", "nodeCacheCapable": true, "httpTimeout": "1h",
   "managedResources": [{"name": %q, "ignoredByScheduler": true}]}]}`
 
@@ -124,6 +128,9 @@ func (p *plane) startScheduler(ctx context.Context, o options) error {
 	path := cmp.Or(o.scheduler, filepath.Join(o.bin, "kube-scheduler"))
 	flags := append(p.servingFlags(p.scheduler),
 		"--config="+p.file("scheduler.json"), "--authorization-always-allow-paths=/metrics,/debug/pprof/heap")
+	if o.groups {
+		flags = append(flags, groupsGate)
+	}
 	if err := p.start(path, flags...); err != nil {
 		return err
 	}

@@ -43,6 +43,12 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 		return c.freeze(ctx, n)
 	case "thaw":
 		return c.apiProcess.Signal(syscall.SIGCONT)
+	case "gang":
+		return c.addGang(ctx, n)
+	case "packed":
+		p := smallPod(c.nextName("packed"))
+		p.more = `"schedulerName": "packer"`
+		return c.addPod(ctx, p)
 	case "volume":
 		return c.addWithVolume(ctx)
 	case "churn":

@@ -1,4 +1,4 @@
-# kube-scheduler's scheduling cycle: pkg/scheduler in Kubernetes 1.30.2 to 1.37.
+# kube-scheduler's scheduling cycle: pkg/scheduler in Kubernetes 1.30.2 to 1.38.
 name: kube-scheduler
 packages:
   scheduler: k8s.io/kubernetes/pkg/scheduler
@@ -24,12 +24,17 @@ types:
   Queue: ["*queue.PriorityQueue", "*oldQueue.PriorityQueue"]
   Cache: ["*cache.cacheImpl", "*oldCache.cacheImpl"]
   Info: "*framework.QueuedPodInfo"
+  Group: "*framework.QueuedPodGroupInfo"
+  Candidate: [fwk.PreemptionCandidate, evaluator.Candidate]
   # These are passed over.
   Logger: "struct{ _ any; _ int }"
   Ctx: context.Context
   Ptr: unsafe.Pointer
 fields:
   refusals: [NodeToStatus.nodeToStatus, NodeToStatusMap]
+  groupNamespace: [Namespace, PodGroup.Namespace]
+  members: [QueuedPodInfos, queuedPodInfos]
+  groupName: [Name, PodGroup.Name]
 failures: [Unschedulable, UnschedulableAndUnresolvable, Error, Pending]
 enums:
   code: [Success, Error, Unschedulable, UnschedulableAndUnresolvable, Wait, Skip, Pending]
@@ -37,6 +42,7 @@ idle: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).Pop
 
 terms:
   root: pod
+  member: group member
   pod: extension point
 notTried: >-
   kube-scheduler parks a pod that it has refused until the cluster changes or about 5 minutes pass, and
@@ -62,6 +68,39 @@ spans:
       firstQueued: info.InitialAttemptTimestamp
       since: info.Timestamp
     outcomes: [{state: &code {from: status.code, enum: code}}]
+
+  # From 1.36 a pod group has one cycle for all its members.
+  - func: &groups scheduler.(*Scheduler).scheduleOnePodGroup
+    if: *groups
+    root: true
+    signature: func(_ Ctx, group Group)
+    level: root
+    name: group.PodGroupInfo.groupNamespace + "/" + group.PodGroupInfo.groupName
+  - func: scheduler.(*Scheduler).schedulingAlgorithm
+    if: *groups
+    unless: &newGroups scheduler.(*PodGroupSchedulingAlgorithm).schedulePod
+    from: scheduler.(*Scheduler).podGroupPodSchedulingAlgorithm
+    <<: &member
+      signature: func(_ Ctx, _ State, _ any, info Info, _ time.Time) (_ scheduler.ScheduleResult, status *Status)
+      level: member
+      phase: schedule
+      tier: cycle
+      name: *pod
+      tries: info
+      outcomes: [{state: *code}]
+  - {<<: *member, func: *newGroups, if: *newGroups}
+  - func: scheduler.(*Scheduler).prepareForBindingCycle
+    if: *groups
+    from: scheduler.(*Scheduler).submitPodGroup*
+    signature: >-
+      func(_ Ctx, state State, _ any, info Info, _ Ptr, result scheduler.ScheduleResult) (_ Ptr, status *Status)
+    level: member
+    phase: place
+    tier: cycle
+    name: *pod
+    key: *key
+    places: {request: *pod, node: result.SuggestedHost}
+    outcomes: [{state: *code}]
 
   # It writes the pod's event and condition, so it can block on the API server.
   # The text of the event is made inside it.
@@ -93,8 +132,15 @@ spans:
         - {when: err != nil}
         - {when: len(diagnosis.PreFilterMsg) != 0, counts: {}}
         - {counts: {fit: len(feasible), refused: len(diagnosis.refusals)}}
+  - func: &newFit scheduler.(*SchedulingAlgorithm).findNodesThatFitPod
+    if: *newFit
+    signature: >-
+      func(_ Ctx, _ any, _ State, _ Ptr)
+      (feasible []framework.NodeWithRank, diagnosis *framework.Diagnosis, _ string, err error)
+    <<: *fit
   - func: scheduler.(*Scheduler).findNodesThatFitPod
     if: impl.(*frameworkImpl).GetNodeHint
+    unless: *newFit
     signature:
       - >-
         func(_ Ctx, _ any, _ State, _ Ptr)
@@ -106,6 +152,17 @@ spans:
     level: pod
     phase: snapshot
     tier: object
+  # Where a scheduler has several profiles, this says which one has the pod.
+  - func: scheduler.*.*chedulePod
+    calls: scheduler.*.findNodesThatFitPod
+    signature: func(_ Ctx, profile framework.Framework, _ State, _ Ptr) (scheduler.ScheduleResult, error)
+    as: mark
+    level: pod
+    phase: profile
+    tier: object
+    outcomes:
+      - {when: profile.(*impl.frameworkImpl).profileName == "default-scheduler", drop: true}
+      - {info: {from: profile.(*impl.frameworkImpl).profileName}}
 
   # Each extension point, and then its plugins. Four points wrap theirs for metrics.
   - &point
@@ -128,8 +185,12 @@ spans:
     name: pl.(*impl.instrumentedPreFilterPlugin).PreFilterPlugin.Name()
     outcomes: *status
 
-  - func: scheduler.(*Scheduler).findNodesThatPassFilters
-    signature: func(_ Ctx, _ any, _ State, _, _ Ptr, nodes []Node) (feasible []Node, err error)
+  - func: scheduler.*.findNodesThatPassFilters
+    signature:
+      - func(_ Ctx, _ any, _ State, _, _ Ptr, nodes []Node) (feasible []Node, err error)
+      - >-
+        func(_ Ctx, _ any, _ State, _, _ Ptr, nodes []Node, _ int32, _ bool)
+        (feasible []framework.NodeWithRank, err error)
     level: pod
     phase: filter
     tier: object
@@ -289,18 +350,20 @@ spans:
   # What happens to a pod between two attempts. A pod that is placed at once hits none of these.
   - &wake
     func: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).requeuePod*
+    unless: &entities framework.QueuedEntityInfo
     signature: func(_ Logger, info Info, _ int, event string) (to string)
     from:
       - k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).movePodsToActiveOrBackoffQueue
       - k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).Update
     as: event
     request: {name: *pod}
-    outcomes:
+    outcomes: &woken
       - {when: to == "Active", state: queued, info: {from: event}}
       - {when: to == "Backoff", state: backingOff, info: {from: event}}
       - {drop: true}
   - &move
     func: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).*ToActiveQ
+    unless: *entities
     signature:
       - func(_ Logger, info Info, _ string, _ bool) (added bool)
       - func(_ Logger, info Info, _ string) (added bool)
@@ -314,12 +377,33 @@ spans:
     outcomes: [{when: added == true, state: queued, info: PodUpdate}, {drop: true}]
   - <<: *move
     from: k8s.io/kubernetes/pkg/scheduler/*/queue.(*PriorityQueue).activate
-    outcomes: [{when: added == true, state: queued, info: ForceActivate}, {drop: true}]
+    outcomes: &activated [{when: added == true, state: queued, info: ForceActivate}, {drop: true}]
+  # From 1.37 the queues hold entities, which are pods or groups.
+  - &entity
+    func: queue.(*PriorityQueue).requeueEntityWithQueueingStrategy
+    if: *entities
+    signature: func(_ Logger, entity framework.QueuedEntityInfo, _ int, event string) (to string)
+    from:
+      - queue.(*PriorityQueue).moveEntitiesToActiveOrBackoffQueue
+      - queue.(*PriorityQueue).Update
+      - queue.(*PriorityQueue).updatePod
+    as: event
+    request: {name: entity.(Info).Pod.Namespace + "/" + entity.(Info).Pod.Name}
+    outcomes: *woken
+  - &moveEntity
+    <<: *entity
+    func: queue.(*PriorityQueue).moveToActiveQ
+    signature: func(_ Logger, entity framework.QueuedEntityInfo, _ string, _ bool, _ Ptr) (added bool)
+    from: queue.(*PriorityQueue).flushBackoffQCompleted
+    outcomes: [{state: queued}]
+  - {<<: *moveEntity, from: queue.(*PriorityQueue).activate, outcomes: *activated}
   # It is called only if a pod did wait for a permit.
   - {func: impl.(*waitingPodsMap).remove, as: event, outcomes: [{state: permitted}]}
   - &preempt
-    func: evaluator.(*Evaluator).prepareCandidate
-    signature: func(_ Ctx, c evaluator.Candidate, _ Ptr, _ string) Ptr
+    func: evaluator.*.prepareCandidate
+    signature:
+      - func(_ Ctx, c Candidate, _ Ptr, _ string) Ptr
+      - func(_ Ctx, c Candidate, _ any, _ string) Ptr
     as: event
     victims:
       node: c.(*evaluator.candidate).name
@@ -329,15 +413,16 @@ spans:
         - c.(*evaluator.candidate).victims.Pods[1].Namespace + "/" + c.(*evaluator.candidate).victims.Pods[1].Name
         - c.(*evaluator.candidate).victims.Pods[2].Namespace + "/" + c.(*evaluator.candidate).victims.Pods[2].Name
   - <<: *preempt
-    func: evaluator.(*Evaluator).prepareCandidateAsync
-    signature: func(c evaluator.Candidate, _ Ptr, _ string)
-    if: evaluator.(*Evaluator).prepareCandidateAsync
+    func: &async evaluator.*.prepareCandidateAsync
+    signature: ["func(c Candidate, _ Ptr, _ string)", "func(c Candidate, _ any, _ string)"]
+    if: *async
 
 state:
   root: scheduler.(*Scheduler).Run
   lists:
     - &heap
       status: queued
+      unless: *entities
       walk:
         - &queue {name: q, is: receiver.SchedulingQueue.(Queue)}
         - {name: item, in: [q.activeQ.(*queue.activeQueue).queue.data.items, q.activeQ.data.items]}
@@ -366,10 +451,11 @@ state:
         - *object
         - *condition
     - status: parked
+      unless: *entities
       walk: [*queue, {name: info, in: q.unschedulablePods.podInfoMap}, *object, *condition]
       key: pod.Name + "_" + pod.Namespace
       request: *entry
-      rules:
+      rules: &held
         - when: len(pod.Spec.SchedulingGates) == 1
           status: gated
           reason: {from: '"scheduling gate " + pod.Spec.SchedulingGates[0].Name'}
@@ -385,6 +471,76 @@ state:
           status: gated
           reason: a PreEnqueue plugin holds it back
         - *refusal
+
+    # From 1.37 each queue has pods, and groups with their members.
+    - &pods
+      status: queued
+      if: *entities
+      walk:
+        - *queue
+        - &active {name: item, in: q.activeQ.(*queue.activeQueue).queue.data.queue}
+        - &single {name: info, is: item.obj.(Info), when: info != nil}
+        - *object
+        - *condition
+      request: *entry
+      rules: [*refusal]
+    - &members
+      <<: *pods
+      walk:
+        - *queue
+        - *active
+        - &parts {name: part, in: item.obj.(Group).members}
+        - &each {name: info, in: part}
+        - *object
+        - *condition
+    - <<: *pods
+      status: backingOff
+      walk:
+        - *queue
+        - &backoff {name: item, in: q.backoffQ.(*queue.backoffQueue).entityBackoffQ.data.queue}
+        - *single
+        - *object
+        - *condition
+    - <<: *pods
+      status: backingOff
+      walk:
+        - *queue
+        - &errors {name: item, in: q.backoffQ.(*queue.backoffQueue).entityErrorBackoffQ.data.queue}
+        - *single
+        - *object
+        - *condition
+    - {<<: *members, status: backingOff, walk: [*queue, *backoff, *parts, *each, *object, *condition]}
+    - {<<: *members, status: backingOff, walk: [*queue, *errors, *parts, *each, *object, *condition]}
+    - <<: *pods
+      status: parked
+      walk:
+        - *queue
+        - &parked {name: entity, in: q.unschedulableEntities.entityInfoMap}
+        - {name: info, is: entity.(Info), when: info != nil}
+        - *object
+        - *condition
+      key: '"pod/" + pod.Namespace + "/" + pod.Name'
+      rules: *held
+    - <<: *members
+      status: parked
+      walk:
+        - *queue
+        - *parked
+        - {name: part, in: entity.(Group).members}
+        - *each
+        - *object
+        - *condition
+      rules:
+        - when: len(entity.(Group).GatingPlugin) != 0
+          status: gated
+          reason: {from: '"the plugin " + entity.(Group).GatingPlugin + " holds its group back"'}
+        - *refusal
+    - <<: *members
+      walk: [*queue, {name: part, in: q.pendingPodGroupPods.podGroupToPodInfos}, *each, *object, *condition]
+    - <<: *members
+      status: gated
+      walk: [*queue, {name: part, in: q.incompletePodGroupPods.podGroupToPodInfos}, *each, *object, *condition]
+      rules: [{reason: its pod group does not exist yet}]
 
     # A pod is in no queue while it is tried or bound.
     - status: queued

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -317,4 +318,33 @@ func TestYuniKornWithItsShim(t *testing.T) {
 	}
 	rig.ExpectOutput(t, old.Key+` was tried in`,
 		"why", old.Key, "--pid", r.pid(), "--budget", "off", "--duration", "1s")
+}
+
+func TestAgentFollowsEveryKindOfScheduler(t *testing.T) {
+	clusters := map[string]*rig.Scheduler{}
+	for _, kind := range []string{"volcano", "kueue", "yunikorn"} {
+		clusters[kind] = startBatch(t, kind, 5)
+	}
+	clusters["kube-scheduler"] = rig.Kube(t, *plane, *plane, 5)
+	a := rig.StartAgent(t, rig.AgentCommand())
+	for kind, c := range clusters {
+		if target := a.AwaitTarget(c.Scheduler, "tracing"); target.Profile != kind || len(target.Warnings) > 0 {
+			t.Errorf("%s is traced as %s, with the warnings %q", kind, target.Profile, target.Warnings)
+		}
+		if kind == "kube-scheduler" {
+			c.Ask("misfit")
+		} else {
+			c.Ask("job etl nowhere")
+		}
+	}
+	for kind := range clusters {
+		for _, metric := range []string{"schedprobe_cycles_total", "schedprobe_backlog"} {
+			positive := regexp.MustCompile(`(?m)^` + metric + `\w*\{[^}]*scheduler="` + kind + `"[^}]*\} [1-9]`)
+			a.Until(metric+" of "+kind, func() bool {
+				time.Sleep(100 * time.Millisecond)
+				return positive.MatchString(a.Get("/metrics"))
+			})
+		}
+	}
+	t.Logf("it holds %+v", a.Footprint())
 }

@@ -30,7 +30,7 @@ func ask(t *testing.T, k *rig.Scheduler, command string) (own truth) {
 
 func TestKubeScheduler(t *testing.T) {
 	each(t, *schedulers, func(t *testing.T, dir string) {
-		k := rig.Kube(t, *plane, dir, 100)
+		k := rig.Kube(t, planeFor(dir), dir, 100)
 		path := filepath.Join(t.TempDir(), "run.jsonl.zst")
 		full := rig.Trace(t, k.Scheduler, "--all", "--budget", "off", "--buffer", "65536", "--write", path)
 		byDefault := rig.Trace(t, k.Scheduler, "--all")

@@ -15,11 +15,23 @@ import (
 )
 
 var (
-	plane      = flag.String("plane", "", "the directory that has bin/etcd and bin/kube-apiserver")
-	schedulers = flag.String("kube", "", "directories that each have a bin/kube-scheduler")
-	batch      = flag.String("batch", "", "the directory that make schedulers has filled")
-	toolchains = flag.String("go", "", "directories that each have a bin/go")
+	plane       = flag.String("plane", "", "the directory that has bin/etcd and bin/kube-apiserver")
+	newestPlane = flag.String("newest-plane", "", "the like, for the schedulers from 1.35 on")
+	schedulers  = flag.String("kube", "", "directories that each have a bin/kube-scheduler")
+	batch       = flag.String("batch", "", "the directory that make schedulers has filled")
+	toolchains  = flag.String("go", "", "directories that each have a bin/go")
 )
+
+// releaseOf returns the version in the name of a scheduler's directory, such as 1.34.3.
+func releaseOf(scheduler string) string { return scheduler[strings.LastIndex(scheduler, "-")+1:] }
+
+// planeFor returns a control plane that is at least as new as a scheduler.
+func planeFor(scheduler string) string {
+	if releaseOf(scheduler) >= "1.35" {
+		return *newestPlane
+	}
+	return *plane
+}
 
 func buildOf(program, toolchain string) string { return program + "-" + filepath.Base(toolchain) }
 
@@ -36,7 +48,7 @@ func TestMain(m *testing.M) {
 			})
 		}
 	}
-	os.Exit(rig.Main(builds, m.Run))
+	os.Exit(rig.Main(builds, rig.Isolated(m.Run)))
 }
 
 // each runs a test for every directory of a flag.
@@ -81,7 +93,7 @@ func TestCausesAreNamed(t *testing.T) {
 func TestCulpritsInKubeScheduler(t *testing.T) {
 	each(t, *schedulers, func(t *testing.T, dir string) {
 		for _, c := range rig.KubeCulprits {
-			t.Run(c.Name, func(t *testing.T) { rig.Must(t, c.Try(t, c.Start(t, *plane, dir))) })
+			t.Run(c.Name, func(t *testing.T) { rig.Must(t, c.Try(t, c.Start(t, planeFor(dir), dir))) })
 		}
 	})
 }

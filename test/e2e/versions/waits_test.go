@@ -22,7 +22,7 @@ import (
 // Each version has one cluster, which these share in this order.
 func TestWaits(t *testing.T) {
 	each(t, *schedulers, func(t *testing.T, dir string) {
-		k := rig.Kube(t, *plane, dir, 20, "--qps", "10")
+		k := rig.Kube(t, planeFor(dir), dir, 20, "--qps", "10")
 		t.Run("idle", func(t *testing.T) { checkIdle(t, k) })
 		t.Run("stages", func(t *testing.T) { checkStages(t, k) })
 		misfit, gated := addPod(t, k, "misfit 3"), addPod(t, k, "gated")

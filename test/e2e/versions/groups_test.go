@@ -1,0 +1,67 @@
+package versions
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/schedprobe/schedprobe/internal/cycle"
+	"github.com/schedprobe/schedprobe/test/e2e/rig"
+)
+
+func TestProfilesAndPodGroups(t *testing.T) {
+	each(t, *schedulers, func(t *testing.T, dir string) {
+		var flags []string
+		hasGroups := releaseOf(dir) >= "1.37"
+		if hasGroups {
+			flags = []string{"--groups"}
+		}
+		k := rig.Kube(t, planeFor(dir), dir, 10, flags...)
+		path := filepath.Join(t.TempDir(), "run.jsonl.zst")
+		p := rig.Trace(t, k.Scheduler, "--all", "--budget", "off", "--write", path)
+		k.Ask("packed")
+		p.Await(&p.Stdout, `"type":"async"`)
+		if hasGroups {
+			// Seven nodes take one member each.
+			k.Ask("gang 2")
+			k.Ask("gang 6")
+			rig.Until(t, "the refused members to be listed", func() bool {
+				listing := rig.Output(t, "pending", "--pid", fmt.Sprint(k.Scheduler), "--format", "json")
+				return strings.Count(listing, `"name":"default/gang-3-`) == 6 && strings.Contains(listing, "Insufficient cpu")
+			})
+			p.Await(&p.Stdout, `"name":"default/gang-3"`)
+		}
+		own, r := ask(t, k, "list"), p.Stop()
+
+		packed := first(t, &r, "default/packed-1")
+		isRefused := slices.ContainsFunc(packed.Root.Children, func(s *cycle.Span) bool { return s.Failed })
+		if len(spans(packed, cycle.Match{Phase: "profile", Info: "packer"})) != 1 || isRefused {
+			t.Errorf("the pod of the other profile has the spans %v", packed.Root.Children)
+		}
+		if hasGroups {
+			checkGroups(t, &r, &own)
+		}
+	})
+}
+
+func checkGroups(t *testing.T, r *rig.Recording, own *truth) {
+	placed, refused := first(t, r, "default/gang-2"), first(t, r, "default/gang-3")
+	for _, p := range placed.Placements {
+		if own.Pods[p.Request].Node != p.Node {
+			t.Errorf("%s is on %q, and probe says %q", p.Request, own.Pods[p.Request].Node, p.Node)
+		}
+	}
+	bindings := slices.DeleteFunc(slices.Clone(r.Async), func(a *cycle.Async) bool { return a.Number != placed.Number })
+	if len(placed.Placements) != 2 || len(bindings) != 2 {
+		t.Errorf("the group of two has %d placements and %d bindings", len(placed.Placements), len(bindings))
+	}
+	var failures int64
+	for _, s := range spans(refused, cycle.Match{Phase: "failure"}) {
+		failures += s.Count
+	}
+	if failures != 6 || refused.Counters.RequestsTried != cycle.Counted(6) || len(refused.Placements) > 0 {
+		t.Errorf("the group of six has %d failures, and the counters %+v", failures, refused.Counters)
+	}
+}
