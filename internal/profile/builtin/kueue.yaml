@@ -1,4 +1,4 @@
-# Kueue's admission cycle: pkg/scheduler in Kueue 0.17.
+# Kueue's admission cycle: pkg/scheduler in Kueue 0.17 to 0.19.
 name: kueue
 packages:
   scheduler: sigs.k8s.io/kueue/pkg/scheduler
@@ -50,12 +50,14 @@ spans:
     outcomes: [{state: inadmissible, info: {from: entry.inadmissibleMsg}}]
   - <<: *decision
     func: scheduler.(*Scheduler).admit
-    signature: func(_ Ctx, entry *scheduler.entry, _ Ptr) (err error)
+    signature:
+      - func(_ Ctx, entry *scheduler.entry, _, _ Ptr) (err error)
+      - func(_ Ctx, entry *scheduler.entry, _ Ptr) (err error)
     key: entry.Obj.UID
     places: {request: *entry, node: entry.ClusterQueue}
     request: {name: *entry, created: entry.Obj.CreationTimestamp}
     outcomes: [{when: err != nil, state: failed, info: {from: err.(*errors.errorString).s}}, {state: admitted}]
-  - func: workload.PatchAdmissionStatus
+  - func: sigs.k8s.io/kueue/pkg/workload*.PatchAdmissionStatus
     signature: func(_ Ctx, _ any, object *kueue.Workload, _ any, _ Ptr, _ []Ptr) (err error)
     from: scheduler.(*Scheduler).admit.func*
     joins: async
@@ -71,7 +73,9 @@ spans:
 
   - &nominate
     func: scheduler.(*Scheduler).getAssignments
-    signature: func(_ Logger, info Info, _ Ptr) (assigner.Assignment, []Ptr)
+    signature:
+      - func(_ Ctx, info Info, _ Ptr) (assigner.Assignment, []Ptr)
+      - func(_ Logger, info Info, _ Ptr) (assigner.Assignment, []Ptr)
     level: queue
     phase: nominate
     tier: object
@@ -84,7 +88,9 @@ spans:
   # Flavors are tried in order: first their taints and labels, and then the quota of each resource.
   - &flavor
     func: assigner.(*FlavorAssigner).checkFlavorForPodSets
-    signature: func(_ Logger, flavor string, _, _, _ []Ptr, _ Ptr) (status *assigner.Status)
+    signature:
+      - func(_ Logger, flavor string, _, _ []Ptr, _ Ptr) (status *assigner.Status)
+      - func(_ Logger, flavor string, _, _, _ []Ptr, _ Ptr) (status *assigner.Status)
     level: flavor
     phase: match
     tier: object
@@ -94,8 +100,16 @@ spans:
       - {state: fits}
   - <<: *flavor
     func: assigner.(*FlavorAssigner).fitsResourceQuota
-    signature: >-
-      func(_ Logger, of resources.FlavorResource, _, _ int64, _ cache.ResourceQuota) (_, _ int, status *assigner.Status)
+    signature:
+      - >-
+        func(_ Ctx, _ Logger, of resources.FlavorResource, _ resources.Amount, _ int64, _ cache.ResourceQuota)
+        (_, _ int, status *assigner.Status)
+      - >-
+        func(_ Logger, of resources.FlavorResource, _ resources.Amount, _ int64, _ cache.ResourceQuota)
+        (_, _ int, status *assigner.Status)
+      - >-
+        func(_ Logger, of resources.FlavorResource, _, _ int64, _ cache.ResourceQuota)
+        (_, _ int, status *assigner.Status)
     phase: quota
     name: of.Flavor
   - func: cache.(*ClusterQueueSnapshot).FindTopologyAssignmentsForWorkload
