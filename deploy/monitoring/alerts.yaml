@@ -27,7 +27,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A binding of {{ $labels.scheduler }} on {{ $labels.instance }} has been open for {{ $value | humanizeDuration }}"
-          description: The agent's page says whether it waits for the client's rate limit, a permit, a volume or the API server.
+          description: The agent's page says whether it waits for the client's rate limit, a permit, a volume, a device or the API server.
       # Gated requests are left out, since someone holds them back on purpose.
       - alert: SchedulerBacklogGrows
         expr: >-

@@ -31,6 +31,8 @@ type job struct {
 	tasks            int
 	// gang is set if all must start together, and nowhere if they select a label that no node has.
 	gang, urgent, nowhere bool
+	// claim, unless it is empty, is a volume claim that they need.
+	claim string
 }
 
 func parseJob(name string, options []string) (j job, err error) {
@@ -43,6 +45,8 @@ func parseJob(name string, options []string) (j job, err error) {
 			j.cpu = value
 		case "queue":
 			j.queue = value
+		case "claim":
+			j.claim = value
 		case "gang":
 			j.gang = true
 		case "urgent":
@@ -73,17 +77,24 @@ func (j job) selector() string {
 	return "{}"
 }
 
+func (j job) volumes() string {
+	if j.claim == "" {
+		return ""
+	}
+	return fmt.Sprintf(`{"name": "data", "persistentVolumeClaim": {"claimName": %q}}`, j.claim)
+}
+
 func (j job) podName(task int) string { return fmt.Sprintf("%s-%d", j.name, task) }
 
 const taskFormat = `{"metadata": {"name": %q, "annotations": {%s}}, "spec": {"schedulerName": %q,
-"priorityClassName": %q, "nodeSelector": %s, "terminationGracePeriodSeconds": 0,
+"priorityClassName": %q, "nodeSelector": %s, "volumes": [%s], "terminationGracePeriodSeconds": 0,
 "containers": [{"name": "main", "image": "none", "resources": {"limits": {"cpu": %q}}}]}}`
 
 // addTasks creates a job's pods. The annotations are members of a JSON object.
 func (p *plane) addTasks(ctx context.Context, j job, scheduler, annotations string) error {
 	for task := range j.tasks {
 		err := p.create(ctx, "/api/v1/namespaces/default/pods", taskFormat,
-			j.podName(task), annotations, scheduler, j.priorityClass(), j.selector(), j.cpu)
+			j.podName(task), annotations, scheduler, j.priorityClass(), j.selector(), j.volumes(), j.cpu)
 		if err != nil {
 			return err
 		}

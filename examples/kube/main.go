@@ -60,15 +60,16 @@ These make pods wait, and answer at once:
   wake, fit      add a node for it that is cordoned, or one that takes it
   freeze N, thaw stop the API server with so many pods on their way, and let it go on
   gang N         add a pod group of so many pods that each take a node; it needs --groups
-  packed         add a small pod for the scheduler's other profile, packer
+  packed [N]     add pods that each take a node, for the scheduler's other profile, packer
+  resize         add a pod that is on a node, and whose resize is deferred
   volume         add a pod whose volume is never provisioned
   churn          keep adding, changing and deleting pods that wait, until pause
 
 With --kind, a batch scheduler runs in the place of kube-scheduler. These are its commands,
 besides counts, list and quit. They do not wait for the scheduler to deal with a job.
   queue NAME CPUS   add a queue with a quota
-  job NAME OPTION…  add a job: tasks=N, cpu=AMOUNT and queue=NAME; gang if all its tasks must
-                    start together; urgent if it may preempt; nowhere if no node has its label
+  job NAME OPTION…  add a job: tasks=N, cpu=AMOUNT, queue=NAME and claim=NAME; gang if all its
+                    tasks must start together; urgent if it may preempt; nowhere if no node has its label
   delete NAME       remove a job's pods, or its workload
   stream            keep adding small jobs
   pause, resume     stop the scheduler's process just after a cycle, and let it go on
@@ -88,7 +89,7 @@ func main() {
 	flag.StringVar(&o.dir, "dir", "", "where to make a directory for their files (default: the temporary one)")
 	flag.IntVar(&o.nodes, "nodes", 100, "nodes in the cluster; three in ten are tainted")
 	flag.IntVar(&o.qps, "qps", 5000, "requests a second that the scheduler may send, and the size of a burst")
-	flag.DurationVar(&o.extenderDelay, "extender-delay", 300*time.Millisecond, "how long the extender takes")
+	flag.DurationVar(&o.extenderDelay, "extender-delay", 300*time.Millisecond, "how long the extender takes (0: none)")
 	flag.DurationVar(&o.duration, "duration", 0, "exit after this long (0: run until interrupted)")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)

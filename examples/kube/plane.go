@@ -111,9 +111,12 @@ const kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "e
 
 const schedulerConfig = `{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
 "clientConnection": {"kubeconfig": %q, "qps": %d, "burst": %d}, "leaderElection": {"leaderElect": false},
-"profiles": [{"schedulerName": "default-scheduler"}, {"schedulerName": "packer"}],
-"extenders": [{"urlPrefix": "http://%s", "filterVerb": "filter", "nodeCacheCapable": true, "httpTimeout": "1h",
-  "managedResources": [{"name": %q, "ignoredByScheduler": true}]}]}`
+"profiles": [{"schedulerName": "default-scheduler"}, {"schedulerName": "packer",
+  "pluginConfig": [{"name": "PodTopologySpread", "args": {"defaultingType": "List"}}]}],
+"extenders": [%s]}`
+
+const extenderConfig = `{"urlPrefix": "http://%s", "filterVerb": "filter", "nodeCacheCapable": true,
+"httpTimeout": "1h", "managedResources": [{"name": %q, "ignoredByScheduler": true}]}`
 
 func (p *plane) startScheduler(ctx context.Context, o options) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -121,7 +124,11 @@ func (p *plane) startScheduler(ctx context.Context, o options) error {
 		return err
 	}
 	go func() { _ = http.Serve(listener, extender(o.extenderDelay)) }()
-	config := fmt.Appendf(nil, schedulerConfig, p.file("kubeconfig"), o.qps, o.qps, listener.Addr(), licence)
+	var extenders string
+	if o.extenderDelay > 0 {
+		extenders = fmt.Sprintf(extenderConfig, listener.Addr(), licence)
+	}
+	config := fmt.Appendf(nil, schedulerConfig, p.file("kubeconfig"), o.qps, o.qps, extenders)
 	if err := os.WriteFile(p.file("scheduler.json"), config, 0o600); err != nil {
 		return err
 	}

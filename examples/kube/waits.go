@@ -46,9 +46,11 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 	case "gang":
 		return c.addGang(ctx, n)
 	case "packed":
-		p := smallPod(c.nextName("packed"))
-		p.more = `"schedulerName": "packer"`
-		return c.addPod(ctx, p)
+		return c.addMany(ctx, max(n, 1), func() podSpec {
+			return podSpec{name: c.nextName("packed"), resource: "cpu", amount: "30", more: `"schedulerName": "packer"`}
+		})
+	case "resize":
+		return c.addResizing(ctx)
 	case "volume":
 		return c.addWithVolume(ctx)
 	case "churn":
@@ -86,6 +88,17 @@ func (c *cluster) addGated(ctx context.Context) error {
 	p.more = fmt.Sprintf(`"schedulingGates": [{"name": "example.com/approval"}], "nodeSelector": {"for": %q}`, p.name)
 	c.lastGated = p.name
 	return c.addPod(ctx, p)
+}
+
+// addResizing adds a pod that is on its node, and says for the kubelet that its resize is deferred.
+func (c *cluster) addResizing(ctx context.Context) error {
+	p := smallPod(c.nextName("growing"))
+	p.more = `"nodeName": "node-9"`
+	if err := c.addPod(ctx, p); err != nil {
+		return err
+	}
+	const deferred = `{"status": {"conditions": [{"type": "PodResizePending", "status": "True", "reason": "Deferred"}]}}`
+	return c.patch(ctx, podPath(p.name)+"/status", deferred)
 }
 
 // Whether a node is unschedulable.

@@ -11,13 +11,14 @@ const (
 	RateLimit BindingCause = "rateLimit"
 	Permit    BindingCause = "permit"
 	Volume    BindingCause = "volume"
+	Device    BindingCause = "device"
 	APIServer BindingCause = "apiServer"
 	// OtherBindingCause is any that the profile does not name. The stack says more.
 	OtherBindingCause BindingCause = "other"
 )
 
 // BindingCauses lists them all.
-var BindingCauses = [...]BindingCause{RateLimit, Permit, Volume, APIServer, OtherBindingCause}
+var BindingCauses = [...]BindingCause{RateLimit, Permit, Volume, Device, APIServer, OtherBindingCause}
 
 // SlowBinding is the age from which a binding holds its request up.
 const SlowBinding = 500 * time.Millisecond

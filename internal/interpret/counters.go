@@ -80,13 +80,14 @@ func (t *tally) resetCounters() {
 // count adds a call that is ending to the counters.
 func (t *tree) count(f *frame, v *verdict) {
 	hook, main := f.Hook, t.main
-	if hook.Tries != plan.NoSlot {
+	waits := !isExempt(f.Call)
+	if hook.Tries != plan.NoSlot && waits {
 		main.countRequest(f)
 	}
 	if hook.Offers != plan.NoSlot && hook.Walks == "" && f.parent != nil && f.Has(hook.Offers) {
 		f.parent.offer = offerOf(f.Call)
 	}
-	if hook.PlacedRequest != plan.NoSlot && v.result != cycle.Failed {
+	if hook.PlacedRequest != plan.NoSlot && waits && v.result != cycle.Failed {
 		main.countPlacement(f)
 	}
 	// A fallback is a trial only once it stands.

@@ -13,10 +13,19 @@ import (
 
 // This file tells what happens to requests, for the hooks that name one.
 
+// isExempt reports whether a call is known to be about no waiting request.
+func isExempt(c *decode.Call) bool {
+	if len(c.Hook.Exempt) == 0 {
+		return false
+	}
+	holds, _ := meets(c, c.Hook.Exempt)
+	return holds
+}
+
 // newEvent begins the event of a call, or returns nil if nobody would take it.
 func (in *Interpreter) newEvent(kind cycle.EventKind, c *decode.Call, at bpf.Ktime) *cycle.Event {
 	r := c.Hook.Request
-	if r == nil || in.options.Event == nil || c.Text(r.Name) == "" || c.Value(r.Name).Unreadable {
+	if r == nil || in.options.Event == nil || c.Text(r.Name) == "" || c.Value(r.Name).Unreadable || isExempt(c) {
 		return nil
 	}
 	e := &in.event

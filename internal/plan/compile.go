@@ -56,6 +56,7 @@ func (b *builder) compileHook(s *profile.Span, fn gobin.Func) (_ *Hook, lostTags
 	}
 	h.Key = c.slot(s.Key, anIdentity)
 	h.Tries = c.slot(s.Tries, anIdentity)
+	h.Exempt = c.conditions(s.Exempt)
 	h.Withholds = c.slot(s.Withholds, anInteger)
 	if s.Offers != nil {
 		h.Offers, h.Rest = c.slot(s.Offers.Count, anInteger), s.Offers.Rest
@@ -83,15 +84,20 @@ func (c *compiler) outcome(o profile.Outcome) Outcome {
 	}
 	out.State.Slot = c.slot(o.State.From, out.State.need(aName))
 	out.Info.Slot = c.tag("info", o.Info.From, out.Info.need(aMessage))
-	for _, cond := range o.When {
-		out.When = append(out.When, Condition{cond, c.slot(&cond.Value, need{cond.Kind, NameBytes})})
-	}
+	out.When = c.conditions(o.When)
 	if o.Counts != nil {
 		out.Counts = true
 		out.Fit = c.slot(o.Counts.Fit, anInteger)
 		out.Refused = c.slot(o.Counts.Refused, anInteger)
 	}
 	return out
+}
+
+func (c *compiler) conditions(all profile.Conditions) (compiled []Condition) {
+	for _, cond := range all {
+		compiled = append(compiled, Condition{cond, c.slot(&cond.Value, need{cond.Kind, NameBytes})})
+	}
+	return compiled
 }
 
 // need is an integer if the text is the name of one.

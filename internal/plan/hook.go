@@ -45,6 +45,8 @@ type Hook struct {
 	// These are the profile's keys of the same names; see profile.Span.
 	Tries, Offers, Withholds  Slot
 	PlacedRequest, PlacedNode Slot
+	// Exempt, unless it is empty, says when a call is about no waiting request.
+	Exempt []Condition
 	Trial                     bool
 	// Counts is set if its outcomes say how many nodes were tried in it.
 	Counts bool

@@ -213,6 +213,9 @@ func (s *Span) exprs() map[string][]*Expr {
 	if s.Places != nil {
 		add("places", s.Places.Request, s.Places.Node)
 	}
+	for i := range s.Exempt {
+		add("exempt", &s.Exempt[i].Value)
+	}
 	if s.Offers != nil {
 		add("offers", s.Offers.Count)
 	}

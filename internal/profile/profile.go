@@ -150,6 +150,8 @@ type Span struct {
 	Walks WalkMode `yaml:"walks"`
 	// Places names a request and its node, unless a pointer on the way is nil.
 	Places *Places `yaml:"places"`
+	// Exempt says when the call is about no waiting request, so that Tries, Places and Request do not apply.
+	Exempt Conditions `yaml:"exempt"`
 	// Offers is how many candidates the span around it or, if it walks, the span
 	// itself may go on to try.
 	Offers *Offer `yaml:"offers"`

@@ -123,7 +123,8 @@ type BindingCause cycle.BindingCause
 
 // UnmarshalText reads a cause's name.
 func (c *BindingCause) UnmarshalText(text []byte) error {
-	return oneOf((*cycle.BindingCause)(c), text, cycle.RateLimit, cycle.Permit, cycle.Volume, cycle.APIServer)
+	named := []cycle.BindingCause{cycle.RateLimit, cycle.Permit, cycle.Volume, cycle.Device, cycle.APIServer}
+	return oneOf((*cycle.BindingCause)(c), text, named...)
 }
 
 // maxStateParts bounds the lists and the channels, and the variables and the rules of a list.

@@ -102,6 +102,7 @@ var bindingAdvice = map[cycle.BindingCause]string{
 	cycle.RateLimit: "Raise the QPS and the burst of the scheduler's API client",
 	cycle.Permit:    "Ask the permit plugin what it waits for, such as the rest of a gang",
 	cycle.Volume:    "Check the request's volume claims, and their provisioner",
+	cycle.Device:    "Check the request's resource claims, and their driver",
 	cycle.APIServer: "Check its health, its admission webhooks and the network to it",
 }
 

@@ -59,7 +59,7 @@ spans:
     level: root
     name: &pod info.Pod.Namespace + "/" + info.Pod.Name
     key: &key state.(*framework.CycleState)
-    tries: info
+    tries: *pod
     places: {request: *pod, node: result.SuggestedHost}
     request: &request
       name: *pod
@@ -67,7 +67,11 @@ spans:
       created: info.Pod.CreationTimestamp
       firstQueued: info.InitialAttemptTimestamp
       since: info.Timestamp
-    outcomes: [{state: &code {from: status.code, enum: code}}]
+    # From 1.38 a pod that runs gets a cycle too, if its node has no room for it to grow.
+    exempt: &resize len(info.Pod.Spec.NodeName) != 0
+    outcomes:
+      - {when: *resize, state: &code {from: status.code, enum: code}, info: resizes a pod that is on its node already}
+      - {state: *code}
 
   # From 1.36 a pod group has one cycle for all its members.
   - func: &groups scheduler.(*Scheduler).scheduleOnePodGroup
@@ -163,6 +167,19 @@ spans:
     outcomes:
       - {when: profile.(*impl.frameworkImpl).profileName == "default-scheduler", drop: true}
       - {info: {from: profile.(*impl.frameworkImpl).profileName}}
+
+  # From 1.35 a pod that is like the one before it may be tried on one node only.
+  - func: &hint impl.(*frameworkImpl).GetNodeHint
+    if: *hint
+    signature:
+      - func(_ Ctx, _ Ptr, _ []byte, _ State, _ int64) (node string)
+      - func(_ Ctx, _ Ptr, _ State, _ int64) (node string, _ []byte)
+    level: pod
+    phase: nodeHint
+    tier: object
+    outcomes:
+      - {when: len(node) == 0, drop: true}
+      - {info: {from: '"tries " + node + " first, by the scores of the pod before it"'}}
 
   # Each extension point, and then its plugins. Four points wrap theirs for metrics.
   - &point
@@ -331,7 +348,19 @@ spans:
     tier: cycle
     name: *pod
     request: {name: *pod}
-    outcomes: [{state: *code, info: *message}]
+    outcomes:
+      - when: status.err.(*framework.FitError) != nil
+        state: *code
+        info: a permit or preBind plugin rejected it, as when a gang times out
+      - {state: *code, info: *message}
+  - {<<: *onNode, func: &preFlight impl.(*frameworkImpl).RunPreBindPreFlights, if: *preFlight, phase: preBindPreFlight}
+  # A binding that may take long first tells the API server which node it is for.
+  - func: scheduler.updatePod
+    if: *preFlight
+    from: scheduler.(*Scheduler).bindingCycle
+    level: pod
+    phase: nominate
+    tier: object
   - <<: *point
     func: impl.(*frameworkImpl).WaitOnPermit
     signature: func(_ Ctx, _ Ptr) (status *Status)
@@ -346,6 +375,7 @@ spans:
     within: impl.(*frameworkImpl).RunPreBindPlugins
   - {<<: *onNode, func: impl.(*frameworkImpl).RunBindPlugins, phase: bind}
   - {<<: *pluginOnNode, func: impl.(*frameworkImpl).runBindPlugin, phase: bind}
+  - {func: impl.(*frameworkImpl).RunPostBindPlugins, level: pod, phase: postBind, tier: object}
 
   # What happens to a pod between two attempts. A pod that is placed at once hits none of these.
   - &wake
@@ -479,7 +509,7 @@ state:
       walk:
         - *queue
         - &active {name: item, in: q.activeQ.(*queue.activeQueue).queue.data.queue}
-        - &single {name: info, is: item.obj.(Info), when: info != nil}
+        - &single {name: info, is: item.obj.(Info), when: &waits info != nil && len(info.Pod.Spec.NodeName) == 0}
         - *object
         - *condition
       request: *entry
@@ -516,7 +546,7 @@ state:
       walk:
         - *queue
         - &parked {name: entity, in: q.unschedulableEntities.entityInfoMap}
-        - {name: info, is: entity.(Info), when: info != nil}
+        - {name: info, is: entity.(Info), when: *waits}
         - *object
         - *condition
       key: '"pod/" + pod.Namespace + "/" + pod.Name'
@@ -546,6 +576,7 @@ state:
     - status: queued
       call: scheduler.(*Scheduler).schedulingCycle
       signature: *cycle
+      walk: [{name: pod, is: info.Pod, when: len(pod.Spec.NodeName) == 0}]
       request: *request
     - status: binding
       call: scheduler.(*Scheduler).bindingCycle
@@ -557,6 +588,7 @@ state:
         - {cause: apiServer, in: k8s.io/client-go/rest.(*Request).*}
         - {cause: permit, in: impl.(*frameworkImpl).WaitOnPermit}
         - {cause: volume, in: k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding.*}
+        - {cause: device, in: k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources.*}
 
     # The cache also has the pods that are still being bound, which lack the condition.
     - status: bound

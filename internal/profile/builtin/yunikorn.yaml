@@ -365,7 +365,8 @@ spans:
     tier: node
     outcomes: [{when: result0 == false, info: reserved for another request}]
 
-  # The shim's predicates. For a placeholder's successor they are the whole trial.
+  # The shim's predicates. For a placeholder's successor they are the whole trial. Their plugins are not
+  # timed: those return only through stepped probes, which would make a walk ten times as costly.
   - <<:
       - &predicates
         {func: objects.(*Node).preConditions, level: node, phase: predicates, tier: node, name: receiver.NodeID}
@@ -501,6 +502,24 @@ state:
       key: request.allocationKey
       request: *entry
       rules: [*bound, *refused]
+    # The shim holds some pods back from the core.
+    - status: gated
+      if: shim.Task.alias
+      walk:
+        - {name: callback, in: receiver.clusterContext.rmEventHandler.(*rmproxy.RMProxy).rmIDToCallback}
+        - {name: app, in: callback.(*shim.AsyncRMCallback).context.applications}
+        - {name: task, in: app.taskMap, when: task.sm.current == "New"}
+        - {name: claim, is: 'task.pod.Spec.Volumes[PersistentVolumeClaim != nil].PersistentVolumeClaim'}
+      key: task.taskID
+      request: {name: task.taskID, alias: task.alias, owners: [app.applicationID, app.queue], created: task.createTime}
+      rules:
+        - when: app.sm.current == "Reserving" && task.placeholder == false
+          reason: the shim holds it until all placeholders of its gang are placed
+        - when: app.sm.current != "Running" && app.sm.current != "Reserving"
+          reason: {from: '"the shim holds it while its application is " + app.sm.current'}
+        - when: claim != nil
+          reason: the shim holds it until it has found all its volume claims, with none being deleted
+        - reason: the shim has not yet handed it to the core
     - &binding
       status: binding
       if: *shim

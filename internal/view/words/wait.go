@@ -30,6 +30,7 @@ var bindingCauses = map[cycle.BindingCause]string{
 	cycle.RateLimit: "the client's rate limit",
 	cycle.Permit:    "a permit",
 	cycle.Volume:    "a volume",
+	cycle.Device:    "a device",
 	cycle.APIServer: "the API server",
 }
 

@@ -289,8 +289,16 @@ func TestYuniKornWithItsShim(t *testing.T) {
 	r := traceBatch(t, "yunikorn")
 	r.add("web tasks=3", 3)
 	r.add("etl tasks=3 cpu=1 queue=small", 2)
+	r.Ask("job db claim=missing")
 	r.add("train tasks=16 cpu=20 gang", 14)
 	recording := r.finish()
+
+	reasons := r.pending()
+	for name, want := range map[string]string{"default/db-0": "volume claims", "default/train-0": "placeholders"} {
+		if !strings.Contains(reasons[name], want) {
+			t.Errorf("%s waits for %q", name, reasons[name])
+		}
+	}
 
 	for _, c := range recording.Cycles {
 		for s := range c.Root.All() {

@@ -65,3 +65,33 @@ func checkGroups(t *testing.T, r *rig.Recording, own *truth) {
 		t.Errorf("the group of six has %d failures, and the counters %+v", failures, refused.Counters)
 	}
 }
+
+func TestHintsAndResizes(t *testing.T) {
+	each(t, *schedulers, func(t *testing.T, dir string) {
+		// An extender would switch the hints off.
+		k := rig.Kube(t, planeFor(dir), dir, 10, "--extender-delay", "0")
+		p := rig.Trace(t, k.Scheduler, "--all", "--budget", "off")
+		k.Ask("resize")
+		k.Ask("packed 5")
+		const requests = 5
+		p.Until("the bindings", func() bool {
+			return strings.Count(p.Stdout.String(), `"phase":"binding","name":"default/packed-`) == requests
+		})
+		r := p.Stop()
+
+		if hasHints := releaseOf(dir) >= "1.35"; hasSpan(&r, cycle.Match{Phase: "nodeHint", Info: "node-"}) != hasHints {
+			t.Errorf("whether a cycle has a hint is not %t", hasHints)
+		}
+		resize := cycle.Match{Name: "default/growing-1", Info: "resizes a pod"}
+		if hasResizes := releaseOf(dir) >= "1.38"; hasSpan(&r, resize) != hasResizes {
+			t.Errorf("whether a resize has a cycle is not %t", hasResizes)
+		}
+		placed := 0
+		for _, c := range r.Cycles {
+			placed += len(c.Placements)
+		}
+		if waits := r.Summary.Waits.Total.Count; placed != requests || waits != requests {
+			t.Errorf("%d pods waited, and probe saw %d placements and %d waits", requests, placed, waits)
+		}
+	})
+}
