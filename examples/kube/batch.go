@@ -102,6 +102,16 @@ func (p *plane) addTasks(ctx context.Context, j job, scheduler, annotations stri
 	return nil
 }
 
+// runTasks says for the kubelets that a job's pods are running.
+func (p *plane) runTasks(ctx context.Context, j job) error {
+	for task := range j.tasks {
+		if err := p.patch(ctx, podPath(j.podName(task))+"/status", `{"status": {"phase": "Running"}}`); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // podJobs has the methods of a batchScheduler whose requests are pods.
 type podJobs struct{}
 

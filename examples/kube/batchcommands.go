@@ -38,6 +38,8 @@ func (c *batchCluster) obey(ctx context.Context, command string) (_ counts, err 
 		err = c.addJob(ctx, words[1], words[2:])
 	case words[0] == "delete" && len(words) == 2 && c.jobs[words[1]].name != "":
 		err = c.scheduler.deleteJob(ctx, c.plane, c.jobs[words[1]])
+	case words[0] == "run" && len(words) == 2 && c.jobs[words[1]].name != "":
+		err = c.runTasks(ctx, c.jobs[words[1]])
 	case words[0] == "queue" && len(words) == 3:
 		err = c.addQueue(ctx, words[1], words[2])
 	default:

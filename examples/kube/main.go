@@ -70,6 +70,7 @@ besides counts, list and quit. They do not wait for the scheduler to deal with a
   queue NAME CPUS   add a queue with a quota
   job NAME OPTION…  add a job: tasks=N, cpu=AMOUNT, queue=NAME and claim=NAME; gang if all its
                     tasks must start together; urgent if it may preempt; nowhere if no node has its label
+  run NAME          mark a job's pods as running, so that another queue may reclaim their room
   delete NAME       remove a job's pods, or its workload
   stream            keep adding small jobs
   pause, resume     stop the scheduler's process just after a cycle, and let it go on

@@ -31,7 +31,9 @@ func (y *yunikorn) start(ctx context.Context, p *plane, o options) error {
 }
 
 func (y *yunikorn) addQueue(ctx context.Context, p *plane, name string, cpus int) error {
-	y.queues = append(y.queues, fmt.Sprintf(`{"name": %q, "resources": {"max": {"vcore": "%d"}}}`, name, cpus))
+	const queue = `{"name": %q, "properties": {"preemption.delay": "1s"},
+"resources": {"max": {"vcore": "%[2]d"}, "guaranteed": {"vcore": "%[2]d"}}}`
+	y.queues = append(y.queues, fmt.Sprintf(queue, name, cpus))
 	return p.patch(ctx, configMaps+"/yunikorn-configs", y.settings())
 }
 

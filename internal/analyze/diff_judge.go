@@ -93,7 +93,10 @@ func quantilesMoved(a, b *cycle.Operation, factor float64) bool {
 	bodyMoved := moved(a.P75, b.P75) && (moved(a.P50, b.P50) || moved(a.P90, b.P90))
 	meanMovedFar := ratio(float64(a.Mean), float64(b.Mean)) >= factor*factor
 	tailMoved := moved(a.P99, b.P99) && (moved(a.P95, b.P95) || meanMovedFar)
-	return calls >= enough && bodyMoved || calls >= 100*enough && tailMoved
+	// A few calls are enough if even the slowest of one run is far quicker than most of the other.
+	const fewest, far = 3, 100
+	liesApart := a.P50 > far*b.P99 || b.P50 > far*a.P99
+	return calls >= fewest && liesApart || calls >= enough && bodyMoved || calls >= 100*enough && tailMoved
 }
 
 // typicalTimesDiffer is Welch's test on the logarithms of the times, which one outlier barely moves.

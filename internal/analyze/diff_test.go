@@ -96,11 +96,12 @@ func TestSameCallsInFewerCyclesAreNotMore(t *testing.T) {
 }
 
 func TestDiffHidesNoLargeChange(t *testing.T) {
+	stall := 500 * ms
 	load := func(cycles, stallEvery int) *analyze.Assessment {
 		return assess(sim.Run{Header: sim.BatchHeader(cycle.Keep{}), Turns: cycles, Turn: func(n int) sim.Turn {
 			length := ms
 			if n%stallEvery == stallEvery-1 {
-				length = 500 * ms
+				length = stall
 			}
 			return sim.Turn{Root: sim.Step("root", "", "", length), Untraced: true}
 		}})
@@ -108,6 +109,10 @@ func TestDiffHidesNoLargeChange(t *testing.T) {
 	if got := changes(load(5000, 9999), load(5000, 40)); !slices.Equal(got, []string{"[root] slower"}) {
 		t.Errorf("rare stalls are %q", got)
 	}
+	if got := changes(load(8, 9), load(8, 1)); !slices.Equal(got, []string{"[root] slower"}) {
+		t.Errorf("a few cycles that are far slower are %q", got)
+	}
+	stall = 20 * ms
 	if d := analyze.Compare(load(8, 9), load(8, 1), analyze.DefaultFactor); !d.Unsure {
 		t.Errorf("a few slow cycles are %+v", d)
 	}

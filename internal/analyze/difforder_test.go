@@ -37,3 +37,24 @@ func TestDeepestChangeThatExplainsTheCycleComesFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestFewCallsAreEvidenceOnlyOfAFarChange(t *testing.T) {
+	calls := func(n uint64, each time.Duration) *cycle.Operation {
+		op := &cycle.Operation{Successes: n, Mean: each}
+		op.P50, op.P75, op.P90, op.P95, op.P99 = each, each, each, each, each
+		return op
+	}
+	for _, c := range []struct {
+		before, after *cycle.Operation
+		want          bool
+	}{
+		{calls(5, 4*time.Millisecond), calls(200, 10*time.Second), true},
+		{calls(200, 10*time.Second), calls(5, 4*time.Millisecond), true},
+		{calls(5, 4*time.Millisecond), calls(200, 40*time.Millisecond), false},
+		{calls(2, 4*time.Millisecond), calls(200, 10*time.Second), false},
+	} {
+		if got := quantilesMoved(c.before, c.after, DefaultFactor); got != c.want {
+			t.Errorf("from %d calls of %v to %v: %t", c.before.Calls(), c.before.Mean, c.after.Mean, got)
+		}
+	}
+}

@@ -91,7 +91,8 @@ func (g spanGroup) below(spans []*cycle.Span, share float64) spanGroup {
 	if name := g.name(); name != "" {
 		children.owners = append([]string{name}, g.owners...)
 		children.ownerSucceeded = !slices.ContainsFunc(g.spans, func(s *cycle.Span) bool {
-			return s.Result() != cycle.Succeeded
+			// A call with no state has only returned, which says nothing of its success.
+			return s.Result() != cycle.Succeeded || s.State == ""
 		})
 	}
 	return children

@@ -273,6 +273,10 @@ func (p *Policy) openWalkWindow() {
 		need = walks.Reach
 	case walks.Walking && walks.Wanted && r.Last >= longCycle:
 		need = min(need, 2*walks.Cost)
+	// The rest of a long cycle may check nodes outside any walk, as preemption does, and use up the window.
+	case p.hasRests() && r.Last >= longCycle:
+		n.waitsForWalk = credit >= 2*walks.Cost
+		return
 	}
 	// At the last chance, the window waits only for a moment from which it can see a walk whole.
 	isPaidFor := credit >= need+p.walkHeadroom(need) || isLastChance && need <= p.walkNeed()

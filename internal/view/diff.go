@@ -101,7 +101,7 @@ func ratesText(c *analyze.Comparison) string {
 func timesText(c *analyze.Comparison) string {
 	each := func(l *analyze.Load) string {
 		if l.Seen == 0 {
-			return "none"
+			return "none seen"
 		}
 		return length(l.Each)
 	}

@@ -150,7 +150,7 @@ func workText(w *analyze.Work, oneCall string) string {
 	default:
 		what = fmt.Sprintf("%s calls of %s at %s each", calls, what, words.Duration(w.Time/time.Duration(w.Calls)))
 	}
-	hasOwner := len(w.Owners) > 0 && w.Owners[0] != w.Name
+	hasOwner := len(w.Owners) > 0 && w.Owners[0] != w.Name && w.Owners[0] != w.Phase
 	if hasOwner {
 		what += ", for " + w.Owners[0]
 	}

@@ -58,6 +58,10 @@ func TestVerdict(t *testing.T) {
 	root := func(children ...*cycle.Span) *cycle.Span { return span("root", "", 100, children...) }
 	probed := root(span("app", "etl-7", 90))
 	probed.Overhead = 25 * ms
+	inState := func(state string, s *cycle.Span) *cycle.Span {
+		s.State = state
+		return s
+	}
 	refusing := span("node", "", 90)
 	refusing.Count, refusing.Max, refusing.Failed, refusing.Info = 90, ms, true, "wrong zone"
 
@@ -102,7 +106,15 @@ func TestVerdict(t *testing.T) {
 			"60% in 100 calls of [plugin]try slow at 3.00 ms each",
 		},
 		{
+			root(span("action", "try", 95, refusing)), diagnosis(nil),
+			"90% in 90 calls of [node]try at 1.00 ms each: wrong zone",
+		},
+		{
 			root(span("request", "web-1", 95, refusing)), diagnosis(nil),
+			"90% in 90 calls of [node]try at 1.00 ms each, for web-1: wrong zone",
+		},
+		{
+			root(inState("placed", span("request", "web-1", 95, refusing))), diagnosis(nil),
 			"90% in 90 calls of [node]try at 1.00 ms each, for web-1, " +
 				"which met refusals (wrong zone) and then succeeded",
 		},

@@ -87,9 +87,10 @@ func checkDeniedBinding(t *testing.T, k *rig.Scheduler) {
 func TestRateLimitMakesBindingsSlowerAndNoFewer(t *testing.T) {
 	each(t, *plane, func(t *testing.T, dir string) {
 		var paths []string
-		for _, qps := range []string{"5000", "10"} {
-			k := rig.Kube(t, dir, dir, 100, "--qps", qps)
-			paths = append(paths, rig.Record(t, k, nil, func(rig.Probe) { k.Ask("pods 200") }))
+		// Each load takes some seconds, so that the budget pays for timing its bindings.
+		for _, run := range []struct{ qps, load string }{{"5000", "pods 1000"}, {"10", "pods 200"}} {
+			k := rig.Kube(t, dir, dir, 100, "--qps", run.qps)
+			paths = append(paths, rig.Record(t, k, nil, func(rig.Probe) { k.Ask(run.load) }))
 		}
 		out := rig.Output(t, "diff", paths[0], paths[1])
 		if !regexp.MustCompile(`^\[\w+\]bind\w*: slower calls`).MatchString(out) || strings.Contains(out, "fewer") {

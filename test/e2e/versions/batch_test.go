@@ -328,6 +328,38 @@ func TestYuniKornWithItsShim(t *testing.T) {
 		"why", old.Key, "--pid", r.pid(), "--budget", "off", "--duration", "1s")
 }
 
+func TestEvictionForAnotherQueue(t *testing.T) {
+	for kind, story := range map[string]string{
+		"volcano":  `^Task default/guest-0 is bound to node-\d+`,
+		"yunikorn": `^Request default/guest-0 is bound to node-\d+.* preempts 1 victim[^\n]*: default/hog-\d+\n`,
+	} {
+		t.Run(kind, func(t *testing.T) {
+			r := traceBatch(t, kind)
+			r.Ask("queue other 40")
+			r.add("hog tasks=14 cpu=30", 14)
+			r.Ask("run hog")
+			r.add("guest cpu=30 queue=other", 1)
+			own := ask(t, r.Scheduler, "list")
+			var victims []string
+			for task := range 14 {
+				if name := fmt.Sprint("default/hog-", task); own.Pods[name].Node == "" {
+					victims = append(victims, name)
+				}
+			}
+			if len(victims) != 1 {
+				t.Fatalf("the scheduler has evicted %q", victims)
+			}
+			recording := r.finish(victims...)
+
+			r.expectWhy("guest-0", story)
+			eviction := cycle.Match{Level: "victim", Name: victims[0], Info: "reclaim on node-"}
+			if kind == "volcano" && !hasSpan(recording, eviction) {
+				t.Errorf("no span is %v", eviction)
+			}
+		})
+	}
+}
+
 func TestAgentFollowsEveryKindOfScheduler(t *testing.T) {
 	clusters := map[string]*rig.Scheduler{}
 	for _, kind := range []string{"volcano", "kueue", "yunikorn"} {
@@ -346,7 +378,7 @@ func TestAgentFollowsEveryKindOfScheduler(t *testing.T) {
 		}
 	}
 	for kind := range clusters {
-		for _, metric := range []string{"schedprobe_cycles_total", "schedprobe_backlog"} {
+		for _, metric := range []string{"schedprobe_cycles_total", "schedprobe_requests_pending"} {
 			positive := regexp.MustCompile(`(?m)^` + metric + `\w*\{[^}]*scheduler="` + kind + `"[^}]*\} [1-9]`)
 			a.Until(metric+" of "+kind, func() bool {
 				time.Sleep(100 * time.Millisecond)
