@@ -156,7 +156,7 @@ func (t *tree) adopt(parent *frame, n *node, v *verdict) {
 	t.observe(n, parent, v)
 	parent.explained = parent.explained || v.explains
 	parent.pinned = parent.pinned || n.pinned
-	if n.hook.Joins != profile.Follower || parent.parent != nil {
+	if n.hook.Joins != profile.Follower || parent.parent != nil || !t.task.Returned {
 		parent.takeTags(n)
 	}
 	main, pool := t.main, &t.in.nodes

@@ -40,6 +40,8 @@ type Tracker struct {
 	LatestEvent time.Time
 
 	tracks map[string]*track
+	// wasFull is set once a track has had to make room for another.
+	wasFull bool
 	// snapshot is the latest, or nil. entries leads from a name to its entry there.
 	snapshot *state.Snapshot
 	entries  map[string]*state.Entry
@@ -73,8 +75,8 @@ func (k *Tracker) whyUnseen(s cycle.Stamps) cycle.Gaps {
 	if s.FirstQueued.Before(k.Start) {
 		return cycle.BeforeAttach
 	}
-	// If nothing was missed, there was no room for a track.
-	return cmp.Or(k.breaks.Since(cycle.NoBreaks), cycle.Folded)
+	// If nothing was missed, there was no room for a track, or it is tried where no span follows it.
+	return cmp.Or(k.breaks.Since(cycle.NoBreaks), cycle.Folded.If(k.wasFull), cycle.NotPlanned)
 }
 
 // Event takes what a probe has seen.
@@ -146,6 +148,7 @@ func (k *Tracker) remember(name string, t *track) {
 		if len(k.tracks) < maxTracks {
 			break
 		}
+		k.wasFull = true
 		tries++
 		isUnderWay := old.attempt != nil && (old.attempt.end.IsZero() || old.attempt.isPlaced())
 		if !k.isWanted(other) && (!isUnderWay || tries > mostTries) {

@@ -80,6 +80,7 @@ spans:
     signature: func(_ Ctx, group Group)
     level: root
     name: group.PodGroupInfo.groupNamespace + "/" + group.PodGroupInfo.groupName
+    outcomes: [{inherit: last, explain: last}]
   - func: scheduler.(*Scheduler).schedulingAlgorithm
     if: *groups
     unless: &newGroups scheduler.(*PodGroupSchedulingAlgorithm).schedulePod

@@ -24,12 +24,12 @@ func TestProfilesAndPodGroups(t *testing.T) {
 		k.Ask("packed")
 		p.Await(&p.Stdout, `"type":"async"`)
 		if hasGroups {
-			// Seven nodes take one member each.
+			// Six nodes are left, which take one member each.
 			k.Ask("gang 2")
-			k.Ask("gang 6")
+			k.Ask("gang 5")
 			rig.Until(t, "the refused members to be listed", func() bool {
 				listing := rig.Output(t, "pending", "--pid", fmt.Sprint(k.Scheduler), "--format", "json")
-				return strings.Count(listing, `"name":"default/gang-3-`) == 6 && strings.Contains(listing, "Insufficient cpu")
+				return strings.Count(listing, `"name":"default/gang-3-`) == 5 && strings.Contains(listing, "Insufficient cpu")
 			})
 			p.Await(&p.Stdout, `"name":"default/gang-3"`)
 		}
@@ -57,12 +57,15 @@ func checkGroups(t *testing.T, r *rig.Recording, own *truth) {
 	if len(placed.Placements) != 2 || len(bindings) != 2 {
 		t.Errorf("the group of two has %d placements and %d bindings", len(placed.Placements), len(bindings))
 	}
+	if placed.Root.Failed || !refused.Root.Failed || refused.Root.Info == "" {
+		t.Errorf("the groups' cycles are %v and %v", placed.Root.Tags, refused.Root.Tags)
+	}
 	var failures int64
 	for _, s := range spans(refused, cycle.Match{Phase: "failure"}) {
 		failures += s.Count
 	}
-	if failures != 6 || refused.Counters.RequestsTried != cycle.Counted(6) || len(refused.Placements) > 0 {
-		t.Errorf("the group of six has %d failures, and the counters %+v", failures, refused.Counters)
+	if failures != 5 || refused.Counters.RequestsTried != cycle.Counted(5) || len(refused.Placements) > 0 {
+		t.Errorf("the group of five has %d failures, and the counters %+v", failures, refused.Counters)
 	}
 }
 
