@@ -32,8 +32,10 @@ type untimed struct {
 	mayBeMissed bool
 
 	// length and rest are the means of the latest timed cycles, and of the time before each.
-	length, rest float64
-	timed        int
+	length, rest mean
+	// period is the mean time from the end of one cycle to that of the next, timed or not.
+	period      mean
+	previousEnd bpf.Ktime
 	// bounds is that of the cycle which is being reported.
 	bounds cycle.LengthRange
 }
@@ -54,23 +56,55 @@ func (u *untimed) noteStart(t *Task) {
 	u.epoch, u.g = t.gate.GroupEpoch(bpf.Ends), t.g
 }
 
-// learnedFrom is about how many of the latest timed cycles the means are of.
-const learnedFrom = 256
+// A mean follows the latest values of a series.
+type mean struct {
+	value float64
+	count int
+}
+
+// add takes a value into a mean of about the latest so many. Once some are known, none counts
+// for more than most, since a stall or a pause in the work says nothing of what comes after it.
+func (m *mean) add(value time.Duration, latest int, most float64) {
+	const some = 16
+	m.count = min(m.count+1, latest)
+	counted := float64(value)
+	if m.count > some {
+		counted = min(counted, most)
+	}
+	m.value += (counted - m.value) / float64(m.count)
+}
+
+// These say of about how many cycles the means are.
+const latestTimed, latestCounted = 256, 64
 
 func (u *untimed) learn(t *Task) {
 	root := t.Calls[0]
-	if t.Untimed != nil || root.Ended != "" || t.Rest < 0 {
+	if root.Ended != "" {
+		u.previousEnd = 0
 		return
 	}
-	u.timed = min(u.timed+1, learnedFrom)
-	length, rest := float64(root.Duration()-root.Overhead), float64(t.Rest)
-	if u.timed > learnedFrom/16 {
-		// A stall or a pause in the work says nothing of the cycles that come after it.
-		most := outlier * (u.length + u.rest)
-		length, rest = min(length, most), min(rest, most)
+	if u.previousEnd != 0 {
+		u.period.add(root.End.Sub(u.previousEnd), latestCounted, outlier*u.period.value)
 	}
-	u.length += (length - u.length) / float64(u.timed)
-	u.rest += (rest - u.rest) / float64(u.timed)
+	u.previousEnd = root.End
+	if t.Untimed != nil {
+		return
+	}
+	most := outlier * (u.length.value + u.rest.value)
+	u.length.add(root.Duration()-root.Overhead, latestTimed, most)
+	if t.Rest >= 0 {
+		u.rest.add(t.Rest, latestTimed, most)
+	}
+}
+
+// usualRest is the time between two cycles. A rest is measured only if it fits in a window, so a
+// scheduler that waits for work shows only its short ones. The pace of all cycles then gives it away.
+func (u *untimed) usualRest() float64 {
+	const clearly = 1.5
+	if u.period.value > clearly*(u.length.value+u.rest.value) {
+		return u.period.value - u.length.value
+	}
+	return u.rest.value
 }
 
 // outlier is the multiple of the usual past which a time is no longer taken for a usual one.
@@ -81,14 +115,15 @@ func (u *untimed) estimate(start Start, end bpf.Ktime) time.Duration {
 	u.bounds = cycle.LengthRange{Longest: max(end.Sub(start.After), 0)}
 	longest := float64(u.bounds.Longest)
 	if start.By == 0 {
-		share := u.length / max(u.length+u.rest, 1)
-		return time.Duration(min(share*longest, outlier*u.length))
+		length := u.length.value
+		share := length / max(length+u.usualRest(), 1)
+		return time.Duration(min(share*longest, outlier*length))
 	}
 	u.bounds.Shortest = min(end.Sub(start.By), u.bounds.Longest)
 	if start.After != u.after { // The scheduler has been seen at rest.
 		return (u.bounds.Shortest + u.bounds.Longest) / 2
 	}
-	return max(time.Duration(longest-u.rest), u.bounds.Shortest)
+	return max(time.Duration(longest-u.usualRest()), u.bounds.Shortest)
 }
 
 // LastEnd returns the time after which an untimed cycle may have begun, and the address of the

@@ -61,3 +61,12 @@ func TestExitsAloneCountEveryCycle(t *testing.T) {
 		})
 	}
 }
+
+func TestRestsThatNoWindowSawAreNoPartOfACycle(t *testing.T) {
+	const afterRest = "wait 10ms\n" + usualCycle
+	script := strings.Repeat(usualCycle, 3) + "count\n" + strings.Repeat(afterRest, 200)
+	got, _ := playInto(&log{}, decodetest.SerialPlan(t), script)
+	if last, want := got[len(got)-1], "untimed cycle 202, about 9"; !strings.HasPrefix(last, want) {
+		t.Errorf("a cycle of 90 µs is %q", last)
+	}
+}

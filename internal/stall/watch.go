@@ -76,7 +76,10 @@ func (w *Watch) Look() bool {
 	}
 	w.releaseThreadsExcept(w.seen)
 	w.followHandover()
-	w.awaitWaker()
+	// A wait for work needs no waker, and comes too often for the budget to pay for its probes.
+	if !w.leftCycle {
+		w.awaitWaker()
+	}
 	if w.seeking != nil {
 		w.stepHolderSearch()
 	}

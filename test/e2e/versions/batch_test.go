@@ -388,3 +388,21 @@ func TestAgentFollowsEveryKindOfScheduler(t *testing.T) {
 	}
 	t.Logf("it holds %+v", a.Footprint())
 }
+
+// Between two of these cycles the scheduler rests for long enough to be looked at.
+func TestTrickleOfWorkloadsKeepsTheBudget(t *testing.T) {
+	k := startBatch(t, "kueue", 5)
+	k.Ask("stream")
+	p := rig.Trace(t, k.Scheduler)
+	before := k.Do("counts")
+	rig.Until(t, "some seconds of cycles", func() bool {
+		time.Sleep(200 * time.Millisecond)
+		return k.Do("counts").Since(before).Seconds > 8
+	})
+	s := p.Stop().Summary
+	// The first second's allowance is there from the start.
+	allowed := max(s.Elapsed/1000, s.Cost.Busy*3/100) + time.Millisecond
+	if s.Cycles == 0 || s.Cost.Overhead > allowed*5/4 {
+		t.Errorf("%d cycles have cost %v, where %v is allowed", s.Cycles, s.Cost.Overhead, allowed)
+	}
+}
