@@ -45,6 +45,7 @@ type stallMonitor struct {
 	overdue, previous *overdueCycle
 	silence           silence
 	rest              rest
+	series            stall.Series
 	openAge           time.Duration
 	sharedID          uint64
 }
@@ -145,8 +146,19 @@ func (m *stallMonitor) checkOpenCycle(p session.Progress) time.Duration {
 	// In a run of long cycles the next is likely to be slow, so it is watched from its start.
 	if wait == 0 || p.LastLength >= m.slow/2 {
 		m.beginWatch(&overdueCycle{OpenCycle: p.Oldest})
+		m.extendSeries(p)
 	}
 	return wait
+}
+
+// extendSeries takes a watch that has just begun. A series lasts while every cycle is overdue.
+func (m *stallMonitor) extendSeries(p session.Progress) {
+	if p.LastLength < m.slow/5 {
+		m.series = stall.Series{}
+	}
+	if watch := m.overdue.watch; watch != nil {
+		m.series.Add(watch)
+	}
 }
 
 // untilOverdue returns when to check again on a cycle of some age, or 0 if it is overdue.
@@ -194,6 +206,9 @@ func (m *stallMonitor) checkOverdue(p session.Progress) (report session.StallRep
 	o := m.overdue
 	age := p.Now.Sub(o.Start)
 	if o.watch != nil && p.Now >= o.nextLook {
+		if age > max(2*p.LastLength, m.slow) || age > m.stuck/2 {
+			o.watch.NeedClock()
+		}
 		inCycle := o.watch.Look()
 		o.confirm()
 		if o.startUnseen && !inCycle || o.unconfirmed && age > maxUnconfirmed {

@@ -86,10 +86,11 @@ func (l *ledger) credit(o *observation, cause cycle.Cause, calls memory.Stack, d
 }
 
 // splitLength gives each cause its part of a cycle's length. What was not seen is unknown.
-func (l *ledger) splitLength(length time.Duration) map[cycle.Cause]time.Duration {
+func (w *Watch) splitLength(length time.Duration) map[cycle.Cause]time.Duration {
+	l, sampled := &w.ledger, cmp.Or(w.model, w)
 	var inGC time.Duration
-	if l.samples > 0 {
-		inGC = scale(l.cpu.running(), l.gcSamples/l.samples)
+	if sampled.samples > 0 {
+		inGC = scale(l.cpu.running(), sampled.gcSamples/sampled.samples)
 	}
 	onThread := map[cycle.Cause]time.Duration{
 		cycle.Running: l.cpu.running() - inGC,
@@ -110,16 +111,21 @@ func (l *ledger) splitLength(length time.Duration) map[cycle.Cause]time.Duration
 
 // timeOf returns all the time that an entry stands for.
 func (w *Watch) timeOf(e *entry) time.Duration {
-	total := e.time
+	ran, waited := w.threadTimesOf(e)
+	return e.time + ran + waited
+}
+
+// threadTimesOf returns the time on a CPU, and that without one, for which an entry's samples stand.
+func (w *Watch) threadTimesOf(e *entry) (ran, waited time.Duration) {
 	if e.samples > 0 {
 		// No sample is taken in the kernel, so a few must not answer for all the time on a CPU.
 		perSample := min(float64(w.cpu.running())/w.samples, float64(2*w.period))
-		total += time.Duration(e.samples * perSample)
+		ran = time.Duration(e.samples * perSample)
 	}
 	if e.waited > 0 {
-		total += scale(e.waited, min(float64(w.cpu.waiting())/float64(w.waited), 1))
+		waited = scale(e.waited, min(float64(w.cpu.waiting())/float64(w.waited), 1))
 	}
-	return total
+	return ran, waited
 }
 
 func (w *Watch) describe(e *entry) cycle.Stack {

@@ -57,7 +57,7 @@ type followedThread struct {
 	sampled bool
 }
 
-// follow reads the thread of a goroutine that is on one, and starts to sample it.
+// follow reads the thread of a goroutine that is on one, and starts to sample it unless the period is 0.
 func (s *Sampler) follow(o *observation, now bpf.Ktime, period time.Duration) {
 	if !o.OnThread() {
 		return
@@ -72,9 +72,9 @@ func (s *Sampler) follow(o *observation, now bpf.Ktime, period time.Duration) {
 	}
 	o.threadID, o.thread = ownID, reading
 	if s.followed[ownID] == nil {
-		err := s.Probes.Follow(reading.ID, period)
-		s.followed[ownID] = &followedThread{latest: reading, sampled: err == nil}
-		if err == nil {
+		sampled := period > 0 && s.Probes.Follow(reading.ID, period) == nil
+		s.followed[ownID] = &followedThread{latest: reading, sampled: sampled}
+		if sampled {
 			s.setupCost += openHits * s.Hit
 		}
 	}
@@ -122,9 +122,12 @@ func (s *Sampler) readAgain(o *observation, now bpf.Ktime) threadReading {
 // releaseThreadsExcept stops following the threads that none of some goroutines is on.
 func (s *Sampler) releaseThreadsExcept(keep []observation) {
 	for ownID, thread := range s.followed {
-		if !slices.ContainsFunc(keep, func(o observation) bool { return o.threadID == ownID }) {
-			s.Probes.Release(thread.latest.ID)
-			delete(s.followed, ownID)
+		if slices.ContainsFunc(keep, func(o observation) bool { return o.threadID == ownID }) {
+			continue
 		}
+		if thread.sampled {
+			s.Probes.Release(thread.latest.ID)
+		}
+		delete(s.followed, ownID)
 	}
 }

@@ -55,6 +55,14 @@ func (p *Profile) AddWatch(w *Watch) {
 			p.addStack(e.cause, e.stack, e.worker, weight{watched: d})
 		}
 	}
+	if w.model == nil {
+		return
+	}
+	for _, e := range w.model.entries {
+		if d := w.borrowedTime(e); d > 0 {
+			p.addStack(e.cause, e.stack, e.worker, weight{watched: d})
+		}
+	}
 }
 
 func (p *Profile) addCause(cause cycle.Cause, w weight) {

@@ -128,15 +128,14 @@ type Sampler struct {
 
 // Costs to the target, in emulated hits.
 const (
-	tickHits  = 5   // an interrupt, and a walk of the stack
-	openHits  = 23  // to start and stop a thread's clock
+	tickHits  = 10  // an interrupt, and a walk of the stack
+	openHits  = 40  // to start and stop a thread's clock
 	wakerHits = 100 // to place and remove one probe that catches wakers
 )
 
 // New returns a sampler, which does nothing until it is given a goroutine.
 func New(c Config) *Sampler {
-	// Ticks get half of the share, and the rest is left for all else.
-	period := scale(tickHits*c.Hit, 2/c.Share)
+	period := scale(tickHits*c.Hit, 1/c.Share)
 	return &Sampler{
 		Config:   c,
 		Process:  memory.NewProcess(c.Memory, c.Entry, c.File, c.Runtime),

@@ -19,6 +19,8 @@ type Watch struct {
 	subjectStack memory.AddressRange
 	ledger
 	spentBefore time.Duration
+	// model, unless it is nil, is an earlier watch whose samples stand in for this one's (see series.go).
+	model *Watch
 
 	// lookedAt is when the latest look began, and seen is what it found: the goroutine
 	// itself, or its workers.
@@ -69,7 +71,7 @@ func (w *Watch) Look() bool {
 	}
 	for i := range w.seen {
 		o := &w.seen[i]
-		w.follow(o, now, w.period)
+		w.follow(o, now, w.clockPeriod())
 		if len(o.stack.Calls) > 0 {
 			w.latest = w.entry(o, o.cause, o.stack)
 		}

@@ -78,6 +78,13 @@ const step = 100 * time.Microsecond
 // diagnose watches a cycle as the session does: from 10 ms on, at a fixed interval.
 func (m *machine) diagnose(t *testing.T, length, interval time.Duration) cycle.Diagnosis {
 	t.Helper()
+	m.start(t)
+	w := m.sampler.Watch(memory.Goroutine{G: gAddress, ID: goID})
+	m.watch(t, w, length, interval)
+	return w.Diagnose(length)
+}
+
+func (m *machine) start(t *testing.T) {
 	config := self(t).Config
 	m.memory = make([]byte, 0x3000)
 	config.Memory = bytes.NewReader(m.memory)
@@ -86,18 +93,21 @@ func (m *machine) diagnose(t *testing.T, length, interval time.Duration) cycle.D
 	config.Ready = 0
 	m.sampler = New(config)
 	m.thread = target.Thread{ID: threadID, Timed: !m.untimed}
+}
 
-	w := m.sampler.Watch(memory.Goroutine{G: gAddress, ID: goID})
-	for at := 10 * ms; at < length; at += interval {
+// watch takes a cycle that begins now.
+func (m *machine) watch(t *testing.T, w *Watch, length, interval time.Duration) {
+	t.Helper()
+	end := m.now + length
+	for at := m.now + 10*ms; at < end; at += interval {
 		m.runUntil(at)
 		w.Look()
 	}
-	m.runUntil(length)
-	w.End(bpf.Ktime(length))
+	m.runUntil(end)
+	w.End(bpf.Ktime(end))
 	if m.period != 0 {
 		t.Error("the thread is still sampled")
 	}
-	return w.Diagnose(length)
 }
 
 func (m *machine) runUntil(end time.Duration) {
