@@ -73,7 +73,7 @@ func (p *Policy) margin() float64 {
 		return 0.08
 	// Long cycles work through much memory, so hits and samples meet cold caches, and leave them colder.
 	case p.cycles < manyCycles:
-		return 0.3
+		return 0.4
 	default:
 		return 0.11
 	}

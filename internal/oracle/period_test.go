@@ -108,7 +108,8 @@ func (p *period) timed() *period {
 	for _, c := range p.cycles {
 		if c.root.startSeen || c.root.endSeen {
 			timed.cycles = append(timed.cycles, c)
-			timed.add(c.root, c.root.endSeen && p.certain[c.root])
+			// One that has lost its start is reported as missed, and has no length.
+			timed.add(c.root, c.root.endSeen && !c.root.startLost && p.certain[c.root])
 		}
 	}
 	return timed

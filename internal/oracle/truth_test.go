@@ -59,6 +59,8 @@ type call struct {
 	returned bpf.Ktime
 	// startSeen and endSeen are set if those records were written.
 	startSeen, endSeen bool
+	// startLost is set if it is a root whose entry was armed, and lost its record.
+	startLost bool
 	// length is its time without that of the probes.
 	length time.Duration
 	verdict
@@ -90,7 +92,9 @@ func (g *goroutine) begin(f *function, s *subject) *call {
 	}
 	g.open = c
 	g.truth.calls++
+	lostBefore := g.kernel.counts.LostStarts
 	c.start, c.startSeen = g.enter(f, s)
+	c.startLost = !c.startSeen && g.kernel.counts.LostStarts > lostBefore
 	return c
 }
 

@@ -19,7 +19,7 @@ type Series struct {
 
 const (
 	// The first cycles of a series all get a clock, and of the others one in so many.
-	firstClocked, oneClockedIn = 3, 8
+	firstClocked, oneClockedIn = 3, 12
 	// From this share on, the budget pays for a clock in every cycle.
 	ampleShare = 0.03
 )
