@@ -154,6 +154,7 @@ func TestNoWrongEntryUnderChurn(t *testing.T) {
 		}
 		listed, dropped = listed+len(s.Entries), dropped+s.Dropped
 	}
+	t.Logf("%d entries were listed, and %d dropped", listed, dropped)
 	if listed == 0 || dropped == 0 {
 		t.Errorf("%d entries were listed and %d dropped, so the test shows nothing", listed, dropped)
 	}

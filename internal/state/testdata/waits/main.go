@@ -95,7 +95,13 @@ var garbage [256]any
 func (s *Scheduler) churn() {
 	debug.SetGCPercent(1)
 	secret := func(like string) string { return strings.Repeat("SECRET", 10)[:len(like)] }
+	resumed := time.Now()
 	for oldest, turn := 1, 0; ; turn++ {
+		// With a core to itself it replaces every job within one listing. A pause lets some be listed.
+		if time.Since(resumed) > time.Second {
+			time.Sleep(400 * time.Millisecond)
+			resumed = time.Now()
+		}
 		if turn%2 == 0 {
 			next := newJob(oldest + len(s.parked))
 			s.parked[next.Spec.Name] = next
