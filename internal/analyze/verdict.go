@@ -32,6 +32,18 @@ type Verdict struct {
 	Focus *Focus
 	// ProbeShare is the share that the probes took. It is 0 unless it is notable.
 	ProbeShare float64
+
+	pause time.Duration
+}
+
+// pauseIn returns how long a cycle waited for a CPU, if that is most of it and it had notable work too.
+// A quota's pause comes in one piece, and says nothing of the call that it falls into.
+func pauseIn(d *cycle.Diagnosis, length time.Duration) time.Duration {
+	wait := d.Causes[cycle.CPUWait]
+	if shareOf(wait, length) < majority || shareOf(d.Causes[cycle.Running], length) < notable {
+		return 0
+	}
+	return wait
 }
 
 // A CauseShare is the part of some time that went to one cause.
@@ -80,7 +92,8 @@ func (c *CauseShare) SoleFunction() string {
 
 // NewVerdict weighs the evidence on a cycle, ended or stuck.
 func NewVerdict(root *cycle.Span, d *cycle.Diagnosis) *Verdict {
-	v := &Verdict{Work: heaviestWork(root)}
+	v := &Verdict{pause: pauseIn(d, root.Duration)}
+	v.Work = heaviestWork(root, v.pause)
 	for _, c := range causeShares(d.Causes, d.Hotspots, root.Duration) {
 		if c.Cause == cycle.Unknown {
 			continue
@@ -148,7 +161,7 @@ func (v *Verdict) MainFunction() *Focus {
 // is for the runtime or a CPU, and is spread over many calls.
 func (v *Verdict) IsWorkStretched() bool {
 	isAmbient := v.mainCause() == cycle.CPUWait || v.mainCause() == cycle.GC
-	return isAmbient && v.Work != nil && v.Work.Calls > 1 && 2*v.Work.Longest <= v.Work.Time
+	return isAmbient && v.Work != nil && v.Work.Calls > 1 && 2*v.Work.Longest <= v.Work.Time+v.pause
 }
 
 // namedFunctions is how many functions a cause names.

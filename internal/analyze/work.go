@@ -31,11 +31,13 @@ type spanGroup struct {
 	owners []string
 	// ownerSucceeded is set if all calls of the first owner did.
 	ownerSucceeded bool
+	// pause is time for which the whole cycle stood still, in whichever call happened to be open.
+	pause time.Duration
 }
 
 // heaviestWork follows the spans that hold most of the cycle down from the root. It returns nil if none do.
-func heaviestWork(root *cycle.Span) *Work {
-	group, found := spanGroup{spans: []*cycle.Span{root}, share: 1}.heaviestChildren()
+func heaviestWork(root *cycle.Span, pause time.Duration) *Work {
+	group, found := spanGroup{spans: []*cycle.Span{root}, share: 1, pause: pause}.heaviestChildren()
 	if !found {
 		return nil
 	}
@@ -78,16 +80,21 @@ func (g spanGroup) heaviestChildren() (heaviest spanGroup, found bool) {
 		share := g.share * shareOf(totalTime(groups[key]), whole)
 		// One name alone, if it has enough, says more than all of its kind.
 		enough := share > majority || share == majority && key.Name == ""
-		if enough && (!found || key.Name != "") {
+		kind := groups[cycle.Tags{Level: key.Level, Phase: key.Phase}]
+		if enough && (!found || key.Name != "" && leadsDespite(g.pause, totalTime(groups[key]), totalTime(kind))) {
 			heaviest, found = g.below(groups[key], share), true
 		}
 	}
 	return heaviest, found
 }
 
+// leadsDespite reports whether a part has most of some time, even if all of a pause fell into that part.
+func leadsDespite(pause, part, whole time.Duration) bool { return part == whole || 2*part > whole+pause }
+
 // below returns a group of children of this one.
 func (g spanGroup) below(spans []*cycle.Span, share float64) spanGroup {
-	children := spanGroup{spans: spans, share: share, owners: g.owners, ownerSucceeded: g.ownerSucceeded}
+	children := g
+	children.spans, children.share = spans, share
 	if name := g.name(); name != "" {
 		children.owners = append([]string{name}, g.owners...)
 		children.ownerSucceeded = !slices.ContainsFunc(g.spans, func(s *cycle.Span) bool {
