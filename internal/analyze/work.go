@@ -89,7 +89,9 @@ func (g spanGroup) heaviestChildren() (heaviest spanGroup, found bool) {
 }
 
 // leadsDespite reports whether a part has most of some time, even if all of a pause fell into that part.
-func leadsDespite(pause, part, whole time.Duration) bool { return part == whole || 2*part > whole+pause }
+func leadsDespite(pause, part, whole time.Duration) bool {
+	return part == whole || 2*part > whole+pause
+}
 
 // below returns a group of children of this one.
 func (g spanGroup) below(spans []*cycle.Span, share float64) spanGroup {

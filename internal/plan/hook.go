@@ -47,7 +47,7 @@ type Hook struct {
 	PlacedRequest, PlacedNode Slot
 	// Exempt, unless it is empty, says when a call is about no waiting request.
 	Exempt []Condition
-	Trial                     bool
+	Trial  bool
 	// Counts is set if its outcomes say how many nodes were tried in it.
 	Counts bool
 	Walks  profile.WalkMode
