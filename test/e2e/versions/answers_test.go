@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -35,11 +36,18 @@ func checkPluginTotals(t *testing.T, k *rig.Scheduler) {
 	agent := rig.StartAgent(t, rig.AgentCommand("--pid", fmt.Sprint(k.Scheduler)))
 	agent.AwaitTarget(k.Scheduler, "tracing")
 	p := rig.Trace(t, k.Scheduler)
-	k.Ask("pods 200")
+	// Pods that all came within a second would be gone before the budget had paid for a window.
+	for range 20 {
+		k.Ask("pods 5")
+		time.Sleep(500 * time.Millisecond)
+	}
 	s := p.Stop().Summary
 	i := slices.IndexFunc(s.Breakdown.Rankings, func(r cycle.Ranking) bool {
 		return r.Level == cycle.PluginLevel && r.Scope == cycle.InCycles
 	})
+	if i < 0 {
+		t.Fatalf("no plugin is ranked; the cycles that were traced are %v", s.Traced)
+	}
 	for _, c := range s.Breakdown.Rankings[i].Consumers {
 		if traced := s.Traced[cycle.TierObject]; traced == 0 || c.Seen < traced {
 			t.Errorf("%s has %d calls, in %d traced cycles of which %d were kept", c.Name, c.Seen, traced, s.Kept)
