@@ -86,10 +86,10 @@ func (b *blame) main() string {
 // firstRefusal returns the heaviest reason of the main phase, if most of the time goes to the attempts
 // to help that, such as preemption. Otherwise it returns "".
 func (b *blame) firstRefusal() string {
-	inMain := slices.DeleteFunc(slices.Clone(b.reasons), func(r blamed) bool { return !r.isMain })
 	if best := heaviest(b.reasons); best.isMain || 2*best.time < b.time {
 		return ""
 	}
+	inMain := slices.DeleteFunc(slices.Clone(b.reasons), func(r blamed) bool { return !r.isMain })
 	return heaviest(inMain).text
 }
 
