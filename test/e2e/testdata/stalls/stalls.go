@@ -191,24 +191,28 @@ func threadCPUTime() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// starved gets a fifteenth of its CPU, since the kernel much prefers another thread. It has a
-// fixed amount of work to do, so that it runs long enough to be sampled on a busy machine too.
+// starved gets about a twentieth of its CPU, since the kernel much prefers its rivals. There are
+// several, because the runtime takes each off its thread every 10 ms, and on some machines is slow to
+// put it back. It has a fixed amount of work to do, so that it runs long enough to be sampled.
 //
 //go:noinline
 func starved(d time.Duration) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	const rivals = 3
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(rivals + 3))
 	end := time.Now().Add(d)
 	var done atomic.Bool
 	defer done.Store(true)
-	go func() {
-		defer pin()()
-		for !done.Load() {
-		}
-	}()
+	for i := 0; i < rivals; i++ {
+		go func() {
+			defer pin()()
+			for !done.Load() {
+			}
+		}()
+	}
 	defer pin()()
 	priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, syscall.Gettid())
 	niceness := 20 - priority
-	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness+12)
+	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness+8)
 	enough := threadCPUTime() + d/10
 	for time.Now().Before(end) || threadCPUTime() < enough {
 		for i := 0; i < 100_000; i++ {
