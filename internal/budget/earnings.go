@@ -72,8 +72,9 @@ func (p *Policy) margin() float64 {
 	case p.allowedRate() <= floor || float64(p.root.endsCost) >= p.allowedRate()/2:
 		return 0.08
 	// Long cycles work through much memory, so hits and samples meet cold caches, and leave them colder.
+	// They are colder still where other work takes turns on the same core.
 	case p.cycles < manyCycles:
-		return 0.4
+		return 0.4 + 0.5*min(p.last.Waiting, 0.5)
 	default:
 		return 0.11
 	}
