@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"time"
 
@@ -59,11 +60,14 @@ func (u usage) perCycle() float64 { return u.cpu / u.cycles }
 // A block is what both twins did in the same time.
 type block [2]usage
 
-// A swap is two blocks. In the first, the first twin has a treatment, and in the second the other.
+// A swap is two blocks. In each, the twin of the same index has a treatment.
 type swap [2]block
 
 // blockLength is a few cycles of the slowest load.
 const blockLength = 1500 * time.Millisecond
+
+// longestHeadStart is about a long cycle with its rest.
+const longestHeadStart = 150 * time.Millisecond
 
 // run lets both run for one block. They pause between two cycles, so that no part of one is counted.
 func (t *twins) run() (b block) {
@@ -79,12 +83,14 @@ func (t *twins) run() (b block) {
 		before[i] = s.Do("counts")
 		cpu[i] = t.processes[i].CPUTime()
 	}
-	for _, s := range t.schedulers {
-		s.Do("resume")
+	// Twins that start together keep in step, and then the one that leads has other caches than the one that follows.
+	for _, i := range rand.Perm(len(t.schedulers)) {
+		t.schedulers[i].Do("resume")
+		time.Sleep(rand.N(longestHeadStart))
 	}
-	time.Sleep(blockLength)
-	for i, s := range t.schedulers {
-		counts := s.Do(t.pause).Since(before[i])
+	time.Sleep(blockLength - longestHeadStart)
+	for _, i := range rand.Perm(len(t.schedulers)) {
+		counts := t.schedulers[i].Do(t.pause).Since(before[i])
 		used := t.processes[i].CPUTime() - cpu[i]
 		b[i] = usage{cpu: used.Seconds(), seconds: counts.Seconds, cycles: float64(counts.Cycles)}
 	}
@@ -95,8 +101,8 @@ func (t *twins) run() (b block) {
 // treatment, which show what the method reads when there is nothing to find.
 func (t *twins) compare(total time.Duration, treatments [2]treatment) (treated, control []swap) {
 	take := func(treatments [2]treatment) (s swap) {
-		for i, treat := range treatments {
-			undo := treat()
+		for _, i := range rand.Perm(len(treatments)) {
+			undo := treatments[i]()
 			s[i] = t.run()
 			undo()
 		}
