@@ -1,17 +1,17 @@
 package otlp
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
+	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 )
 
 // A refusalError is an export that the receiver answered with an error.
@@ -21,8 +21,8 @@ type refusalError struct {
 	// message is the receiver's own, and may be empty.
 	message string
 	kind    refusalKind
-	// cause is the exporter's error.
-	cause error
+	// retryable is set if the specification says to send the request again.
+	retryable bool
 }
 
 // A refusalKind groups the statuses that have one fix.
@@ -59,11 +59,35 @@ var grpcRefusals = map[codes.Code]refusalKind{
 
 func httpRefusal(code int, message string) *refusalError {
 	name := strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code)))
-	return &refusalError{status: name, message: message, kind: httpRefusals[code]}
+	e := &refusalError{status: name, message: message, kind: httpRefusals[code]}
+	e.retryable = e.kind == overloaded
+	// The Collector gives this refusal no status of its own.
+	if code == http.StatusBadRequest && strings.Contains(message, "request body too large") {
+		e.kind = requestTooLarge
+	}
+	return e
+}
+
+var retryableCodes = []codes.Code{
+	codes.Canceled, codes.DeadlineExceeded, codes.Aborted, codes.OutOfRange, codes.Unavailable, codes.DataLoss,
+}
+
+func isRetryableStatus(s *status.Status) bool {
+	if s.Code() != codes.ResourceExhausted {
+		return slices.Contains(retryableCodes, s.Code())
+	}
+	// Only a receiver that says when to retry can recover from that.
+	for _, detail := range s.Proto().GetDetails() {
+		if detail.MessageIs(&errdetails.RetryInfo{}) {
+			return true
+		}
+	}
+	return false
 }
 
 func grpcRefusal(s *status.Status) *refusalError {
 	e := &refusalError{status: s.Code().String(), message: s.Message(), kind: grpcRefusals[s.Code()]}
+	e.retryable = isRetryableStatus(s)
 	// gRPC has one code for a rate limit and for the size of a message.
 	if s.Code() == codes.ResourceExhausted && strings.Contains(s.Message(), "larger than max") {
 		e.kind = requestTooLarge
@@ -78,8 +102,6 @@ func (e *refusalError) Error() string {
 	}
 	return text
 }
-
-func (e *refusalError) Unwrap() error { return e.cause }
 
 func (e *refusalError) fix(to Endpoint) string {
 	switch e.kind {
@@ -96,33 +118,25 @@ func (e *refusalError) fix(to Endpoint) string {
 	}
 }
 
-// The exporters keep the types of their errors to themselves, so some of the following go by the text.
+// A noAnswerError is an export that ended with no answer from the receiver.
+type noAnswerError struct{ cause error }
 
-// isRetryable reports whether the receiver gave no answer, or only those that the
-// specification says to retry, until the exporter's time was up.
+func (e *noAnswerError) Error() string { return e.cause.Error() }
+func (e *noAnswerError) Unwrap() error { return e.cause }
+
+// isRetryable reports whether the receiver gave no answer, or one that the specification says to retry.
 func isRetryable(err error) bool {
-	if _, partial := asPartialSuccess(err); err == nil || partial {
-		return false
-	}
-	if _, unanswered := errors.AsType[*url.Error](err); unanswered {
-		return true
-	}
-	if errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.DeadlineExceeded {
-		return true
-	}
 	if refusal, ok := errors.AsType[*refusalError](err); ok {
-		err = refusal.cause
+		return refusal.retryable
 	}
-	return strings.Contains(err.Error(), "exporter export timeout")
+	_, unanswered := errors.AsType[*noAnswerError](err)
+	return unanswered
 }
 
-// isTooLarge reports whether the receiver, or the exporter itself, refused a request for its size.
+// isTooLarge reports whether the receiver refused a request for its size.
 func isTooLarge(err error) bool {
-	if refusal, ok := errors.AsType[*refusalError](err); ok && refusal.kind == requestTooLarge {
-		return true
-	}
-	// Some receivers say so with the status 400.
-	return err != nil && strings.Contains(err.Error(), "request body too large")
+	refusal, ok := errors.AsType[*refusalError](err)
+	return ok && refusal.kind == requestTooLarge
 }
 
 // A partialSuccess is a request that the receiver took, though it rejected some of its items.
@@ -131,17 +145,13 @@ type partialSuccess struct {
 	why      string
 }
 
-var partialSuccessText = regexp.MustCompile(`(?s)^(?:traces export|failed to upload metrics): ` +
-	`OTLP partial success: (.*) \((-?\d+) (?:spans|metric data points) rejected\)$`)
-
-func asPartialSuccess(err error) (_ partialSuccess, is bool) {
-	if err == nil {
-		return partialSuccess{}, false
+// partialSuccessIn reads the answer to a request that was taken. That of metrics has the same fields as that of traces.
+func partialSuccessIn(answer []byte) *partialSuccess {
+	var response collector.ExportTraceServiceResponse
+	_ = proto.Unmarshal(answer, &response) // The exporter reports an answer that cannot be read.
+	partial := response.GetPartialSuccess()
+	if partial.GetRejectedSpans() == 0 && partial.GetErrorMessage() == "" {
+		return nil
 	}
-	found := partialSuccessText.FindStringSubmatch(err.Error())
-	if found == nil {
-		return partialSuccess{}, false
-	}
-	rejected, _ := strconv.ParseUint(found[2], 10, 64) // 0 if it is negative
-	return partialSuccess{rejected: rejected, why: found[1]}, true
+	return &partialSuccess{rejected: uint64(max(partial.GetRejectedSpans(), 0)), why: partial.GetErrorMessage()}
 }

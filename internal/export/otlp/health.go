@@ -16,46 +16,70 @@ type receiverHealth struct {
 	notify diag.Notify
 
 	mu sync.Mutex
-	// down holds the signals whose latest export failed.
-	down map[signal]bool
-	// said holds the statuses that the user has heard of in this outage, with "" for no answer.
-	said                            map[string]bool
+	// outages holds those of the signals whose latest export failed.
+	outages                         map[signal]*outage
 	failed, delivered, saidRejected bool
 }
 
+// An outage is a run of failed exports of one signal.
+type outage struct {
+	address string
+	// statuses holds the receiver's answers so far, with "" for no answer.
+	statuses map[string]bool
+	// told is set once the user has heard of it.
+	told bool
+}
+
 func newReceiverHealth(notify diag.Notify) *receiverHealth {
-	return &receiverHealth{notify: notify, down: map[signal]bool{}, said: map[string]bool{}}
+	return &receiverHealth{notify: notify, outages: map[signal]*outage{}}
 }
 
 // report takes the result of an export.
 func (h *receiverHealth) report(s signal, to Endpoint, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	address := to.URL.Scheme + "://" + to.URL.Host
-	wasDown := len(h.down) > 0
 	if err == nil {
-		h.delivered = true
-		delete(h.down, s)
-		if wasDown && len(h.down) == 0 {
-			h.notify(diag.Notice{Text: "the receiver at " + address + " takes data again"})
-		}
+		h.noteSuccess(s)
 		return
 	}
-	if !wasDown {
-		clear(h.said)
-	}
-	h.down[s], h.failed = true, true
-
-	status, cause, fix := "", withoutRetries(err), noAnswerFix(to)
+	h.failed = true
+	status, cause, fix := "", networkCause(err), noAnswerFix(to)
 	if refusal, ok := errors.AsType[*refusalError](err); ok {
 		status, cause, fix = refusal.status, refusal.Error(), refusal.fix(to)
 	}
-	// Once the receiver has answered, a request that runs out of time is no news.
-	isNews := !h.said[status] && (status != "" || !wasDown)
-	if isNews {
-		h.said[status] = true
-		h.notify(diag.Notice{Warning: true, Text: fmt.Sprintf("send %s to %s: %s", s, address, cause), Fix: fix})
+	o := h.outages[s]
+	if o == nil {
+		o = &outage{address: to.URL.Scheme + "://" + to.URL.Host, statuses: map[string]bool{}}
+		h.outages[s] = o
 	}
+	// Once the receiver has answered, a request that runs out of time is no news.
+	isKnown := o.statuses[status] || status == "" && o.told
+	if isKnown || s == metrics && h.outages[traces].covers(o.address, status) {
+		return
+	}
+	o.statuses[status], o.told = true, true
+	h.notify(diag.Notice{Warning: true, Text: fmt.Sprintf("send %s to %s: %s", s, o.address, cause), Fix: fix})
+}
+
+// covers reports whether an outage, which may be nil, has already told of the same fault of the same receiver.
+func (o *outage) covers(address, status string) bool {
+	return o != nil && o.address == address && o.statuses[status]
+}
+
+func (h *receiverHealth) noteSuccess(s signal) {
+	h.delivered = true
+	ended := h.outages[s]
+	delete(h.outages, s)
+	if ended == nil || !ended.told {
+		return
+	}
+	what := "data"
+	for _, other := range h.outages {
+		if other.told {
+			what = string(s)
+		}
+	}
+	h.notify(diag.Notice{Text: "the receiver at " + ended.address + " takes " + what + " again"})
 }
 
 const usualPorts = "as a rule, port 4318 is http/protobuf and 4317 grpc"
@@ -83,14 +107,14 @@ func (h *receiverHealth) reportRejection(to Endpoint, why string) {
 func (h *receiverHealth) forget(s signal) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.down, s)
+	delete(h.outages, s)
 }
 
 // isDown reports whether the latest export of a signal failed.
-func (h *receiverHealth) isDown() bool {
+func (h *receiverHealth) isDown(s signal) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.down) > 0
+	return h.outages[s] != nil
 }
 
 // onlyFailed reports whether there were exports, and all of them failed.
@@ -100,8 +124,8 @@ func (h *receiverHealth) onlyFailed() bool {
 	return h.failed && !h.delivered
 }
 
-// withoutRetries strips an exporter's error of its account of the retries.
-func withoutRetries(err error) string {
+// networkCause strips an error of the layers that have wrapped it.
+func networkCause(err error) string {
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return network.Err.Error()
 	}

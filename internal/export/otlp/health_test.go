@@ -92,7 +92,7 @@ func TestAnswerToMetricsIsReportedAsThat(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = export(t.Context(), metrics, func(ctx context.Context) error {
+	_, err = export(t.Context(), metrics, func(ctx context.Context) error {
 		return exporter.Export(ctx, &metricdata.ResourceMetrics{Resource: resource.Empty()})
 	})
 	if err == nil || err.Error() != "the receiver answers 429 Too Many Requests: not now" {
@@ -124,6 +124,31 @@ func TestEachWayOfFailingIsToldOnceInAnOutage(t *testing.T) {
 		"send traces to http://localhost: the receiver answers 429 Too Many Requests",
 		"the receiver at http://localhost takes data again",
 		"send traces to http://localhost: the receiver answers 429 Too Many Requests",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOutageOfOneSignalHidesNoneOfTheOther(t *testing.T) {
+	var got []string
+	health := newReceiverHealth(func(n diag.Notice) { got = append(got, n.Text) })
+	to := endpointAt(t, "http://localhost", HTTP)
+	absent, notFound := errors.New("absent"), httpRefusal(http.StatusNotFound, "")
+	health.report(traces, to, absent)
+	health.report(metrics, to, absent)
+	health.report(traces, to, nil)
+	health.report(metrics, to, notFound)
+	health.report(traces, to, absent)
+	health.report(traces, to, nil)
+	health.report(metrics, to, nil)
+	want := []string{
+		"send traces to http://localhost: absent",
+		"the receiver at http://localhost takes data again",
+		"send metrics to http://localhost: the receiver answers 404 Not Found",
+		"send traces to http://localhost: absent",
+		"the receiver at http://localhost takes traces again",
+		"the receiver at http://localhost takes data again",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

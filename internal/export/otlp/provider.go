@@ -69,10 +69,9 @@ type reportingExporter struct {
 }
 
 func (e reportingExporter) Export(ctx context.Context, m *metricdata.ResourceMetrics) error {
-	err := export(ctx, metrics, func(ctx context.Context) error { return e.Exporter.Export(ctx, m) })
-	if partial, ok := asPartialSuccess(err); ok {
+	partial, err := export(ctx, metrics, func(ctx context.Context) error { return e.Exporter.Export(ctx, m) })
+	if partial != nil {
 		e.health.reportRejection(e.to, partial.why)
-		err = nil
 	}
 	e.health.report(metrics, e.to, err)
 	return nil

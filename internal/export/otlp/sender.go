@@ -93,7 +93,7 @@ func startTraceSender(ctx context.Context, to Endpoint, queueBytes int, health *
 func (s *traceSender) ping(ctx context.Context, client otlptrace.Client) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	err := export(ctx, traces, func(ctx context.Context) error { return client.UploadTraces(ctx, nil) })
+	_, err := export(ctx, traces, func(ctx context.Context) error { return client.UploadTraces(ctx, nil) })
 	s.health.report(traces, s.to, err)
 }
 
@@ -147,6 +147,13 @@ func (s *traceSender) nextBatch() []*item {
 	}
 }
 
+// isIdle reports whether nothing is left to send.
+func (s *traceSender) isIdle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.sending && s.backlog.bytes == 0
+}
+
 // waitUntilIdle returns once nothing is left to send.
 func (s *traceSender) waitUntilIdle() {
 	s.mu.Lock()
@@ -190,30 +197,31 @@ func groupByStream(batch []*item) (groups [][]*item) {
 // send delivers the items of one attachment, or counts them as dropped.
 func (s *traceSender) send(ctx context.Context, items []*item) {
 	stream := items[0].stream
-	err := s.exportWithRetries(ctx, stream.spans.spansOf(items))
+	partial, err := s.exportWithRetries(ctx, stream.spans.spansOf(items))
 	if isTooLarge(err) && len(items) > 1 {
 		s.sendInHalves(ctx, items)
 		return
 	}
-	partial, isPartial := asPartialSuccess(err)
-	if isPartial {
+	var rejected uint64
+	if partial != nil {
+		rejected = partial.rejected
 		s.health.reportRejection(s.to, partial.why)
-		err = nil
 	}
 	s.health.report(traces, s.to, err)
 	s.update(func() {
-		s.total.RejectedSpans += partial.rejected
-		stream.delivery.RejectedSpans += partial.rejected
+		s.total.RejectedSpans += rejected
+		stream.delivery.RejectedSpans += rejected
 		s.count(items, err == nil)
 	})
 }
 
 // exportWithRetries tries for as long as the receiver may yet take the spans.
-func (s *traceSender) exportWithRetries(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
+func (s *traceSender) exportWithRetries(ctx context.Context, spans []sdktrace.ReadOnlySpan) (*partialSuccess, error) {
+	send := func(ctx context.Context) error { return s.exporter.ExportSpans(ctx, spans) }
 	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
-		err := export(ctx, traces, func(ctx context.Context) error { return s.exporter.ExportSpans(ctx, spans) })
+		partial, err := export(ctx, traces, send)
 		if !isRetryable(err) || ctx.Err() != nil {
-			return err
+			return partial, err
 		}
 		s.health.report(traces, s.to, err)
 		select {

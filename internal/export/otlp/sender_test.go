@@ -135,3 +135,14 @@ func TestRequestThatIsTooLargeIsSplitBetweenCycles(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestRefusalIsNotJudgedByItsWords(t *testing.T) {
+	got := sendTo(t, 1, func(w http.ResponseWriter, request, _ int) {
+		if request == 0 {
+			http.Error(w, "exporter export timeout", http.StatusInternalServerError)
+		}
+	})
+	if got != (Delivery{Dropped: 1}) {
+		t.Errorf("%+v", got)
+	}
+}

@@ -3,6 +3,7 @@ package otlp
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -64,7 +65,8 @@ func resourceOf(ctx context.Context, h *cycle.Header) (*resource.Resource, error
 	if h.Process.Container != "" {
 		list = append(list, semconv.ContainerID(h.Process.Container))
 	}
-	if h.Process.Pod != "" {
+	// A static pod's cgroup has a hash of its manifest, which is not the UID that the API gives it.
+	if strings.Contains(h.Process.Pod, "-") {
 		list = append(list, semconv.K8SPodUID(h.Process.Pod))
 	}
 	return resource.New(ctx, resource.WithTelemetrySDK(), resource.WithAttributes(list...), resource.WithFromEnv())

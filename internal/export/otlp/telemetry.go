@@ -90,7 +90,8 @@ func (t *Telemetry) BeginShutdown() {
 	}
 	time.AfterFunc(shutdownTimeout, t.cancel)
 	time.AfterFunc(shutdownTimeoutInOutage, func() {
-		if t.health.isDown() {
+		// Traces that are being taken get the whole time, whatever becomes of the metrics.
+		if t.health.isDown(traces) || t.health.isDown(metrics) && (t.sender == nil || t.sender.isIdle()) {
 			t.cancel()
 		}
 	})
@@ -100,7 +101,7 @@ func (t *Telemetry) BeginShutdown() {
 // receiver kept taking them.
 func (t *Telemetry) CatchUp(bytes int) bool {
 	for t.Delivery().QueuedBytes > bytes {
-		if t.health.isDown() {
+		if t.health.isDown(traces) {
 			return false
 		}
 		time.Sleep(time.Millisecond)

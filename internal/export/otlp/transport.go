@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -70,38 +71,47 @@ func (e Endpoint) metricExporter(ctx context.Context) (metric.Exporter, error) {
 	)
 }
 
-// The exporters' errors leave out the status of an answer that they retry, and gRPC has one
-// code for a server that is absent and for one that says it is unavailable. So the transports
-// note each answer in a lastAnswer, which they find in the request's context.
-type lastAnswer struct {
-	// refusal is nil if the latest request succeeded, or got no answer.
+// The exporters keep the types of their errors to themselves, and gRPC has one code for a server that is
+// absent and for one that says it is unavailable. So the transports note what became of each request in an
+// outcome, which they find in the request's context. At most one of its fields is set.
+type outcome struct {
 	refusal *refusalError
+	partial *partialSuccess
+	// unanswered is why there was no answer.
+	unanswered error
 }
 
-type lastAnswerKey struct{}
+type outcomeKey struct{}
 
-func noteAnswer(ctx context.Context, refusal *refusalError) {
+func noteOutcome(ctx context.Context, o outcome) {
 	// A request that was cut short by the export's own timeout says nothing new.
-	if last, ok := ctx.Value(lastAnswerKey{}).(*lastAnswer); ok && ctx.Err() == nil {
-		last.refusal = refusal
+	if last, ok := ctx.Value(outcomeKey{}).(*outcome); ok && ctx.Err() == nil {
+		*last = o
 	}
 }
 
-// export runs one export of a signal, with its retries, within the signal's timeout. The
-// error is a *refusalError if the receiver's last answer was one.
-func export(ctx context.Context, s signal, send func(context.Context) error) error {
+// export runs one export of a signal, with its retries, within the signal's timeout. If the receiver
+// took only a part, there is no error. One that is the receiver's is a *refusalError or a *noAnswerError.
+func export(ctx context.Context, s signal, send func(context.Context) error) (*partialSuccess, error) {
 	if timeout := timeoutOf(s); timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	var last lastAnswer
-	err := send(context.WithValue(ctx, lastAnswerKey{}, &last))
-	if err == nil || last.refusal == nil {
-		return err
+	var last outcome
+	err := send(context.WithValue(ctx, outcomeKey{}, &last))
+	switch {
+	case err == nil || last.partial != nil:
+		return last.partial, nil
+	case last.refusal != nil:
+		return nil, last.refusal
+	case last.unanswered != nil:
+		return nil, &noAnswerError{last.unanswered}
+	case ctx.Err() != nil || status.Code(err) == codes.DeadlineExceeded:
+		return nil, &noAnswerError{errors.New("it did not answer in time")}
+	default:
+		return nil, err
 	}
-	last.refusal.cause = err
-	return last.refusal
 }
 
 // timeoutOf returns the time that an export may take. 0 is no limit.
@@ -132,10 +142,15 @@ func noteGRPCAnswer(
 	answered := len(header)+len(trailer) > 0
 	switch {
 	case status.Code(err) == codes.DeadlineExceeded: // the server may notice the timeout before ctx does
-	case err != nil && answered:
-		noteAnswer(ctx, grpcRefusal(status.Convert(err)))
+	case err == nil:
+		answer, _ := proto.Marshal(reply.(proto.Message)) // It has just been decoded.
+		noteOutcome(ctx, outcome{partial: partialSuccessIn(answer)})
+	case answered:
+		noteOutcome(ctx, outcome{refusal: grpcRefusal(status.Convert(err))})
+	case isRetryableStatus(status.Convert(err)):
+		noteOutcome(ctx, outcome{unanswered: err})
 	default:
-		noteAnswer(ctx, nil)
+		noteOutcome(ctx, outcome{})
 	}
 	return err
 }
@@ -166,26 +181,36 @@ func tlsConfigOf(s signal) *tls.Config {
 
 type notingTransport struct{ next http.RoundTripper }
 
-// maxErrorBody is how much of a refusal's body is read for its message.
-const maxErrorBody = 4 << 10
+// maxAnswer is how much of an answer's body is read.
+const maxAnswer = 1 << 20
 
 func (t notingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(r)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		noteAnswer(r.Context(), nil)
-		return response, err
+	if err != nil {
+		noteOutcome(r.Context(), outcome{unanswered: err})
+		return nil, err
 	}
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status stands without it
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer)) // the status stands without it
 	_ = response.Body.Close()
 	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	noteOutcome(r.Context(), outcomeOf(response, body))
+	return response, nil
+}
 
-	message := string(body)
-	// By the specification, the body is a google.rpc.Status.
-	if response.Header.Get("Content-Type") == "application/x-protobuf" {
+func outcomeOf(response *http.Response, body []byte) outcome {
+	isProtobuf := response.Header.Get("Content-Type") == "application/x-protobuf"
+	isTaken := response.StatusCode < http.StatusMultipleChoices
+	switch {
+	case isTaken && isProtobuf:
+		return outcome{partial: partialSuccessIn(body)}
+	case isTaken:
+		return outcome{}
+	case isProtobuf:
+		// By the specification, the body is a google.rpc.Status.
 		decoded := status.New(codes.Unknown, "").Proto()
 		_ = proto.Unmarshal(body, decoded) // the message stays empty
-		message = decoded.GetMessage()
+		return outcome{refusal: httpRefusal(response.StatusCode, decoded.GetMessage())}
+	default:
+		return outcome{refusal: httpRefusal(response.StatusCode, string(body))}
 	}
-	noteAnswer(r.Context(), httpRefusal(response.StatusCode, message))
-	return response, nil
 }
