@@ -297,6 +297,11 @@ linters:
             - github.com/schedprobe/schedprobe/internal/memory$
             - github.com/schedprobe/schedprobe/internal/state$
             - github.com/schedprobe/schedprobe/internal/lifecycle$
+            - github.com/schedprobe/schedprobe/internal/privilege$
+        tether:
+          files: ["**/internal/tether/*.go", "!$test"]
+          list-mode: lax
+          deny: *own
         agent:
           files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax

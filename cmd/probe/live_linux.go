@@ -2,8 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
+	"io"
 	"os"
 	"os/signal"
+	"regexp"
+	"strings"
 	"syscall"
 	"time"
 
@@ -19,6 +23,7 @@ import (
 func linuxCommands(stderr *notices) []*cobra.Command {
 	return []*cobra.Command{
 		newTrace(stderr), newAgent(stderr), newInspect(), newDoctor(), newPlanSandbox(), newGuardian(),
+		newSupervise(stderr), newTether(),
 	}
 }
 
@@ -26,6 +31,8 @@ func linuxCommands(stderr *notices) []*cobra.Command {
 type liveFlags struct {
 	config                attach.Config
 	detail, sites, attach string
+	// toPlugin is nil unless the command runs in the pod of the kubectl plugin.
+	toPlugin io.WriteCloser
 }
 
 // addProcess adds only the flags that say which process is meant.
@@ -33,7 +40,9 @@ func (f *liveFlags) addProcess(flags *pflag.FlagSet) {
 	c := &f.config
 	flags.Var(positive(&c.PID), "pid", "the scheduler's process id")
 	flags.Var(word("EXE", &c.Name), "name", "the base name of the scheduler's executable")
+	flags.Var(containerIDs(&c.Containers), "container", "the id of the scheduler's container, or of a few that may be it")
 	flags.Var(word("NAME|FILE", &c.Profile), "profile", "which functions mean what (default: detected)")
+	addTetherFlag(flags, &f.toPlugin)
 }
 
 func (f *liveFlags) add(flags *pflag.FlagSet) {
@@ -66,6 +75,8 @@ func (f *liveFlags) choose(cmd *cobra.Command, args []string, own int) error {
 		return wrongCall(cmd, "no command follows --")
 	case countSet(c.PID != 0, c.Name != "", hasCommand) > 1:
 		return wrongCall(cmd, "give only one of --pid, --name and a command")
+	case len(c.Containers) > 0 && countSet(c.PID != 0, c.Name != "", hasCommand) > 0:
+		return wrongCall(cmd, onlyContainer)
 	}
 	c.Version = version()
 	c.Plan.Plain = f.sites == "plain"
@@ -81,7 +92,28 @@ func (f *liveFlags) chooseProcess(cmd *cobra.Command) error {
 	if f.config.PID != 0 && f.config.Name != "" {
 		return wrongCall(cmd, "give only one of --pid and --name")
 	}
+	if len(f.config.Containers) > 0 && (f.config.PID != 0 || f.config.Name != "") {
+		return wrongCall(cmd, onlyContainer)
+	}
 	return nil
+}
+
+const onlyContainer = "--container chooses the target by itself, so give no other"
+
+// containerID takes an id as crictl, docker or a pod's status shows it.
+var containerID = regexp.MustCompile(`^(?:[a-z-]+://)?([0-9a-f]{12,64})$`)
+
+func containerIDs(ids *[]string) *value {
+	return &value{kind: "ID,...", set: func(text string) error {
+		for id := range strings.SplitSeq(strings.ToLower(text), ",") {
+			found := containerID.FindStringSubmatch(strings.TrimSpace(id))
+			if found == nil {
+				return errors.New("give at least the first 12 digits of the id, as crictl ps shows them")
+			}
+			*ids = append(*ids, found[1])
+		}
+		return nil
+	}}
 }
 
 // list reads what waits in the scheduler, and attaches nothing.

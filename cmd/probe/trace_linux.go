@@ -84,7 +84,7 @@ func (f *traceFlags) trace(ctx context.Context, to otlp.Endpoints, stderr *notic
 	}
 	if f.write.path != "" {
 		var file *record.File
-		file, err = record.Create(f.write.path, f.write.overwrite)
+		file, err = f.createRecording()
 		if err != nil {
 			return err
 		}
@@ -96,4 +96,12 @@ func (f *traceFlags) trace(ctx context.Context, to otlp.Endpoints, stderr *notic
 		stderr.print(screenOf(os.Stderr).Summary(summary))
 	}
 	return err
+}
+
+// createRecording makes the file of --write, which in the plugin's pod is on the plugin's machine.
+func (f *traceFlags) createRecording() (*record.File, error) {
+	if toPlugin := f.live.toPlugin; toPlugin != nil {
+		return record.Stream(toPlugin, f.write.path)
+	}
+	return record.Create(f.write.path, f.write.overwrite)
 }

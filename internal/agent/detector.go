@@ -24,9 +24,12 @@ type detector struct {
 // largeBinary is the size from which the memory for a binary's tables is given back at once.
 const largeBinary = 16 << 20
 
-// isChosen reports whether the target flags allow a process. It reads no file.
+// isChosen reports whether the target flags allow a process. It reads only /proc.
 func (d *detector) isChosen(p target.ProcessEntry) bool {
 	if d.choice.PID != 0 && d.choice.PID != p.PID {
+		return false
+	}
+	if !target.IsIn(p.PID, d.choice.Containers) {
 		return false
 	}
 	return d.choice.Name == "" || d.choice.Name == filepath.Base(p.Path)

@@ -151,7 +151,7 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 		Grace:              a.measured.Grace,
 		Running:            a.scheduler.running(),
 		Seed:               rand.Uint64(),
-		Tracer:             a.tracer,
+		Tracer:             a.sessionTracer(),
 		Clock:              kernelClock{},
 		Output:             cycle.Join(out.all(), notices{attachment: a}),
 		Observers:          out.observers,
@@ -168,6 +168,13 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 		return nil, err
 	}
 	return summary, cmp.Or(err, out.finish(ctx, summary))
+}
+
+func (a *Attachment) sessionTracer() session.Tracer {
+	if a.scheduler.exe.IsOnOverlay() && a.openMemory() == nil {
+		return &overlayTracer{Tracer: a.tracer, attachment: a}
+	}
+	return a.tracer
 }
 
 func (a *Attachment) newStallMonitor(out *outputs) *stallMonitor {

@@ -14,12 +14,14 @@ import (
 	"github.com/schedprobe/schedprobe/internal/target"
 )
 
-// A Choice says which process to trace, by at most one of PID, Name and Command.
+// A Choice says which process to trace, by at most one of PID, Name, Containers and Command.
 // With none of them, it is the one scheduler on this host.
 type Choice struct {
 	PID     int
 	Name    string
 	Command []string
+	// Containers holds ids, or their beginnings. The process is the one scheduler in those.
+	Containers []string
 	// Profile is a name or a file. If it is empty, the profile is detected.
 	Profile string
 	// Profiles are those that Profile stands for. LoadProfiles sets them.
@@ -143,7 +145,7 @@ func findProcess(c Choice) (*target.Process, error) {
 	case c.Name != "":
 		return target.Named(c.Name)
 	default:
-		return target.Scheduler(profile.Names(c.Profiles), func(e target.Executable) bool {
+		return target.Scheduler(profile.Names(c.Profiles), c.Containers, func(e target.Executable) bool {
 			is, _ := IsScheduler(e, c.Profiles) // with --pid, the user hears why not
 			return is
 		})

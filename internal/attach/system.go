@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/schedprobe/schedprobe/bpf"
+	"github.com/schedprobe/schedprobe/internal/privilege"
 	"github.com/schedprobe/schedprobe/internal/tracer"
 )
 
@@ -45,9 +46,11 @@ func (s signalSuspender) Suspend() error {
 
 // slowDownSysmon lets the kernel delay the Go runtime's monitor, which is the second
 // thread of a process. After each of our polls it would wake a dozen times, 20 µs
-// apart, and on a small host each wake takes a core from the scheduler. Without
-// CAP_SYS_NICE this does nothing.
+// apart, and on a small host each wake takes a core from the scheduler.
 func slowDownSysmon() {
+	if !privilege.Nice.Held() {
+		return
+	}
 	tasks, err := os.Open("/proc/self/task")
 	if err != nil {
 		return

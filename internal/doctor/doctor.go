@@ -57,7 +57,7 @@ func Examine(ctx context.Context, chosen attach.Choice, o tracer.Options, child 
 	features, err := tracer.DetectFeatures(o)
 	checks := []Check{checkKernel()}
 	checks = append(checks, checkCapabilities(features)...)
-	checks = append(checks, checkLockdown(), checkSeccomp(err == nil))
+	checks = append(checks, checkLockdown(), checkSeccomp(err == nil), checkSecurityModule())
 	if err != nil {
 		return append(checks, fromError("probes", Failed, err), checkScheduler(chosen))
 	}
@@ -163,7 +163,7 @@ func checkHitCost(f tracer.Features) Check {
 func checkScheduler(chosen attach.Choice) Check {
 	const name = "scheduler"
 	p, err := attach.Examine(chosen)
-	noneChosen := chosen.PID == 0 && chosen.Name == ""
+	noneChosen := chosen.PID == 0 && chosen.Name == "" && len(chosen.Containers) == 0
 	switch {
 	case noneChosen && errors.Is(err, target.ErrNone), errors.Is(err, target.ErrSeveral):
 		return fromError(name, Warning, err)

@@ -29,6 +29,8 @@ var (
 		unix.CAP_DAC_READ_SEARCH, unix.CAP_DAC_OVERRIDE)
 	Admin = capability("CAP_SYS_ADMIN", "for perf uprobes, where there is neither uprobe_multi nor tracefs",
 		unix.CAP_SYS_ADMIN)
+	Nice = capability("CAP_SYS_NICE", "to make probe's own timers less exact, so that it wakes less often",
+		unix.CAP_SYS_NICE)
 )
 
 // Held reports whether this process has the capability.
@@ -54,5 +56,5 @@ func Fix(needs ...Capability) string {
 			"so seccomp, a security module, lockdown or a user namespace forbids it: probe doctor may say which"
 	}
 	return "this process lacks " + strings.Join(lacks, " and ") +
-		": run it with sudo, or add what it lacks to its container"
+		": run it with sudo, or add what it lacks to its container or its systemd unit"
 }

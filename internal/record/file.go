@@ -19,7 +19,11 @@ import (
 
 // A File is a recording that is being written.
 type File struct {
-	file *os.File
+	file io.WriteCloser
+	// path is empty unless Create has made the file.
+	path string
+	// hasText is set once something has been written.
+	hasText bool
 	// compressor is nil for plain text.
 	compressor compressor
 }
@@ -47,8 +51,15 @@ func Create(path string, overwrite bool) (*File, error) {
 	if uidErr == nil && gidErr == nil {
 		_ = file.Chown(uid, gid) // where that is refused, the file is still root's to hand on
 	}
-	f := &File{file: file}
-	switch strings.ToLower(filepath.Ext(path)) {
+	f, err := Stream(file, path)
+	f.path = path
+	return f, err
+}
+
+// Stream sends a recording to whoever will save it under a name, compressed as that name says.
+func Stream(file io.WriteCloser, name string) (f *File, err error) {
+	f = &File{file: file}
+	switch strings.ToLower(filepath.Ext(name)) {
 	case ".zst":
 		f.compressor, err = zstd.NewWriter(file,
 			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithEncoderLevel(zstd.SpeedFastest))
@@ -69,6 +80,7 @@ func createError(path string, err error) error {
 
 // Write holds nothing back: what it has taken can be read after probe is killed.
 func (f *File) Write(b []byte) (int, error) {
+	f.hasText = f.hasText || len(b) > 0
 	if f.compressor == nil {
 		return f.file.Write(b)
 	}
@@ -83,9 +95,10 @@ func (f *File) Write(b []byte) (int, error) {
 // way of the next try.
 func (f *File) Close() error {
 	var compressErr error
-	if size, _ := f.file.Seek(0, io.SeekCurrent); size == 0 {
-		defer os.Remove(f.file.Name())
-	} else if f.compressor != nil {
+	if !f.hasText && f.path != "" {
+		defer os.Remove(f.path)
+	}
+	if f.hasText && f.compressor != nil {
 		compressErr = f.compressor.Close()
 	}
 	if err := cmp.Or(compressErr, f.file.Close()); err != nil {

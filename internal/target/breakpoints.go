@@ -57,6 +57,19 @@ func (p *Process) Breakpoints(memory io.ReaderAt, entry uint64) (offsets []uint6
 	return offsets, nil
 }
 
+// HasBreakpoint reports whether the process has a breakpoint at an offset in its executable.
+func (p *Process) HasBreakpoint(memory io.ReaderAt, entry, offset uint64) (bool, error) {
+	code, err := p.mappingAt(entry)
+	if err != nil {
+		return false, err
+	}
+	// A mapping may have been split, but its parts keep their distances.
+	address := int64(code.StartAddr) - code.Offset + int64(offset)
+	instruction := make([]byte, len(breakpoint))
+	_, err = memory.ReadAt(instruction, address)
+	return bytes.Equal(instruction, breakpoint), err
+}
+
 func (p *Process) mappingAt(address uint64) (*procfs.ProcMap, error) {
 	process, err := procfs.NewProc(p.PID)
 	if err != nil {

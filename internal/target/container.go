@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,8 +17,19 @@ var (
 
 // Container returns the id of the process's container and the uid of its pod, each
 // empty if it has none.
-func (p *Process) Container() (id, pod string) {
-	cgroups, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", p.PID))
+func (p *Process) Container() (id, pod string) { return containerOf(p.PID) }
+
+// IsIn reports whether a process is in a container whose id begins in one of some ways. With none, any process is.
+func IsIn(pid int, containers []string) bool {
+	if len(containers) == 0 {
+		return true
+	}
+	id, _ := containerOf(pid)
+	return slices.ContainsFunc(containers, func(start string) bool { return strings.HasPrefix(id, start) })
+}
+
+func containerOf(pid int) (id, pod string) {
+	cgroups, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid))
 	return containerIn(string(cgroups))
 }
 

@@ -20,7 +20,7 @@ var (
 type search struct {
 	// wanted describes it for an error, and fixIfNone says what to do if there is none.
 	wanted, fixIfNone string
-	accept            func(Executable) bool
+	accept            func(*Process) bool
 	// mayBe judges, by its command name, a process whose executable cannot be read.
 	mayBe func(comm string) bool
 }
@@ -31,27 +31,34 @@ func Named(name string) (*Process, error) {
 	return search{
 		wanted:    fmt.Sprintf("process named %q", name),
 		fixIfNone: "--name takes the base name of the executable, as in readlink /proc/PID/exe",
-		accept:    func(e Executable) bool { return e.Base() == name },
+		accept:    func(p *Process) bool { return p.Exe.Base() == name },
 		mayBe:     func(comm string) bool { return comm == name[:min(len(name), commBytes)] },
 	}.pinOne()
 }
 
-// Scheduler pins the one process whose executable is accepted. Each file is
-// judged once, however many processes run it. known names the schedulers, for an error.
-func Scheduler(known string, accept func(Executable) bool) (*Process, error) {
+// Scheduler pins the one process whose executable is accepted, of those in some containers or, with none, of all.
+// Each file is judged once, however many processes run it. known names the schedulers, for an error.
+func Scheduler(known string, containers []string, accept func(Executable) bool) (*Process, error) {
 	verdicts := map[FileVersion]bool{}
-	acceptOnce := func(e Executable) bool {
-		key, err := e.FileVersion()
+	acceptOnce := func(p *Process) bool {
+		if !IsIn(p.PID, containers) {
+			return false
+		}
+		key, err := p.Exe.FileVersion()
 		if err != nil {
 			return false
 		}
 		if _, judged := verdicts[key]; !judged {
-			verdicts[key] = accept(e)
+			verdicts[key] = accept(p.Exe)
 		}
 		return verdicts[key]
 	}
+	wanted := "scheduler"
+	if len(containers) > 0 {
+		wanted += " in the container " + strings.Join(containers, " or ")
+	}
 	return search{
-		wanted:    "scheduler",
+		wanted:    wanted,
 		fixIfNone: "probe looks for " + known + " in its own PID namespace; for another scheduler give --profile",
 		accept:    acceptOnce,
 		mayBe:     func(string) bool { return true },
@@ -95,7 +102,7 @@ func (s search) pinAll() (found []*Process, unreadable int, _ error) {
 		}
 		p, err := Open(proc.PID)
 		switch {
-		case err == nil && s.accept(p.Exe):
+		case err == nil && s.accept(p):
 			found = append(found, p)
 		case err == nil:
 			p.Close()

@@ -33,6 +33,12 @@ func (e Executable) Base() string { return filepath.Base(e.Path) }
 // Pinned returns a path by which the kernel finds the open file.
 func (e Executable) Pinned() string { return fmt.Sprintf("/proc/self/fd/%d", e.Fd()) }
 
+// IsOnOverlay reports whether the file is on overlayfs, as in most containers.
+func (e Executable) IsOnOverlay() bool {
+	var system unix.Statfs_t
+	return unix.Fstatfs(int(e.Fd()), &system) == nil && system.Type == unix.OVERLAYFS_SUPER_MAGIC
+}
+
 // A Process is a running program. Its pid cannot come to mean another unnoticed.
 type Process struct {
 	PID int

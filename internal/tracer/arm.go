@@ -41,6 +41,9 @@ func (t *Tracer) ClearLeaks(offsets []uint64) error {
 // Armed returns what is armed, as of the latest Arm or Refresh.
 func (t *Tracer) Armed() cycle.Arming { return t.gate.Arming() }
 
+// HasLapsed reports whether the guardian has disarmed something that the next Refresh will take in.
+func (t *Tracer) HasLapsed() bool { return t.lease.GuardianDied() || t.lease.Gate() != t.gate }
+
 // Refresh takes in what the guardian has disarmed by itself.
 func (t *Tracer) Refresh() (closed bpf.ClosedAt) {
 	if t.guardian != nil && t.lease.GuardianDied() {

@@ -1,0 +1,154 @@
+// Package tether ties a probe in a pod to the kubectl plugin that started it. Kubernetes neither signals
+// a command that was run in a pod, nor ends it when its client has gone, nor gives it a third output.
+//
+// Three processes in the container meet at sockets in one directory:
+//
+//   - Hold is the container's own process. When it returns, the container ends.
+//   - Relay is run by the plugin, and connects the plugin's streams to Hold.
+//   - The command, such as probe trace, is run by the plugin too, and calls Join.
+//
+// The plugin sends a byte every few seconds: Interrupt for a Ctrl-C, and else any other. It gets back
+// the command's recording. Hold interrupts the command by closing its own side of their connection, and
+// does so too when the plugin falls silent or closes its side.
+package tether
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"path/filepath"
+	"time"
+)
+
+// Interrupt is the byte that asks the command to finish.
+const Interrupt = 3
+
+const (
+	pluginSocket, commandSocket = "plugin", "command"
+
+	// firstContact is how long the plugin may take to connect, and silence how long it may then send nothing.
+	firstContact, silence = 2 * time.Minute, 30 * time.Second
+	// grace is how long an interrupted command may take to end, and then the streams to drain.
+	grace = 10 * time.Second
+)
+
+func socketIn(dir, name string) *net.UnixAddr {
+	return &net.UnixAddr{Net: "unix", Name: filepath.Join(dir, name)}
+}
+
+// Hold returns once the plugin has gone or ctx has ended, and the command has had time to finish.
+func Hold(ctx context.Context, dir string) error {
+	commands, err := net.ListenUnix("unix", socketIn(dir, commandSocket))
+	if err != nil {
+		return err
+	}
+	defer commands.Close()
+	plugin, err := awaitPlugin(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer plugin.Close()
+
+	interrupted, interrupt := context.WithCancel(ctx)
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		serveCommand(interrupted, commands, plugin)
+	}()
+	listen(ctx, plugin, interrupt)
+	interrupt()
+	_ = commands.Close()
+	select {
+	case <-served:
+	case <-time.After(grace):
+	}
+	_ = plugin.CloseWrite()
+	// The container's end would kill the relay, which may not have passed all on yet.
+	select {
+	case <-ctx.Done():
+	case <-time.After(grace):
+	}
+	return nil
+}
+
+func awaitPlugin(ctx context.Context, dir string) (*net.UnixConn, error) {
+	listener, err := net.ListenUnix("unix", socketIn(dir, pluginSocket))
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	ctx, cancel := context.WithTimeout(ctx, firstContact)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	plugin, err := listener.AcceptUnix()
+	if err != nil {
+		return nil, errors.New("kubectl probe has not connected")
+	}
+	return plugin, nil
+}
+
+// listen returns once the plugin has closed its side or fallen silent, or ctx has ended.
+func listen(ctx context.Context, plugin *net.UnixConn, interrupt func()) {
+	defer context.AfterFunc(ctx, func() { _ = plugin.CloseRead() })()
+	for next := make([]byte, 1); ; {
+		_ = plugin.SetReadDeadline(time.Now().Add(silence))
+		if _, err := plugin.Read(next); err != nil {
+			return
+		}
+		if next[0] == Interrupt {
+			interrupt()
+		}
+	}
+}
+
+// serveCommand passes one command's recording on, and interrupts that command when ctx ends.
+func serveCommand(ctx context.Context, commands *net.UnixListener, plugin io.Writer) {
+	command, err := commands.AcceptUnix()
+	if err != nil {
+		return
+	}
+	defer command.Close()
+	defer context.AfterFunc(ctx, func() { _ = command.CloseWrite() })()
+	// If the plugin has gone, the command is interrupted, and its next write fails.
+	_, _ = io.Copy(plugin, command)
+}
+
+// Relay connects the plugin's streams to Hold, and returns once Hold has no more to send.
+func Relay(dir string, fromPlugin io.Reader, toPlugin io.Writer) error {
+	hold, err := dial(dir, pluginSocket)
+	if err != nil {
+		return err
+	}
+	defer hold.Close()
+	go func() {
+		_, _ = io.Copy(hold, fromPlugin) // However that ends, Hold takes the plugin to have gone.
+		_ = hold.CloseWrite()
+	}()
+	_, err = io.Copy(toPlugin, hold)
+	return err
+}
+
+// Join returns where the command's recording goes. It calls interrupt, once, when the command should finish.
+func Join(dir string, interrupt func()) (recording io.WriteCloser, _ error) {
+	hold, err := dial(dir, commandSocket)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		if _, err := io.Copy(io.Discard, hold); !errors.Is(err, net.ErrClosed) {
+			interrupt()
+		}
+	}()
+	return hold, nil
+}
+
+// dial waits a little for Hold, since a container counts as running before its process has done anything.
+func dial(dir, name string) (*net.UnixConn, error) {
+	for deadline := time.Now().Add(grace); ; time.Sleep(50 * time.Millisecond) {
+		hold, err := net.DialUnix("unix", nil, socketIn(dir, name))
+		if err == nil || time.Now().After(deadline) {
+			return hold, err
+		}
+	}
+}
