@@ -1,0 +1,8 @@
+//go:build unix
+
+package main
+
+import "syscall"
+
+// detached keeps a child from the signals that are sent to this process's terminal or group.
+func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -1,0 +1,239 @@
+// Package locate finds a cluster's schedulers, and the node on which each one's leader runs.
+package locate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/schedprobe/schedprobe/kubectl-probe/internal/problem"
+)
+
+// A Scheduler is the running instance that does a scheduler's work.
+type Scheduler struct {
+	Name, Node string
+	// Pod is its namespace and name. It is empty, as is Containers, if the scheduler is a plain process of its node.
+	Pod string
+	// Containers holds the ids of that pod's running containers.
+	Containers []string
+}
+
+// The reasons why a scheduler cannot be traced. Test for them with errors.Is.
+var (
+	ErrAbsent     = errors.New("it has no running pod and no Lease")
+	ErrOutOfReach = errors.New("the control plane is managed, and out of reach")
+)
+
+// A Finder looks for schedulers in one cluster.
+type Finder struct{ Client kubernetes.Interface }
+
+// Only returns the cluster's one scheduler that can be reached.
+func (f Finder) Only(ctx context.Context) (Scheduler, error) {
+	var found []Scheduler
+	var choices []string
+	none := problem.New("find a scheduler", "none of the known ones has a running pod or a Lease",
+		"give --scheduler NAMESPACE/POD, or --node NODE")
+	for _, k := range kinds {
+		s, err := f.leaderOf(ctx, k)
+		switch {
+		case err == nil:
+			found, choices = append(found, s), append(choices, "--scheduler "+s.Name)
+		case errors.Is(err, ErrOutOfReach):
+			none = err
+		case !errors.Is(err, ErrAbsent):
+			return Scheduler{}, err
+		}
+	}
+	switch len(found) {
+	case 0:
+		return Scheduler{}, none
+	case 1:
+		return found[0], nil
+	default:
+		cause := fmt.Sprint(len(found), " are running")
+		return Scheduler{}, problem.New("find a scheduler", cause, "choose one: "+strings.Join(choices, ", "))
+	}
+}
+
+// Named returns the leader of a scheduler, or the very pod that NAMESPACE/POD names.
+func (f Finder) Named(ctx context.Context, name string) (Scheduler, error) {
+	namespace, podName, isPod := strings.Cut(name, "/")
+	if !isPod {
+		return f.leaderOf(ctx, kindOf(name))
+	}
+	pod, err := f.Client.CoreV1().Pods(namespace).Get(ctx, podName, meta.GetOptions{})
+	if err != nil {
+		return Scheduler{}, cannotRead("the pod "+name, err)
+	}
+	if pod.Status.Phase != core.PodRunning {
+		return Scheduler{}, problem.New("find "+name, "it is not running", "kubectl describe pod says why")
+	}
+	return inPod("the scheduler", pod), nil
+}
+
+// Of returns the scheduler that a pod asks for.
+func (f Finder) Of(ctx context.Context, pod *core.Pod) (Scheduler, error) {
+	name := pod.Spec.SchedulerName
+	s, err := f.Named(ctx, name)
+	if !errors.Is(err, ErrAbsent) || kindOf(name).name == "kube-scheduler" {
+		return s, err
+	}
+	return s, &problem.Error{
+		Step: fmt.Sprintf("find the scheduler %q, which %s/%s asks for", name, pod.Namespace, pod.Name), Cause: ErrAbsent,
+		Fix: "if it is not running, that is why the pod waits; if it is a profile of another scheduler, " +
+			"give that one, as in --scheduler kube-scheduler",
+	}
+}
+
+func (f Finder) leaderOf(ctx context.Context, k kind) (Scheduler, error) {
+	pods, err := f.podsOf(ctx, k)
+	if err != nil {
+		return Scheduler{}, err
+	}
+	host, err := f.leadersHost(ctx, k, pods)
+	if err != nil {
+		return Scheduler{}, err
+	}
+	if i := slices.IndexFunc(pods, func(p core.Pod) bool { return hasHostname(&p, host) }); i >= 0 {
+		return inPod(k.name, &pods[i]), nil
+	}
+	step := "find the leader of " + k.name
+	switch {
+	// Its Lease is then not in use, or has yet to pass to it.
+	case len(pods) == 1:
+		return inPod(k.name, &pods[0]), nil
+	case len(pods) > 1:
+		var choices []string
+		for _, p := range pods {
+			choices = append(choices, "--scheduler "+p.Namespace+"/"+p.Name)
+		}
+		cause := fmt.Sprintf("no Lease names one of its %d pods", len(pods))
+		return Scheduler{}, problem.New(step, cause, "choose one: "+strings.Join(choices, ", "))
+	case host == "":
+		const fix = "give --scheduler NAMESPACE/POD, or --node NODE"
+		return Scheduler{}, &problem.Error{Step: "find " + k.name, Cause: ErrAbsent, Fix: fix}
+	default:
+		return f.onHost(ctx, k, host)
+	}
+}
+
+// cached lets the API server answer from its cache, which matters in a large cluster.
+const cached = "0"
+
+func (f Finder) podsOf(ctx context.Context, k kind) ([]core.Pod, error) {
+	for _, selector := range k.selectors {
+		pods, err := f.runningPods(ctx, meta.ListOptions{LabelSelector: selector})
+		if err != nil || len(pods) > 0 {
+			return pods, err
+		}
+	}
+	return nil, nil
+}
+
+func (f Finder) runningPods(ctx context.Context, options meta.ListOptions) ([]core.Pod, error) {
+	options.ResourceVersion = cached
+	list, err := f.Client.CoreV1().Pods(meta.NamespaceAll).List(ctx, options)
+	if err != nil {
+		return nil, cannotRead("the cluster's pods", err)
+	}
+	return slices.DeleteFunc(list.Items, func(p core.Pod) bool { return p.Status.Phase != core.PodRunning }), nil
+}
+
+// leadersHost returns the hostname in a scheduler's Lease, or "" if nobody holds one.
+func (f Finder) leadersHost(ctx context.Context, k kind, pods []core.Pod) (string, error) {
+	if k.lease == "" {
+		return "", nil
+	}
+	namespace := k.leaseNamespace
+	if namespace == "" && len(pods) > 0 {
+		namespace = pods[0].Namespace
+	}
+	leases, err := f.Client.CoordinationV1().Leases(namespace).List(ctx, named(k.lease))
+	if err != nil {
+		return "", cannotRead("the Lease of "+k.name, err)
+	}
+	for _, lease := range leases.Items {
+		// A node's own Lease has that node's name.
+		if holder := lease.Spec.HolderIdentity; holder != nil && lease.Namespace != core.NamespaceNodeLease {
+			// Kubernetes' schedulers, and controller-runtime, call themselves HOSTNAME_UUID.
+			host, _, _ := strings.Cut(*holder, "_")
+			return strings.ToLower(host), nil
+		}
+	}
+	return "", nil
+}
+
+func named(name string) meta.ListOptions {
+	return meta.ListOptions{FieldSelector: fields.OneTermEqualSelector(meta.ObjectNameField, name).String()}
+}
+
+// onHost finds a leader that has none of the usual labels: a pod, or a process of a node.
+func (f Finder) onHost(ctx context.Context, k kind, host string) (Scheduler, error) {
+	pods, err := f.runningPods(ctx, named(host))
+	if err != nil {
+		return Scheduler{}, err
+	}
+	if len(pods) == 1 {
+		return inPod(k.name, &pods[0]), nil
+	}
+	nodes, err := f.Client.CoreV1().Nodes().List(ctx, meta.ListOptions{ResourceVersion: cached})
+	if err != nil {
+		return Scheduler{}, cannotRead("the nodes", err)
+	}
+	for _, node := range nodes.Items {
+		if isSameHost(node.Name, host) || isSameHost(node.Labels[core.LabelHostname], host) {
+			return Scheduler{Name: k.name, Node: node.Name}, nil
+		}
+	}
+	step := fmt.Sprintf("reach %s, whose Lease names %q, which is no node and no running pod", k.name, host)
+	if k.name != "kube-scheduler" {
+		return Scheduler{}, &problem.Error{Step: step, Cause: ErrAbsent, Fix: "start it, or give --node NODE"}
+	}
+	return Scheduler{}, &problem.Error{
+		Step: step, Cause: ErrOutOfReach,
+		Fix: "as on EKS, GKE and AKS, only schedulers that run as your own pods can be traced; " +
+			"if that host is yours, run probe on it",
+	}
+}
+
+// hasHostname reports whether a pod's processes see some hostname.
+func hasHostname(pod *core.Pod, host string) bool {
+	if pod.Spec.HostNetwork {
+		return isSameHost(pod.Spec.NodeName, host)
+	}
+	return host != "" && (pod.Name == host || pod.Spec.Hostname == host)
+}
+
+// isSameHost allows either name to lack its domain.
+func isSameHost(a, b string) bool {
+	return a != "" && b != "" && (strings.HasPrefix(a+".", b+".") || strings.HasPrefix(b+".", a+"."))
+}
+
+func inPod(name string, pod *core.Pod) Scheduler {
+	s := Scheduler{Name: name, Node: pod.Spec.NodeName, Pod: pod.Namespace + "/" + pod.Name}
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.State.Running != nil && c.ContainerID != "" {
+			s.Containers = append(s.Containers, c.ContainerID)
+		}
+	}
+	return s
+}
+
+func cannotRead(what string, err error) error {
+	fix := "check that kubectl get pods works, with the same flags"
+	switch {
+	case apierrors.IsForbidden(err):
+		fix = "RBAC refuses that: ask for the rights in deploy/kubernetes/plugin-rbac.yaml, or give --node NODE"
+	case apierrors.IsNotFound(err):
+		fix = "check its name"
+	}
+	return &problem.Error{Step: "read " + what, Cause: err, Fix: fix}
+}

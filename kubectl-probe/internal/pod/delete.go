@@ -1,0 +1,37 @@
+package pod
+
+import (
+	"context"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Delete deletes a pod. One that runs gets its grace period, in which probe removes its probes.
+func Delete(ctx context.Context, client kubernetes.Interface, namespace, name string) error {
+	pods := client.CoreV1().Pods(namespace)
+	var options meta.DeleteOptions
+	// A graceful deletion waits for the kubelet, which may be why the pod has not started.
+	if pod, err := pods.Get(ctx, name, meta.GetOptions{}); err == nil && pod.Status.Phase == core.PodPending {
+		options.GracePeriodSeconds = new(int64(0))
+	}
+	return pods.Delete(ctx, name, options)
+}
+
+// Sweep deletes the pods that have ended by themselves, since their plugin had lost its connection.
+func Sweep(ctx context.Context, client kubernetes.Interface, namespace string) {
+	pods := client.CoreV1().Pods(namespace)
+	list, err := pods.List(ctx, meta.ListOptions{LabelSelector: nameLabel + "=" + appName})
+	if err != nil {
+		return // The next run will.
+	}
+	for _, pod := range list.Items {
+		// Someone may be about to read why a new one has failed.
+		isNewFailure := time.Since(pod.CreationTimestamp.Time) < StartTimeout
+		if pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed && !isNewFailure {
+			_ = pods.Delete(ctx, pod.Name, meta.DeleteOptions{})
+		}
+	}
+}

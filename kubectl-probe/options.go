@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"github.com/schedprobe/schedprobe/kubectl-probe/internal/remote"
+)
+
+// options are all that the command line has said.
+type options struct {
+	kubectl *genericclioptions.ConfigFlags
+
+	// name is the argument of why.
+	name            string
+	scheduler, node string
+	profile, write  string
+	overwrite       bool
+	passed          passedFlags
+
+	image, namespace, sysAdmin string
+	pullSecrets                []string
+	deadline                   time.Duration
+	dryRun                     bool
+}
+
+const imageVariable = "KUBECTL_PROBE_IMAGE"
+
+func (o *options) addKubectlFlags(flags *pflag.FlagSet) {
+	o.kubectl = genericclioptions.NewConfigFlags(true)
+	o.kubectl.AddFlags(flags)
+	// kubectl options lists them all.
+	flags.VisitAll(func(f *pflag.Flag) {
+		f.Hidden = !slices.Contains([]string{"context", "kubeconfig", "namespace"}, f.Name)
+	})
+	flags.Lookup("namespace").Usage = "The namespace of the pod that you ask about"
+}
+
+func (o *options) add(flags *pflag.FlagSet, c command) {
+	flags.SortFlags = false
+	flags.StringVar(&o.scheduler, "scheduler", "",
+		"trace this one: kube-scheduler, volcano, yunikorn, kueue, a Lease's `NAME`, or NAMESPACE/POD")
+	flags.StringVar(&o.node, "node", "", "look for the scheduler on this `NODE`, and nowhere else")
+	if c.writes {
+		flags.StringVar(&o.write, "write", "", "also record in this new `FILE` here, compressed if it ends in .zst or .gz")
+		flags.BoolVar(&o.overwrite, "overwrite", false, "let --write replace a file")
+	}
+	o.passed.add(flags, c.flags)
+	flags.StringVar(&o.profile, "profile", "", "which functions mean what: a built-in name, or a `FILE` here")
+	flags.StringVar(&o.image, "image", cmp.Or(os.Getenv(imageVariable), releaseImage),
+		"probe's `IMAGE`; $"+imageVariable+" sets it too")
+	flags.StringSliceVar(&o.pullSecrets, "image-pull-secret", nil, "the `SECRET` that lets the node pull it")
+	flags.StringVar(&o.namespace, "probe-namespace", "kube-system", "start the pod in this `NAMESPACE`")
+	flags.StringVar(&o.sysAdmin, "sys-admin", "auto",
+		"`WHEN` to give it CAP_SYS_ADMIN: always, never, or auto if the node's kernel demands it")
+	flags.DurationVar(&o.deadline, "deadline", time.Hour, "end after this `TIME`, unless --duration is longer")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print the pod, and start nothing")
+}
+
+// complete takes the arguments, and checks the whole call.
+func (o *options) complete(c command, args []string) error {
+	if c.takesName {
+		o.name = strings.TrimSpace(args[0])
+		// probe would take it for a flag, or for the start of a command.
+		if o.name == "" || strings.HasPrefix(o.name, "-") {
+			return fmt.Errorf("%q is no name of a pod, an application or a queue", args[0])
+		}
+	}
+	// If this is no duration, probe will say so.
+	duration, _ := time.ParseDuration(o.passed.last("duration"))
+	if duration > 0 {
+		o.deadline = max(o.deadline, duration+time.Minute)
+	}
+	o.sysAdmin = strings.ToLower(o.sysAdmin)
+	switch {
+	case o.scheduler != "" && o.node != "":
+		return errors.New("give only one of --scheduler and --node")
+	case !slices.Contains([]string{"auto", "always", "never"}, o.sysAdmin):
+		return fmt.Errorf("--sys-admin cannot be %q: choose auto, always or never", o.sysAdmin)
+	case o.deadline <= 0:
+		return errors.New("--deadline must be above 0")
+	case o.image == "":
+		return errors.New("this build knows no image: push the one of make image, and give --image or $" + imageVariable)
+	case c.hasScreen && !o.dryRun && !isJanitor() && !remote.HasTerminal():
+		return errors.New(c.name + " needs a terminal: for a pipe or a file, use trace")
+	default:
+		return nil
+	}
+}
