@@ -1,4 +1,4 @@
-MODULES := . examples/batch examples/schedulers examples/yunikorn test/e2e
+MODULES := . examples/batch examples/schedulers examples/yunikorn kubectl-probe scripts/image test/collector test/e2e
 export CGO_ENABLED := 0
 # Property tests draw the same cases on every run. With 0 they draw new ones.
 export RAPID_SEED ?= 1
@@ -15,11 +15,12 @@ FUZZTIME ?= 10m
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schedprobe
 PLANE := $(TOOLS)/kube-1.34.3
 SCHEDULERS := $(TOOLS)/schedulers
+CLIENTS := $(TOOLS)/clients
 # An API server may not be older than its scheduler.
 NEWEST_PLANE := $(if $(BUILT_KUBE_VERSIONS),$(TOOLS)/plane-1.38)
 KUBE_SCHEDULERS := $(strip $(KUBE_VERSIONS:%=$(TOOLS)/kube-%) $(BUILT_KUBE_VERSIONS:%=$(TOOLS)/built-kube-%))
 
-.PHONY: build dist demo demo-kube demo-volcano schedulers test test-unit test-e2e test-screens test-deploy test-versions tools test-twins test-programs test-kernels test-all fuzz soak bench lint generate
+.PHONY: build dist image demo demo-kube demo-volcano schedulers test test-unit test-e2e test-screens test-deploy test-node test-versions tools test-twins test-programs test-kernels test-all fuzz soak bench lint generate
 
 build:
 	go build -ldflags="-X main.release=$$(scripts/version)" -o bin/probe ./cmd/probe
@@ -27,6 +28,11 @@ build:
 
 dist:
 	scripts/dist dist amd64 arm64
+	scripts/dist-plugin dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+	scripts/dist-chart dist
+
+image:
+	scripts/dist-image dist amd64 arm64
 
 demo: build
 	@examples/yunikorn/demo.sh
@@ -47,6 +53,7 @@ test-all: test test-screens test-deploy test-versions
 
 test-unit:
 	go test $(TESTFLAGS) ./...
+	go -C kubectl-probe test $(TESTFLAGS) ./...
 
 # These build as you, and then run themselves again under sudo.
 test-e2e:
@@ -56,14 +63,20 @@ test-e2e:
 test-screens:
 	go -C test/e2e test -count=1 $(TESTFLAGS) ./screens
 
-# Also needs micromamba, git, dpkg, systemd-analyze, prometheus and promtool.
-test-deploy: | $(PLANE) $(TOOLS)/kubectl
-	go -C test/e2e test -count=1 -timeout 20m $(TESTFLAGS) ./deploy -args -plane $(PLANE) -kubectl $(TOOLS)/kubectl/bin/kubectl $(THOROUGH)
+# Also needs micromamba, git, dpkg, systemd-analyze, skopeo, prometheus and promtool.
+test-deploy: | $(PLANE) $(CLIENTS)
+	PATH=$(CLIENTS)/bin:$$PATH go -C test/e2e test -count=1 -timeout 20m $(TESTFLAGS) ./deploy -args -plane $(PLANE) $(THOROUGH)
+
+# Runs the unit, the chart, the sidecar and the plugin on a guest's kubelet. Also needs root, micromamba,
+# mmdebstrap, iproute2, tmux, and qemu-system-x86 from Debian 12's backports.
+test-node: | $(PLANE) $(CLIENTS) $(TOOLS)/kubelet $(TOOLS)/node
+	PATH=$(CLIENTS)/bin:$$PATH go -C test/e2e test -count=1 -timeout 1h $(TESTFLAGS) ./node -args -emulated \
+		-plane $(PLANE) -kubelet $(TOOLS)/kubelet/bin/kubelet -guest $(TOOLS)/node
 
 # Also needs micromamba, gcc, objdump and patchelf.
 test-versions: test-twins test-programs
 
-tools: | $(PLANE) $(NEWEST_PLANE) $(TOOLS)/kubectl $(KUBE_SCHEDULERS) $(GO_VERSIONS:%=$(TOOLS)/go-%)
+tools: | $(PLANE) $(NEWEST_PLANE) $(CLIENTS) $(KUBE_SCHEDULERS) $(GO_VERSIONS:%=$(TOOLS)/go-%)
 
 test-twins: tools
 	go test -count=1 -timeout 40m $(TESTFLAGS) -run Twin ./internal/plan -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
@@ -102,8 +115,14 @@ schedulers:
 $(TOOLS)/linux-%:
 	scripts/guest-install $@ $(subst -, ,$*)
 
-$(TOOLS)/kubectl:
-	@scripts/conda-install $@ kubernetes-client=1.34.3
+$(TOOLS)/node:
+	scripts/node-install $@
+
+$(CLIENTS):
+	@scripts/conda-install $@ kubernetes-client=1.34.3 kubernetes-helm=4.2.0 actionlint=1.7.12
+
+$(TOOLS)/kubelet:
+	@scripts/conda-install $@ kubernetes-node=1.34.3
 
 $(TOOLS)/kube-%:
 	@scripts/conda-install $@ kubernetes-server=$* etcd

@@ -1,5 +1,5 @@
-# An OpenTelemetry Collector between the agents and a tracing back end. Prometheus
-# scrapes the agents itself, so give them OTEL_METRICS_EXPORTER=none.
+# An OpenTelemetry Collector between the agents and their back ends. If Prometheus scrapes the
+# agents itself, give them OTEL_METRICS_EXPORTER=none.
 receivers:
   otlp:
     protocols:
@@ -9,8 +9,14 @@ processors:
   # What it refuses, an agent keeps and sends again.
   memory_limiter: {check_interval: 1s, limit_mib: 400}
 exporters:
-  otlp:
+  # Such as http://tempo:4317. Only an address that begins with https:// gets TLS.
+  otlp_grpc:
     endpoint: ${env:TRACES_BACKEND}
+    tls: {insecure: true}
+  # The default is a Prometheus that has --web.enable-otlp-receiver.
+  otlp_http:
+    endpoint: ${env:METRICS_BACKEND:-http://localhost:9090/api/v1/otlp}
 service:
   pipelines:
-    traces: {receivers: [otlp], processors: [memory_limiter], exporters: [otlp]}
+    traces: {receivers: [otlp], processors: [memory_limiter], exporters: [otlp_grpc]}
+    metrics: {receivers: [otlp], processors: [memory_limiter], exporters: [otlp_http]}

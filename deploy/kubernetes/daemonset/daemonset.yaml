@@ -14,8 +14,9 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       nodeSelector: {kubernetes.io/os: linux}
-      tolerations:
-        - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+      # The scheduler's node may have any taint.
+      tolerations: [{operator: Exists}]
+      priorityClassName: schedprobe
       terminationGracePeriodSeconds: 10
       # Kernels without uprobe_multi need it for short windows, and so for names and reasons.
       volumes: [{name: tracefs, hostPath: {path: /sys/kernel/tracing}}]
@@ -32,15 +33,17 @@ spec:
           readinessProbe: {httpGet: {path: /readyz, port: http}}
           volumeMounts: [{name: tracefs, mountPath: /sys/kernel/tracing}]
           # No CPU limit: an agent that is throttled loses its probes, and so misses cycles.
+          # The memory limit holds eight schedulers, a full OTLP queue and the reading of one more binary.
           resources:
             requests: {cpu: 50m, memory: 128Mi}
-            limits: {memory: 512Mi}
+            limits: {memory: 1Gi}
           securityContext:
             runAsUser: 0
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            # Some kernels also need SYS_ADMIN: probe doctor tells.
-            capabilities: {drop: [ALL], add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH]}
+            # Some kernels also need SYS_ADMIN: the log tells.
+            capabilities: {drop: [ALL], add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SYS_NICE]}
             # Default profiles may refuse bpf, perf_event_open, or a look at another container.
             seccompProfile: {type: Unconfined}
             appArmorProfile: {type: Unconfined}
+            seLinuxOptions: {type: spc_t}

@@ -1,7 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: schedprobe
-resources: [namespace.yaml, daemonset.yaml]
+resources: [namespace.yaml, priorityclass.yaml, daemonset.yaml]
 images:
   - {name: schedprobe, newName: schedprobe, newTag: latest} # where you pushed it
 configMapGenerator:

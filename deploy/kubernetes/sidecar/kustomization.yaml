@@ -4,3 +4,5 @@ kind: Component
 patches:
   - path: patch.yaml
     target: {kind: Deployment, name: .*scheduler}
+  - path: tracefs.yaml
+    target: {kind: Deployment, name: .*scheduler}

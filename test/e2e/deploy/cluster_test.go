@@ -31,7 +31,7 @@ func TestInACluster(t *testing.T) {
 	t.Run("metrics are clean, and have no names", func(t *testing.T) {
 		text, check := a.Get("/metrics"), exec.Command("promtool", "check", "metrics")
 		check.Stdin = strings.NewReader(text)
-		if said := output(t, check); said != "" {
+		if said := rig.Printed(t, check); said != "" {
 			t.Error(said)
 		}
 		for _, name := range []string{"etl-7", "app-1", "web-1", "node-1", "root.batch"} {
@@ -75,7 +75,7 @@ func TestInACluster(t *testing.T) {
 }
 
 func TestEachAlertFires(t *testing.T) {
-	output(t, exec.Command("promtool", "test", "rules", "testdata/alerts.yaml"))
+	rig.Printed(t, exec.Command("promtool", "test", "rules", "testdata/alerts.yaml"))
 }
 
 const prometheusConfig = `
@@ -128,7 +128,7 @@ func checkManifests(t *testing.T, k *rig.Scheduler) {
 	do := func(args ...string) string {
 		t.Helper()
 		common := []string{"--kubeconfig", own.Kubeconfig, "--cache-dir", dir + "/cache", "--warnings-as-errors"}
-		return output(t, exec.Command(*kubectl, append(common, args...)...))
+		return rig.Printed(t, exec.Command("kubectl", append(common, args...)...))
 	}
 	do("apply", "--validate=strict", "-k", rig.Source("deploy/kubernetes/daemonset"))
 

@@ -14,7 +14,7 @@ import (
 func TestPackages(t *testing.T) {
 	dist, again, root, unpacked := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
 	for _, dir := range []string{dist, again} {
-		output(t, exec.Command(rig.Source("scripts/dist"), dir, runtime.GOARCH))
+		rig.Printed(t, exec.Command(rig.Source("scripts/dist"), dir, runtime.GOARCH))
 	}
 	if first, second := read(t, dist+"/SHA256SUMS"), read(t, again+"/SHA256SUMS"); first != second {
 		t.Errorf("two builds differ:\n%s%s", first, second)
@@ -24,18 +24,18 @@ func TestPackages(t *testing.T) {
 		tar -x --strip-components 1 -C "$1" -f *.tar.gz`
 	install := exec.Command("sh", "-c", script, root, unpacked)
 	install.Dir = dist
-	output(t, install)
+	rig.Printed(t, install)
 
-	commit := strings.TrimSpace(output(t, exec.Command("git", "rev-parse", "--short=12", "HEAD")))
+	commit := strings.TrimSpace(rig.Printed(t, exec.Command("git", "rev-parse", "--short=12", "HEAD")))
 	s := rig.YuniKorn(t, "--load", "too-large")
 	s.Do("resume")
 	for _, usr := range []string{filepath.Join(root, "usr"), unpacked} {
 		probe := exec.Command(usr+"/bin/probe", "trace", "--all", "--count", "3", "--budget", "off")
 		probe.Dir = "/"
-		if !strings.Contains(output(t, probe), "too large for any of 100 nodes") {
+		if !strings.Contains(rig.Printed(t, probe), "too large for any of 100 nodes") {
 			t.Errorf("%s does not trace", probe.Path)
 		}
-		if !strings.Contains(output(t, exec.Command(probe.Path, "--version")), commit) {
+		if !strings.Contains(rig.Printed(t, exec.Command(probe.Path, "--version")), commit) {
 			t.Errorf("%s does not name its commit", probe.Path)
 		}
 		for _, file := range []string{
@@ -53,11 +53,11 @@ func TestPackages(t *testing.T) {
 	paths := strings.NewReplacer("=/usr/", "="+root+"/usr/", " /etc/", " "+root+"/etc/")
 	text := paths.Replace(read(t, root+"/usr/lib/systemd/system/schedprobe.service"))
 	rig.Must(t, os.WriteFile(unit, []byte(text), 0o644))
-	said := output(t, exec.Command("systemd-analyze", "verify", "--man=no", unit))
+	said := rig.Printed(t, exec.Command("systemd-analyze", "verify", "--man=no", unit))
 	if strings.Contains(said, "schedprobe") {
 		t.Errorf("systemd-analyze says:\n%s", said)
 	}
-	output(t, exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=30", unit))
+	rig.Printed(t, exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=30", unit))
 	_, start, _ := strings.Cut(text, "ExecStart=")
 	start, _, _ = strings.Cut(start, "\n")
 	a := rig.StartAgent(t, exec.Command("sh", "-c", "exec "+start+" --listen 127.0.0.1:0"))

@@ -10,7 +10,12 @@ import (
 
 // Isolated returns a run for Main that sees no process but its own, so that an agent
 // can find no scheduler that the tests did not start.
-func Isolated(run func() int) func() int {
+func Isolated(run func() int) func() int { return isolated(0, run) }
+
+// Offline is like Isolated, but run also gets a network of its own, from which nothing leads out.
+func Offline(run func() int) func() int { return isolated(syscall.CLONE_NEWNET, run) }
+
+func isolated(namespaces uintptr, run func() int) func() int {
 	return func() int {
 		var err error
 		if os.Getpid() == 1 {
@@ -21,7 +26,9 @@ func Isolated(run func() int) func() int {
 		} else {
 			self := exec.Command("/proc/self/exe", os.Args[1:]...)
 			self.Stdout, self.Stderr = os.Stdout, os.Stderr
-			self.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS}
+			self.SysProcAttr = &syscall.SysProcAttr{
+				Cloneflags: syscall.CLONE_NEWPID | namespaces, Unshareflags: syscall.CLONE_NEWNS,
+			}
 			err = self.Run()
 			if err == nil || errors.As(err, new(*exec.ExitError)) {
 				return self.ProcessState.ExitCode()
