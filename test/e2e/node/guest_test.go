@@ -69,7 +69,7 @@ func (n *node) pack(t *testing.T) string {
 		for program in "$3" "$4"; do
 			name=$(basename "$program")
 			install -D "$program" "$work/$name/$name"
-			ldd "$program" | grep -o '/[^ ]*' | while read -r library; do install -D "$library" "$work/$name$library"; done
+			install -D /lib64/ld-linux-x86-64.so.2 "$work/$name/lib64/ld-linux-x86-64.so.2" # A PIE names it.
 			go -C scripts/image run . -name "localhost/$name:test" -layout "$work/$name.oci" -entrypoint "/$name" "amd64=$work/$name"
 			tar -C "$work/$name.oci" -cf "$root/images/$name.tar" .
 		done
@@ -105,7 +105,7 @@ func inGuest(t *testing.T, script string) string {
 // until returns the first output of a look that has some text. The pauses leave the guest its CPUs.
 func until(t *testing.T, text string, look func() string) (output string) {
 	t.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Second) {
+	for deadline := time.Now().Add(4 * time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Second) {
 		output = look()
 		if strings.Contains(output, text) {
 			return output
