@@ -126,6 +126,9 @@ func (v *visit) inPod(p plan) error {
 		return err
 	}
 	started := remote.Pod{Config: v.config, Client: v.client, Namespace: p.spec.Namespace, Name: p.spec.Name}
+	if err := started.Ping(v.interrupted); err != nil {
+		return err
+	}
 	if p.spec.Attaches && !p.spec.SysAdmin && v.options.sysAdmin == "auto" {
 		lacks, err := started.LacksSysAdmin(v.interrupted)
 		if lacks {

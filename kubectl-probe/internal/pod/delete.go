@@ -28,10 +28,19 @@ func Sweep(ctx context.Context, client kubernetes.Interface, namespace string) {
 		return // The next run will.
 	}
 	for _, pod := range list.Items {
-		// Someone may be about to read why a new one has failed.
-		isNewFailure := time.Since(pod.CreationTimestamp.Time) < StartTimeout
-		if pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed && !isNewFailure {
+		if isLeftOver(&pod) {
 			_ = pods.Delete(ctx, pod.Name, meta.DeleteOptions{})
 		}
 	}
+}
+
+func isLeftOver(pod *core.Pod) bool {
+	for _, c := range pod.Status.ContainerStatuses {
+		// The pod's phase says so only later.
+		if c.State.Terminated != nil && c.State.Terminated.ExitCode == 0 {
+			return true
+		}
+	}
+	// Someone may be about to read why a new one has failed.
+	return pod.Status.Phase == core.PodFailed && time.Since(pod.CreationTimestamp.Time) > StartTimeout
 }

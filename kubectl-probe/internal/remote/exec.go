@@ -2,10 +2,10 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	core "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -51,13 +51,27 @@ func (p Pod) exec(ctx context.Context, args []string, streams remotecommand.Stre
 	return executor.StreamWithContext(ctx, streams)
 }
 
+// Ping fails unless commands can be run in the pod.
+func (p Pod) Ping(ctx context.Context) error {
+	_, err := p.ask(ctx, "--version")
+	return err
+}
+
 // LacksSysAdmin reports whether the node's kernel refuses something for want of CAP_SYS_ADMIN.
 func (p Pod) LacksSysAdmin(ctx context.Context) (bool, error) {
-	var lacks bytes.Buffer
-	if err := p.exec(ctx, []string{"tether", "lacks"}, remotecommand.StreamOptions{Stdout: &lacks}); err != nil {
-		return false, p.lost(err)
+	lacks, err := p.ask(ctx, "tether", "lacks")
+	return strings.Contains(lacks, "CAP_SYS_ADMIN"), err
+}
+
+// ask runs a quick command. The API server would wait for ever for a kubelet that does not answer.
+func (p Pod) ask(ctx context.Context, args ...string) (stdout string, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var answer strings.Builder
+	if err := p.exec(ctx, args, remotecommand.StreamOptions{Stdout: &answer}); err != nil {
+		return "", p.lost(err)
 	}
-	return strings.Contains(lacks.String(), "CAP_SYS_ADMIN"), nil
+	return answer.String(), nil
 }
 
 func (p Pod) lost(err error) error {

@@ -30,13 +30,10 @@ func TestPackages(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "too-large")
 	s.Do("resume")
 	for _, usr := range []string{filepath.Join(root, "usr"), unpacked} {
-		probe := exec.Command(usr+"/bin/probe", "trace", "--all", "--count", "3", "--budget", "off")
-		probe.Dir = "/"
-		if !strings.Contains(rig.Printed(t, probe), "too large for any of 100 nodes") {
-			t.Errorf("%s does not trace", probe.Path)
-		}
-		if !strings.Contains(rig.Printed(t, exec.Command(probe.Path, "--version")), commit) {
-			t.Errorf("%s does not name its commit", probe.Path)
+		probe := usr + "/bin/probe"
+		checkTraces(t, probe)
+		if !strings.Contains(rig.Printed(t, exec.Command(probe, "--version")), commit) {
+			t.Errorf("%s does not name its commit", probe)
 		}
 		for _, file := range []string{
 			"man/man1/probe-agent.1.gz",
@@ -63,4 +60,25 @@ func TestPackages(t *testing.T) {
 	a := rig.StartAgent(t, exec.Command("sh", "-c", "exec "+start+" --listen 127.0.0.1:0"))
 	a.AwaitTarget(s.PID(), "tracing")
 	a.Interrupt()
+}
+
+func TestGoInstallFromAGitURL(t *testing.T) {
+	clone, bin := t.TempDir(), t.TempDir()
+	rig.Printed(t, exec.Command("git", "clone", "--quiet", "file://"+rig.Source("."), clone))
+	install := exec.Command("go", "install", "./cmd/probe")
+	install.Dir, install.Env = clone, append(os.Environ(), "GOBIN="+bin, "CGO_ENABLED=0")
+	rig.Printed(t, install)
+	rig.Must(t, os.RemoveAll(clone))
+	s := rig.YuniKorn(t, "--load", "too-large")
+	s.Do("resume")
+	checkTraces(t, bin+"/probe")
+}
+
+// checkTraces runs an installed probe, outside the checkout, on the load too-large.
+func checkTraces(t *testing.T, path string) {
+	probe := exec.Command(path, "trace", "--all", "--count", "3", "--budget", "off")
+	probe.Dir = "/"
+	if !strings.Contains(rig.Printed(t, probe), "too large for any of 100 nodes") {
+		t.Errorf("%s does not trace", path)
+	}
 }

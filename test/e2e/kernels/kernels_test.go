@@ -31,6 +31,9 @@ const needMulti = "LeastPrivilege|MissingCapability|FileCapabilities|Thousands"
 // and those of loads that are sized for a real machine.
 const needSpeed = "ShortCycles|RestIsNot|CulpritIsNamed"
 
+// needModules are the tests of overlayfs, which is a module that the guests lack.
+const needModules = "CopiedUp"
+
 const boot = `#!/bin/busybox sh
 /bin/busybox mkdir -p /box /proc /sys /dev /tmp
 /bin/busybox --install -s /box; /box/ln -s busybox /bin/sh
@@ -62,7 +65,7 @@ func TestInGuests(t *testing.T) {
 	}
 	for _, dir := range strings.Fields(*guests) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			arch, skip := dir[strings.LastIndex(dir, "-")+1:], needSpeed
+			arch, skip := dir[strings.LastIndex(dir, "-")+1:], needSpeed+"|"+needModules
 			if strings.Contains(dir, "-6.1-") {
 				skip += "|" + needMulti
 			}

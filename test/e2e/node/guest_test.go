@@ -30,7 +30,9 @@ const nodeName, imageName, schedulerPod = "control-1", "localhost/schedprobe", "
 func (n *node) image() string { return imageName + ":" + n.tag }
 
 func startNode(t *testing.T) *node {
-	rig.Printed(t, exec.Command("sh", "-ec", "ip link set lo up; ip address add "+guestAddress+" dev lo"))
+	// QEMU passes on any source but the loopback address, and the guest would drop a packet from its own.
+	const network = `ip link set lo up; ip route add local "$0" dev lo src 127.0.0.1 table local`
+	rig.Printed(t, exec.Command("sh", "-ec", network, guestAddress))
 	n := &node{ControlPlane: rig.StartControlPlane(t, *plane)}
 	n.tag = strings.ReplaceAll(strings.TrimSpace(rig.Printed(t, exec.Command(rig.Source("scripts/version")))), "+", "-")
 	n.StartControllers()
