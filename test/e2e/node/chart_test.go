@@ -36,7 +36,7 @@ func (n *node) testChart(t *testing.T) {
 	t.Log(n.await(t, "CAP_SYS_ADMIN", logs...))
 
 	helm("upgrade", "agent", rig.Source("deploy"), "--reuse-values", "--set", "sysAdmin=true", "--wait")
-	t.Log(n.await(t, "kube-scheduler", logs...))
+	t.Log(n.await(t, "tracing pid", logs...))
 	n.addPod(t, "seen-by-chart", "default-scheduler", tooMuchCPU)
 	uid := n.Kubectl(t, "get", "pod", "-n", "kube-system", schedulerPod, "-o", "jsonpath={.metadata.uid}")
 	for _, signal := range []*rig.Text{&b.traces, &b.metrics} {

@@ -17,14 +17,14 @@ func (n *node) kustomize(t *testing.T, kustomization string) {
 	kustomization += fmt.Sprintf("\nimages: [{name: schedprobe, newName: %s, newTag: %q}]\n", imageName, n.tag)
 	rig.Must(t, os.WriteFile(dir+"/kustomization.yaml", []byte(kustomization), 0o600))
 	n.Kubectl(t, "apply", "-k", dir)
-	t.Cleanup(func() { n.Kubectl(t, "delete", "-k", dir, "--cascade=foreground", "--wait=false") })
+	t.Cleanup(func() { n.Kubectl(t, "delete", "-k", dir, "--ignore-not-found", "--wait=false") })
 }
 
 func (n *node) testKustomization(t *testing.T) {
 	relaxParanoia(t)
 	n.kustomize(t, "resources: [daemonset]")
 	t.Cleanup(func() { n.Kubectl(t, "delete", "daemonset", "-n", "schedprobe", "schedprobe", "--cascade=foreground") })
-	t.Log(n.await(t, "kube-scheduler", "logs", "-n", "schedprobe", "daemonset/schedprobe"))
+	t.Log(n.await(t, "tracing pid", "logs", "-n", "schedprobe", "daemonset/schedprobe"))
 	n.addPod(t, "seen-by-daemonset", "default-scheduler", tooMuchCPU)
 	address := n.Kubectl(t, "get", "pods", "-n", "schedprobe", "-o", "jsonpath={..podIP}")
 	awaitInGuest(t, "counted", "busybox wget -qO- http://"+address+":9464/metrics | grep -q '^schedprobe_cycles_total.* [1-9]'; echo counted")
@@ -46,7 +46,7 @@ func (n *node) testSidecar(t *testing.T) {
 	n.await(t, "Guaranteed True 0 0", "get", "pods", "-l", "app=second", "-o", state)
 
 	relaxParanoia(t)
-	t.Log(n.await(t, "/kube-scheduler", logs...))
+	t.Log(n.await(t, "tracing pid", logs...))
 	n.addPod(t, "for-second", "second", tooMuchCPU)
 	n.await(t, "Insufficient cpu", "describe", "pod", "for-second")
 
