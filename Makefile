@@ -53,7 +53,6 @@ test-all: test test-screens test-deploy test-versions
 
 test-unit:
 	go test $(TESTFLAGS) ./...
-	go -C kubectl-probe test $(TESTFLAGS) ./...
 
 # These build as you, and then run themselves again under sudo.
 test-e2e:

@@ -50,7 +50,8 @@ func (o *options) add(flags *pflag.FlagSet, c command) {
 		"trace this one: kube-scheduler, volcano, yunikorn, kueue, a Lease's `NAME`, or NAMESPACE/POD")
 	flags.StringVar(&o.node, "node", "", "look for the scheduler on this `NODE`, and nowhere else")
 	if c.writes {
-		flags.StringVar(&o.write, "write", "", "also record in this new `FILE` here, compressed if it ends in .zst or .gz")
+		flags.StringVar(&o.write, "write", "",
+			"also record in this new `FILE` here, compressed if it ends in .zst or .gz")
 		flags.BoolVar(&o.overwrite, "overwrite", false, "let --write replace a file")
 	}
 	o.passed.add(flags, c.flags)
@@ -88,7 +89,7 @@ func (o *options) complete(c command, args []string) error {
 	case o.deadline <= 0:
 		return errors.New("--deadline must be above 0")
 	case o.image == "":
-		return errors.New("this build knows no image: push the one of make image, and give --image or $" + imageVariable)
+		return fmt.Errorf("this build knows no image: push that of make image, and give --image or $%s", imageVariable)
 	case c.hasScreen && !o.dryRun && !isJanitor() && !remote.HasTerminal():
 		return errors.New(c.name + " needs a terminal: for a pipe or a file, use trace")
 	default:

@@ -79,7 +79,8 @@ func findPod(ctx context.Context, client kubernetes.Interface, o *options) (*cor
 	found, err := client.CoreV1().Pods(namespace).Get(ctx, name, meta.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		say(fmt.Sprintf("the namespace %s has no pod %s, so the scheduler is asked for anything of that name", namespace, name))
+		const text = "the namespace %s has no pod %s, so the scheduler is asked for anything of that name"
+		say(fmt.Sprintf(text, namespace, name))
 		return nil, nil
 	case err != nil:
 		const fix = "check that kubectl get pod works for it"
@@ -126,7 +127,8 @@ func (p *plan) addProfile(profile string) error {
 	}
 	text, err := readProfile(profile)
 	if err != nil {
-		return &problem.Error{Step: "read the profile", Cause: err, Fix: "give --profile a YAML file, or a built-in name"}
+		const fix = "give --profile a YAML file, or a built-in name"
+		return &problem.Error{Step: "read the profile", Cause: err, Fix: fix}
 	}
 	p.spec.Profile, p.args = text, append(p.args, "--profile="+pod.ProfileFile)
 	return nil

@@ -150,7 +150,8 @@ func (v *visit) inPod(p plan) error {
 		Args: p.args, ReadsKeys: v.command.hasScreen, Recording: v.recording, Interrupt: finishing.Done(),
 	})
 	if code == killedCode {
-		return problem.New("run probe", "it was killed", "see whether its pod was deleted or evicted, or ran out of memory")
+		return problem.New("run probe", "it was killed",
+			"see whether its pod was deleted or evicted, or ran out of memory")
 	}
 	if code != 0 {
 		return exitCode(code)

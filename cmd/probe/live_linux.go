@@ -40,7 +40,8 @@ func (f *liveFlags) addProcess(flags *pflag.FlagSet) {
 	c := &f.config
 	flags.Var(positive(&c.PID), "pid", "the scheduler's process id")
 	flags.Var(word("EXE", &c.Name), "name", "the base name of the scheduler's executable")
-	flags.Var(containerIDs(&c.Containers), "container", "the id of the scheduler's container, or of a few that may be it")
+	flags.Var(containerIDs(&c.Containers), "container",
+		"the id of the scheduler's container, or of a few that may be it")
 	flags.Var(word("NAME|FILE", &c.Profile), "profile", "which functions mean what (default: detected)")
 	addTetherFlag(flags, &f.toPlugin)
 }

@@ -24,7 +24,8 @@ func checkLabel(label string) Check {
 	}
 	context := strings.Split(label, ":")
 	if len(context) >= 3 && !slices.Contains(unconfinedTypes, context[2]) {
-		return warned(name, "the SELinux type "+context[2]+", which if enforced may forbid BPF and hide other processes",
+		return warned(name,
+			"the SELinux type "+context[2]+", which if enforced may forbid BPF and hide other processes",
 			"in a pod, set seLinuxOptions.type to spc_t")
 	}
 	return passed(name, "neither confines probe")

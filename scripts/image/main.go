@@ -46,7 +46,8 @@ func write(roots []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", arg, err)
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: oci.Descriptor{Platform: platform}})
+		entry := mutate.IndexAddendum{Add: image, Descriptor: oci.Descriptor{Platform: platform}}
+		index = mutate.AppendManifests(index, entry)
 	}
 	dir, err := layout.Write(*layoutDir, empty.Index)
 	if err != nil {
@@ -71,7 +72,9 @@ func imageOf(root string, platform *oci.Platform) (oci.Image, error) {
 	// It stays uid 0, since a runtime gives added capabilities to no other user.
 	base, err = mutate.ConfigFile(base, &oci.ConfigFile{
 		OS: platform.OS, Architecture: platform.Architecture, RootFS: oci.RootFS{Type: "layers"},
-		Config: oci.Config{Entrypoint: []string{*entrypoint}, Cmd: strings.Fields(*command), Env: []string{"PATH=/usr/bin"}},
+		Config: oci.Config{
+			Entrypoint: []string{*entrypoint}, Cmd: strings.Fields(*command), Env: []string{"PATH=/usr/bin"},
+		},
 	})
 	if err != nil {
 		return nil, err

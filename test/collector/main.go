@@ -32,7 +32,8 @@ func factories() (otelcol.Factories, error) {
 	f := otelcol.Factories{Telemetry: otelconftelemetry.NewFactory()}
 	var errs [3]error
 	f.Receivers, errs[0] = otelcol.MakeFactoryMap(otlpreceiver.NewFactory())
-	f.Processors, errs[1] = otelcol.MakeFactoryMap(memorylimiterprocessor.NewFactory(), k8sattributesprocessor.NewFactory())
+	f.Processors, errs[1] = otelcol.MakeFactoryMap(
+		memorylimiterprocessor.NewFactory(), k8sattributesprocessor.NewFactory())
 	f.Exporters, errs[2] = otelcol.MakeFactoryMap(otlpexporter.NewFactory(), otlphttpexporter.NewFactory())
 	return f, errors.Join(errs[:]...)
 }

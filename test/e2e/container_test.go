@@ -18,7 +18,8 @@ func onOverlay(t *testing.T) (_ *rig.Scheduler, path string) {
 	// An upper layer cannot lie on another overlay, as the temporary directory may.
 	rig.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, ""))
 	t.Cleanup(func() { rig.Must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
-	rig.Printed(t, exec.Command("sh", "-ec", `cd "$0"; mkdir lower upper work root; cp "$1" lower`, dir, rig.Bin("yunikorn")))
+	rig.Printed(t, exec.Command("sh", "-ec", `cd "$0"; mkdir lower upper work root; cp "$1" lower`,
+		dir, rig.Bin("yunikorn")))
 	layers := fmt.Sprintf("lowerdir=%[1]s/lower,upperdir=%[1]s/upper,workdir=%[1]s/work,metacopy=off", dir)
 	rig.Must(t, syscall.Mount("overlay", dir+"/root", "overlay", 0, layers))
 	path = filepath.Join(dir, "root", "yunikorn")
@@ -47,7 +48,8 @@ func TestContainerWithNoScheduler(t *testing.T) {
 
 func TestSupervisorOutlivesAnAgentThatFails(t *testing.T) {
 	token := filepath.Join(t.TempDir(), "token")
-	p := rig.Start(t, exec.Command(rig.Bin("probe"), "supervise", "agent", "--listen", "127.0.0.1:0", "--token-file", token))
+	p := rig.Start(t, exec.Command(rig.Bin("probe"), "supervise", "agent",
+		"--listen", "127.0.0.1:0", "--token-file", token))
 	p.Await(&p.Stderr, "starts again")
 	rig.Must(t, os.WriteFile(token, []byte("0123456789abcdef"), 0o600))
 	p.Await(&p.Stderr, "waiting for schedulers")

@@ -87,7 +87,8 @@ func (f Finder) Of(ctx context.Context, pod *core.Pod) (Scheduler, error) {
 		return s, err
 	}
 	return s, &problem.Error{
-		Step: fmt.Sprintf("find the scheduler %q, which %s/%s asks for", name, pod.Namespace, pod.Name), Cause: ErrAbsent,
+		Step:  fmt.Sprintf("find the scheduler %q, which %s/%s asks for", name, pod.Namespace, pod.Name),
+		Cause: ErrAbsent,
 		Fix: "if it is not running, that is why the pod waits; if it is a profile of another scheduler, " +
 			"give that one, as in --scheduler kube-scheduler",
 	}

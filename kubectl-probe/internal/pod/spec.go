@@ -40,9 +40,10 @@ type Spec struct {
 
 // Pod returns the pod. It needs no scheduler, and requests nothing, so that it fits a full node and evicts nobody.
 func (s Spec) Pod() *core.Pod {
+	labels := map[string]string{nameLabel: appName}
 	pod := &core.Pod{
 		TypeMeta:   meta.TypeMeta{APIVersion: "v1", Kind: "Pod"},
-		ObjectMeta: meta.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: map[string]string{nameLabel: appName}},
+		ObjectMeta: meta.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: labels},
 		Spec: core.PodSpec{
 			NodeName:                      s.Node,
 			Tolerations:                   []core.Toleration{{Operator: core.TolerationOpExists}},
@@ -86,8 +87,8 @@ func (s Spec) container() core.Container {
 			Limits:   core.ResourceList{core.ResourceMemory: resource.MustParse("640Mi")},
 		},
 		SecurityContext: &core.SecurityContext{
-			RunAsUser:              new(int64(0)),
-			ReadOnlyRootFilesystem: new(true),
+			RunAsUser:                new(int64(0)),
+			ReadOnlyRootFilesystem:   new(true),
 			AllowPrivilegeEscalation: new(false),
 			Capabilities:             &core.Capabilities{Drop: []core.Capability{"ALL"}, Add: s.capabilities()},
 			// Default profiles may refuse bpf, perf_event_open, or a look at another container.

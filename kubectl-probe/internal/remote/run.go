@@ -49,7 +49,9 @@ func (p Pod) Run(ctx context.Context, c Command) (code int, _ error) {
 	}()
 
 	args := slices.Concat(c.Args, []string{"--tether=" + pod.TetherDir})
-	err := withStreams(c.ReadsKeys, func(streams remotecommand.StreamOptions) error { return p.exec(ctx, args, streams) })
+	err := withStreams(c.ReadsKeys, func(streams remotecommand.StreamOptions) error {
+		return p.exec(ctx, args, streams)
+	})
 	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
 		code, err = exit.Code, nil
 	}

@@ -108,7 +108,8 @@ func (c cluster) checkRefusals(t *testing.T) {
 	c.expect(t, rig.Visitor, "pending --node worker-1", 1, "RBAC does not let you create pods")
 	c.Kubectl(t, "label", "namespace", "batch", "pod-security.kubernetes.io/enforce=baseline")
 	rig.Until(t, "Pod Security", func() bool {
-		run := c.Command(rig.Admin, "kubectl", "run", "x", "-n", "batch", "--image=x", "--privileged", "--dry-run=server")
+		run := c.Command(rig.Admin, "kubectl", "run", "x", "-n", "batch",
+			"--image=x", "--privileged", "--dry-run=server")
 		return run.Run() != nil
 	})
 	c.expect(t, rig.Admin, "why web --probe-namespace batch", 1, "its Pod Security level forbids", "--probe-namespace")

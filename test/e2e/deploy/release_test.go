@@ -46,7 +46,8 @@ func TestImage(t *testing.T) {
 	}
 	for _, arch := range arches {
 		dir := t.TempDir()
-		rig.Printed(t, exec.Command("skopeo", "--insecure-policy", "--override-arch", arch, "copy", "oci-archive:"+image, "dir:"+dir))
+		rig.Printed(t, exec.Command("skopeo", "--insecure-policy", "--override-arch", arch,
+			"copy", "oci-archive:"+image, "dir:"+dir))
 		const unpack = `cd "$0"; layer=$(ls -S | head -n 1); mkdir root; tar -C root -xf "$layer"
 			grep -q 'BEGIN CERTIFICATE' root/etc/ssl/certs/ca-certificates.crt; go version -m root/usr/bin/probe`
 		if built := rig.Printed(t, exec.Command("sh", "-ec", unpack, dir)); !strings.Contains(built, "GOARCH="+arch) {
@@ -58,7 +59,9 @@ func TestImage(t *testing.T) {
 func TestKrewManifestLeadsToThePlugin(t *testing.T) {
 	dir := t.TempDir()
 	var manifest struct {
-		Spec struct{ Platforms []struct{ URI, SHA256, Bin string } }
+		Spec struct {
+			Platforms []struct{ URI, SHA256, Bin string }
+		}
 	}
 	text := read(t, release(t, dir, "dist-plugin", "probe.yaml", "linux/"+runtime.GOARCH))
 	rig.Must(t, yaml.Unmarshal([]byte(text), &manifest))
@@ -99,7 +102,8 @@ func TestChart(t *testing.T) {
 			t.Errorf("%s is missing from %s", want, got)
 		}
 	}
-	dashboard := c.Kubectl(t, "get", "configmap", "-n", "kube-system", "-l", "grafana_dashboard", "-o", `jsonpath={..schedprobe\.json}`)
+	dashboard := c.Kubectl(t, "get", "configmap", "-n", "kube-system", "-l", "grafana_dashboard",
+		"-o", `jsonpath={..schedprobe\.json}`)
 	if dashboard != read(t, rig.Source("deploy/monitoring/dashboard.json")) {
 		t.Errorf("the dashboard is %s", dashboard)
 	}
@@ -116,7 +120,8 @@ func TestChart(t *testing.T) {
 	rig.Must(t, err)
 	rig.Must(t, os.WriteFile(values, rules, 0o600))
 	alerts := strings.Count(read(t, rig.Source("deploy/monitoring/alerts.yaml")), "- alert:")
-	if said := rig.Printed(t, exec.Command("promtool", "check", "rules", values)); !strings.Contains(said, fmt.Sprint(alerts, " rules")) {
+	said := rig.Printed(t, exec.Command("promtool", "check", "rules", values))
+	if !strings.Contains(said, fmt.Sprint(alerts, " rules")) {
 		t.Error(said)
 	}
 }

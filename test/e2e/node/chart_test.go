@@ -22,7 +22,8 @@ func (n *node) testChart(t *testing.T) {
 	b := startBackEnds(t)
 	config := rig.Source("deploy/monitoring/collector")
 	cmd := n.Command(rig.Admin, rig.Bin("collector"), "--config", config+".yaml", "--config", config+"-kubernetes.yaml")
-	cmd.Env = append(cmd.Env, "KUBERNETES_AUTH=kubeConfig", "LISTEN_HOST=127.0.0.1", "TRACES_BACKEND=http://"+b.traceAddress)
+	cmd.Env = append(cmd.Env, "KUBERNETES_AUTH=kubeConfig", "LISTEN_HOST=127.0.0.1",
+		"TRACES_BACKEND=http://"+b.traceAddress)
 	collector := rig.Start(t, cmd)
 	collector.Await(&collector.Stderr, "Everything is ready")
 

@@ -42,8 +42,8 @@ func startNode(t *testing.T) *node {
 		`init=/bin/sh -- -c "tar --no-overwrite-dir -xf /dev/vdb -C /; exec /sbin/init"`
 	forward := func(port int) string { return fmt.Sprintf(",hostfwd=tcp:%s:%d-:%[2]d", guestAddress, port) }
 	qemu := rig.Start(t, exec.Command("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "4G",
-		"-nographic", "-no-reboot", "-kernel", *guest+"/vmlinuz", "-initrd", *guest+"/initrd.img", "-append", kernelFlags,
-		"-drive", "if=virtio,format=raw,snapshot=on,file="+*guest+"/disk",
+		"-nographic", "-no-reboot", "-kernel", *guest+"/vmlinuz", "-initrd", *guest+"/initrd.img",
+		"-append", kernelFlags, "-drive", "if=virtio,format=raw,snapshot=on,file="+*guest+"/disk",
 		"-drive", "if=virtio,format=raw,file="+n.pack(t),
 		"-nic", "user,model=virtio-net-pci"+forward(2222)+forward(10250)))
 	t.Cleanup(func() {
@@ -72,7 +72,8 @@ func (n *node) pack(t *testing.T) string {
 			name=$(basename "$program")
 			install -D "$program" "$work/$name/$name"
 			install -D /lib64/ld-linux-x86-64.so.2 "$work/$name/lib64/ld-linux-x86-64.so.2" # A PIE names it.
-			go -C scripts/image run . -name "localhost/$name:test" -layout "$work/$name.oci" -entrypoint "/$name" "amd64=$work/$name"
+			go -C scripts/image run . -name "localhost/$name:test" -layout "$work/$name.oci" \
+				-entrypoint "/$name" "amd64=$work/$name"
 			tar -C "$work/$name.oci" -cf "$root/images/$name.tar" .
 		done
 		tar -C "$root" -cf "$work/files.tar" .`

@@ -27,11 +27,13 @@ func (n *node) testKustomization(t *testing.T) {
 	t.Log(n.await(t, "tracing pid", "logs", "-n", "schedprobe", "daemonset/schedprobe"))
 	n.addPod(t, "seen-by-daemonset", "default-scheduler", tooMuchCPU)
 	address := n.Kubectl(t, "get", "pods", "-n", "schedprobe", "-o", "jsonpath={..podIP}")
-	awaitInGuest(t, "counted", "busybox wget -qO- http://"+address+":9464/metrics | grep -q '^schedprobe_cycles_total.* [1-9]'; echo counted")
+	metrics := "busybox wget -qO- http://" + address + ":9464/metrics"
+	awaitInGuest(t, "schedprobe_cycles_total", metrics+" | grep '^schedprobe_cycles_total.* [1-9]'")
 
 	t.Run("debug a node", func(t *testing.T) {
 		n.Kubectl(t, "debug", "node/"+nodeName, "--image", n.image(), "--profile", "sysadmin", "--", "probe", "pending")
-		pod := strings.TrimSpace(n.Kubectl(t, "get", "pods", "-o", "name", "--field-selector", "spec.nodeName="+nodeName))
+		pod := strings.TrimSpace(n.Kubectl(t, "get", "pods", "-o", "name",
+			"--field-selector", "spec.nodeName="+nodeName))
 		n.await(t, "default/huge", "logs", pod)
 		n.Kubectl(t, "delete", pod)
 	})
@@ -42,7 +44,8 @@ func (n *node) testSidecar(t *testing.T) {
 	logs := []string{"logs", "deployment/second-scheduler", "-c", "schedprobe"}
 	t.Log(n.await(t, "CAP_SYS_ADMIN", logs...))
 	n.await(t, "starts again", logs...)
-	const state = `jsonpath={..qosClass} {..conditions[?(@.type=="Ready")].status} {..containerStatuses[*].restartCount}`
+	const state = `jsonpath={..qosClass} {..conditions[?(@.type=="Ready")].status} ` +
+		`{..containerStatuses[*].restartCount}`
 	n.await(t, "Guaranteed True 0 0", "get", "pods", "-l", "app=second", "-o", state)
 
 	relaxParanoia(t)
@@ -62,8 +65,8 @@ func (n *node) testSidecar(t *testing.T) {
 	})
 	t.Run("debug a pod", func(t *testing.T) {
 		pod := strings.TrimSpace(n.Kubectl(t, "get", "pods", "-l", "app=second", "-o", "name"))
-		n.Kubectl(t, "debug", pod, "--target", "scheduler", "--container", "debug", "--image", n.image(), "--profile", "general",
-			"--custom", rig.Source("deploy/kubernetes/debug.json"), "--", "probe", "pending")
+		n.Kubectl(t, "debug", pod, "--target", "scheduler", "--container", "debug", "--image", n.image(),
+			"--profile", "general", "--custom", rig.Source("deploy/kubernetes/debug.json"), "--", "probe", "pending")
 		n.await(t, "default/for-second", "logs", pod, "-c", "debug")
 	})
 	n.await(t, "Guaranteed True 0 0", "get", "pods", "-l", "app=second", "-o", state)

@@ -95,7 +95,7 @@ func (n *node) testPlugin(t *testing.T) {
 
 func (n *node) testHang(t *testing.T) {
 	asked := make(chan struct{}, 16)
-	serve(t, "127.0.0.1:8888", func(_ http.ResponseWriter, r *http.Request) {
+	serve(t, "127.0.0.1:8888", func(http.ResponseWriter, *http.Request) {
 		asked <- struct{}{}
 		<-t.Context().Done()
 	})
@@ -119,7 +119,8 @@ func (n *node) testHang(t *testing.T) {
 func (n *node) testTop(t *testing.T) {
 	socket := filepath.Join(rig.TempDir(t), "tmux")
 	tmux := func(args ...string) string {
-		return rig.Printed(t, n.Command(rig.Operator, "tmux", append([]string{"-u", "-f", "/dev/null", "-S", socket}, args...)...))
+		args = append([]string{"-u", "-f", "/dev/null", "-S", socket}, args...)
+		return rig.Printed(t, n.Command(rig.Operator, "tmux", args...))
 	}
 	const script = `modes=$(stty -g); kubectl probe top --image "$0" "$1"; code=$?
 		[ "$modes" = "$(stty -g)" ] && echo restored $code; sleep 1h`

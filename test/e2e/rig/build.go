@@ -34,7 +34,7 @@ var (
 	ProbeBuild    = Build{Name: "probe", Dir: "cmd/probe"}
 	YuniKornBuild = Build{Name: "yunikorn", Dir: "examples/yunikorn"}
 	KubeBuild     = Build{Name: "kube", Dir: "examples/kube"}
-	PluginBuild   = Build{Name: "kubectl-probe", Dir: "kubectl-probe"}
+	PluginBuild   = Build{Name: "kubectl-probe", Dir: "kubectl-probe", Flags: []string{"-trimpath"}}
 	FixtureBuild  = Build{Name: "fixture", Dir: "test/e2e/testdata/fixture"}
 
 	YuniKornV3Build = Build{Name: "yunikorn-v3", Dir: YuniKornBuild.Dir, Env: []string{"GOAMD64=v3"}}

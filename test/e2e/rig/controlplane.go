@@ -13,7 +13,11 @@ import (
 )
 
 // Users of a ControlPlane. The operator is in the group of deploy/kubernetes/plugin-rbac.yaml, and the visitor in none.
-const Admin, Operator, Visitor = "admin", "operator", "visitor"
+const (
+	Admin    = "admin"
+	Operator = "operator"
+	Visitor  = "visitor"
+)
 
 // A ControlPlane is etcd and an API server with RBAC, on loopback. It has no node and no scheduler.
 type ControlPlane struct {
@@ -26,11 +30,15 @@ type ControlPlane struct {
 // StartControlPlane runs the programs of a directory. kubectl must be on the PATH.
 func StartControlPlane(t T, plane string) *ControlPlane {
 	t.Helper()
-	c := &ControlPlane{t: t, bin: filepath.Join(plane, "bin"), dir: TempDir(t), address: FreeAddress(t), secret: rand.Text()}
+	c := &ControlPlane{
+		t: t, bin: filepath.Join(plane, "bin"), dir: TempDir(t), address: FreeAddress(t), secret: rand.Text(),
+	}
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	Must(t, err)
-	keyFile := c.write("key.pem", pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
-	const users = "admin%[1]s,admin,1,system:masters\noperator%[1]s,operator,2,schedprobe-users\nvisitor%[1]s,visitor,3\n"
+	block := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}
+	keyFile := c.write("key.pem", pem.EncodeToMemory(block))
+	const users = "admin%[1]s,admin,1,system:masters\noperator%[1]s,operator,2,schedprobe-users\n" +
+		"visitor%[1]s,visitor,3\n"
 	tokens := c.write("tokens.csv", fmt.Appendf(nil, users, c.secret))
 	for _, user := range []string{Admin, Operator, Visitor} {
 		c.write(user, c.KubeconfigFor(user, "127.0.0.1"))
@@ -43,8 +51,9 @@ func StartControlPlane(t T, plane string) *ControlPlane {
 	api := c.start("kube-apiserver", "--bind-address=127.0.0.1", "--secure-port="+c.port(), "--cert-dir="+c.dir,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--etcd-servers="+clients,
 		"--token-auth-file="+tokens, "--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/24",
-		"--service-account-issuer=test", "--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile,
-		"--disable-admission-plugins=ServiceAccount", "--kubelet-preferred-address-types=InternalIP", "--allow-privileged")
+		"--service-account-issuer=test", "--service-account-key-file="+keyFile,
+		"--service-account-signing-key-file="+keyFile, "--disable-admission-plugins=ServiceAccount",
+		"--kubelet-preferred-address-types=InternalIP", "--allow-privileged")
 	api.Until("the API server", func() bool {
 		return c.Command(Admin, "kubectl", "get", "--raw=/readyz").Run() == nil &&
 			c.Command(Admin, "kubectl", "get", "namespace", "default", "kube-system").Run() == nil
@@ -66,8 +75,9 @@ func (c *ControlPlane) start(program string, args ...string) *Process {
 
 // StartControllers adds the controllers that make a DaemonSet's and a Deployment's pods.
 func (c *ControlPlane) StartControllers() {
-	c.start("kube-controller-manager", "--kubeconfig="+filepath.Join(c.dir, Admin), "--secure-port=0", "--leader-elect=false",
-		"--controllers=daemonset,deployment,replicaset,garbagecollector,nodelifecycle", "--node-monitor-grace-period=10m")
+	c.start("kube-controller-manager", "--kubeconfig="+filepath.Join(c.dir, Admin), "--secure-port=0",
+		"--leader-elect=false", "--node-monitor-grace-period=10m",
+		"--controllers=daemonset,deployment,replicaset,garbagecollector,nodelifecycle")
 }
 
 // KubeconfigFor returns that of a user who reaches this machine's loopback at some address.
