@@ -5,6 +5,7 @@ image:
   pullSecrets: []
 
 # Flags of probe agent, without their dashes, such as otlp-endpoint: http://collector.monitoring:4318
+# Anyone who can read the pods can read these.
 settings:
   log-format: json
 # More variables, as in a container, such as OTEL_EXPORTER_OTLP_HEADERS from a Secret.

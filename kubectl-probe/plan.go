@@ -56,6 +56,9 @@ func makePlan(ctx context.Context, client kubernetes.Interface, c command, o *op
 	if o.write != "" {
 		p.args = append(p.args, "--write="+filepath.Base(o.write))
 	}
+	if o.profile == "" && p.scheduler.Profile != "" {
+		p.args = append(p.args, "--profile="+p.scheduler.Profile)
+	}
 	return p, p.addProfile(o.profile)
 }
 

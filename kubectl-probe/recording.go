@@ -13,10 +13,7 @@ import (
 type recording struct {
 	path      string
 	overwrite bool
-	// onFailure is called when a write fails.
-	onFailure func()
 	file      *os.File
-	err       error
 }
 
 // newRecording fails at once if the file could not be made later. With no path, nothing will arrive.
@@ -37,35 +34,23 @@ func newRecording(path string, overwrite bool) (*recording, error) {
 	return r, cmp.Or(trial.Close(), os.Remove(trial.Name()))
 }
 
-// Write never fails, since the stream must be drained for probe to finish. Close has the error.
-func (r *recording) Write(b []byte) (int, error) {
-	if r.file == nil && r.err == nil {
-		r.create()
+// Write makes a file that only its owner can read, since names of workloads are sensitive.
+func (r *recording) Write(b []byte) (n int, err error) {
+	if r.file == nil {
+		if r.overwrite {
+			_ = os.Remove(r.path) // If that is refused, so is what follows.
+		}
+		r.file, err = os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return 0, err
+		}
 	}
-	if r.err == nil {
-		_, r.err = r.file.Write(b)
-	}
-	if r.err != nil {
-		r.onFailure()
-	}
-	return len(b), nil
-}
-
-// create makes a new file that only its owner can read, since names of workloads are sensitive.
-func (r *recording) create() {
-	if r.overwrite {
-		_ = os.Remove(r.path) // If that is refused, so is what follows.
-	}
-	r.file, r.err = os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return r.file.Write(b)
 }
 
 func (r *recording) Close() error {
-	if r.file != nil {
-		r.err = cmp.Or(r.err, r.file.Close())
-	}
-	if r.err == nil {
+	if r.file == nil {
 		return nil
 	}
-	const fix = "make room there or write elsewhere; the whole lines so far are good"
-	return &problem.Error{Step: "write " + r.path, Cause: r.err, Fix: fix}
+	return r.file.Close()
 }

@@ -52,6 +52,9 @@ func run(ctx context.Context, c command, o *options) (err error) {
 	if err != nil {
 		return err
 	}
+	if p.scheduler.Doubt != "" {
+		say("warning: " + p.scheduler.Doubt)
+	}
 	if o.dryRun {
 		say(fmt.Sprintf("in this pod it would run probe with the arguments %q", p.args))
 		return new(printers.YAMLPrinter).PrintObj(p.spec.Pod(), os.Stdout)
@@ -60,7 +63,7 @@ func run(ctx context.Context, c command, o *options) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(v.recording.Close(), err) }()
+	defer func() { err = cmp.Or(err, v.recording.Close()) }()
 	return v.carryOut(p)
 }
 
@@ -88,6 +91,17 @@ func handleSignals(ctx context.Context) (interrupted, abandoned context.Context)
 		<-signals
 		abandon()
 	}()
+	// A raw terminal's handler catches these, so they would otherwise not end the plugin.
+	lasts := []os.Signal{syscall.SIGQUIT}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		lasts = append(lasts, syscall.SIGHUP)
+	}
+	hungUp := make(chan os.Signal, 1)
+	signal.Notify(hungUp, lasts...)
+	go func() {
+		<-hungUp
+		abandon()
+	}()
 	return interrupted, abandoned
 }
 
@@ -111,7 +125,8 @@ func (v *visit) carryOut(p plan) error {
 		return err
 	}
 	p.spec.Name, p.spec.SysAdmin = newPodName(), true
-	say("that node's kernel demands CAP_SYS_ADMIN too, so " + p.spec.Name + " takes that pod's place")
+	say("that node's kernel demands CAP_SYS_ADMIN too, so starting " + p.spec.Name + " with it; " +
+		"--sys-admin=never tries without")
 	return v.inPod(p)
 }
 
@@ -140,20 +155,19 @@ func (v *visit) inPod(p plan) error {
 	}
 	finishing, finish := context.WithCancel(v.interrupted)
 	defer finish()
-	v.recording.onFailure = finish
 	deadline := time.AfterFunc(v.options.deadline, func() {
 		say(fmt.Sprint("the --deadline of ", v.options.deadline, " has come"))
 		finish()
 	})
 	defer deadline.Stop()
 	code, err := started.Run(v.abandoned, remote.Command{
-		Args: p.args, ReadsKeys: v.command.hasScreen, Recording: v.recording, Interrupt: finishing.Done(),
+		Args: p.args, ReadsKeys: v.command.hasScreen, Recording: v.recording, Interrupt: finishing,
 	})
 	if code == killedCode {
 		return problem.New("run probe", "it was killed",
 			"see whether its pod was deleted or evicted, or ran out of memory")
 	}
-	if code != 0 {
+	if code != 0 && err == nil {
 		return exitCode(code)
 	}
 	return err

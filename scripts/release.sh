@@ -20,4 +20,4 @@ build_probe() {
 # archive takes tar's arguments, and writes the same bytes on any machine.
 archive() { tar --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 --numeric-owner --mode=go=u-w --format=gnu -c "$@"; }
 
-checksums() { (cd "$out" && sha256sum ./*"$version"* | sed 's| \./| |' >SHA256SUMS); }
+checksums() { (cd "$out" && ls | grep -F -e "$version" -e probe.yaml | xargs sha256sum >SHA256SUMS); }

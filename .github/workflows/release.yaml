@@ -11,6 +11,7 @@ jobs:
     runs-on: ubuntu-24.04
     env:
       IMAGE: ${{ vars.IMAGE }}
+      RELEASE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
     steps:
       - uses: actions/checkout@v5
         with: {fetch-depth: 0, persist-credentials: false}

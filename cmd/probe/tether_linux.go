@@ -55,9 +55,15 @@ func lacksAdmin() bool {
 // addTetherFlag adds the flag by which the plugin ties a command to itself.
 func addTetherFlag(flags *pflag.FlagSet, toPlugin *io.WriteCloser) {
 	interrupt := func() { _ = syscall.Kill(os.Getpid(), syscall.SIGINT) } // A process may always signal itself.
-	flags.Var(&value{kind: "DIR", set: func(dir string) (err error) {
-		*toPlugin, err = tether.Join(dir, interrupt)
+	flags.Var(&value{kind: "DIR", set: func(dir string) error {
+		hold, err := tether.Join(dir, interrupt)
+		*toPlugin = keptOpen{hold}
 		return err
 	}}, "tether", "end with the kubectl plugin, and send it the recording")
 	flags.Lookup("tether").Hidden = true
 }
+
+// A keptOpen is a file that only the end of the process closes.
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }

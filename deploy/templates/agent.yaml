@@ -15,13 +15,21 @@
 {{- end }}
 {{- $_ = set $pod "imagePullSecrets" $secrets }}
 
-{{- /* Each setting is a variable, in which $$ keeps Kubernetes from expanding $(NAME). */}}
-{{- $env := $agent.env }}
-{{- range $flag, $value := .Values.settings }}
-{{- $text := kindIs "slice" $value | ternary (join ";" $value) (kindIs "string" $value | ternary $value (toJson $value)) }}
-{{- $env = append $env (dict "name" (printf "SCHEDPROBE_%s" ($flag | replace "-" "_" | upper)) "value" (replace "$" "$$" $text)) }}
+{{- $settings := deepCopy .Values.settings }}
+{{- if hasKey $settings "listen" }}
+{{- fail "settings.listen cannot be set, since the health checks and the scrape need port 9464" }}
 {{- end }}
-{{- $_ = set $agent "env" (concat $env .Values.env) }}
+{{- /* Helm reads a bare off as false. */}}
+{{- if eq (toJson $settings.budget) "false" }}
+{{- $_ = set $settings "budget" "off" }}
+{{- end }}
+{{- /* The file comes from an annotation, so a change of it restarts the pods. */}}
+{{- $_ = set $daemonSet.spec.template.metadata.annotations "schedprobe/settings" (toJson $settings) }}
+{{- $file := dict "path" "agent.yaml" "fieldRef" (dict "fieldPath" "metadata.annotations['schedprobe/settings']") }}
+{{- $_ = set $pod "volumes" (append $pod.volumes (dict "name" "settings" "downwardAPI" (dict "items" (list $file)))) }}
+{{- $_ = set $agent "volumeMounts" (append $agent.volumeMounts (dict "name" "settings" "mountPath" "/etc/schedprobe")) }}
+{{- $_ = set $agent "args" (append $agent.args "--config=/etc/schedprobe/agent.yaml") }}
+{{- $_ = set $agent "env" (concat $agent.env .Values.env) }}
 {{- $_ = unset $agent "envFrom" }}
 
 {{- if .Values.sysAdmin }}

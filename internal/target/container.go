@@ -11,7 +11,8 @@ import (
 var (
 	// Runtimes name a container's cgroup after its id, and the kubelet a pod's after its
 	// uid, with underscores under systemd. A static pod's uid is a hash.
-	containerID = regexp.MustCompile(`(?m)[/:-]([0-9a-f]{64})(?:\.scope)?(?:/.*)?$`)
+	// If the node is itself a container, its id comes first.
+	containerID = regexp.MustCompile(`(?m)^.*[/:-]([0-9a-f]{64})(?:\.scope)?(?:/.*)?$`)
 	podUID      = regexp.MustCompile(`[/-]pod([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})[./]`)
 )
 

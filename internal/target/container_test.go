@@ -14,6 +14,7 @@ func TestContainerIn(t *testing.T) {
 		{"0::/user.slice/user-0.slice/session-1.scope\n", "", ""},
 		{"0::/system.slice/docker-" + id + ".scope\n", id, ""},
 		{"5:cpu:/kubepods/burstable/pod" + uid + "/" + id + "\n0::/\n", id, uid},
+		{"5:cpu:/docker/" + hash + hash + "/kubepods/pod" + uid + "/" + id + "\n", id, uid},
 		{"0::/../../pod" + hash + "/" + id + "\n", id, hash},
 		{"0::" + podSlice + "/crio-" + id + ".scope/container\n", id, uid},
 	} {

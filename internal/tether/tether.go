@@ -7,16 +7,21 @@
 //   - Relay is run by the plugin, and connects the plugin's streams to Hold.
 //   - The command, such as probe trace, is run by the plugin too, and calls Join.
 //
-// The plugin sends a byte every few seconds: Interrupt for a Ctrl-C, and else any other. It gets back
-// the command's recording. Hold interrupts the command by closing its own side of their connection, and
-// does so too when the plugin falls silent or closes its side.
+// The plugin sends a byte every few seconds: Interrupt for a Ctrl-C, and else any other. Hold interrupts
+// the command for that, and also when the plugin falls silent or closes its side.
+//
+// The plugin gets back the command's recording, in HTTP's chunks, since Kubernetes reports a stream that
+// was cut as one that has ended. One line follows, which is empty unless the command was cut short, and then says why.
 package tether
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"net/http/httputil"
+	"os"
 	"path/filepath"
 	"time"
 )
@@ -50,15 +55,15 @@ func Hold(ctx context.Context, dir string) error {
 	}
 	defer plugin.Close()
 
-	interrupted, interrupt := context.WithCancel(ctx)
+	interrupted, interrupt := context.WithCancelCause(context.Background())
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
 		serveCommand(interrupted, commands, plugin)
 	}()
-	listen(ctx, plugin, interrupt)
-	interrupt()
-	_ = commands.Close()
+	interrupt(listen(ctx, plugin, func() { interrupt(errAsked) }))
+	// A quick command may have come and gone, and still wait to be accepted.
+	_ = commands.SetDeadline(time.Now().Add(time.Second))
 	select {
 	case <-served:
 	case <-time.After(grace):
@@ -88,30 +93,59 @@ func awaitPlugin(ctx context.Context, dir string) (*net.UnixConn, error) {
 	return plugin, nil
 }
 
-// listen returns once the plugin has closed its side or fallen silent, or ctx has ended.
-func listen(ctx context.Context, plugin *net.UnixConn, interrupt func()) {
+// These are why a command is interrupted.
+var (
+	errAsked   = errors.New("the plugin has asked for it")
+	errPodEnds = errors.New("its pod was deleted or evicted")
+	errSilence = fmt.Errorf("nothing came from this machine for %v", silence)
+	errCut     = errors.New("its connection to this machine was cut")
+)
+
+// listen returns once the plugin has closed its side or fallen silent, or ctx has ended, and says which.
+func listen(ctx context.Context, plugin *net.UnixConn, interrupt func()) error {
 	defer context.AfterFunc(ctx, func() { _ = plugin.CloseRead() })()
 	for next := make([]byte, 1); ; {
 		_ = plugin.SetReadDeadline(time.Now().Add(silence))
-		if _, err := plugin.Read(next); err != nil {
-			return
-		}
-		if next[0] == Interrupt {
+		_, err := plugin.Read(next)
+		switch {
+		case ctx.Err() != nil:
+			return errPodEnds
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return errSilence
+		case err != nil:
+			return errCut
+		case next[0] == Interrupt:
 			interrupt()
 		}
 	}
 }
 
-// serveCommand passes one command's recording on, and interrupts that command when ctx ends.
+// serveCommand passes one command's recording on, and interrupts that command when ctx ends. It returns once
+// the command's process has ended, and so has removed its probes.
 func serveCommand(ctx context.Context, commands *net.UnixListener, plugin io.Writer) {
 	command, err := commands.AcceptUnix()
 	if err != nil {
 		return
 	}
 	defer command.Close()
-	defer context.AfterFunc(ctx, func() { _ = command.CloseWrite() })()
-	// If the plugin has gone, the command is interrupted, and its next write fails.
-	_, _ = io.Copy(plugin, command)
+	wasRunning := make(chan bool, 1)
+	stop := context.AfterFunc(ctx, func() {
+		_, err := command.Write([]byte{Interrupt})
+		wasRunning <- err == nil
+	})
+	// After a failed write the plugin gets no end, and so knows that it lacks a part.
+	chunks := httputil.NewChunkedWriter(plugin)
+	_, _ = io.Copy(chunks, command)
+	_, _ = io.Copy(io.Discard, command)
+
+	var why string
+	wasInterrupted := !stop() && <-wasRunning
+	if wasInterrupted && !errors.Is(context.Cause(ctx), errAsked) {
+		why = context.Cause(ctx).Error()
+	}
+	if chunks.Close() == nil {
+		_, _ = io.WriteString(plugin, why+"\n")
+	}
 }
 
 // Relay connects the plugin's streams to Hold, and returns once Hold has no more to send.
@@ -130,13 +164,14 @@ func Relay(dir string, fromPlugin io.Reader, toPlugin io.Writer) error {
 }
 
 // Join returns where the command's recording goes. It calls interrupt, once, when the command should finish.
-func Join(dir string, interrupt func()) (recording io.WriteCloser, _ error) {
+// Only the end of the process may close the connection, since Hold then ends the container.
+func Join(dir string, interrupt func()) (*net.UnixConn, error) {
 	hold, err := dial(dir, commandSocket)
 	if err != nil {
 		return nil, err
 	}
 	go func() {
-		if _, err := io.Copy(io.Discard, hold); !errors.Is(err, net.ErrClosed) {
+		if _, err := hold.Read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
 			interrupt()
 		}
 	}()

@@ -34,3 +34,11 @@ func kindOf(name string) kind {
 	}
 	return kind{name: name, lease: name}
 }
+
+// profile returns the name of probe's built-in profile for it, or "".
+func (k kind) profile() string {
+	if len(k.selectors) == 0 {
+		return ""
+	}
+	return k.name
+}

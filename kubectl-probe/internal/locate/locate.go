@@ -24,11 +24,15 @@ type Scheduler struct {
 	Pod string
 	// Containers holds the ids of that pod's running containers.
 	Containers []string
+	// Profile tells it from other schedulers, where it has no pod and is of a known kind.
+	Profile string
+	// Doubt, unless it is empty, says why it may not be the leader.
+	Doubt string
 }
 
 // The reasons why a scheduler cannot be traced. Test for them with errors.Is.
 var (
-	ErrAbsent     = errors.New("it has no running pod and no Lease")
+	ErrAbsent     = errors.New("neither a Lease nor the usual labels lead to it")
 	ErrOutOfReach = errors.New("the control plane is managed, and out of reach")
 )
 
@@ -73,10 +77,7 @@ func (f Finder) Named(ctx context.Context, name string) (Scheduler, error) {
 	if err != nil {
 		return Scheduler{}, cannotRead("the pod "+name, err)
 	}
-	if pod.Status.Phase != core.PodRunning {
-		return Scheduler{}, problem.New("find "+name, "it is not running", "kubectl describe pod says why")
-	}
-	return inPod("the scheduler", pod), nil
+	return inPod("the scheduler", pod)
 }
 
 // Of returns the scheduler that a pod asks for.
@@ -89,8 +90,8 @@ func (f Finder) Of(ctx context.Context, pod *core.Pod) (Scheduler, error) {
 	return s, &problem.Error{
 		Step:  fmt.Sprintf("find the scheduler %q, which %s/%s asks for", name, pod.Namespace, pod.Name),
 		Cause: ErrAbsent,
-		Fix: "if it is not running, that is why the pod waits; if it is a profile of another scheduler, " +
-			"give that one, as in --scheduler kube-scheduler",
+		Fix: "if it is not running, that is why the pod waits; if it is, give --scheduler NAMESPACE/POD, " +
+			"or the scheduler of which it is a profile",
 	}
 }
 
@@ -99,31 +100,45 @@ func (f Finder) leaderOf(ctx context.Context, k kind) (Scheduler, error) {
 	if err != nil {
 		return Scheduler{}, err
 	}
-	host, err := f.leadersHost(ctx, k, pods)
+	holder, err := f.holderOf(ctx, k, pods)
 	if err != nil {
 		return Scheduler{}, err
 	}
-	if i := slices.IndexFunc(pods, func(p core.Pod) bool { return hasHostname(&p, host) }); i >= 0 {
-		return inPod(k.name, &pods[i]), nil
+	if holder.host == "" {
+		return onlyPod(k, pods)
 	}
-	step := "find the leader of " + k.name
+	if i := slices.IndexFunc(pods, func(p core.Pod) bool { return hasHostname(&p, holder.host) }); i >= 0 {
+		return inPod(k.name, &pods[i])
+	}
+	s, err := f.onHost(ctx, k, holder.host)
+	// A node's name need not be its hostname. But beside a managed kube-scheduler, a pod is some other one.
+	isOnHostNetwork := func(p core.Pod) bool { return p.Spec.HostNetwork }
+	mayBeAPod := errors.Is(err, ErrAbsent) || errors.Is(err, ErrOutOfReach) && slices.ContainsFunc(pods, isOnHostNetwork)
 	switch {
-	// Its Lease is then not in use, or has yet to pass to it.
-	case len(pods) == 1:
-		return inPod(k.name, &pods[0]), nil
-	case len(pods) > 1:
-		var choices []string
-		for _, p := range pods {
-			choices = append(choices, "--scheduler "+p.Namespace+"/"+p.Name)
-		}
-		cause := fmt.Sprintf("no Lease names one of its %d pods", len(pods))
-		return Scheduler{}, problem.New(step, cause, "choose one: "+strings.Join(choices, ", "))
-	case host == "":
+	case len(pods) > 0 && (mayBeAPod || holder.hasLapsed):
+		s, err = onlyPod(k, pods)
+		s.Doubt = fmt.Sprintf("the Lease of %s names %q, so %s may be a standby", k.name, holder.host, s.Pod)
+	case holder.hasLapsed:
+		s.Doubt = fmt.Sprintf("%s no longer renews its Lease, so it may not be running", k.name)
+	}
+	return s, err
+}
+
+// onlyPod chooses without a Lease.
+func onlyPod(k kind, pods []core.Pod) (Scheduler, error) {
+	switch len(pods) {
+	case 0:
 		const fix = "give --scheduler NAMESPACE/POD, or --node NODE"
 		return Scheduler{}, &problem.Error{Step: "find " + k.name, Cause: ErrAbsent, Fix: fix}
-	default:
-		return f.onHost(ctx, k, host)
+	case 1:
+		return inPod(k.name, &pods[0])
 	}
+	var choices []string
+	for _, p := range pods {
+		choices = append(choices, "--scheduler "+p.Namespace+"/"+p.Name)
+	}
+	cause := fmt.Sprintf("no Lease names one of its %d pods", len(pods))
+	return Scheduler{}, problem.New("find the leader of "+k.name, cause, "choose one: "+strings.Join(choices, ", "))
 }
 
 // cached lets the API server answer from its cache, which matters in a large cluster.
@@ -148,30 +163,6 @@ func (f Finder) runningPods(ctx context.Context, options meta.ListOptions) ([]co
 	return slices.DeleteFunc(list.Items, func(p core.Pod) bool { return p.Status.Phase != core.PodRunning }), nil
 }
 
-// leadersHost returns the hostname in a scheduler's Lease, or "" if nobody holds one.
-func (f Finder) leadersHost(ctx context.Context, k kind, pods []core.Pod) (string, error) {
-	if k.lease == "" {
-		return "", nil
-	}
-	namespace := k.leaseNamespace
-	if namespace == "" && len(pods) > 0 {
-		namespace = pods[0].Namespace
-	}
-	leases, err := f.Client.CoordinationV1().Leases(namespace).List(ctx, named(k.lease))
-	if err != nil {
-		return "", cannotRead("the Lease of "+k.name, err)
-	}
-	for _, lease := range leases.Items {
-		// A node's own Lease has that node's name.
-		if holder := lease.Spec.HolderIdentity; holder != nil && lease.Namespace != core.NamespaceNodeLease {
-			// Kubernetes' schedulers, and controller-runtime, call themselves HOSTNAME_UUID.
-			host, _, _ := strings.Cut(*holder, "_")
-			return strings.ToLower(host), nil
-		}
-	}
-	return "", nil
-}
-
 func named(name string) meta.ListOptions {
 	return meta.ListOptions{FieldSelector: fields.OneTermEqualSelector(meta.ObjectNameField, name).String()}
 }
@@ -183,7 +174,7 @@ func (f Finder) onHost(ctx context.Context, k kind, host string) (Scheduler, err
 		return Scheduler{}, err
 	}
 	if len(pods) == 1 {
-		return inPod(k.name, &pods[0]), nil
+		return inPod(k.name, &pods[0])
 	}
 	nodes, err := f.Client.CoreV1().Nodes().List(ctx, meta.ListOptions{ResourceVersion: cached})
 	if err != nil {
@@ -191,7 +182,7 @@ func (f Finder) onHost(ctx context.Context, k kind, host string) (Scheduler, err
 	}
 	for _, node := range nodes.Items {
 		if isSameHost(node.Name, host) || isSameHost(node.Labels[core.LabelHostname], host) {
-			return Scheduler{Name: k.name, Node: node.Name}, nil
+			return Scheduler{Name: k.name, Node: node.Name, Profile: k.profile()}, nil
 		}
 	}
 	step := fmt.Sprintf("reach %s, whose Lease names %q, which is no node and no running pod", k.name, host)
@@ -218,14 +209,18 @@ func isSameHost(a, b string) bool {
 	return a != "" && b != "" && (strings.HasPrefix(a+".", b+".") || strings.HasPrefix(b+".", a+"."))
 }
 
-func inPod(name string, pod *core.Pod) Scheduler {
+func inPod(name string, pod *core.Pod) (Scheduler, error) {
 	s := Scheduler{Name: name, Node: pod.Spec.NodeName, Pod: pod.Namespace + "/" + pod.Name}
 	for _, c := range pod.Status.ContainerStatuses {
 		if c.State.Running != nil && c.ContainerID != "" {
 			s.Containers = append(s.Containers, c.ContainerID)
 		}
 	}
-	return s
+	if len(s.Containers) == 0 {
+		return s, problem.New("trace "+s.Pod, "none of its containers is running, so it schedules nothing",
+			"kubectl describe pod and kubectl logs --previous say why")
+	}
+	return s, nil
 }
 
 func cannotRead(what string, err error) error {

@@ -1,10 +1,12 @@
 package remote
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"io"
+	"net/http/httputil"
 	"os"
 	"slices"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"k8s.io/client-go/util/exec"
 
 	"github.com/schedprobe/schedprobe/kubectl-probe/internal/pod"
+	"github.com/schedprobe/schedprobe/kubectl-probe/internal/problem"
 )
 
 // A Command is one run of probe, on this process's own stdout and stderr.
@@ -22,8 +25,8 @@ type Command struct {
 	ReadsKeys bool
 	// Recording gets what --write writes.
 	Recording io.Writer
-	// Once Interrupt is closed, probe finishes as after a Ctrl-C.
-	Interrupt <-chan struct{}
+	// Once Interrupt ends, probe finishes as after a Ctrl-C.
+	Interrupt context.Context
 }
 
 // These are the bytes of probe's package tether, which ends the pod if none comes for 30 s.
@@ -36,33 +39,58 @@ const (
 func (p Pod) Run(ctx context.Context, c Command) (code int, _ error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	beats, ended := beat(c.Interrupt)
-	defer ended()
-	relayed := make(chan error, 1)
+	finishing, finish := context.WithCancel(c.Interrupt)
+	defer finish()
+	results := &output{what: "the results", to: os.Stdout, onFailure: finish}
+	recording := &output{what: "the recording", to: c.Recording, onFailure: finish}
+	beats, endBeats := beat(finishing.Done())
+	defer endBeats()
+
+	fromRelay, relayed := io.Pipe()
 	go func() {
-		streams := remotecommand.StreamOptions{Stdin: beats, Stdout: c.Recording, Stderr: os.Stderr}
-		err := p.exec(ctx, []string{"tether", "relay", pod.TetherDir}, streams)
-		if err != nil {
+		streams := remotecommand.StreamOptions{Stdin: beats, Stdout: relayed, Stderr: os.Stderr}
+		if err := p.exec(ctx, []string{"tether", "relay", pod.TetherDir}, streams); err != nil {
 			cancel(err)
 		}
-		relayed <- err
+		_ = relayed.Close()
 	}()
+	received := make(chan error, 1)
+	go func() { received <- p.receive(fromRelay, recording) }()
 
 	args := slices.Concat(c.Args, []string{"--tether=" + pod.TetherDir})
-	err := withStreams(c.ReadsKeys, func(streams remotecommand.StreamOptions) error {
+	err := withStreams(c.ReadsKeys, results, func(streams remotecommand.StreamOptions) error {
 		return p.exec(ctx, args, streams)
 	})
 	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
 		code, err = exit.Code, nil
 	}
 	if err != nil {
-		return 0, p.lost(cmp.Or(context.Cause(ctx), err))
+		cancel(err)
+		<-received
+		return 0, p.lost(context.Cause(ctx))
 	}
-	ended()
-	if err := <-relayed; err != nil {
-		return 0, p.lost(err)
+	endBeats()
+	cutShort := <-received
+	if code != 0 { // It has said why.
+		cutShort = nil
 	}
-	return code, nil
+	return code, cmp.Or(recording.err, results.err, cutShort)
+}
+
+// receive takes what the relay sends, and fails unless the command ran to its own end and all has arrived.
+func (p Pod) receive(fromRelay io.ReadCloser, recording io.Writer) error {
+	defer fromRelay.Close()
+	stream := bufio.NewReader(fromRelay)
+	_, copyErr := io.Copy(recording, httputil.NewChunkedReader(stream))
+	why, err := stream.ReadSlice('\n')
+	switch {
+	case copyErr != nil || err != nil:
+		return p.lost(errors.New("the connection was cut, so the output may lack its end"))
+	case len(why) > 1:
+		return problem.New("probe has finished early", string(why), "what it has printed is right; run it again for more")
+	default:
+		return nil
+	}
 }
 
 // beat returns the stream that keeps the pod alive, and the function that ends it.

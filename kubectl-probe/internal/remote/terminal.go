@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"io"
 	"os"
 
 	mobyterm "github.com/moby/term"
@@ -14,9 +15,10 @@ import (
 func HasTerminal() bool { return printers.IsTerminal(os.Stdout) && printers.IsTerminal(os.Stderr) }
 
 // withStreams calls run with this process's streams. With keys, the terminal is raw meanwhile.
-func withStreams(keys bool, run func(remotecommand.StreamOptions) error) error {
+// Without a terminal, stdout goes to results.
+func withStreams(keys bool, results io.Writer, run func(remotecommand.StreamOptions) error) error {
 	if !HasTerminal() {
-		return run(remotecommand.StreamOptions{Stdout: os.Stdout, Stderr: os.Stderr})
+		return run(remotecommand.StreamOptions{Stdout: results, Stderr: os.Stderr})
 	}
 	// On Windows, these translate the terminal's escape sequences.
 	stdin, stdout, _ := mobyterm.StdStreams()

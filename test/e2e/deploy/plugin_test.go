@@ -77,10 +77,18 @@ func (c cluster) checkFinding(t *testing.T) {
 	c.expect(t, rig.Operator, dry, 1, "none of the known ones")
 	c.elect(t, "kube-system", "kube-scheduler", "ip-10-0-0-7")
 	c.expect(t, rig.Operator, dry, 1, "managed, and out of reach")
+	c.addScheduler(t, "default", "tenant", "component: kube-scheduler", "nodeName: worker-1", "c")
+	c.expect(t, rig.Operator, dry, 1, "managed, and out of reach")
+	c.Kubectl(t, "patch", "pod", "tenant", "--subresource=status", "--type=merge",
+		"-p", `{"status": {"containerStatuses": [{"name": "main", "state": {"waiting": {}}}]}}`)
+	c.expect(t, rig.Operator, dry+" --scheduler default/tenant", 1, "none of its containers is running")
+	c.Kubectl(t, "delete", "pod", "tenant", "--force")
 
 	c.Kubectl(t, "create", "namespace", "batch")
 	c.addScheduler(t, "batch", "volcano-a", "app: volcano-scheduler", "nodeName: worker-1", "a")
 	c.expect(t, rig.Operator, dry, 0, "nodeName: worker-1")
+	c.elect(t, "batch", "volcano", "volcano-gone")
+	c.expect(t, rig.Operator, dry, 0, "batch/volcano-a may be a standby")
 	c.addScheduler(t, "batch", "volcano-b", "app: volcano-scheduler", "nodeName: worker-2", "b")
 	c.expect(t, rig.Operator, dry, 1, "--scheduler batch/volcano-a, --scheduler batch/volcano-b")
 	c.elect(t, "batch", "volcano", "volcano-b")
@@ -90,7 +98,8 @@ func (c cluster) checkFinding(t *testing.T) {
 	// As in k3s, it is at first a plain process of its node.
 	c.elect(t, "kube-system", "kube-scheduler", "control-10")
 	c.expect(t, rig.Operator, dry, 1, "--scheduler kube-scheduler, --scheduler volcano")
-	c.expect(t, rig.Operator, dry+" --scheduler Kube-Scheduler", 0, "nodeName: control-10.example.com")
+	c.expect(t, rig.Operator, dry+" --scheduler Kube-Scheduler", 0, "nodeName: control-10.example.com",
+		"--profile=kube-scheduler")
 	for i, node := range []string{"control-1", "control-10"} {
 		spec := "hostNetwork: true, nodeName: " + node + ".example.com"
 		c.addScheduler(t, "kube-system", "kube-scheduler-"+node, "component: kube-scheduler", spec, fmt.Sprint(i))

@@ -89,14 +89,13 @@ func TestChart(t *testing.T) {
 
 	c := rig.StartControlPlane(t, *plane)
 	values := filepath.Join(t.TempDir(), "values.yaml")
-	const settings = "settings: {match: [level=app, name=$(NODE)], max-rate: 1000000, all: true}\nsysAdmin: true\n"
+	const settings = "settings: {match: [level=app, name=$(NODE)], max-rate: 1000000, budget: off}\nsysAdmin: true\n"
 	rig.Must(t, os.WriteFile(values, []byte(settings), 0o600))
 	rig.Printed(t, c.Command(rig.Admin, "helm", "install", "agent", chart, "-n", "kube-system", "--values", values))
-	got := c.Kubectl(t, "get", "daemonset", "agent", "-n", "kube-system", "-o", "jsonpath={.spec.template.spec}")
+	got := c.Kubectl(t, "get", "daemonset", "agent", "-n", "kube-system", "-o", "jsonpath={.spec.template.spec} {..annotations.schedprobe/settings}")
 	for _, want := range []string{
-		releasedImage(t), `"SYS_ADMIN"`, `"priorityClassName":"agent"`, `"SCHEDPROBE_LOG_FORMAT","value":"json"`,
-		`"SCHEDPROBE_MATCH","value":"level=app;name=$$(NODE)"`, `"SCHEDPROBE_MAX_RATE","value":"1000000"`,
-		`"SCHEDPROBE_ALL","value":"true"`,
+		releasedImage(t), `"SYS_ADMIN"`, `"priorityClassName":"agent"`,
+		`{"budget":"off","log-format":"json","match":["level=app","name=$(NODE)"],"max-rate":1000000}`,
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%s is missing from %s", want, got)

@@ -89,6 +89,20 @@ func (n *node) testPlugin(t *testing.T) {
 		p.Signal(syscall.SIGSTOP)
 		n.await(t, "Completed", pluginsPods...)
 		n.finish(t, n.plugin(t, "pending"), 0)
+		p.Signal(syscall.SIGCONT)
+		n.finish(t, p, 1)
+	})
+	t.Run("its pod is deleted", func(t *testing.T) {
+		p := n.plugin(t, "trace", sysAdmin)
+		p.Await(&p.Stderr, "probe: tracing")
+		n.Kubectl(t, append([]string{"delete"}, pluginsPods[1:]...)...)
+		n.finish(t, p, 1)
+	})
+	t.Run("a full disk", func(t *testing.T) {
+		const script = `kubectl probe pending --image "$0" >/dev/full`
+		p := rig.Start(t, n.Command(rig.Operator, "sh", "-c", script, n.image()))
+		n.finish(t, p, 1)
+		wantAll(t, p.Stderr.String(), "no space left")
 	})
 	t.Run("top", n.testTop)
 }
@@ -130,5 +144,10 @@ func (n *node) testTop(t *testing.T) {
 	t.Log("\n" + until(t, "1 parked", screen))
 	tmux("send-keys", "q")
 	until(t, "restored 0", screen)
+	n.awaitNoPod(t)
+
+	tmux("new-window", "kubectl", "probe", "top", "--image", n.image(), sysAdmin)
+	until(t, "1 parked", screen)
+	tmux("kill-window")
 	n.awaitNoPod(t)
 }
