@@ -19,6 +19,8 @@ type receiverHealth struct {
 	// outages holds those of the signals whose latest export failed.
 	outages                         map[signal]*outage
 	failed, delivered, saidRejected bool
+	// awaited is the receiver of traces, until the first export to it has ended.
+	awaited string
 }
 
 // An outage is a run of failed exports of one signal.
@@ -34,10 +36,15 @@ func newReceiverHealth(notify diag.Notify) *receiverHealth {
 	return &receiverHealth{notify: notify, outages: map[signal]*outage{}}
 }
 
+func addressOf(to Endpoint) string { return to.URL.Scheme + "://" + to.URL.Host }
+
 // report takes the result of an export.
 func (h *receiverHealth) report(s signal, to Endpoint, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if s == traces {
+		h.awaited = ""
+	}
 	if err == nil {
 		h.noteSuccess(s)
 		return
@@ -49,12 +56,14 @@ func (h *receiverHealth) report(s signal, to Endpoint, err error) {
 	}
 	o := h.outages[s]
 	if o == nil {
-		o = &outage{address: to.URL.Scheme + "://" + to.URL.Host, statuses: map[string]bool{}}
+		o = &outage{address: addressOf(to), statuses: map[string]bool{}}
 		h.outages[s] = o
 	}
 	// Once the receiver has answered, a request that runs out of time is no news.
 	isKnown := o.statuses[status] || status == "" && o.told
-	if isKnown || s == metrics && h.outages[traces].covers(o.address, status) {
+	// A receiver that is down gets one warning, and that names the traces, which are lost for good.
+	tracesTellOfIt := s == metrics && (o.address == h.awaited || h.outages[traces].covers(o.address, status))
+	if isKnown || tracesTellOfIt {
 		return
 	}
 	o.statuses[status], o.told = true, true

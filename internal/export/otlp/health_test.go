@@ -135,6 +135,8 @@ func TestOutageOfOneSignalHidesNoneOfTheOther(t *testing.T) {
 	health := newReceiverHealth(func(n diag.Notice) { got = append(got, n.Text) })
 	to := endpointAt(t, "http://localhost", HTTP)
 	absent, notFound := errors.New("absent"), httpRefusal(http.StatusNotFound, "")
+	health.awaited = addressOf(to)
+	health.report(metrics, to, absent)
 	health.report(traces, to, absent)
 	health.report(metrics, to, absent)
 	health.report(traces, to, nil)

@@ -57,6 +57,7 @@ func Start(c Config) (_ *Telemetry, err error) {
 	t := &Telemetry{config: c, health: newReceiverHealth(c.Notify)}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	if c.To.Traces.URL != nil {
+		t.health.awaited = addressOf(c.To.Traces)
 		t.sender, err = startTraceSender(t.ctx, c.To.Traces, cmp.Or(c.QueueBytes, DefaultQueueBytes), t.health)
 	}
 	return t, setUpError(err)
