@@ -31,10 +31,16 @@ func recordLoad(t *testing.T, load, flags string, d time.Duration) string {
 }
 
 func TestWhoConsumesTheSchedulerAndWhy(t *testing.T) {
-	s := rig.YuniKorn(t, "--load", "mixed", "--nodes", "5000", "--apps", "9")
+	// With so many, every cycle is slow on a fast machine too.
+	nodes := "15000"
+	if rig.Emulated() {
+		nodes = "5000"
+	}
+	s := rig.YuniKorn(t, "--load", "mixed", "--nodes", nodes, "--apps", "9")
 	s.Do("resume")
-	const reason = `too large for (the node|any of 5,000 nodes)`
-	explained := regexp.MustCompile(reason)
+	const reason = `too large for (the node|any of 1?5,000 nodes)`
+	// A window that opens in mid-cycle may see the nodes, and not whose request they refuse.
+	explained := regexp.MustCompile(`"name":"etl-7".*"name":"etl-7-exec-\d+".*` + reason)
 	path := rig.Record(t, s, strings.Fields("--slow 10ms --stuck 1h "+rig.PacedBudget()), func(p rig.Probe) {
 		rig.Until(t, "ten cycles, and a reason", func() bool {
 			return explained.MatchString(p.Stdout.String()) && strings.Count(p.Stdout.String(), `"type":"cycle"`) >= 10
