@@ -161,7 +161,8 @@ func TestNamesStayText(t *testing.T) {
 		if format != "mantis" && !strings.Contains(stdout, "alert(1)") {
 			t.Errorf("%q lost the name", call)
 		}
-		brokenHTML := format == "html" && strings.Count(stdout, "<script") != 1
+		scripts := strings.Count(stdout, "<script") - strings.Count(stdout, `<script type="application/json">`)
+		brokenHTML := format == "html" && scripts != 1
 		brokenJSON := format == "perfetto" && !json.Valid([]byte(stdout))
 		if brokenHTML || brokenJSON {
 			t.Errorf("a name has broken out of %s", format)

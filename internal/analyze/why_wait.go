@@ -176,7 +176,9 @@ func (w *Why) addWait(a *Answer) {
 	// What is ahead matters to a request that the scheduler has not got round to.
 	if s.ahead != nil && !a.Gone && wait.Status == cycle.StatusQueued && (wait.Place > 0 || len(a.Levels) == 0) {
 		a.Ahead = new(*s.ahead)
-		w.addConsumer(a.Ahead)
+		if w.summary != nil && w.summary.Breakdown != nil {
+			addConsumer(a.Ahead, w.summary.Breakdown)
+		}
 	}
 }
 
@@ -195,11 +197,7 @@ func statusOfSole(a *Answer) *cycle.Status {
 	}
 }
 
-func (w *Why) addConsumer(ahead *Ahead) {
-	if w.summary == nil || w.summary.Breakdown == nil {
-		return
-	}
-	b := w.summary.Breakdown
+func addConsumer(ahead *Ahead, b *cycle.Breakdown) {
 	for _, r := range b.Rankings {
 		if r.Scope == cycle.InCycles && len(r.Consumers) > 0 && r.Consumers[0].Share.Least() >= lasting {
 			ahead.Consumer, ahead.Level = &r.Consumers[0], r.Level

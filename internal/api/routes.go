@@ -53,6 +53,12 @@ func (s *selection) replay(a *attachment, to cycle.Output) {
 	if a.stuck != nil {
 		_ = to.Stuck(a.stuck)
 	}
+	for _, w := range a.waits {
+		_ = to.Wait(w)
+	}
+	if a.listing != nil {
+		_ = to.Listing(a.listing)
+	}
 	for _, summary := range a.summaries {
 		_ = to.Summary(summary)
 	}

@@ -29,6 +29,8 @@ const (
 	maxSummaries = 60
 	// maxNames is how many names of a ranking are remembered.
 	maxNames = 50
+	// maxWaits is how many kept waits are, and maxPending how many requests of a listing.
+	maxWaits, maxPending = 200, 2000
 )
 
 type keptCycle struct {
@@ -62,6 +64,9 @@ type state struct {
 	// Only the last of the summaries has a breakdown.
 	summaries []*cycle.Summary
 	stuck     *cycle.Stuck
+	// listing is the latest, and waits are the latest that were kept.
+	listing *cycle.Listing
+	waits   []*cycle.Wait
 }
 
 func (s *state) summary() *cycle.Summary {
@@ -137,6 +142,20 @@ func isOver(s *cycle.Stuck, c *cycle.Cycle) bool {
 }
 
 func (t *target) Stuck(s *cycle.Stuck) error { return t.locked(func(*Store) { t.stuck = s }) }
+
+func (t *target) Wait(w *cycle.Wait) error {
+	return t.locked(func(*Store) {
+		t.waits = append(slices.Clone(t.waits[max(len(t.waits)+1-maxWaits, 0):]), w)
+	})
+}
+
+func (t *target) Listing(l *cycle.Listing) error {
+	if len(l.Requests) > maxPending {
+		l = new(*l)
+		l.Requests, l.Gaps = slices.Clone(l.Requests[:maxPending]), l.Gaps|cycle.Folded
+	}
+	return t.locked(func(*Store) { t.listing = l })
+}
 
 func (t *target) Summary(s *cycle.Summary) error {
 	return t.locked(func(m *Store) {

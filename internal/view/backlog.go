@@ -70,13 +70,13 @@ func backlogOf(a *analyze.Assessment) section {
 	return s
 }
 
-func pendingOf(a *analyze.Assessment) section {
-	s := section{Title: "Pending", Table: tableOf("#count", "stage", "#longest", "such as", "reason")}
+func pendingOf(screen Screen, a *analyze.Assessment) section {
+	s := section{Title: "Pending", Table: tableOf("#count", "stage", "#longest", "@such as", "reason")}
 	if a.Overview == nil || a.Overview.Pending == nil {
 		return s
 	}
 	p, shown := a.Overview.Pending, 0
-	s.Basis = "at " + p.Time.Format(time.TimeOnly) + "; probe pending lists them all"
+	s.Basis = "at " + p.Time.Format(time.TimeOnly) + screen.hint("; probe pending lists them all")
 	for i := range p.Groups {
 		g := &p.Groups[i]
 		s.Table.add(words.Grouped(g.Count), words.Status(g.Status), ageOrUnknown(g.Waited), g.Oldest, groupReason(g))
@@ -111,7 +111,8 @@ func waitsOf(a *analyze.Assessment) section {
 		return s
 	}
 	w := a.Summary.Waits
-	s.Basis = "of the " + words.Plural(w.Total.Count, requestTerm(a.Header)) + " that were seen to be " + boundTerm(a.Header)
+	s.Basis = "of the " + words.Plural(w.Total.Count, requestTerm(a.Header)) + " that were seen to be " +
+		boundTerm(a.Header)
 	add := func(label string, l cycle.Lengths) {
 		s.Table.add(label, words.Percent(float64(l.Sum)/float64(max(w.Total.Sum, 1))), words.Grouped(l.Count),
 			words.Age(l.P50), words.Age(l.P99), words.Age(l.Longest))
@@ -133,7 +134,7 @@ func waitsOf(a *analyze.Assessment) section {
 }
 
 func bindingFailuresOf(a *analyze.Assessment) section {
-	s := section{Title: "Failed bindings", Table: tableOf("#count", "such as", "error")}
+	s := section{Title: "Failed bindings", Table: tableOf("#count", "@such as", "error")}
 	if a.Summary == nil || a.Summary.Waits == nil {
 		return s
 	}

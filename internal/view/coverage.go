@@ -14,10 +14,10 @@ func extentText(a *analyze.Assessment) string {
 	if a.Summary == nil {
 		return words.Plural(a.Kept, "kept cycle") + ", and no totals"
 	}
-	text := fmt.Sprintf("%s in %s, with %s here",
+	text := fmt.Sprintf("%s ran in %s, and this report has %s of them as examples",
 		counted(a.Cycles(), "cycle"), words.Duration(a.Summary.Elapsed), words.Grouped(a.Kept))
 	if a.Header.Profile != "" {
-		text += "; " + keptText(a.Header, a.Summary)
+		text += ". " + keptText(a.Header, a.Summary)
 	}
 	switch filter := a.Header.Filter; {
 	case filter == nil:
@@ -34,13 +34,13 @@ func keptText(h *cycle.Header, s *cycle.Summary) string {
 	rules := words.Keep(&h.Keep)
 	switch {
 	case s.Capped+s.Dropped > 0 || h.Keep.All && s.Kept < s.Cycles:
-		return "it kept only some of what its rules chose"
+		return "probe kept only some of the cycles that its rules chose"
 	case s.CycleGaps() == 0:
-		return "it kept " + rules
+		return "probe kept " + rules
 	case h.Keep.All:
-		return "it kept all that it saw"
+		return "probe kept all that it saw"
 	default:
-		return "of those that it saw, it kept " + rules
+		return "Of those that probe saw, it kept " + rules
 	}
 }
 

@@ -168,12 +168,15 @@ func slowText(a *analyze.Assessment, s *analyze.Slow) string {
 	return text + ": " + explain(s.Slowest)
 }
 
-func stuckText(s *cycle.Stuck) string {
-	which := "A cycle that began unseen"
-	if s.Number != nil {
-		which = fmt.Sprint("Cycle ", *s.Number)
+func stuckSubject(s *cycle.Stuck) string {
+	if s.Number == nil {
+		return "A cycle that began unseen"
 	}
-	return fmt.Sprintf("%s was stuck for at least %s: %s", which, words.Duration(s.Age), s.Verdict)
+	return fmt.Sprint("Cycle ", *s.Number)
+}
+
+func stuckText(s *cycle.Stuck) string {
+	return fmt.Sprintf("%s was stuck for at least %s: %s", stuckSubject(s), words.Duration(s.Age), s.Verdict)
 }
 
 func waitText(a *analyze.Assessment, w *analyze.Wait) string {

@@ -1,13 +1,14 @@
 package view
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
-	"math"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -38,9 +39,13 @@ const (
 	pageSpans = 150
 )
 
+// onPage is the screen for which the page's texts are made.
+var onPage = Screen{isPage: true}
+
 type part struct {
 	analyze.Report
-	slots analyze.Timeline[slot]
+	slots     analyze.Timeline[slot]
+	directory analyze.Directory
 }
 
 type slot struct{ slowest *cycle.Cycle }
@@ -64,10 +69,25 @@ func (p *part) Header(h *cycle.Header) error {
 }
 
 func (p *part) Cycle(c *cycle.Cycle) error {
-	if s := p.slots.At(c.Start.Time); s.Merge(slot{c}).slowest == c {
+	if s := p.slots.At(endOf(c)); s.Merge(slot{c}).slowest == c {
 		s.slowest = condensed(c)
 	}
 	return p.Report.Cycle(c)
+}
+
+func (p *part) Stuck(s *cycle.Stuck) error {
+	p.directory.Stuck(s)
+	return p.Report.Stuck(s)
+}
+
+func (p *part) Wait(w *cycle.Wait) error {
+	p.directory.Wait(w)
+	return nil
+}
+
+func (p *part) Listing(l *cycle.Listing) error {
+	p.directory.Listing(l)
+	return nil
 }
 
 // condensed is a cycle with its tree as a page draws it. No total changes.
@@ -80,30 +100,26 @@ func condensed(c *cycle.Cycle) *cycle.Cycle {
 // What the template is given.
 type (
 	pageData struct {
-		Policy string
-		Style  template.CSS
-		Script template.JS
-		Parts  []partData
+		Title, Policy string
+		Style         template.CSS
+		Script        template.JS
+		Parts         []partData
 	}
 	partData struct {
-		ID             int
-		Opening        string
-		Head, Findings section
-		Chart          chart
-		Flame          flame
-		Waterfalls     []waterfall
-		Sections       []section
+		ID            int
+		Name, Opening string
+		Head          section
+		Findings      [][]phrase
+		Chart         chart
+		Flame         flame
+		Waterfalls    []waterfall
+		Sections      []section
+		Names         names
 	}
-	waterfall struct {
-		ID, Headline, Verdict, Details string
-		Bars                           []bar
-	}
-	bar struct {
-		Depth                          int
-		Title, Name, Time, State, Info string
-		Failed                         bool
-		// In percent of the cycle. Folded calls fill only a part of their width.
-		Left, Width, Filled float64
+	// A phrase is a part of a sentence. It is a link if it has an anchor, or is a name.
+	phrase struct {
+		Text, Anchor string
+		IsName       bool
 	}
 )
 
@@ -111,6 +127,7 @@ type (
 func (p *Page) Write(w io.Writer) error {
 	digest := sha256.Sum256([]byte(pageScript))
 	data := pageData{
+		Title: "schedprobe",
 		Policy: "default-src 'none'; style-src 'unsafe-inline'; img-src data:; " +
 			"script-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'",
 		Style: template.CSS(pageStyle), Script: template.JS(pageScript),
@@ -118,7 +135,16 @@ func (p *Page) Write(w io.Writer) error {
 	for i, part := range p.parts {
 		data.Parts = append(data.Parts, part.data(i))
 	}
-	page, err := template.New("").Funcs(template.FuncMap{"text": cycle.Printable, "anchor": anchor}).Parse(pageText)
+	if len(data.Parts) > 0 {
+		data.Title = data.Parts[0].Name
+	}
+	if len(data.Parts) > 1 {
+		data.Title += fmt.Sprintf(", and %d more", len(data.Parts)-1)
+	}
+	functions := template.FuncMap{
+		"text": cycle.Printable, "anchor": anchor, "shownRows": func() int { return shownRows },
+	}
+	page, err := template.New("").Funcs(functions).Parse(pageText)
 	if err != nil {
 		return err
 	}
@@ -128,51 +154,79 @@ func (p *Page) Write(w io.Writer) error {
 func anchor(part int, c *cycle.Cycle) string { return fmt.Sprintf("cycle-%d-%d", part, c.Number) }
 
 func (p *part) data(id int) partData {
-	drawn := map[uint64]*cycle.Cycle{}
 	a := p.Assess()
-	for _, c := range a.Slowest {
-		drawn[c.Number] = condensed(c)
-	}
-	for _, s := range p.slots.Slots {
-		if s.slowest != nil {
-			drawn[s.slowest.Number] = s.slowest
-		}
-	}
-	var cycles []*cycle.Cycle
-	for _, c := range drawn {
-		cycles = append(cycles, c)
-	}
-	slices.SortFunc(cycles, func(a, b *cycle.Cycle) int { return a.Start.Compare(b.Start.Time) })
-	sections := reportOf(a)
+	cycles, sections := p.drawn(a), onPage.reportOf(a)
 	d := partData{
-		ID: id, Head: sections[0], Findings: sections[1], Sections: sections[2:], Chart: chartOf(id, cycles, a.Trend),
+		ID: id, Name: partName(a.Header), Head: sections[0], Sections: sections[2:],
+		Chart: chartOf(id, cycles, a.Trend), Flame: flameOf(a.Samples()), Names: namesOf(&p.directory, a),
 	}
-	d.Flame = flameOf(a.Samples())
+	if l := p.directory.Latest(); l != nil && len(l.Requests) > 0 {
+		d.Sections = slices.Insert(d.Sections, min(1, len(d.Sections)), everyPending(a.Header, l))
+	}
 	if a.Overview != nil {
 		d.Opening = openingLine(a.Header, a.Overview)
 	}
 	for _, c := range cycles {
-		var s Screen
-		details := strings.TrimSuffix(s.causes(&c.Diagnosis, c.Duration)+s.footer(c), "\n")
-		d.Waterfalls = append(d.Waterfalls, waterfall{
-			ID: anchor(id, c), Headline: s.headline(c), Verdict: explain(c), Details: details,
-			Bars: appendBars(nil, c.Root, c.Duration, 0),
-		})
+		d.Waterfalls = append(d.Waterfalls, waterfallOf(anchor(id, c), c))
+	}
+	for i, text := range sections[1].Lines {
+		var f analyze.Finding
+		if i < len(a.Findings) {
+			f = a.Findings[i]
+		}
+		d.Findings = append(d.Findings, d.linked(text, &f))
+		if f.Stuck != nil {
+			d.Waterfalls = append(d.Waterfalls, stuckWaterfall(stuckAnchor(id), f.Stuck))
+		}
 	}
 	return d
 }
 
-func appendBars(bars []bar, s *cycle.Span, whole time.Duration, depth int) []bar {
-	percent := func(d time.Duration) float64 { return min(math.Round(1000*float64(d)/float64(max(whole, 1)))/10, 100) }
-	r, width := rowOf(s), percent(s.End()-s.Offset)
-	state, _ := stateOf(s)
-	bars = append(bars, bar{
-		Depth: depth, Title: r.title, Name: r.name, Time: length(analyze.SpanTime(s)), State: state, Info: s.Info,
-		Left: percent(s.Offset), Width: width, Filled: min(percent(s.Duration), width),
-		Failed: s.Failed || s.Ended != "",
-	})
-	for _, c := range s.Children {
-		bars = appendBars(bars, c, whole, depth+1)
+func partName(h *cycle.Header) string {
+	if h.Profile == "" {
+		return titleOf(h)
 	}
-	return bars
+	return fmt.Sprintf("%s on %s, %s", h.Profile, h.Process.Host, h.Start.Format("2006-01-02 15:04:05 MST"))
+}
+
+func stuckAnchor(part int) string { return fmt.Sprint("stuck-", part) }
+
+// drawn returns the cycles that get a waterfall, in the order of their ends.
+func (p *part) drawn(a *analyze.Assessment) []*cycle.Cycle {
+	byNumber := map[uint64]*cycle.Cycle{}
+	for _, c := range a.Slowest {
+		byNumber[c.Number] = condensed(c)
+	}
+	for _, s := range p.slots.Slots {
+		if s.slowest != nil {
+			byNumber[s.slowest.Number] = s.slowest
+		}
+	}
+	return slices.SortedFunc(maps.Values(byNumber), func(a, b *cycle.Cycle) int {
+		return cmp.Or(endOf(a).Compare(endOf(b)), cmp.Compare(a.Number, b.Number))
+	})
+}
+
+// linked makes a link of the cycle or the name that a finding is about.
+func (d *partData) linked(text string, f *analyze.Finding) []phrase {
+	var link phrase
+	switch {
+	case f.Stuck != nil:
+		link = phrase{Text: stuckSubject(f.Stuck), Anchor: stuckAnchor(d.ID)}
+	case f.Slow != nil && f.Slow.Slowest != nil:
+		link = phrase{Text: fmt.Sprint("cycle ", f.Slow.Slowest.Number), Anchor: anchor(d.ID, f.Slow.Slowest)}
+	case f.Repeat != nil:
+		link = phrase{Text: f.Repeat.Request, IsName: true}
+	case f.Pending != nil && len(f.Pending.Groups) > 0:
+		link = phrase{Text: f.Pending.Groups[0].Oldest, IsName: true}
+	default:
+		link = phrase{Text: f.Subject, IsName: true}
+	}
+	// A short name may also be a part of some word.
+	before, after, found := strings.Cut(" "+text, " "+link.Text)
+	endsWord := after == "" || strings.ContainsAny(after[:1], " ,.:;)")
+	if !found || !endsWord || link.IsName && !d.Names.has(link.Text) {
+		return []phrase{{Text: text}}
+	}
+	return []phrase{{Text: strings.TrimPrefix(before+" ", " ")}, link, {Text: after}}
 }

@@ -23,7 +23,7 @@ func TestPageKeepsEveryTotalOfALargeCycle(t *testing.T) {
 	if err := page.Write(&html); err != nil {
 		t.Fatal(err)
 	}
-	const row = `10.0 ms<td class="span" style="padding-left:1em">[plugin]preFilter ×1,000 <b>Score</b>`
+	const row = `<time>10.0 ms</time><span>[plugin]preFilter ×1,000 <b>Score</b>`
 	if !strings.Contains(html.String(), row) {
 		t.Errorf("the page has no row %s", row)
 	}

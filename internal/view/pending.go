@@ -15,6 +15,8 @@ import (
 // The text of a listing has so many groups, each with so many requests. JSON has them all.
 const shownGroups, shownOfGroup = 20, 20
 
+const inJSON = ", which --format json has"
+
 // Pending returns what waited at the time of a listing.
 func (s Screen) Pending(h *cycle.Header, l *cycle.Listing) string {
 	what := requestTerm(h)
@@ -74,8 +76,8 @@ func groupSections(waits []*cycle.Wait) (all []section) {
 		all = append(all, groupSection(&groups[i]))
 	}
 	if rest := len(groups) - shownGroups; rest > 0 {
-		last := &all[len(all)-1]
-		last.Notes = append(last.Notes, "and "+words.Plural(rest, "more reason")+", which --format json has")
+		more := []string{words.Grouped(rest) + " more"}
+		all = append(all, section{Title: "Other reasons", Notes: more, Hint: inJSON})
 	}
 	return all
 }
@@ -103,7 +105,7 @@ func groupSection(g *analyze.WaitGroup) section {
 		s.Table.add(append(row, w.Title()+ownersText(w))...)
 	}
 	if rest := g.Count - len(shown); rest > 0 {
-		s.Notes = []string{"and " + words.Grouped(rest) + " more, which --format json has"}
+		s.Notes, s.Hint = []string{"and " + words.Grouped(rest) + " more"}, inJSON
 	}
 	return s
 }

@@ -43,7 +43,7 @@ func (r *Reports) WriteText(w io.Writer, s Screen) error {
 
 // Report returns the report of one attachment.
 func (s Screen) Report(a *analyze.Assessment) string {
-	all := reportOf(a)
+	all := s.reportOf(a)
 	if a.Overview != nil {
 		all = slices.Insert(all, 0, section{Title: openingLine(a.Header, a.Overview)})
 	}
@@ -51,17 +51,17 @@ func (s Screen) Report(a *analyze.Assessment) string {
 }
 
 // reportOf begins with the head and the findings.
-func reportOf(a *analyze.Assessment) []section {
+func (s Screen) reportOf(a *analyze.Assessment) []section {
 	head := section{Title: titleOf(a.Header), Basis: extentText(a)}
 	if a.Summary != nil {
 		head.Notes = []string{coverageLine(a.Summary)}
 	}
 	all := []section{head, {Title: "Findings", Lines: findingLines(a)}}
-	all = append(all, pendingOf(a), backlogOf(a), waitsOf(a), bindingFailuresOf(a))
+	all = append(all, pendingOf(s, a), backlogOf(a), waitsOf(a), bindingFailuresOf(a))
 	for _, ranking := range analyze.WorthShowing(a.Header, a.Breakdown.Rankings) {
-		all = append(all, rankingOf(a, &ranking))
+		all = append(all, rankingOf(s, a, &ranking))
 	}
-	all = append(all, operationsOf(a), reasonsOf(a), causesOf(a), slowestOf(a), repeatsOf(a))
+	all = append(all, operationsOf(a), reasonsOf(s, a), causesOf(a), slowestOf(s, a), repeatsOf(s, a))
 	all = slices.DeleteFunc(all, func(s section) bool { return s.Table != nil && len(s.Table.Rows) == 0 })
 	if a.Summary != nil {
 		lines := slices.Concat(
@@ -120,8 +120,8 @@ func rankingTitle(h *cycle.Header, r *cycle.Ranking) string {
 	}
 }
 
-func rankingOf(a *analyze.Assessment, r *cycle.Ranking) section {
-	shown := firstRows(r.Consumers)
+func rankingOf(screen Screen, a *analyze.Assessment, r *cycle.Ranking) section {
+	shown := firstRows(screen, r.Consumers)
 	s := section{Title: "Time by " + rankingTitle(a.Header, r), Basis: breakdownBasis(a), Table: consumerTable(shown)}
 	switch {
 	case r.Scope != cycle.InCycles:
@@ -144,18 +144,22 @@ func rankingOf(a *analyze.Assessment, r *cycle.Ranking) section {
 	return s.withLegend()
 }
 
-func firstRows[T cycle.Consumer | cycle.ReasonShare | cycle.Repeat](all []T) []T {
+func firstRows[T cycle.Consumer | cycle.ReasonShare | cycle.Repeat | *cycle.Wait](s Screen, all []T) []T {
+	if s.isPage {
+		return all[:min(len(all), pageRows)]
+	}
 	return all[:min(len(all), shownRows)]
 }
 
 func consumerTable(consumers []cycle.Consumer) *table {
-	t := tableOf("#time", "name", "mostly in", "#calls", "#each", "#failed", "main reason")
+	t := tableOf("#time", "@name", "mostly in", "#calls", "#each", "#failed", "main reason")
 	for _, c := range consumers {
 		reason := c.Reason
 		if c.Latest != nil && c.Latest.Binding == cycle.Failed {
 			reason = "its binding failed: " + cmp.Or(c.Latest.Info, c.Latest.State)
 		}
 		t.add(share(c.Share), c.Name, c.Phase, count(c.Calls), length(c.Each), failedShare(&c), reason)
+		t.sortBy(c.Share.Value, c.Calls.Value, c.Each.Value, float64(c.Failed)/float64(max(c.Seen, 1)))
 	}
 	return t
 }
@@ -202,10 +206,11 @@ func operationsOf(a *analyze.Assessment) section {
 	return s.withLegend()
 }
 
-func reasonsOf(a *analyze.Assessment) section {
-	s := section{Title: "Refusals", Basis: breakdownBasis(a), Table: tableOf("#time", "#calls", "such as", "reason")}
-	for _, r := range firstRows(a.Breakdown.Reasons) {
+func reasonsOf(screen Screen, a *analyze.Assessment) section {
+	s := section{Title: "Refusals", Basis: breakdownBasis(a), Table: tableOf("#time", "#calls", "@such as", "reason")}
+	for _, r := range firstRows(screen, a.Breakdown.Reasons) {
 		s.Table.add(share(r.Share), count(r.Calls), r.Example, r.Reason)
+		s.Table.sortBy(r.Share.Value, r.Calls.Value)
 	}
 	return s.withLegend()
 }
@@ -244,23 +249,26 @@ func cycleTable(cycles []*cycle.Cycle) *table {
 	for _, c := range cycles {
 		number := strconv.FormatUint(c.Number, 10)
 		t.add(number, c.Start.Format(time.TimeOnly), length(c.Length()), cmp.Or(explain(c), c.Root.State))
+		t.sortBy(float64(c.Number), float64(c.Duration))
 	}
-	t.Cycles = cycles
+	t.Cycles, t.IsWhole = cycles, true
 	return t
 }
 
-func slowestOf(a *analyze.Assessment) section {
-	return section{Title: "Slowest cycles", Basis: "of those here; --cycle N shows one", Table: cycleTable(a.Slowest)}
+func slowestOf(screen Screen, a *analyze.Assessment) section {
+	basis := "of the kept ones" + screen.hint("; --cycle N shows one")
+	return section{Title: "Slowest cycles", Basis: basis, Table: cycleTable(a.Slowest)}
 }
 
-func repeatsOf(a *analyze.Assessment) section {
+func repeatsOf(screen Screen, a *analyze.Assessment) section {
 	s := section{
 		Title: "Repeated without progress", Basis: "requests that were refused again and again, " + breakdownBasis(a),
-		Table: tableOf("#cycles", "#over", "#requests", "whose", "latest reason"),
+		Table: tableOf("#cycles", "#over", "#requests", "@whose", "latest reason"),
 	}
-	for _, r := range firstRows(a.Breakdown.Repeats) {
+	for _, r := range firstRows(screen, a.Breakdown.Repeats) {
 		over := words.Duration(r.To.Sub(r.From.Time))
 		s.Table.add(count(r.Cycles), over, words.Grouped(r.Requests), cmp.Or(r.Owner, r.Request), r.Reason)
+		s.Table.sortBy(r.Cycles.Value, r.To.Sub(r.From.Time).Seconds(), float64(r.Requests))
 	}
 	return s.withLegend()
 }

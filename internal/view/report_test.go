@@ -222,7 +222,7 @@ func TestReportHasTheFiguresOfAllCycles(t *testing.T) {
 			plugins(), []string{"10% Ports preFilter 200 4.00 µs 0%", "<4.9% NodeName filter 200 <956 ns 0%"},
 		},
 		"a paused root": {pausedRoot(), []string{
-			"≥1,000 cycles in 200 ms, with 1,000 here; it kept all that it saw",
+			"≥1,000 cycles ran in 200 ms, and this report has 1,000 of them as examples. probe kept all that it saw",
 			"Coverage: cycles were timed and counted for only 45% of the time. " +
 				"Of those, none was traced step by step, and none was traced node by node",
 		}},

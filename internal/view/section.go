@@ -14,10 +14,12 @@ import (
 type section struct {
 	Title string
 	// Basis says what the figures rest on.
-	Basis string
-	Lines []string
-	Table *table
-	Notes []string
+	Basis string   `json:"-"`
+	Lines []string `json:",omitempty"`
+	Table *table   `json:",omitempty"`
+	Notes []string `json:",omitempty"`
+	// Hint continues the first note, in a terminal alone.
+	Hint string `json:"-"`
 }
 
 // A table's heads say how its columns are aligned. The last column may be long.
@@ -25,25 +27,34 @@ type table struct {
 	Heads []head
 	Rows  [][]string
 	// Cycles has the cycle that each row stands for, if they do.
-	Cycles []*cycle.Cycle
+	Cycles []*cycle.Cycle `json:"-"`
+	// Values has the numbers of each row, if the page may sort by them.
+	Values [][]float64 `json:"-"`
+	// IsWhole is set if the page must not hide its later rows.
+	IsWhole bool `json:"-"`
 }
 
 type head struct {
 	Text    string
-	Numeric bool
+	Numeric bool `json:",omitempty"`
+	IsName  bool `json:",omitempty"`
 }
 
-// tableOf takes the heads, with a # before those of numbers.
+// tableOf takes the heads, with a # before those of numbers and a @ before those of names.
 func tableOf(heads ...string) *table {
 	t := &table{}
 	for _, h := range heads {
 		text, numeric := strings.CutPrefix(h, "#")
-		t.Heads = append(t.Heads, head{text, numeric})
+		text, isName := strings.CutPrefix(text, "@")
+		t.Heads = append(t.Heads, head{text, numeric, isName})
 	}
 	return t
 }
 
 func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+// sortBy gives the latest row a value for each of its columns of numbers.
+func (t *table) sortBy(values ...float64) { t.Values = append(t.Values, values) }
 
 // legend explains the marks in its columns of numbers.
 func (t *table) legend() string {
@@ -84,7 +95,10 @@ func (s Screen) sections(all []section) string {
 				b.WriteString(row + "\n")
 			}
 		}
-		for _, text := range sec.Notes {
+		for i, text := range sec.Notes {
+			if i == 0 {
+				text += sec.Hint
+			}
 			line(faint, "  ", "  ", text)
 		}
 		b.WriteByte('\n')

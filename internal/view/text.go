@@ -13,6 +13,16 @@ type Screen struct {
 	Colour bool
 	// Width, if set, gives the terminal's width as it is now.
 	Width func() int
+	// isPage is set for the web page, whose tables open, and whose reader has no command line at hand.
+	isPage bool
+}
+
+// hint returns some words on flags or commands, unless they would be of no use.
+func (s Screen) hint(text string) string {
+	if s.isPage {
+		return ""
+	}
+	return text
 }
 
 type style = ansi.Style

@@ -103,9 +103,9 @@ func (s Screen) footer(c *cycle.Cycle) string {
 	}
 	switch {
 	case c.Untimed != nil:
-		parts = append(parts, "its start was not probed, so its length is an estimate (see --budget)")
+		parts = append(parts, "its start was not probed, so its length is an estimate"+s.hint(" (see --budget)"))
 	case c.Detail == cycle.TierCycle && c.Root.Size() == 1:
-		parts = append(parts, "only the root was traced (see --budget, --detail)")
+		parts = append(parts, "only the root was traced"+s.hint(" (see --budget, --detail)"))
 	case c.Detail == cycle.TierCycle:
 		parts = append(parts, "traced in part")
 	}

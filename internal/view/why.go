@@ -17,7 +17,12 @@ const shownRequests = 20
 
 // Why returns the answer for a name. If an earlier answer is given, it leaves out what that has said.
 func (s Screen) Why(a, earlier *analyze.Answer) string {
-	var all []section
+	// Of a request that was bound before, it is no news that it was not tried.
+	isSettled := a.Wait != nil && (a.Wait.Status == cycle.StatusBound || a.Wait.Status == "")
+	return s.sections(whySections(a, earlier, a.Outcome == analyze.Tried || !isSettled))
+}
+
+func whySections(a, earlier *analyze.Answer, withAttempts bool) (all []section) {
 	switch {
 	case a.Wait != nil:
 		isSame := earlier != nil && earlier.Wait != nil && len(earlier.Timeline) == len(a.Timeline)
@@ -26,9 +31,7 @@ func (s Screen) Why(a, earlier *analyze.Answer) string {
 		advice := "Check the name, and that the " + requestTerm(a.Header) + " asks for this scheduler."
 		all = []section{{Title: unknownSentence(a), Lines: append(similarLines(a), advice)}}
 	}
-	// Of a request that was bound before, it is no news that it was not tried.
-	isSettled := a.Wait != nil && (a.Wait.Status == cycle.StatusBound || a.Wait.Status == "")
-	if a.Outcome == analyze.Tried || !isSettled {
+	if withAttempts {
 		all = append(all, attemptSections(a)...)
 	}
 	if len(a.Waiting) > 0 && a.Outcome != analyze.Tried {
@@ -39,7 +42,7 @@ func (s Screen) Why(a, earlier *analyze.Answer) string {
 	if len(all) > 0 {
 		all[0].Lines = append(all[0].Lines, holdLines(a.Holds)...)
 	}
-	return s.sections(all)
+	return all
 }
 
 // attemptSections say what the cycles show of the name.
@@ -215,7 +218,7 @@ func gapDetail(a *analyze.Answer, gap cycle.Gaps) string {
 }
 
 func requestsOf(a *analyze.Answer) section {
-	s := section{Title: "Latest attempts", Table: tableOf("name", "#tried", "at", "state", "reason")}
+	s := section{Title: "Latest attempts", Table: tableOf("@name", "#tried", "at", "state", "reason")}
 	if a.IsNode() {
 		s.Title = "Placements"
 	}
@@ -244,7 +247,7 @@ func requestsOf(a *analyze.Answer) section {
 		}
 	}
 	if rest := len(a.Requests) - shownRequests; rest > 0 {
-		s.Notes = append(s.Notes, "and "+words.Grouped(rest)+" more, which --format json has")
+		s.Notes, s.Hint = []string{"and " + words.Grouped(rest) + " more"}, inJSON
 	}
 	if legend := words.Legend(figures...); legend != "" {
 		s.Notes = append(s.Notes, legend)
