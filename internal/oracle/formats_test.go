@@ -170,12 +170,15 @@ func kindOfTitle(title string) kind {
 var (
 	waterfallID = regexp.MustCompile(`^ id="cycle-0-(\d+)"`)
 	// barTitle finds a span's title, and the number of its calls if it is folded.
-	barTitle = regexp.MustCompile(`em">(\[\w+\]\w*)(?: ×([\d,]+))?`)
+	barTitle = regexp.MustCompile(`<span>(\[\w+\]\w*)(?: ×([\d,]+))?`)
 )
 
 // checkPage checks that the page's shortened trees keep every total, and the largest name.
 func (j *judge) checkPage(page []byte) error {
 	for _, section := range strings.Split(string(page), `<section class="waterfall"`)[1:] {
+		if strings.HasPrefix(section, ` id="stuck-`) { // It has not ended, so it has no totals.
+			continue
+		}
 		section, _, _ = strings.Cut(section, "</section>")
 		number, err := strconv.ParseUint(waterfallID.FindStringSubmatch(section)[1], 10, 64)
 		if err != nil {

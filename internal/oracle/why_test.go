@@ -41,6 +41,34 @@ func (j *judge) checkWhy(typed string) error {
 			j.checkRequest(a, &a.Requests[i], text)
 		}
 	}
+	return j.checkLookUp(asRead(typed))
+}
+
+// directoryOutput gives a Directory what a page gives it.
+type directoryOutput struct {
+	analyze.Report
+	directory analyze.Directory
+}
+
+func (o *directoryOutput) Stuck(s *cycle.Stuck) error {
+	o.directory.Stuck(s)
+	return o.Report.Stuck(s)
+}
+
+// checkLookUp checks what a page's search says of a name, if it has that.
+func (j *judge) checkLookUp(name string) error {
+	var o directoryOutput
+	if err := j.replay(&o); err != nil {
+		return err
+	}
+	_, answers := o.directory.Answers(o.Assess())
+	for a := range answers {
+		if a.Name == name && a.Outcome == analyze.Tried {
+			about := label{name, a.Gaps.Names()}
+			count(j.score, "page's search", append(about, "tried"), a.Tried, a.Gaps == 0, j.all.tried(name))
+			count(j.score, "page's search", append(about, "placed"), a.Placed, a.Gaps == 0, j.all.placed(name))
+		}
+	}
 	return nil
 }
 
