@@ -21,6 +21,8 @@ type Estimator struct {
 	whole [len(assumptions)]float64
 	// unplaced is the cost of probes that lies in some calls, and is not in their Overhead.
 	unplaced float64
+	// unmeasured is how much longer than whole the cycles may have taken.
+	unmeasured float64
 }
 
 // A population is the cycles that the traced ones of a stratum stand for.
@@ -79,6 +81,10 @@ func (s *Sample) Estimator(gaps cycle.Gaps) *Estimator {
 // AllowFor takes the cost of hits that left no record. All of it may lie in the calls of
 // any one series, or outside them, so it widens the bounds of every share.
 func (e *Estimator) AllowFor(cost time.Duration) { e.unplaced = mostCost * float64(max(cost, 0)) }
+
+// AllowLonger takes the most by which untimed cycles may have been longer than their estimates.
+// A share's lower bound must hold then too.
+func (e *Estimator) AllowLonger(by time.Duration) { e.unmeasured = float64(by) }
 
 // nearestTraced returns the stratum with traced cycles that is most like a given one.
 func (s *Sample) nearestTraced(to int) (nearest, distance int) {
@@ -174,7 +180,7 @@ func (e *Estimator) Share(all ...*Series) Bounds {
 		if i == 0 {
 			t.value, traced = value/whole, sum.traced/whole
 		}
-		t.sure = min(t.sure, max(sum.seen-e.unplaced, 0)/slices.Max(e.whole[:]))
+		t.sure = min(t.sure, max(sum.seen-e.unplaced, 0)/(slices.Max(e.whole[:])+e.unmeasured))
 		t.low = min(t.low, (value-sum.below-sum.unlike-e.unplaced)/whole)
 		most := value - sum.unlike + sum.above + a.net(e.foreign) + e.blind(all, a)
 		t.high = max(t.high, most/max(whole-e.unplaced, whole/2))

@@ -31,6 +31,8 @@ type breakdown struct {
 	async                asyncLengths
 	cycles               uint64
 	time                 time.Duration
+	// mayBeLonger is by how much the untimed cycles may pass their estimated lengths.
+	mayBeLonger time.Duration
 	// now is the start of the latest cycle.
 	now time.Time
 
@@ -290,6 +292,9 @@ func (b *breakdown) addCycle(s *cycle.Stats) {
 	b.cycles++
 	b.time += estimate.Amount{Time: s.Duration, Overhead: s.Overhead}.Net()
 	b.now = s.Start
+	if s.Untimed != nil {
+		b.mayBeLonger += max(s.Untimed.Longest-s.Duration, 0)
+	}
 	for tier := range cycle.NumTiers {
 		b.samples[tier].AddCycle(s.Duration, s.Overhead, s.Failed, s.Sees(tier))
 		if !s.Sees(tier) {

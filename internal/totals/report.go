@@ -25,6 +25,7 @@ func (b *breakdown) report(names int, now missed) *cycle.Breakdown {
 	for tier := range cycle.NumTiers {
 		e.byTier[tier] = b.samples[tier].Estimator(b.cycleGaps[tier])
 		e.byTier[tier].AllowFor(now.hitTime - b.missedBefore.hitTime)
+		e.byTier[tier].AllowLonger(b.mayBeLonger)
 	}
 	out := &cycle.Breakdown{
 		Since: b.since, Cycles: b.cycles, Time: b.time, Rankings: []cycle.Ranking{},
