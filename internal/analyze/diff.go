@@ -99,10 +99,23 @@ func (a *Assessment) gapsForDiff() cycle.Gaps {
 	async := a.asyncRoot()
 	asyncGaps := cycle.NotPlanned.If(isPartial && async.Calls() == 0)
 	asyncGaps |= cycle.EventsLost.If(a.Summary.MissedAsync > 0 || a.Summary.LostEvents > 0)
+	asyncGaps |= cycle.NotArmed.If(async.Sampled && !a.sawAsyncEnd())
 	// An untimed cycle may have been given a rest's length, and a few of those can make up most of the mean.
 	root := a.Summary.Root()
 	restsOnEstimates := root.Untimed > 0 && float64(root.Mean) > DefaultFactor*float64(root.P90)
 	return a.Summary.CycleGaps() | asyncGaps.If(hasAsync) | cycle.NotArmed.If(restsOnEstimates)
+}
+
+// sawAsyncEnd reports whether the outermost async call was seen to return. Windows that are
+// shorter than a binding see only its steps.
+func (a *Assessment) sawAsyncEnd() bool {
+	for _, k := range a.Header.Kinds {
+		if k.Async {
+			op := cycle.FindOperation(a.Summary.Operations, k.Level, k.Phase)
+			return op != nil && op.Calls() > 0
+		}
+	}
+	return false
 }
 
 // A whole is the mean length of what some calls are part of: a cycle, or a piece of async work.
