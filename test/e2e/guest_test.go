@@ -26,6 +26,7 @@ func TestSteppedClock(t *testing.T) {
 	p.Await(&p.Stdout, `"complete":true`)
 	tomorrow := unix.NsecToTimespec(time.Now().Add(24 * time.Hour).UnixNano())
 	rig.Must(t, unix.ClockSettime(unix.CLOCK_REALTIME, &tomorrow))
+	time.Sleep(50 * time.Millisecond) // One reading of the wall clock serves for 10 ms.
 	f.Ask("names")
 	byNumber := map[uint64]*cycle.Cycle{}
 	for _, c := range p.Stop().Cycles {
