@@ -25,6 +25,8 @@ type armer struct {
 	// armed is what was armed when the armer last looked. groups has the history of each of its steps.
 	armed  cycle.Arming
 	groups [cycle.ArmedNode + 1]groupHistory
+	// wasLate is set if the latest order came long after it was due.
+	wasLate bool
 	// windowCosts is what placing and removing probes has taken.
 	windowCosts time.Duration
 
@@ -88,7 +90,8 @@ func (a *armer) noteLapses() {
 	a.refresh(now)
 	switch {
 	case before == cycle.ArmedNone || a.armed > cycle.ArmedNone:
-	case now.Sub(a.orderedAt) >= a.wait+longHoldUp/2:
+	// probe may have been held up at any point of its loop, also just before its latest order.
+	case a.wasLate || a.isLate(a.config.Clock.Now()):
 		const text = "probe was stopped or had no CPU, so its probes were removed; the cycles since then went unseen"
 		a.config.Notify(diag.Notice{Warning: true, Text: text})
 	case !a.pipeline.policy.Rationed():
@@ -98,11 +101,15 @@ func (a *armer) noteLapses() {
 	}
 }
 
+// isLate reports whether much more time has passed since the latest order than that allowed.
+func (a *armer) isLate(now bpf.Ktime) bool { return now.Sub(a.orderedAt) >= a.wait+longHoldUp/2 }
+
 // arm arms what the budget affords, but no more than ceiling tiers.
 func (a *armer) arm(ceiling cycle.Tier) error {
 	tracer, process := a.config.Tracer, a.config.Process
 	now := a.config.Clock.Now()
 	o := a.pipeline.nextOrder(now, a.reading(now), a.config.Stalls.Status().OpenAge, ceiling)
+	a.wasLate = a.orderedAt != 0 && a.isLate(now)
 	a.wait, a.orderedAt = o.Wait, now
 	if err := tracer.Renew(a.termsOf(&o), &a.counts); err != nil {
 		return err
