@@ -188,7 +188,13 @@ func (o *Overview) isBehindOnEvents() bool {
 func (o *Overview) wasIdle(s *cycle.Summary) bool {
 	const nearlyAlways = 0.95
 	inFlight := o.Backlog.Requests[cycle.StatusBinding]
-	if o.Share(cycle.UseIdle) < nearlyAlways || o.Backlog.Waiting()+inFlight > 0 {
+	idle := o.Share(cycle.UseIdle)
+	// A short trace has few looks, and one may meet an empty cycle. The probes know how little those take.
+	const hardlyEver, fewLooks = 0.01, 0.15
+	if s.Cycles > 0 && s.CycleGaps() == 0 && shareOf(s.Cost.Busy+s.Open, s.Elapsed) < hardlyEver {
+		idle += min(o.Share(cycle.UseRunning, cycle.UseCPUWait), fewLooks)
+	}
+	if idle < nearlyAlways || o.Backlog.Waiting()+inFlight > 0 {
 		return false
 	}
 	if o.IsRecent {
