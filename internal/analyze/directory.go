@@ -123,7 +123,8 @@ func namesOf(w *cycle.Wait) []string {
 	return names
 }
 
-// answer gives a Why only the name's own part of everything, so that all answers together take linear time.
+// answer gives a Why only the name's own part of everything, which keeps each answer cheap. Only
+// what is ahead of a queued request takes a pass over the whole listing.
 func (d *Directory) answer(a *Assessment, name string, r *record) *Answer {
 	// These never fail.
 	why := &Why{name: name, attachGaps: d.gaps | cycle.NotKept.If(!a.RanksAllCycles())}

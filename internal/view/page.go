@@ -186,7 +186,7 @@ func partName(h *cycle.Header) string {
 	if h.Profile == "" {
 		return titleOf(h)
 	}
-	return fmt.Sprintf("%s on %s, %s", h.Profile, h.Process.Host, h.Start.Format("2006-01-02 15:04:05 MST"))
+	return fmt.Sprintf("%s on %s, %s", h.Profile, h.Process.Host, startOf(h))
 }
 
 func stuckAnchor(part int) string { return fmt.Sprint("stuck-", part) }

@@ -53,14 +53,14 @@ func (n names) has(name string) bool {
 	return slices.ContainsFunc(n.Answers, func(a namedAnswer) bool { return a.Name == name })
 }
 
-// printable returns a section whose texts are safe to show as they are.
+// printable returns a section whose texts are safe to give to the script.
 func (s section) printable() section {
 	each := func(texts []string) {
 		for i := range texts {
 			texts[i] = cycle.Printable(texts[i])
 		}
 	}
-	s.Title, s.Basis = cycle.Printable(s.Title), cycle.Printable(s.Basis)
+	s.Title = cycle.Printable(s.Title)
 	each(s.Lines)
 	each(s.Notes)
 	if s.Table != nil {

@@ -77,10 +77,11 @@ func titleOf(h *cycle.Header) string {
 	if h.Profile == "" {
 		return "target " + h.Target
 	}
-	start := h.Start.Format("2006-01-02 15:04:05 MST")
 	return fmt.Sprintf("%s, pid %d on %s, from %s (target %s)",
-		h.Profile, h.Process.PID, h.Process.Host, start, h.Target)
+		h.Profile, h.Process.PID, h.Process.Host, startOf(h), h.Target)
 }
+
+func startOf(h *cycle.Header) string { return h.Start.Format("2006-01-02 15:04:05 MST") }
 
 func allCycles(s *cycle.Summary) string {
 	if s.CycleGaps() != 0 {
@@ -251,7 +252,7 @@ func cycleTable(cycles []*cycle.Cycle) *table {
 		t.add(number, c.Start.Format(time.TimeOnly), length(c.Length()), cmp.Or(explain(c), c.Root.State))
 		t.sortBy(float64(c.Number), float64(c.Duration))
 	}
-	t.Cycles, t.IsWhole = cycles, true
+	t.Cycles = cycles
 	return t
 }
 

@@ -30,8 +30,6 @@ type table struct {
 	Cycles []*cycle.Cycle `json:"-"`
 	// Values has the numbers of each row, if the page may sort by them.
 	Values [][]float64 `json:"-"`
-	// IsWhole is set if the page must not hide its later rows.
-	IsWhole bool `json:"-"`
 }
 
 type head struct {

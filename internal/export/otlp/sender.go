@@ -151,14 +151,17 @@ func (s *traceSender) nextBatch() []*item {
 func (s *traceSender) isIdle() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !s.sending && s.backlog.bytes == 0
+	return !s.hasWork()
 }
+
+// hasWork reports whether something is being sent, or waits for that. The lock must be held.
+func (s *traceSender) hasWork() bool { return s.sending || s.backlog.bytes > 0 }
 
 // waitUntilIdle returns once nothing is left to send.
 func (s *traceSender) waitUntilIdle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.sending || s.backlog.bytes > 0 {
+	for s.hasWork() {
 		s.changed.Wait()
 	}
 }
