@@ -40,11 +40,13 @@ func newAgent(stderr *notices) *cobra.Command {
 		Use:   "agent [flags]",
 		Short: "Run as a service, and follow every scheduler on this host",
 		Long: `Run as a service: find the schedulers on this host, in containers too, and trace
-each from its start to its end. Kept cycles go to an OTLP receiver, metrics to
-that and to /metrics. The target flags narrow the choice.
+each for as long as it runs. Metrics are served at /metrics. With an OTLP
+receiver, metrics and slow cycles are sent there too. --pid, --name and
+--container limit which schedulers are traced.
 
-Each flag can also be a variable, such as SCHEDPROBE_OTLP_ENDPOINT, or a key of
-the --config file. A flag overrides a variable, and a variable the file.`,
+Each flag can also be set by an environment variable, such as
+SCHEDPROBE_OTLP_ENDPOINT, or by a key in the --config file. A flag overrides a
+variable, and a variable overrides the file.`,
 		Example: `  sudo probe agent --otlp-endpoint http://localhost:4318
   sudo probe agent --name kube-scheduler --slow 200ms --format json
   sudo probe agent --config /etc/schedprobe/agent.yaml`,
@@ -76,18 +78,18 @@ func (f *agentFlags) add(flags *pflag.FlagSet) {
 	flags.Var(word("ADDRESS|off", &f.listen).withDefault(f.listen), "listen",
 		"serve metrics, health, the API and the report here")
 	flags.Var(word("FILE", &f.tokenFile), "token-file",
-		"ask for the token in this file on all routes but metrics and health")
+		"require the token in this file on all routes except metrics and health")
 	flags.Var(word("FILE", &f.tlsCert), "tls-cert", "serve HTTPS with this certificate")
-	flags.Var(word("FILE", &f.tlsKey), "tls-key", "and this key")
+	flags.Var(word("FILE", &f.tlsKey), "tls-key", "the private key of that certificate")
 	flags.Var(choice(&f.logFormat, "text", "json"), "log-format", "how to log to stderr")
-	flags.Var(choice(&f.logLevel, "info", "debug", "warn", "error"), "log-level", "the least that is logged")
+	flags.Var(choice(&f.logLevel, "info", "debug", "warn", "error"), "log-level",
+		"log messages of this level and above")
 }
 
 // complete adds the settings from the environment and the file, and checks them all.
 func (f *agentFlags) complete(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return wrongCall(cmd,
-			"unexpected argument "+args[0]+": the agent starts no command, and waits for one that you start")
+		return wrongCall(cmd, "unexpected argument "+args[0]+": the agent cannot start a scheduler; start it yourself")
 	}
 	if err := fromEnvironment(cmd.Flags()); err != nil {
 		return err
@@ -193,7 +195,7 @@ func followUntilStopped(ctx context.Context, follower *agent.Service, telemetry 
 	case err := <-done:
 		return err
 	case <-time.After(exitTimeout):
-		follower.Log.Warn("an output, or the kernel, has not finished")
+		follower.Log.Warn("exiting before an output, or the removal of the probes, has finished")
 		return nil
 	}
 }

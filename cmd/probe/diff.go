@@ -26,9 +26,8 @@ func newDiff(stderr *notices) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff BEFORE AFTER [flags]",
 		Short: "Say what changed from one recording to another",
-		Long: `Say what changed from one recording to another, by level, phase and name: more
-calls or slower calls, per cycle and per placement. Record both with the same
-flags.`,
+		Long: `Say what changed from one recording to another: which step or name now has more
+calls or slower calls. Make both recordings with the same flags.`,
 		Example: `  probe diff before.jsonl.zst after.jsonl.zst
   probe diff before.jsonl.zst after.jsonl.zst --factor 1.2 --format json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -46,7 +45,7 @@ flags.`,
 			return errors.New("give a number above 1 and up to 1000, such as 1.2")
 		}
 		return nil
-	}}, "factor", "the least change that counts; lower it for quiet hosts")
+	}}, "factor", "report only changes by at least this factor; lower it on quiet hosts")
 	f.addTarget(flags)
 	flags.Var(choice(&f.format, "text", "json"), "format", "what to print")
 	return cmd
@@ -84,7 +83,7 @@ func (f *diffFlags) longest(path string) (*analyze.Assessment, error) {
 	}
 	if len(all) == 0 {
 		return nil, &diag.Error{
-			Step: "compare " + path, Cause: errors.New("it has no summary with a cycle in it"),
+			Step: "compare " + path, Cause: errors.New("no cycle was counted in it"),
 			Fix: "record while the scheduler works, and end with Ctrl-C or --duration",
 		}
 	}
@@ -92,7 +91,7 @@ func (f *diffFlags) longest(path string) (*analyze.Assessment, error) {
 		return cmp.Compare(a.Summary.Cycles, b.Summary.Cycles)
 	})
 	if len(all) > 1 {
-		const format = "%s holds %d attachments, and %s has the most cycles"
+		const format = "%s has %d traces of schedulers; comparing %s, which has the most cycles"
 		text := fmt.Sprintf(format, path, len(all), longest.Header.Target)
 		f.stderr.say(diag.Notice{Text: text, Fix: "to compare another, give --target"})
 	}

@@ -21,10 +21,11 @@ func newDoctor() *cobra.Command {
 	var isChild bool
 	cmd := &cobra.Command{
 		Use:   "doctor [--pid N | --name EXE] [flags]",
-		Short: "Check what this kernel and these privileges allow",
-		Long: `Check the kernel's features, the capabilities, lockdown, seccomp, the cost of a
-hit and access to the scheduler, and then trace a child of probe's own. The
-scheduler is read, and not probed. Exit 1 if tracing would not work.`,
+		Short: "Check whether probe can trace on this host",
+		Long: `Check whether probe can trace on this host: the kernel's features, your
+privileges, security settings, the cost of a probe, and access to the scheduler.
+As a last check, probe traces a child process of its own. The scheduler is only
+read. The exit code is 1 if tracing would not work.`,
 		Example: `  sudo probe doctor
   sudo probe doctor --pid 4242 --format json`,
 		Args: cobra.NoArgs,
@@ -57,7 +58,8 @@ scheduler is read, and not probed. Exit 1 if tracing would not work.`,
 // verdictOf returns an error if a check has failed.
 func verdictOf(checks []doctor.Check) error {
 	if slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Failed }) {
-		return diag.WithFix(errors.New("tracing would not work here"), "mend what has failed, from the top")
+		const fix = "fix the checks that failed, beginning with the first"
+		return diag.WithFix(errors.New("tracing would not work here"), fix)
 	}
 	return nil
 }

@@ -16,12 +16,12 @@ func addKeepFlags(flags *pflag.FlagSet, r *cycle.Keep) {
 		m, err := cycle.ParseMatch(text)
 		r.Matches = append(r.Matches, m)
 		return err
-	}}, "match", "keep the cycles in which one span has all these tags; repeatable")
+	}}, "match", "keep the cycles that have a span with these tags, such as name=etl-7; repeatable")
 	flags.Var(share(&r.Sample), "sample", "keep this share of all cycles, at random")
-	flags.BoolVar(&r.Spread, "spread", false, "keep a few cycles a second of every length, as examples")
+	flags.BoolVar(&r.Spread, "spread", false, "keep a few cycles a second, quick and slow ones alike, as examples")
 	flags.BoolVar(&r.All, "all", false, "keep every cycle")
 	flags.Var(duration(0, func(d time.Duration) { r.SlowWait = &d }).withDefault(cycle.DefaultSlowWait.String()),
-		"slow-wait", "keep the whole wait of each request that waits longer than this")
+		"slow-wait", "keep the timeline of each request that waits longer than this")
 }
 
 func addOTLPFlags(flags *pflag.FlagSet, e *otlp.Endpoint) {
@@ -32,7 +32,7 @@ func addOTLPFlags(flags *pflag.FlagSet, e *otlp.Endpoint) {
 	flags.Var(&value{kind: "http/protobuf|grpc", shown: string(otlp.HTTP), set: func(text string) (err error) {
 		e.Protocol, err = otlp.ParseProtocol(text)
 		return err
-	}}, "otlp-protocol", "how to send them")
+	}}, "otlp-protocol", "the protocol of the OTLP receiver")
 }
 
 // findEndpoints completes the OTLP flags from the environment.
@@ -52,6 +52,6 @@ type writeFlags struct {
 
 func (f *writeFlags) add(flags *pflag.FlagSet) {
 	flags.Var(word("FILE", &f.path), "write",
-		"also record JSON Lines in this new file, compressed if it ends in .zst or .gz")
+		"also write a recording to this new file, compressed if its name ends in .zst or .gz")
 	flags.BoolVar(&f.overwrite, "overwrite", false, "let --write replace a file")
 }

@@ -25,9 +25,10 @@ func newInspect() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect BINARY | --pid N [flags]",
 		Short: "Show where probes would go, without attaching",
-		Long: `Show the Go version of a binary, the profile that fits it, and each span with its
-probes and what they read, or why it cannot be traced. Nothing is attached, and
-a file needs no root. --functions and --type help to write a profile.`,
+		Long: `Show what probe would trace in a binary: the profile that fits it, where each
+probe would go and what it would read, and what cannot be traced. Nothing is
+attached, and a file needs no root. --functions and --type search the binary,
+which helps when you write a profile.`,
 		Example: `  probe inspect ./kube-scheduler
   probe inspect ./my-scheduler --functions 'main.*'
   probe inspect ./my-scheduler --type main.Job
@@ -44,10 +45,10 @@ a file needs no root. --functions and --type help to write a profile.`,
 	}
 	flags := cmd.Flags()
 	flags.Var(positive(&f.pid), "pid", "inspect the executable of this process")
-	flags.Var(word("NAME|FILE", &f.profile), "profile", "which functions mean what (default: detected)")
+	flags.Var(word("NAME|FILE", &f.profile), "profile", profileUsage)
 	flags.Var(word("PATTERN", &f.functions), "functions", "list the functions that match; * stands for any text")
 	flags.Var(word("NAME", &f.types), "type", "list the fields of the types that match")
-	flags.Var(choice(&f.sites, "auto", "plain"), "sites", "plain probes first instructions and returns")
+	flags.Var(choice(&f.sites, "auto", "plain"), "sites", sitesUsage)
 	flags.Var(choice(&f.format, "text", "json"), "format", "what to print")
 	return cmd
 }

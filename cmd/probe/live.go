@@ -13,8 +13,8 @@ type watch struct {
 	keep                   cycle.Keep
 	keepsSlow              bool
 	duration, summaryEvery time.Duration
-	// extension is as in session.Settings.
-	extension time.Duration
+	// extension and listEvery are as in session.Settings.
+	extension, listEvery time.Duration
 	// recent and names shape the breakdown in each summary; see session.Settings.
 	recent time.Duration
 	names  int

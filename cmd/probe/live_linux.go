@@ -27,7 +27,7 @@ func linuxCommands(stderr *notices) []*cobra.Command {
 	}
 }
 
-// liveFlags are those of every command that attaches: its target, and what that pays.
+// liveFlags are those of every command that attaches: its target, and what tracing may cost it.
 type liveFlags struct {
 	config                attach.Config
 	detail, sites, attach string
@@ -38,11 +38,11 @@ type liveFlags struct {
 // addProcess adds only the flags that say which process is meant.
 func (f *liveFlags) addProcess(flags *pflag.FlagSet) {
 	c := &f.config
-	flags.Var(positive(&c.PID), "pid", "the scheduler's process id")
-	flags.Var(word("EXE", &c.Name), "name", "the base name of the scheduler's executable")
+	flags.Var(positive(&c.PID), "pid", "choose the scheduler by its process id")
+	flags.Var(word("EXE", &c.Name), "name", "choose it by the file name of its executable")
 	flags.Var(containerIDs(&c.Containers), "container",
-		"the id of the scheduler's container, or of a few that may be it")
-	flags.Var(word("NAME|FILE", &c.Profile), "profile", "which functions mean what (default: detected)")
+		"choose it by its container's id, or from a list of such ids")
+	flags.Var(word("NAME|FILE", &c.Profile), "profile", profileUsage)
 	addTetherFlag(flags, &f.toPlugin)
 }
 
@@ -52,14 +52,15 @@ func (f *liveFlags) add(flags *pflag.FlagSet) {
 	flags.Var(&value{kind: "N%|off", shown: c.Budget.String(), set: func(text string) (err error) {
 		c.Budget, err = budget.ParseLimit(text)
 		return err
-	}}, "budget", "probe time, as a share of the time in cycles")
-	flags.Var(choice(&f.detail, "node", "object", "cycle"), "detail", "the deepest tier of probes to use")
-	flags.Var(choice(&f.sites, "auto", "plain"), "sites", "plain probes first instructions and returns, for comparison")
+	}}, "budget", "how much tracing may slow the scheduler's cycles")
+	flags.Var(choice(&f.detail, "node", "object", "cycle"), "detail",
+		"trace down to node checks, down to requests and steps (object), or only whole cycles")
+	flags.Var(choice(&f.sites, "auto", "plain"), "sites", sitesUsage)
 	flags.Var(choice(&f.attach, "auto", "tracefs", "perf"), "attach",
 		"how to attach; auto takes the best that works here")
-	flags.Var(kibibytes(&c.Tracer.RingBytes, 8192), "buffer", "size of the ring buffer")
+	flags.Var(kibibytes(&c.Tracer.RingBytes, 8192), "buffer", "size of the buffer in which events wait for probe")
 	flags.Var(period(&c.Stuck, 5*time.Second), "stuck",
-		"report a cycle or a binding that is still open, or the lack of any cycle, after this long")
+		"report a cycle or a binding that has not ended after this long, and this long without any cycle")
 }
 
 // choose checks that the flags and the arguments name at most one target, and completes
@@ -99,7 +100,11 @@ func (f *liveFlags) chooseProcess(cmd *cobra.Command) error {
 	return nil
 }
 
-const onlyContainer = "--container chooses the target by itself, so give no other"
+const profileUsage = "a built-in profile or your own, which names the functions to trace (default: detected)"
+
+const sitesUsage = "where probes go; plain, at first instructions and returns, costs more and is for comparison"
+
+const onlyContainer = "--container chooses the target by itself, so leave out --pid, --name and any command"
 
 // containerID takes an id as crictl, docker or a pod's status shows it.
 var containerID = regexp.MustCompile(`^(?:[a-z-]+://)?([0-9a-f]{12,64})$`)
@@ -139,8 +144,10 @@ func (f *liveFlags) open(ctx context.Context, w watch) (_ context.Context, a att
 	c := &f.config
 	ctx, c.Suspend = handleSignals(ctx)
 	c.KeepsSlow = w.keepsSlow
-	c.Keep, c.Duration, c.SummaryEvery = w.keep, w.duration, w.summaryEvery
-	c.Recent, c.Names, c.Extension = w.recent, w.names, w.extension
+	c.Keep = w.keep
+	c.Duration, c.Extension = w.duration, w.extension
+	c.SummaryEvery, c.ListEvery = w.summaryEvery, w.listEvery
+	c.Recent, c.Names = w.recent, w.names
 	c.Notify, c.NotifyStuck = w.notify, w.sayStuck
 	withinPlanningCap(func() { a, err = attach.Open(*c) })
 	return ctx, a, err

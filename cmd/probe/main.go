@@ -32,8 +32,8 @@ func exit(err error, stderr *notices) {
 // abort ends probe from any goroutine.
 func abort(err error) { exit(failed(err), newNotices(os.Stderr)) }
 
-// A failure is an error of a command that was called rightly. Any other error,
-// cobra's among them, is a wrong call.
+// A failure is an error of a command whose flags and arguments were in order. Any other
+// error, cobra's among them, is a wrong call.
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
@@ -69,10 +69,13 @@ func newRoot(stderr *notices) *cobra.Command {
 		Use:   "probe",
 		Short: "Trace the scheduling cycles of a running Go scheduler",
 		Long: `probe attaches to a running, unmodified Go scheduler and shows each scheduling
-cycle as a tree: what took the time, what was decided, and why.`,
-		Example: `  sudo probe top
-  sudo probe pending
-  sudo probe why etl-7
+cycle as a tree: what took the time, what was decided, and why.
+
+If a pod is pending, start with pending or why. If the scheduler is slow, start
+with top, or record it with trace and read the recording with report.`,
+		Example: `  sudo probe pending
+  sudo probe why web-0
+  sudo probe top
   sudo probe trace --duration 1m --write run.jsonl.zst
   probe report run.jsonl.zst`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,

@@ -67,10 +67,10 @@ func (d destination) Write(b []byte) (int, error) {
 	case err == nil:
 		return n, nil
 	case errors.Is(err, syscall.EPIPE):
-		const fix = "whatever read them has exited; the keep flags and --count give fewer"
+		const fix = "the program that read them has exited; to print fewer, use --count or a higher --slow"
 		return n, &diag.Error{Step: "write " + d.what, Cause: err, Fix: fix}
 	default:
-		const fix = "make room there or write elsewhere; the whole lines so far are good"
+		const fix = "make room there, or write elsewhere; the complete lines that were written can still be read"
 		return n, &diag.Error{Step: "write " + d.what, Cause: err, Fix: fix}
 	}
 }

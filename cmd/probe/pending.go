@@ -25,9 +25,9 @@ func newPending(stderr *notices) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pending [--pid N | --name EXE | --from FILE] [flags]",
 		Short: "List what waits in a scheduler now, and why",
-		Long: `List the requests that wait in a scheduler, grouped by reason, the longest wait
-first. probe reads them from the scheduler's memory and places no probe, so it
-answers at once, also for requests that were refused long ago.`,
+		Long: `List the pods or requests that wait in a scheduler, grouped by reason, with the
+longest wait first. They are read from the scheduler's memory, with no tracing.
+So the answer comes at once, even for requests that were refused long ago.`,
 		Example: `  sudo probe pending
   sudo probe pending --format json | jq -r 'select(.status == "gated") | .name'
   probe pending --from run.jsonl.zst`,
@@ -73,7 +73,7 @@ func (f *pendingFlags) recorded() error {
 	if len(all) == 0 {
 		return &diag.Error{
 			Step: "read " + f.from, Cause: errors.New("it does not say what was pending"),
-			Fix: "record again with this release of probe, and a profile that has state",
+			Fix: "record again with this release of probe; a profile of your own needs the key state",
 		}
 	}
 	for _, p := range all {

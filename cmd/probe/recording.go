@@ -33,7 +33,7 @@ func (r *reader) addTarget(flags *pflag.FlagSet) {
 	flags.Var(&value{kind: "ID", set: func(text string) error {
 		r.targets = append(r.targets, text)
 		return nil
-	}}, "target", "of a recording's attachments, read only this one, or this pid's; repeatable")
+	}}, "target", "if a recording has several schedulers, read only the one with this id or pid; repeatable")
 }
 
 // onlyFrom refuses the flags and the arguments that are for a running scheduler.
@@ -93,7 +93,7 @@ func (r *reader) readFile(file *os.File, name string, open func(*cycle.Header) (
 		return &diag.Error{Step: "read " + name, Cause: err}
 	}
 	if err == nil && !opened {
-		fix := "it has: " + strings.Join(others, " ")
+		fix := "give --target one of these: " + strings.Join(others, " ")
 		return &diag.Error{Step: "read " + name, Cause: errors.New("it has no such target"), Fix: fix}
 	}
 	return err

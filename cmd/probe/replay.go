@@ -63,9 +63,9 @@ func endReplay(t *otlp.Telemetry) error {
 		return err
 	}
 	if d := t.Delivery(); d.Dropped+d.DroppedParts+d.DroppedWaits+d.RejectedSpans > 0 {
-		cause := fmt.Errorf("the receiver took %d cycles, but not %d others and %d waits, and rejected %d spans",
+		cause := fmt.Errorf("%d cycles arrived, but %d cycles and %d waits did not, and %d spans were rejected",
 			d.Delivered, d.Dropped, d.DroppedWaits, d.RejectedSpans)
-		return &diag.Error{Step: "send the recording", Cause: cause, Fix: "check its log, and send it again"}
+		return &diag.Error{Step: "send the recording", Cause: cause, Fix: "check the receiver's log, and try again"}
 	}
 	return nil
 }

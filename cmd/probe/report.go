@@ -34,9 +34,12 @@ func newReport(stderr *notices) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report FILE [flags]",
 		Short: "Summarise a recording, or convert it",
-		Long: `Summarise a recording: who consumes the scheduler, where its time goes, what it
-refuses and why, and its slowest cycles. With --format, convert it instead. The
-keep flags choose among its cycles. FILE may be compressed, or - for stdin.`,
+		Long: `Summarise a recording that probe trace --write has made. The report begins with
+findings, each with its evidence and what to try. Tables of where the time went
+follow. With --format, convert the recording instead, for example to a web page.
+
+--slow, --match, --sample and --spread narrow it to some of the recorded cycles.
+FILE may be compressed, or - for stdin.`,
 		Example: `  probe report run.jsonl.zst
   probe report run.jsonl.zst --cycle 1803
   probe report run.jsonl.zst --format findings | jq .findings
@@ -142,8 +145,8 @@ func (f *reportFlags) readInto(path string, sinks []sink) error {
 		return fmt.Errorf("--match: %w", matches.err)
 	case f.number != nil && !found.any:
 		return &diag.Error{
-			Step: fmt.Sprint("find cycle ", *f.number), Cause: errors.New("it is not among those that were kept"),
-			Fix: "without --cycle, the report lists the slowest that were",
+			Step: fmt.Sprint("find cycle ", *f.number), Cause: errors.New("the recording did not keep that cycle"),
+			Fix: "leave out --cycle to list the slowest cycles that it kept",
 		}
 	default:
 		return nil

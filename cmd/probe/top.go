@@ -37,8 +37,9 @@ func newTop(stderr *notices) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "top [--pid N | --name EXE | --from FILE] [flags]",
 		Short: "Watch a scheduler on a live screen",
-		Long: `Watch a scheduler on a live screen: its cycles' rate and length, who consumes it,
-its slow cycles with their verdicts, and what tracing costs. ? lists the keys.`,
+		Long: `Watch a scheduler on a live screen: how many cycles it runs and how long they
+take, whose work takes the time, why each slow cycle was slow, and which
+requests are waiting. Press ? for the keys.`,
 		Example: `  sudo probe top
   sudo probe top --pid 4242 --slow 10ms
   probe top --from run.jsonl.zst`,
@@ -57,7 +58,7 @@ its slow cycles with their verdicts, and what tracing costs. ? lists the keys.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(word("FILE", &f.from), "from", "show a recording")
+	flags.Var(word("FILE", &f.from), "from", "show a recording, not a running scheduler")
 	f.addTarget(flags)
 	f.live.add(flags)
 	flags.Var(duration(1, func(d time.Duration) { f.slow = &d }), "slow",
@@ -107,7 +108,7 @@ func (f *topFlags) watch(ctx context.Context) error {
 	}
 	ctx, attachment, err := f.live.open(ctx, watch{
 		keep: cycle.Keep{Slow: f.slow, Spread: true}, keepsSlow: true, summaryEvery: time.Second,
-		recent: rankedFor, names: rankedNames, notify: notify,
+		listEvery: time.Second, recent: rankedFor, names: rankedNames, notify: notify,
 	})
 	if err != nil {
 		return err

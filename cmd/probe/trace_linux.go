@@ -30,9 +30,10 @@ func newTrace(stderr *notices) *cobra.Command {
 		Short: "Print or export scheduling cycles as they end",
 		Long: `Print or export scheduling cycles as they end.
 
-With no target, probe traces the one scheduler on this host. With no keep flag
-(--slow, --match, --sample, --spread, --all) it keeps the cycles over 50ms and
-the slowest of every 5s. The closing table counts every cycle, kept or not.`,
+probe finds the scheduler by itself, if this host runs only one. It counts every
+cycle, but keeps only some to print, record or export: by default those over
+50ms, and the slowest of every 5s. Choose others with --slow, --match, --sample,
+--spread or --all. The table at the end covers all cycles, kept or not.`,
 		Example: `  sudo probe trace
   sudo probe trace --pid 4242 --slow 200ms --count 1
   sudo probe trace --match level=app,name=etl-7 --format json

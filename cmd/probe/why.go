@@ -30,11 +30,13 @@ func newWhy(stderr *notices) *cobra.Command {
 	f := whyFlags{reader: reader{stderr: stderr}}
 	cmd := &cobra.Command{
 		Use:   "why NAME [--pid N | --name EXE | --from FILE] [flags]",
-		Short: "Tell a request's whole wait, or what became of an application's requests",
-		Long: `Tell where a pod or a request is, and what it has waited for since its creation.
-For an application or a queue, say whether it was tried, and why its requests
-were refused. A pod needs no namespace. Live, probe answers at once for what is
-waiting, and then watches for --duration or until Ctrl-C.`,
+		Short: "Say why a pod, a request or an application is waiting",
+		Long: `Say why a pod or a request is waiting, and where its time has gone since it was
+created. For an application or a queue, say whether it was tried, and why its
+requests were refused. You may leave out a pod's namespace.
+
+On a running scheduler, probe first answers from the scheduler's queues. It then
+watches for new attempts, for --duration or until Ctrl-C.`,
 		Example: `  sudo probe why etl-7
   sudo probe why default/web-0 --duration 5m
   probe why root.batch --from run.jsonl.zst`,

@@ -17,55 +17,62 @@ type Board struct {
 
 	mu      sync.Mutex
 	header  *cycle.Header
-	summary *cycle.Summary
-	ranker  ranker
+	report  Report
 	trend   Trend
 	backlog BacklogTrend
 	cycles  []*cycle.Cycle
 	spans   int
 	stuck   *cycle.Stuck
+	listing *cycle.Listing
+	ended   []*cycle.Wait
 }
 
 // A Snapshot is a board at one moment. It never changes.
 type Snapshot struct {
-	Header *cycle.Header
-	// Summary is nil until the first has come.
-	Summary *cycle.Summary
-	Trend   Trend
-	// Overview may be nil.
-	Overview *Overview
-	Backlog  BacklogTrend
-	// Breakdown is never nil. Ranked is the time that it covers, up to the summary.
-	Breakdown *cycle.Breakdown
-	Ranked    time.Duration
-	// Cycles holds the slow ones, and the slowest of every few seconds.
-	Cycles []*cycle.Cycle
+	// The Assessment is of all the time since the attach, but for the period of its breakdown.
+	*Assessment
+	// Ranked is the time that the breakdown covers, up to the summary.
+	Ranked time.Duration
+	// On a live board, these two cover only the latest minutes, second by second.
+	FineTrend   Trend
+	FineBacklog BacklogTrend
+	// SlowCycles also holds the slowest of every few seconds.
+	SlowCycles []*cycle.Cycle
 	// Stuck is the latest report, or nil. On a live board, its cycle is still open.
 	Stuck *cycle.Stuck
+	// Listing is the latest, or nil. Ended holds kept waits that are over, in the order of their ends.
+	Listing *cycle.Listing
+	Ended   []*cycle.Wait
 }
 
 const (
 	boardCycles = 500
 	boardSpans  = 50_000
+	boardWaits  = 500
 )
 
 // Header implements cycle.Output.
 func (b *Board) Header(h *cycle.Header) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.header, b.ranker = h, newRanker(h)
-	return nil
+	b.header = h
+	b.report.Live = b.Live
+	return b.report.Header(h)
 }
 
 // Cycle implements cycle.Output.
 func (b *Board) Cycle(c *cycle.Cycle) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.ranker.addCycle(c)
+	b.addCycle(c)
+	return b.report.Cycle(c)
+}
+
+func (b *Board) addCycle(c *cycle.Cycle) {
 	if last := len(b.cycles) - 1; last >= 0 && inOnePeriod(b.cycles[last], c) {
 		previous := b.cycles[last]
 		if c.Verdict == "" && c.Duration <= previous.Duration {
-			return nil
+			return
 		}
 		if previous.Verdict == "" {
 			b.remove(last)
@@ -81,7 +88,6 @@ func (b *Board) Cycle(c *cycle.Cycle) error {
 			b.remove(slices.Index(b.cycles, shortest))
 		}
 	}
-	return nil
 }
 
 func inOnePeriod(a, b *cycle.Cycle) bool {
@@ -97,8 +103,7 @@ func (b *Board) remove(i int) {
 func (b *Board) Async(a *cycle.Async) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.ranker.addAsync(a)
-	return nil
+	return b.report.Async(a)
 }
 
 // Stuck implements cycle.Output.
@@ -106,6 +111,37 @@ func (b *Board) Stuck(s *cycle.Stuck) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.stuck = s
+	return b.report.Stuck(s)
+}
+
+// Overdue implements cycle.Output.
+func (b *Board) Overdue(open *cycle.OpenBindings) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.report.Overdue(open)
+}
+
+// Listing implements cycle.Output.
+func (b *Board) Listing(l *cycle.Listing) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.listing = l
+	return nil
+}
+
+// Wait implements cycle.Output.
+func (b *Board) Wait(w *cycle.Wait) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ended = append(b.ended, w)
+	if len(b.ended) <= boardWaits {
+		return nil
+	}
+	drop := 0
+	if !b.Live {
+		drop = slices.Index(b.ended, slices.MaxFunc(b.ended, cycle.LongerWait))
+	}
+	b.ended = slices.Delete(b.ended, drop, drop+1)
 	return nil
 }
 
@@ -113,8 +149,6 @@ func (b *Board) Stuck(s *cycle.Stuck) error {
 func (b *Board) Summary(s *cycle.Summary) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.summary = s
-	b.ranker.addSummary(s)
 	if b.Live && len(b.trend) == maxPeriods {
 		b.trend = b.trend[maxPeriods/2:]
 	}
@@ -126,7 +160,7 @@ func (b *Board) Summary(s *cycle.Summary) error {
 	if b.Live && b.stuck != nil && s.Open < b.stuck.Age {
 		b.stuck = nil
 	}
-	return nil
+	return b.report.Summary(s)
 }
 
 // Snapshot returns nil before the header.
@@ -137,12 +171,26 @@ func (b *Board) Snapshot() *Snapshot {
 		return nil
 	}
 	s := &Snapshot{
-		Header: b.header, Summary: b.summary, Trend: slices.Clip(b.trend), Breakdown: b.ranker.breakdown(),
-		Cycles: slices.Clone(b.cycles), Stuck: b.stuck,
-		Overview: OverviewOf(b.summary, b.Live), Backlog: slices.Clip(b.backlog),
+		Assessment: b.report.Assess(), FineTrend: slices.Clip(b.trend), FineBacklog: slices.Clip(b.backlog),
+		SlowCycles: slices.Clone(b.cycles), Stuck: b.stuck, Listing: b.listing, Ended: slices.Clone(b.ended),
 	}
-	if b.summary != nil {
-		s.Ranked = b.summary.Elapsed - s.Breakdown.Since
+	// The report goes on, and rearranges its own list.
+	s.Slowest = slices.Clone(s.Slowest)
+	if s.Summary != nil {
+		s.Ranked = s.Summary.Elapsed - s.Breakdown.Since
 	}
 	return s
+}
+
+// AnswerFor tells the wait of one request of the listing, or one that has ended.
+func (s *Snapshot) AnswerFor(w *cycle.Wait) *Answer {
+	a := &Answer{Name: w.Title(), Target: s.Header.Target, Header: s.Header, Wait: w, Timeline: w.Timeline}
+	if s.Listing == nil || !slices.Contains(s.Listing.Requests, w) {
+		return a
+	}
+	if w.Status == cycle.StatusQueued {
+		a.Ahead = aheadOf(w, s.Listing)
+	}
+	a.addHolds(s.Listing.Holds)
+	return a
 }

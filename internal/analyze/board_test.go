@@ -17,8 +17,8 @@ func TestBoardHoldsTheLatestCyclesIfLiveAndElseTheLongest(t *testing.T) {
 	}}
 	for live, first := range map[bool]uint64{true: 500, false: 0} {
 		s := sim.Play(&analyze.Board{Live: live}, run).Snapshot()
-		if len(s.Cycles) != 500 || s.Cycles[0].Number != first {
-			t.Errorf("live %t: %d cycles, from number %d", live, len(s.Cycles), s.Cycles[0].Number)
+		if len(s.SlowCycles) != 500 || s.SlowCycles[0].Number != first {
+			t.Errorf("live %t: %d cycles, from number %d", live, len(s.SlowCycles), s.SlowCycles[0].Number)
 		}
 		if calls := s.Breakdown.Rankings[0].Consumers[0].Calls; calls != cycle.Seen(1000, 0) {
 			t.Errorf("live %t: the calls are %+v", live, calls)

@@ -29,6 +29,8 @@ type Settings struct {
 	MaxRate float64
 	// SummaryEvery is the time between two summaries. 0 stands for the default.
 	SummaryEvery time.Duration
+	// ListEvery is the least time between two listings of the pending requests. If it is 0, that is 5 minutes.
+	ListEvery time.Duration
 	// Recent and Names shape the breakdown in each summary, as in totals.Options.
 	Recent time.Duration
 	Names  int

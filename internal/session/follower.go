@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -10,8 +11,8 @@ import (
 )
 
 const (
-	// listEvery is the time between two listings. A recording that is cut off still has a recent one.
-	listEvery = 5 * time.Minute
+	// defaultListEvery leaves a recording that is cut off with a recent listing.
+	defaultListEvery = 5 * time.Minute
 	// loadEvery is how often the observers are told of the load.
 	loadEvery = time.Second
 )
@@ -67,7 +68,7 @@ func (f *follower) take(r lifecycle.Readings, breaks cycle.Breaks) {
 		f.takeLook(&r.Looks[i])
 	}
 	if s := r.Snapshot; s != nil && !s.End.Before(f.nextListing) && !r.Final {
-		f.nextListing = s.End.Add(listEvery)
+		f.nextListing = s.End.Add(cmp.Or(f.config.ListEvery, defaultListEvery))
 		f.list(false)
 	}
 }

@@ -39,7 +39,7 @@ func seriesOf(label string, trend analyze.BacklogTrend, bars int, of func(*cycle
 }
 
 func backlogOf(a *analyze.Assessment) section {
-	s := section{Title: "Backlog", Table: tableOf("", "#at the end", "#most", "over time")}
+	s := section{Title: "Backlog", Table: tableOf("", "#at the end", "#highest", "over time")}
 	if len(a.Backlog) == 0 {
 		return s
 	}
@@ -124,8 +124,8 @@ func waitsOf(a *analyze.Assessment) section {
 		}
 	}
 	if w.Coarse > 0 {
-		s.Notes = append(s.Notes, words.Grouped(w.Coarse)+" of them may be up to a second too long, "+
-			"since a time of creation has whole seconds")
+		s.Notes = append(s.Notes, words.Grouped(w.Coarse)+" of these waits may be up to a second too long, "+
+			"since times of creation are known only to the second")
 	}
 	if w.Gaps != 0 {
 		s.Notes = append(s.Notes, "others may have been bound too, because "+words.Gaps(w.Gaps))
@@ -153,5 +153,5 @@ func inFlightLines(sum *cycle.Summary) []string {
 	if open.Age < cycle.SlowBinding {
 		return nil
 	}
-	return []string{"placed is not yet bound: " + OpenBindings(open)}
+	return []string{"some placed requests are not bound yet: " + OpenBindings(open)}
 }

@@ -131,7 +131,7 @@ func (t *Tree) Stuck(stuck *cycle.Stuck) error {
 
 func stuckHeadline(stuck *cycle.Stuck) string {
 	if stuck.Number == nil {
-		return "a cycle that began unseen is stuck, for at least " + words.Duration(stuck.Age)
+		return "a cycle whose start was not seen has been stuck for at least " + words.Duration(stuck.Age)
 	}
 	return fmt.Sprintf("cycle %d is stuck, for %s so far", *stuck.Number, words.Duration(stuck.Age))
 }

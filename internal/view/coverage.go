@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -23,9 +22,9 @@ func extentText(a *analyze.Assessment) string {
 	case filter == nil:
 		return text
 	case filter.IsDefault():
-		return text + ", and this is a choice of those"
+		return text + ". This report shows only some of those"
 	default:
-		return text + ", and these are its " + words.Keep(filter)
+		return text + ". Of those, this report shows only " + words.Keep(filter)
 	}
 }
 
@@ -40,7 +39,7 @@ func keptText(h *cycle.Header, s *cycle.Summary) string {
 	case h.Keep.All:
 		return "probe kept all that it saw"
 	default:
-		return "Of those that probe saw, it kept " + rules
+		return "Of the cycles that it saw, probe kept " + rules
 	}
 }
 
@@ -85,67 +84,67 @@ func tracedCycles(s *cycle.Summary, tier cycle.Tier) string {
 	}
 }
 
-// coverageText is the finding for something that was not seen, with what to do about it.
-func coverageText(a *analyze.Assessment, subject string) string {
+// coverageFinding says that something was not seen, and what to do about it.
+func (s Screen) coverageFinding(a *analyze.Assessment, subject string) statement {
 	switch subject {
 	case analyze.CyclesUnseen:
-		return "Some cycles ran while the probes were removed, so all counts here are too low" +
-			advice(armingAdvice(a.Header, cycle.TierCycle))
+		return statement{
+			headline: "All counts here are too low",
+			evidence: []string{"Some cycles ran while the probes were removed"},
+			advice:   s.armingAdvice(a.Header, cycle.TierCycle),
+		}
 	case analyze.EventsUnseen:
-		return capitalized(strings.Join(lossLines(a.Summary), ". "))
+		st := statement{headline: "Parts of the trace are missing", advice: s.lossAdvice(a.Summary)}
+		for _, line := range lossLines(a.Summary) {
+			st.because(capitalized(line))
+		}
+		return st
 	case analyze.NamesUnseen:
-		return namesUnseenText(a)
+		return s.namesUnseenFinding(a)
 	case analyze.SpansUnseen:
-		var titles []string
-		for _, k := range a.Header.Kinds {
-			if k.Partial {
-				titles = append(titles, cycle.Tags{Level: k.Level, Phase: k.Phase}.Title())
-			}
+		return s.spansUnseenFinding(a.Header)
+	}
+	if a.Summary == nil {
+		return statement{
+			headline: "This report covers only the kept cycles",
+			evidence: []string{"There are no totals yet"},
 		}
-		return "In this binary, some calls or names of " + words.List(titles) +
-			" cannot be traced. probe inspect says why"
-	default:
-		if a.Summary == nil {
-			return "There are no totals yet, so this report is only of the kept cycles"
-		}
-		return "There is no final summary, so the totals are of the first " + words.Duration(a.Summary.Elapsed)
+	}
+	return statement{
+		headline: "The totals cover only the first " + words.Duration(a.Summary.Elapsed),
+		evidence: []string{"The recording has no final summary, so it may have been cut off"},
 	}
 }
 
-func namesUnseenText(a *analyze.Assessment) string {
+func (s Screen) namesUnseenFinding(a *analyze.Assessment) statement {
 	if a.LacksNameTotals() {
-		kept := words.Plural(a.Kept, "kept cycle")
-		return "This recording has no totals by name, so the rankings are only of its " + kept
+		return statement{
+			headline: "The rankings cover only the " + words.Plural(a.Kept, "kept cycle"),
+			evidence: []string{"This recording has no totals by name"},
+		}
 	}
-	text := "Names were read for only " + words.Percent(a.NamesCovered()) + " of " + timeInCycles(a)
+	st := statement{headline: "Names were read for only " + words.Percent(a.NamesCovered()) + " of " + timeInCycles(a)}
 	if a.NamesCovered() == 0 {
-		text = "No cycle here was traced with all its names"
+		st.headline = "No cycle here was traced with all its names"
 	}
+	st.because("The rankings may therefore miss what takes the most time")
 	tier := analyze.RequestTier(a.Header)
-	if a.Summary != nil && !a.Summary.Coverage(tier).Gaps.Has(cycle.NotArmed) {
-		return text
+	if a.Summary == nil || a.Summary.Coverage(tier).Gaps.Has(cycle.NotArmed) {
+		st.advice = s.armingAdvice(a.Header, tier)
 	}
-	return text + advice(armingAdvice(a.Header, tier))
+	return st
 }
 
-// armingAdvice says how to have a tier's probes in place for longer. It is "" if no flag would do that.
-func armingAdvice(h *cycle.Header, tier cycle.Tier) string {
-	switch {
-	case h.Profile == "":
-		return "" // The recording has lost its header.
-	case h.Detail < tier:
-		return "trace with --detail " + tier.String()
-	case h.Budget == "off":
-		return ""
-	default:
-		return "raise --budget, which was " + h.Budget
+func (s Screen) spansUnseenFinding(h *cycle.Header) statement {
+	var titles []string
+	for _, k := range h.Kinds {
+		if k.Partial {
+			titles = append(titles, cycle.Tags{Level: k.Level, Phase: k.Phase}.Title())
+		}
 	}
-}
-
-// advice is a sentence to append to another, or nothing.
-func advice(what string) string {
-	if what == "" {
-		return ""
+	return statement{
+		headline: "Some steps cannot be traced fully in this binary",
+		evidence: []string{"Calls or names may be missing from " + words.List(titles)},
+		advice:   s.hint("Run probe inspect on the binary, which says why"),
 	}
-	return ". To see more, " + what
 }

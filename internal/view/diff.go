@@ -13,7 +13,7 @@ import (
 
 // Diff returns what changed from one attachment to another.
 func (s Screen) Diff(a, b *analyze.Assessment, d *analyze.Diff) string {
-	all := []section{leadOf(a, b, d), overviewOf(a.Summary, b.Summary)}
+	all := []section{s.leadOf(a, b, d), overviewOf(a.Summary, b.Summary)}
 	if shifts := shiftsOf(a, b, d); len(shifts.Table.Rows) > 0 {
 		all = append(all, shifts)
 	}
@@ -27,25 +27,25 @@ func (s Screen) Diff(a, b *analyze.Assessment, d *analyze.Diff) string {
 	return s.sections(all)
 }
 
-func leadOf(a, b *analyze.Assessment, d *analyze.Diff) (lead section) {
-	nothing := fmt.Sprintf("Between these %s and these %s, nothing that matters to a cycle or a binding differs "+
-		"by a factor of %g, and by more than noise.",
+func (s Screen) leadOf(a, b *analyze.Assessment, d *analyze.Diff) (lead section) {
+	nothing := fmt.Sprintf("Between the first recording (%s) and the second (%s), no notable part of a cycle or "+
+		"a binding changed both by a factor of %g and by more than noise.",
 		words.Duration(a.Summary.Elapsed), words.Duration(b.Summary.Elapsed), d.Factor)
 	changed := slices.IndexFunc(d.Shifts, func(s analyze.Shift) bool { return s.Changed && s.Rose() })
 	switch {
 	case d.Lead != nil:
-		lead = shiftLead(a, b, d.Lead)
+		lead = s.shiftLead(a, b, d.Lead)
 	case len(d.Changes) > 0:
 		lead.Title = changeText(&d.Changes[0])
 	case changed >= 0:
-		s := &d.Shifts[changed]
-		lead.Title = capitalized(shiftTitle(s)) + ": " + share(s.Before) + " → " + share(s.After)
+		shift := &d.Shifts[changed]
+		lead.Title = capitalized(shiftTitle(shift)) + ": " + share(shift.Before) + " → " + share(shift.After)
 		lead.Lines = []string{"No step was seen to change in its time or in its number of calls."}
 	case d.Unsure:
 		lead.Title = "Not enough evidence"
 		lead.Lines = []string{
-			"The mean cycle or binding differs, but that rests on too few calls, or lies within " +
-				"what each run varies by. Record for longer.",
+			"The mean length of a cycle or a binding differs. But too few calls were seen, or each run " +
+				"varies by as much on its own. Record for longer.",
 		}
 	case d.Gaps != 0:
 		lead.Title = "No change was seen"
@@ -58,7 +58,8 @@ func leadOf(a, b *analyze.Assessment, d *analyze.Diff) (lead section) {
 	x, y := a.Header, b.Header
 	sameFlags := x.Budget == y.Budget && x.Detail == y.Detail && x.Sites == y.Sites
 	if !sameFlags || x.Profile != y.Profile {
-		lead.Lines = append(lead.Lines, "They were traced with other flags or profiles, which may make a difference.")
+		lead.Lines = append(lead.Lines,
+			"The two runs were traced with different flags or profiles, which may matter.")
 	}
 	return lead
 }
@@ -117,7 +118,7 @@ func comparisonsOf(title string, all []analyze.Comparison) section {
 		switch {
 		case c.Async:
 			perCycle, perPlacement = "", perCycle
-			notes = []string{"a step of a binding runs after its cycle, so it is counted for each placement's binding"}
+			notes = []string{"the steps of a binding run after their cycle, so they are counted per placement"}
 		case a.PerPlacement != nil || b.PerPlacement != nil:
 			perPlacement = rateText(a, a.PerPlacement) + " → " + rateText(b, b.PerPlacement)
 		}

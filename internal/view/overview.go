@@ -23,9 +23,9 @@ func requestTerm(h *cycle.Header) string {
 
 // openingLine says in one line how the scheduler spends its time.
 func openingLine(h *cycle.Header, o *analyze.Overview) string {
-	verb, period := "was", "Of these "
+	verb, period := "was", "How it spent these "
 	if o.IsRecent {
-		verb, period = "is", "Of the last "
+		verb, period = "is", "How it spent the last "
 	}
 	state := "The scheduler " + verb + " " + stateText(h, o)
 	if o.State == analyze.NoLoop {
@@ -77,7 +77,7 @@ var useTexts = map[cycle.Use]string{
 	cycle.UseBlocked:     "blocked",
 	cycle.UseSlowBinding: "waiting for slow bindings",
 	cycle.UseEvents:      "waiting for events to be handled",
-	cycle.UseBinding:     "only binding",
+	cycle.UseBinding:     "waiting for bindings to finish",
 	cycle.UseUnplaced:    "waiting with requests pending",
 	cycle.UseIdle:        "with nothing to do",
 	cycle.UseNoWork:      "waiting for work",
@@ -95,15 +95,7 @@ func splitText(o *analyze.Overview) string {
 			parts = append(parts, approximate(true, words.Grouped(int(percent))+"% "+useTexts[use]))
 		}
 	}
-	return cmp.Or(strings.Join(parts, ", "), "too short a time to divide")
-}
-
-var bindingAdvice = map[cycle.BindingCause]string{
-	cycle.RateLimit: "Raise the QPS and the burst of the scheduler's API client",
-	cycle.Permit:    "Ask the permit plugin what it waits for, such as the rest of a gang",
-	cycle.Volume:    "Check the request's volume claims, and their provisioner",
-	cycle.Device:    "Check the request's resource claims, and their driver",
-	cycle.APIServer: "Check its health, its admission webhooks and the network to it",
+	return cmp.Or(strings.Join(parts, ", "), "too short a time to tell")
 }
 
 // bindingWait says what some slow bindings wait for. Where the profile does not name that, the stack may.
@@ -114,22 +106,9 @@ func bindingWait(cause cycle.BindingCause, stack *cycle.Stack) string {
 	return "waiting for " + words.BindingCause(cause)
 }
 
-func slowBindingsText(b *analyze.SlowBindings, isRecent bool) string {
-	format := "Bindings were held up, %s: up to %s at once, with up to %s in flight. The oldest, of %s, had taken %s"
-	if isRecent {
-		format = "Bindings are held up, %s: %s of the %s in flight. The oldest, of %s, has taken %s"
-	}
-	text := fmt.Sprintf(format, bindingWait(b.Cause, b.Stack), words.Grouped(b.Count), words.Grouped(b.InFlight),
-		b.Oldest, words.Age(b.Age))
-	if advice := bindingAdvice[b.Cause]; advice != "" {
-		text += ". " + advice
-	}
-	return text
-}
-
 // OpenBindings says how many bindings are in flight, and what the oldest waits for.
 func OpenBindings(b *cycle.OpenBindings) string {
-	return fmt.Sprintf("the binding of %s has been open for %s, %s; %s in flight",
+	return fmt.Sprintf("the binding of %s has been open for %s, %s (%s in flight)",
 		b.Oldest, words.Age(b.Age), bindingWait(b.Cause, b.Slow[b.Cause].Stack), counted(b.InFlight, "binding"))
 }
 
@@ -142,36 +121,4 @@ func (t *Tree) Overdue(b *cycle.OpenBindings) error {
 	}
 	_, err := fmt.Fprintln(t.out, text)
 	return err
-}
-
-func channelText(c *analyze.SlowChannel) string {
-	text := fmt.Sprintf("The event handler fell behind: up to %s waited in the channel %s",
-		words.Plural(c.Length, "event"), c.Name)
-	if c.Carries != "" {
-		text += " (" + oneLine(c.Carries) + ")"
-	}
-	text += ", the oldest for " + atLeast(c.Lag) + ". What they bring is not acted on until they are handled"
-	if c.Reader != nil && c.Reader.Cause != cycle.Unknown {
-		text += ". The handler was mostly " + hotspotText(c.Reader)
-	}
-	return text
-}
-
-func pendingText(h *cycle.Header, p *cycle.Pending) string {
-	g := &p.Groups[0]
-	text := counted(p.Requests, requestTerm(h)) + " pending at " + p.Time.Format(time.TimeOnly)
-	which := words.Grouped(g.Count) + " of them " + words.Status(g.Status)
-	if float64(g.Count) == p.Requests.Value {
-		which = words.Status(g.Status)
-	}
-	text += fmt.Sprintf(", %s, such as %s for %s", which, g.Oldest, words.Age(g.Waited))
-	if g.Reason != "" {
-		return text + ": " + oneLine(g.Reason)
-	}
-	return text
-}
-
-func idleText(h *cycle.Header, o *analyze.Overview) string {
-	return fmt.Sprintf("The scheduler was idle for these %s: no %s was pending, and nothing was in flight",
-		words.Duration(o.Split.Duration), requestTerm(h))
 }

@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
@@ -109,17 +108,12 @@ type (
 		ID            int
 		Name, Opening string
 		Head          section
-		Findings      [][]phrase
+		Findings      []pageFinding
 		Chart         chart
 		Flame         flame
 		Waterfalls    []waterfall
 		Sections      []section
 		Names         names
-	}
-	// A phrase is a part of a sentence. It is a link if it has an anchor, or is a name.
-	phrase struct {
-		Text, Anchor string
-		IsName       bool
 	}
 )
 
@@ -169,12 +163,8 @@ func (p *part) data(id int) partData {
 	for _, c := range cycles {
 		d.Waterfalls = append(d.Waterfalls, waterfallOf(anchor(id, c), c))
 	}
-	for i, text := range sections[1].Lines {
-		var f analyze.Finding
-		if i < len(a.Findings) {
-			f = a.Findings[i]
-		}
-		d.Findings = append(d.Findings, d.linked(text, &f))
+	d.Findings = d.linkFindings(sections[1].Findings, a.Findings)
+	for _, f := range a.Findings {
 		if f.Stuck != nil {
 			d.Waterfalls = append(d.Waterfalls, stuckWaterfall(stuckAnchor(id), f.Stuck))
 		}
@@ -205,28 +195,4 @@ func (p *part) drawn(a *analyze.Assessment) []*cycle.Cycle {
 	return slices.SortedFunc(maps.Values(byNumber), func(a, b *cycle.Cycle) int {
 		return cmp.Or(endOf(a).Compare(endOf(b)), cmp.Compare(a.Number, b.Number))
 	})
-}
-
-// linked makes a link of the cycle or the name that a finding is about.
-func (d *partData) linked(text string, f *analyze.Finding) []phrase {
-	var link phrase
-	switch {
-	case f.Stuck != nil:
-		link = phrase{Text: stuckSubject(f.Stuck), Anchor: stuckAnchor(d.ID)}
-	case f.Slow != nil && f.Slow.Slowest != nil:
-		link = phrase{Text: fmt.Sprint("cycle ", f.Slow.Slowest.Number), Anchor: anchor(d.ID, f.Slow.Slowest)}
-	case f.Repeat != nil:
-		link = phrase{Text: f.Repeat.Request, IsName: true}
-	case f.Pending != nil && len(f.Pending.Groups) > 0:
-		link = phrase{Text: f.Pending.Groups[0].Oldest, IsName: true}
-	default:
-		link = phrase{Text: f.Subject, IsName: true}
-	}
-	// A short name may also be a part of some word.
-	before, after, found := strings.Cut(" "+text, " "+link.Text)
-	endsWord := after == "" || strings.ContainsAny(after[:1], " ,.:;)")
-	if !found || !endsWord || link.IsName && !d.Names.has(link.Text) {
-		return []phrase{{Text: text}}
-	}
-	return []phrase{{Text: strings.TrimPrefix(before+" ", " ")}, link, {Text: after}}
 }

@@ -32,12 +32,7 @@ func namesOf(d *analyze.Directory, a *analyze.Assessment) (n names) {
 			n.LeftOut = all - pageNames
 			break
 		}
-		sections := whySections(answer, nil, answer.Outcome == analyze.Tried)
-		// The agent's listing may be minutes old.
-		isWaiting := answer.Wait != nil && !answer.Gone && answer.Wait.Status != cycle.StatusBound
-		if l := d.Latest(); l != nil && !l.Final && isWaiting {
-			sections[0].Title = "At " + l.Time.Format(time.TimeOnly) + ": " + sections[0].Title
-		}
+		sections := datedAt(d.Latest(), answer, onPage.whySections(answer, nil, answer.Outcome == analyze.Tried))
 		for i := range sections {
 			sections[i] = sections[i].printable()
 		}
@@ -73,16 +68,11 @@ func (s section) printable() section {
 
 // everyPending lists the requests of a listing one by one.
 func everyPending(h *cycle.Header, l *cycle.Listing) section {
+	shown := firstRows(onPage, l.Requests)
 	s := section{
 		Title: "Each pending " + requestTerm(h), Notes: ListingNotes(l),
 		Basis: "at " + l.Time.Format(time.TimeOnly) + ", with the longest wait first",
-		Table: tableOf("#waited", "stage", "#attempts", "@name", "reason"),
-	}
-	shown := firstRows(onPage, l.Requests)
-	for _, w := range shown {
-		reason := reasonText(w.Reason, w.Cause)
-		s.Table.add(waitedText(w), words.Status(w.Status), attemptsCell(w.Attempts), w.Title(), reason)
-		s.Table.sortBy(float64(w.Waited), float64(w.Attempts.N))
+		Table: waitTable(h, shown),
 	}
 	if rest := len(l.Requests) - len(shown); rest > 0 {
 		s.Notes = append(s.Notes, "and "+words.Grouped(rest)+" more")

@@ -15,8 +15,6 @@ import (
 // The text of a listing has so many groups, each with so many requests. JSON has them all.
 const shownGroups, shownOfGroup = 20, 20
 
-const inJSON = ", which --format json has"
-
 // Pending returns what waited at the time of a listing.
 func (s Screen) Pending(h *cycle.Header, l *cycle.Listing) string {
 	what := requestTerm(h)
@@ -27,10 +25,10 @@ func (s Screen) Pending(h *cycle.Header, l *cycle.Listing) string {
 		head.Title = counted(cycle.Seen(len(l.Requests), gaps), what) + " pending" + where + byStatus(l.Requests)
 	}
 	head.Lines, head.Notes = holdLines(l.Holds), ListingNotes(l)
-	all := append([]section{head}, groupSections(l.Requests)...)
+	all := append([]section{head}, s.groupSections(l.Requests)...)
 	if len(l.Requests) > 0 {
 		last := &all[len(all)-1]
-		last.Notes = append(last.Notes, "probe why NAME tells the whole wait of one.")
+		last.Notes = append(last.Notes, "For one request's whole wait, run probe why NAME.")
 	}
 	return s.sections(all)
 }
@@ -38,16 +36,17 @@ func (s Screen) Pending(h *cycle.Header, l *cycle.Listing) string {
 // ListingNotes says why a listing may lack requests.
 func ListingNotes(l *cycle.Listing) (notes []string) {
 	if l.Dropped > 0 {
-		notes = append(notes, words.Grouped(l.Dropped)+" more arrived or changed during the reading, and are left out.")
+		notes = append(notes,
+			words.Grouped(l.Dropped)+" more arrived or changed while they were read, and are left out.")
 	}
 	if l.Gaps.Has(cycle.Folded) {
-		notes = append(notes, "There are too many to read within the limits of size and time, so others are left out.")
+		notes = append(notes, "More are pending than probe can read in the time allowed, so some are left out.")
 	}
 	if l.Gaps.Has(cycle.NotPlanned) {
-		notes = append(notes, "Some lists cannot be read in this binary. probe inspect says which.")
+		notes = append(notes, "Some of the scheduler's queues cannot be read in this binary. probe inspect says which.")
 	}
 	if l.Gaps&^(cycle.Folded|cycle.NotPlanned) != 0 {
-		notes = append(notes, "Some of the lists could not be read whole, so others may be missing.")
+		notes = append(notes, "Some of the scheduler's queues could not be read whole, so more may be pending.")
 	}
 	return notes
 }
@@ -70,19 +69,18 @@ func byStatus(waits []*cycle.Wait) string {
 	return ": " + strings.Join(parts, ", ")
 }
 
-func groupSections(waits []*cycle.Wait) (all []section) {
+func (s Screen) groupSections(waits []*cycle.Wait) (all []section) {
 	groups := analyze.GroupWaits(waits)
 	for i := range groups[:min(len(groups), shownGroups)] {
-		all = append(all, groupSection(&groups[i]))
+		all = append(all, groupSection(s, &groups[i]))
 	}
 	if rest := len(groups) - shownGroups; rest > 0 {
-		more := []string{words.Grouped(rest) + " more"}
-		all = append(all, section{Title: "Other reasons", Notes: more, Hint: inJSON})
+		all = append(all, section{Title: "Other reasons", Notes: []string{s.andMore(rest)}})
 	}
 	return all
 }
 
-func groupSection(g *analyze.WaitGroup) section {
+func groupSection(screen Screen, g *analyze.WaitGroup) section {
 	s := section{Title: words.Grouped(g.Count) + " " + words.Status(g.Status)}
 	switch reason := groupReason(&g.PendingGroup); {
 	case reason != "":
@@ -105,9 +103,23 @@ func groupSection(g *analyze.WaitGroup) section {
 		s.Table.add(append(row, w.Title()+ownersText(w))...)
 	}
 	if rest := g.Count - len(shown); rest > 0 {
-		s.Notes, s.Hint = []string{"and " + words.Grouped(rest) + " more"}, inJSON
+		s.Notes = []string{screen.andMore(rest)}
 	}
 	return s
+}
+
+// waitTable has a row for each request, pending or not.
+func waitTable(h *cycle.Header, waits []*cycle.Wait) *table {
+	t := tableOf("#waited", "stage", "#attempts", "@name", "reason")
+	for _, w := range waits {
+		stage, reason := words.Status(w.Status), reasonText(w.Reason, w.Cause)
+		if w.Status == cycle.StatusBound {
+			stage, reason = boundTerm(h), strings.TrimLeft(longestText(w), ",; ")
+		}
+		t.add(waitedText(w), stage, attemptsCell(w.Attempts), w.Title(), reason)
+		t.sortBy(float64(w.Waited), float64(w.Attempts.N))
+	}
+	return t
 }
 
 func waitedText(w *cycle.Wait) string {

@@ -9,22 +9,26 @@ import (
 	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
-func strainText(s *analyze.Strain) string {
-	period := "these " + words.Duration(s.Use.Duration)
+func strainFinding(s *analyze.Strain) (st statement) {
+	period := " in these " + words.Duration(s.Use.Duration)
 	switch s.Kind {
 	case analyze.Collector:
-		const format = "Garbage collection took %s of the scheduler's CPU time in %s. %s"
-		return fmt.Sprintf(format, share(s.Figure()), period, heapAdvice(s.Process.Heap))
+		st.headline = "Garbage collection took " + share(s.Figure()) + " of the scheduler's CPU time" + period
+		st.advice = heapAdvice(s.Process.Heap)
+		if heap := s.Process.Heap; heap != nil {
+			st.because("The live heap is " + heapText(heap))
+		}
 	case analyze.Throttling:
-		const format = "The scheduler was throttled: in %s, its CPU quota%s ran out in %s of %s. " +
-			"Raise or remove its CPU limit"
-		return fmt.Sprintf(format, period, quotaText(s.Process), words.Grouped(s.Use.ThrottledPeriods),
-			words.Plural(s.Use.Periods, "period"))
+		st.headline = "The scheduler was throttled by its CPU limit"
+		st.because(fmt.Sprintf("Its CPU quota%s ran out in %s of %s%s", quotaText(s.Process),
+			words.Grouped(s.Use.ThrottledPeriods), words.Plural(s.Use.Periods, "period"), period))
+		st.advice = "Raise or remove its CPU limit"
 	default:
-		const format = "A hypervisor withheld %s of the CPU time that this machine wanted in %s. " +
-			"Move the scheduler to a machine whose CPUs are not shared"
-		return fmt.Sprintf(format, share(s.Figure()), period)
+		st.headline = "A hypervisor withheld " + share(s.Figure()) + " of the CPU time that this machine wanted"
+		st.because("That is the machine's CPU steal" + period)
+		st.advice = "Move the scheduler to a machine whose CPUs are not shared"
 	}
+	return st
 }
 
 func quotaText(p *cycle.ProcessLoad) string {
@@ -53,20 +57,24 @@ func heapAdvice(h *cycle.Heap) string {
 	case h == nil:
 		return "Check GOGC and GOMEMLIMIT"
 	case analyze.IsNearLimit(h):
-		return "The live heap is " + heapText(h) + ": raise that limit, and the container's memory with it"
+		return "Raise GOMEMLIMIT, and the container's memory with it"
 	case h.Percent < 0:
-		return "The live heap is " + heapText(h) + ", and GOGC is off: find what forces the collections"
+		return "Find what forces the collections, since GOGC is off"
 	default:
-		return "The live heap is " + heapText(h) + ": raise GOGC from " + strconv.Itoa(h.Percent) +
-			", or find what allocates or forces the collections"
+		return "Raise GOGC from " + strconv.Itoa(h.Percent) + ", or find what allocates or forces the collections"
 	}
 }
 
-func goroutinesText(g *cycle.Goroutines) string {
-	const format = "The scheduler has %s, and had %s at the attach. %s started %s of them: find out what those wait for"
+func goroutinesFinding(g *cycle.Goroutines) statement {
 	first := g.Creators[0]
-	return fmt.Sprintf(format, counted(g.Count, "goroutine"), count(g.First), cycle.ShortName(first.Function),
-		count(cycle.Seen(first.Count, g.Count.Gaps)))
+	return statement{
+		headline: "The scheduler has " + counted(g.Count, "goroutine"),
+		evidence: []string{
+			"It had " + count(g.First) + " when tracing began",
+			cycle.ShortName(first.Function) + " started " + count(cycle.Seen(first.Count, g.Count.Gaps)) + " of them",
+		},
+		advice: "Find out what those goroutines wait for, such as a peer that does not answer",
+	}
 }
 
 var strainTitles = map[analyze.StrainKind]string{
@@ -87,23 +95,25 @@ var strainLeads = map[analyze.StrainKind]string{
 }
 
 // shiftLead begins a diff in which every step has changed for one reason.
-func shiftLead(a, b *analyze.Assessment, s *analyze.Shift) section {
-	change := share(s.Before) + " → " + share(s.After)
-	lead := section{Title: capitalized(words.Cause(s.Cause)) + ": " + change + " of the time in cycles"}
-	if s.Strain != "" {
-		lead.Title = strainLeads[s.Strain] + ": " + change + " of " + strainWholes[s.Strain]
+func (s Screen) shiftLead(a, b *analyze.Assessment, shift *analyze.Shift) section {
+	change := share(shift.Before) + " → " + share(shift.After)
+	lead := section{Title: capitalized(words.Cause(shift.Cause)) + ": " + change + " of the time in cycles"}
+	if shift.Strain != "" {
+		lead.Title = strainLeads[shift.Strain] + ": " + change + " of " + strainWholes[shift.Strain]
 	}
 	worse, side := a, "Before: "
-	if s.Rose() {
+	if shift.Rose() {
 		worse, side = b, "After: "
 	}
 	for i := range worse.Findings {
 		f := &worse.Findings[i]
-		if f.Strain != nil && f.Strain.Kind == s.Strain || f.Wait != nil && f.Wait.Cause == s.Cause {
-			lead.Lines = append(lead.Lines, side+findingText(worse, f)+".")
+		isOfStrain := f.Strain != nil && f.Strain.Kind == shift.Strain
+		isOfCause := f.Wait != nil && f.Wait.Cause == shift.Cause
+		if isOfStrain || isOfCause {
+			lead.Lines = append(lead.Lines, side+s.finding(worse, f).paragraph())
 		}
 	}
-	lead.Lines = append(lead.Lines, "That changes the time of whichever step it falls in, so no step need be to blame.")
+	lead.Lines = append(lead.Lines, "This slows whichever step it falls in, so the steps below may not be at fault.")
 	return lead
 }
 
@@ -132,7 +142,7 @@ func shiftsOf(a, b *analyze.Assessment, d *analyze.Diff) section {
 			t.add("goroutines", count(x.Goroutines.Count), count(y.Goroutines.Count), "")
 		}
 	}
-	return section{Title: "Causes, and the process", Table: t}.withLegend()
+	return section{Title: "Causes of the time in cycles, and the process as a whole", Table: t}.withLegend()
 }
 
 // processLines are for a report's totals.

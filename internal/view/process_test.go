@@ -69,7 +69,7 @@ func TestProcessIsBlamedOnlyWhereItExplainsALoss(t *testing.T) {
 		fmt.Fprintln(&text, c.name)
 		for i := range a.Findings {
 			if f := &a.Findings[i]; f.Slow == nil && f.Step == nil {
-				fmt.Fprintf(&text, "  %s: %s\n", f.Kind, findingText(a, f))
+				fmt.Fprintf(&text, "  %s: %s\n", f.Kind, Screen{}.finding(a, f).paragraph())
 			}
 		}
 		diff := terminal(200).Diff(healthy, a, analyze.Compare(healthy, a, analyze.DefaultFactor))

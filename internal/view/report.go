@@ -56,7 +56,7 @@ func (s Screen) reportOf(a *analyze.Assessment) []section {
 	if a.Summary != nil {
 		head.Notes = []string{coverageLine(a.Summary)}
 	}
-	all := []section{head, {Title: "Findings", Lines: findingLines(a)}}
+	all := []section{head, {Title: "Findings", Findings: s.findings(a)}}
 	all = append(all, pendingOf(s, a), backlogOf(a), waitsOf(a), bindingFailuresOf(a))
 	for _, ranking := range analyze.WorthShowing(a.Header, a.Breakdown.Rankings) {
 		all = append(all, rankingOf(s, a, &ranking))
@@ -126,14 +126,14 @@ func rankingOf(screen Screen, a *analyze.Assessment, r *cycle.Ranking) section {
 	s := section{Title: "Time by " + rankingTitle(a.Header, r), Basis: breakdownBasis(a), Table: consumerTable(shown)}
 	switch {
 	case r.Scope != cycle.InCycles:
-		s.Basis = "over the calls" + recently(a) + " that were seen; shares are of their time"
+		s.Basis = "over the calls" + recently(a) + " that were seen, as shares of those calls' time"
 		if !a.RanksAllCycles() {
-			s.Basis = "over the calls that were seen in the kept cycles; shares are of their time"
+			s.Basis = "over the calls that were seen in the kept cycles, as shares of those calls' time"
 		}
 	case r.Traced < a.Breakdown.Cycles:
-		s.Basis += "; from the " + words.Plural(r.Traced, "cycle") + " in which these names were read"
+		s.Basis += ", based on the " + words.Plural(r.Traced, "cycle") + " in which these names were read"
 		if r.Covered < 0.995 {
-			s.Basis += ". " + words.Percent(1-r.Covered) + " of the time is left out, in cycles unlike those"
+			s.Basis += ". Cycles of other kinds, with " + words.Percent(1-r.Covered) + " of the time, are left out"
 		}
 	}
 	if rest := r.Names - len(shown); rest > 0 {
@@ -180,14 +180,15 @@ func failedShare(c *cycle.Consumer) string {
 func operationsOf(a *analyze.Assessment) section {
 	s := section{
 		Title: "Time by level and phase",
-		Basis: "over all calls that were seen; times include the spans inside, and the last four the probes' cost",
+		Basis: "over all calls that were seen. A step's time includes the steps inside it. " +
+			"The mean and the quantiles include the probes' own cost",
 		Table: tableOf(),
 	}
 	if a.Summary == nil {
 		return s
 	}
 	if a.Breakdown.Since > 0 {
-		s.Notes = []string{"the shares of time are those" + recently(a)}
+		s.Notes = []string{"the column time covers only the cycles" + recently(a)}
 	}
 	ops := a.Summary.Operations
 	times := []string{"#mean", "#p50", "#p90", "#p99"}
@@ -237,8 +238,9 @@ func causesOf(a *analyze.Assessment) section {
 		}
 		return s
 	}
-	s.Basis = fmt.Sprintf("over the time in all cycles: %s of it was watched, and %s stand for the rest",
-		words.Percent(samples.Watched.Seconds()/samples.Time.Seconds()), words.Plural(samples.Looks, "look"))
+	const basis = "over the time in all cycles: %s of it was watched closely, and the rest is estimated from %s"
+	s.Basis = fmt.Sprintf(basis,
+		words.Percent(samples.Watched.Seconds()/samples.Time.Seconds()), words.Plural(samples.Looks, "random sample"))
 	for _, w := range a.Waits() {
 		add(&w.CauseShare, share(w.Figure))
 	}
@@ -257,7 +259,7 @@ func cycleTable(cycles []*cycle.Cycle) *table {
 }
 
 func slowestOf(screen Screen, a *analyze.Assessment) section {
-	basis := "of the kept ones" + screen.hint("; --cycle N shows one")
+	basis := "among those that were kept" + screen.hint("; --cycle N shows one's tree")
 	return section{Title: "Slowest cycles", Basis: basis, Table: cycleTable(a.Slowest)}
 }
 

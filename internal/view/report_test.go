@@ -3,11 +3,10 @@ package view
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	sim "github.com/schedprobe/schedprobe/internal/analyze/analyzetest"
@@ -73,103 +72,77 @@ func assess(run sim.Run) *analyze.Assessment { return sim.Play(&analyze.Report{}
 func TestFindings(t *testing.T) {
 	idle := pods(0, nil)
 	idle.Rest = 10 * time.Second
-	for name, c := range map[string]struct {
+	var text strings.Builder
+	for _, c := range []struct {
+		name string
 		run  sim.Run
-		want []string
 	}{
-		"one application, said once": {oneLargeApplication(), []string{
-			"consumer etl-7: Application etl-7 takes 99% of the time in cycles, " +
-				"mostly in failed attempts: too large for any of 5,000 nodes",
-			"slowCycles 0: 45 cycles took over 50.0 ms. The slowest, cycle 0, took 100 ms, for a reason given above",
-			"noProgress etl-7: No progress: etl-7-1 of etl-7 was refused in 45 cycles over 4.40 s",
-		}},
-		"two applications that share the time": {
-			batch(2, func(n int) sim.Turn {
-				first := sim.App("a", fmt.Sprint("a", n), "", 6*ms)
-				return sim.BatchTurn(first, sim.App("b", fmt.Sprint("b", n), "", 4*ms))
-			}),
-			[]string{
-				"consumer a: Application a takes 60% of the time in cycles, b 40%",
-				"slowCycles : No cycle that began in these 20.0 ms took over 50.0 ms: the longest took 10.0 ms",
-			},
-		},
-		"placed after some nodes refused it": {
-			batch(28, func(n int) sim.Turn {
-				nodes := []*cycle.Span{sim.Try("node", "node-1", "no free room", ms), sim.Try("node", "node-7", "", us)}
-				request := sim.Try("request", fmt.Sprint("r", n), "", us, nodes...)
-				return sim.BatchTurn(sim.Try("app", "web", "", us, request))
-			}),
-			[]string{
-				"consumer web: Application web takes 99.8% of the time in cycles",
-				"slowCycles : No cycle that began in these 28.1 ms took over 50.0 ms: the longest took 1.00 ms",
-			},
-		},
-		"one pod, in its scheduler's terms": {onePodRefusedWithChangingCounts(), []string{
-			"consumer default/misfit: Pod default/misfit takes 67% of the time in cycles, " +
-				"mostly in failed attempts: 0/900 nodes fit: 198 full, 702 tainted",
-			"noProgress default/misfit: No progress: default/misfit was refused in 100 cycles over 297 ms",
-			"slowCycles : No cycle that began in these 300 ms took over 50.0 ms: the longest took 2.00 ms",
-		}},
-		"a denied binding": {
-			pods(2, func(n int) sim.Turn {
-				turn := sim.PodTurn(fmt.Sprint("web-", n), "", ms)
-				sim.Fail(turn.Binding, "denied by policy")
-				return turn
-			}),
-			[]string{
-				"consumer : Of those seen, no one pod stands out: the largest, web-0, takes 50% of the time in cycles",
-				"binding web-1: 2 bindings failed, most recently that of web-1: denied by policy",
-				"slowCycles : No cycle that began in these 2.00 ms took over 50.0 ms: the longest took 1.00 ms",
-			},
-		},
-		"a slow plugin, and not the pod that met it": {
-			pods(2, func(n int) sim.Turn {
-				plugin := sim.Step("plugin", "preFilter", "Volumes", time.Duration(n)*38*ms)
-				return sim.PodTurn(fmt.Sprint("web-", n), "", ms, plugin)
-			}),
-			[]string{
-				"consumer Volumes: Plugin Volumes takes 95% of the time in cycles, in preFilter",
-				"slowCycles : No cycle that began in these 40.0 ms took over 50.0 ms: the longest took 39.0 ms",
-			},
-		},
-		"no CPU": {
-			pods(10, func(n int) sim.Turn {
-				return slow(sim.PodTurn(fmt.Sprint("web-", n), "", 90*ms), cycle.CPUWait)
-			}),
-			[]string{
-				"cpu : The scheduler was waiting for a CPU for ≥100% of the time in cycles. " +
-					"Check its CPU limit, and the load on its host",
-				"slowCycles 0: 10 cycles took over 50.0 ms. " +
-					"The slowest, cycle 0, took 90.0 ms, for a reason given above",
-			},
-		},
-		"a paused root denies nothing, and the advice is the budget": {pausedRoot(), []string{
-			"slowCycles : The longest of the 1,000 cycles that were timed took 90.0 µs. " +
-				"Others may have taken longer, because the probes were in place only part of the time",
-			"coverage cycles: Some cycles ran while the probes were removed, so all counts here are too low. " +
-				"To see more, raise --budget, which was 1%",
-			"coverage names: No cycle here was traced with all its names. To see more, raise --budget, which was 1%",
-		}},
-		"no cycle": {idle, []string{"idle : No cycle began in these 10.0 s"}},
+		{"one application, said once", oneLargeApplication()},
+		{"two applications that share the time", batch(2, func(n int) sim.Turn {
+			first := sim.App("a", fmt.Sprint("a", n), "", 6*ms)
+			return sim.BatchTurn(first, sim.App("b", fmt.Sprint("b", n), "", 4*ms))
+		})},
+		{"placed after some nodes refused it", batch(28, func(n int) sim.Turn {
+			nodes := []*cycle.Span{sim.Try("node", "node-1", "no free room", ms), sim.Try("node", "node-7", "", us)}
+			request := sim.Try("request", fmt.Sprint("r", n), "", us, nodes...)
+			return sim.BatchTurn(sim.Try("app", "web", "", us, request))
+		})},
+		{"one pod, in its scheduler's terms", onePodRefusedWithChangingCounts()},
+		{"a denied binding", pods(2, func(n int) sim.Turn {
+			turn := sim.PodTurn(fmt.Sprint("web-", n), "", ms)
+			sim.Fail(turn.Binding, "denied by policy")
+			return turn
+		})},
+		{"a slow plugin, and not the pod that met it", pods(2, func(n int) sim.Turn {
+			plugin := sim.Step("plugin", "preFilter", "Volumes", time.Duration(n)*38*ms)
+			return sim.PodTurn(fmt.Sprint("web-", n), "", ms, plugin)
+		})},
+		{"no CPU", pods(10, func(n int) sim.Turn {
+			return slow(sim.PodTurn(fmt.Sprint("web-", n), "", 90*ms), cycle.CPUWait)
+		})},
+		{"a paused root denies nothing, and the advice is the budget", pausedRoot()},
+		{"no cycle", idle},
 	} {
-		var reports Reports
-		sim.Play(reports.Attachment(), c.run)
-		var text strings.Builder
-		var parsed struct {
-			Findings []struct{ Kind, Subject, Text string }
+		fmt.Fprintln(&text, c.name)
+		for _, f := range findingsAsJSON(t, c.run) {
+			fmt.Fprintf(&text, "  %s %q: %s\n", f.Kind, f.Subject, f.Headline)
+			for _, sentence := range f.Evidence {
+				fmt.Fprintln(&text, "    evidence:", sentence)
+			}
+			if f.Advice != "" {
+				fmt.Fprintln(&text, "    advice:", f.Advice)
+			}
+			parts := slices.Concat([]string{f.Headline}, f.Evidence, []string{f.Advice})
+			if whole := oneLine(strings.Join(parts, " ")); f.Text != whole {
+				t.Errorf("%s: the text %q is not %q", c.name, f.Text, whole)
+			}
 		}
-		if err := reports.WriteJSON(&text); err != nil {
-			t.Fatal(err)
-		}
-		if err := json.Unmarshal([]byte(text.String()), &parsed); err != nil {
-			t.Fatal(err)
-		}
-		var got []string
-		for _, f := range parsed.Findings {
-			got = append(got, f.Kind+" "+f.Subject+": "+f.Text)
-		}
-		if diff := cmp.Diff(c.want, got); diff != "" {
-			t.Errorf("%s: %s", name, diff)
+	}
+	cycletest.Golden(t, "findings.txt", text.String())
+}
+
+func findingsAsJSON(t *testing.T, run sim.Run) []findingJSON {
+	t.Helper()
+	var reports Reports
+	sim.Play(reports.Attachment(), run)
+	var text strings.Builder
+	if err := reports.WriteJSON(&text); err != nil {
+		t.Fatal(err)
+	}
+	var parsed struct{ Findings []findingJSON }
+	if err := json.Unmarshal([]byte(text.String()), &parsed); err != nil {
+		t.Fatal(err)
+	}
+	return parsed.Findings
+}
+
+func TestAdviceFitsWhatACycleWaitedFor(t *testing.T) {
+	for cause, want := range map[cycle.Cause]string{
+		cycle.IO: "Check the other end", cycle.Sleep: "why that function sleeps", cycle.Channel: "on that channel",
+	} {
+		run := pods(2, func(n int) sim.Turn { return slow(sim.PodTurn(fmt.Sprint("web-", n), "", 90*ms), cause) })
+		if first := findingsAsJSON(t, run)[0]; !strings.Contains(first.Advice, want) {
+			t.Errorf("for %s, the first finding is %q", cause, first.Text)
 		}
 	}
 }
@@ -236,8 +209,8 @@ func TestReportOfChosenCyclesSpeaksOnlyOfThose(t *testing.T) {
 	run.Header.Keep.All = true
 	sim.Play(keep.NewFilter(cycle.Keep{Matches: []cycle.Match{{Name: "web-1"}}}, nil, report), run)
 	expectLines(t, Screen{}.Report(report.Assess()),
-		"Pod default/web-1 takes 100% of the time in the 1 kept cycle",
-		"The longest of the 1 kept cycle here took 1.00 ms. Other cycles may have taken longer",
+		"Pod default/web-1 takes 100% of the time in the 1 kept cycle.",
+		"The longest kept cycle took 1.00 ms.", "This report has only 1 cycle, so others may have taken longer.",
 		"over the 1 kept cycle only, which may not be typical")
 }
 

@@ -19,8 +19,12 @@ type (
 	findingJSON struct {
 		Kind    analyze.FindingKind `json:"kind"`
 		Subject string              `json:"subject"`
-		Text    string              `json:"text"`
-		Target  string              `json:"target"`
+		// Text is the headline, the evidence and the advice as one paragraph.
+		Text     string   `json:"text"`
+		Headline string   `json:"headline"`
+		Evidence []string `json:"evidence,omitempty"`
+		Advice   string   `json:"advice,omitempty"`
+		Target   string   `json:"target"`
 	}
 	reportJSON struct {
 		Target     string                        `json:"target"`
@@ -66,7 +70,11 @@ func (r *Reports) WriteJSON(w io.Writer) error {
 	})
 	for _, a := range assessments {
 		for _, f := range a.Findings {
-			all.Findings = append(all.Findings, findingJSON{f.Kind, f.Subject, findingText(a, &f), a.Header.Target})
+			st := Screen{}.finding(a, &f).punctuated()
+			all.Findings = append(all.Findings, findingJSON{
+				Kind: f.Kind, Subject: f.Subject, Target: a.Header.Target,
+				Text: st.paragraph(), Headline: st.headline, Evidence: st.evidence, Advice: st.advice,
+			})
 		}
 	}
 	return cycle.NewEncoder(w).Encode(all)

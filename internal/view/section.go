@@ -14,12 +14,11 @@ import (
 type section struct {
 	Title string
 	// Basis says what the figures rest on.
-	Basis string   `json:"-"`
-	Lines []string `json:",omitempty"`
-	Table *table   `json:",omitempty"`
-	Notes []string `json:",omitempty"`
-	// Hint continues the first note, in a terminal alone.
-	Hint string `json:"-"`
+	Basis    string      `json:"-"`
+	Lines    []string    `json:",omitempty"`
+	Findings []statement `json:"-"`
+	Table    *table      `json:",omitempty"`
+	Notes    []string    `json:",omitempty"`
 }
 
 // A table's heads say how its columns are aligned. The last column may be long.
@@ -75,33 +74,40 @@ func (s section) withLegend() section {
 	return s
 }
 
+// line wraps a text, with one indent for its first row and another for the rest.
+func (s Screen) line(st style, first, rest, text string) string {
+	return first + s.paint(st, s.wrap(cycle.Printable(text), rest)) + "\n"
+}
+
 func (s Screen) sections(all []section) string {
 	var b strings.Builder
-	line := func(st style, first, rest, text string) {
-		b.WriteString(first + s.paint(st, s.wrap(cycle.Printable(text), rest)) + "\n")
-	}
 	for _, sec := range all {
-		line(bold, "", "  ", sec.Title)
+		b.WriteString(s.line(bold, "", "  ", sec.Title))
 		if sec.Basis != "" {
-			line(faint, "  ", "  ", sec.Basis)
+			b.WriteString(s.line(faint, "  ", "  ", sec.Basis))
 		}
 		for _, text := range sec.Lines {
-			line(plain, "  ", "    ", text)
+			b.WriteString(s.line(plain, "  ", "    ", text))
+		}
+		for _, st := range sec.Findings {
+			b.WriteString(s.statement(st))
 		}
 		if sec.Table != nil {
 			for _, row := range s.columns(sec.Table, true) {
 				b.WriteString(row + "\n")
 			}
 		}
-		for i, text := range sec.Notes {
-			if i == 0 {
-				text += sec.Hint
-			}
-			line(faint, "  ", "  ", text)
+		for _, text := range sec.Notes {
+			b.WriteString(s.line(faint, "  ", "  ", text))
 		}
 		b.WriteByte('\n')
 	}
 	return b.String()
+}
+
+// andMore is the note for rows that are left out of an answer.
+func (s Screen) andMore(rows int) string {
+	return "and " + words.Grouped(rows) + " more" + s.hint(" (--format json lists them all)")
 }
 
 // columns returns the heads and then each row. On a narrow screen the widest text gives

@@ -44,6 +44,9 @@ func (s Screen) Summary(sum *cycle.Summary) string {
 	for _, text := range lossLines(sum) {
 		line(red, text)
 	}
+	if advice := s.lossAdvice(sum); advice != "" {
+		line(red, advice)
+	}
 	return b.String()
 }
 
@@ -57,15 +60,15 @@ func lossLines(sum *cycle.Summary) (lines []string) {
 			lines = append(lines, words.Plural(n, noun)+rest)
 		}
 	}
-	damage := words.Plural(sum.Incomplete, "cycle") + " incomplete, " + words.Grouped(sum.Missed) + " missed"
-	add(sum.LostEvents, "event", " lost to a full ring buffer: "+damage+"; "+lossAdvice(sum))
+	damage := words.Plural(sum.Incomplete, "cycle") + " incomplete and " + words.Grouped(sum.Missed) + " unseen"
+	add(sum.LostEvents, "event", " lost to a full ring buffer, which left "+damage)
 	if sum.LostEvents == 0 {
 		add(sum.Incomplete, "cycle", " could be traced only in part, because tracing ended or a limit was reached")
-		add(sum.Missed, "cycle", " went unseen, because too many were open")
+		add(sum.Missed, "cycle", " went unseen, because too many were open at once")
 	}
-	add(sum.MissedAsync, "async call", " could not be followed")
+	add(sum.MissedAsync, "async call", " (such as a binding) could not be followed")
 	add(sum.Dropped, "kept cycle", " did not reach an output that was slow or down")
-	add(sum.Capped, "more cycle", " would have been kept, but for --max-rate")
+	add(sum.Capped, "more cycle", " would have been kept, but for the limit on their rate (--max-rate)")
 	if w := sum.Waits; w != nil {
 		add(w.Dropped, "kept wait", " did not reach an output that was slow or down")
 	}
@@ -75,12 +78,16 @@ func lossLines(sum *cycle.Summary) (lines []string) {
 	return lines
 }
 
-// lossAdvice says what to do about events that found the ring buffer full.
-func lossAdvice(sum *cycle.Summary) string {
-	if sum.HeldUp > 0 {
-		return "probe itself could not run for " + words.Duration(sum.HeldUp) + ", so give it more CPU"
+// lossAdvice says what to do about events that found the ring buffer full. It is "" if none did.
+func (s Screen) lossAdvice(sum *cycle.Summary) string {
+	switch {
+	case sum.LostEvents == 0:
+		return ""
+	case sum.HeldUp > 0:
+		return "Give probe more CPU: it could not run for " + words.Duration(sum.HeldUp)
+	default:
+		return "Trace with a larger ring buffer, or in less detail" + s.hint(" (--buffer, --detail)")
 	}
-	return "raise --buffer, or lower --detail"
 }
 
 func closingTable(sum *cycle.Summary) *table {
@@ -125,8 +132,8 @@ type counterPhrase struct {
 }
 
 var counterPhrases = []counterPhrase{
-	{"requests %s tried, %s placed", cycle.RequestsTried, cycle.RequestsPlaced},
-	{"node trials %s, %s rejected", cycle.NodeTrials, cycle.NodesRejected},
+	{"requests: %s tried, %s placed", cycle.RequestsTried, cycle.RequestsPlaced},
+	{"node trials: %s, of which %s rejected", cycle.NodeTrials, cycle.NodesRejected},
 }
 
 // A counterText is one or two counters in words, and the first of them that is known.
@@ -135,7 +142,7 @@ type counterText struct {
 	first cycle.Counter
 }
 
-// counterTexts words the counters that are known. One that is in no phrase goes by its label.
+// counterTexts describes the counters that are known. One that is in no phrase goes by its label.
 // The headline of a cycle names the nodes that were used, so those are left out.
 func counterTexts(value func(cycle.Counter) (n cycle.Count, estimated bool)) (all []counterText) {
 	text := func(name cycle.Counter) string {
@@ -161,7 +168,7 @@ func counterTexts(value func(cycle.Counter) (n cycle.Count, estimated bool)) (al
 	}
 	for _, c := range cycle.CounterTable {
 		if !done[c.Name] && isKnown(c.Name) {
-			all = append(all, counterText{c.Label + " " + text(c.Name), c.Name})
+			all = append(all, counterText{c.Label + ": " + text(c.Name), c.Name})
 		}
 	}
 	return all
@@ -207,16 +214,16 @@ func costLine(sum *cycle.Summary) string {
 	if part, known := costShare(&c); known && sum.Elapsed > 0 {
 		line += fmt.Sprintf(": %s of the time in cycles, %s a second", words.Percent(part), costPerSecond(sum))
 	}
-	line += fmt.Sprintf(" (%s at %s)", words.Plural(c.Hits, "hit"), words.Duration(c.HitCost))
+	line += fmt.Sprintf(" (%s at %s each)", words.Plural(c.Hits, "probe hit"), words.Duration(c.HitCost))
 	var armed []string
 	for tier := range cycle.NumTiers {
 		_, planned := c.Armed[tier]
 		if part := sum.Coverage(tier).Armed; planned && part < armedThroughout {
-			armed = append(armed, tier.String()+" "+words.Percent(part))
+			armed = append(armed, tier.String()+" tier "+words.Percent(part))
 		}
 	}
 	if len(armed) > 0 {
-		line += "; armed part of the time: " + strings.Join(armed, ", ")
+		line += "; some probes were in place only part of the time: " + strings.Join(armed, ", ")
 	}
 	return line
 }

@@ -29,8 +29,11 @@ type Top struct {
 	reordered bool
 	filter    string
 	typing    bool
-	// selected is nil while the selection stays on the first row.
-	selected *cycle.Cycle
+	// showsWaits puts the requests' waits in the place of the slow cycles.
+	showsWaits bool
+	// These are nil while the selection stays on the first row.
+	selectedCycle *cycle.Cycle
+	selectedWait  *cycle.Wait
 	// sheet, if not nil, draws what covers the screen, from the line scroll.
 	sheet  func(Screen) string
 	scroll int
@@ -81,15 +84,18 @@ func (t *Top) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 func (t *Top) live() bool { return t.boards[0].Live }
 
-const topKeys = `↑ ↓ j k     select a cycle, or scroll; also PgUp, PgDn, Home and End
-Enter       open the cycle's tree
+const topKeys = `↑ ↓ j k     select a row, or scroll; also PgUp, PgDn, Home and End
+Enter       open the cycle's tree, or the request's timeline
 !           open the stuck cycle
+w           switch the lower list between slow cycles and waiting requests
+r           show the report, with its findings
+f           show the flame graph of the sampled stacks
 Esc         go back, or clear the filter
-Tab         rank another level
-s           sort: cycles by age or length, consumers by time or calls
-/           filter both by a part of a name or a verdict
+Tab         rank another level, such as queues in place of applications
+s           sort cycles by length, and the ranking by calls
+/           show only the rows that have some text in a name or a reason
 p Space     pause the screen; tracing goes on
-t           show the recording's next target
+t           show the recording's next scheduler
 Ctrl-Z      remove the probes, and suspend
 q Ctrl-C    quit
 `
@@ -107,7 +113,7 @@ func (t *Top) press(key tea.KeyPressMsg) tea.Cmd {
 	case t.distance(name) != 0:
 		t.move(t.distance(name))
 	case t.sheet != nil:
-		if slices.Contains([]string{"q", "esc", "enter", "?"}, name) {
+		if slices.Contains([]string{"q", "esc", "enter", "?", "r", "f"}, name) {
 			t.sheet = nil
 		}
 	default:
@@ -139,16 +145,42 @@ func (t *Top) distance(key string) int {
 }
 
 func (t *Top) move(by int) {
-	if t.sheet != nil {
+	switch {
+	case t.sheet != nil:
 		t.scroll = max(min(t.scroll+by, len(t.sheetLines())-t.height+1), 0)
+	case t.showsWaits:
+		waits, at := t.waits()
+		t.selectedWait = rowAt(waits, at+by)
+	default:
+		cycles, at := t.cycles()
+		t.selectedCycle = rowAt(cycles, at+by)
+	}
+}
+
+// rowAt returns nil above the first row, and the last row below that.
+func rowAt[Row cycle.Cycle | cycle.Wait](rows []*Row, at int) *Row {
+	if len(rows) == 0 || at < 0 {
+		return nil
+	}
+	return rows[min(at, len(rows)-1)]
+}
+
+func (t *Top) deselect() { t.selectedCycle, t.selectedWait = nil, nil }
+
+// open shows the selected row as it is now, and does not follow it.
+func (t *Top) open() {
+	if t.showsWaits {
+		if waits, at := t.waits(); len(waits) > 0 {
+			answer, listing := t.shown.AnswerFor(waits[at]), t.shown.Listing
+			t.sheet = func(s Screen) string {
+				return s.sections(datedAt(listing, answer, s.whySections(answer, nil, false)))
+			}
+		}
 		return
 	}
-	cycles, at := t.cycles()
-	if len(cycles) == 0 || at+by < 0 {
-		t.selected = nil
-		return
+	if cycles, at := t.cycles(); len(cycles) > 0 {
+		t.sheet = func(s Screen) string { return s.cycle(cycles[at]) }
 	}
-	t.selected = cycles[min(at+by, len(cycles)-1)]
 }
 
 func (t *Top) command(name string) {
@@ -157,8 +189,16 @@ func (t *Top) command(name string) {
 	case "?":
 		t.sheet = func(s Screen) string { return s.paint(bold, "Keys") + "\n" + topKeys }
 	case "enter":
-		if cycles, at := t.cycles(); len(cycles) > 0 {
-			t.sheet = func(s Screen) string { return s.cycle(cycles[at]) }
+		t.open()
+	case "w":
+		t.showsWaits = !t.showsWaits
+	case "r":
+		if t.shown != nil {
+			t.sheet = func(s Screen) string { return s.Report(t.shown.Assessment) }
+		}
+	case "f":
+		if t.shown != nil {
+			t.sheet = func(s Screen) string { return s.flame(t.shown.Samples()) }
 		}
 	case "!":
 		if shown := t.shown; shown != nil && shown.Stuck != nil {
@@ -167,46 +207,20 @@ func (t *Top) command(name string) {
 	case "tab":
 		t.ranking++
 	case "s":
-		t.reordered, t.selected = !t.reordered, nil
+		t.reordered = !t.reordered
+		t.deselect()
 	case "/":
 		t.typing, t.filter = true, ""
 	case "esc":
-		t.filter, t.selected = "", nil
+		t.filter = ""
+		t.deselect()
 	case "p", "space":
 		t.paused = !t.paused && t.live()
 	case "t":
 		if !t.live() {
-			t.board, t.selected = (t.board+1)%len(t.boards), nil
+			t.board = (t.board + 1) % len(t.boards)
+			t.deselect()
 			t.shown = t.boards[t.board].Snapshot()
 		}
 	}
-}
-
-func (t *Top) passes(text string) bool {
-	return strings.Contains(strings.ToLower(text), strings.ToLower(t.filter))
-}
-
-func (t *Top) passesAnyName(root *cycle.Span) bool {
-	for s := range root.All() {
-		if slices.ContainsFunc(s.SomeNames(), t.passes) {
-			return true
-		}
-	}
-	return false
-}
-
-// cycles returns those that pass the filter, in order, and which is selected.
-func (t *Top) cycles() (all []*cycle.Cycle, selected int) {
-	if t.shown == nil {
-		return nil, 0
-	}
-	for _, c := range slices.Backward(t.shown.Cycles) {
-		if t.passes(c.Verdict) || t.passesAnyName(c.Root) {
-			all = append(all, c)
-		}
-	}
-	if t.reordered {
-		slices.SortFunc(all, analyze.Longer)
-	}
-	return all, max(slices.Index(all, t.selected), 0)
 }

@@ -14,11 +14,29 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycletest"
 )
 
+func branchingSamples() *cycle.Samples {
+	frame := func(cause cycle.Cause, depth int, function string, d time.Duration) cycle.SampledFrame {
+		return cycle.SampledFrame{Cause: cause, Depth: depth, Function: function, Time: d * ms}
+	}
+	return &cycle.Samples{
+		Time: 1000 * ms, Looks: 100, Causes: causes{cycle.Running: 750 * ms, cycle.Lock: 250 * ms},
+		Frames: []cycle.SampledFrame{
+			frame(cycle.Running, 0, "main.loop", 750), frame(cycle.Running, 1, "main.schedule", 750),
+			frame(cycle.Running, 2, "main.score", 245), frame(cycle.Running, 2, "main.filter", 500),
+			frame(cycle.Running, 3, "main.\x1b[2Jfits", 500), frame(cycle.Running, 2, "main.negligible", 5),
+			frame(cycle.Lock, 0, "main.loop", 250), frame(cycle.Lock, 1, "sync.(*Mutex).Lock", 250),
+		},
+	}
+}
+
 func startTop(t rapid.TB, live bool) (*Top, *analyze.Board) {
 	b, slow := &analyze.Board{Live: live}, cycletest.Damaged()
 	slow.Verdict, slow.Start.Time = "no evidence", slow.Start.Add(time.Minute)
 	h := &cycle.Header{Profile: "toy", Levels: cycle.Levels{Request: "request", Node: "node"}}
-	err := errors.Join(b.Header(h), b.Cycle(cycletest.Example()), b.Cycle(slow), b.Summary(cycletest.Summary()))
+	summary := cycletest.Summary()
+	summary.Samples = branchingSamples()
+	err := errors.Join(b.Header(h), b.Cycle(cycletest.Example()), b.Cycle(slow), b.Summary(summary),
+		b.Listing(cycletest.Listing(4)), b.Wait(cycletest.Wait()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +59,9 @@ func keyOf(name string) tea.KeyPressMsg {
 func TestTopScreens(t *testing.T) {
 	top, _ := startTop(t, false)
 	var all strings.Builder
-	for _, keys := range []string{"", "down enter", "esc tab s / j o b enter", "?"} {
+	for _, keys := range []string{
+		"", "down enter", "esc tab s / j o b enter", "?", "esc esc w", "down enter", "esc end enter", "esc f", "esc r",
+	} {
 		for key := range strings.FieldsSeq(keys) {
 			top.Update(keyOf(key))
 		}
@@ -64,8 +84,38 @@ func TestPauseHoldsTheScreen(t *testing.T) {
 	}
 }
 
+func TestSelectedRequestIsFollowedFromListingToListing(t *testing.T) {
+	top, board := startTop(t, true)
+	for key := range strings.FieldsSeq("w down down") {
+		top.Update(keyOf(key))
+	}
+	later := cycletest.Listing(4)
+	wanted := later.Requests[2].Title()
+	later.Requests = later.Requests[1:]
+	_ = board.Listing(later)
+	top.Update(refresh{})
+	top.Update(keyOf("enter"))
+	if first, _, _ := strings.Cut(top.View().Content, "\n"); !strings.Contains(first, wanted+" ") {
+		t.Errorf("%s was selected, and the screen is:\n%s", wanted, top.View().Content)
+	}
+}
+
+func TestRequestThatWasBoundAfterTheListingIsNotShownAsPending(t *testing.T) {
+	top, board := startTop(t, true)
+	bound := *cycletest.Listing(4).Requests[0]
+	bound.Status = cycle.StatusBound
+	_ = board.Wait(&bound)
+	top.Update(refresh{})
+	waits, _ := top.waits()
+	for _, w := range waits {
+		if w.Name == bound.Name && w != &bound {
+			t.Errorf("it is also listed as %s", w.Status)
+		}
+	}
+}
+
 func TestTopFitsWhateverIsPressed(t *testing.T) {
-	keys := rapid.SampledFrom(strings.Fields("enter esc tab up down end backspace s / p t ? ! x 名"))
+	keys := rapid.SampledFrom(strings.Fields("enter esc tab up down end backspace s / p t ? ! w r f x 名"))
 	rapid.Check(t, func(t *rapid.T) {
 		top, _ := startTop(t, rapid.Bool().Draw(t, "live"))
 		top.Update(Notice(rapid.String().Draw(t, "notice")))

@@ -23,7 +23,11 @@ func (t *Top) sheetLines() []string {
 
 // View implements tea.Model.
 func (t *Top) View() tea.View {
-	lines, keys := []string{"attaching…"}, "Enter open · Tab level · s sort · / filter · p pause · ? keys · q quit"
+	lines := []string{"attaching…"}
+	keys := "Enter open · w waits · r report · f flame graph · / filter · ? keys · q quit"
+	if t.showsWaits {
+		keys = strings.Replace(keys, "w waits", "w cycles", 1)
+	}
 	switch {
 	case t.sheet != nil:
 		lines, keys = t.sheetLines(), "↑ ↓ scroll · Esc back"
@@ -31,7 +35,7 @@ func (t *Top) View() tea.View {
 	case t.shown != nil:
 		lines = t.overview()
 		lines = append(lines, t.consumers((t.height-len(lines))*2/5)...)
-		lines = append(lines, t.recent(t.height-len(lines)-1)...)
+		lines = append(lines, t.list(t.height-len(lines)-1)...)
 	}
 	if t.typing {
 		keys = "filter: " + cycle.Printable(t.filter) + "▏"
@@ -98,7 +102,7 @@ func (t *Top) opening() []string {
 
 // backlog draws what waits: the requests with the count of each stage, and the events.
 func (t *Top) backlog() (lines []string) {
-	trend := t.shown.Backlog
+	trend := t.shown.FineBacklog
 	if len(trend) == 0 {
 		return nil
 	}
@@ -155,14 +159,14 @@ func (t *Top) title(sum *cycle.Summary) string {
 func (t *Top) cost(sum *cycle.Summary) string {
 	text := "tracing cost " + costPerSecond(sum) + "/s"
 	if part, known := costShare(&sum.Cost); known {
-		text += ", " + words.Percent(part) + " of cycles"
+		text += ", " + words.Percent(part) + " of cycle time"
 	}
 	cycles := sum.Coverage(cycle.TierCycle)
 	switch {
 	case sum.CycleGaps().Has(cycle.NotArmed):
 		text += t.screen().paint(yellow, " · tracing "+words.Percent(cycles.Armed)+" of the time")
 	case sum.Untimed > 0:
-		text += " · timing " + words.Percent(float64(cycles.Traced)/float64(cycles.Cycles)) + " of them"
+		text += " · timing " + words.Percent(float64(cycles.Traced)/float64(cycles.Cycles)) + " of the cycles"
 	}
 	if len(lossLines(sum)) == 0 {
 		return text + " · no events lost"
@@ -173,7 +177,7 @@ func (t *Top) cost(sum *cycle.Summary) string {
 
 // trend draws a figure's latest value, its course, and its highest.
 func (t *Top) trend(label string, of func(analyze.Period) cycle.Figure, unit words.Unit) string {
-	room, periods := max(t.width-32, 1), t.shown.Trend
+	room, periods := max(t.width-32, 1), t.shown.FineTrend
 	if t.live() {
 		periods = periods[max(len(periods)-room, 0):]
 	}
@@ -218,7 +222,8 @@ func (t *Top) consumers(height int) []string {
 }
 
 func (t *Top) rankingBasis(r *cycle.Ranking) string {
-	basis := fmt.Sprintf("over %s, %s of the time covered", t.shown.Ranked.Round(time.Second), words.Percent(r.Covered))
+	basis := fmt.Sprintf("over %s, covering %s of the time in cycles",
+		t.shown.Ranked.Round(time.Second), words.Percent(r.Covered))
 	if t.shown.Breakdown.OfKept {
 		basis = "over the kept cycles only"
 	} else if r.Scope != cycle.InCycles {
@@ -229,19 +234,4 @@ func (t *Top) rankingBasis(r *cycle.Ranking) string {
 		basis = "among the " + words.Grouped(len(r.Consumers)) + " that take the most time; " + basis
 	}
 	return basis
-}
-
-func (t *Top) recent(height int) []string {
-	s, title, room := t.screen(), "Slow cycles, latest first", max(height-2, 1)
-	if t.reordered {
-		title = "Slow cycles, slowest first"
-	}
-	cycles, selected := t.cycles()
-	from := max(selected-room+1, 0)
-	rows := s.columns(cycleTable(cycles[from:min(from+room, len(cycles))]), false)
-	if at := selected - from + 1; len(cycles) > 0 {
-		rows[at] = s.paint(reversed, padRight(">"+rows[at][1:], t.width))
-	}
-	title = s.paint(bold, title) + s.paint(faint, "  with the slowest of every "+cycle.SlowestPeriod.String())
-	return append([]string{title}, rows...)
 }

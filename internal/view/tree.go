@@ -105,9 +105,9 @@ func (s Screen) footer(c *cycle.Cycle) string {
 	case c.Untimed != nil:
 		parts = append(parts, "its start was not probed, so its length is an estimate"+s.hint(" (see --budget)"))
 	case c.Detail == cycle.TierCycle && c.Root.Size() == 1:
-		parts = append(parts, "only the root was traced"+s.hint(" (see --budget, --detail)"))
+		parts = append(parts, "its steps were not traced"+s.hint(" (see --budget, --detail)"))
 	case c.Detail == cycle.TierCycle:
-		parts = append(parts, "traced in part")
+		parts = append(parts, "only some of its steps were traced")
 	}
 	parts = append(parts, "tracing cost "+words.Duration(c.Overhead))
 	footer := "  " + s.paint(faint, s.wrap(strings.Join(parts, " · "), "  "))

@@ -39,7 +39,7 @@ func TestUntimedCyclesAreMarked(t *testing.T) {
 		a := report.Assess()
 		for _, f := range a.Findings {
 			if f.Slow != nil {
-				text += slowText(a, f.Slow) + "\n"
+				text += Screen{}.finding(a, &f).paragraph() + "\n"
 			}
 		}
 		if slow.Cycles > 0 {
@@ -50,8 +50,8 @@ func TestUntimedCyclesAreMarked(t *testing.T) {
 }
 
 func TestLossesOfAStarvedProbeAreNotPutDownToItsBuffer(t *testing.T) {
-	const want = "probe itself could not run for 2.00 s, so give it more CPU"
-	if got := lossAdvice(&cycle.Summary{LostEvents: 9, HeldUp: 2 * time.Second}); got != want {
+	const want = "Give probe more CPU: it could not run for 2.00 s"
+	if got := (Screen{}).lossAdvice(&cycle.Summary{LostEvents: 9, HeldUp: 2 * time.Second}); got != want {
 		t.Errorf("the advice is %q", got)
 	}
 }

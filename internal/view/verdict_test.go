@@ -119,8 +119,10 @@ func TestVerdict(t *testing.T) {
 				"which met refusals (wrong zone) and then succeeded",
 		},
 		{
-			root(span("app", "etl-7", 99, requests(9, 70, 9, 9)...)), diagnosis(causes{cycle.CPUWait: 62, cycle.Running: 35}),
-			"97% in 4 calls of [request]try, of which one took 70.0 ms, for etl-7: refused; too large; 62% waiting for a CPU",
+			root(span("app", "etl-7", 99, requests(9, 70, 9, 9)...)),
+			diagnosis(causes{cycle.CPUWait: 62, cycle.Running: 35}),
+			"97% in 4 calls of [request]try, of which one took 70.0 ms, for etl-7: refused; too large; " +
+				"62% waiting for a CPU",
 		},
 		{probed, diagnosis(nil), "90% in one slow call of [app]try etl-7; the probes themselves took about 25%"},
 		{root(), diagnosis(causes{cycle.Running: 88}), "88% running in T.running"},

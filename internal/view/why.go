@@ -19,10 +19,10 @@ const shownRequests = 20
 func (s Screen) Why(a, earlier *analyze.Answer) string {
 	// Of a request that was bound before, it is no news that it was not tried.
 	isSettled := a.Wait != nil && (a.Wait.Status == cycle.StatusBound || a.Wait.Status == "")
-	return s.sections(whySections(a, earlier, a.Outcome == analyze.Tried || !isSettled))
+	return s.sections(s.whySections(a, earlier, a.Outcome == analyze.Tried || !isSettled))
 }
 
-func whySections(a, earlier *analyze.Answer, withAttempts bool) (all []section) {
+func (s Screen) whySections(a, earlier *analyze.Answer, withAttempts bool) (all []section) {
 	switch {
 	case a.Wait != nil:
 		isSame := earlier != nil && earlier.Wait != nil && len(earlier.Timeline) == len(a.Timeline)
@@ -32,10 +32,10 @@ func whySections(a, earlier *analyze.Answer, withAttempts bool) (all []section) 
 		all = []section{{Title: unknownSentence(a), Lines: append(similarLines(a), advice)}}
 	}
 	if withAttempts {
-		all = append(all, attemptSections(a)...)
+		all = append(all, s.attemptSections(a)...)
 	}
 	if len(a.Waiting) > 0 && a.Outcome != analyze.Tried {
-		all = append(ownedSections(a), all...)
+		all = append(s.ownedSections(a), all...)
 	} else if len(a.Waiting) > 0 {
 		all = append(all, section{Title: ownedSentence(a)})
 	}
@@ -46,13 +46,13 @@ func whySections(a, earlier *analyze.Answer, withAttempts bool) (all []section) 
 }
 
 // attemptSections say what the cycles show of the name.
-func attemptSections(a *analyze.Answer) []section {
+func (s Screen) attemptSections(a *analyze.Answer) []section {
 	var head section
 	switch {
 	case a.Outcome == analyze.NeverTried:
 		head = notTriedOf(a)
 	case a.Outcome == analyze.NotSeen:
-		head = notSeenOf(a)
+		head = notSeenOf(s, a)
 	case a.IsNode():
 		head = nodeOf(a)
 	default:
@@ -64,7 +64,7 @@ func attemptSections(a *analyze.Answer) []section {
 	if len(a.Requests) == 0 {
 		return []section{head}
 	}
-	return []section{head, requestsOf(a)}
+	return []section{head, requestsOf(s, a)}
 }
 
 func similarLines(a *analyze.Answer) []string {
@@ -93,13 +93,13 @@ func triedOf(a *analyze.Answer) section {
 	}
 	var facts []string
 	if a.Time > 0 {
-		facts = append(facts, length(cycle.Seen(float64(a.Time), a.Gaps))+" in all")
+		facts = append(facts, "Time spent on it: "+length(cycle.Seen(float64(a.Time), a.Gaps)))
 	}
 	if slices.ContainsFunc(a.Levels, func(level string) bool { return level != cycle.PluginLevel }) {
 		facts = append(facts, placementsText(a))
 	}
 	if len(facts) > 0 {
-		s.Lines = append(s.Lines, strings.Join(facts, "; "))
+		s.Lines = append(s.Lines, capitalized(strings.Join(facts, "; ")))
 	}
 	if a.Reason != "" && len(a.Requests) == 0 && a.Wait == nil {
 		s.Lines = append(s.Lines, "It was mostly refused: "+oneLine(a.Reason))
@@ -147,11 +147,11 @@ func attemptsText(a *analyze.Answer) string {
 		kept += uint64(n)
 	}
 	end := a.Start.Add(a.Step * time.Duration(len(values)))
-	text := fmt.Sprintf("%s %s %s, up to %s in %s",
+	text := fmt.Sprintf("Attempts over time: %s %s %s (at most %s in %s)",
 		a.Start.Format(time.TimeOnly), strings.ReplaceAll(spark(values), " ", "·"), end.Format(time.TimeOnly),
 		words.Grouped(uint64(slices.Max(a.Attempts))), words.Duration(a.Step))
 	if kept < a.Tried {
-		text += "; this shows the " + words.Plural(kept, "kept cycle")
+		text += ", counting only the " + words.Plural(kept, "kept cycle")
 	}
 	return text
 }
@@ -162,8 +162,8 @@ func nodeOf(a *analyze.Answer) section {
 		Title: fmt.Sprintf("%s %s was seen in %s", capitalized(what), a.Name, words.Plural(a.Tried, "cycle")),
 		Lines: []string{capitalized(placementsText(a))},
 		Notes: []string{
-			"This is only what was seen. It may have been checked and used more often, " +
-				"since probe follows requests, and keeps the names of only a few of the nodes that each one checks.",
+			"It may have been checked and used more often. probe follows requests, " +
+				"and keeps the names of only a few of the nodes that each request is checked against.",
 		},
 	}
 }
@@ -187,27 +187,30 @@ func notTriedOf(a *analyze.Answer) section {
 	return s
 }
 
-func notSeenOf(a *analyze.Answer) section {
-	s := section{Title: a.Name + " was not seen" + inPeriod(a) + ", which does not mean that it was not tried"}
+func notSeenOf(screen Screen, a *analyze.Answer) section {
+	s := section{Title: a.Name + " was not seen" + inPeriod(a) + ", but may have been tried all the same"}
 	for _, gap := range a.Gaps.Each() {
-		s.Lines = append(s.Lines, capitalized(words.Gaps(gap))+gapDetail(a, gap)+".")
+		s.Lines = append(s.Lines, capitalized(words.Gaps(gap))+screen.gapDetail(a, gap)+".")
 	}
 	return s
 }
 
 // gapDetail continues the sentence for a gap, with its extent and with what to do about it.
-func gapDetail(a *analyze.Answer, gap cycle.Gaps) string {
+func (s Screen) gapDetail(a *analyze.Answer, gap cycle.Gaps) string {
 	switch gap {
 	case cycle.NotKept:
-		return advice("ask while the scheduler runs, or record with --match name=" + a.Name)
+		return ". To see more, ask while the scheduler runs, or record with --match name=" + a.Name
 	case cycle.NotArmed:
 		extent := ""
 		if a.Cycles != nil && a.Examined < *a.Cycles {
 			extent = ": " + words.Grouped(a.Examined) + " of " + words.Plural(*a.Cycles, "cycle") + " could be examined"
 		}
-		return extent + advice(armingAdvice(a.Header, analyze.RequestTier(a.Header)))
+		if advice := s.armingAdvice(a.Header, analyze.RequestTier(a.Header)); advice != "" {
+			return extent + ". " + advice
+		}
+		return extent
 	case cycle.EventsLost:
-		return advice("raise --buffer, and see that probe has enough CPU")
+		return ". To see more, raise --buffer, and see that probe has enough CPU"
 	case cycle.OnlyUIDs:
 		return ". If this is a pod, ask for its UID: kubectl get pod NAME -o jsonpath='{.metadata.uid}'"
 	case cycle.NotPlanned:
@@ -217,7 +220,7 @@ func gapDetail(a *analyze.Answer, gap cycle.Gaps) string {
 	}
 }
 
-func requestsOf(a *analyze.Answer) section {
+func requestsOf(screen Screen, a *analyze.Answer) section {
 	s := section{Title: "Latest attempts", Table: tableOf("@name", "#tried", "at", "state", "reason")}
 	if a.IsNode() {
 		s.Title = "Placements"
@@ -247,7 +250,7 @@ func requestsOf(a *analyze.Answer) section {
 		}
 	}
 	if rest := len(a.Requests) - shownRequests; rest > 0 {
-		s.Notes, s.Hint = []string{"and " + words.Grouped(rest) + " more"}, inJSON
+		s.Notes = []string{screen.andMore(rest)}
 	}
 	if legend := words.Legend(figures...); legend != "" {
 		s.Notes = append(s.Notes, legend)

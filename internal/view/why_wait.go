@@ -16,7 +16,7 @@ func waitSections(a *analyze.Answer, withTimeline bool) []section {
 	w := a.WholeWait()
 	head := section{Title: waitSentence(a)}
 	if reason := oneLine(w.Reason); reason != "" && w.Status != cycle.StatusBound && w.Status != cycle.StatusBinding {
-		head.Lines = append(head.Lines, reasonLead(w.Status)+reason)
+		head.Lines = append(head.Lines, reasonLead(w.Status)+": "+reason)
 	}
 	head.Lines = append(head.Lines, aheadLines(a)...)
 	if len(a.Namesakes) > 0 {
@@ -32,14 +32,24 @@ func waitSections(a *analyze.Answer, withTimeline bool) []section {
 	return []section{head, timelineOf(w)}
 }
 
+// datedAt puts the time of a listing before an answer that rests on it, unless tracing ended there.
+// The latest listing of a running scheduler may be minutes old.
+func datedAt(l *cycle.Listing, a *analyze.Answer, sections []section) []section {
+	isWaiting := a.Wait != nil && !a.Gone && a.Wait.Status != cycle.StatusBound
+	if l != nil && !l.Final && isWaiting {
+		sections[0].Title = "At " + l.Time.Format(time.TimeOnly) + ": " + sections[0].Title
+	}
+	return sections
+}
+
 func reasonLead(s cycle.Status) string {
 	switch s {
 	case cycle.StatusGated:
-		return "Held by: "
+		return "Held by"
 	case cycle.StatusBindFailed:
-		return "Error: "
+		return "Error"
 	default:
-		return "Reason: "
+		return "Reason"
 	}
 }
 
@@ -222,7 +232,7 @@ func unseenDetail(step *cycle.Step) string {
 		}
 		parts = append(parts, strings.Join(stages, " or "))
 	case step.Gaps == 0:
-		return "before the scheduler let it into its queue: behind a gate, or while the scheduler was down or behind"
+		return "not yet in the scheduler's queue: it had a gate, or the scheduler was down or lagging"
 	}
 	switch {
 	case step.Gaps.Has(cycle.BeforeAttach):
@@ -265,8 +275,8 @@ func ownedSentence(a *analyze.Answer) string {
 		a.ListedAt.Format(time.TimeOnly), byStatus(a.Waiting))
 }
 
-func ownedSections(a *analyze.Answer) []section {
-	return append([]section{{Title: ownedSentence(a)}}, groupSections(a.Waiting)...)
+func (s Screen) ownedSections(a *analyze.Answer) []section {
+	return append([]section{{Title: ownedSentence(a)}}, s.groupSections(a.Waiting)...)
 }
 
 // unknownSentence says that the scheduler holds nothing of an answer's name.
@@ -281,7 +291,7 @@ func (s Screen) WhyAtOnce(a *analyze.Answer) string {
 	case a.Wait != nil:
 		return s.sections(waitSections(a, true))
 	case len(a.Waiting) > 0:
-		return s.sections(ownedSections(a))
+		return s.sections(s.ownedSections(a))
 	default:
 		return ""
 	}
@@ -291,7 +301,7 @@ func (s Screen) WhyAtOnce(a *analyze.Answer) string {
 func WhyInBrief(a *analyze.Answer) string {
 	switch {
 	case a.Wait != nil && a.Wait.Reason != "":
-		return waitSentence(a) + ". " + reasonLead(a.Wait.Status) + oneLine(a.Wait.Reason)
+		return waitSentence(a) + ". " + reasonLead(a.Wait.Status) + ": " + oneLine(a.Wait.Reason)
 	case a.Wait != nil:
 		return waitSentence(a)
 	case len(a.Waiting) > 0:

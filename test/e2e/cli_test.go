@@ -150,7 +150,7 @@ func TestOtherFormats(t *testing.T) {
 			`"numSlavesRejected":2000,"numResourceAllocations":2000}\n$`,
 		"activities": `"finalAllocationState":"SKIPPED".*"name":"root.team-3".*` +
 			`"allocationState":"REJECTED","diagnostic":"too large for any of 100 nodes".*"count":100`,
-		"tree": `(?s)^cycle 0 [^\x1b]*too large for any of 100 nodes[^\x1b]*node trials 2,000[^\x1b]*$`,
+		"tree": `(?s)^cycle 0 [^\x1b]*too large for any of 100 nodes[^\x1b]*node trials: 2,000[^\x1b]*$`,
 		"none": `^$`,
 	} {
 		p := rig.Trace(t, s.PID(), "--all", "--count", "1", "--budget", "off", "--format", format)

@@ -51,7 +51,7 @@ func TestWhoConsumesTheSchedulerAndWhy(t *testing.T) {
 		`Findings\n  Application etl-7 takes`,
 		`Time by application` + firstRow + ` etl-7 .*Time by queue` + firstRow + ` root.batch `,
 		`Slowest cycles.* in 10 calls of \[request\]tryAllocate .*for etl-7`,
-		`No progress: etl-7-exec-\d+ of etl-7 .* and 9 more .*Repeated without progress`,
+		`No progress: etl-7-exec-\d+ of etl-7 .* 9 more requests .*Repeated without progress`,
 	} {
 		rig.ExpectOutput(t, pattern, "report", path)
 	}
@@ -111,7 +111,7 @@ func TestWhereDidItWaitAndIsItStuck(t *testing.T) {
 	slow := rig.Parse(t, rig.Output(t, "report", path, "--format", "json")).Cycles[0].Number
 	const waiting = `waiting on a channel in ClusterContext.notifyRMNewAllocation`
 	const firstCause = `.*Causes\n[^\n]*\n[^\n]*\n *~\d+%  waiting on a channel`
-	stuck := fmt.Sprint(`Findings\n  Cycle `, slow, ` was stuck [^\n]*`)
+	stuck := fmt.Sprint(`Findings\n  Cycle `, slow, ` was stuck [^\n]*\n +Stuck because: [^\n]*`)
 	rig.ExpectOutput(t, stuck+waiting+firstCause, "report", path)
 	rig.ExpectOutput(t, `slow because: \d+% `+waiting+`.*\[root\]`, "report", path, "--cycle", fmt.Sprint(slow))
 }

@@ -14,7 +14,7 @@ import (
 func TestIdleYuniKornIsIdle(t *testing.T) {
 	s := running(t, "--load", "idle")
 	path := rig.Record(t, s, pacedFlags(), func(rig.Probe) { time.Sleep(2 * time.Second) })
-	rig.ExpectFirstFinding(t, path, analyze.Idle, analyze.IdleFinding, "no request was pending")
+	rig.ExpectFirstFinding(t, path, analyze.Idle, analyze.IdleFinding, "No request was pending")
 }
 
 func TestEventHandlerThatIsBehindComesFirst(t *testing.T) {

@@ -96,11 +96,11 @@ func (u Unit) estimate(f cycle.Figure) string {
 // Legend explains those marks of Figure that occur in some texts. It is "" if none does.
 func Legend(texts ...string) string {
 	marks := []struct{ mark, meaning string }{
-		{"~", "~ is an estimate"},
+		{"~", "~ marks an estimate"},
 		{"–", "a range holds the true value about 19 times in 20"},
 		{"≥", "≥ counts only what was seen"},
-		{"<", "< is too short to time, since the probes take about as long"},
-		{"?", "? is not known"},
+		{"<", "< marks a time that is too short to measure"},
+		{"?", "? means not known"},
 	}
 	all := strings.Join(texts, " ")
 	var used []string

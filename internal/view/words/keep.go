@@ -25,7 +25,7 @@ func Keep(rules *cycle.Keep) string {
 		kept = append(kept, fmt.Sprintf("%.3g%% of all cycles", rules.Sample*100))
 	}
 	if rules.Spread {
-		kept = append(kept, "a few of every length")
+		kept = append(kept, "a few examples of each length")
 	}
 	return List(kept)
 }

@@ -25,12 +25,12 @@ func Silence(s cycle.Silence) string {
 		return "no goroutine was found in the scheduling loop: " +
 			"the scheduler is starting, paused, or a standby that is not the leader"
 	case cycle.SilenceStandby:
-		return "the scheduler is a standby, waiting to get the leader's lease: trace the leader, which the Lease names"
+		return "the scheduler is a standby, waiting to get the leader's lease: trace the holder of that Lease instead"
 	case cycle.SilenceSyncing:
 		return "the scheduler is still starting, and waits for its first lists from the API server: " +
-			"check that it can reach that, and may list what it needs"
+			"check that it can reach the API server, and that its role lets it list what it needs"
 	case cycle.SilenceNoStack:
-		return "a goroutine is running whose stack could not be taken, so a cycle may or may not be open"
+		return "the stack of a running goroutine could not be read, so a cycle may or may not be open"
 	case cycle.SilenceUnreadable:
 		return "the scheduler is alive, but what it is doing cannot be read"
 	default:

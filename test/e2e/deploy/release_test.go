@@ -92,7 +92,8 @@ func TestChart(t *testing.T) {
 	const settings = "settings: {match: [level=app, name=$(NODE)], max-rate: 1000000, budget: off}\nsysAdmin: true\n"
 	rig.Must(t, os.WriteFile(values, []byte(settings), 0o600))
 	rig.Printed(t, c.Command(rig.Admin, "helm", "install", "agent", chart, "-n", "kube-system", "--values", values))
-	got := c.Kubectl(t, "get", "daemonset", "agent", "-n", "kube-system", "-o", "jsonpath={.spec.template.spec} {..annotations.schedprobe/settings}")
+	got := c.Kubectl(t, "get", "daemonset", "agent", "-n", "kube-system",
+		"-o", "jsonpath={.spec.template.spec} {..annotations.schedprobe/settings}")
 	for _, want := range []string{
 		releasedImage(t), `"SYS_ADMIN"`, `"priorityClassName":"agent"`,
 		`{"budget":"off","log-format":"json","match":["level=app","name=$(NODE)"],"max-rate":1000000}`,

@@ -25,7 +25,8 @@ var FixtureCulprits = []Culprit{
 	{"sleeper-before", hang{command: "sleeper", holder: "registry.longTurn", beforeAttach: true}.try},
 	{"deadlock", hang{command: "deadlock", holder: "registry.backwards", isDeadlock: true}.try},
 	{
-		"deadlock-before", hang{command: "deadlock", holder: "registry.backwards", isDeadlock: true, beforeAttach: true}.try,
+		"deadlock-before",
+		hang{command: "deadlock", holder: "registry.backwards", isDeadlock: true, beforeAttach: true}.try,
 	},
 	{"leak", tryLeak},
 }
@@ -156,7 +157,7 @@ func tryMemoryLimit(t T, program string) error {
 	after := RecordFor(t, s, watchFor)
 	return cmp.Or(
 		CheckFirstFinding(t, after, analyze.GCFinding, "Garbage collection took",
-			"of a GOMEMLIMIT of", "raise that limit"),
+			"of a GOMEMLIMIT of", "Raise GOMEMLIMIT"),
 		checkDiff(t, before, after, "Garbage collection: "),
 	)
 }

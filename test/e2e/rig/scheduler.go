@@ -82,7 +82,8 @@ func Batch(t T, plane, schedulers, kind string, nodes int) *Scheduler {
 func startCluster(t T, plane, scheduler string, nodes int, flags ...string) *Scheduler {
 	t.Helper()
 	flags = append(flags,
-		"--dir", TempDir(t), "--nodes", fmt.Sprint(nodes), "--bin", filepath.Join(plane, "bin"), "--scheduler", scheduler)
+		"--dir", TempDir(t), "--nodes", fmt.Sprint(nodes),
+		"--bin", filepath.Join(plane, "bin"), "--scheduler", scheduler)
 	s := StartScheduler(t, exec.Command(Bin(KubeBuild.Name), flags...))
 	t.Cleanup(func() {
 		s.Signal(syscall.SIGTERM)

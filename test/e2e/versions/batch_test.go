@@ -250,8 +250,9 @@ func TestVolcanoFindingNamesTheJob(t *testing.T) {
 	rig.Until(t, "the first refusals", sessionsFrom(v.Do("counts"), 2))
 	path := rig.Record(t, v, nil, func(rig.Probe) { rig.Until(t, "six sessions", sessionsFrom(v.Do("counts"), 6)) })
 	// A machine that is short of CPU rightly has that named first.
-	const ofTheMachine = `(  [^\n]*waiting for a CPU[^\n]*\n)?`
-	rig.ExpectOutput(t, `Findings\n`+ofTheMachine+`  Job default/etl takes [^\n]*Insufficient cpu`, "report", path)
+	const ofTheMachine = `(  [^\n]*waiting for a CPU[^\n]*\n(    [^\n]*\n)*)?`
+	const ofTheJob = `  Job default/etl takes [^\n]*\n    [^\n]*Insufficient cpu`
+	rig.ExpectOutput(t, `Findings\n`+ofTheMachine+ofTheJob, "report", path)
 }
 
 func TestKueue(t *testing.T) {
@@ -315,7 +316,8 @@ func TestYuniKornWithItsShim(t *testing.T) {
 	r.expectWhy("etl", `skip +Not enough queue quota`)
 	r.expectWhy("web-0", `^Request default/web-0 is bound to node-\d+.* queued\n.* binding\n`)
 	r.expectWhy("00000000-0000-0000-0000-000000000000", `recorded as namespace/name, not by their UIDs`)
-	rig.ExpectOutput(t, `room is held by placeholders \(14\): 14 for train`, "pending", "--from", r.path)
+	rig.ExpectOutput(t, `room is held by placeholders\. By owner: 14 for train[^\n]*\(14 in all\)`,
+		"pending", "--from", r.path)
 
 	// A pod can still be asked for by its UID.
 	var old struct{ Key string }

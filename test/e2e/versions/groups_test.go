@@ -29,7 +29,8 @@ func TestProfilesAndPodGroups(t *testing.T) {
 			k.Ask("gang 5")
 			rig.Until(t, "the refused members to be listed", func() bool {
 				listing := rig.Output(t, "pending", "--pid", fmt.Sprint(k.Scheduler), "--format", "json")
-				return strings.Count(listing, `"name":"default/gang-3-`) == 5 && strings.Contains(listing, "Insufficient cpu")
+				hasWholeGang := strings.Count(listing, `"name":"default/gang-3-`) == 5
+				return hasWholeGang && strings.Contains(listing, "Insufficient cpu")
 			})
 			p.Await(&p.Stdout, `"name":"default/gang-3"`)
 		}
@@ -82,7 +83,8 @@ func TestHintsAndResizes(t *testing.T) {
 		})
 		r := p.Stop()
 
-		if hasHints := releaseOf(dir) >= "1.35"; hasSpan(&r, cycle.Match{Phase: "nodeHint", Info: "node-"}) != hasHints {
+		hasHints := releaseOf(dir) >= "1.35"
+		if hasSpan(&r, cycle.Match{Phase: "nodeHint", Info: "node-"}) != hasHints {
 			t.Errorf("whether a cycle has a hint is not %t", hasHints)
 		}
 		resize := cycle.Match{Name: "default/growing-1", Info: "resizes a pod"}

@@ -47,7 +47,7 @@ func TestWaits(t *testing.T) {
 func checkIdle(t *testing.T, k *rig.Scheduler) {
 	k.Ask("pods 1") // It has finished starting.
 	path := rig.Record(t, k, nil, func(rig.Probe) { time.Sleep(time.Second) })
-	rig.ExpectFirstFinding(t, path, analyze.Idle, analyze.IdleFinding, "no pod was pending, and nothing was in flight")
+	rig.ExpectFirstFinding(t, path, analyze.Idle, analyze.IdleFinding, "No pod was pending, and nothing was in flight")
 }
 
 // checkStages has a pod gated, refused and woken twice, and then bound behind many others.
