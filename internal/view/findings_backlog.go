@@ -138,7 +138,7 @@ func idleFinding(h *cycle.Header, o *analyze.Overview) statement {
 	return statement{
 		headline: "The scheduler was idle for these " + words.Duration(o.Split.Duration),
 		evidence: []string{"No " + what + " was pending, and nothing was in flight"},
-		advice:   "If a " + what + " waits all the same, check that it asks for this scheduler, " +
+		advice: "If a " + what + " waits all the same, check that it asks for this scheduler, " +
 			"and that this replica is the leader",
 	}
 }

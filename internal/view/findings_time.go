@@ -63,11 +63,15 @@ func (s Screen) stepFinding(a *analyze.Assessment, step *analyze.Step) statement
 		sentences = append(sentences, stepText(step.Kind)+whole)
 		whole = ""
 	}
-	if step.Ranking != nil {
-		largest := &step.Ranking.Consumers[0]
-		sentences = append(sentences,
-			"No single "+term(a.Header, step.Ranking.Level)+" stands out among those that were seen",
-			"The largest, "+largest.Name+", takes "+share(largest.Share)+whole)
+	if r := step.Ranking; r != nil {
+		what, largest := term(a.Header, r.Level), &r.Consumers[0]
+		takes := ", " + largest.Name + ", takes " + share(largest.Share) + whole
+		if len(r.Consumers) == 1 {
+			sentences = append(sentences, "The only "+what+" that was seen"+takes)
+		} else {
+			sentences = append(sentences,
+				"No single "+what+" stands out among those that were seen", "The largest"+takes)
+		}
 		st.names = []string{largest.Name}
 	}
 	if step.Reason.Reason != "" {
