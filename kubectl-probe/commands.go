@@ -6,13 +6,15 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// A command is one of probe's that the plugin can run.
+// A command is a subcommand of probe that the plugin can run.
 type command struct {
 	name, short, example string
-	// flags are those of probe's own that it takes.
-	flags []string
-	// takesName is set if it has one argument, and attaches if it places probes.
-	takesName, attaches, hasScreen, writes bool
+	// flags names the flags that are passed on to probe.
+	flags     []string
+	takesName bool // It has one argument, the name to ask about.
+	attaches  bool // It places probes.
+	hasScreen bool // It draws a full screen, and reads keys.
+	records   bool // It takes --write.
 }
 
 var (
@@ -23,12 +25,12 @@ var (
 
 var commands = []command{
 	{
-		name: "why", short: "Tell why a pod waits, and where its whole wait went",
+		name: "why", short: "Explain why a pod is pending, and where its waiting time went",
 		example: "  kubectl probe why web-0\n  kubectl probe why -n batch etl-7-driver --duration 1m",
 		flags:   slices.Concat([]string{"duration", "format"}, costFlags, targetFlags), takesName: true, attaches: true,
 	},
 	{
-		name: "pending", short: "List what waits in the scheduler now, and why",
+		name: "pending", short: "List what is waiting in the scheduler now, and why",
 		example: "  kubectl probe pending\n  kubectl probe pending --scheduler volcano --format json",
 		flags:   slices.Concat([]string{"format"}, targetFlags),
 	},
@@ -42,10 +44,10 @@ var commands = []command{
 		example: "  kubectl probe trace\n  kubectl probe trace --duration 1m --write run.jsonl.zst",
 		flags: slices.Concat([]string{"duration", "count", "format", "otlp-endpoint", "otlp-protocol"},
 			keepFlags, costFlags, targetFlags),
-		attaches: true, writes: true,
+		attaches: true, records: true,
 	},
 	{
-		name: "doctor", short: "Check what the scheduler's node allows",
+		name: "doctor", short: "Check whether the scheduler's node allows tracing",
 		example: "  kubectl probe doctor",
 		flags:   slices.Concat([]string{"format", "attach"}, targetFlags), attaches: true,
 	},
@@ -55,7 +57,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-probe",
 		Short: "Find out why a pod waits, or why a scheduler is slow",
-		Long: `kubectl probe finds the scheduler that leads, starts one pod on its node, runs
+		Long: `kubectl probe finds the scheduler's leader, starts one pod on its node, runs
 probe there and deletes the pod. The scheduler is not changed or restarted.`,
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl probe"},
 		Version:     version(), SilenceErrors: true, SilenceUsage: true,
@@ -66,18 +68,19 @@ probe there and deletes the pod. The scheduler is not changed or restarted.`,
 	for _, c := range commands {
 		cmd := &cobra.Command{Use: c.name, Short: c.short, Example: c.example, Args: cobra.NoArgs}
 		if c.takesName {
-			cmd.Use, cmd.Args = c.name+" POD", cobra.ExactArgs(1)
+			cmd.Use = c.name + " POD"
+			cmd.Args = cobra.ExactArgs(1)
 		}
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			if err := o.complete(c, args); err != nil {
 				return err
 			}
 			if err := run(cmd.Context(), c, &o); err != nil {
-				return failure{err}
+				return runError{err}
 			}
 			return nil
 		}
-		o.add(cmd.Flags(), c)
+		o.addCommandFlags(cmd.Flags(), c)
 		root.AddCommand(cmd)
 	}
 	return root

@@ -4,5 +4,5 @@ package main
 
 import "syscall"
 
-// detached keeps a child from the signals that are sent to this process's terminal or group.
+// detached shields a child from the signals that are sent to this process's terminal or group.
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// detached keeps a child from this process's console, and so from its Ctrl-C and its closing.
+// detached separates a child from this process's console, so that neither Ctrl-C nor closing the console ends it.
 func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
 }

@@ -16,12 +16,12 @@ import (
 	"github.com/schedprobe/schedprobe/kubectl-probe/internal/problem"
 )
 
-// A janitor is a second process that deletes the pod if the plugin does not, as when that is killed. It
-// has the plugin's own arguments, and so its credentials. It acts when its stdin closes with nothing read.
+// A janitor is a second process that deletes the pod if the plugin cannot, as when the plugin is killed. It runs with
+// the plugin's arguments, and so has its credentials. It acts if its stdin closes before anything is written there.
 type janitor struct {
 	client          kubernetes.Interface
 	namespace, name string
-	dismissal       io.WriteCloser
+	stdin           io.WriteCloser
 }
 
 // janitorVariable makes a process a janitor, and holds the name of its pod.
@@ -29,7 +29,7 @@ const janitorVariable = "KUBECTL_PROBE_JANITOR"
 
 func isJanitor() bool { return os.Getenv(janitorVariable) != "" }
 
-// startJanitor must come before the pod is created.
+// startJanitor must be called before the pod is created.
 func startJanitor(client kubernetes.Interface, namespace, name string) (*janitor, error) {
 	j := &janitor{client: client, namespace: namespace, name: name}
 	if err := j.start(); err != nil {
@@ -45,31 +45,32 @@ func (j *janitor) start() error {
 		return err
 	}
 	cmd := exec.Command(self, os.Args[1:]...)
-	cmd.Env, cmd.SysProcAttr = append(os.Environ(), janitorVariable+"="+j.name), detached()
-	j.dismissal, err = cmd.StdinPipe()
+	cmd.Env = append(os.Environ(), janitorVariable+"="+j.name)
+	cmd.SysProcAttr = detached()
+	j.stdin, err = cmd.StdinPipe()
 	if err != nil {
 		return err
 	}
 	return cmd.Start()
 }
 
-// deletePod dismisses the janitor, unless the pod may still be there.
+// deletePod deletes the pod, and tells the janitor to exit. If the deletion fails, the janitor tries again.
 func (j *janitor) deletePod() {
-	defer j.dismissal.Close()
+	defer j.stdin.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	err := pod.Delete(ctx, j.client, j.namespace, j.name)
 	switch {
 	case err == nil:
-		_, _ = io.WriteString(j.dismissal, "done") // Otherwise it only looks for a pod that has gone.
+		_, _ = io.WriteString(j.stdin, "done") // If this fails, the janitor only looks for a pod that is gone.
 	case !apierrors.IsNotFound(err):
 		const text = "the pod %s/%s could not be deleted (%v); it ends by itself, and the next run deletes it"
 		say(fmt.Sprintf(text, j.namespace, j.name, err))
 	}
 }
 
-func beJanitor(client kubernetes.Interface, namespace, name string) error {
-	if said, _ := io.ReadAll(os.Stdin); len(said) > 0 {
+func runJanitor(client kubernetes.Interface, namespace, name string) error {
+	if message, _ := io.ReadAll(os.Stdin); len(message) > 0 {
 		return nil
 	}
 	// A pod that is not found may be one whose creation is still under way.

@@ -15,7 +15,7 @@ import (
 	"github.com/schedprobe/schedprobe/kubectl-probe/internal/problem"
 )
 
-// The linker sets these: what scripts/version prints, and the image of that release.
+// The linker sets release to what scripts/version prints, and releaseImage to that release's image.
 var release, releaseImage string
 
 func version() string {
@@ -30,15 +30,15 @@ func main() {
 	os.Exit(report(newRoot().Execute()))
 }
 
-// An exitCode is probe's own. It has said why.
+// An exitCode ends the plugin with that code and no message, since probe has already printed the reason.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("probe exited with ", int(c)) }
 
-// A failure is an error of a command that was called rightly.
-type failure struct{ error }
+// A runError is an error of a command whose arguments were valid. Any other error is a usage error.
+type runError struct{ error }
 
-func (f failure) Unwrap() error { return f.error }
+func (e runError) Unwrap() error { return e.error }
 
 // report prints an error, and returns the exit code.
 func report(err error) int {
@@ -52,7 +52,7 @@ func report(err error) int {
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		fmt.Fprintln(os.Stderr, " ", printable(p.Fix))
 	}
-	if _, ok := errors.AsType[failure](err); ok {
+	if _, ok := errors.AsType[runError](err); ok {
 		return 1
 	}
 	fmt.Fprintln(os.Stderr, "  see kubectl probe --help")
@@ -61,7 +61,7 @@ func report(err error) int {
 
 func say(text string) { fmt.Fprintln(os.Stderr, "kubectl probe:", printable(text)) }
 
-// printable keeps what the cluster has said from steering the terminal.
+// printable removes control characters, so that text from the cluster cannot control the terminal.
 func printable(text string) string {
 	isUnprintable := func(r rune) bool { return !unicode.IsPrint(r) }
 	return strings.Join(strings.FieldsFunc(text, isUnprintable), " ")

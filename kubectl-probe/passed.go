@@ -7,29 +7,30 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// probeFlags describes the flags that are passed on to probe, which checks their values. One with no kind is a switch.
+// probeFlags describes the flags that are passed on to probe, which checks their values.
+// A flag with no kind takes no value.
 var probeFlags = map[string]struct{ kind, usage string }{
 	"duration":      {"TIME", "watch for this long"},
 	"count":         {"N", "stop after this many kept cycles"},
-	"format":        {"FORMAT", "what to print, such as json"},
-	"otlp-endpoint": {"URL", "also send traces and metrics to this OTLP receiver, as the pod reaches it"},
-	"otlp-protocol": {"http/protobuf|grpc", "how to send them"},
+	"format":        {"FORMAT", "the output format, such as json"},
+	"otlp-endpoint": {"URL", "also send traces and metrics to this OTLP receiver, which the pod must be able to reach"},
+	"otlp-protocol": {"http/protobuf|grpc", "the protocol for --otlp-endpoint"},
 	"slow":          {"TIME", "keep and explain the cycles that take longer than this"},
 	"match":         {"TAG=VALUE,...", "keep the cycles in which one span has all these tags; repeatable"},
 	"sample":        {"SHARE", "keep this share of all cycles, at random"},
 	"spread":        {"", "keep a few cycles a second of every length, as examples"},
 	"all":           {"", "keep every cycle"},
-	"slow-wait":     {"TIME", "keep the whole wait of each request that waits longer than this"},
-	"budget":        {"N%|off", "probe time, as a share of the time in cycles"},
+	"slow-wait":     {"TIME", "keep the timeline of each request that waits longer than this"},
+	"budget":        {"N%|off", "the most that tracing may cost, as a share of the time in cycles"},
 	"detail":        {"node|object|cycle", "the deepest tier of probes to use"},
-	"attach":        {"auto|tracefs|perf", "how to attach"},
+	"attach":        {"auto|tracefs|perf", "how to attach the probes"},
 	"buffer":        {"KIB", "size of the ring buffer"},
-	"stuck":         {"TIME", "report a cycle that is still open, or the lack of any, after this long"},
+	"stuck":         {"TIME", "report when a cycle has run for this long, or when no cycle has begun for this long"},
 	"pid":           {"N", "the scheduler's process id on its node"},
 	"name":          {"EXE", "the base name of the scheduler's executable"},
 }
 
-// passedFlags holds those that were given, in order. Each is one argument, --NAME=VALUE, so no
+// passedFlags holds the flags that were given, in order. Each is one argument, --NAME=VALUE, so no
 // value can be taken for another flag.
 type passedFlags []string
 

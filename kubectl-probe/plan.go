@@ -45,7 +45,7 @@ func makePlan(ctx context.Context, client kubernetes.Interface, c command, o *op
 	}
 	p.spec = pod.Spec{
 		Namespace: o.namespace, Name: newPodName(), Node: p.scheduler.Node, Image: o.image, PullSecrets: o.pullSecrets,
-		// The plugin interrupts probe at the deadline, so the pod's own comes after that.
+		// The plugin interrupts probe at the deadline, so the pod's own deadline must come later.
 		Deadline: o.deadline + 2*pod.StartTimeout,
 		Attaches: c.attaches, SysAdmin: o.sysAdmin == "always", NoColour: os.Getenv("NO_COLOR") != "",
 	}
@@ -62,7 +62,7 @@ func makePlan(ctx context.Context, client kubernetes.Interface, c command, o *op
 	return p, p.addProfile(o.profile)
 }
 
-// findPod returns the pod that why is asked about, or nil if the name is no pod's.
+// findPod returns the pod that why is asked about, or nil if no pod has that name.
 func findPod(ctx context.Context, client kubernetes.Interface, o *options) (*core.Pod, error) {
 	namespace, _, err := o.kubectl.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
@@ -76,22 +76,22 @@ func findPod(ctx context.Context, client kubernetes.Interface, o *options) (*cor
 			namespace = before
 		}
 	}
-	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if len(validation.IsDNS1123Label(namespace)) > 0 || len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil, nil
 	}
 	found, err := client.CoreV1().Pods(namespace).Get(ctx, name, meta.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		const text = "the namespace %s has no pod %s, so the scheduler is asked for anything of that name"
+		const text = "the namespace %s has no pod %s, so probe will look for anything of that name in the scheduler"
 		say(fmt.Sprintf(text, namespace, name))
 		return nil, nil
 	case err != nil:
 		const fix = "check that kubectl get pod works for it"
 		return nil, &problem.Error{Step: "read the pod " + namespace + "/" + name, Cause: err, Fix: fix}
 	}
-	isKueues := func(gate core.PodSchedulingGate) bool { return gate.Name == "kueue.x-k8s.io/admission" }
-	if slices.ContainsFunc(found.Spec.SchedulingGates, isKueues) && o.scheduler == "" {
-		say("Kueue has not admitted this pod; kubectl probe pending --scheduler kueue says why")
+	isKueueGate := func(gate core.PodSchedulingGate) bool { return gate.Name == "kueue.x-k8s.io/admission" }
+	if slices.ContainsFunc(found.Spec.SchedulingGates, isKueueGate) && o.scheduler == "" {
+		say("Kueue has not admitted this pod; to see why, run kubectl probe pending --scheduler kueue")
 	}
 	return found, nil
 }
@@ -133,7 +133,8 @@ func (p *plan) addProfile(profile string) error {
 		const fix = "give --profile a YAML file, or a built-in name"
 		return &problem.Error{Step: "read the profile", Cause: err, Fix: fix}
 	}
-	p.spec.Profile, p.args = text, append(p.args, "--profile="+pod.ProfileFile)
+	p.spec.Profile = text
+	p.args = append(p.args, "--profile="+pod.ProfileFile)
 	return nil
 }
 
@@ -143,8 +144,11 @@ func readProfile(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxProfile+1), unicode.BOMOverride(transform.Nop)))
-	if position, _ := file.Seek(0, io.SeekCurrent); position > maxProfile || len(text) > maxProfile {
+	// A byte order mark selects the encoding, so the file and its text can differ in size.
+	decoded := transform.NewReader(io.LimitReader(file, maxProfile+1), unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(decoded)
+	bytesRead, _ := file.Seek(0, io.SeekCurrent)
+	if bytesRead > maxProfile || len(text) > maxProfile {
 		return "", fmt.Errorf("%s is larger than %d KiB", path, maxProfile>>10)
 	}
 	if err == nil && len(text) == 0 {

@@ -16,7 +16,7 @@ type recording struct {
 	file      *os.File
 }
 
-// newRecording fails at once if the file could not be made later. With no path, nothing will arrive.
+// newRecording checks now that the file can be created later. An empty path means that nothing is recorded.
 func newRecording(path string, overwrite bool) (*recording, error) {
 	r := &recording{path: path, overwrite: overwrite}
 	if path == "" {
@@ -24,21 +24,21 @@ func newRecording(path string, overwrite bool) (*recording, error) {
 	}
 	const step = "create the recording"
 	if old, err := os.Lstat(path); err == nil && (!overwrite || !old.Mode().IsRegular()) {
-		return nil, problem.New(step, path+" exists", "choose another name; --overwrite replaces a plain file")
+		return nil, problem.New(step, path+" exists", "choose another name, or give --overwrite for a regular file")
 	}
-	trial, err := os.CreateTemp(filepath.Dir(path), ".kubectl-probe")
+	testFile, err := os.CreateTemp(filepath.Dir(path), ".kubectl-probe")
 	if err != nil {
 		const fix = "give --write a new file in a directory that you can write to"
 		return nil, &problem.Error{Step: step, Cause: err, Fix: fix}
 	}
-	return r, cmp.Or(trial.Close(), os.Remove(trial.Name()))
+	return r, cmp.Or(testFile.Close(), os.Remove(testFile.Name()))
 }
 
 // Write makes a file that only its owner can read, since names of workloads are sensitive.
 func (r *recording) Write(b []byte) (n int, err error) {
 	if r.file == nil {
 		if r.overwrite {
-			_ = os.Remove(r.path) // If that is refused, so is what follows.
+			_ = os.Remove(r.path) // If this fails, OpenFile reports the error.
 		}
 		r.file, err = os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {

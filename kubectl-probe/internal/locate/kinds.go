@@ -3,10 +3,10 @@ package locate
 // A kind says how the usual installers label a scheduler's pods, and what they call its Lease.
 type kind struct {
 	name string
-	// schedulerName is how a pod asks for it. It is empty for Kueue, which binds no pods.
+	// schedulerName is what a pod's spec calls it. It is empty for Kueue, which binds no pods.
 	schedulerName string
 	selectors     []string
-	// lease is empty for one that elects no leader. leaseNamespace is empty if that is its pods' own.
+	// lease is empty if the scheduler elects no leader. leaseNamespace is empty if the Lease is in its pods' namespace.
 	lease, leaseNamespace string
 }
 
@@ -35,7 +35,7 @@ func kindOf(name string) kind {
 	return kind{name: name, lease: name}
 }
 
-// profile returns the name of probe's built-in profile for it, or "".
+// profile returns the name of probe's built-in profile for this kind, or "".
 func (k kind) profile() string {
 	if len(k.selectors) == 0 {
 		return ""

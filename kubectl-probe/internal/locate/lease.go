@@ -9,7 +9,7 @@ import (
 	core "k8s.io/api/core/v1"
 )
 
-// A holder is whom a Lease names. Its host is empty if there is none.
+// A holder is the leader that a Lease names. Its host is empty if there is no leader.
 type holder struct {
 	host      string
 	hasLapsed bool

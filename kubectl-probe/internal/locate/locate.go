@@ -24,15 +24,15 @@ type Scheduler struct {
 	Pod string
 	// Containers holds the ids of that pod's running containers.
 	Containers []string
-	// Profile tells it from other schedulers, where it has no pod and is of a known kind.
+	// Profile picks it out among its node's processes. It is set only if it has no pod and is of a known kind.
 	Profile string
-	// Doubt, unless it is empty, says why it may not be the leader.
-	Doubt string
+	// Warning, unless it is empty, says why it may not be the leader.
+	Warning string
 }
 
-// The reasons why a scheduler cannot be traced. Test for them with errors.Is.
+// These errors say why a scheduler cannot be traced. Test for them with errors.Is.
 var (
-	ErrAbsent     = errors.New("neither a Lease nor the usual labels lead to it")
+	ErrAbsent     = errors.New("it cannot be found by a Lease or by the usual pod labels")
 	ErrOutOfReach = errors.New("the control plane is managed, and out of reach")
 )
 
@@ -43,31 +43,32 @@ type Finder struct{ Client kubernetes.Interface }
 func (f Finder) Only(ctx context.Context) (Scheduler, error) {
 	var found []Scheduler
 	var choices []string
-	none := problem.New("find a scheduler", "none of the known ones has a running pod or a Lease",
+	errNone := problem.New("find a scheduler", "none of the known ones has a running pod or a Lease",
 		"give --scheduler NAMESPACE/POD, or --node NODE")
 	for _, k := range kinds {
 		s, err := f.leaderOf(ctx, k)
 		switch {
 		case err == nil:
-			found, choices = append(found, s), append(choices, "--scheduler "+s.Name)
+			found = append(found, s)
+			choices = append(choices, "--scheduler "+s.Name)
 		case errors.Is(err, ErrOutOfReach):
-			none = err
+			errNone = err
 		case !errors.Is(err, ErrAbsent):
 			return Scheduler{}, err
 		}
 	}
 	switch len(found) {
 	case 0:
-		return Scheduler{}, none
+		return Scheduler{}, errNone
 	case 1:
 		return found[0], nil
 	default:
-		cause := fmt.Sprint(len(found), " are running")
+		cause := fmt.Sprint(len(found), " schedulers are running")
 		return Scheduler{}, problem.New("find a scheduler", cause, "choose one: "+strings.Join(choices, ", "))
 	}
 }
 
-// Named returns the leader of a scheduler, or the very pod that NAMESPACE/POD names.
+// Named returns the leader of a scheduler, or the pod that NAMESPACE/POD names.
 func (f Finder) Named(ctx context.Context, name string) (Scheduler, error) {
 	namespace, podName, isPod := strings.Cut(name, "/")
 	if !isPod {
@@ -91,7 +92,7 @@ func (f Finder) Of(ctx context.Context, pod *core.Pod) (Scheduler, error) {
 		Step:  fmt.Sprintf("find the scheduler %q, which %s/%s asks for", name, pod.Namespace, pod.Name),
 		Cause: ErrAbsent,
 		Fix: "if it is not running, that is why the pod waits; if it is, give --scheduler NAMESPACE/POD, " +
-			"or the scheduler of which it is a profile",
+			"or, if that name is a profile of another scheduler, give that scheduler",
 	}
 }
 
@@ -111,20 +112,21 @@ func (f Finder) leaderOf(ctx context.Context, k kind) (Scheduler, error) {
 		return inPod(k.name, &pods[i])
 	}
 	s, err := f.onHost(ctx, k, holder.host)
-	// A node's name need not be its hostname. But beside a managed kube-scheduler, a pod is some other one.
-	isOnHostNetwork := func(p core.Pod) bool { return p.Spec.HostNetwork }
-	mayBeAPod := errors.Is(err, ErrAbsent) || errors.Is(err, ErrOutOfReach) && slices.ContainsFunc(pods, isOnHostNetwork)
+	// A node's name need not be its hostname, so a pod on the host's network may still be the leader.
+	// Any other pod beside a managed kube-scheduler is a different scheduler.
+	usesHostNetwork := slices.ContainsFunc(pods, func(p core.Pod) bool { return p.Spec.HostNetwork })
+	mayBeAPod := errors.Is(err, ErrAbsent) || errors.Is(err, ErrOutOfReach) && usesHostNetwork
 	switch {
 	case len(pods) > 0 && (mayBeAPod || holder.hasLapsed):
 		s, err = onlyPod(k, pods)
-		s.Doubt = fmt.Sprintf("the Lease of %s names %q, so %s may be a standby", k.name, holder.host, s.Pod)
+		s.Warning = fmt.Sprintf("the Lease of %s names %q, so %s may be a standby", k.name, holder.host, s.Pod)
 	case holder.hasLapsed:
-		s.Doubt = fmt.Sprintf("%s no longer renews its Lease, so it may not be running", k.name)
+		s.Warning = fmt.Sprintf("%s no longer renews its Lease, so it may not be running", k.name)
 	}
 	return s, err
 }
 
-// onlyPod chooses without a Lease.
+// onlyPod returns the scheduler's only pod, for when no Lease names a leader.
 func onlyPod(k kind, pods []core.Pod) (Scheduler, error) {
 	switch len(pods) {
 	case 0:
@@ -185,7 +187,7 @@ func (f Finder) onHost(ctx context.Context, k kind, host string) (Scheduler, err
 			return Scheduler{Name: k.name, Node: node.Name, Profile: k.profile()}, nil
 		}
 	}
-	step := fmt.Sprintf("reach %s, whose Lease names %q, which is no node and no running pod", k.name, host)
+	step := fmt.Sprintf("reach %s, whose Lease names %q, which is neither a node nor a running pod", k.name, host)
 	if k.name != "kube-scheduler" {
 		return Scheduler{}, &problem.Error{Step: step, Cause: ErrAbsent, Fix: "start it, or give --node NODE"}
 	}
@@ -218,7 +220,7 @@ func inPod(name string, pod *core.Pod) (Scheduler, error) {
 	}
 	if len(s.Containers) == 0 {
 		return s, problem.New("trace "+s.Pod, "none of its containers is running, so it schedules nothing",
-			"kubectl describe pod and kubectl logs --previous say why")
+			"to see why, run kubectl describe pod and kubectl logs --previous")
 	}
 	return s, nil
 }
@@ -227,7 +229,7 @@ func cannotRead(what string, err error) error {
 	fix := "check that kubectl get pods works, with the same flags"
 	switch {
 	case apierrors.IsForbidden(err):
-		fix = "RBAC refuses that: ask for the rights in deploy/kubernetes/plugin-rbac.yaml, or give --node NODE"
+		fix = "RBAC refuses this: ask for the permissions in deploy/kubernetes/plugin-rbac.yaml, or give --node NODE"
 	case apierrors.IsNotFound(err):
 		fix = "check its name"
 	}

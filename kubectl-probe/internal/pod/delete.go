@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// Delete deletes a pod. One that runs gets its grace period, in which probe removes its probes.
+// Delete deletes a pod. A running pod gets its grace period, in which probe removes its probes.
 func Delete(ctx context.Context, client kubernetes.Interface, namespace, name string) error {
 	pods := client.CoreV1().Pods(namespace)
 	var options meta.DeleteOptions
@@ -20,12 +20,12 @@ func Delete(ctx context.Context, client kubernetes.Interface, namespace, name st
 	return pods.Delete(ctx, name, options)
 }
 
-// Sweep deletes the pods that have ended by themselves, since their plugin had lost its connection.
-func Sweep(ctx context.Context, client kubernetes.Interface, namespace string) {
+// DeleteLeftovers deletes the pods that ended by themselves because an earlier run lost its connection.
+func DeleteLeftovers(ctx context.Context, client kubernetes.Interface, namespace string) {
 	pods := client.CoreV1().Pods(namespace)
 	list, err := pods.List(ctx, meta.ListOptions{LabelSelector: nameLabel + "=" + appName})
 	if err != nil {
-		return // The next run will.
+		return // The next run tries again.
 	}
 	for _, pod := range list.Items {
 		if isLeftOver(&pod) {
@@ -36,11 +36,11 @@ func Sweep(ctx context.Context, client kubernetes.Interface, namespace string) {
 
 func isLeftOver(pod *core.Pod) bool {
 	for _, c := range pod.Status.ContainerStatuses {
-		// The pod's phase says so only later.
+		// The container's status shows its exit sooner than the pod's phase does.
 		if c.State.Terminated != nil && c.State.Terminated.ExitCode == 0 {
 			return true
 		}
 	}
-	// Someone may be about to read why a new one has failed.
+	// Someone may be about to read why a recent pod has failed.
 	return pod.Status.Phase == core.PodFailed && time.Since(pod.CreationTimestamp.Time) > StartTimeout
 }

@@ -13,7 +13,7 @@ import (
 const (
 	Container = "probe"
 	Probe     = "/usr/bin/probe"
-	// TetherDir is where the container's processes meet. Package tether, of probe, has their protocol.
+	// TetherDir holds the sockets that link the container's processes. probe's package tether has their protocol.
 	TetherDir   = "/run/probe"
 	ProfileFile = profileDir + "/profile.yaml"
 
@@ -21,10 +21,10 @@ const (
 	tracefs    = "/sys/kernel/tracing"
 )
 
-// The label's value is not the agent's, whose DaemonSet would take the pod for one of its own.
+// The label's value differs from the agent's, so that the agent's DaemonSet does not adopt the pod.
 const nameLabel, appName = "app.kubernetes.io/name", "kubectl-probe"
 
-// A Spec is all that differs between two such pods. None of it becomes part of a command.
+// A Spec holds the parts of the pod that vary. None of it becomes part of a command.
 type Spec struct {
 	Namespace, Name, Node string
 	Image                 string
@@ -91,7 +91,7 @@ func (s Spec) container() core.Container {
 			ReadOnlyRootFilesystem:   new(true),
 			AllowPrivilegeEscalation: new(false),
 			Capabilities:             &core.Capabilities{Drop: []core.Capability{"ALL"}, Add: s.capabilities()},
-			// Default profiles may refuse bpf, perf_event_open, or a look at another container.
+			// Default profiles may refuse bpf, perf_event_open, or access to another container's process.
 			SeccompProfile:  &core.SeccompProfile{Type: core.SeccompProfileTypeUnconfined},
 			AppArmorProfile: &core.AppArmorProfile{Type: core.AppArmorProfileTypeUnconfined},
 			SELinuxOptions:  &core.SELinuxOptions{Type: "spc_t"},

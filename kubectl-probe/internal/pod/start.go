@@ -21,11 +21,11 @@ import (
 // StartTimeout is how long a pod may take to start, with the pull of its image.
 const StartTimeout = 2 * time.Minute
 
-// CheckRights fails unless the user may do all that follows, so that no pod is made which cannot be used or deleted.
-func CheckRights(ctx context.Context, client kubernetes.Interface, namespace string) error {
-	var lacks []string
-	for _, right := range []string{"create pods", "get pods", "delete pods", "create pods/exec"} {
-		verb, what, _ := strings.Cut(right, " ")
+// CheckPermissions fails unless the user may create, use and delete the pod, so that no useless pod is left behind.
+func CheckPermissions(ctx context.Context, client kubernetes.Interface, namespace string) error {
+	var missing []string
+	for _, permission := range []string{"create pods", "get pods", "delete pods", "create pods/exec"} {
+		verb, what, _ := strings.Cut(permission, " ")
 		resource, subresource, _ := strings.Cut(what, "/")
 		review := &authorization.SelfSubjectAccessReview{}
 		review.Spec.ResourceAttributes = &authorization.ResourceAttributes{
@@ -34,17 +34,17 @@ func CheckRights(ctx context.Context, client kubernetes.Interface, namespace str
 		review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, meta.CreateOptions{})
 		if err != nil {
 			const fix = "check that kubectl auth can-i works, with the same flags"
-			return &problem.Error{Step: "ask what you may do", Cause: err, Fix: fix}
+			return &problem.Error{Step: "check your permissions", Cause: err, Fix: fix}
 		}
 		if !review.Status.Allowed {
-			lacks = append(lacks, right)
+			missing = append(missing, permission)
 		}
 	}
-	if len(lacks) == 0 {
+	if len(missing) == 0 {
 		return nil
 	}
-	return problem.New("start a pod in "+namespace, "RBAC does not let you "+strings.Join(lacks, ", ")+" there",
-		"ask for the rights in deploy/kubernetes/plugin-rbac.yaml, or give another --probe-namespace")
+	return problem.New("start a pod in "+namespace, "RBAC does not let you "+strings.Join(missing, ", ")+" there",
+		"ask for the permissions in deploy/kubernetes/plugin-rbac.yaml, or give another --probe-namespace")
 }
 
 // Start creates the pod, and returns once it runs. Even after an error, the pod may exist.
@@ -61,7 +61,7 @@ func Start(ctx context.Context, client kubernetes.Interface, s Spec) error {
 		if err != nil { // An API server that is in trouble may answer the next time.
 			return false, nil
 		}
-		return pod.Status.Phase == core.PodRunning, s.whyItCannotRun(pod)
+		return pod.Status.Phase == core.PodRunning, s.startError(pod)
 	}
 	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, StartTimeout, false, isRunning)
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -76,7 +76,7 @@ func (s Spec) step() string { return "start a pod on " + s.Node }
 func explainRefusal(namespace string, err error) error {
 	e := &problem.Error{Step: "create a pod in " + namespace, Cause: err}
 	switch {
-	// Admission gives every refusal one status, so only its words tell who has refused.
+	// Admission gives every refusal one status, so only the message tells which controller refused.
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "violates PodSecurity"):
 		e.Cause = errors.New("its Pod Security level forbids hostPID and the capabilities that probe needs")
 		e.Fix = "give --probe-namespace a namespace that has the label pod-security.kubernetes.io/enforce=privileged"
@@ -88,26 +88,26 @@ func explainRefusal(namespace string, err error) error {
 	return e
 }
 
-var imageFaults = []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
+var imageErrors = []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
 
-// whyItCannotRun returns nil unless waiting would be of no use.
-func (s Spec) whyItCannotRun(pod *core.Pod) error {
-	const otherImage = "give --image the image of the same release as this plugin"
+// startError returns why the pod will never run, or nil if it still may.
+func (s Spec) startError(pod *core.Pod) error {
+	const otherImage = "set --image to the image of the same release as this plugin"
 	for _, c := range pod.Status.ContainerStatuses {
 		waiting, ended := c.State.Waiting, c.State.Terminated
 		switch {
-		case waiting != nil && slices.Contains(imageFaults, waiting.Reason):
-			const fix = "give --image one that the node can pull, and --image-pull-secret if that needs one"
+		case waiting != nil && slices.Contains(imageErrors, waiting.Reason):
+			const fix = "set --image to an image that the node can pull; for a private one, add --image-pull-secret"
 			return problem.New(s.step(), waiting.Reason+": "+waiting.Message, fix)
 		case waiting != nil && strings.HasSuffix(waiting.Reason, "Error"):
-			return problem.New(s.step(), waiting.Reason+": "+waiting.Message, "--dry-run prints the pod")
+			return problem.New(s.step(), waiting.Reason+": "+waiting.Message, "check the pod, which --dry-run prints")
 		case ended != nil && pod.Status.Reason == "":
 			return problem.New(s.step(), "its container has ended: "+ended.Message, otherImage)
 		}
 	}
 	if pod.Status.Phase == core.PodFailed {
 		cause := "the kubelet has refused it: " + pod.Status.Message
-		return problem.New(s.step(), cause, "mend that on the node, or run probe on the node itself")
+		return problem.New(s.step(), cause, "fix that on the node, or run probe on the node itself")
 	}
 	return nil
 }
@@ -119,7 +119,7 @@ func latestEvent(ctx context.Context, client kubernetes.Interface, s Spec) strin
 	case err != nil:
 		return "its events cannot be read"
 	case len(events.Items) == 0:
-		return "the kubelet has said nothing of it"
+		return "the kubelet has reported no event for it"
 	default:
 		byTime := func(a, b core.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }
 		return "its latest event is: " + slices.MaxFunc(events.Items, byTime).Message

@@ -13,7 +13,7 @@ type Error struct {
 	Fix   string
 }
 
-// New returns an Error whose cause is a text.
+// New returns an Error whose cause is a plain message.
 func New(step, cause, fix string) error {
 	return &Error{Step: step, Cause: errors.New(cause), Fix: fix}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/schedprobe/schedprobe/kubectl-probe/internal/problem"
 )
 
-// A Pod is one that pod.Start has started.
+// A Pod is a pod that pod.Start has started.
 type Pod struct {
 	Config          *rest.Config
 	Client          kubernetes.Interface
@@ -53,28 +53,28 @@ func (p Pod) exec(ctx context.Context, args []string, streams remotecommand.Stre
 
 // Ping fails unless commands can be run in the pod.
 func (p Pod) Ping(ctx context.Context) error {
-	_, err := p.ask(ctx, "--version")
+	_, err := p.query(ctx, "--version")
 	return err
 }
 
-// LacksSysAdmin reports whether the node's kernel refuses something for want of CAP_SYS_ADMIN.
+// LacksSysAdmin reports whether the node's kernel refuses something because the pod lacks CAP_SYS_ADMIN.
 func (p Pod) LacksSysAdmin(ctx context.Context) (bool, error) {
-	lacks, err := p.ask(ctx, "tether", "lacks")
+	lacks, err := p.query(ctx, "tether", "lacks")
 	return strings.Contains(lacks, "CAP_SYS_ADMIN"), err
 }
 
-// ask runs a quick command. The API server would wait for ever for a kubelet that does not answer.
-func (p Pod) ask(ctx context.Context, args ...string) (stdout string, _ error) {
+// query runs a quick command. It sets a timeout, since the API server waits for ever if a kubelet does not answer.
+func (p Pod) query(ctx context.Context, args ...string) (stdout string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var answer strings.Builder
 	if err := p.exec(ctx, args, remotecommand.StreamOptions{Stdout: &answer}); err != nil {
-		return "", p.lost(err)
+		return "", p.execError(err)
 	}
 	return answer.String(), nil
 }
 
-func (p Pod) lost(err error) error {
+func (p Pod) execError(err error) error {
 	const fix = "check that kubectl exec works on that node, and that nothing has deleted the pod"
 	return &problem.Error{Step: "run probe in " + p.Namespace + "/" + p.Name, Cause: err, Fix: fix}
 }

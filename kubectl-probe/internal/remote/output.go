@@ -6,7 +6,7 @@ import (
 	"github.com/schedprobe/schedprobe/kubectl-probe/internal/problem"
 )
 
-// An output keeps its first error to itself, since client-go would only log it.
+// An output stores its first error and does not return it, since client-go would only log it.
 type output struct {
 	what      string
 	to        io.Writer
@@ -19,7 +19,7 @@ func (o *output) Write(b []byte) (int, error) {
 		return len(b), nil
 	}
 	if _, err := o.to.Write(b); err != nil {
-		const fix = "make room there or write elsewhere; the whole lines so far are good"
+		const fix = "free some space or write elsewhere; the complete lines written so far are valid"
 		o.err = &problem.Error{Step: "write " + o.what, Cause: err, Fix: fix}
 		o.onFailure()
 	}

@@ -21,7 +21,7 @@ import (
 // A Command is one run of probe, on this process's own stdout and stderr.
 type Command struct {
 	Args []string
-	// ReadsKeys is set for one that has a screen.
+	// ReadsKeys is set for a command that draws a full screen.
 	ReadsKeys bool
 	// Recording gets what --write writes.
 	Recording io.Writer
@@ -29,11 +29,13 @@ type Command struct {
 	Interrupt context.Context
 }
 
-// These are the bytes of probe's package tether, which ends the pod if none comes for 30 s.
+// The plugin sends these bytes to probe's package tether, which ends the pod if no byte arrives for 30 s.
 const (
-	heartbeat, interrupt = 0, 3
-	heartbeatEvery       = 3 * time.Second
+	heartbeat = 0
+	interrupt = 3
 )
+
+const heartbeatEvery = 3 * time.Second
 
 // Run returns probe's exit code, once all of its output and its recording have arrived.
 func (p Pod) Run(ctx context.Context, c Command) (code int, _ error) {
@@ -43,7 +45,7 @@ func (p Pod) Run(ctx context.Context, c Command) (code int, _ error) {
 	defer finish()
 	results := &output{what: "the results", to: os.Stdout, onFailure: finish}
 	recording := &output{what: "the recording", to: c.Recording, onFailure: finish}
-	beats, endBeats := beat(finishing.Done())
+	beats, endBeats := startHeartbeats(finishing.Done())
 	defer endBeats()
 
 	fromRelay, relayed := io.Pipe()
@@ -67,11 +69,11 @@ func (p Pod) Run(ctx context.Context, c Command) (code int, _ error) {
 	if err != nil {
 		cancel(err)
 		<-received
-		return 0, p.lost(context.Cause(ctx))
+		return 0, p.execError(context.Cause(ctx))
 	}
 	endBeats()
 	cutShort := <-received
-	if code != 0 { // It has said why.
+	if code != 0 { // probe has already printed the reason.
 		cutShort = nil
 	}
 	return code, cmp.Or(recording.err, results.err, cutShort)
@@ -85,16 +87,16 @@ func (p Pod) receive(fromRelay io.ReadCloser, recording io.Writer) error {
 	why, err := stream.ReadSlice('\n')
 	switch {
 	case copyErr != nil || err != nil:
-		return p.lost(errors.New("the connection was cut, so the output may lack its end"))
+		return p.execError(errors.New("the connection was cut, so the output may lack its end"))
 	case len(why) > 1:
-		return problem.New("probe has finished early", string(why), "what it has printed is right; run it again for more")
+		return problem.New("probe has finished early", string(why), "the output so far is valid; run it again for more")
 	default:
 		return nil
 	}
 }
 
-// beat returns the stream that keeps the pod alive, and the function that ends it.
-func beat(interrupted <-chan struct{}) (_ io.Reader, end func()) {
+// startHeartbeats returns the stream that keeps the pod alive, and the function that ends it.
+func startHeartbeats(interrupted <-chan struct{}) (_ io.Reader, end func()) {
 	beats, w := io.Pipe()
 	go func() {
 		for next := byte(heartbeat); ; {
@@ -103,7 +105,8 @@ func beat(interrupted <-chan struct{}) (_ io.Reader, end func()) {
 			}
 			select {
 			case <-interrupted:
-				next, interrupted = interrupt, nil
+				next = interrupt
+				interrupted = nil
 			case <-time.After(heartbeatEvery):
 				next = heartbeat
 			}

@@ -11,7 +11,8 @@ import (
 	"k8s.io/kubectl/pkg/util/term"
 )
 
-// HasTerminal reports whether probe will get a terminal. That joins its two outputs, so both must go to one here.
+// HasTerminal reports whether probe will get a terminal. A remote terminal merges stdout and stderr,
+// so both must be terminals here.
 func HasTerminal() bool { return printers.IsTerminal(os.Stdout) && printers.IsTerminal(os.Stderr) }
 
 // withStreams calls run with this process's streams. With keys, the terminal is raw meanwhile.
@@ -33,7 +34,7 @@ func withStreams(keys bool, results io.Writer, run func(remotecommand.StreamOpti
 	return terminal.Safe(func() error { return run(streams) })
 }
 
-// sizes joins two types that Kubernetes keeps apart.
+// sizes adapts kubectl's queue of terminal sizes to client-go's.
 type sizes struct{ term.TerminalSizeQueue }
 
 func (s sizes) Next() *remotecommand.TerminalSize {
