@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// shyPod may not share a node with pods that have any of a hundred labels. No pod has one, but
-// the scheduler must compare each of its terms with every pod to know that.
-func shyPod(name string) podSpec {
+// antiAffinityPod returns a pod that may not share a node with pods that have any of a hundred labels. No pod has
+// such a label, but the scheduler must compare each term with every pod to know that.
+func antiAffinityPod(name string) podSpec {
 	const term = `{"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "%s-%d"}}}`
 	terms := make([]string, 100)
 	for i := range terms {
@@ -24,7 +24,7 @@ func shyPod(name string) podSpec {
 func (c *cluster) addResidents(ctx context.Context, n int) error {
 	added := 0
 	return c.addMany(ctx, n, func() podSpec {
-		p := shyPod(c.nextName("resident"))
+		p := antiAffinityPod(c.nextName("resident"))
 		p.more += fmt.Sprintf(`, "nodeName": "node-%d"`, added%c.nodes)
 		added++
 		return p

@@ -12,7 +12,7 @@ import (
 
 // A batchScheduler schedules jobs, which wait in queues.
 type batchScheduler interface {
-	// start returns once it runs, with a queue named default that has no quota.
+	// start returns once the scheduler runs, with a queue named default that has no quota.
 	start(context.Context, *plane, options) error
 	addQueue(ctx context.Context, p *plane, name string, cpus int) error
 	addJob(context.Context, *plane, job) error
@@ -25,7 +25,7 @@ type batchScheduler interface {
 
 var batchSchedulers = map[string]batchScheduler{"volcano": volcano{}, "kueue": kueue{}, "yunikorn": &yunikorn{}}
 
-// A job is some tasks that are alike.
+// A job is a set of identical tasks.
 type job struct {
 	name, queue, cpu string
 	tasks            int
@@ -54,10 +54,10 @@ func parseJob(name string, options []string) (j job, err error) {
 		case "nowhere":
 			j.nowhere = true
 		default:
-			err = errUnknown
+			err = errUnknownCommand
 		}
 		if err != nil {
-			return j, fmt.Errorf("%s: %w", option, errUnknown)
+			return j, fmt.Errorf("%s: %w", option, errUnknownCommand)
 		}
 	}
 	return j, nil
@@ -102,7 +102,7 @@ func (p *plane) addTasks(ctx context.Context, j job, scheduler, annotations stri
 	return nil
 }
 
-// runTasks says for the kubelets that a job's pods are running.
+// runTasks marks a job's pods as running, as their kubelets would.
 func (p *plane) runTasks(ctx context.Context, j job) error {
 	for task := range j.tasks {
 		if err := p.patch(ctx, podPath(j.podName(task))+"/status", `{"status": {"phase": "Running"}}`); err != nil {
@@ -135,9 +135,9 @@ func (p *plane) remove(ctx context.Context, path string) error {
 	return err
 }
 
-// define adds the custom resources whose definitions lie in crds, beside the directory of a
-// scheduler. It returns once the API server serves one of their paths.
-func (p *plane) define(ctx context.Context, o options, pattern, path string) error {
+// installCRDs adds the custom resource definitions that match a pattern, from the directory crds beside the
+// scheduler's own directory. It returns once the API server serves the given path.
+func (p *plane) installCRDs(ctx context.Context, o options, pattern, path string) error {
 	files, err := filepath.Glob(filepath.Join(filepath.Dir(o.scheduler), "..", "crds", pattern))
 	if err != nil || len(files) == 0 {
 		return fmt.Errorf("there is no ../crds/%s beside %s: make schedulers installs both", pattern, o.scheduler)

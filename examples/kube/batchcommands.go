@@ -16,12 +16,12 @@ type batchCluster struct {
 	jobs      map[string]job
 	// streams is set if small jobs keep coming while it is not paused.
 	streams bool
-	// paused is nil while the scheduler runs, and else holds what it had counted.
+	// paused is nil while the scheduler runs. Otherwise it holds the counts from just before the pause.
 	paused *counts
 }
 
-// obey carries out one line of stdin, and returns the answer to it.
-func (c *batchCluster) obey(ctx context.Context, command string) (_ counts, err error) {
+// handle carries out one line of stdin, and returns the answer to it.
+func (c *batchCluster) handle(ctx context.Context, command string) (_ counts, err error) {
 	var requests map[string]pod
 	switch words := strings.Fields(command); {
 	case command == "counts":
@@ -43,7 +43,7 @@ func (c *batchCluster) obey(ctx context.Context, command string) (_ counts, err 
 	case words[0] == "queue" && len(words) == 3:
 		err = c.addQueue(ctx, words[1], words[2])
 	default:
-		err = errUnknown
+		err = errUnknownCommand
 	}
 	if err != nil {
 		return counts{}, err
@@ -111,7 +111,7 @@ func (c *batchCluster) addJob(ctx context.Context, name string, options []string
 func (c *batchCluster) addQueue(ctx context.Context, name, quota string) error {
 	cpus, err := strconv.Atoi(quota)
 	if err != nil {
-		return fmt.Errorf("%s: %w", quota, errUnknown)
+		return fmt.Errorf("%s: %w", quota, errUnknownCommand)
 	}
 	return c.scheduler.addQueue(ctx, c.plane, name, cpus)
 }

@@ -82,7 +82,7 @@ func (c *cluster) settle(ctx context.Context) (now counts, err error) {
 	return now, err
 }
 
-// A pod is what list says of one: its node, or else the message of its condition and its event.
+// A pod is one entry of the answer to list: the pod's node, or else the message of its condition and its event.
 type pod struct {
 	Node    string `json:"node,omitempty"`
 	Message string `json:"message,omitempty"`

@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-var errUnknown = errors.New("unknown command: see --help")
+var errUnknownCommand = errors.New("unknown command: see --help")
 
-// obey carries out one line of stdin, and returns the answer to it.
-func (c *cluster) obey(ctx context.Context, command string) (counts, error) {
+// handle carries out one line of stdin, and returns the answer to it.
+func (c *cluster) handle(ctx context.Context, command string) (counts, error) {
 	verb, argument, _ := strings.Cut(command, " ")
 	if verb == "counts" {
 		return c.counts(ctx)
@@ -38,7 +38,7 @@ func (c *cluster) obey(ctx context.Context, command string) (counts, error) {
 		pid, err := c.startOrphan()
 		return counts{OtherPID: pid}, err
 	}
-	if err := c.cause(ctx, verb, argument); !errors.Is(err, errUnknown) {
+	if err := c.makePodsWait(ctx, verb, argument); !errors.Is(err, errUnknownCommand) {
 		answer, countErr := c.counts(ctx)
 		answer.LastPod = c.lastPod
 		return answer, cmp.Or(err, countErr)
@@ -68,7 +68,7 @@ func (c *cluster) addPods(ctx context.Context, verb, argument string) error {
 	case "misfit":
 		n, _ := strconv.Atoi(cmp.Or(argument, "1"))
 		c.misfits += uint64(max(n, 0))
-		return c.addMany(ctx, n, func() podSpec { return misfit(c.nextName("misfit")) })
+		return c.addMany(ctx, n, func() podSpec { return oversizedPod(c.nextName("misfit")) })
 	case "extended":
 		return c.addPlaceable(ctx, podSpec{name: c.nextName("extended"), resource: licence, amount: "1"})
 	case "preempt":
@@ -80,11 +80,11 @@ func (c *cluster) addPods(ctx context.Context, verb, argument string) error {
 	case "pause", "list":
 		return nil
 	default:
-		return errUnknown
+		return errUnknownCommand
 	}
 }
 
-// startStream takes a step a hundred times a second, which leaves a small machine some rest.
+// startStream calls step a hundred times a second, which leaves a small machine some rest.
 func (c *cluster) startStream(ctx context.Context, step func(context.Context) error) {
 	stop := make(chan struct{})
 	stopped := make(chan error, 1)

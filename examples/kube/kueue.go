@@ -16,7 +16,7 @@ const (
 )
 
 func (k kueue) start(ctx context.Context, p *plane, o options) error {
-	if err := p.define(ctx, o, "kueue.*.yaml", workloadsPath); err != nil {
+	if err := p.installCRDs(ctx, o, "kueue.*.yaml", workloadsPath); err != nil {
 		return err
 	}
 	const flavor = kueueKind + `"ResourceFlavor", "metadata": {"name": "spot"}, "spec": {"nodeLabels": {"zone": "a"}}}`

@@ -134,16 +134,16 @@ func runScheduler(ctx context.Context, c *cluster, o options) error {
 		if err := c.startScheduler(ctx, o); err != nil {
 			return err
 		}
-		return serve(ctx, c.obey)
+		return serve(ctx, c.handle)
 	}
 	b := &batchCluster{cluster: c, scheduler: batchSchedulers[o.kind], jobs: map[string]job{}}
 	if err := b.scheduler.start(ctx, c.plane, o); err != nil {
 		return err
 	}
-	return serve(ctx, b.obey)
+	return serve(ctx, b.handle)
 }
 
-func serve(ctx context.Context, obey func(context.Context, string) (counts, error)) error {
+func serve(ctx context.Context, handle func(context.Context, string) (counts, error)) error {
 	// The end of stdin ends nothing, so that the example can run in the background.
 	commands := make(chan string)
 	go func() {
@@ -154,11 +154,11 @@ func serve(ctx context.Context, obey func(context.Context, string) (counts, erro
 		}
 	}()
 	for command := "counts"; command != "quit"; {
-		answer, err := obey(ctx, command)
+		answer, err := handle(ctx, command)
 		if err == nil {
 			err = json.NewEncoder(os.Stdout).Encode(answer)
 		}
-		if errors.Is(err, errUnknown) {
+		if errors.Is(err, errUnknownCommand) {
 			fmt.Fprintln(os.Stderr, "kube:", err)
 		} else if err != nil {
 			return err

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// heldLease belongs to a leader that does not exist, for an hour from when another first sees it.
+// heldLease belongs to a leader that does not exist. A standby honours it for an hour after first seeing it.
 const heldLease = `{"metadata": {"name": "kube-scheduler"},
 "spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600, "renewTime": %q}}`
 

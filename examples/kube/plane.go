@@ -154,7 +154,7 @@ func (p *plane) start(path string, args ...string) error {
 	defer log.Close()
 	cmd := exec.Command(path, args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	// Volcano would else put a socket in a directory that all users share.
+	// Volcano would otherwise put a socket in a directory that all users share.
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+p.file("kubeconfig"), "DEBUG_SOCKET_DIR="+p.dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	if err := cmd.Start(); err != nil {

@@ -20,7 +20,7 @@ type podSpec struct {
 
 func (p podSpec) fullName() string { return cmp.Or(p.namespace, "default") + "/" + p.name }
 
-func misfit(name string) podSpec { return podSpec{name: name, resource: "cpu", amount: "64"} }
+func oversizedPod(name string) podSpec { return podSpec{name: name, resource: "cpu", amount: "64"} }
 
 func smallPod(name string) podSpec { return podSpec{name: name, resource: "cpu", amount: "10m"} }
 

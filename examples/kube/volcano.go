@@ -18,7 +18,7 @@ const volcanoConfig = `{"actions": "enqueue, allocate, preempt, reclaim, backfil
   {"name": "proportion"}, {"name": "nodeorder"}, {"name": "binpack"}]}]}`
 
 func (v volcano) start(ctx context.Context, p *plane, o options) error {
-	if err := p.define(ctx, o, "*.volcano.sh_*.yaml", volcanoAPI+"/queues"); err != nil {
+	if err := p.installCRDs(ctx, o, "*.volcano.sh_*.yaml", volcanoAPI+"/queues"); err != nil {
 		return err
 	}
 	if err := v.createQueue(ctx, p, "default", "{}"); err != nil {
@@ -49,11 +49,12 @@ func (volcano) createQueue(ctx context.Context, p *plane, name, capability strin
 func (volcano) addJob(ctx context.Context, p *plane, j job) error {
 	const group = `{"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup",
 "metadata": {"name": %q}, "spec": {"minMember": %d, "queue": %q, "priorityClassName": %q}}`
-	least := 1
+	minMember := 1
 	if j.gang {
-		least = j.tasks
+		minMember = j.tasks
 	}
-	err := p.create(ctx, volcanoAPI+"/namespaces/default/podgroups", group, j.name, least, j.queue, j.priorityClass())
+	const path = volcanoAPI + "/namespaces/default/podgroups"
+	err := p.create(ctx, path, group, j.name, minMember, j.queue, j.priorityClass())
 	if err != nil {
 		return err
 	}

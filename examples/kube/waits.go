@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// cause carries out a command that makes pods wait, and does not wait for the scheduler itself.
-// It returns errUnknown for any other.
-func (c *cluster) cause(ctx context.Context, verb, argument string) error {
+// makePodsWait carries out a command that makes pods wait. It returns without waiting for the scheduler,
+// and returns errUnknownCommand for any other command.
+func (c *cluster) makePodsWait(ctx context.Context, verb, argument string) error {
 	n, _ := strconv.Atoi(argument)
 	switch verb {
 	case "burst":
@@ -24,12 +24,12 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 			return c.countPlaceable(p)
 		})
 	case "shy":
-		return c.addMany(ctx, n, func() podSpec { return c.countPlaceable(shyPod(c.nextName("shy"))) })
+		return c.addMany(ctx, n, func() podSpec { return c.countPlaceable(antiAffinityPod(c.nextName("shy"))) })
 	case "residents":
 		return c.addResidents(ctx, n)
 	case "misfits":
 		c.misfits += uint64(max(n, 0))
-		return c.addMany(ctx, n, func() podSpec { return misfit(c.nextName("misfit")) })
+		return c.addMany(ctx, n, func() podSpec { return oversizedPod(c.nextName("misfit")) })
 	case "gated":
 		return c.addGated(ctx)
 	case "ungate":
@@ -38,7 +38,7 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 		return c.addNodeFor(ctx, c.lastGated, cordoned)
 	case "fit":
 		c.placeable++
-		return c.addNodeFor(ctx, c.lastGated, open)
+		return c.addNodeFor(ctx, c.lastGated, schedulable)
 	case "freeze":
 		return c.freeze(ctx, n)
 	case "thaw":
@@ -57,7 +57,7 @@ func (c *cluster) cause(ctx context.Context, verb, argument string) error {
 		c.startStream(ctx, c.churn)
 		return nil
 	default:
-		return errUnknown
+		return errUnknownCommand
 	}
 }
 
@@ -90,19 +90,20 @@ func (c *cluster) addGated(ctx context.Context) error {
 	return c.addPod(ctx, p)
 }
 
-// addResizing adds a pod that is on its node, and says for the kubelet that its resize is deferred.
+// addResizing adds a pod that is on its node, and marks its resize as deferred, as a kubelet would.
 func (c *cluster) addResizing(ctx context.Context) error {
 	p := smallPod(c.nextName("growing"))
 	p.more = `"nodeName": "node-9"`
 	if err := c.addPod(ctx, p); err != nil {
 		return err
 	}
-	const deferred = `{"status": {"conditions": [{"type": "PodResizePending", "status": "True", "reason": "Deferred"}]}}`
+	const deferred = `{"status": {"conditions": [
+{"type": "PodResizePending", "status": "True", "reason": "Deferred"}]}}`
 	return c.patch(ctx, podPath(p.name)+"/status", deferred)
 }
 
-// Whether a node is unschedulable.
-const cordoned, open = true, false
+// These are the values of addNodeFor's argument unschedulable.
+const cordoned, schedulable = true, false
 
 // addNodeFor adds a node that some pods select. It wakes them, even if it is cordoned.
 func (c *cluster) addNodeFor(ctx context.Context, label string, unschedulable bool) error {
@@ -117,7 +118,7 @@ func (c *cluster) freeze(ctx context.Context, n int) error {
 	if err := c.schedulerProcess.Signal(syscall.SIGSTOP); err != nil {
 		return err
 	}
-	err := c.cause(ctx, "burst", strconv.Itoa(n))
+	err := c.makePodsWait(ctx, "burst", strconv.Itoa(n))
 	time.Sleep(300 * time.Millisecond)
 	return errors.Join(err, c.apiProcess.Signal(syscall.SIGSTOP), c.schedulerProcess.Signal(syscall.SIGCONT))
 }
@@ -139,7 +140,7 @@ func (c *cluster) addWithVolume(ctx context.Context) error {
 	return c.addPod(ctx, p)
 }
 
-// churnedPods is how many of them exist at a time.
+// churnedPods is how many pods of the command churn exist at a time.
 const churnedPods = 200
 
 // churn adds a pod that will wait, changes an older one, and deletes the oldest. Every second one
@@ -147,7 +148,7 @@ const churnedPods = 200
 func (c *cluster) churn(ctx context.Context) error {
 	name := func(age int) string { return "churn-" + strconv.Itoa(c.churned-age) }
 	c.churned++
-	p := misfit(name(0))
+	p := oversizedPod(name(0))
 	p.more = `"nodeSelector": {"for": "nobody"}`
 	if c.churned%2 == 0 {
 		p.more = fmt.Sprintf(`"schedulingGates": [{"name": "example.com/%s"}]`, p.name)
@@ -163,7 +164,7 @@ func (c *cluster) churn(ctx context.Context) error {
 		return err
 	}
 	if c.churned%churnedPods == 0 {
-		return c.addNodeFor(ctx, "nobody", open)
+		return c.addNodeFor(ctx, "nobody", schedulable)
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 // yunikorn is YuniKorn's core under its Kubernetes shim.
 type yunikorn struct {
 	podJobs
-	// queues holds each one's configuration, as JSON.
+	// queues holds each queue's configuration, as JSON.
 	queues []string
 }
 
@@ -19,7 +19,8 @@ func (y *yunikorn) settings() string {
 	const partitions = `{"partitions": [{"name": "default", "placementrules": [{"name": "provided"}],
 "queues": [{"name": "root", "submitacl": "*", "queues": [%s]}]}]}`
 	queues := fmt.Sprintf(partitions, strings.Join(y.queues, ", "))
-	return fmt.Sprintf(`{"metadata": {"name": "yunikorn-configs"}, "data": {"log.level": "WARN", "queues.yaml": %q}}`, queues)
+	const configMap = `{"metadata": {"name": "yunikorn-configs"}, "data": {"log.level": "WARN", "queues.yaml": %q}}`
+	return fmt.Sprintf(configMap, queues)
 }
 
 func (y *yunikorn) start(ctx context.Context, p *plane, o options) error {
@@ -38,7 +39,8 @@ func (y *yunikorn) addQueue(ctx context.Context, p *plane, name string, cpus int
 }
 
 func (*yunikorn) addJob(ctx context.Context, p *plane, j job) error {
-	annotations := fmt.Sprintf(`"yunikorn.apache.org/app-id": %q, "yunikorn.apache.org/queue": "root.%s"`, j.name, j.queue)
+	const appFormat = `"yunikorn.apache.org/app-id": %q, "yunikorn.apache.org/queue": "root.%s"`
+	annotations := fmt.Sprintf(appFormat, j.name, j.queue)
 	if j.gang {
 		groups := fmt.Sprintf(`[{"name": "main", "minMember": %d, "minResource": {"cpu": %q}}]`, j.tasks, j.cpu)
 		const format = `, "yunikorn.apache.org/task-group-name": "main", "yunikorn.apache.org/task-groups": %q`

@@ -70,7 +70,7 @@ func (s *shim) updateNodes(action si.NodeInfo_ActionFromRM) {
 			Attributes: map[string]string{common.NodePartition: partition},
 		}
 	}
-	complain(s.core.RMProxy.UpdateNode(&si.NodeRequest{RmID: rmID, Nodes: nodes}))
+	logError(s.core.RMProxy.UpdateNode(&si.NodeRequest{RmID: rmID, Nodes: nodes}))
 }
 
 // addForeignPods fills the nodes from the given one on with pods that another scheduler
@@ -90,12 +90,12 @@ func (s *shim) addApp(id, queue string, gang *si.Resource) {
 		ApplicationID: id, QueueName: queue, PartitionName: partition, PlaceholderAsk: gang,
 		Ugi: &si.UserGroupInformation{User: "tenant", Groups: []string{"tenants"}},
 	}}
-	complain(s.core.RMProxy.UpdateApplication(&si.ApplicationRequest{RmID: rmID, New: apps}))
+	logError(s.core.RMProxy.UpdateApplication(&si.ApplicationRequest{RmID: rmID, New: apps}))
 }
 
 func (s *shim) removeApp(id string) {
 	apps := []*si.RemoveApplicationRequest{{ApplicationID: id, PartitionName: partition}}
-	complain(s.core.RMProxy.UpdateApplication(&si.ApplicationRequest{RmID: rmID, Remove: apps}))
+	logError(s.core.RMProxy.UpdateApplication(&si.ApplicationRequest{RmID: rmID, Remove: apps}))
 }
 
 // request returns a new request of app for n cores.
@@ -143,5 +143,5 @@ func (s *shim) update(request *si.Allocation, release *si.AllocationRelease) {
 	if release != nil {
 		r.Releases = &si.AllocationReleasesRequest{AllocationsToRelease: []*si.AllocationRelease{release}}
 	}
-	complain(s.core.RMProxy.UpdateAllocation(r))
+	logError(s.core.RMProxy.UpdateAllocation(r))
 }

@@ -32,8 +32,8 @@ func startCore(reservations bool) (*core, error) {
 	return &core{ServiceContext: entrypoint.StartAllServicesWithParams(false, false), running: true}, nil
 }
 
-// The core's StartService would also start its monitors, of which every pause would then leave
-// one more running. So its loops are started by their own names.
+// The core's StartService would also start its monitors, so every pause would leak another set of them.
+// The loops are therefore started directly, by their linker names.
 
 //go:linkname scheduleLoop github.com/apache/yunikorn-core/pkg/scheduler.(*Scheduler).internalSchedule
 func scheduleLoop(*scheduler.Scheduler)

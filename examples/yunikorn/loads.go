@@ -150,7 +150,7 @@ func waiting(n int) func(*shim) {
 	return func(s *shim) { s.submit(s.sized(n)) }
 }
 
-// compute takes its time as a real predicate does; a sleep would last at least 1 ms.
+// compute keeps the CPU busy, as a real predicate does. A sleep would last at least 1 ms.
 func compute(d time.Duration) {
 	for start := time.Now(); time.Since(start) < d; {
 		continue

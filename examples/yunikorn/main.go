@@ -99,7 +99,7 @@ func run(o options) error {
 		command = "pause"
 	}
 	for {
-		if err := obey(s, command); err != nil {
+		if err := handle(s, command); err != nil {
 			return err
 		}
 		if command == "quit" {
@@ -122,7 +122,7 @@ func run(o options) error {
 	}
 }
 
-func obey(s *shim, command string) error {
+func handle(s *shim, command string) error {
 	verb, argument, _ := strings.Cut(command, " ")
 	length, _ := time.ParseDuration(argument)
 	switch verb {

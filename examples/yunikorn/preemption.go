@@ -8,7 +8,7 @@ import (
 	"github.com/apache/yunikorn-scheduler-interface/lib/go/si"
 )
 
-// guaranteed are the settings of a queue that may preempt at once.
+// guaranteed holds the settings of a queue that may preempt at once.
 const guaranteed = "resources: {guaranteed: {vcore: 100000}}, properties: {preemption.delay: 1ms}"
 
 // backgroundJob fills every node with a pod that may be evicted.
@@ -45,7 +45,7 @@ func preemption(s *shim) {
 //go:linkname preemptionPause github.com/apache/yunikorn-core/pkg/scheduler/objects.preemptAttemptFrequency
 var preemptionPause time.Duration
 
-// vainPreemption does the same work in every cycle, as a stream of new requests would bring about.
+// vainPreemption does the same work in every cycle, as a stream of new requests would cause.
 func vainPreemption(s *shim) {
 	preemptionPause = 0
 	s.refusesVictims = true

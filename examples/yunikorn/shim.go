@@ -82,7 +82,8 @@ func (s *shim) pause() {
 func (s *shim) resume() {
 	s.mu.Lock()
 	held := s.heldBack
-	s.holding, s.heldBack = false, nil
+	s.holding = false
+	s.heldBack = nil
 	s.mu.Unlock()
 	for _, f := range held {
 		f()
@@ -108,8 +109,8 @@ func (s *shim) after(d time.Duration, f func()) {
 	time.AfterFunc(d, func() { s.whenRunning(f) })
 }
 
-// complain reports a call that the core refused. The load goes on without it.
-func complain(err error) {
+// logError reports a call that the core refused. The load goes on without it.
+func logError(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "yunikorn:", err)
 	}
@@ -139,14 +140,14 @@ func (s *shim) UpdateAllocation(r *si.AllocationResponse) error {
 		}
 	}
 	for _, a := range r.RejectedAllocations {
-		complain(fmt.Errorf("request %s rejected: %s", a.AllocationKey, a.Reason))
+		logError(fmt.Errorf("request %s rejected: %s", a.AllocationKey, a.Reason))
 	}
 	return nil
 }
 
 func (s *shim) UpdateApplication(r *si.ApplicationResponse) error {
 	for _, a := range r.Rejected {
-		complain(fmt.Errorf("application %s rejected: %s", a.ApplicationID, a.Reason))
+		logError(fmt.Errorf("application %s rejected: %s", a.ApplicationID, a.Reason))
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func add(w *tar.Writer, path string, mode int64, content []byte) error {
 	return err
 }
 
-// rootCertificates leaves out those that are trusted only in part, which a PEM file cannot say.
+// rootCertificates leaves out the roots that have constraints, since a PEM file cannot express those.
 func rootCertificates() (text []byte) {
 	for root := range bundle.Roots() {
 		if root.Constraint == nil {
