@@ -6,6 +6,9 @@ import (
 	"log/slog"
 	"path/filepath"
 	"runtime/debug"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/diag"
@@ -18,7 +21,12 @@ type detector struct {
 	choice  attach.Choice
 	reading lease
 	// known says of each executable that was read whether it is a scheduler.
-	known attach.FileCache[bool]
+	known *lru.Cache[target.FileVersion, bool]
+}
+
+func newDetector(choice attach.Choice) detector {
+	known, _ := lru.New[target.FileVersion, bool](attach.MaxCachedFiles) // It fails only for a size below 1.
+	return detector{choice: choice, reading: newLease(3 * time.Second), known: known}
 }
 
 // largeBinary is the size from which the memory for a binary's tables is given back at once.
@@ -46,18 +54,18 @@ func (d *detector) isScheduler(p target.ProcessEntry, log *slog.Logger) (bool, e
 		return false, err
 	}
 	defer exe.Close()
-	edition, err := exe.FileVersion()
+	version, err := exe.FileVersion()
 	if err != nil {
 		return false, err
 	}
-	if is, known := d.known.Get(edition); known {
+	if is, known := d.known.Get(version); known {
 		return is, nil
 	}
 
 	release := d.reading.acquire()
 	defer release()
 	// Another goroutine may have read it meanwhile.
-	if is, known := d.known.Get(edition); known {
+	if is, known := d.known.Get(version); known {
 		return is, nil
 	}
 	is, err := attach.IsScheduler(exe, d.choice.Profiles)
@@ -68,7 +76,7 @@ func (d *detector) isScheduler(p target.ProcessEntry, log *slog.Logger) (bool, e
 		notify := Logger(log.With("path", p.Path))
 		notify(diag.Notice{Text: "passed over: " + err.Error(), Fix: diag.FixOf(err)})
 	}
-	d.known.Put(edition, is)
+	d.known.Add(version, is)
 	if info, err := exe.Stat(); err == nil && info.Size() > largeBinary {
 		debug.FreeOSMemory()
 	}

@@ -68,7 +68,7 @@ func (f *Service) Prepare() error {
 		return err
 	}
 	f.Config.Service = true
-	f.detector = detector{choice: f.Config.Choice, reading: newLease(3 * time.Second)}
+	f.detector = newDetector(f.Config.Choice)
 	f.planning = newLease(2 * attach.PlanningCap.CPU)
 	f.examining = make(semaphore, maxExamining)
 	f.tracing = make(semaphore, maxTargets)

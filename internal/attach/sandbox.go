@@ -8,7 +8,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/schedprobe/schedprobe/internal/diag"
 	"github.com/schedprobe/schedprobe/internal/gobin"
@@ -24,8 +27,13 @@ type PlanSandbox struct {
 	// Command starts the child, which must call RunSandboxChild.
 	Command []string
 	// refusals holds the error of each executable that was refused, and nil for the others.
-	refusals FileCache[error]
+	// The first call of try makes the cache.
+	refusals     *lru.Cache[target.FileVersion, error]
+	makeRefusals sync.Once
 }
+
+// MaxCachedFiles bounds a cache that holds one result for each executable. No host runs that many.
+const MaxCachedFiles = 4096
 
 // A sandboxRequest is what the child reads from its stdin. The executable is its file descriptor 3.
 type sandboxRequest struct {
@@ -41,11 +49,14 @@ const sandboxTimeout = 2 * time.Minute
 
 // try returns an error unless the plan can be made within the cap.
 func (s *PlanSandbox) try(exe target.Executable, p *profile.Profile, opts plan.Options) error {
-	edition, err := exe.FileVersion()
+	s.makeRefusals.Do(func() {
+		s.refusals, _ = lru.New[target.FileVersion, error](MaxCachedFiles) // It fails only for a size below 1.
+	})
+	version, err := exe.FileVersion()
 	if err != nil {
 		return err
 	}
-	if refusal, known := s.refusals.Get(edition); known {
+	if refusal, known := s.refusals.Get(version); known {
 		return refusal
 	}
 	answer, err := s.runChild(exe, sandboxRequest{Profile: p.Text, Options: opts})
@@ -58,7 +69,7 @@ func (s *PlanSandbox) try(exe target.Executable, p *profile.Profile, opts plan.O
 			Step: "read the binary in a child process", Cause: err, Fix: "run probe inspect --pid on it to see why",
 		}
 	}
-	s.refusals.Put(edition, err)
+	s.refusals.Add(version, err)
 	return err
 }
 

@@ -54,7 +54,7 @@ func (u *unwinder) liveArgs(call insn.Addr) uint64 {
 	p := u.placeOf(call)
 	if !p.hasLiveArgs {
 		p.liveArgs, p.hasLiveArgs = u.file.LiveArgs(p.fn, call), true
-		u.places[call] = p
+		u.places.Add(call, p)
 	}
 	return p.liveArgs
 }

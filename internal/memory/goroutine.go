@@ -72,7 +72,7 @@ type Process struct {
 func NewProcess(from io.ReaderAt, entry uint64, file *gobin.File, runtime *gobin.Runtime) *Process {
 	return &Process{
 		Reader: Reader{from: from}, runtime: runtime, gs: NewCache(from, 256<<10, time.Time{}),
-		unwinder: unwinder{file: file, bias: entry - uint64(file.Entry())},
+		unwinder: newUnwinder(file, entry),
 	}
 }
 

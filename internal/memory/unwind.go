@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
@@ -42,7 +44,13 @@ type unwinder struct {
 	// bias is what the loader has added to the file's addresses.
 	bias uint64
 	// places remembers the latest addresses, since the tables are slow to search.
-	places map[insn.Addr]place
+	places *simplelru.LRU[insn.Addr, place]
+}
+
+// newUnwinder returns the unwinder of a process that runs a file, and was entered at some address.
+func newUnwinder(file *gobin.File, entry uint64) unwinder {
+	places, _ := simplelru.NewLRU[insn.Addr, place](maxPlaces, nil) // It fails only for a size below 1.
+	return unwinder{file: file, bias: entry - uint64(file.Entry()), places: places}
 }
 
 // A place is what the tables say of an address.
@@ -60,7 +68,7 @@ type place struct {
 const maxPlaces = 2048
 
 func (u *unwinder) placeOf(at insn.Addr) place {
-	if known, ok := u.places[at]; ok {
+	if known, ok := u.places.Get(at); ok {
 		return known
 	}
 	p := place{frameSize: -1}
@@ -68,10 +76,7 @@ func (u *unwinder) placeOf(at insn.Addr) place {
 	if p.inGo {
 		p.frameSize = u.file.FrameSize(p.fn, at)
 	}
-	if u.places == nil || len(u.places) == maxPlaces {
-		u.places = map[insn.Addr]place{}
-	}
-	u.places[at] = p
+	u.places.Add(at, p)
 	return p
 }
 

@@ -100,11 +100,8 @@ func (s *Sampler) cpuWaitOf(o *observation) float64 {
 	if !ok {
 		return s.glancedWait
 	}
-	if s.glanced == nil || len(s.glanced) == maxGlanced {
-		s.glanced = map[int]threadReading{}
-	}
-	before := s.glanced[ownID]
-	s.glanced[ownID] = now
+	before, _ := s.glanced.Get(ownID)
+	s.glanced.Add(ownID, now)
 	if before.CPU != now.CPU { // Steal is counted for each CPU.
 		before.steal = now.steal
 	}

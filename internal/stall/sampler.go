@@ -10,6 +10,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/schedprobe/schedprobe/bpf"
 	"github.com/schedprobe/schedprobe/internal/gobin"
 	"github.com/schedprobe/schedprobe/internal/insn"
@@ -117,12 +119,11 @@ type Sampler struct {
 	nextScan, nextWaker bpf.Ktime
 	// wakes holds the samples of wakers and of releases that no watch has taken yet.
 	wakes []sample
-	// sources remembers the frames of the latest addresses, of which there are sourceFrames.
-	sources      map[insn.Addr]source
-	sourceFrames int
+	// sources remembers the frames of the latest addresses.
+	sources *sourceCache
 
 	// glanced holds the threads that glances have found, and glancedWait is the latest CPUWait.
-	glanced     map[int]threadReading
+	glanced     *simplelru.LRU[int, threadReading]
 	glancedWait float64
 }
 
@@ -136,11 +137,14 @@ const (
 // New returns a sampler, which does nothing until it is given a goroutine.
 func New(c Config) *Sampler {
 	period := scale(tickHits*c.Hit, 1/c.Share)
+	glanced, _ := simplelru.NewLRU[int, threadReading](maxGlanced, nil) // It fails only for a size below 1.
 	return &Sampler{
 		Config:   c,
 		Process:  memory.NewProcess(c.Memory, c.Entry, c.File, c.Runtime),
 		period:   max(period, time.Millisecond),
 		followed: map[int]*followedThread{},
+		sources:  newSourceCache(),
+		glanced:  glanced,
 	}
 }
 

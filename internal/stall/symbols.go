@@ -64,17 +64,8 @@ func (s *Sampler) trace(calls memory.Stack, cause cycle.Cause) cycle.Trace {
 	return t
 }
 
-// A source is the frames of one address. Its depth also counts those of generated code, which are left out.
-type source struct {
-	frames []cycle.Frame
-	depth  int
-}
-
-// maxSourceFrames bounds the frames that are remembered. A run of slow cycles has the same few addresses.
-const maxSourceFrames = 4096
-
 func (s *Sampler) sourceOf(at insn.Addr) source {
-	if known, ok := s.sources[at]; ok {
+	if known, ok := s.sources.get(at); ok {
 		return known
 	}
 	fn, _ := s.File.FuncAt(at)
@@ -94,11 +85,7 @@ func (s *Sampler) sourceOf(at insn.Addr) source {
 			Inlined:  i < len(positions)-1,
 		})
 	}
-	if s.sources == nil || s.sourceFrames > maxSourceFrames {
-		s.sources, s.sourceFrames = map[insn.Addr]source{}, 0
-	}
-	s.sources[at] = found
-	s.sourceFrames += 1 + len(found.frames)
+	s.sources.add(at, found)
 	return found
 }
 
