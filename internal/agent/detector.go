@@ -74,7 +74,7 @@ func (d *detector) isScheduler(p target.ProcessEntry, log *slog.Logger) (bool, e
 	}
 	if err != nil && !errors.Is(err, gobin.ErrNotGo) { // such as a program of an old Go
 		notify := Logger(log.With("path", p.Path))
-		notify(diag.Notice{Text: "passed over: " + err.Error(), Fix: diag.FixOf(err)})
+		notify(diag.Notice{Text: "skipping a program that probe cannot analyze: " + err.Error(), Fix: diag.FixOf(err)})
 	}
 	d.known.Add(version, is)
 	if info, err := exe.Stat(); err == nil && info.Size() > largeBinary {

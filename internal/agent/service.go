@@ -139,7 +139,7 @@ func (f *Service) noteUnreadable(processes int) {
 	f.saidUnreadable = true
 	Logger(f.Log)(diag.Notice{
 		Warning: true,
-		Text:    fmt.Sprintf("%d processes cannot be looked at, and may be schedulers", processes),
+		Text:    fmt.Sprintf("probe lacks permission to inspect %d processes, and may miss a scheduler", processes),
 		Fix:     privilege.Fix(privilege.Ptrace),
 	})
 }
@@ -175,7 +175,7 @@ func (f *Service) examineAndTrace(
 	defer doneExamining()
 	defer func() {
 		if fault := recover(); fault != nil {
-			log.Error("please report this fault of probe", "fault", fault, "stack", string(debug.Stack()))
+			log.Error("probe hit an internal error; please report it as a bug", "fault", fault, "stack", string(debug.Stack()))
 			mayBeScheduler, err = true, fmt.Errorf("trace pid %d: %v", p.PID, fault)
 		}
 	}()
@@ -194,8 +194,8 @@ func (f *Service) trace(ctx context.Context, pid int, log *slog.Logger) error {
 	if !f.tracing.tryAcquire() {
 		return &diag.Error{
 			Step:  fmt.Sprintf("trace pid %d", pid),
-			Cause: fmt.Errorf("%d schedulers are traced already", maxTargets),
-			Fix:   "narrow the choice with --name",
+			Cause: fmt.Errorf("%d schedulers are traced already, which is the agent's limit", maxTargets),
+			Fix:   "use --name to choose which schedulers the agent traces",
 		}
 	}
 	defer f.tracing.release()

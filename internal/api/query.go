@@ -59,7 +59,7 @@ func (q *query) set(key string, values []string) error {
 			q.keep.Matches = append(q.keep.Matches, m)
 		}
 	default:
-		return fmt.Errorf("%q is no parameter: choose target, limit, slow or match", key)
+		return fmt.Errorf("unknown parameter %q: choose target, limit, slow or match", key)
 	}
 	return nil
 }

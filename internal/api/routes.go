@@ -35,7 +35,7 @@ func (s *Server) answer(write func(http.ResponseWriter, *selection) error) http.
 		all, failures := s.Store.snapshot()
 		chosen := slices.DeleteFunc(all, func(a attachment) bool { return !q.chooses(a.header) })
 		if q.target != "" && len(chosen) == 0 {
-			http.Error(w, "there is no such target: /api/v1/targets lists them", http.StatusNotFound)
+			http.Error(w, "there is no such target: /api/v1/targets lists the targets", http.StatusNotFound)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")

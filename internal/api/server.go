@@ -49,7 +49,7 @@ const (
 func (s *Server) Start(address string) (net.Addr, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		const fix = "give --listen a free address of this host, such as localhost:9465, or off"
+		const fix = "set --listen to a free address of this host, such as localhost:9465, or to off"
 		return nil, &diag.Error{Step: "listen", Cause: err, Fix: fix}
 	}
 	got := listener.Addr().(*net.TCPAddr)
@@ -88,9 +88,10 @@ func (s *Server) handler(loopback bool) http.Handler {
 		switch {
 		case loopback && !isLocal(r.Host):
 			// Otherwise any web page could reach it, under a name that the page points here.
-			http.Error(w, "on loopback, the Host must be localhost or a loopback address", http.StatusForbidden)
+			const text = "the agent listens on loopback, so the Host header must be localhost or a loopback address"
+			http.Error(w, text, http.StatusForbidden)
 		case r.ContentLength != 0 && r.Method == http.MethodGet:
-			http.Error(w, "no route takes a body", http.StatusRequestEntityTooLarge)
+			http.Error(w, "send the request without a body", http.StatusRequestEntityTooLarge)
 		default:
 			mux.ServeHTTP(w, r)
 		}
@@ -111,7 +112,7 @@ func (s *Server) health(okWhileStarting bool) http.HandlerFunc {
 		case at == nil && !okWhileStarting:
 			http.Error(w, "starting", http.StatusServiceUnavailable)
 		case at != nil && time.Since(*at) > maxScanAge:
-			http.Error(w, "the search for schedulers has stalled", http.StatusServiceUnavailable)
+			http.Error(w, "the agent has stopped scanning for schedulers", http.StatusServiceUnavailable)
 		default:
 			fmt.Fprintln(w, "ok")
 		}
@@ -129,11 +130,13 @@ func (s *Server) private(next http.Handler) http.HandlerFunc {
 		got := sha256.Sum256([]byte(token))
 		switch {
 		case s.Token == "" && !s.loopback:
-			const text = "beyond loopback this route needs a token, and the agent has none: start it with --token-file"
+			const text = "this route needs a token because the agent listens on more than loopback, " +
+				"but no token is set: start the agent with --token-file"
 			http.Error(w, text, http.StatusForbidden)
 		case s.Token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
 			w.Header()["Www-Authenticate"] = []string{`Basic realm="schedprobe"`, `Bearer realm="schedprobe"`}
-			http.Error(w, "give the token, as a bearer token or as the password", http.StatusUnauthorized)
+			const text = "the token is missing or wrong: send it as a bearer token, or as the basic auth password"
+			http.Error(w, text, http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}

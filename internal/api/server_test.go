@@ -84,7 +84,7 @@ func TestRoutes(t *testing.T) {
 		"GET /api/v1/findings":                  {200, `{"findings":[{"kind":"consumer","subject":"etl-7",`, "\x1b"},
 		"GET /api/v1/cycles?target=other":       {404, "no such target", "1803"},
 		"GET /api/v1/cycles?limit=0":            {400, "from 1 to 1000", "1803"},
-		"GET /api/v1/cycles?limt=1":             {400, "no parameter", "1803"},
+		"GET /api/v1/cycles?limt=1":             {400, "unknown parameter", "1803"},
 		"POST /api/v1/cycles":                   {405, "", "1803"},
 		"GET /debug/pprof/":                     {404, "", "heap"},
 	} {

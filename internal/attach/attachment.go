@@ -244,6 +244,7 @@ func (a *Attachment) header() *cycle.Header {
 func (a *Attachment) noteIfLeftRunning() {
 	s := a.scheduler
 	if s.command != nil && !s.process.Exited() {
-		a.config.Notify(diag.Notice{Text: fmt.Sprintf("the command runs on as pid %d", s.process.PID)})
+		const text = "probe did not stop the command, which runs on as pid %d"
+		a.config.Notify(diag.Notice{Text: fmt.Sprintf(text, s.process.PID)})
 	}
 }

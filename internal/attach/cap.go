@@ -35,7 +35,7 @@ func (c Cap) Enforce(abort func(error), work func()) {
 			case <-ticks.C:
 			}
 			if err := c.check(); err != nil {
-				fix := "its tables are damaged, or made to do harm; leave this program alone"
+				fix := "do not trace this program: its symbol tables or debug information are damaged or malicious"
 				abort(&diag.Error{Step: "read the binary", Cause: err, Fix: fix})
 				return
 			}
@@ -49,12 +49,12 @@ func (c Cap) check() error {
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(memory)
 	if memory[0].Value.Uint64()-memory[1].Value.Uint64() > c.Bytes {
-		return fmt.Errorf("it takes over %d MiB of memory", c.Bytes>>20)
+		return fmt.Errorf("the work needs more than the limit of %d MiB of memory", c.Bytes>>20)
 	}
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad pointer
 	if time.Duration(usage.Utime.Nano()+usage.Stime.Nano()) > c.CPU {
-		return fmt.Errorf("it takes over %v of CPU time", c.CPU)
+		return fmt.Errorf("the work needs more than the limit of %v of CPU time", c.CPU)
 	}
 	return nil
 }

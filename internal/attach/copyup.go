@@ -53,9 +53,10 @@ func (t *overlayTracer) check(offset uint64, version target.FileVersion) error {
 		return nil
 	}
 	return &diag.Error{
-		Step:  fmt.Sprint("attach probes to pid ", a.scheduler.process.PID),
-		Cause: errors.New("they do not reach its code, since overlayfs has copied its executable up after it started"),
-		Fix: "find what changes that file, such as a chmod or a touch, and restart the scheduler when you can; " +
-			"probe pending still works",
+		Step: fmt.Sprint("attach probes to pid ", a.scheduler.process.PID),
+		Cause: errors.New("the probes cannot reach the running scheduler, because " +
+			"overlayfs has copied its executable up to the container's writable layer since the scheduler started"),
+		Fix: "find what changes the executable, such as a chmod or a touch, and restart the scheduler when you can; " +
+			"until then, probe pending still works",
 	}
 }

@@ -25,7 +25,7 @@ func (a *Attachment) clearLeaks() {
 	after, err := process.Breakpoints(a.memory, a.entry)
 	// Another tracer's windows come and go, so only a scheduler with none left has surely been cleared.
 	if err == nil && len(after) == 0 {
-		text := "removed " + words.Plural(len(before), "breakpoint") + " that a killed tracer had left"
+		text := "removed " + words.Plural(len(before), "breakpoint") + " that a killed tracer had left in the scheduler"
 		a.config.Notify(diag.Notice{Text: text})
 	}
 }

@@ -29,11 +29,13 @@ func List(c Choice, version string) (*cycle.Header, *cycle.Listing, error) {
 	step := fmt.Sprint("list what waits in pid ", s.process.PID)
 	switch {
 	case s.plan.State == nil:
-		cause := fmt.Errorf("the profile %s does not say where its requests wait", s.plan.Profile.Name)
-		return nil, nil, &diag.Error{Step: step, Cause: cause, Fix: "add state to it, as docs/profiles.md describes"}
+		cause := fmt.Errorf("the profile %s does not say where the scheduler keeps its queues", s.plan.Profile.Name)
+		const fix = "add a state section to the profile, as docs/profiles.md describes"
+		return nil, nil, &diag.Error{Step: step, Cause: cause, Fix: fix}
 	case len(s.plan.State.Lists) == 0:
 		cause := errors.New(strings.Join(s.plan.State.Warnings, "; "))
-		return nil, nil, &diag.Error{Step: step, Cause: cause, Fix: "give --profile one that fits this version"}
+		const fix = "use --profile to give a profile that fits this version of the scheduler"
+		return nil, nil, &diag.Error{Step: step, Cause: cause, Fix: fix}
 	case s.programErr != nil:
 		return nil, nil, &diag.Error{Step: step, Cause: s.programErr}
 	}
@@ -50,7 +52,7 @@ func List(c Choice, version string) (*cycle.Header, *cycle.Listing, error) {
 		snapshot, err = reader.List("")
 	}
 	if err != nil {
-		const fix = "if it is a standby, ask the leader, which its Lease names"
+		const fix = "if this scheduler is a standby, run probe on the leader; the scheduler's Lease object names it"
 		return nil, nil, &diag.Error{Step: step, Cause: err, Fix: fix}
 	}
 	tracker := lifecycle.NewTracker(lifecycle.Config{Follows: s.plan.Follows, Start: snapshot.End})

@@ -10,8 +10,8 @@ import (
 )
 
 // SlowDetach says what is lost where probes cannot be removed all at once.
-const SlowDetach = "probes go too slowly here for short windows, so names are read only while cycles are slow, " +
-	"nodes give no reasons, and wakers are not named"
+const SlowDetach = "removing probes is slow on this host, so names are read only while cycles are slow, " +
+	"and probe cannot show why nodes refuse a request or which goroutine ends a wait"
 
 // notices tells the user what is traced, and of overdue bindings. It is an output because the header comes
 // once the probes are armed, so whoever waits for the notice misses no cycle after it.
@@ -28,7 +28,7 @@ func (n notices) Header(h *cycle.Header) error {
 	if a.samplerErr != nil {
 		notify(diag.Warning(fmt.Errorf("slow cycles will have no causes or stacks: %w", a.samplerErr)))
 	} else if err := a.samplerProbes.Clockless; err != nil {
-		notify(diag.Warning(fmt.Errorf("slow cycles will have stacks only while they wait: %w", err)))
+		notify(diag.Warning(fmt.Errorf("slow cycles will show where they wait, but not which code they run: %w", err)))
 	}
 	if !a.tracer.QuickDetach() && !a.config.Budget.Off && h.Detail > cycle.TierCycle {
 		why := a.tracer.WhySlowDetach()

@@ -66,7 +66,9 @@ func (s *PlanSandbox) try(exe target.Executable, p *profile.Profile, opts plan.O
 	} else if err != nil {
 		// This is not remembered, since the next try may work.
 		return &diag.Error{
-			Step: "read the binary in a child process", Cause: err, Fix: "run probe inspect --pid on it to see why",
+			Step:  "read the binary in a child process",
+			Cause: err,
+			Fix:   "to see why, run probe inspect --pid with the scheduler's pid",
 		}
 	}
 	s.refusals.Add(version, err)
@@ -92,7 +94,8 @@ func (s *PlanSandbox) runChild(exe target.Executable, request sandboxRequest) (s
 func RunSandboxChild(stdin io.Reader, stdout io.Writer, abort func(error)) error {
 	var request sandboxRequest
 	if err := json.NewDecoder(stdin).Decode(&request); err != nil {
-		return &diag.Error{Step: "read what to plan", Cause: err, Fix: "only probe agent calls this"}
+		const fix = "do not run this command yourself: probe agent runs it internally"
+		return &diag.Error{Step: "read the agent's request", Cause: err, Fix: fix}
 	}
 	p, err := profile.Parse("of the agent", request.Profile)
 	if err != nil {

@@ -163,9 +163,9 @@ func (s *scheduler) makePlan(profiles []*profile.Profile, opts plan.Options, san
 	}
 	if p == nil {
 		return &diag.Error{
-			Cause: fmt.Errorf("it is a Go program, but no known scheduler: "+
-				"it has the cycle function of none of the profiles (%s)", profile.Names(profiles)),
-			Fix: "choose another process, or describe this one in a file for --profile",
+			Cause: fmt.Errorf("this Go program matches no known scheduler: "+
+				"probe looked for the scheduling function of each profile (%s) and found none", profile.Names(profiles)),
+			Fix: "choose another process, or describe this scheduler in a file for --profile",
 		}
 	}
 	if sandbox != nil {

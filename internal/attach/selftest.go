@@ -96,7 +96,7 @@ func SelfTest(ctx context.Context, o tracer.Options, command []string) (right in
 		err = child.Start()
 	}
 	if err != nil {
-		return 0, fmt.Errorf("start a child: %w", err)
+		return 0, fmt.Errorf("start the self-test's child process: %w", err)
 	}
 	defer func() {
 		_ = stdin.Close()

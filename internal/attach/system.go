@@ -39,7 +39,7 @@ func (s signalSuspender) Suspend() error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGSTOP); err != nil {
-		return fmt.Errorf("suspend: %w", err)
+		return fmt.Errorf("suspend probe: %w", err)
 	}
 	return nil
 }

@@ -40,13 +40,13 @@ type Guardian struct {
 }
 
 // ErrDied is the error of a request to a guardian that has been killed.
-var ErrDied = errors.New("the guardian of the probes has died")
+var ErrDied = errors.New("the guardian, the child process that holds the probes, has died")
 
 // Start returns a guardian that holds nothing yet. The gate must be closed.
 func Start(c Config) (*Guardian, error) {
 	g, err := start(c)
 	if err != nil {
-		return nil, fmt.Errorf("start the guardian of the probes: %w", err)
+		return nil, fmt.Errorf("start the guardian, the child process that holds the probes: %w", err)
 	}
 	return g, nil
 }

@@ -94,7 +94,7 @@ func (h *holder) detach(links []io.Closer) {
 	}
 }
 
-var errNoSampler = errors.New("the guardian has no program for samples")
+var errNoSampler = errors.New("the BPF programs that sample stacks are not loaded")
 
 func (h *holder) setWaker(offsets []uint64) (err error) {
 	h.detach(h.waker)

@@ -28,7 +28,8 @@ func Serve(stdin io.Reader, stdout io.Writer) error {
 	requests, replies := json.NewDecoder(stdin), json.NewEncoder(stdout)
 	var settings Settings
 	if err := requests.Decode(&settings); err != nil {
-		return &diag.Error{Step: "read what to guard", Cause: err, Fix: "only probe itself calls this"}
+		const fix = "do not run this command yourself: probe runs it internally"
+		return &diag.Error{Step: "read the guardian's settings", Cause: err, Fix: fix}
 	}
 	h, alarms, err := inherit(settings)
 	_ = replies.Encode(reply{Failure: failureOf(err)}) // If probe has died, the next read says so.

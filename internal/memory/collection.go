@@ -8,8 +8,8 @@ import (
 
 // Why a slice or a map was not read whole.
 var (
-	ErrUnreadable = errors.New("it cannot be read")
-	ErrTooLarge   = errors.New("it is too large")
+	ErrUnreadable = errors.New("the slice or map cannot be read")
+	ErrTooLarge   = errors.New("the slice or map is too large")
 )
 
 // maxCopied bounds what is copied of one slice or map. A map of 100,000 pointers takes 6 MiB.

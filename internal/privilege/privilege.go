@@ -23,9 +23,9 @@ func capability(name, purpose string, bits ...uint) Capability {
 // The capabilities that probe may need.
 var (
 	BPF     = capability("CAP_BPF", "to load BPF programs", unix.CAP_BPF, unix.CAP_SYS_ADMIN)
-	Perfmon = capability("CAP_PERFMON", "to attach them", unix.CAP_PERFMON, unix.CAP_SYS_ADMIN)
+	Perfmon = capability("CAP_PERFMON", "to attach BPF programs", unix.CAP_PERFMON, unix.CAP_SYS_ADMIN)
 	Ptrace  = capability("CAP_SYS_PTRACE", "to read a scheduler that another user runs", unix.CAP_SYS_PTRACE)
-	Read    = capability("CAP_DAC_READ_SEARCH", "to open that scheduler's memory, for stacks",
+	Read    = capability("CAP_DAC_READ_SEARCH", "to read stacks from a scheduler that another user runs",
 		unix.CAP_DAC_READ_SEARCH, unix.CAP_DAC_OVERRIDE)
 	Admin = capability("CAP_SYS_ADMIN", "for perf uprobes, where there is neither uprobe_multi nor tracefs",
 		unix.CAP_SYS_ADMIN)
@@ -52,9 +52,9 @@ func Fix(needs ...Capability) string {
 		}
 	}
 	if len(lacks) == 0 {
-		return "this process has the capabilities, " +
-			"so seccomp, a security module, lockdown or a user namespace forbids it: probe doctor may say which"
+		return "probe has the capabilities that it needs, so the refusal comes from seccomp, a security module, " +
+			"kernel lockdown or a user namespace: run probe doctor, which may tell which one"
 	}
 	return "this process lacks " + strings.Join(lacks, " and ") +
-		": run it with sudo, or add what it lacks to its container or its systemd unit"
+		": run probe with sudo, or grant the missing capabilities in its container or its systemd unit"
 }

@@ -135,8 +135,8 @@ const exitTimeout = 6 * time.Second
 
 var errBlocked = &diag.Error{
 	Step:  "write the last results",
-	Cause: errors.New("an output has not taken them"),
-	Fix:   "whatever reads it has stopped; to lose nothing, give --write a file",
+	Cause: errors.New("an output is blocked, and did not accept the results in time"),
+	Fix:   "check the program that reads probe's output; to lose no results, use --write with a file",
 }
 
 // Finish writes what is queued, and then the final summary. It waits for as long as that

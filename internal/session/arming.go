@@ -92,11 +92,12 @@ func (a *armer) noteLapses() {
 	case before == cycle.ArmedNone || a.armed > cycle.ArmedNone:
 	// probe may have been held up at any point of its loop, also just before its latest order.
 	case a.wasLate || a.isLate(a.config.Clock.Now()):
-		const text = "probe was stopped or had no CPU, so its probes were removed; the cycles since then went unseen"
+		const text = "probe was stopped or had no CPU, so its probes were removed to protect the scheduler; " +
+			"the cycles in that time went unseen"
 		a.config.Notify(diag.Notice{Warning: true, Text: text})
 	case !a.pipeline.policy.Rationed():
-		const text = "the probes were removed for a moment, by the budget or by the death of their guardian, " +
-			"so some cycles went unseen"
+		const text = "the probes were removed for a moment, so some cycles went unseen: " +
+			"either the probes used up the budget, or the child process that holds them died"
 		a.config.Notify(diag.Notice{Warning: true, Text: text})
 	}
 }
@@ -212,14 +213,14 @@ func (a *armer) noteCostOfRoot(ordered cycle.Arming) {
 		a.saidUncounted = true
 		a.config.Notify(diag.Notice{
 			Warning: true,
-			Text:    "these cycles are too short to count every one within the budget, so some go unseen and uncounted",
-			Fix:     "to see them all, raise --budget",
+			Text:    "the scheduler's cycles are too short to count them all within the budget, so some go uncounted",
+			Fix:     "to count every cycle, raise --budget",
 		})
 	case ordered == cycle.ArmedEnds && !a.saidUntimed:
 		a.saidUntimed = true
 		a.config.Notify(diag.Notice{
-			Text: "timing every cycle would pass the budget just now, so probe counts them all, " +
-				"times a sample and watches for slow ones",
+			Text: "timing every cycle would exceed the budget for now, so probe times only a sample; " +
+				"it still counts every cycle and watches for slow ones",
 		})
 	}
 }

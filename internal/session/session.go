@@ -169,7 +169,7 @@ func (s *session) isExtended(elapsed time.Duration) bool {
 	}
 	if !s.saidExtended {
 		s.saidExtended = true
-		const text = "watching for up to %v more, until the budget can pay for counting the nodes' reasons"
+		const text = "tracing for up to %v more, until the budget allows probe to count why nodes refuse the request"
 		s.Notify(diag.Notice{Text: fmt.Sprintf(text, s.Extension)})
 	}
 	return true
@@ -189,7 +189,8 @@ func (s *session) schedulerIsGone(elapsed time.Duration) bool {
 	if !s.Process.Replaced() {
 		return false
 	}
-	s.Notify(diag.Notice{Text: fmt.Sprintf("pid %d has replaced the program that was traced", pid)})
+	const text = "pid %d has replaced the program that was traced by calling exec, so this trace ends"
+	s.Notify(diag.Notice{Text: fmt.Sprintf(text, pid)})
 	return true
 }
 
@@ -254,7 +255,7 @@ func (s *session) suspend() error {
 	if err := s.Suspender.Suspend(); err != nil {
 		return err
 	}
-	defer s.Notify(diag.Notice{Text: "tracing again; the cycles in between went unseen"})
+	defer s.Notify(diag.Notice{Text: "tracing again; the cycles that ran while probe was suspended went unseen"})
 	return s.armer.arm(cycle.NumTiers)
 }
 

@@ -81,7 +81,7 @@ func (p *fakeProcess) Replaced() bool       { return p.replaced }
 func TestSchedulersEndIsTold(t *testing.T) {
 	for want, process := range map[string]*fakeProcess{
 		"pid 42 has exited": {exited: true},
-		"pid 42 has replaced the program that was traced": {replaced: true},
+		"pid 42 has replaced the program that was traced by calling exec, so this trace ends": {replaced: true},
 	} {
 		f := newFixture(t)
 		f.config.Process = process

@@ -12,7 +12,7 @@ import (
 )
 
 // ErrNoRoot means that no goroutine is in a call of the profile's root.
-var ErrNoRoot = errors.New("it is not scheduling: it is starting, paused, or a standby that is not the leader")
+var ErrNoRoot = errors.New("the process is not scheduling: it is starting, paused, or a standby that is not the leader")
 
 // A Reader reads the state of one process. It is for one goroutine.
 type Reader struct {

@@ -82,7 +82,7 @@ func (p *Process) mappingAt(address uint64) (*procfs.ProcMap, error) {
 	holds := func(m *procfs.ProcMap) bool { return uint64(m.StartAddr) <= address && address < uint64(m.EndAddr) }
 	i := slices.IndexFunc(all, holds)
 	if i < 0 || all[i].Inode == 0 || all[i].EndAddr-all[i].StartAddr > maxCodeBytes {
-		return nil, errors.New("its code is not mapped from its executable")
+		return nil, errors.New("the process's code is not mapped from its executable")
 	}
 	return all[i], nil
 }

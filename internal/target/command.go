@@ -45,7 +45,7 @@ func (c *Command) Start() (*Process, error) {
 	}
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := c.cmd.Start(); err != nil {
-		const fix = "check that it is executable, and built for this machine"
+		const fix = "check that the file is executable, and built for this machine"
 		return nil, &diag.Error{Step: "start the command", Cause: err, Fix: fix}
 	}
 	// The child is reaped only after it is pinned, since its pid cannot pass to another until then.
@@ -61,8 +61,8 @@ func (c *Command) Start() (*Process, error) {
 	}
 	return nil, &diag.Error{
 		Step:  "start the command",
-		Cause: errors.New("its file changed as it started"),
-		Fix:   fmt.Sprint("it is running: trace it with --pid ", c.cmd.Process.Pid),
+		Cause: errors.New("the executable changed while the command was starting"),
+		Fix:   fmt.Sprint("the command is still running: trace it with --pid ", c.cmd.Process.Pid),
 	}
 }
 

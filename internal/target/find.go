@@ -83,7 +83,7 @@ func (s search) pinOne() (*Process, error) {
 		cause := fmt.Errorf("%d %w", len(found), ErrSeveral)
 		return nil, &diag.Error{Step: step, Cause: cause, Fix: "choose one: " + strings.Join(choices, ", ")}
 	case unreadable > 0:
-		const text = "permission denied to read the executable of %d of the processes that might be it"
+		const text = "permission denied to read the executable of %d of the processes that might match"
 		return nil, &diag.Error{Step: step, Cause: fmt.Errorf(text, unreadable), Fix: accessFix()}
 	default:
 		return nil, &diag.Error{Step: step, Cause: ErrNone, Fix: s.fixIfNone}

@@ -59,7 +59,7 @@ type Process struct {
 
 func accessFix() string { return privilege.Fix(privilege.Ptrace, privilege.Read) }
 
-var errExited = errors.New("it has exited")
+var errExited = errors.New("the process has exited")
 
 // Open pins the process that has a pid in this PID namespace.
 func Open(pid int) (*Process, error) {
@@ -87,13 +87,13 @@ func pidfdError(pid int, err error) error {
 	switch {
 	case errors.Is(err, unix.ESRCH):
 		e.Cause = errors.New("no such process")
-		e.Fix = "check it with ps; in a container, probe must share the scheduler's PID namespace"
+		e.Fix = "check the pid with ps; in a container, probe must share the scheduler's PID namespace"
 	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOENT):
-		e.Cause = errors.New("it is no process, but perhaps a thread of one")
-		e.Fix = fmt.Sprintf("give the Tgid in /proc/%d/status", pid)
+		e.Cause = errors.New("this is not the id of a process, but it may be the id of a thread")
+		e.Fix = fmt.Sprintf("give the id of the thread's process, which is the Tgid in /proc/%d/status", pid)
 	default:
 		e.Cause = os.NewSyscallError("pidfd_open", err)
-		e.Fix = "probe needs a kernel that has this call, and a seccomp profile that allows it"
+		e.Fix = "probe needs a kernel that has the pidfd_open system call, and a seccomp profile that allows it"
 	}
 	return e
 }
@@ -105,8 +105,8 @@ func executableError(pid int, err error) error {
 		e.Cause = fs.ErrPermission
 		e.Fix = accessFix()
 	case errors.Is(err, fs.ErrNotExist):
-		e.Cause = errors.New("it has none")
-		e.Fix = "it is a kernel thread, or /proc belongs to another PID namespace"
+		e.Cause = errors.New("the process has no executable")
+		e.Fix = "check that the pid is not a kernel thread's, and that /proc belongs to probe's PID namespace"
 	}
 	return e
 }

@@ -88,17 +88,17 @@ func awaitPlugin(ctx context.Context, dir string) (*net.UnixConn, error) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	plugin, err := listener.AcceptUnix()
 	if err != nil {
-		return nil, errors.New("kubectl probe has not connected")
+		return nil, errors.New("kubectl probe did not connect to this pod")
 	}
 	return plugin, nil
 }
 
 // These are why a command is interrupted.
 var (
-	errAsked   = errors.New("the plugin has asked for it")
-	errPodEnds = errors.New("its pod was deleted or evicted")
-	errSilence = fmt.Errorf("nothing came from this machine for %v", silence)
-	errCut     = errors.New("its connection to this machine was cut")
+	errAsked   = errors.New("kubectl probe asked the command to finish")
+	errPodEnds = errors.New("the pod in which probe ran was deleted or evicted")
+	errSilence = fmt.Errorf("probe's pod received nothing from this machine for %v", silence)
+	errCut     = errors.New("the connection between probe's pod and this machine was cut")
 )
 
 // listen returns once the plugin has closed its side or fallen silent, or ctx has ended, and says which.
