@@ -19,14 +19,14 @@ import (
 // A detector tells schedulers from other processes.
 type detector struct {
 	choice  attach.Choice
-	reading lease
+	reading expiringLock
 	// known says of each executable that was read whether it is a scheduler.
 	known *lru.Cache[target.FileVersion, bool]
 }
 
 func newDetector(choice attach.Choice) detector {
 	known, _ := lru.New[target.FileVersion, bool](attach.MaxCachedFiles) // It fails only for a size below 1.
-	return detector{choice: choice, reading: newLease(3 * time.Second), known: known}
+	return detector{choice: choice, reading: newExpiringLock(3 * time.Second), known: known}
 }
 
 // largeBinary is the size from which the memory for a binary's tables is given back at once.

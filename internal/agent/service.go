@@ -31,11 +31,11 @@ type Service struct {
 	Failed func(pid int, path string, err error)
 
 	detector detector
-	planning lease
+	planning expiringLock
 	// examining is held for each process whose binary is being read, and tracing for each that is traced.
 	examining, tracing semaphore
 	lastScan           atomic.Pointer[time.Time]
-	saidUnreadable     bool
+	warnedUnreadable   bool
 }
 
 // A trackedProcess is what is known of a process, for as long as it runs one executable.
@@ -63,28 +63,28 @@ const (
 )
 
 // Prepare fails if no scheduler at all could be traced with this Config on this host.
-func (f *Service) Prepare() error {
-	if err := f.Config.LoadProfiles(); err != nil {
+func (s *Service) Prepare() error {
+	if err := s.Config.LoadProfiles(); err != nil {
 		return err
 	}
-	f.Config.Service = true
-	f.detector = newDetector(f.Config.Choice)
-	f.planning = newLease(2 * attach.PlanningCap.CPU)
-	f.examining = make(semaphore, maxExamining)
-	f.tracing = make(semaphore, maxTargets)
-	_, err := tracer.DetectFeatures(f.Config.Tracer)
+	s.Config.Service = true
+	s.detector = newDetector(s.Config.Choice)
+	s.planning = newExpiringLock(2 * attach.PlanningCap.CPU)
+	s.examining = make(semaphore, maxExamining)
+	s.tracing = make(semaphore, maxTargets)
+	_, err := tracer.DetectFeatures(s.Config.Tracer)
 	return err
 }
 
 // LastScan returns when the processes were last scanned, or nil if they never were.
-func (f *Service) LastScan() *time.Time { return f.lastScan.Load() }
+func (s *Service) LastScan() *time.Time { return s.lastScan.Load() }
 
 // Run returns once ctx has ended, and every attachment with it.
-func (f *Service) Run(ctx context.Context) (err error) {
+func (s *Service) Run(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	tracked := map[int]*trackedProcess{}
 	for err == nil && ctx.Err() == nil {
-		err = f.scan(ctx, tracked)
+		err = s.scan(ctx, tracked)
 		select {
 		case <-ctx.Done():
 		case <-time.After(scanEvery):
@@ -93,18 +93,18 @@ func (f *Service) Run(ctx context.Context) (err error) {
 	cancel()
 	// Once all of these are held here, no attachment is left and none can begin.
 	for range maxTargets {
-		f.tracing.acquire()
+		s.tracing.acquire()
 	}
 	return err
 }
 
 // scan forgets the processes that have ended, and starts a goroutine for each that is due.
-func (f *Service) scan(ctx context.Context, tracked map[int]*trackedProcess) error {
+func (s *Service) scan(ctx context.Context, tracked map[int]*trackedProcess) error {
 	all, unreadable, err := target.List()
 	if err != nil {
 		return err
 	}
-	f.noteUnreadable(unreadable)
+	s.noteUnreadable(unreadable)
 	paths := make(map[int]string, len(all))
 	for _, p := range all {
 		paths[p.PID] = p.Path
@@ -116,28 +116,28 @@ func (f *Service) scan(ctx context.Context, tracked map[int]*trackedProcess) err
 	}
 	now := time.Now()
 	for _, p := range all {
-		if tracked[p.PID] == nil && f.detector.isChosen(p) {
+		if tracked[p.PID] == nil && s.detector.isChosen(p) {
 			tracked[p.PID] = &trackedProcess{path: p.Path, nextTry: now}
 		}
 		t := tracked[p.PID]
 		if t == nil || !t.isDue(now) {
 			continue
 		}
-		if f.examining.tryAcquire() {
+		if s.examining.tryAcquire() {
 			t.busy.Store(true)
-			go f.follow(ctx, p, t)
+			go s.follow(ctx, p, t)
 		}
 	}
-	f.lastScan.Store(&now)
+	s.lastScan.Store(&now)
 	return nil
 }
 
-func (f *Service) noteUnreadable(processes int) {
-	if processes == 0 || f.saidUnreadable || privilege.Ptrace.Held() {
+func (s *Service) noteUnreadable(processes int) {
+	if processes == 0 || s.warnedUnreadable || privilege.Ptrace.Held() {
 		return
 	}
-	f.saidUnreadable = true
-	Logger(f.Log)(diag.Notice{
+	s.warnedUnreadable = true
+	Logger(s.Log)(diag.Notice{
 		Warning: true,
 		Text:    fmt.Sprintf("probe lacks permission to inspect %d processes, and may miss a scheduler", processes),
 		Fix:     privilege.Fix(privilege.Ptrace),
@@ -145,10 +145,10 @@ func (f *Service) noteUnreadable(processes int) {
 }
 
 // follow traces a process if it is a scheduler, and then decides when to try it again.
-func (f *Service) follow(ctx context.Context, p target.ProcessEntry, t *trackedProcess) {
+func (s *Service) follow(ctx context.Context, p target.ProcessEntry, t *trackedProcess) {
 	defer t.busy.Store(false)
-	log := f.Log.With("pid", p.PID)
-	mayBeScheduler, err := f.examineAndTrace(ctx, p, log)
+	log := s.Log.With("pid", p.PID)
+	mayBeScheduler, err := s.examineAndTrace(ctx, p, log)
 	switch {
 	case !mayBeScheduler || ctx.Err() != nil:
 		t.nextTry = time.Time{}
@@ -160,26 +160,27 @@ func (f *Service) follow(ctx context.Context, p target.ProcessEntry, t *trackedP
 		t.nextTry = time.Now().Add(t.retryPause)
 		if p.StillRuns() { // a process that has exited is no failure
 			Logger(log.With("retry", t.retryPause))(diag.Warning(err))
-			f.Failed(p.PID, p.Path, err)
+			s.Failed(p.PID, p.Path, err)
 		}
 	}
 }
 
-// examineAndTrace releases f.examining, which the caller has acquired. It recovers from a
+// examineAndTrace releases s.examining, which the caller has acquired. It recovers from a
 // panic, since what one process's binary or memory does to the code that reads them must
 // not end the tracing of the others.
-func (f *Service) examineAndTrace(
+func (s *Service) examineAndTrace(
 	ctx context.Context, p target.ProcessEntry, log *slog.Logger,
 ) (mayBeScheduler bool, err error) {
-	doneExamining := sync.OnceFunc(f.examining.release)
+	doneExamining := sync.OnceFunc(s.examining.release)
 	defer doneExamining()
 	defer func() {
 		if fault := recover(); fault != nil {
-			log.Error("probe hit an internal error; please report it as a bug", "fault", fault, "stack", string(debug.Stack()))
+			const text = "probe hit an internal error; please report it as a bug"
+			log.Error(text, "fault", fault, "stack", string(debug.Stack()))
 			mayBeScheduler, err = true, fmt.Errorf("trace pid %d: %v", p.PID, fault)
 		}
 	}()
-	isScheduler, err := f.detector.isScheduler(p, log)
+	isScheduler, err := s.detector.isScheduler(p, log)
 	if err != nil {
 		return true, err
 	}
@@ -187,34 +188,35 @@ func (f *Service) examineAndTrace(
 		return false, nil
 	}
 	doneExamining()
-	return true, f.trace(ctx, p.PID, log)
+	return true, s.trace(ctx, p.PID, log)
 }
 
-func (f *Service) trace(ctx context.Context, pid int, log *slog.Logger) error {
-	if !f.tracing.tryAcquire() {
+func (s *Service) trace(ctx context.Context, pid int, log *slog.Logger) error {
+	if !s.tracing.tryAcquire() {
 		return &diag.Error{
 			Step:  fmt.Sprintf("trace pid %d", pid),
 			Cause: fmt.Errorf("%d schedulers are traced already, which is the agent's limit", maxTargets),
 			Fix:   "use --name to choose which schedulers the agent traces",
 		}
 	}
-	defer f.tracing.release()
-	config := f.Config
+	defer s.tracing.release()
+	config := s.Config
 	config.PID, config.Name, config.Notify = pid, "", Logger(log)
-	a, err := f.open(config)
+	a, err := s.open(config)
 	if err != nil {
 		return err
 	}
 	defer a.Close()
-	s, err := a.Run(ctx, f.Outputs())
-	if s != nil {
-		log.Info("detached", "cycles", s.Cycles, "kept", s.Kept, "dropped", s.Dropped, "lostEvents", s.LostEvents)
+	summary, err := a.Run(ctx, s.Outputs())
+	if summary != nil {
+		log.Info("detached", "cycles", summary.Cycles, "kept", summary.Kept,
+			"dropped", summary.Dropped, "lostEvents", summary.LostEvents)
 	}
 	return err
 }
 
-func (f *Service) open(c attach.Config) (*attach.Attachment, error) {
-	release := f.planning.acquire()
+func (s *Service) open(c attach.Config) (*attach.Attachment, error) {
+	release := s.planning.acquire()
 	defer release()
 	return attach.Open(c)
 }

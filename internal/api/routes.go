@@ -27,8 +27,8 @@ func (s *Server) answer(write func(http.ResponseWriter, *selection) error) http.
 			return
 		}
 		select {
-		case s.turns <- struct{}{}:
-			defer func() { <-s.turns }()
+		case s.answerSlots <- struct{}{}:
+			defer func() { <-s.answerSlots }()
 		case <-r.Context().Done():
 			return
 		}

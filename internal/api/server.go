@@ -34,8 +34,8 @@ type Server struct {
 	Log *slog.Logger
 
 	loopback bool
-	// turns bounds the answers that are made at once.
-	turns chan struct{}
+	// answerSlots bounds the answers that are made at once.
+	answerSlots chan struct{}
 }
 
 const (
@@ -70,17 +70,17 @@ func (s *Server) Start(address string) (net.Addr, error) {
 }
 
 func (s *Server) handler(loopback bool) http.Handler {
-	s.loopback, s.turns = loopback, make(chan struct{}, 2)
+	s.loopback, s.answerSlots = loopback, make(chan struct{}, 2)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", s.Metrics)
 	mux.Handle("GET /healthz", s.health(true))
 	mux.Handle("GET /readyz", s.health(false))
-	mux.Handle("GET /api/v1/targets", s.private(s.answer(s.targets)))
-	mux.Handle("GET /api/v1/cycles", s.private(s.answer(cycles)))
-	mux.Handle("GET /api/v1/activities", s.private(s.answer(activities)))
-	mux.Handle("GET /api/v1/counters", s.private(s.answer(counters)))
-	mux.Handle("GET /api/v1/findings", s.private(s.answer(findings)))
-	mux.Handle("GET /{$}", s.private(s.answer(page)))
+	mux.Handle("GET /api/v1/targets", s.requireToken(s.answer(s.targets)))
+	mux.Handle("GET /api/v1/cycles", s.requireToken(s.answer(cycles)))
+	mux.Handle("GET /api/v1/activities", s.requireToken(s.answer(activities)))
+	mux.Handle("GET /api/v1/counters", s.requireToken(s.answer(counters)))
+	mux.Handle("GET /api/v1/findings", s.requireToken(s.answer(findings)))
+	mux.Handle("GET /{$}", s.requireToken(s.answer(page)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("X-Frame-Options", "DENY")
@@ -119,8 +119,8 @@ func (s *Server) health(okWhileStarting bool) http.HandlerFunc {
 	}
 }
 
-// private guards a route that has names of workloads. A browser gives the token as a password.
-func (s *Server) private(next http.Handler) http.HandlerFunc {
+// requireToken guards a route that has names of workloads. A browser gives the token as a password.
+func (s *Server) requireToken(next http.Handler) http.HandlerFunc {
 	want := sha256.Sum256([]byte(s.Token))
 	return func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")

@@ -42,7 +42,7 @@ func TestWhoMaySeeNames(t *testing.T) {
 	for _, c := range []struct {
 		loopback                   bool
 		token, host, authorization string
-		private, public            int
+		requireToken, public       int
 	}{
 		{true, "", "localhost:9464", "", 200, 200},
 		{true, "", "[::1]:9464", "", 200, 200},
@@ -61,9 +61,9 @@ func TestWhoMaySeeNames(t *testing.T) {
 				t.Errorf("%+v: %s gave %d", c, route, w.Code)
 			}
 		}
-		expect("/", c.private, c.private == 200)
+		expect("/", c.requireToken, c.requireToken == 200)
 		for route := range strings.FieldsSeq("targets cycles activities counters findings") {
-			expect("/api/v1/"+route, c.private, c.private == 200)
+			expect("/api/v1/"+route, c.requireToken, c.requireToken == 200)
 		}
 		for route := range strings.FieldsSeq("/metrics /healthz /readyz") {
 			expect(route, c.public, false)

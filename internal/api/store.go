@@ -50,7 +50,7 @@ type failure struct {
 // A target is the output of one attachment, and its observer.
 type target struct {
 	cycle.Discard
-	memory *Store
+	store *Store
 	state
 
 	// latest has a lock of its own, which no request holds for long.
@@ -79,33 +79,33 @@ func (s *state) summary() *cycle.Summary {
 func (s *state) ended() bool { return s.summary() != nil && s.summary().Final }
 
 // Attachment returns the output for one more attachment. It is a cycle.Observer too.
-func (m *Store) Attachment() cycle.Output { return &target{memory: m} }
+func (store *Store) Attachment() cycle.Output { return &target{store: store} }
 
 // Failed remembers a scheduler that could not be traced.
-func (m *Store) Failed(pid int, path string, err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.forgetFailure(pid)
+func (store *Store) Failed(pid int, path string, err error) {
+	store.mu.Lock()
+	defer store.mu.Unlock()
+	store.forgetFailure(pid)
 	f := failure{PID: pid, Path: path, Time: cycle.Time{Time: time.Now()}, Error: err.Error(), Fix: diag.FixOf(err)}
-	m.failures = append(m.failures[max(len(m.failures)+1-maxEnded, 0):], f)
+	store.failures = append(store.failures[max(len(store.failures)+1-maxEnded, 0):], f)
 }
 
-func (m *Store) forgetFailure(pid int) {
-	m.failures = slices.DeleteFunc(m.failures, func(f failure) bool { return f.PID == pid })
+func (store *Store) forgetFailure(pid int) {
+	store.failures = slices.DeleteFunc(store.failures, func(f failure) bool { return f.PID == pid })
 }
 
 func (t *target) locked(change func(*Store)) error {
-	t.memory.mu.Lock()
-	defer t.memory.mu.Unlock()
-	change(t.memory)
+	t.store.mu.Lock()
+	defer t.store.mu.Unlock()
+	change(t.store)
 	return nil
 }
 
 func (t *target) Header(h *cycle.Header) error {
-	return t.locked(func(m *Store) {
-		m.forgetFailure(h.Process.PID)
+	return t.locked(func(store *Store) {
+		store.forgetFailure(h.Process.PID)
 		t.header = h
-		m.targets = append(m.targets, t)
+		store.targets = append(store.targets, t)
 	})
 }
 
@@ -121,13 +121,13 @@ func weightOf(c *cycle.Cycle) int {
 }
 
 func (t *target) Cycle(c *cycle.Cycle) error {
-	return t.locked(func(m *Store) {
-		m.cycles = append(m.cycles, keptCycle{t, c})
-		m.weight += weightOf(c)
-		for len(m.cycles) > maxCycles || m.weight > maxWeight {
-			m.weight -= weightOf(m.cycles[0].Cycle)
-			m.cycles[0] = keptCycle{}
-			m.cycles = m.cycles[1:]
+	return t.locked(func(store *Store) {
+		store.cycles = append(store.cycles, keptCycle{t, c})
+		store.weight += weightOf(c)
+		for len(store.cycles) > maxCycles || store.weight > maxWeight {
+			store.weight -= weightOf(store.cycles[0].Cycle)
+			store.cycles[0] = keptCycle{}
+			store.cycles = store.cycles[1:]
 		}
 		if t.stuck != nil && isOver(t.stuck, c) {
 			t.stuck = nil
@@ -158,7 +158,7 @@ func (t *target) Listing(l *cycle.Listing) error {
 }
 
 func (t *target) Summary(s *cycle.Summary) error {
-	return t.locked(func(m *Store) {
+	return t.locked(func(store *Store) {
 		earlier := slices.Clone(t.summaries[max(len(t.summaries)+1-maxSummaries, 0):])
 		if last := len(earlier) - 1; last >= 0 {
 			earlier[last] = new(*earlier[last])
@@ -168,9 +168,9 @@ func (t *target) Summary(s *cycle.Summary) error {
 		if t.stuck != nil && s.Open < t.stuck.Age && !s.Final {
 			t.stuck = nil
 		}
-		ended := slices.DeleteFunc(slices.Clone(m.targets), func(t *target) bool { return !t.ended() })
+		ended := slices.DeleteFunc(slices.Clone(store.targets), func(t *target) bool { return !t.ended() })
 		if len(ended) > maxEnded {
-			m.forget(ended[0])
+			store.forget(ended[0])
 		}
 	})
 }
@@ -191,14 +191,14 @@ func withFewNames(s *cycle.Summary) *cycle.Summary {
 	return short
 }
 
-func (m *Store) forget(old *target) {
-	for _, k := range m.cycles {
+func (store *Store) forget(old *target) {
+	for _, k := range store.cycles {
 		if k.target == old {
-			m.weight -= weightOf(k.Cycle)
+			store.weight -= weightOf(k.Cycle)
 		}
 	}
-	m.targets = slices.DeleteFunc(m.targets, func(t *target) bool { return t == old })
-	m.cycles = slices.DeleteFunc(m.cycles, func(k keptCycle) bool { return k.target == old })
+	store.targets = slices.DeleteFunc(store.targets, func(t *target) bool { return t == old })
+	store.cycles = slices.DeleteFunc(store.cycles, func(k keptCycle) bool { return k.target == old })
 }
 
 func (*target) ObserveCall(*cycle.Call) {}
@@ -229,12 +229,12 @@ type attachment struct {
 }
 
 // snapshot returns the attachments, the oldest first.
-func (m *Store) snapshot() (all []attachment, failures []failure) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, t := range m.targets {
+func (store *Store) snapshot() (all []attachment, failures []failure) {
+	store.mu.Lock()
+	defer store.mu.Unlock()
+	for _, t := range store.targets {
 		a := attachment{state: t.state}
-		for _, k := range m.cycles {
+		for _, k := range store.cycles {
 			if k.target == t {
 				a.cycles = append(a.cycles, k.Cycle)
 			}
@@ -247,5 +247,5 @@ func (m *Store) snapshot() (all []attachment, failures []failure) {
 		t.latestMu.Unlock()
 		all = append(all, a)
 	}
-	return all, append([]failure{}, m.failures...)
+	return all, append([]failure{}, store.failures...)
 }

@@ -221,7 +221,7 @@ func (a *Attachment) newStateMonitor() *stateMonitor {
 	if a.openMemory() != nil {
 		return nil
 	}
-	// It only glances, which needs no probes.
+	// This sampler takes only quick looks, which need no probes.
 	m := &stateMonitor{
 		sampler: stall.New(a.samplerConfig(nil)), wanted: a.config.Keep.SoleName(), process: a.scheduler.process,
 	}

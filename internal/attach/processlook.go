@@ -18,13 +18,13 @@ func (m *stateMonitor) lookAtProcess(final bool) *lifecycle.ProcessLook {
 	if times, ok := m.sampler.CPUTimes(); ok {
 		totals.Collector, totals.Program = times.Collector, times.Program
 	}
-	if pacer, ok := m.sampler.Pacer(); ok {
-		look.Heap = &cycle.Heap{Live: pacer.Live, Limit: pacer.Limit, Percent: pacer.Percent}
+	if gc, ok := m.sampler.Pacer(); ok {
+		look.Heap = &cycle.Heap{Live: gc.Live, Limit: gc.Limit, Percent: gc.Percent}
 	}
 	if q, ok := m.process.Quota(); ok {
 		look.Cgroup, look.Quota = q.Top+q.Group, q.Cores
 		totals.Periods, totals.ThrottledPeriods, totals.Throttled = q.Periods, q.ThrottledPeriods, q.Throttled
 	}
-	m.census.run(final, func() { look.Goroutines = m.sampler.Census(time.Now().Add(state.MaxTime)) })
+	m.goroutines.run(final, func() { look.Goroutines = m.sampler.CountGoroutines(time.Now().Add(state.MaxTime)) })
 	return look
 }

@@ -162,11 +162,10 @@ func (s *scheduler) makePlan(profiles []*profile.Profile, opts plan.Options, san
 		p = plan.Detect(file, profiles)
 	}
 	if p == nil {
-		return &diag.Error{
-			Cause: fmt.Errorf("this Go program matches no known scheduler: "+
-				"probe looked for the scheduling function of each profile (%s) and found none", profile.Names(profiles)),
-			Fix: "choose another process, or describe this scheduler in a file for --profile",
-		}
+		const text = "this Go program matches no known scheduler: " +
+			"probe looked for the scheduling function of each profile (%s) and found none"
+		const fix = "choose another process, or describe this scheduler in a file for --profile"
+		return diag.WithFix(fmt.Errorf(text, profile.Names(profiles)), fix)
 	}
 	if sandbox != nil {
 		if err := sandbox.try(s.exe, p, opts); err != nil {

@@ -44,7 +44,7 @@ type stallMonitor struct {
 	// overdue is the cycle that is being watched, and previous the one before. Each may be nil.
 	overdue, previous *overdueCycle
 	silence           silence
-	rest              rest
+	outside           outsideLook
 	series            stall.Series
 	openAge           time.Duration
 	sharedID          uint64
@@ -64,9 +64,9 @@ type overdueCycle struct {
 	// watch is nil without a sampler.
 	watch             *stall.Watch
 	nextLook, endedAt bpf.Ktime
-	// nextReport is the age at which it is next reported as stuck, and nextSeek that at which
+	// nextReport is the age at which it is next reported as stuck, and nextHolderSearch that at which
 	// the holders of its lock are next looked for.
-	nextReport, nextSeek time.Duration
+	nextReport, nextHolderSearch time.Duration
 }
 
 // Check implements session.StallMonitor.
@@ -124,7 +124,7 @@ func (m *stallMonitor) shareGoroutine(p session.Progress) {
 	}
 	if m.state != nil && latest.GoID != 0 && latest.GoID != m.sharedID {
 		m.sharedID = latest.GoID
-		m.state.cycling.Store(&memory.Goroutine{G: latest.G, ID: latest.GoID})
+		m.state.cycleGoroutine.Store(&memory.Goroutine{G: latest.G, ID: latest.GoID})
 	}
 }
 
@@ -176,7 +176,7 @@ func (m *stallMonitor) untilOverdue(age, lastLength time.Duration) time.Duration
 }
 
 func (m *stallMonitor) beginWatch(o *overdueCycle) {
-	o.nextReport, o.nextSeek = m.stuck, m.stuck/4
+	o.nextReport, o.nextHolderSearch = m.stuck, m.stuck/4
 	if m.sampler != nil {
 		m.survey.Finish()
 		o.watch = m.sampler.Watch(memory.Goroutine{G: o.G, ID: o.GoID})
@@ -212,14 +212,14 @@ func (m *stallMonitor) checkOverdue(p session.Progress) (report session.StallRep
 		inCycle := o.watch.Look()
 		o.confirm()
 		if o.startUnseen && !inCycle || o.unconfirmed && age > maxUnconfirmed {
-			m.noteRest(o, inCycle)
+			m.noteOutside(o, inCycle)
 			m.endWatch(p.Now)
 			report.Wait = m.slow / 5
 			return report
 		}
 		isolated := m.previous == nil || p.Now.Sub(m.previous.endedAt) > time.Second
 		o.nextLook = p.Now + bpf.Ktime(budget.LookEvery(age, p.LastLength, isolated))
-		o.seekHolders(p.Now, age)
+		o.searchForHolders(p.Now, age)
 	}
 	if age >= o.nextReport && !o.unconfirmed {
 		o.nextReport = nextReportAfter(age)
@@ -232,18 +232,18 @@ func (m *stallMonitor) checkOverdue(p session.Progress) (report session.StallRep
 	return report
 }
 
-// seekHolders has them looked for once early, and then just before each report. Two
+// searchForHolders has them looked for once early, and then just before each report. Two
 // searches tell whether a goroutine has moved.
-func (o *overdueCycle) seekHolders(now bpf.Ktime, age time.Duration) {
+func (o *overdueCycle) searchForHolders(now bpf.Ktime, age time.Duration) {
 	const beforeReport = 400 * time.Millisecond
-	if age >= o.nextSeek {
-		o.watch.SeekHolders()
-		o.nextSeek = o.nextReport - beforeReport
-		if o.nextSeek <= age {
-			o.nextSeek = nextReportAfter(o.nextReport) - beforeReport
+	if age >= o.nextHolderSearch {
+		o.watch.SearchForHolders()
+		o.nextHolderSearch = o.nextReport - beforeReport
+		if o.nextHolderSearch <= age {
+			o.nextHolderSearch = nextReportAfter(o.nextReport) - beforeReport
 		}
 	}
-	if o.watch.IsSeeking() {
+	if o.watch.IsSearchingForHolders() {
 		o.nextLook = min(o.nextLook, now+bpf.Ktime(searchStepEvery))
 	}
 }

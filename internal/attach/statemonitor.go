@@ -21,8 +21,8 @@ const (
 	// lookEvery is the mean time between two looks. Each pause is drawn at random, so that
 	// the looks do not fall into step with a timer of the scheduler.
 	lookEvery = 125 * time.Millisecond
-	// restFactor is how many times as long as a piece of work took the next has to wait.
-	restFactor = 250
+	// pauseFactor is how many times as long as a piece of work took the next has to wait.
+	pauseFactor = 250
 	// maxLooks bounds the looks that wait for the session.
 	maxLooks = 1024
 )
@@ -36,8 +36,8 @@ type stateMonitor struct {
 	channels []plan.Channel
 	wanted   string
 	process  *target.Process
-	// cycling is the goroutine that was last known to run a cycle. The session's goroutine sets it.
-	cycling atomic.Pointer[memory.Goroutine]
+	// cycleGoroutine is the goroutine that was last known to run a cycle. The session's goroutine sets it.
+	cycleGoroutine atomic.Pointer[memory.Goroutine]
 	// waiting is what the latest look has shown to wait, or nil if that is not known.
 	waiting atomic.Pointer[cycle.Waiting]
 
@@ -48,35 +48,35 @@ type stateMonitor struct {
 	// The rest is for the monitor's own goroutine, and after that has ended for Finish.
 	loop                         memory.Goroutine
 	readers                      map[string]memory.Goroutine
-	search, root, list, bindings pace
-	whole, census                pace
+	search, root, list, bindings pacer
+	processTotals, goroutines    pacer
 	bindingsAt                   time.Time
 	listed, inFlight             cycle.Figure
 }
 
-// A pace spaces out one kind of work, so that it takes a small share of a core.
-type pace struct {
+// A pacer spaces out one kind of work, so that it takes a small share of a core.
+type pacer struct {
 	// The time between two turns lies between these.
 	shortest, longest time.Duration
 	next              time.Time
 }
 
 // run does the work if it is due, or is forced.
-func (p *pace) run(force bool, work func()) {
+func (p *pacer) run(force bool, work func()) {
 	start := time.Now()
 	if force || !start.Before(p.next) {
 		work()
-		p.next = time.Now().Add(min(max(p.shortest, restFactor*time.Since(start)), p.longest))
+		p.next = time.Now().Add(min(max(p.shortest, pauseFactor*time.Since(start)), p.longest))
 	}
 }
 
 // start begins to read. If asked to, it returns only once the first reading is done.
 func (m *stateMonitor) start(awaitFirst bool) {
 	m.stop, m.done, m.readers = make(chan struct{}), make(chan struct{}), map[string]memory.Goroutine{}
-	m.search = pace{shortest: time.Second, longest: time.Minute}
-	m.root, m.list, m.bindings = m.search, m.search, pace{longest: 2 * time.Second}
-	m.whole = pace{shortest: 2 * time.Second, longest: 5 * time.Second}
-	m.census = pace{shortest: 4 * time.Second, longest: 5 * time.Minute}
+	m.search = pacer{shortest: time.Second, longest: time.Minute}
+	m.root, m.list, m.bindings = m.search, m.search, pacer{longest: 2 * time.Second}
+	m.processTotals = pacer{shortest: 2 * time.Second, longest: 5 * time.Second}
+	m.goroutines = pacer{shortest: 4 * time.Second, longest: 5 * time.Minute}
 	m.bindingsAt = time.Now()
 	if awaitFirst {
 		m.read(false)
@@ -135,7 +135,7 @@ func (m *stateMonitor) read(final bool) {
 		m.bindings.run(final, func() { look.Bindings = m.lookAtBindings() })
 		look.Readers = m.lookAtReaders(look.Lengths.Channels)
 	}
-	m.whole.run(final, func() { look.Process = m.lookAtProcess(final) })
+	m.processTotals.run(final, func() { look.Process = m.lookAtProcess(final) })
 	look.Time = time.Now()
 	m.noteWaiting(&look)
 
@@ -177,11 +177,11 @@ func (m *stateMonitor) lookAtLoop() lifecycle.LoopLook {
 	if m.process.Stopped() {
 		return lifecycle.LoopLook{Use: cycle.UseStopped}
 	}
-	if g := m.cycling.Swap(nil); g != nil {
+	if g := m.cycleGoroutine.Swap(nil); g != nil {
 		m.loop = *g
 	}
 	functions := slices.Concat(m.sampler.Cycle, m.sampler.Loop, m.sampler.Idle)
-	g := m.glance(&m.loop, functions)
+	g := m.quickLook(&m.loop, functions)
 	switch {
 	case g == nil || g.Cause == cycle.Unknown:
 		return lifecycle.LoopLook{Use: cycle.UseUnknown}
@@ -196,17 +196,17 @@ func (m *stateMonitor) lookAtLoop() lifecycle.LoopLook {
 	}
 }
 
-// glance looks at a goroutine. If that has ended, it first searches for another in one of some functions.
-func (m *stateMonitor) glance(g *memory.Goroutine, functions []string) *stall.Glance {
-	glance := m.sampler.Glance(*g)
-	if glance == nil && len(functions) > 0 {
+// quickLook looks at a goroutine. If that has ended, it first searches for another in one of some functions.
+func (m *stateMonitor) quickLook(g *memory.Goroutine, functions []string) *stall.QuickLook {
+	seen := m.sampler.QuickLook(*g)
+	if seen == nil && len(functions) > 0 {
 		m.search.run(false, func() {
 			if found, ok := m.sampler.FindParked(functions, time.Now().Add(state.MaxTime)); ok {
-				*g, glance = found, m.sampler.Glance(found)
+				*g, seen = found, m.sampler.QuickLook(found)
 			}
 		})
 	}
-	return glance
+	return seen
 }
 
 // lookAtReaders says where the reader of each channel is that has events waiting.
@@ -217,11 +217,11 @@ func (m *stateMonitor) lookAtReaders(channels []state.Channel) (places map[strin
 		}
 		planned := m.channels[slices.IndexFunc(m.channels, func(p plan.Channel) bool { return p.Name == c.Name })]
 		reader := m.readers[c.Name]
-		if glance := m.glance(&reader, planned.Readers); glance != nil {
+		if seen := m.quickLook(&reader, planned.Readers); seen != nil {
 			if places == nil {
 				places = map[string]cycle.Hotspot{}
 			}
-			places[c.Name], m.readers[c.Name] = glance.Hotspot(), reader
+			places[c.Name], m.readers[c.Name] = seen.Hotspot(), reader
 		}
 	}
 	return places
@@ -236,8 +236,8 @@ func (m *stateMonitor) lookAtBindings() *lifecycle.BindingsLook {
 	look := &lifecycle.BindingsLook{InFlight: inFlight, Open: open, SincePrevious: time.Since(m.bindingsAt)}
 	m.bindingsAt = time.Now()
 	if len(open) > 0 && time.Since(open[0].Since) >= cycle.SlowBinding {
-		if glance := m.sampler.Glance(open[0].Goroutine); glance != nil {
-			look.Stack = glance.Stack()
+		if seen := m.sampler.QuickLook(open[0].Goroutine); seen != nil {
+			look.Stack = seen.Stack()
 		}
 	}
 	return look

@@ -11,8 +11,8 @@ import (
 // While only the root's exits are armed, a slow cycle shows as a pause in their hits. So does a
 // scheduler that has run out of work. A look at the goroutine tells the two apart.
 
-// A rest is the latest look that did not find the goroutine in a cycle.
-type rest struct {
+// An outsideLook is the latest look that did not find the goroutine in a cycle.
+type outsideLook struct {
 	// At some time between from and until, it was outside. Both are 0 before the first such look.
 	from, until bpf.Ktime
 	// gaveUpAt is when a watch that could not tell was ended.
@@ -24,15 +24,15 @@ const maxUnconfirmed = time.Second
 
 // mayBeUntimed reports whether a cycle may be under way whose entry was not armed.
 func (m *stallMonitor) mayBeUntimed(p session.Progress) bool {
-	if m.sampler == nil || !p.RootArmed || p.LastEnd == 0 || m.rest.gaveUpAt > p.LastEnd {
+	if m.sampler == nil || !p.RootArmed || p.LastEnd == 0 || m.outside.gaveUpAt > p.LastEnd {
 		return false
 	}
-	return p.TimedSince == 0 || max(p.LastEnd, m.rest.from) < p.TimedSince
+	return p.TimedSince == 0 || max(p.LastEnd, m.outside.from) < p.TimedSince
 }
 
 // checkUntimed begins a watch if such a cycle would be overdue. It returns the time until the next check.
 func (m *stallMonitor) checkUntimed(p session.Progress) time.Duration {
-	notBefore := max(p.LastEnd, m.rest.from)
+	notBefore := max(p.LastEnd, m.outside.from)
 	wait := m.untilOverdue(p.Now.Sub(notBefore), p.LastLength)
 	if wait > 0 {
 		return wait
@@ -49,12 +49,12 @@ func (o *overdueCycle) confirm() {
 	}
 }
 
-// noteRest takes a watch whose goroutine has been seen outside a cycle, unless it still may be in one.
-func (m *stallMonitor) noteRest(o *overdueCycle, mayBeInCycle bool) {
+// noteOutside takes a watch whose goroutine has been seen outside a cycle, unless it still may be in one.
+func (m *stallMonitor) noteOutside(o *overdueCycle, mayBeInCycle bool) {
 	if now := m.sampler.Now(); mayBeInCycle {
-		m.rest.gaveUpAt = now
+		m.outside.gaveUpAt = now
 	} else {
-		m.rest.from, m.rest.until = o.Start, now
+		m.outside.from, m.outside.until = o.Start, now
 	}
 }
 
@@ -73,8 +73,8 @@ func (m *stallMonitor) Locate(number uint64, after, end bpf.Ktime) decode.Start 
 			return decode.Start{After: max(after, o.notBefore), By: o.Start}
 		}
 	}
-	if m.rest.until < end {
-		after = max(after, m.rest.from)
+	if m.outside.until < end {
+		after = max(after, m.outside.from)
 	}
 	return decode.Start{After: after}
 }

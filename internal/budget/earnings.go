@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// advance is what the floor gives in the first second. It is paid out at the start.
-	advance = time.Millisecond
+	// initialCredit is what the floor gives in the first second. It is paid out at the start.
+	initialCredit = time.Millisecond
 	// maxUnmatched bounds the CPU time that may wait for time in cycles to match it.
 	maxUnmatched = 200 * time.Millisecond
 )
@@ -55,14 +55,14 @@ func (p *Policy) earned(earning, elapsed time.Duration) time.Duration {
 	// The floor makes up what the share lacks over the last second or so. Cycles that come
 	// in bursts then do not get the share in a burst, and the whole floor between two.
 	share := part(p.Limit.share(), earning)
-	p.floorDue = min(max(p.floorDue+part(floor, elapsed)-share, -advance), part(floor, maxRest))
+	p.floorDue = min(max(p.floorDue+part(floor, elapsed)-share, -initialCredit), part(floor, maxFloorPeriod))
 	fromFloor := max(p.floorDue, 0)
 	p.floorDue -= fromFloor
 	return share + fromFloor
 }
 
-// maxRest bounds the time for which one reading gets the floor.
-const maxRest = time.Second
+// maxFloorPeriod bounds the time for which one reading gets the floor.
+const maxFloorPeriod = time.Second
 
 // margin is the part of the earnings that is not given to the tiers. It fills the reserve, and then
 // allows for hits that cost more than was measured.
@@ -89,8 +89,8 @@ func (p *Policy) reserveSavings() time.Duration { return max(p.Limit.loan(), p.w
 // worstOverrun is what a tier can still take once it has been disarmed. One that has been
 // armed for longer than a grace period waits for another before its breakpoints go.
 func (p *Policy) worstOverrun() time.Duration {
-	const hottest = 0.8 // the share of a cycle's time that the node tier can take
-	return part(hottest, p.Grace)
+	const maxNodeShare = 0.8 // the share of a cycle's time that the node tier can take
+	return part(maxNodeShare, p.Grace)
 }
 
 // loan is what a tier may spend beyond its own credit. The reserve stands for it, so the

@@ -8,12 +8,12 @@ import (
 
 // The node tier has three kinds of window. While some request is refused by every node, it
 // saves for a whole walk of that request, which gives exact counts of the reasons. Where that
-// takes long, a glimpse of some tens of nodes first gives a reason or two. At other times its
+// takes long, a partial walk of some tens of nodes first gives a reason or two. At other times its
 // windows open at random, and time the nodes and plugins.
 
 const (
-	// glimpse is enough for some tens of trials.
-	glimpse = 150 * time.Microsecond
+	// partialWalkCost is enough for some tens of trials.
+	partialWalkCost = 150 * time.Microsecond
 	// maxWindow is the most that one node window adds to a cycle.
 	maxWindow = 40 * time.Millisecond
 	// longCycle is the length from which a walk can be caught while it is under way.
@@ -26,7 +26,7 @@ type windowKind uint8
 const (
 	noWindow windowKind = iota
 	randomWindow
-	glimpseWindow
+	partialWalkWindow
 	walkWindow
 )
 
@@ -34,13 +34,13 @@ const (
 type nodeTier struct {
 	account
 	window windowKind
-	// closeAt is the tier's total spending at which a glimpse ends.
+	// closeAt is the tier's total spending at which a partial walk ends.
 	closeAt time.Duration
 	// counted is how many walks had been counted when a walk window opened, and cost what one was to take.
 	counted uint64
 	cost    time.Duration
-	// glimpsed is what glimpses have taken since the latest walk window.
-	glimpsed time.Duration
+	// partialSpent is what partial walks have taken since the latest walk window.
+	partialSpent time.Duration
 	// askedTries counts the walk windows that have closed.
 	askedTries int
 	// added is what its windows have added to the cycles that are open, or have just ended.
@@ -57,14 +57,14 @@ func (n *nodeTier) closeWindow() {
 	n.window, n.cost = noWindow, 0
 }
 
-// cushion is what the node tier must keep unspent while its window waits for work. With the reserve,
+// idleHeadroom is what the node tier must keep unspent while its window waits for work. With the reserve,
 // it pays for the grace period of a sudden load.
-func (p *Policy) cushion() time.Duration {
+func (p *Policy) idleHeadroom() time.Duration {
 	const mostlyIdle = 0.05
 	if p.busy >= mostlyIdle {
 		return 0
 	}
-	return max(p.worstOverrun()-closing-max(p.reserve.credit, 0), 0)
+	return max(p.worstOverrun()-switchCost-max(p.reserve.credit, 0), 0)
 }
 
 // nodeArming is what opening a node window takes, with the object tier if that is not armed.
@@ -78,13 +78,13 @@ func (p *Policy) nodeArming() time.Duration {
 
 // randomNeed is what to save for a window that waits for nothing.
 func (p *Policy) randomNeed() time.Duration {
-	return p.nodeArming() + closing + max(glimpse, p.earnedIn(windowEvery/2), p.nodes.overrun.usual)
+	return p.nodeArming() + switchCost + max(partialWalkCost, p.earnedIn(windowEvery/2), p.nodes.overrun.usual)
 }
 
-// glimpseNeed is what to save for a glimpse.
-func (p *Policy) glimpseNeed() time.Duration {
-	need := p.nodeArming() + closing + glimpse
-	if p.hasRests() { // It may have to wait for a cycle.
+// partialWalkNeed is what to save for a partial walk.
+func (p *Policy) partialWalkNeed() time.Duration {
+	need := p.nodeArming() + switchCost + partialWalkCost
+	if p.hasIdleTime() { // It may have to wait for a cycle.
 		need += p.expectedOverrun(p.last.Walks.Cost)
 	}
 	return need
@@ -94,9 +94,9 @@ func (p *Policy) glimpseNeed() time.Duration {
 // cycle's work is left then.
 func (p *Policy) expectedOverrun(left time.Duration) time.Duration {
 	if p.nodes.overrun.isKnown {
-		return max(p.nodes.overrun.usual-closing, 0)
+		return max(p.nodes.overrun.usual-switchCost, 0)
 	}
-	return max(min(left, p.worstOverrun())-closing, 0)
+	return max(min(left, p.worstOverrun())-switchCost, 0)
 }
 
 // walkNeed is what to save for a whole walk, if the window opens at the best moment.
@@ -104,7 +104,7 @@ func (p *Policy) expectedOverrun(left time.Duration) time.Duration {
 func (p *Policy) walkNeed() time.Duration {
 	walks := &p.last.Walks
 	need := walks.Reach
-	if !p.hasRests() {
+	if !p.hasIdleTime() {
 		need *= 2
 	}
 	if p.last.Last >= longCycle {
@@ -121,9 +121,9 @@ func (p *Policy) walkHeadroom(need time.Duration) time.Duration {
 
 func (p *Policy) wantsWholeWalk() bool { return p.last.Walks.Cost > 0 && p.walkNeed() <= maxWindow }
 
-// lastChance is how long before the end of a trace a walk that was asked for is tried
+// finalTryLead is how long before the end of a trace a walk that was asked for is tried
 // with whatever has been saved. That leaves time for several cycles.
-const lastChance = time.Second
+const finalTryLead = time.Second
 
 // SavesForAskedWalk reports whether a walk that was asked for needs all that the deeper tiers earn.
 // That is so only for the first, and only if it may then be paid for before the trace ends.
@@ -138,22 +138,22 @@ func (p *Policy) SavesForAskedWalk() bool {
 	}
 	left := maxSaving
 	if p.Duration > 0 {
-		left = p.Duration - lastChance - p.last.Now
+		left = p.Duration - finalTryLead - p.last.Now
 	}
 	atMost := p.nodes.credit + p.objects.credit + p.earnedIn(max(left, 0)) + p.loan(&p.objects.account)
-	return part(leastOfEstimate, need) <= atMost
+	return part(minCostRatio, need) <= atMost
 }
 
-// leastOfEstimate is how little of its estimated cost a walk may turn out to take.
-const leastOfEstimate = 0.7
+// minCostRatio is how little of its estimated cost a walk may turn out to take.
+const minCostRatio = 0.7
 
 // maxAskedTries is how many windows may fail to see that walk before names are read again.
 const maxAskedTries = 2
 
 // nodeSavings is the most that the node tier saves.
 func (p *Policy) nodeSavings() time.Duration {
-	savings := max(2*p.randomNeed(), p.glimpseNeed(), p.ArmingCosts[cycle.TierNode]+2*advance)
-	savings += p.cushion()
+	savings := max(2*p.randomNeed(), p.partialWalkNeed(), p.ArmingCosts[cycle.TierNode]+2*initialCredit)
+	savings += p.idleHeadroom()
 	if p.wantsWholeWalk() || p.nodes.window == walkWindow {
 		savings += max(p.walkNeed(), p.nodes.cost) + p.walkHeadroom(p.walkNeed()) + p.expectedOverrun(p.last.Walks.Cost)
 	}
@@ -174,19 +174,19 @@ func (p *Policy) nodeAllowance() time.Duration {
 		p.openNodeWindow()
 		arming = p.nodeArming()
 	}
-	allowance := n.credit - arming - closing
+	allowance := n.credit - arming - switchCost
 	switch n.window {
 	case noWindow:
 		allowance = 0
 	case randomWindow:
-		allowance -= p.cushion()
+		allowance -= p.idleHeadroom()
 		// It stays open only while it pays its way, if there is a walk to save for.
 		if p.wantsWholeWalk() && p.walkNeed() > allowance || !p.objects.armed {
 			allowance = 0
 		}
-	case glimpseWindow:
+	case partialWalkWindow:
 		allowance = n.closeAt - p.last.Spent[cycle.ArmedNode]
-		if p.last.Walks.Cost == 0 || n.credit < -closing-glimpse-p.walkLoan(maxWindow) {
+		if p.last.Walks.Cost == 0 || n.credit < -switchCost-partialWalkCost-p.walkLoan(maxWindow) {
 			allowance = 0
 		}
 	case walkWindow:
@@ -202,14 +202,14 @@ func (p *Policy) walkAllowance(credit time.Duration) time.Duration {
 	n, walks := &p.nodes, &p.last.Walks
 	if walks.Counted > n.counted || walks.Cost == 0 {
 		// The walk has been seen, or will not come. If walks are cheap, the tier can stay armed.
-		if credit > 2*n.cost+closing && p.objects.armed {
+		if credit > 2*n.cost+switchCost && p.objects.armed {
 			n.window = randomWindow
-			return credit - closing
+			return credit - switchCost
 		}
 		return 0
 	}
 	// Several readings fall in one walk, so that its end is noticed soon.
-	return min(credit+p.walkLoan(n.cost), max(n.cost/8, glimpse))
+	return min(credit+p.walkLoan(n.cost), max(n.cost/8, partialWalkCost))
 }
 
 // openNodeWindow decides whether a window opens now, and of which kind.
@@ -217,45 +217,45 @@ func (p *Policy) openNodeWindow() {
 	n, r := &p.nodes, &p.last
 	switch {
 	case r.Cycles == 0 && !p.isSlow() && r.Now < time.Second/2: // Nothing is known of the load yet.
-	case p.wantsGlimpse():
-		p.openGlimpse()
+	case p.wantsPartialWalk():
+		p.openPartialWalk()
 	case p.wantsWholeWalk():
 		p.openWalkWindow()
-	case !p.objects.armed || n.credit-p.cushion() < part(1+p.jitter/2, p.randomNeed()):
+	case !p.objects.armed || n.credit-p.idleHeadroom() < part(1+p.jitter/2, p.randomNeed()):
 	// Between slow cycles, a window would always catch the start of the next.
 	case !p.isSlow() || r.Open > 0 && (r.Walks.Walking || p.random.IntN(4) == 0):
 		n.window = randomWindow
 	}
 }
 
-// wantsGlimpse reports whether some request has no reason yet, and a whole walk would not give one soon.
-func (p *Policy) wantsGlimpse() bool {
+// wantsPartialWalk reports whether some request has no reason yet, and a whole walk would not give one soon.
+func (p *Policy) wantsPartialWalk() bool {
 	n, walks := &p.nodes, &p.last.Walks
-	catchable := walks.FirstUnseen || walks.AnyUnseen && p.last.Last >= longCycle
-	if !catchable || !p.wantsWholeWalk() {
-		return catchable
+	canSeeWalk := walks.FirstUnseen || walks.AnyUnseen && p.last.Last >= longCycle
+	if !canSeeWalk || !p.wantsWholeWalk() {
+		return canSeeWalk
 	}
 	need := p.walkNeed()
-	if need <= 2*p.randomNeed() || n.glimpsed > 3*need || p.SavesForAskedWalk() {
+	if need <= 2*p.randomNeed() || n.partialSpent > 3*need || p.SavesForAskedWalk() {
 		return false
 	}
-	patience := 3 * time.Second
-	if n.glimpsed > 0 {
-		patience = 30 * time.Second
+	longestWait := 3 * time.Second
+	if n.partialSpent > 0 {
+		longestWait = 30 * time.Second
 	}
-	isCheap := p.glimpseNeed() <= p.earnedIn(time.Second/2)
-	return isCheap || n.credit+p.earnedIn(patience) < need
+	isCheap := p.partialWalkNeed() <= p.earnedIn(time.Second/2)
+	return isCheap || n.credit+p.earnedIn(longestWait) < need
 }
 
-func (p *Policy) openGlimpse() {
+func (p *Policy) openPartialWalk() {
 	n, r := &p.nodes, &p.last
-	cost := p.glimpseNeed()
+	cost := p.partialWalkNeed()
 	if n.credit < cost {
 		return
 	}
 	if r.Walks.Walking && r.Walks.Unseen || r.Walks.FirstUnseen && r.Open == 0 {
-		n.window, n.closeAt = glimpseWindow, r.Spent[cycle.ArmedNode]+glimpse
-		n.glimpsed += cost
+		n.window, n.closeAt = partialWalkWindow, r.Spent[cycle.ArmedNode]+partialWalkCost
+		n.partialSpent += cost
 		return
 	}
 	n.waitsForWalk = r.Last >= longCycle
@@ -266,22 +266,22 @@ func (p *Policy) openWalkWindow() {
 	walks := &r.Walks
 	credit := n.credit - p.nodeArming() - p.expectedOverrun(0)
 	// The need is only an estimate, and even a part of the walk gives some of its reasons.
-	isLastChance := p.SavesForAskedWalk() && p.Duration > 0 && r.Now >= p.Duration-lastChance
+	isFinalTry := p.SavesForAskedWalk() && p.Duration > 0 && r.Now >= p.Duration-finalTryLead
 	need := 2 * walks.Reach
 	switch {
-	case p.isResting():
+	case p.isBetweenCycles():
 		need = walks.Reach
 	case walks.Walking && walks.Wanted && r.Last >= longCycle:
 		need = min(need, 2*walks.Cost)
 	// The rest of a long cycle may check nodes outside any walk, as preemption does, and use up the window.
-	case p.hasRests() && r.Last >= longCycle:
+	case p.hasIdleTime() && r.Last >= longCycle:
 		n.waitsForWalk = credit >= 2*walks.Cost
 		return
 	}
-	// At the last chance, the window waits only for a moment from which it can see a walk whole.
-	isPaidFor := credit >= need+p.walkHeadroom(need) || isLastChance && need <= p.walkNeed()
+	// In the final try, the window waits only for a moment from which it can see a walk whole.
+	isPaidFor := credit >= need+p.walkHeadroom(need) || isFinalTry && need <= p.walkNeed()
 	if isPaidFor && need <= maxWindow {
-		n.window, n.counted, n.cost, n.glimpsed = walkWindow, walks.Counted, walks.Cost, 0
+		n.window, n.counted, n.cost, n.partialSpent = walkWindow, walks.Counted, walks.Cost, 0
 		return
 	}
 	n.waitsForWalk = r.Last >= longCycle && credit >= 2*walks.Cost

@@ -49,48 +49,50 @@ func (o *objectTier) costOfCycle() time.Duration { return part(o.spent/max(o.cyc
 
 // objectShare is the object tier's part of the deeper tiers' income.
 func (p *Policy) objectShare() float64 {
-	standing := p.objects.costOfCycle().Seconds() * float64(p.cycles) / max(float64(p.income), 1e-9)
+	shareToStayArmed := p.objects.costOfCycle().Seconds() * float64(p.cycles) / max(float64(p.income), 1e-9)
 	switch {
 	case p.Tiers <= cycle.TierNode:
 		return 1
 	case p.SavesForAskedWalk():
 		return 0
 	// If it can stay armed, it takes what that costs, and builds up a reserve for two cycles.
-	case standing <= 0.85 && (!p.objects.armed || p.objects.credit < 2*p.objects.costOfCycle()+closing):
+	case shareToStayArmed <= 0.85 && (!p.objects.armed || p.objects.credit < 2*p.objects.costOfCycle()+switchCost):
 		return 0.95
-	case standing <= 0.85:
-		return standing + 0.05
+	case shareToStayArmed <= 0.85:
+		return shareToStayArmed + 0.05
 	// It gives up half for walks only if it can borrow, or still afford a window every second.
-	case p.last.Walks.Cost > 0 && (p.isSlow() || p.objectWindow(p.hasRests()) <= p.earnedIn(time.Second/2)):
+	case p.last.Walks.Cost > 0 && (p.isSlow() || p.objectWindow(p.hasIdleTime()) <= p.earnedIn(time.Second/2)):
 		return 0.5
 	default:
 		return 0.8
 	}
 }
 
-// hasRests reports whether the scheduler spends a fair part of its time between cycles.
-func (p *Policy) hasRests() bool { return p.busy < 0.8 }
+// hasIdleTime reports whether the scheduler spends a fair part of its time between cycles.
+func (p *Policy) hasIdleTime() bool { return p.busy < 0.8 }
 
-// isResting reports whether a window that opens now is likely to open between two cycles.
-func (p *Policy) isResting() bool { return p.last.Open == 0 && p.hasRests() && p.last.Cycles > 0 }
+// isBetweenCycles reports whether a window that opens now is likely to open between two cycles.
+func (p *Policy) isBetweenCycles() bool {
+	return p.last.Open == 0 && p.hasIdleTime() && p.last.Cycles > 0
+}
 
 // objectWindow is what to save for a window. One that opens inside a cycle sees only the next one whole.
-func (p *Policy) objectWindow(resting bool) time.Duration {
+func (p *Policy) objectWindow(betweenCycles bool) time.Duration {
 	cycles := 2.25
-	if resting {
+	if betweenCycles {
 		cycles = 1.25
 	}
 	arming := p.armingCost(cycle.TierObject)
 	hits := min(part(cycles, p.objects.costOfCycle()), p.earnedIn(maxSaving/2))
-	if !resting {
-		hits += closing
+	if !betweenCycles {
+		hits += switchCost
 	}
 	return arming + max(hits, arming/2, p.earnedIn(windowEvery)) + p.objects.overrun.usual
 }
 
 // objectSavings is the most that the object tier saves.
 func (p *Policy) objectSavings() time.Duration {
-	return max(part(1.5, p.objectWindow(false)), p.ArmingCosts[cycle.TierObject]+advance)
+	return max(part(1.5, p.objectWindow(false)), p.ArmingCosts[cycle.TierObject]+initialCredit)
 }
 
 // objectAllowance returns what the object tier may spend from now on. With 0 it is not armed.
@@ -109,7 +111,7 @@ func (p *Policy) objectAllowance() time.Duration {
 		// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.
 		hasTracedOne := p.last.Cycles > o.openedAt
 		left := o.credit + loan - overrun
-		if left <= 0 || hasTracedOne && p.isResting() && left < o.costOfCycle() {
+		if left <= 0 || hasTracedOne && p.isBetweenCycles() && left < o.costOfCycle() {
 			o.loanSpent = slow
 			return 0
 		}
@@ -119,8 +121,8 @@ func (p *Policy) objectAllowance() time.Duration {
 	arming := p.armingCost(cycle.TierObject)
 	left := o.credit + loan - arming - overrun
 	// Until it has been tried, the tier may be cheap enough to stay. Slow cycles earn it quickly.
-	isUntried := o.spent == 0 && o.cycles == 0 && left > glimpse
-	saved := isUntried || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isResting()))
+	isUntried := o.spent == 0 && o.cycles == 0 && left > partialWalkCost
+	saved := isUntried || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isBetweenCycles()))
 	if saved && (p.QuickDetach || slow) || loan > 0 && o.credit > -loan/2 && left > arming/2 {
 		return max(left, 0)
 	}

@@ -13,8 +13,8 @@ const (
 	Poll      = 20 * time.Millisecond
 	quickPoll = time.Millisecond
 
-	// closing is what a hot tier spends while it is being armed and disarmed.
-	closing = 600 * time.Microsecond
+	// switchCost is what a hot tier spends while it is being armed and disarmed.
+	switchCost = 600 * time.Microsecond
 	// slowFor is how long after a slow cycle the next is expected to be slow.
 	slowFor = time.Second
 	// manyCycles, in a second, is a rate at which most of them are quick.
@@ -82,7 +82,7 @@ type Order struct {
 // A Policy keeps an account for each tier, and a reserve. The root is paid first, and the object and
 // node tiers share the rest. A tier stays armed while its account lasts, which is for good where
 // it is cheap. Otherwise it is armed for a window whenever it has saved enough for one. Nothing is
-// spent before it has been earned, but for the advance.
+// spent before it has been earned, but for the initial credit.
 type Policy struct {
 	Config
 	random *rand.Rand
@@ -110,16 +110,16 @@ type Policy struct {
 	slowUntil time.Duration
 }
 
-// New returns a policy that has only the advance.
+// New returns a policy that has only the initial credit.
 func New(c Config) *Policy {
 	if !c.QuickDetach && !c.Limit.Off {
 		c.Tiers = min(c.Tiers, cycle.TierNode)
 	}
 	p := &Policy{Config: c, random: rand.New(rand.NewPCG(c.Seed, 0)), income: floor}
 	p.accounts = [...]*account{&p.reserve, &p.nodes.account, &p.objects.account}
-	p.reserve.credit = -advance
+	p.reserve.credit = -initialCredit
 	p.root.credit = p.armingCost(cycle.TierCycle)
-	p.objects.credit = advance - p.root.credit
+	p.objects.credit = initialCredit - p.root.credit
 	return p
 }
 
@@ -132,7 +132,7 @@ func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 			p.last.Now, p.last.CPU = r.Now, r.CPU
 		}
 		p.halted = ceiling == 0
-		p.book(r)
+		p.settleAccounts(r)
 	}
 	p.armed = r.Armed
 	if !p.Limit.Off {
@@ -178,8 +178,8 @@ func (p *Policy) armingCost(tier cycle.Tier) time.Duration {
 	return part(0.25+0.75*min(active, 1), p.ArmingCosts[tier])
 }
 
-// book settles the accounts for the time since the last reading.
-func (p *Policy) book(r Reading) {
+// settleAccounts settles the accounts for the time since the last reading.
+func (p *Policy) settleAccounts(r Reading) {
 	elapsed, cycles := r.Now-p.last.Now, float64(r.Cycles-p.last.Cycles)
 	var spent BySteps
 	for step := range spent {
@@ -206,10 +206,10 @@ func (p *Policy) book(r Reading) {
 	income := p.payRoot(earned, rootSpent)
 	p.income.add(income.Seconds(), elapsed)
 
-	p.bookDeepTiers(&r, &spent, cycles, elapsed)
+	p.chargeDeepTiers(&r, &spent, cycles, elapsed)
 	p.noteSlowCycles(r, spent[cycle.ArmedNode])
 	p.last = r
-	p.share(income - sampling)
+	p.divideIncome(income - sampling)
 }
 
 // earningWhileUnseen takes the load to be as it was, unless the scheduler's CPU time says that it is less.
@@ -223,7 +223,7 @@ func (p *Policy) earningWhileUnseen(r *Reading, elapsed time.Duration) time.Dura
 	return min(ran+part(blockedShare(r), earning), earning)
 }
 
-func (p *Policy) bookDeepTiers(r *Reading, spent *BySteps, cycles float64, elapsed time.Duration) {
+func (p *Policy) chargeDeepTiers(r *Reading, spent *BySteps, cycles float64, elapsed time.Duration) {
 	objects, nodes := spent[cycle.ArmedObject], spent[cycle.ArmedNode]
 	if p.armed >= cycle.ArmedObject && r.Armed >= cycle.ArmedObject {
 		p.objects.measure(objects, cycles, elapsed)
@@ -260,8 +260,8 @@ func (p *Policy) noteSlowCycles(r Reading, nodesSpent time.Duration) {
 	}
 }
 
-// share divides the deeper tiers' income. What one has no room for goes to the other, and then to the reserve.
-func (p *Policy) share(income time.Duration) {
+// divideIncome divides the deeper tiers' income. What one has no room for goes to the other, and then to the reserve.
+func (p *Policy) divideIncome(income time.Duration) {
 	// Until the walk that was asked for has been seen, the object tier gives way to it.
 	if p.SavesForAskedWalk() {
 		p.nodes.credit += max(p.objects.credit, 0)
@@ -328,6 +328,6 @@ func (p *Policy) limitDeepTiers(o *Order, objects, nodes time.Duration) {
 	if nodes > 0 && p.nodes.window == walkWindow {
 		nodes = max(nodes, p.nodes.credit+p.walkLoan(p.nodes.cost))
 	}
-	o.Cutoffs[cycle.ArmedNode] = nodes + glimpse
-	o.Cutoffs[cycle.ArmedObject] = objects + nodes + p.earnedIn(2*Poll) + closing
+	o.Cutoffs[cycle.ArmedNode] = nodes + partialWalkCost
+	o.Cutoffs[cycle.ArmedObject] = objects + nodes + p.earnedIn(2*Poll) + switchCost
 }

@@ -15,12 +15,12 @@ func allowed(share float64, o outcome) time.Duration {
 }
 
 // ahead is the most by which the cost may be ahead of what has been earned, as the documentation
-// gives it: the advance, and what a window can overrun in a grace period.
+// gives it: the initial credit, and what a window can overrun in a grace period.
 // If the reader is late, the probes also run on to their cutoffs.
 func (w *world) ahead() time.Duration {
-	most := advance + w.policy.Grace + wakeLag + detachLag
+	most := initialCredit + w.policy.Grace + wakeLag + detachLag
 	if w.late > 0 {
-		most += 2*closing + part(w.policy.Limit.share(), w.late)
+		most += 2*switchCost + part(w.policy.Limit.share(), w.late)
 	}
 	return most
 }
@@ -82,8 +82,8 @@ func TestWalkThatIsTooDearStillShowsSomeNodes(t *testing.T) {
 		w := newWorld(Limit{}, 1)
 		w.policy.Duration, w.Walks.Asked = 10*time.Second, true
 		o := w.run(l, 10*time.Second)
-		if len(w.glimpsed) != 1 || o.cost > allowed(defaultShare, o)+w.ahead() {
-			t.Errorf("of a walk of %.0f hits, %d were seen, for %v", hits, len(w.glimpsed), o.cost)
+		if len(w.seenInPart) != 1 || o.cost > allowed(defaultShare, o)+w.ahead() {
+			t.Errorf("of a walk of %.0f hits, %d were seen, for %v", hits, len(w.seenInPart), o.cost)
 		}
 	}
 }
@@ -198,7 +198,7 @@ func TestShortRunKeepsTheBudget(t *testing.T) {
 		for _, l := range []load{{work: 70 * ms, objectHits: 150, nodeHits: 300_000, walks: 10}, steady} {
 			w := newWorld(Limit{}, seed)
 			w.policy.Running = 1
-			if o := w.run(l, 250*ms); o.cost > allowed(defaultShare, o)+advance {
+			if o := w.run(l, 250*ms); o.cost > allowed(defaultShare, o)+initialCredit {
 				t.Errorf("seed %d: %+v cost %v, of %v", seed, l, o.cost, allowed(defaultShare, o))
 			}
 		}
@@ -210,7 +210,7 @@ func TestFloorIsKept(t *testing.T) {
 		for _, grace := range graces {
 			w := newWorld(Limit{}, 1)
 			w.policy.Grace = grace
-			if o := w.run(l, time.Minute); o.cost > part(floor, o.elapsed)+advance {
+			if o := w.run(l, time.Minute); o.cost > part(floor, o.elapsed)+initialCredit {
 				t.Errorf("with a grace period of %v, %+v cost %v in %v", grace, l, o.cost, o.elapsed)
 			}
 		}
@@ -238,7 +238,7 @@ func TestSuddenLoadOvershootsOnlyAtFirst(t *testing.T) {
 			w.run(idle, 10*time.Second+time.Duration(seed)*5*ms)
 			w.done, w.rest = 0, 0
 			first, later := w.run(sudden, 100*ms), w.run(sudden, 2*time.Second)
-			// What was saved while idle may be spent on top of the advance.
+			// What was saved while idle may be spent on top of the initial credit.
 			limit := allowed(defaultShare, first) + allowed(defaultShare, later) + w.ahead()
 			if first.cost > 12*ms || first.cost+later.cost > limit {
 				t.Errorf("seed %d: %v in the first 100 ms, then %.1f%%", seed, first.cost, 100*later.share())
@@ -251,8 +251,8 @@ func TestSlowCyclesAreNamedAndExplained(t *testing.T) {
 	for seed := range uint64(20) {
 		w := newWorld(Limit{}, seed)
 		w.run([]load{idle, steady}[seed%2], 3*time.Second+time.Duration(seed)*37*ms)
-		if o := w.run(fruitless, 6*time.Second); o.cycles[0]+o.cycles[1] > 1 || len(w.glimpsed) < fruitless.walks {
-			t.Errorf("seed %d: %d requests explained; cycles by tiers armed: %v", seed, len(w.glimpsed), o.cycles)
+		if o := w.run(fruitless, 6*time.Second); o.cycles[0]+o.cycles[1] > 1 || len(w.seenInPart) < fruitless.walks {
+			t.Errorf("seed %d: %d requests explained; cycles by tiers armed: %v", seed, len(w.seenInPart), o.cycles)
 		}
 		// One window's savings may come from before this stretch.
 		o := w.run(fruitless, 20*time.Second)

@@ -16,8 +16,8 @@ import (
 const (
 	// timingEvery is about the time between two timing windows.
 	timingEvery = 200 * time.Millisecond
-	// settled is how long a timing window must last for the root to count as timed again.
-	settled = time.Second
+	// timedAgainAfter is how long a timing window must last for the root to count as timed again.
+	timedAgainAfter = time.Second
 	// rationedFor is how long the root counts as rationed after it has last been disarmed, and as
 	// counted after its exits were last armed alone.
 	rationedFor = 5 * time.Second
@@ -72,7 +72,7 @@ func (p *Policy) payRoot(earned, spent time.Duration) (rest time.Duration) {
 		rest = part(leastForNames, earned)
 	}
 	rest += root.earn(net-rest, p.rootSavings())
-	if root.inWindow && p.last.Now-root.openedAt > settled && !p.Rationed() {
+	if root.inWindow && p.last.Now-root.openedAt > timedAgainAfter && !p.Rationed() {
 		root.inWindow = false
 	}
 	if p.armed >= cycle.ArmedCycle && !root.inWindow {
@@ -136,11 +136,11 @@ func (p *Policy) timingWindow() time.Duration {
 // chooseRoot returns how much of the cycle tier to have armed.
 func (p *Policy) chooseRoot() cycle.Arming {
 	root := &p.root
-	endsPay := float64(root.endsCost) < p.allowedRate() && root.endsLoss < closing/2
+	endsPay := float64(root.endsCost) < p.allowedRate() && root.endsLoss < switchCost/2
 	canCount := p.CountsByExits && (endsPay || root.credit+p.reserve.credit > 0)
 	switch {
 	// A long cycle costs nothing while it runs, and is worth seeing to its end.
-	case p.armed >= cycle.ArmedCycle && (root.credit >= 0 || root.isQuiet && root.credit > -closing):
+	case p.armed >= cycle.ArmedCycle && (root.credit >= 0 || root.isQuiet && root.credit > -switchCost):
 		return cycle.ArmedCycle
 	case p.armed == cycle.ArmedNone && !p.Rationed() && root.credit >= 0:
 		root.inWindow = false
@@ -176,7 +176,7 @@ func (p *Policy) openTiming(isPaidFor bool, otherwise cycle.Arming) cycle.Arming
 
 // limitRoot enters in an order what the root may do if the next reading is late.
 func (p *Policy) limitRoot(o *Order) {
-	cutoff := max(p.root.credit, 0) + part(p.allowedRate(), 4*Poll) + closing/2
+	cutoff := max(p.root.credit, 0) + part(p.allowedRate(), 4*Poll) + switchCost/2
 	if p.Rationed() {
 		o.Cutoffs[cycle.ArmedEnds], o.Cutoffs[cycle.ArmedCycle] = cutoff, cutoff
 		return

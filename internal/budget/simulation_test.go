@@ -59,8 +59,8 @@ type world struct {
 	wakeAt     time.Duration
 	done, rest time.Duration // of the present cycle
 	whole      cycle.Arming
-	// glimpsed and counted say when some nodes, and all nodes, were last seen to refuse each request.
-	glimpsed, counted map[int]time.Duration
+	// seenInPart and counted say when some nodes, and all nodes, were last seen to refuse each request.
+	seenInPart, counted map[int]time.Duration
 	// request is the one being tried, and requestWhole is set if all its nodes have been seen so far.
 	request      int
 	requestWhole bool
@@ -88,7 +88,7 @@ func newWorld(limit Limit, seed uint64) *world {
 		Limit: limit, Tiers: cycle.NumTiers, ArmingCosts: windows, Slow: 50 * ms, QuickDetach: true, Seed: seed,
 		Grace: shortGrace, CountsByExits: true,
 	}
-	w := &world{policy: New(config), glimpsed: map[int]time.Duration{}, counted: map[int]time.Duration{}}
+	w := &world{policy: New(config), seenInPart: map[int]time.Duration{}, counted: map[int]time.Duration{}}
 	w.CPU, w.whole = time.Minute, cycle.ArmedNode
 	return w
 }
@@ -213,11 +213,11 @@ func (w *world) walk(l load) {
 	nodesArmed := w.Armed == cycle.ArmedNode
 	w.requestWhole = w.requestWhole && nodesArmed
 	if nodesArmed {
-		w.glimpsed[w.request] = w.Now
+		w.seenInPart[w.request] = w.Now
 	}
 	walks.Walking = w.Armed >= cycle.ArmedObject
 	walks.Wanted = walks.Walking && w.isStale(w.counted)
-	walks.Unseen = walks.Wanted && w.isStale(w.glimpsed)
+	walks.Unseen = walks.Wanted && w.isStale(w.seenInPart)
 	next := int(float64(l.walks) * w.done.Seconds() / l.work.Seconds())
 	if next == w.request {
 		return

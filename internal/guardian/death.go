@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A backstop is a timer of the kernel that kills this process, whose exit closes its links. That
+// A killTimer is a timer of the kernel that kills this process, whose exit closes its links. That
 // works even while the process is stopped, or frozen under cgroup v2.
 //
 // A fatal signal during a link's system call can leak breakpoints, so such a call holds it off for
 // longer. However long the call takes, a process that runs keeps pushing the timer back.
-type backstop struct {
+type killTimer struct {
 	timer int32
 	// duringCalls takes the place of the limit while a call is under way.
 	duringCalls time.Duration
@@ -28,15 +28,15 @@ type backstop struct {
 	calls int
 }
 
-// newBackstop returns one with no limit. It is pushed back once in every period.
-func newBackstop(period time.Duration) (*backstop, error) {
+// newKillTimer returns one with no limit. It is pushed back once in every period.
+func newKillTimer(period time.Duration) (*killTimer, error) {
 	// This is a struct sigevent. A notify of 0 is SIGEV_SIGNAL.
 	event := struct {
 		value          uint64
 		signal, notify int32
 		_              [48]byte
 	}{signal: int32(syscall.SIGKILL)}
-	b := &backstop{duringCalls: callBackstop * period}
+	b := &killTimer{duringCalls: callKillAfter * period}
 	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE,
 		unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&b.timer)))
 	if errno != 0 {
@@ -50,14 +50,14 @@ func newBackstop(period time.Duration) (*backstop, error) {
 	return b, nil
 }
 
-func (b *backstop) set(limit time.Duration) { b.change(func() { b.limit = limit }) }
+func (b *killTimer) set(limit time.Duration) { b.change(func() { b.limit = limit }) }
 
-// holdOff is called before a link's system call, and resume after it.
-func (b *backstop) holdOff() { b.change(func() { b.calls++ }) }
-func (b *backstop) resume()  { b.change(func() { b.calls-- }) }
+// beginCall is called before a link's system call, and endCall after it.
+func (b *killTimer) beginCall() { b.change(func() { b.calls++ }) }
+func (b *killTimer) endCall()   { b.change(func() { b.calls-- }) }
 
 // change does something under the lock, and starts the timer anew.
-func (b *backstop) change(do func()) {
+func (b *killTimer) change(do func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	do()

@@ -17,7 +17,7 @@ type holder struct {
 	Settings
 	parent            int
 	lease             *Lease
-	backstop          *backstop
+	killTimer         *killTimer
 	probe, tick, wake *ebpf.Program
 	// alarms is only kept open.
 	alarms  *ebpf.Map
@@ -66,8 +66,8 @@ func (h *holder) attachGroup(group bpf.Group, batches [][]Site, gate bpf.Gate) e
 }
 
 func (h *holder) attach(program *ebpf.Program, sites []uprobe.Site) ([]io.Closer, error) {
-	h.backstop.holdOff()
-	defer h.backstop.resume()
+	h.killTimer.beginCall()
+	defer h.killTimer.endCall()
 	return h.attacher.Attach(program, sites)
 }
 
@@ -86,10 +86,10 @@ func (h *holder) disarmTo(most cycle.Arming) {
 // long after its breakpoints are gone.
 func (h *holder) detach(links []io.Closer) {
 	for _, l := range links {
-		h.backstop.holdOff()
+		h.killTimer.beginCall()
 		h.closing.Go(func() {
 			_ = l.Close()
-			h.backstop.resume()
+			h.killTimer.endCall()
 		})
 	}
 }
@@ -158,7 +158,7 @@ func (h *holder) closeAll() {
 	h.mu.Lock()
 	h.stopSampling()
 	h.disarmTo(cycle.ArmedNone)
-	h.setBackstop()
+	h.setKillTimer()
 	h.closing.Wait()
 	h.attacher.Close()
 }

@@ -78,11 +78,11 @@ func inherit(s Settings) (*holder, *ringbuf.Reader, error) {
 
 	reader, readerErr := ringbuf.NewReader(alarms)
 	lease, leaseErr := MapLease(section)
-	backstop, backstopErr := newBackstop(s.Length)
-	if err := cmp.Or(readerErr, leaseErr, backstopErr); err != nil {
+	killTimer, timerErr := newKillTimer(s.Length)
+	if err := cmp.Or(readerErr, leaseErr, timerErr); err != nil {
 		return nil, nil, err
 	}
-	h.lease, h.backstop = lease, backstop
+	h.lease, h.killTimer = lease, killTimer
 	return h, reader, markDeathIn(&lease.shared.Owner)
 }
 
@@ -104,6 +104,6 @@ func (h *holder) handle(r *request) reply {
 	}
 	// probe could not renew the lease while it waited for this.
 	h.lease.extend(bpf.Now() + bpf.Ktime(h.Length))
-	h.setBackstop()
+	h.setKillTimer()
 	return reply{Gate: h.lease.Gate(), Failure: failureOf(err)}
 }

@@ -13,11 +13,11 @@ import (
 
 // These count in lengths of a lease.
 const (
-	// patience is how long after the lease the probes stay if probe is only late. Their cutoffs bound the cost.
-	patience = 8
+	// maxLateness is how long after the lease the probes stay if probe is only late. Their cutoffs bound the cost.
+	maxLateness = 8
 	// The guardian is killed if it does not run itself for so long, while it holds only the
 	// root's probes, while it holds more, and while it is in a link's system call.
-	rootBackstop, deepBackstop, callBackstop = 12, 4, 25
+	rootKillAfter, deepKillAfter, callKillAfter = 12, 4, 25
 )
 
 // watchLease disarms what probe no longer looks after.
@@ -28,7 +28,7 @@ func (h *holder) watchLease() {
 		if left <= 0 {
 			h.expire(-left)
 		}
-		h.setBackstop()
+		h.setKillTimer()
 		wait := min(left, h.Length)
 		switch {
 		case h.lease.Gate().Arming() == cycle.ArmedNone && !h.isSampling():
@@ -45,7 +45,7 @@ func (h *holder) watchLease() {
 func (h *holder) expire(ago time.Duration) {
 	h.stopSampling()
 	isArmed := h.lease.Gate().Arming() > cycle.ArmedNone
-	if isArmed && (ago > patience*h.Length || h.parentIsStopped()) {
+	if isArmed && (ago > maxLateness*h.Length || h.parentIsStopped()) {
 		h.disarmTo(cycle.ArmedNone)
 	}
 }
@@ -59,15 +59,15 @@ func (h *holder) parentIsStopped() bool {
 	return err == nil && (stat.State == "T" || stat.State == "t")
 }
 
-// setBackstop gives the guardian the less time to be away, the more it holds.
-func (h *holder) setBackstop() {
+// setKillTimer gives the guardian the less time to be away, the more it holds.
+func (h *holder) setKillTimer() {
 	switch armed := h.lease.Gate().Arming(); {
 	case armed > cycle.ArmedCycle || h.isSampling():
-		h.backstop.set(deepBackstop * h.Length)
+		h.killTimer.set(deepKillAfter * h.Length)
 	case armed > cycle.ArmedNone:
-		h.backstop.set(rootBackstop * h.Length)
+		h.killTimer.set(rootKillAfter * h.Length)
 	default:
-		h.backstop.set(0)
+		h.killTimer.set(0)
 	}
 }
 

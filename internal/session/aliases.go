@@ -5,8 +5,9 @@ import (
 	"github.com/schedprobe/schedprobe/internal/lifecycle"
 )
 
-// rename learns the aliases that were read from memory, and gives each request there the name that its calls have.
-func rename(r *lifecycle.Readings, aliases *decode.Aliases) {
+// applyAliases learns the aliases that were read from memory, and gives each request there the name that
+// its calls have.
+func applyAliases(r *lifecycle.Readings, aliases *decode.Aliases) {
 	if r.Snapshot != nil {
 		aliases.Expect(len(r.Snapshot.Entries))
 		for _, e := range r.Snapshot.Entries {

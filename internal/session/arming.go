@@ -30,7 +30,7 @@ type armer struct {
 	// windowCosts is what placing and removing probes has taken.
 	windowCosts time.Duration
 
-	saidUntimed, saidUncounted bool
+	notifiedUntimed, notifiedUncounted bool
 }
 
 // A groupHistory says when one group of probes has been armed.
@@ -209,15 +209,15 @@ func (a *armer) cost(elapsed time.Duration) cycle.Cost {
 // noteCostOfRoot tells the user, once for each case, that the budget does not pay for the whole root.
 func (a *armer) noteCostOfRoot(ordered cycle.Arming) {
 	switch {
-	case ordered == cycle.ArmedNone && a.pipeline.policy.Rationed() && !a.saidUncounted:
-		a.saidUncounted = true
+	case ordered == cycle.ArmedNone && a.pipeline.policy.Rationed() && !a.notifiedUncounted:
+		a.notifiedUncounted = true
 		a.config.Notify(diag.Notice{
 			Warning: true,
 			Text:    "the scheduler's cycles are too short to count them all within the budget, so some go uncounted",
 			Fix:     "to count every cycle, raise --budget",
 		})
-	case ordered == cycle.ArmedEnds && !a.saidUntimed:
-		a.saidUntimed = true
+	case ordered == cycle.ArmedEnds && !a.notifiedUntimed:
+		a.notifiedUntimed = true
 		a.config.Notify(diag.Notice{
 			Text: "timing every cycle would exceed the budget for now, so probe times only a sample; " +
 				"it still counts every cycle and watches for slow ones",

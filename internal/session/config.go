@@ -129,7 +129,7 @@ func (c *Config) setDefaults() {
 		c.Notify = func(diag.Notice) {}
 	}
 	if c.Process == nil {
-		c.Process = lastingProcess{}
+		c.Process = noProcess{}
 	}
 	if c.Queues == nil {
 		c.Queues = noQueues{}
@@ -142,11 +142,11 @@ func (c *Config) setDefaults() {
 	}
 }
 
-type lastingProcess struct{}
+type noProcess struct{}
 
-func (lastingProcess) Exited() bool           { return false }
-func (lastingProcess) Replaced() bool         { return false }
-func (lastingProcess) CPUTime() time.Duration { return 0 }
+func (noProcess) Exited() bool           { return false }
+func (noProcess) Replaced() bool         { return false }
+func (noProcess) CPUTime() time.Duration { return 0 }
 
 type noQueues struct{}
 

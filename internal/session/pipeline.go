@@ -20,11 +20,11 @@ import (
 // A pipeline is the stages between the ring buffer and the outputs, and the budget
 // that watches them. The rest of the package reaches them only through its methods.
 type pipeline struct {
-	decoder  *interpret.Interpreter
-	totals   *totals.Totals
-	keeper   *keep.Keeper
-	policy   *budget.Policy
-	follower *follower
+	decoder     *interpret.Interpreter
+	totals      *totals.Totals
+	keeper      *keep.Keeper
+	policy      *budget.Policy
+	waitTracker *waitTracker
 	// openSpans is a method of the decoder, bound once so that the loop does not allocate.
 	openSpans func(now, since bpf.Ktime) *cycle.Stuck
 }
@@ -65,7 +65,7 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 	}
 	p.keeper.Cap(c.MaxRate)
 
-	p.follower = newFollower(c, kept, c.Seed)
+	p.waitTracker = newWaitTracker(c, kept, c.Seed)
 	var observer cycle.Observer = p.totals
 	if len(c.Observers) > 0 {
 		observer = append(cycle.Observers{p.totals}, c.Observers...)
@@ -74,7 +74,7 @@ func newPipeline(c *Config, kept *destination) (*pipeline, error) {
 		Observer:   observer,
 		Ended:      func(ended cycle.Ended) { p.keeper.Offer(c.Stalls.Explain(ended)) },
 		EndedAsync: p.keeper.OfferAsync,
-		Event:      p.follower.tracker.Event,
+		Event:      p.waitTracker.tracker.Event,
 		Locate:     c.Stalls.Locate,
 		Matches:    c.Keep.Matches,
 		Cost:       c.HitCost,
@@ -128,13 +128,13 @@ func (p *pipeline) flush() { p.keeper.Flush() }
 // The cycle tier has been armed or disarmed so often, which no record may have shown yet.
 func (p *pipeline) takeReadings(r lifecycle.Readings, armings uint64) {
 	if p.decoder.Aliases != nil {
-		rename(&r, p.decoder.Aliases)
+		applyAliases(&r, p.decoder.Aliases)
 	}
 	breaks := p.decoder.Breaks()
 	breaks.Armings = bpf.EpochAfter(armings)
-	p.follower.take(r, breaks)
+	p.waitTracker.take(r, breaks)
 	if r.Final {
-		p.follower.list(true)
+		p.waitTracker.list(true)
 	}
 }
 
@@ -166,7 +166,7 @@ func (p *pipeline) summarize(s *cycle.Summary) {
 	s.Events, s.LostEvents = p.decoder.Events, p.decoder.Lost
 	s.Missed, s.MissedAsync, s.StrayCalls = p.decoder.Missed, p.decoder.MissedAsync, p.decoder.Stray
 	p.totals.Summarize(s)
-	p.follower.summarize(s)
+	p.waitTracker.summarize(s)
 }
 
 // nextOrder completes a reading with what the cycles have shown, and asks the budget what to arm
@@ -177,6 +177,6 @@ func (p *pipeline) nextOrder(now bpf.Ktime, r budget.Reading, openAge time.Durat
 		r.Open = openAge
 		r.Busy += openAge
 	}
-	r.Waiting, r.Runnable, r.Blocked = p.follower.meter.HeldUp()
+	r.Waiting, r.Runnable, r.Blocked = p.waitTracker.meter.HeldUp()
 	return p.policy.Next(r, ceiling)
 }

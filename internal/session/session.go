@@ -29,8 +29,8 @@ type session struct {
 	nextProgramCheck time.Duration
 
 	// heldUp is as in a summary.
-	heldUp       time.Duration
-	saidExtended bool
+	heldUp           time.Duration
+	notifiedExtended bool
 }
 
 // Run traces until ctx ends, a limit is reached or the scheduler exits, and then disarms
@@ -167,8 +167,8 @@ func (s *session) isExtended(elapsed time.Duration) bool {
 	if s.Budget.Off || elapsed >= s.Duration+s.Extension || !s.pipeline.policy.SavesForAskedWalk() {
 		return false
 	}
-	if !s.saidExtended {
-		s.saidExtended = true
+	if !s.notifiedExtended {
+		s.notifiedExtended = true
 		const text = "tracing for up to %v more, until the budget allows probe to count why nodes refuse the request"
 		s.Notify(diag.Notice{Text: fmt.Sprintf(text, s.Extension)})
 	}

@@ -91,24 +91,24 @@ func (s *Sampler) pathOf(stack memory.Stack, onWorker bool) (path []string) {
 	return path
 }
 
-// A reach is the time of all the stacks that pass through one function.
-type reach struct {
+// An inclusiveTime is the time of all the stacks that pass through one function.
+type inclusiveTime struct {
 	time time.Duration
 	// depths sums their depths there, each times its time.
 	depths float64
 }
 
-func (r reach) depth() float64 { return r.depths / float64(r.time) }
+func (r inclusiveTime) depth() float64 { return r.depths / float64(r.time) }
 
 // focusOf returns the deepest of the scheduler's own functions that most of a tree's time passes through.
 func (s *Sampler) focusOf(t *callTree, perLook time.Duration) *cycle.Focus {
-	reaches := map[string]reach{}
+	inclusive := map[string]inclusiveTime{}
 	var visit func(c *call, path []string)
 	visit = func(c *call, path []string) {
 		// A function that calls itself counts once.
 		if s.isOwn(c.function) && !slices.Contains(path, c.function) && !slices.Contains(s.Cycle, c.function) {
-			r, d := reaches[c.function], c.time(perLook)
-			reaches[c.function] = reach{r.time + d, r.depths + float64(d)*float64(len(path))}
+			r, d := inclusive[c.function], c.time(perLook)
+			inclusive[c.function] = inclusiveTime{r.time + d, r.depths + float64(d)*float64(len(path))}
 		}
 		for _, callee := range c.callees {
 			visit(callee, append(path, c.function))
@@ -118,8 +118,8 @@ func (s *Sampler) focusOf(t *callTree, perLook time.Duration) *cycle.Focus {
 
 	// A function that nearly all stacks share is more to blame than a deeper one that only just has most of them.
 	for _, share := range []float64{0.8, 0.5} {
-		if function := deepest(reaches, scale(t.top.time(perLook), share)); function != "" {
-			focus := &cycle.Focus{FunctionTime: cycle.FunctionTime{Function: function, Time: reaches[function].time}}
+		if function := deepest(inclusive, scale(t.top.time(perLook), share)); function != "" {
+			focus := &cycle.Focus{FunctionTime: cycle.FunctionTime{Function: function, Time: inclusive[function].time}}
 			focus.Callees = s.calleesOf(&t.top, focus, perLook)
 			return focus
 		}
@@ -128,12 +128,12 @@ func (s *Sampler) focusOf(t *callTree, perLook time.Duration) *cycle.Focus {
 }
 
 // deepest returns "" if no function has more than some time.
-func deepest(reaches map[string]reach, least time.Duration) (best string) {
-	for function, r := range reaches {
+func deepest(inclusive map[string]inclusiveTime, least time.Duration) (best string) {
+	for function, r := range inclusive {
 		if r.time <= least {
 			continue
 		}
-		if best == "" || cmp.Or(cmp.Compare(r.depth(), reaches[best].depth()), cmp.Compare(best, function)) > 0 {
+		if best == "" || cmp.Or(cmp.Compare(r.depth(), inclusive[best].depth()), cmp.Compare(best, function)) > 0 {
 			best = function
 		}
 	}

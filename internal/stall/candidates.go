@@ -21,7 +21,7 @@ type holderSearch struct {
 	queue  []uint64
 	cursor int
 	// sections remembers the calls that have been examined, and sampled counts the running goroutines that were.
-	sections map[insn.Addr]section
+	sections map[insn.Addr]criticalSection
 	sampled  int
 
 	// best holds the candidates with the best evidence so far.
@@ -58,29 +58,32 @@ const (
 // These bound what one search remembers, and how many running goroutines it samples.
 const maxCandidates, maxSections, maxSampled = 256, 1 << 14, 4
 
-// SeekHolders begins a search for the holders of the lock that the latest look found to be waited for, if there is one.
-func (w *Watch) SeekHolders() {
+// SearchForHolders begins a search for the holders of the lock that the latest look found to be waited for,
+// if there is one.
+func (w *Watch) SearchForHolders() {
 	for i := range w.seen {
 		o := &w.seen[i]
-		if awaited := w.lockOf(o); awaited != (lock{}) && w.seeking == nil {
+		if awaited := w.lockOf(o); awaited != (lock{}) && w.activeSearch == nil {
 			wait := w.entry(o, o.cause, o.stack)
-			w.seeking = &holderSearch{wait: wait, waiter: *o, lock: awaited, sections: map[insn.Addr]section{}}
+			w.activeSearch = &holderSearch{
+				wait: wait, waiter: *o, lock: awaited, sections: map[insn.Addr]criticalSection{},
+			}
 		}
 	}
 }
 
-// IsSeeking reports whether such a search is under way. Each Look takes a step of it.
-func (w *Watch) IsSeeking() bool { return w.seeking != nil }
+// IsSearchingForHolders reports whether such a search is under way. Each Look takes a step of it.
+func (w *Watch) IsSearchingForHolders() bool { return w.activeSearch != nil }
 
 func (w *Watch) stepHolderSearch() {
-	search := w.seeking
+	search := w.activeSearch
 	for start := w.Now(); w.Now().Sub(start) < stepTime; {
 		if len(search.queue) == 0 {
 			search.queue = w.Goroutines(search.cursor, scanStep)
 			search.cursor += len(search.queue)
 		}
 		if len(search.queue) == 0 {
-			w.sought, w.seeking, search.sections = search, nil, nil
+			w.lastSearch, w.activeSearch, search.sections = search, nil, nil
 			return
 		}
 		w.consider(w.State(search.queue[0]).Goroutine)
@@ -89,7 +92,7 @@ func (w *Watch) stepHolderSearch() {
 }
 
 func (w *Watch) consider(g memory.Goroutine) {
-	search := w.seeking
+	search := w.activeSearch
 	o, alive := w.observe(g)
 	if o.OnThread() && alive && search.sampled < maxSampled {
 		search.sampled++
@@ -121,8 +124,8 @@ func (w *Watch) consider(g memory.Goroutine) {
 
 // foundSince asks the previous search when it found a goroutine in the same state.
 func (w *Watch) foundSince(o *observation) bpf.Ktime {
-	if w.sought != nil {
-		for _, earlier := range w.sought.best {
+	if w.lastSearch != nil {
+		for _, earlier := range w.lastSearch.best {
 			if earlier.State == o.State {
 				return earlier.since
 			}
@@ -131,8 +134,8 @@ func (w *Watch) foundSince(o *observation) bpf.Ktime {
 	return w.Now()
 }
 
-func (w *Watch) sectionAt(call insn.Addr) section {
-	known := w.seeking.sections
+func (w *Watch) sectionAt(call insn.Addr) criticalSection {
+	known := w.activeSearch.sections
 	found, ok := known[call]
 	if !ok && len(known) < maxSections {
 		found = w.sectionOf(call)
@@ -170,7 +173,7 @@ func (w *Watch) evidenceOf(o *observation, l lock) (found evidence) {
 
 // addCandidates gives the stack of a wait what the latest search has found for it, grouped by stack.
 func (w *Watch) addCandidates(e *entry, s *cycle.Stack) {
-	search := w.sought
+	search := w.lastSearch
 	if search == nil || search.wait != e || w.State(search.waiter.G) != search.waiter.State {
 		return
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
-// A section is what a function's code says of one of its calls: whether a lock is held during it.
-type section struct {
+// A criticalSection is what a function's code says of one of its calls: whether a lock is held during it.
+type criticalSection struct {
 	// holds is set if the call comes after a lock, and not after the last unlock. A deferred
 	// unlock is no direct call, and so is not seen. forReading is set if one such lock is an RLock.
 	holds, forReading bool
@@ -29,15 +29,15 @@ func hasSuffixIn(function string, suffixes []string) bool {
 }
 
 // sectionOf goes by the order of the lines, since the compiler moves slow paths to a function's end.
-func (s *Sampler) sectionOf(call insn.Addr) (found section) {
+func (s *Sampler) sectionOf(call insn.Addr) (found criticalSection) {
 	fn := s.FuncOf(call)
 	project := owner(fn.Name)
 	if isLockMethod(fn.Name) || project == "runtime" || project == "sync" || project == "internal" {
-		return section{}
+		return criticalSection{}
 	}
 	code, err := s.File.Code(fn)
 	if err != nil {
-		return section{}
+		return criticalSection{}
 	}
 	here := s.linesOf(fn, call)
 	var lastLock, lastUnlock []int
@@ -65,7 +65,7 @@ func (s *Sampler) sectionOf(call insn.Addr) (found section) {
 	// An unlock before the call may be that of an early return.
 	found.holds = lastLock != nil && (unlocksLater || slices.Compare(lastLock, lastUnlock) > 0)
 	if !found.holds {
-		return section{}
+		return criticalSection{}
 	}
 	found.globals = code.DataRefs()
 	return found

@@ -55,10 +55,10 @@ func (p *Profile) AddWatch(w *Watch) {
 			p.addStack(e.cause, e.stack, e.worker, weight{watched: d})
 		}
 	}
-	if w.model == nil {
+	if w.reference == nil {
 		return
 	}
-	for _, e := range w.model.entries {
+	for _, e := range w.reference.entries {
 		if d := w.borrowedTime(e); d > 0 {
 			p.addStack(e.cause, e.stack, e.worker, weight{watched: d})
 		}

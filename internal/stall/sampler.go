@@ -122,9 +122,9 @@ type Sampler struct {
 	// sources remembers the frames of the latest addresses.
 	sources *sourceCache
 
-	// glanced holds the threads that glances have found, and glancedWait is the latest CPUWait.
-	glanced     *simplelru.LRU[int, threadReading]
-	glancedWait float64
+	// lastReadings holds the threads that quick looks have found, and lastCPUWait is the latest CPUWait.
+	lastReadings *simplelru.LRU[int, threadReading]
+	lastCPUWait  float64
 }
 
 // Costs to the target, in emulated hits.
@@ -137,14 +137,14 @@ const (
 // New returns a sampler, which does nothing until it is given a goroutine.
 func New(c Config) *Sampler {
 	period := scale(tickHits*c.Hit, 1/c.Share)
-	glanced, _ := simplelru.NewLRU[int, threadReading](maxGlanced, nil) // It fails only for a size below 1.
+	lastReadings, _ := simplelru.NewLRU[int, threadReading](maxLastReadings, nil) // It fails only for a size below 1.
 	return &Sampler{
-		Config:   c,
-		Process:  memory.NewProcess(c.Memory, c.Entry, c.File, c.Runtime),
-		period:   max(period, time.Millisecond),
-		followed: map[int]*followedThread{},
-		sources:  newSourceCache(),
-		glanced:  glanced,
+		Config:       c,
+		Process:      memory.NewProcess(c.Memory, c.Entry, c.File, c.Runtime),
+		period:       max(period, time.Millisecond),
+		followed:     map[int]*followedThread{},
+		sources:      newSourceCache(),
+		lastReadings: lastReadings,
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 // A Series chooses which of the long cycles in a row get a clock.
 type Series struct {
 	length int
-	// model is the latest that had one.
-	model *Watch
+	// reference is the latest that had one.
+	reference *Watch
 }
 
 const (
@@ -28,14 +28,14 @@ const (
 func (s *Series) Add(w *Watch) {
 	s.length++
 	if s.length <= firstClocked || w.Share >= ampleShare || rand.IntN(oneClockedIn) == 0 {
-		s.model = w
+		s.reference = w
 		return
 	}
-	w.model = s.model
+	w.reference = s.reference
 }
 
 func (w *Watch) clockPeriod() time.Duration {
-	if w.model != nil {
+	if w.reference != nil {
 		return 0
 	}
 	return w.period
@@ -43,17 +43,19 @@ func (w *Watch) clockPeriod() time.Duration {
 
 // NeedClock gives a clock to a cycle that has turned out unlike its series.
 func (w *Watch) NeedClock() {
-	if w.model != nil {
-		w.model = nil
+	if w.reference != nil {
+		w.reference = nil
 		w.releaseThreadsExcept(nil)
 	}
 }
 
-// borrowedTime returns the part of this watch's time on a thread that an entry of its model stands for.
+// borrowedTime returns the part of this watch's time on a thread that an entry of its reference stands for.
 func (w *Watch) borrowedTime(e *entry) time.Duration {
-	ran, waited := w.model.threadTimesOf(e)
-	part := func(d, own, models time.Duration) time.Duration {
-		return scale(d, float64(own)/float64(max(models, 1)))
+	ran, waited := w.reference.threadTimesOf(e)
+	rescale := func(d, own, ofReference time.Duration) time.Duration {
+		return scale(d, float64(own)/float64(max(ofReference, 1)))
 	}
-	return part(ran, w.cpu.running(), w.model.cpu.running()) + part(waited, w.cpu.waiting(), w.model.cpu.waiting())
+	ran = rescale(ran, w.cpu.running(), w.reference.cpu.running())
+	waited = rescale(waited, w.cpu.waiting(), w.reference.cpu.waiting())
+	return ran + waited
 }

@@ -14,7 +14,7 @@ import (
 type Survey struct {
 	*Profile
 	// running is the look that waits for its ticks, or nil.
-	running *Glance
+	running *QuickLook
 	// next is when that look ends, or the next begins.
 	next bpf.Ktime
 }
@@ -44,28 +44,28 @@ func (s *Survey) Step(g memory.Goroutine) time.Duration {
 }
 
 func (s *Survey) look(g memory.Goroutine) {
-	glance := s.Glance(g)
+	look := s.QuickLook(g)
 	switch {
-	case glance == nil:
-	case glance.seen.OnThread():
+	case look == nil:
+	case look.seen.OnThread():
 		s.takeTicks()
-		s.follow(&glance.seen, s.Now(), s.period)
-		s.running = glance
-	case glance.seen.inCycle:
-		s.addCause(glance.Cause, weight{looks: 1})
-		s.addStack(glance.Cause, glance.seen.stack, glance.seen.worker, weight{looks: 1})
+		s.follow(&look.seen, s.Now(), s.period)
+		s.running = look
+	case look.seen.inCycle:
+		s.addCause(look.Cause, weight{looks: 1})
+		s.addStack(look.Cause, look.seen.stack, look.seen.worker, weight{looks: 1})
 	}
 }
 
 // Finish ends the look that is under way, if there is one. It must come before a watch or a search.
 func (s *Survey) Finish() {
-	glance := s.running
-	if glance == nil {
+	look := s.running
+	if look == nil {
 		return
 	}
 	s.running, s.next = nil, 0
 	s.releaseThreadsExcept(nil)
-	o := &glance.seen
+	o := &look.seen
 	var stacks []memory.Stack
 	for _, tick := range s.takeTicks() {
 		if o.owns(tick.stack) {
@@ -81,11 +81,11 @@ func (s *Survey) Finish() {
 		if stack.Whole() && !inCycle && !o.worker {
 			continue
 		}
-		cause, ran := cycle.Running, weight{looks: part * (1 - glance.CPUWait)}
+		cause, ran := cycle.Running, weight{looks: part * (1 - look.CPUWait)}
 		if inCollector(inner) {
 			cause = cycle.GC
 		}
-		s.addCause(cycle.CPUWait, weight{looks: part * glance.CPUWait})
+		s.addCause(cycle.CPUWait, weight{looks: part * look.CPUWait})
 		s.addCause(cause, ran)
 		s.addStack(cause, stack, o.worker, ran)
 	}

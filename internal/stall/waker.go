@@ -38,8 +38,8 @@ type release struct {
 }
 
 const (
-	// The probes may overdraw their budget by the share of wakerAdvance. No others are placed until that is paid.
-	wakerAdvance = 100 * time.Millisecond
+	// The probes may overdraw their budget by the share of wakerOverdraft. No others are placed until that is paid.
+	wakerOverdraft = 100 * time.Millisecond
 	// wakerPause is how long no waker is looked for after the probes have failed, or cost too much.
 	wakerPause = 5 * time.Second
 	// maxReleases bounds the stacks that one wait remembers.
@@ -113,7 +113,7 @@ func (w *Watch) CheckCost() time.Duration {
 		return time.Hour
 	}
 	age := w.Now().Sub(w.waker.placedAt)
-	if w.wakerSpent() > scale(age+wakerAdvance, w.Share) {
+	if w.wakerSpent() > scale(age+wakerOverdraft, w.Share) {
 		w.stopWaker(wakerPause)
 	}
 	return min(max(age/2, soonest), latest)

@@ -17,17 +17,17 @@ type Watch struct {
 	*Sampler
 	subject      memory.Goroutine
 	subjectStack memory.AddressRange
-	ledger
+	timeTable
 	spentBefore time.Duration
-	// model, unless it is nil, is an earlier watch whose samples stand in for this one's (see series.go).
-	model *Watch
+	// reference, unless it is nil, is an earlier watch whose samples stand in for this one's (see series.go).
+	reference *Watch
 
 	// lookedAt is when the latest look began, and seen is what it found: the goroutine
 	// itself, or its workers.
 	lookedAt bpf.Ktime
 	seen     []observation
-	// stayed sums the intervals in which a goroutine kept its thread.
-	stayed cpuTime
+	// onSameThread sums the intervals in which a goroutine kept its thread.
+	onSameThread cpuTime
 	// unplacedWait is time without a CPU that has no stack yet. It goes to the next sample.
 	unplacedWait time.Duration
 	// leftCycle is set once the goroutine's stack has been seen outside any cycle.
@@ -35,13 +35,13 @@ type Watch struct {
 	// inCycleAt is the first time at which it was seen inside one, or 0.
 	inCycleAt bpf.Ktime
 
-	workers  workerSearch
-	waker    wakerProbe
-	handover handover
-	// seeking is the search for a lock's holders that is under way, and sought the latest that is done.
+	workers     workerSearch
+	waker       wakerProbe
+	currentWait currentWait
+	// activeSearch is the search for a lock's holders that is under way, and lastSearch the latest that is done.
 	// Each may be nil.
-	seeking, sought *holderSearch
-	ended           bool
+	activeSearch, lastSearch *holderSearch
+	ended                    bool
 }
 
 // maxInterval is the most that one look may stand for. Past it, probe was held up itself.
@@ -51,7 +51,7 @@ const maxInterval = 150 * time.Millisecond
 func (s *Sampler) Watch(g memory.Goroutine) *Watch {
 	s.takeTicks()
 	s.wakes = nil
-	return &Watch{Sampler: s, subject: g, ledger: newLedger(), spentBefore: s.Spent()}
+	return &Watch{Sampler: s, subject: g, timeTable: newTimeTable(), spentBefore: s.Spent()}
 }
 
 // Look accounts for the time since the previous look, and takes another. It reports
@@ -77,12 +77,12 @@ func (w *Watch) Look() bool {
 		}
 	}
 	w.releaseThreadsExcept(w.seen)
-	w.followHandover()
+	w.trackThrottledWait()
 	// A wait for work needs no waker, and comes too often for the budget to pay for its probes.
 	if !w.leftCycle {
 		w.awaitWaker()
 	}
-	if w.seeking != nil {
+	if w.activeSearch != nil {
 		w.stepHolderSearch()
 	}
 	return alive && !w.leftCycle
@@ -91,8 +91,8 @@ func (w *Watch) Look() bool {
 // End accounts for the time until the cycle ended, and stops all sampling.
 func (w *Watch) End(at bpf.Ktime) {
 	w.account(at, w.Now(), w.takeSamples(at))
-	w.seen, w.seeking, w.sought, w.ended = nil, nil, nil, true
-	w.followHandover()
+	w.seen, w.activeSearch, w.lastSearch, w.ended = nil, nil, nil, true
+	w.trackThrottledWait()
 	w.releaseThreadsExcept(nil)
 	w.stopWaker(0)
 	if last := w.latest; last != nil && (last.cause == cycle.Running || last.cause == cycle.CPUWait) {
@@ -196,13 +196,13 @@ func (w *Watch) measure(o *observation, now bpf.Ktime, length time.Duration) (cp
 	}
 	current := w.State(o.G)
 	if after.Sleeps == o.thread.Sleeps && current.OnThread() && current.M == o.M {
-		w.stayed.add(cpu)
+		w.onSameThread.add(cpu)
 		return cpu, true
 	}
 	// The runtime has moved the goroutine. The thread that it left looks for other work and
 	// yields its CPU meanwhile, so only waits like those of the other intervals are believed.
-	if w.stayed.total > 0 {
-		usualShare := float64(w.stayed.running()) / float64(w.stayed.total)
+	if w.onSameThread.total > 0 {
+		usualShare := float64(w.onSameThread.running()) / float64(w.onSameThread.total)
 		cpu.ran = max(cpu.ran, scale(length, usualShare))
 	}
 	return cpu, true

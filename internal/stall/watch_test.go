@@ -380,11 +380,11 @@ func TestShortWaitAcrossAThrottledPeriodIsOneForACPU(t *testing.T) {
 		waiter.Status = memory.Waiting
 		w := s.Watch(memory.Goroutine{})
 		w.seen = []observation{waiter}
-		w.followHandover()
+		w.trackThrottledWait()
 		w.credit(&waiter, cycle.Lock, waiter.stack, c.wait)
 		m.throttled += c.throttled
 		w.seen = nil
-		w.followHandover()
+		w.trackThrottledWait()
 		if w.causes[cycle.CPUWait] != c.wantCPUWait || w.causes[cycle.Lock] != c.wait-c.wantCPUWait {
 			t.Errorf("a wait of %v, with %v of throttling, has the causes %v", c.wait, c.throttled, w.causes)
 		}

@@ -38,58 +38,58 @@ func (s *Sampler) entryOf(stack memory.Stack) string {
 	return s.FuncOf(stack.Calls[len(stack.Calls)-1]).Name
 }
 
-// A crew tells the goroutines that one waits for from the others that it has ever started.
-type crew struct {
+// A workerFilter tells the goroutines that one waits for from the others that it has ever started.
+type workerFilter struct {
 	*Sampler
 	waiter *observation
 	// inWaitGroup is set if it waits for a sync.WaitGroup. The semaphore is that group's, or 0 if it could not be read.
 	inWaitGroup bool
 	semaphore   uint64
-	// anySure is set once a goroutine has been found to know that group.
-	anySure bool
+	// groupConfirmed is set once a goroutine has been found to know that group.
+	groupConfirmed bool
 }
 
-func (s *Sampler) crewOf(waiter *observation) *crew {
-	c := &crew{Sampler: s, waiter: waiter, inWaitGroup: slices.Contains(waiter.inner, waitForGroup)}
-	if c.inWaitGroup {
-		c.semaphore = s.semaphoreOf(waiter)
+func (s *Sampler) newWorkerFilter(waiter *observation) *workerFilter {
+	f := &workerFilter{Sampler: s, waiter: waiter, inWaitGroup: slices.Contains(waiter.inner, waitForGroup)}
+	if f.inWaitGroup {
+		f.semaphore = s.semaphoreOf(waiter)
 	}
-	return c
+	return f
 }
 
 // knowsGroup reports whether a goroutine has the address of the wait group, or of a small struct around
 // it, near the start of its stack. It keeps that for its call of Done.
-func (c *crew) knowsGroup(g *memory.State) bool {
+func (f *workerFilter) knowsGroup(g *memory.State) bool {
 	const outermostBytes, semaphoreOffset = 2048, 8
-	start := c.semaphore - semaphoreOffset
+	start := f.semaphore - semaphoreOffset
 	// An errgroup.Group has one word before it. Two words would reach the wait group next to it in the heap.
 	group := memory.AddressRange{First: start - 8, Last: start}
-	return c.semaphore != 0 && c.PointsInto(g, outermostBytes, group)
+	return f.semaphore != 0 && f.PointsInto(g, outermostBytes, group)
 }
 
 // has reports whether a goroutine is a worker. One that was started by the code that now waits need
 // not know the group: it may not have begun, or the group may be a global variable, or the wait on a channel.
-func (c *crew) has(g *memory.State) bool {
+func (f *workerFilter) has(g *memory.State) bool {
 	switch {
-	case g.Parent != c.waiter.ID || !g.Alive():
+	case g.Parent != f.waiter.ID || !g.Alive():
 		return false
-	case c.knowsGroup(g):
-		c.anySure = true
+	case f.knowsGroup(g):
+		f.groupConfirmed = true
 		return true
 	default:
-		return !c.rulesOut(g) && slices.Contains(c.waiter.inner, c.Creator(g).Name)
+		return !f.rulesOut(g) && slices.Contains(f.waiter.inner, f.Creator(g).Name)
 	}
 }
 
 // rulesOut reports whether a goroutine is parked without knowing the group, which others do know.
-func (c *crew) rulesOut(g *memory.State) bool {
-	return c.anySure && g.Status == memory.Waiting && !c.knowsGroup(g)
+func (f *workerFilter) rulesOut(g *memory.State) bool {
+	return f.groupConfirmed && g.Status == memory.Waiting && !f.knowsGroup(g)
 }
 
 // onThreads returns the workers that are on one.
-func (c *crew) onThreads() (workers []memory.Goroutine) {
-	for _, g := range c.OnThreads() {
-		if c.has(&g) {
+func (f *workerFilter) onThreads() (workers []memory.Goroutine) {
+	for _, g := range f.OnThreads() {
+		if f.has(&g) {
 			workers = append(workers, g.Goroutine)
 		}
 	}
@@ -110,11 +110,11 @@ const waitForGroup = "sync.(*WaitGroup).Wait"
 // withWorkers returns what stands for a goroutine: itself or, if it waits for its
 // workers, some of those. The ones that run are what the others wait for in turn.
 func (w *Watch) withWorkers(subject observation, now bpf.Ktime) []observation {
-	crew := w.crewOf(&subject)
-	if !crew.inWaitGroup && subject.cause != cycle.Channel {
+	filter := w.newWorkerFilter(&subject)
+	if !filter.inWaitGroup && subject.cause != cycle.Channel {
 		return []observation{subject}
 	}
-	if seen := w.observeSome(crew.onThreads()); len(seen) > 0 {
+	if seen := w.observeSome(filter.onThreads()); len(seen) > 0 {
 		return seen
 	}
 	// Its workers have just finished, or it has started others.
@@ -133,13 +133,13 @@ func (w *Watch) withWorkers(subject observation, now bpf.Ktime) []observation {
 		search.cursor, search.done = 0, false
 	}
 	if len(search.found) == 0 && !search.done && now >= w.nextScan {
-		w.scanForWorkers(crew)
+		w.scanForWorkers(filter)
 		w.nextScan = now + scanPause*(w.Now()-now)
 	}
 	if seen := w.observeSome(search.found); len(seen) > 0 {
 		return seen
 	}
-	if crew.inWaitGroup && (!search.done || w.State(subject.G) != subject.State) {
+	if filter.inWaitGroup && (!search.done || w.State(subject.G) != subject.State) {
 		subject.cause = cycle.Unknown
 	}
 	return []observation{subject}
@@ -164,19 +164,19 @@ func (w *Watch) forgetEndedWorkers() {
 }
 
 // scanForWorkers looks through some more goroutines.
-func (w *Watch) scanForWorkers(crew *crew) {
+func (w *Watch) scanForWorkers(filter *workerFilter) {
 	search := &w.workers
 	gs := w.Goroutines(search.cursor, scanStep)
 	search.cursor += len(gs)
 	search.done = len(gs) < scanStep
 	var found []memory.State
 	for _, g := range gs {
-		if s := w.State(g); len(found) < maxWorkers && crew.has(&s) {
+		if s := w.State(g); len(found) < maxWorkers && filter.has(&s) {
 			found = append(found, s)
 		}
 	}
 	for _, s := range found {
-		if !crew.rulesOut(&s) {
+		if !filter.rulesOut(&s) {
 			search.found = append(search.found, s.Goroutine)
 		}
 	}

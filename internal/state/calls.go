@@ -21,13 +21,13 @@ type callFinder struct {
 	functions []insn.Addr
 	causes    []plan.Cause
 	// known holds what was last found on each goroutine, by its id.
-	known map[uint64]*sighting
+	known map[uint64]*goroutineRecord
 	round uint64
 	// lastScan is when the latest complete scan began.
 	lastScan time.Time
 }
 
-type sighting struct {
+type goroutineRecord struct {
 	state memory.State
 	// call is nil if the goroutine had none.
 	call  *openCall
@@ -59,7 +59,7 @@ func (f *callFinder) scan(deadline time.Time, fresh bool) (calls []*openCall, co
 			return true
 		}
 		if seen == nil {
-			seen = &sighting{}
+			seen = &goroutineRecord{}
 			f.known[s.ID] = seen
 		}
 		seen.round = f.round
@@ -71,14 +71,14 @@ func (f *callFinder) scan(deadline time.Time, fresh bool) (calls []*openCall, co
 		return true
 	})
 	if complete {
-		maps.DeleteFunc(f.known, func(_ uint64, seen *sighting) bool { return seen.round != f.round })
+		maps.DeleteFunc(f.known, func(_ uint64, seen *goroutineRecord) bool { return seen.round != f.round })
 		f.lastScan = start
 	}
 	return calls, complete && !overflowed
 }
 
 // look reads a goroutine's stack, and reports whether that was possible.
-func (f *callFinder) look(seen *sighting, g memory.Goroutine) bool {
+func (f *callFinder) look(seen *goroutineRecord, g memory.Goroutine) bool {
 	s := f.process.State(g.G)
 	if s.ID != g.ID || !s.Alive() {
 		seen.call = nil

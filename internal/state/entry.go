@@ -8,8 +8,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/plan"
 )
 
-// A draft is an entry as one reading of it gave it. Its texts are the evaluator's, and may be garbage.
-type draft struct {
+// A rawEntry is an entry as one reading of it gave it. Its texts are the evaluator's, and may be garbage.
+type rawEntry struct {
 	Entry
 	name, alias, reason, node []byte
 	owners                    [][]byte
@@ -27,7 +27,7 @@ func (e *evaluator) status(l *plan.RequestList, now time.Time) (cycle.Status, *p
 }
 
 // readNames reads the names by which a request may be asked for.
-func (e *evaluator) readNames(l *plan.RequestList, d *draft) {
+func (e *evaluator) readNames(l *plan.RequestList, d *rawEntry) {
 	d.name, _ = e.phrase(l.Name, maxName)
 	d.alias, d.owners = nil, d.owners[:0]
 	for _, alias := range l.Alias {
@@ -48,7 +48,7 @@ func (e *evaluator) readNames(l *plan.RequestList, d *draft) {
 const maxAttempts = 1 << 40
 
 // readDetails reads the rest. The key is that of the request's place in a map, if it has one.
-func (e *evaluator) readDetails(l *plan.RequestList, rule *plan.Rule, key []byte, d *draft) {
+func (e *evaluator) readDetails(l *plan.RequestList, rule *plan.Rule, key []byte, d *rawEntry) {
 	d.reason = nil
 	if rule != nil {
 		d.reason, _ = e.phrase(rule.Reason, maxReason)
@@ -69,7 +69,7 @@ func (e *evaluator) hasKey(l *plan.RequestList, key []byte) bool {
 	// Neither may be cut, since they would be cut in different places.
 	const maxKey = 4 * maxName
 	want, _ := e.phrase(l.Key, maxKey)
-	e.journal.paused = false
+	e.readLog.paused = false
 	raw, isCut := e.textAt(key, maxKey)
 	return isCut || bytes.Equal(want, raw) || bytes.Equal(want, cycle.AppendEscaped(nil, raw))
 }
@@ -86,8 +86,8 @@ func (shared sharedTexts) of(text []byte) string {
 	return kept
 }
 
-// entry returns the draft with texts of its own.
-func (d *draft) entry(shared sharedTexts) *Entry {
+// entry returns the raw entry with texts of its own.
+func (d *rawEntry) entry(shared sharedTexts) *Entry {
 	e := new(d.Entry)
 	e.Name, e.Alias, e.Reason, e.Node = string(d.name), string(d.alias), shared.of(d.reason), shared.of(d.node)
 	for _, owner := range d.owners {

@@ -35,9 +35,9 @@ type variable struct {
 
 // An evaluator follows a plan's accesses through memory.
 type evaluator struct {
-	// memory reads through the journal.
+	// memory reads through the read log.
 	memory    *memory.Reader
-	journal   *journal
+	readLog   *readLog
 	variables []variable
 	// element is the one that a search is looking at.
 	element []byte
@@ -51,15 +51,15 @@ type evaluator struct {
 }
 
 func newEvaluator(from io.ReaderAt) evaluator {
-	j := &journal{from: from}
-	return evaluator{memory: memory.NewReader(j), journal: j}
+	j := &readLog{from: from}
+	return evaluator{memory: memory.NewReader(j), readLog: j}
 }
 
 // begin starts on another entry. All texts of the previous one become invalid.
 func (e *evaluator) begin() {
-	e.failed, e.scratch, e.journal.paused = false, e.scratch[:0], false
+	e.failed, e.scratch, e.readLog.paused = false, e.scratch[:0], false
 	e.entry++
-	e.journal.set(&reading{})
+	e.readLog.set(&reading{})
 }
 
 // read returns memory that is valid until the next read, or nil.
@@ -112,7 +112,7 @@ func (e *evaluator) load(a *plan.Access) []byte {
 		return nil
 	}
 	// This also holds for the bytes of a string or a collection, which the caller reads next.
-	e.journal.paused = false
+	e.readLog.paused = false
 	size := a.Size
 	if len(hops) > 0 {
 		size = 8
@@ -251,7 +251,7 @@ func (e *evaluator) meets(conditions []plan.Comparison) bool {
 // elements copies up to limit elements of a collection. One behind a nil pointer has none.
 func (e *evaluator) elements(c *plan.Collection, limit int, isPartOfEntry bool) ([]memory.Element, error) {
 	header := e.load(c.Is)
-	e.journal.paused = e.journal.paused || !isPartOfEntry
+	e.readLog.paused = e.readLog.paused || !isPartOfEntry
 	switch {
 	case header == nil:
 		return nil, nil
@@ -268,7 +268,7 @@ func (e *evaluator) search(s *plan.Search) []byte {
 	outer := e.element
 	defer func() { e.element = outer }()
 	for _, element := range elements {
-		e.element, e.journal.paused = element.Value, false
+		e.element, e.readLog.paused = element.Value, false
 		if (s.Key == nil || e.equals(element.Key, *s.Key)) && e.meets(s.Where) {
 			return element.Value
 		}

@@ -62,7 +62,7 @@ type lister struct {
 	holding []*Entry
 
 	list           *plan.RequestList
-	draft          draft
+	rawEntry       rawEntry
 	visited        int
 	bound, similar int
 }
@@ -79,7 +79,7 @@ type candidate struct {
 
 var identitySeed = maphash.MakeSeed()
 
-func mix(digest uint64, b []byte) uint64 {
+func addToDigest(digest uint64, b []byte) uint64 {
 	return bits.RotateLeft64(digest, 7) ^ maphash.Bytes(identitySeed, b)
 }
 
@@ -171,7 +171,7 @@ func (l *lister) pass(chosen func(*plan.RequestList) bool) (gaps cycle.Gaps) {
 		if !chosen(list) {
 			continue
 		}
-		l.list, l.draft.InCall, l.draft.Cause = list, list.Call != "", ""
+		l.list, l.rawEntry.InCall, l.rawEntry.Cause = list, list.Call != "", ""
 		l.variables = append(l.variables[:0], variable{bytes: l.reader.root})
 		if list.Call == "" {
 			gaps |= l.walk(uint64(i), nil)
@@ -187,9 +187,9 @@ func (l *lister) pass(chosen func(*plan.RequestList) bool) (gaps cycle.Gaps) {
 			if slices.Contains(list.Calls, call.entry) {
 				l.variables[0] = call.arguments
 				if list.Status == cycle.StatusBinding {
-					l.draft.Cause = call.cause
+					l.rawEntry.Cause = call.cause
 				}
-				gaps |= l.walk(mix(uint64(i)+call.ID<<8, call.arguments.bytes), nil)
+				gaps |= l.walk(addToDigest(uint64(i)+call.ID<<8, call.arguments.bytes), nil)
 			}
 		}
 	}
@@ -237,28 +237,28 @@ func (l *lister) walkIf(step *plan.Variable, identity uint64, key []byte) cycle.
 	return l.walk(identity, key)
 }
 
-// A turn is one element of a collection, in the order in which they are visited.
-type turn struct {
+// An orderedElement is one element of a collection, in the order in which they are visited.
+type orderedElement struct {
 	index             int
 	identity, address uint64
 }
 
 // inOrder leaves out the elements that are settled, and sorts the rest by where their objects
 // lie. Objects that were allocated together are then read one after another, from the cache.
-func (l *lister) inOrder(outer uint64, elements []memory.Element) []turn {
-	turns := make([]turn, 0, len(elements))
+func (l *lister) inOrder(outer uint64, elements []memory.Element) []orderedElement {
+	ordered := make([]orderedElement, 0, len(elements))
 	for i, element := range elements {
-		next := turn{index: i, identity: mix(mix(outer, element.Key), element.Value)}
+		next := orderedElement{index: i, identity: addToDigest(addToDigest(outer, element.Key), element.Value)}
 		if l.candidates[next.identity] == settled {
 			continue
 		}
 		if len(element.Value) >= 8 {
 			next.address = le.Uint64(element.Value)
 		}
-		turns = append(turns, next)
+		ordered = append(ordered, next)
 	}
-	slices.SortFunc(turns, func(a, b turn) int { return cmp.Compare(a.address, b.address) })
-	return turns
+	slices.SortFunc(ordered, func(a, b orderedElement) int { return cmp.Compare(a.address, b.address) })
+	return ordered
 }
 
 // visit takes the entry that the variables lead to one step further.
@@ -272,10 +272,10 @@ func (l *lister) visit(identity uint64, key []byte) cycle.Gaps {
 	case c == nil:
 		c = &candidate{}
 	}
-	followsOn := c.pass == l.passes-1 && c.pass > 0
+	seenInLastPass := c.pass == l.passes-1 && c.pass > 0
 	c.pass = l.passes
 	switch {
-	case followsOn && c.entry != nil && l.stillHolds(&c.reading):
+	case seenInLastPass && c.entry != nil && l.stillHolds(&c.reading):
 		l.add(c.entry)
 		c = settled
 	case !l.read(c, key):
@@ -294,7 +294,7 @@ func (l *lister) isSearching() bool { return l.list.Status == cycle.StatusBound 
 func (l *lister) read(c *candidate, key []byte) bool {
 	l.begin()
 	c.entry = nil
-	d := &l.draft
+	d := &l.rawEntry
 	var rule *plan.Rule
 	d.Status, rule = l.status(l.list, l.snapshot.Start)
 	d.Sought = d.Status == cycle.StatusBound || l.isSearching()
@@ -305,7 +305,7 @@ func (l *lister) read(c *candidate, key []byte) bool {
 		return false
 	}
 	l.readDetails(l.list, rule, key, d)
-	c.reading.set(&l.journal.reading)
+	c.reading.set(&l.readLog.reading)
 	if !l.failed {
 		c.entry = d.entry(l.shared)
 	}
@@ -313,7 +313,7 @@ func (l *lister) read(c *candidate, key []byte) bool {
 }
 
 // isWanted reports whether a bound request is one of the few that are worth reading.
-func (l *lister) isWanted(d *draft) bool {
+func (l *lister) isWanted(d *rawEntry) bool {
 	if l.wanted == "" {
 		return false
 	}

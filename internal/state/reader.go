@@ -26,14 +26,14 @@ type Reader struct {
 	// root holds the root's pointer, which is good while rootCall stays open. Both may be nil.
 	root     []byte
 	rootCall *openCall
-	rootSeen sighting
+	rootSeen goroutineRecord
 }
 
 // NewReader returns the reader of a process. The memory is the one that the process reads.
 func NewReader(p *plan.State, from io.ReaderAt, process *memory.Process) *Reader {
 	r := &Reader{plan: p, memory: from, process: process, direct: newEvaluator(from)}
-	r.roots = callFinder{process: process, functions: p.Roots, known: map[uint64]*sighting{}}
-	r.calls = callFinder{process: process, known: map[uint64]*sighting{}}
+	r.roots = callFinder{process: process, functions: p.Roots, known: map[uint64]*goroutineRecord{}}
+	r.calls = callFinder{process: process, known: map[uint64]*goroutineRecord{}}
 	for _, l := range p.Lists {
 		r.calls.functions = append(r.calls.functions, l.Calls...)
 		r.calls.causes = append(r.calls.causes, l.Causes...)
@@ -161,7 +161,7 @@ func (r *Reader) identify(l *plan.RequestList, call *openCall) {
 	e.begin()
 	text, _ := e.phrase(l.Name, maxName)
 	name, since := string(text), e.time(l.Since)
-	if e.failed || !e.stillHolds(&e.journal.reading) || !r.calls.isUnmoved(call) {
+	if e.failed || !e.stillHolds(&e.readLog.reading) || !r.calls.isUnmoved(call) {
 		return
 	}
 	// The scheduler's own time may be that of the attempt before the binding.

@@ -32,8 +32,9 @@ const Interrupt = 3
 const (
 	pluginSocket, commandSocket = "plugin", "command"
 
-	// firstContact is how long the plugin may take to connect, and silence how long it may then send nothing.
-	firstContact, silence = 2 * time.Minute, 30 * time.Second
+	// connectTimeout is how long the plugin may take to connect, and
+	// heartbeatTimeout is how long it may then send nothing.
+	connectTimeout, heartbeatTimeout = 2 * time.Minute, 30 * time.Second
 	// grace is how long an interrupted command may take to end, and then the streams to drain.
 	grace = 10 * time.Second
 )
@@ -61,7 +62,7 @@ func Hold(ctx context.Context, dir string) error {
 		defer close(served)
 		serveCommand(interrupted, commands, plugin)
 	}()
-	interrupt(listen(ctx, plugin, func() { interrupt(errAsked) }))
+	interrupt(watchPlugin(ctx, plugin, func() { interrupt(errAsked) }))
 	// A quick command may have come and gone, and still wait to be accepted.
 	_ = commands.SetDeadline(time.Now().Add(time.Second))
 	select {
@@ -83,7 +84,7 @@ func awaitPlugin(ctx context.Context, dir string) (*net.UnixConn, error) {
 		return nil, err
 	}
 	defer listener.Close()
-	ctx, cancel := context.WithTimeout(ctx, firstContact)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	plugin, err := listener.AcceptUnix()
@@ -95,23 +96,23 @@ func awaitPlugin(ctx context.Context, dir string) (*net.UnixConn, error) {
 
 // These are why a command is interrupted.
 var (
-	errAsked   = errors.New("kubectl probe asked the command to finish")
-	errPodEnds = errors.New("the pod in which probe ran was deleted or evicted")
-	errSilence = fmt.Errorf("probe's pod received nothing from this machine for %v", silence)
-	errCut     = errors.New("the connection between probe's pod and this machine was cut")
+	errAsked       = errors.New("kubectl probe asked the command to finish")
+	errPodEnds     = errors.New("the pod in which probe ran was deleted or evicted")
+	errNoHeartbeat = fmt.Errorf("probe's pod received nothing from this machine for %v", heartbeatTimeout)
+	errCut         = errors.New("the connection between probe's pod and this machine was cut")
 )
 
-// listen returns once the plugin has closed its side or fallen silent, or ctx has ended, and says which.
-func listen(ctx context.Context, plugin *net.UnixConn, interrupt func()) error {
+// watchPlugin returns once the plugin has closed its side or fallen silent, or ctx has ended, and says which.
+func watchPlugin(ctx context.Context, plugin *net.UnixConn, interrupt func()) error {
 	defer context.AfterFunc(ctx, func() { _ = plugin.CloseRead() })()
 	for next := make([]byte, 1); ; {
-		_ = plugin.SetReadDeadline(time.Now().Add(silence))
+		_ = plugin.SetReadDeadline(time.Now().Add(heartbeatTimeout))
 		_, err := plugin.Read(next)
 		switch {
 		case ctx.Err() != nil:
 			return errPodEnds
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return errSilence
+			return errNoHeartbeat
 		case err != nil:
 			return errCut
 		case next[0] == Interrupt:

@@ -5,9 +5,9 @@ import (
 	"io"
 )
 
-// A journal is a reader of memory that keeps what it has read, and gives the same bytes when it
+// A readLog is a reader of memory that keeps what it has read, and gives the same bytes when it
 // is asked for them again.
-type journal struct {
+type readLog struct {
 	from io.ReaderAt
 	// paused is set while reads go past it.
 	paused bool
@@ -29,7 +29,7 @@ type place struct {
 const maxRepeated = 16
 
 // ReadAt implements io.ReaderAt.
-func (j *journal) ReadAt(b []byte, at int64) (int, error) {
+func (j *readLog) ReadAt(b []byte, at int64) (int, error) {
 	if j.paused {
 		return j.from.ReadAt(b, at)
 	}
@@ -54,7 +54,7 @@ func (r *reading) set(other *reading) {
 
 // stillHolds makes some reads again, and reports whether they find the same.
 func (e *evaluator) stillHolds(r *reading) bool {
-	e.journal.paused = true
+	e.readLog.paused = true
 	rest := r.bytes
 	for _, p := range r.places {
 		if !bytes.Equal(e.memory.Bytes(uint64(p.at), p.length), rest[:p.length]) {

@@ -9,8 +9,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
-// Census counts the goroutines by the functions that started them. It returns nil if none can be read.
-func (s *Sampler) Census(deadline time.Time) *cycle.Goroutines {
+// CountGoroutines counts the goroutines by the functions that started them. It returns nil if none can be read.
+func (s *Sampler) CountGoroutines(deadline time.Time) *cycle.Goroutines {
 	const maxCreators, namedCreators = 4096, 5
 	counts, total := map[string]int{}, 0
 	whole := s.Scan(deadline, func(g *memory.State) bool {

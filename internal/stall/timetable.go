@@ -11,8 +11,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
-// A ledger holds a cycle's time by cause and by stack.
-type ledger struct {
+// A timeTable holds a cycle's time by cause and by stack.
+type timeTable struct {
 	// causes holds the time that is not in cpu.
 	causes  map[cycle.Cause]time.Duration
 	entries map[entryKey]*entry
@@ -41,7 +41,7 @@ type entry struct {
 	entryKey
 	stack, wokenBy memory.Stack
 	releases       []release
-	// These are its parts of the ledger's causes, samples and waited.
+	// These are its parts of the timeTable's causes, samples and waited.
 	time    time.Duration
 	samples float64
 	waited  time.Duration
@@ -56,12 +56,12 @@ const (
 	maxShown = 3
 )
 
-func newLedger() ledger {
-	return ledger{causes: map[cycle.Cause]time.Duration{}, entries: map[entryKey]*entry{}}
+func newTimeTable() timeTable {
+	return timeTable{causes: map[cycle.Cause]time.Duration{}, entries: map[entryKey]*entry{}}
 }
 
 // entry finds or makes one. Past maxEntries, a new one is not kept.
-func (l *ledger) entry(o *observation, cause cycle.Cause, calls memory.Stack) *entry {
+func (l *timeTable) entry(o *observation, cause cycle.Cause, calls memory.Stack) *entry {
 	var text []byte
 	for _, at := range calls.Calls {
 		text = binary.LittleEndian.AppendUint32(text, uint32(at))
@@ -78,7 +78,7 @@ func (l *ledger) entry(o *observation, cause cycle.Cause, calls memory.Stack) *e
 }
 
 // credit gives time to a cause, and to a stack if that has any calls.
-func (l *ledger) credit(o *observation, cause cycle.Cause, calls memory.Stack, d time.Duration) {
+func (l *timeTable) credit(o *observation, cause cycle.Cause, calls memory.Stack, d time.Duration) {
 	l.causes[cause] += d
 	if len(calls.Calls) > 0 {
 		l.entry(o, cause, calls).time += d
@@ -87,7 +87,7 @@ func (l *ledger) credit(o *observation, cause cycle.Cause, calls memory.Stack, d
 
 // splitLength gives each cause its part of a cycle's length. What was not seen is unknown.
 func (w *Watch) splitLength(length time.Duration) map[cycle.Cause]time.Duration {
-	l, sampled := &w.ledger, cmp.Or(w.model, w)
+	l, sampled := &w.timeTable, cmp.Or(w.reference, w)
 	var inGC time.Duration
 	if sampled.samples > 0 {
 		inGC = scale(l.cpu.running(), sampled.gcSamples/sampled.samples)

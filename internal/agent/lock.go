@@ -5,17 +5,19 @@ import (
 	"time"
 )
 
-// A lease is a lock that expires. It lets one goroutine at a time read a binary, so that
-// their memory does not add up, and a goroutine whose file system hangs loses it.
-type lease struct {
+// An expiringLock lets one goroutine at a time read a binary, so that their memory does not add up.
+// It is released by itself after some time, so that a hung file system cannot block the others.
+type expiringLock struct {
 	held    semaphore
 	longest time.Duration
 }
 
-func newLease(longest time.Duration) lease { return lease{held: make(semaphore, 1), longest: longest} }
+func newExpiringLock(longest time.Duration) expiringLock {
+	return expiringLock{held: make(semaphore, 1), longest: longest}
+}
 
-// acquire waits for the lease, and returns the function that gives it back.
-func (l lease) acquire() (release func()) {
+// acquire waits for the lock, and returns the function that gives it back.
+func (l expiringLock) acquire() (release func()) {
 	l.held.acquire()
 	releaseOnce := sync.OnceFunc(l.held.release)
 	expiry := time.AfterFunc(l.longest, releaseOnce)

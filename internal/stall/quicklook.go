@@ -9,8 +9,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/memory"
 )
 
-// A Glance is what one look at a goroutine has found, with no probe and no perf event.
-type Glance struct {
+// A QuickLook is what one look at a goroutine has found, with no probe and no perf event.
+type QuickLook struct {
 	// Cause is cycle.Running for one that is on a thread. Nothing is known of its stack then.
 	Cause cycle.Cause
 	// AwaitsWork is set if it is the scheduling loop, and waits for work.
@@ -23,7 +23,7 @@ type Glance struct {
 }
 
 // Stack returns where the goroutine was, or nil.
-func (g *Glance) Stack() *cycle.Stack {
+func (g *QuickLook) Stack() *cycle.Stack {
 	if len(g.seen.stack.Calls) == 0 {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (g *Glance) Stack() *cycle.Stack {
 }
 
 // Hotspot returns the cause, and the function to blame for it if that is known.
-func (g *Glance) Hotspot() cycle.Hotspot {
+func (g *QuickLook) Hotspot() cycle.Hotspot {
 	h := cycle.Hotspot{Cause: g.Cause}
 	if stack := g.Stack(); stack != nil {
 		h.Function, h.RateLimited = stack.Function, stack.RateLimited
@@ -39,8 +39,8 @@ func (g *Glance) Hotspot() cycle.Hotspot {
 	return h
 }
 
-// Glance looks at a goroutine once. It returns nil if that has ended.
-func (s *Sampler) Glance(g memory.Goroutine) *Glance {
+// QuickLook looks at a goroutine once. It returns nil if that has ended.
+func (s *Sampler) QuickLook(g memory.Goroutine) *QuickLook {
 	o, alive := s.observe(g)
 	if !alive {
 		return nil
@@ -49,28 +49,28 @@ func (s *Sampler) Glance(g memory.Goroutine) *Glance {
 	if o.inCycle && slices.Contains(o.inner, waitForGroup) {
 		o = s.busyWorker(o)
 	}
-	glance := &Glance{Cause: o.cause, AwaitsWork: s.awaitsWork(&o), sampler: s, seen: o}
+	look := &QuickLook{Cause: o.cause, AwaitsWork: s.awaitsWork(&o), sampler: s, seen: o}
 	if o.OnThread() {
-		glance.CPUWait = s.cpuWaitOf(&o)
+		look.CPUWait = s.cpuWaitOf(&o)
 	}
-	return glance
+	return look
 }
 
 // busyWorker returns what stands for a goroutine that waits for a group: one of its workers
 // that is on a thread, or else any of them, or else itself.
 func (s *Sampler) busyWorker(waiter observation) observation {
 	const mostTime = 5 * time.Millisecond
-	crew := s.crewOf(&waiter)
+	filter := s.newWorkerFilter(&waiter)
 	var worker memory.Goroutine
-	if running := crew.onThreads(); len(running) > 0 {
+	if running := filter.onThreads(); len(running) > 0 {
 		worker = running[rand.N(len(running))]
 	} else {
 		s.Scan(time.Now().Add(mostTime), func(g *memory.State) bool {
-			wasSure := crew.anySure
-			if crew.has(g) && (worker.ID == 0 || crew.anySure && !wasSure) {
+			wasConfirmed := filter.groupConfirmed
+			if filter.has(g) && (worker.ID == 0 || filter.groupConfirmed && !wasConfirmed) {
 				worker = g.Goroutine
 			}
-			return !crew.anySure
+			return !filter.groupConfirmed
 		})
 	}
 	o, alive := s.observe(worker)
@@ -85,30 +85,30 @@ func (s *Sampler) busyWorker(waiter observation) observation {
 	}
 }
 
-// maxGlanced bounds the threads whose latest readings are kept.
-const maxGlanced = 256
+// maxLastReadings bounds the threads whose latest readings are kept.
+const maxLastReadings = 256
 
-// cpuWaitOf compares a thread's times with those of the previous glance at it. Without
+// cpuWaitOf compares a thread's times with those of the previous quick look at it. Without
 // one that is recent, it repeats the latest share.
 func (s *Sampler) cpuWaitOf(o *observation) float64 {
 	const recent, unit = 5 * time.Second, time.Second
 	ownID := s.threadOf(o)
 	if ownID == 0 {
-		return s.glancedWait
+		return s.lastCPUWait
 	}
 	now, ok := s.readThread(ownID, s.Now())
 	if !ok {
-		return s.glancedWait
+		return s.lastCPUWait
 	}
-	before, _ := s.glanced.Get(ownID)
-	s.glanced.Add(ownID, now)
+	before, _ := s.lastReadings.Get(ownID)
+	s.lastReadings.Add(ownID, now)
 	if before.CPU != now.CPU { // Steal is counted for each CPU.
 		before.steal = now.steal
 	}
 	if cpu, ok := measureCPU(before, now, unit); ok && now.at.Sub(before.at) < recent {
-		s.glancedWait = cpu.waiting().Seconds() / unit.Seconds()
+		s.lastCPUWait = cpu.waiting().Seconds() / unit.Seconds()
 	}
-	return s.glancedWait
+	return s.lastCPUWait
 }
 
 // FindParked returns a goroutine that is on no CPU, and in a call of one of some functions.
