@@ -14,6 +14,7 @@ func (r *rate) add(amount float64, over time.Duration) {
 	}
 }
 
+// part returns a share of a duration.
 func part(share float64, of time.Duration) time.Duration { return time.Duration(share * float64(of)) }
 
 // An account is time that probes may still take. It can go into debt.
@@ -53,7 +54,8 @@ func (o *overrun) measure(spent, now, grace time.Duration, wasArmed bool) {
 	}
 	o.latest += spent
 	if o.wasLong {
-		o.usual, o.isKnown = max(o.usual, o.latest), true
+		o.usual = max(o.usual, o.latest)
+		o.isKnown = true
 	}
 }
 

@@ -54,7 +54,8 @@ func (n *nodeTier) closeWindow() {
 	if n.window == walkWindow {
 		n.askedTries++
 	}
-	n.window, n.cost = noWindow, 0
+	n.window = noWindow
+	n.cost = 0
 }
 
 // idleHeadroom is what the node tier must keep unspent while its window waits for work. With the reserve,
@@ -76,7 +77,7 @@ func (p *Policy) nodeArming() time.Duration {
 	return cost
 }
 
-// randomNeed is what to save for a window that waits for nothing.
+// randomNeed is what to save for a window that opens at a random moment.
 func (p *Policy) randomNeed() time.Duration {
 	return p.nodeArming() + switchCost + max(partialWalkCost, p.earnedIn(windowEvery/2), p.nodes.overrun.usual)
 }
@@ -129,7 +130,9 @@ const finalTryLead = time.Second
 // That is so only for the first, and only if it may then be paid for before the trace ends.
 func (p *Policy) SavesForAskedWalk() bool {
 	walks := &p.last.Walks
-	if !walks.Asked || walks.Counted > 0 || p.nodes.askedTries >= maxAskedTries || !p.wantsWholeWalk() {
+	isOutstanding := walks.Asked && walks.Counted == 0
+	hasTriesLeft := p.nodes.askedTries < maxAskedTries
+	if !isOutstanding || !hasTriesLeft || !p.wantsWholeWalk() {
 		return false
 	}
 	need := p.walkNeed()
@@ -180,13 +183,15 @@ func (p *Policy) nodeAllowance() time.Duration {
 		allowance = 0
 	case randomWindow:
 		allowance -= p.idleHeadroom()
-		// It stays open only while it pays its way, if there is a walk to save for.
-		if p.wantsWholeWalk() && p.walkNeed() > allowance || !p.objects.armed {
+		// If there is a walk to save for, the window stays open only while the credit would still pay for that walk.
+		mustSave := p.wantsWholeWalk() && p.walkNeed() > allowance
+		if mustSave || !p.objects.armed {
 			allowance = 0
 		}
 	case partialWalkWindow:
 		allowance = n.closeAt - p.last.Spent[cycle.ArmedNode]
-		if p.last.Walks.Cost == 0 || n.credit < -switchCost-partialWalkCost-p.walkLoan(maxWindow) {
+		maxDebt := switchCost + partialWalkCost + p.walkLoan(maxWindow)
+		if p.last.Walks.Cost == 0 || n.credit < -maxDebt {
 			allowance = 0
 		}
 	case walkWindow:
@@ -215,17 +220,31 @@ func (p *Policy) walkAllowance(credit time.Duration) time.Duration {
 // openNodeWindow decides whether a window opens now, and of which kind.
 func (p *Policy) openNodeWindow() {
 	n, r := &p.nodes, &p.last
+	isLoadUnknown := r.Cycles == 0 && !p.isSlow() && r.Now < time.Second/2
+	if isLoadUnknown {
+		return
+	}
 	switch {
-	case r.Cycles == 0 && !p.isSlow() && r.Now < time.Second/2: // Nothing is known of the load yet.
 	case p.wantsPartialWalk():
 		p.openPartialWalk()
 	case p.wantsWholeWalk():
 		p.openWalkWindow()
-	case !p.objects.armed || n.credit-p.idleHeadroom() < part(1+p.jitter/2, p.randomNeed()):
-	// Between slow cycles, a window would always catch the start of the next.
-	case !p.isSlow() || r.Open > 0 && (r.Walks.Walking || p.random.IntN(4) == 0):
+	case p.canAffordRandomWindow() && p.isMomentForRandomWindow():
 		n.window = randomWindow
 	}
+}
+
+func (p *Policy) canAffordRandomWindow() bool {
+	return p.objects.armed && p.nodes.credit-p.idleHeadroom() >= part(1+p.jitter/2, p.randomNeed())
+}
+
+// isMomentForRandomWindow may draw a random number. While cycles are slow, it chooses only moments
+// inside one, because a window that opened between two would always catch the start of the next.
+func (p *Policy) isMomentForRandomWindow() bool {
+	if !p.isSlow() {
+		return true
+	}
+	return p.last.Open > 0 && (p.last.Walks.Walking || p.random.IntN(4) == 0)
 }
 
 // wantsPartialWalk reports whether some request has no reason yet, and a whole walk would not give one soon.
@@ -253,8 +272,11 @@ func (p *Policy) openPartialWalk() {
 	if n.credit < cost {
 		return
 	}
-	if r.Walks.Walking && r.Walks.Unseen || r.Walks.FirstUnseen && r.Open == 0 {
-		n.window, n.closeAt = partialWalkWindow, r.Spent[cycle.ArmedNode]+partialWalkCost
+	inUnseenWalk := r.Walks.Walking && r.Walks.Unseen
+	beforeUnseenWalk := r.Walks.FirstUnseen && r.Open == 0
+	if inUnseenWalk || beforeUnseenWalk {
+		n.window = partialWalkWindow
+		n.closeAt = r.Spent[cycle.ArmedNode] + partialWalkCost
 		n.partialSpent += cost
 		return
 	}
@@ -281,7 +303,9 @@ func (p *Policy) openWalkWindow() {
 	// In the final try, the window waits only for a moment from which it can see a walk whole.
 	isPaidFor := credit >= need+p.walkHeadroom(need) || isFinalTry && need <= p.walkNeed()
 	if isPaidFor && need <= maxWindow {
-		n.window, n.counted, n.cost, n.partialSpent = walkWindow, walks.Counted, walks.Cost, 0
+		n.window = walkWindow
+		n.counted, n.cost = walks.Counted, walks.Cost
+		n.partialSpent = 0
 		return
 	}
 	n.waitsForWalk = r.Last >= longCycle && credit >= 2*walks.Cost

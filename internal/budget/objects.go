@@ -50,15 +50,17 @@ func (o *objectTier) costOfCycle() time.Duration { return part(o.spent/max(o.cyc
 // objectShare is the object tier's part of the deeper tiers' income.
 func (p *Policy) objectShare() float64 {
 	shareToStayArmed := p.objects.costOfCycle().Seconds() * float64(p.cycles) / max(float64(p.income), 1e-9)
+	canStayArmed := shareToStayArmed <= 0.85
+	hasReserve := p.objects.armed && p.objects.credit >= 2*p.objects.costOfCycle()+switchCost
 	switch {
 	case p.Tiers <= cycle.TierNode:
 		return 1
 	case p.SavesForAskedWalk():
 		return 0
 	// If it can stay armed, it takes what that costs, and builds up a reserve for two cycles.
-	case shareToStayArmed <= 0.85 && (!p.objects.armed || p.objects.credit < 2*p.objects.costOfCycle()+switchCost):
+	case canStayArmed && !hasReserve:
 		return 0.95
-	case shareToStayArmed <= 0.85:
+	case canStayArmed:
 		return shareToStayArmed + 0.05
 	// It gives up half for walks only if it can borrow, or still afford a window every second.
 	case p.last.Walks.Cost > 0 && (p.isSlow() || p.objectWindow(p.hasIdleTime()) <= p.earnedIn(time.Second/2)):
@@ -104,26 +106,40 @@ func (p *Policy) objectAllowance() time.Duration {
 		loan = p.loan(&p.nodes.account)
 	}
 	overrun := o.overrun.usual
-	if slow { // That was of other cycles.
+	if slow { // The usual overrun was measured on quicker cycles.
 		overrun = 0
 	}
 	if o.armed {
-		// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.
-		hasTracedOne := p.last.Cycles > o.openedAt
-		left := o.credit + loan - overrun
-		if left <= 0 || hasTracedOne && p.isBetweenCycles() && left < o.costOfCycle() {
-			o.loanSpent = slow
-			return 0
-		}
-		return left
+		return p.continueObjectWindow(o.credit + loan - overrun)
 	}
+	return p.openObjectWindow(loan, overrun)
+}
+
+// continueObjectWindow returns the allowance that is left, or 0 if the open window must close.
+func (p *Policy) continueObjectWindow(left time.Duration) time.Duration {
+	o := &p.objects
+	// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.
+	hasTracedOne := p.last.Cycles > o.openedAt
+	stopsEarly := hasTracedOne && p.isBetweenCycles() && left < o.costOfCycle()
+	if left <= 0 || stopsEarly {
+		o.loanSpent = p.isSlow()
+		return 0
+	}
+	return left
+}
+
+// openObjectWindow returns the allowance of a new window, or 0 if neither savings nor a loan pay for one.
+func (p *Policy) openObjectWindow(loan, overrun time.Duration) time.Duration {
+	o := &p.objects
 	o.openedAt = p.last.Cycles
 	arming := p.armingCost(cycle.TierObject)
 	left := o.credit + loan - arming - overrun
 	// Until it has been tried, the tier may be cheap enough to stay. Slow cycles earn it quickly.
 	isUntried := o.spent == 0 && o.cycles == 0 && left > partialWalkCost
 	saved := isUntried || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isBetweenCycles()))
-	if saved && (p.QuickDetach || slow) || loan > 0 && o.credit > -loan/2 && left > arming/2 {
+	opensOnSavings := saved && (p.QuickDetach || p.isSlow())
+	opensOnLoan := loan > 0 && o.credit > -loan/2 && left > arming/2
+	if opensOnSavings || opensOnLoan {
 		return max(left, 0)
 	}
 	return 0

@@ -127,7 +127,7 @@ func (p *Policy) rootSavings() time.Duration {
 	}
 }
 
-// timingWindow is what to save for one.
+// timingWindow is what to save for a window in which cycles are timed.
 func (p *Policy) timingWindow() time.Duration {
 	surplus := max((1-p.margin())*p.allowedRate()-float64(p.root.endsCost), 0)
 	return max(3*p.ArmingCosts[cycle.TierCycle], part(surplus/2, timingEvery))
@@ -138,9 +138,10 @@ func (p *Policy) chooseRoot() cycle.Arming {
 	root := &p.root
 	endsPay := float64(root.endsCost) < p.allowedRate() && root.endsLoss < switchCost/2
 	canCount := p.CountsByExits && (endsPay || root.credit+p.reserve.credit > 0)
-	switch {
 	// A long cycle costs nothing while it runs, and is worth seeing to its end.
-	case p.armed >= cycle.ArmedCycle && (root.credit >= 0 || root.isQuiet && root.credit > -switchCost):
+	mayFinishLongCycle := root.isQuiet && root.credit > -switchCost
+	switch {
+	case p.armed >= cycle.ArmedCycle && (root.credit >= 0 || mayFinishLongCycle):
 		return cycle.ArmedCycle
 	case p.armed == cycle.ArmedNone && !p.Rationed() && root.credit >= 0:
 		root.inWindow = false
@@ -170,7 +171,8 @@ func (p *Policy) openTiming(isPaidFor bool, otherwise cycle.Arming) cycle.Arming
 		}
 		return otherwise
 	}
-	p.root.inWindow, p.root.openedAt = true, p.last.Now
+	p.root.inWindow = true
+	p.root.openedAt = p.last.Now
 	return cycle.ArmedCycle
 }
 
