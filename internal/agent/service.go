@@ -154,11 +154,12 @@ func (s *Service) follow(ctx context.Context, p target.ProcessEntry, t *trackedP
 		t.nextTry = time.Time{}
 	case err == nil:
 		// If the process is still there, it has started its program anew.
-		t.nextTry, t.retryPause = time.Now(), 0
+		t.nextTry = time.Now()
+		t.retryPause = 0
 	default:
 		t.retryPause = min(max(2*t.retryPause, firstRetryPause), longestRetryPause)
 		t.nextTry = time.Now().Add(t.retryPause)
-		if p.StillRuns() { // a process that has exited is no failure
+		if p.StillRuns() { // A process that has exited is not a failure.
 			Logger(log.With("retry", t.retryPause))(diag.Warning(err))
 			s.Failed(p.PID, p.Path, err)
 		}
@@ -201,7 +202,8 @@ func (s *Service) trace(ctx context.Context, pid int, log *slog.Logger) error {
 	}
 	defer s.tracing.release()
 	config := s.Config
-	config.PID, config.Name, config.Notify = pid, "", Logger(log)
+	config.PID, config.Name = pid, ""
+	config.Notify = Logger(log)
 	a, err := s.open(config)
 	if err != nil {
 		return err

@@ -40,6 +40,7 @@ type Server struct {
 
 const (
 	maxConnections = 64
+	maxAnswers     = 2
 	maxHeader      = 16 << 10
 	// An agent that has not looked for schedulers for this long is not healthy.
 	maxScanAge = 30 * time.Second
@@ -65,12 +66,13 @@ func (s *Server) Start(address string) (net.Addr, error) {
 		WriteTimeout:   30 * time.Second,
 		IdleTimeout:    90 * time.Second,
 	}
-	go func() { _ = server.Serve(listener) }() // it retries what can pass
+	go func() { _ = server.Serve(listener) }() // Serve retries temporary errors itself.
 	return got, nil
 }
 
 func (s *Server) handler(loopback bool) http.Handler {
-	s.loopback, s.answerSlots = loopback, make(chan struct{}, 2)
+	s.loopback = loopback
+	s.answerSlots = make(chan struct{}, maxAnswers)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", s.Metrics)
 	mux.Handle("GET /healthz", s.health(true))

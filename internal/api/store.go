@@ -25,12 +25,14 @@ const (
 	maxWeight = 50_000
 	// maxEnded is how many attachments are remembered past their end, and how many failures.
 	maxEnded = 8
-	// maxSummaries is ten minutes of them.
+	// maxSummaries covers ten minutes.
 	maxSummaries = 60
 	// maxNames is how many names of a ranking are remembered.
 	maxNames = 50
-	// maxWaits is how many kept waits are, and maxPending how many requests of a listing.
-	maxWaits, maxPending = 200, 2000
+	// maxWaits is how many kept waits are remembered.
+	maxWaits = 200
+	// maxPending is how many requests of a listing are remembered.
+	maxPending = 2000
 )
 
 type keptCycle struct {
@@ -152,7 +154,8 @@ func (t *target) Wait(w *cycle.Wait) error {
 func (t *target) Listing(l *cycle.Listing) error {
 	if len(l.Requests) > maxPending {
 		l = new(*l)
-		l.Requests, l.Gaps = slices.Clone(l.Requests[:maxPending]), l.Gaps|cycle.Folded
+		l.Requests = slices.Clone(l.Requests[:maxPending])
+		l.Gaps |= cycle.Folded
 	}
 	return t.locked(func(*Store) { t.listing = l })
 }

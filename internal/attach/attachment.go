@@ -77,7 +77,7 @@ func Open(c Config) (*Attachment, error) {
 		c.Keep.Slow = new(c.Keep.Threshold())
 	}
 	a := &Attachment{config: c, scheduler: s}
-	debug.FreeOSMemory() // what planning took, before loading adds to it
+	debug.FreeOSMemory() // Planning's memory is given back before loading adds to it.
 	if err := a.load(); err != nil {
 		a.Close()
 		return nil, err
@@ -216,7 +216,7 @@ func (a *Attachment) samplerConfig(probes stall.Probes) stall.Config {
 	}
 }
 
-// newStateMonitor returns one that has started, or nil if the scheduler's memory cannot be read.
+// newStateMonitor returns a monitor that has started, or nil if the scheduler's memory cannot be read.
 func (a *Attachment) newStateMonitor() *stateMonitor {
 	if a.openMemory() != nil {
 		return nil
@@ -226,7 +226,8 @@ func (a *Attachment) newStateMonitor() *stateMonitor {
 		sampler: stall.New(a.samplerConfig(nil)), wanted: a.config.Keep.SoleName(), process: a.scheduler.process,
 	}
 	if planned := a.scheduler.plan.State; planned != nil && len(planned.Roots) > 0 {
-		m.reader, m.channels = state.NewReader(planned, a.memory, m.sampler.Process), planned.Channels
+		m.reader = state.NewReader(planned, a.memory, m.sampler.Process)
+		m.channels = planned.Channels
 	}
 	m.start(a.scheduler.plan.HasAliases())
 	return m
@@ -234,7 +235,10 @@ func (a *Attachment) newStateMonitor() *stateMonitor {
 
 func (a *Attachment) header() *cycle.Header {
 	h := a.scheduler.header(a.config.Version)
-	h.Detail, h.Sites, h.Budget, h.Keep = a.config.Plan.Detail, "auto", a.config.Budget.String(), a.config.Keep
+	h.Detail = a.config.Plan.Detail
+	h.Budget = a.config.Budget.String()
+	h.Keep = a.config.Keep
+	h.Sites = "auto"
 	if a.config.Plan.Plain {
 		h.Sites = "plain"
 	}

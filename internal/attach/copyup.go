@@ -24,8 +24,11 @@ type overlayTracer struct {
 
 func (t *overlayTracer) Arm(to cycle.Arming) error {
 	before := t.Armed()
-	if err := t.Tracer.Arm(to); err != nil || t.Armed() <= before {
+	if err := t.Tracer.Arm(to); err != nil {
 		return err
+	}
+	if t.Armed() <= before {
+		return nil
 	}
 	s := t.attachment.scheduler
 	version, err := s.exe.FileVersion()

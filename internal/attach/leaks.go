@@ -11,7 +11,7 @@ import (
 // guardian is killed in the middle of a system call. Those of a live tracer stay.
 func (a *Attachment) clearLeaks() {
 	if a.openMemory() != nil {
-		return // The user hears of that anyway.
+		return // The notice about missing stacks reports this error.
 	}
 	process := a.scheduler.process
 	before, err := process.Breakpoints(a.memory, a.entry)

@@ -25,19 +25,10 @@ func List(c Choice, version string) (*cycle.Header, *cycle.Listing, error) {
 		return nil, nil, err
 	}
 	defer s.close()
-	debug.FreeOSMemory() // what planning took, before the listing adds to it
+	debug.FreeOSMemory() // Planning's memory is given back before the listing adds to it.
 	step := fmt.Sprint("list what waits in pid ", s.process.PID)
-	switch {
-	case s.plan.State == nil:
-		cause := fmt.Errorf("the profile %s does not say where the scheduler keeps its queues", s.plan.Profile.Name)
-		const fix = "add a state section to the profile, as docs/profiles.md describes"
-		return nil, nil, &diag.Error{Step: step, Cause: cause, Fix: fix}
-	case len(s.plan.State.Lists) == 0:
-		cause := errors.New(strings.Join(s.plan.State.Warnings, "; "))
-		const fix = "use --profile to give a profile that fits this version of the scheduler"
-		return nil, nil, &diag.Error{Step: step, Cause: cause, Fix: fix}
-	case s.programErr != nil:
-		return nil, nil, &diag.Error{Step: step, Cause: s.programErr}
+	if err := s.checkListable(step); err != nil {
+		return nil, nil, err
 	}
 	file, entry, err := s.process.OpenMemory()
 	if err != nil {
@@ -58,4 +49,22 @@ func List(c Choice, version string) (*cycle.Header, *cycle.Listing, error) {
 	tracker := lifecycle.NewTracker(lifecycle.Config{Follows: s.plan.Follows, Start: snapshot.End})
 	tracker.SetSnapshot(snapshot, cycle.NoBreaks)
 	return header, tracker.Listing(), nil
+}
+
+// checkListable returns an error, with the given step, unless the plan can list the waiting requests.
+func (s *scheduler) checkListable(step string) error {
+	switch {
+	case s.plan.State == nil:
+		cause := fmt.Errorf("the profile %s does not say where the scheduler keeps its queues", s.plan.Profile.Name)
+		const fix = "add a state section to the profile, as docs/profiles.md describes"
+		return &diag.Error{Step: step, Cause: cause, Fix: fix}
+	case len(s.plan.State.Lists) == 0:
+		cause := errors.New(strings.Join(s.plan.State.Warnings, "; "))
+		const fix = "use --profile to give a profile that fits this version of the scheduler"
+		return &diag.Error{Step: step, Cause: cause, Fix: fix}
+	case s.programErr != nil:
+		return &diag.Error{Step: step, Cause: s.programErr}
+	default:
+		return nil
+	}
 }

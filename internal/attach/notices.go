@@ -21,7 +21,8 @@ type notices struct {
 }
 
 func (n notices) Header(h *cycle.Header) error {
-	a, notify := n.attachment, n.attachment.config.Notify
+	a := n.attachment
+	notify := a.config.Notify
 	for _, warning := range h.Warnings {
 		notify(diag.Notice{Warning: true, Text: warning})
 	}

@@ -27,7 +27,8 @@ func newOutputs(c *Config, header *cycle.Header, to []cycle.Output) (*outputs, e
 		if err != nil {
 			return nil, err
 		}
-		o.stream, o.observers = stream, stream.Observers()
+		o.stream = stream
+		o.observers = stream.Observers()
 		o.lifecycleObservers = stream.LifecycleObservers()
 	}
 	for _, output := range to {

@@ -22,7 +22,8 @@ func (m *stateMonitor) lookAtProcess(final bool) *lifecycle.ProcessLook {
 		look.Heap = &cycle.Heap{Live: gc.Live, Limit: gc.Limit, Percent: gc.Percent}
 	}
 	if q, ok := m.process.Quota(); ok {
-		look.Cgroup, look.Quota = q.Top+q.Group, q.Cores
+		look.Cgroup = q.Top + q.Group
+		look.Quota = q.Cores
 		totals.Periods, totals.ThrottledPeriods, totals.Throttled = q.Periods, q.ThrottledPeriods, q.Throttled
 	}
 	m.goroutines.run(final, func() { look.Goroutines = m.sampler.CountGoroutines(time.Now().Add(state.MaxTime)) })

@@ -146,7 +146,7 @@ func findProcess(c Choice) (*target.Process, error) {
 		return target.Named(c.Name)
 	default:
 		return target.Scheduler(profile.Names(c.Profiles), c.Containers, func(e target.Executable) bool {
-			is, _ := IsScheduler(e, c.Profiles) // with --pid, the user hears why not
+			is, _ := IsScheduler(e, c.Profiles) // The error is shown only for a process that the user has chosen.
 			return is
 		})
 	}

@@ -62,9 +62,10 @@ func (m *stallMonitor) checkSilence(p session.Progress) time.Duration {
 		}
 		*s = silence{since: p.Now, lastCycle: p.Latest, nextSearch: p.Now + bpf.Ktime(delay)}
 	}
-	// What was said of a scheduler with no work must not outlast what waits in it.
+	// A report that the scheduler has no work is renewed as soon as its backlog changes.
 	state, waiting := m.whileNoWork()
-	if s.found.AwaitsWork() && (state != s.found.State || waiting != s.found.Waiting) {
+	hasChanged := state != s.found.State || waiting != s.found.Waiting
+	if s.found.AwaitsWork() && hasChanged {
 		s.nextSearch = p.Now
 	}
 	if p.Now < s.nextSearch {
@@ -76,7 +77,8 @@ func (m *stallMonitor) checkSilence(p session.Progress) time.Duration {
 	}
 
 	length := p.Now.Sub(s.since)
-	switch g := result.goroutine; {
+	g := result.goroutine
+	switch {
 	case g != nil && g.InCycle:
 		open := session.OpenCycle{Start: s.since, G: g.G, GoID: g.ID}
 		m.beginWatch(&overdueCycle{OpenCycle: open, startUnseen: true, foundAt: &g.Stack})

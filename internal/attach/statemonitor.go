@@ -21,7 +21,7 @@ const (
 	// lookEvery is the mean time between two looks. Each pause is drawn at random, so that
 	// the looks do not fall into step with a timer of the scheduler.
 	lookEvery = 125 * time.Millisecond
-	// pauseFactor is how many times as long as a piece of work took the next has to wait.
+	// pauseFactor sets the pause after a piece of work, as a multiple of the time that the work took.
 	pauseFactor = 250
 	// maxLooks bounds the looks that wait for the session.
 	maxLooks = 1024
@@ -72,9 +72,11 @@ func (p *pacer) run(force bool, work func()) {
 
 // start begins to read. If asked to, it returns only once the first reading is done.
 func (m *stateMonitor) start(awaitFirst bool) {
-	m.stop, m.done, m.readers = make(chan struct{}), make(chan struct{}), map[string]memory.Goroutine{}
+	m.stop, m.done = make(chan struct{}), make(chan struct{})
+	m.readers = map[string]memory.Goroutine{}
 	m.search = pacer{shortest: time.Second, longest: time.Minute}
-	m.root, m.list, m.bindings = m.search, m.search, pacer{longest: 2 * time.Second}
+	m.root, m.list = m.search, m.search
+	m.bindings = pacer{longest: 2 * time.Second}
 	m.processTotals = pacer{shortest: 2 * time.Second, longest: 5 * time.Second}
 	m.goroutines = pacer{shortest: 4 * time.Second, longest: 5 * time.Minute}
 	m.bindingsAt = time.Now()
@@ -202,7 +204,8 @@ func (m *stateMonitor) quickLook(g *memory.Goroutine, functions []string) *stall
 	if seen == nil && len(functions) > 0 {
 		m.search.run(false, func() {
 			if found, ok := m.sampler.FindParked(functions, time.Now().Add(state.MaxTime)); ok {
-				*g, seen = found, m.sampler.QuickLook(found)
+				*g = found
+				seen = m.sampler.QuickLook(found)
 			}
 		})
 	}
@@ -221,7 +224,8 @@ func (m *stateMonitor) lookAtReaders(channels []state.Channel) (places map[strin
 			if places == nil {
 				places = map[string]cycle.Hotspot{}
 			}
-			places[c.Name], m.readers[c.Name] = seen.Hotspot(), reader
+			places[c.Name] = seen.Hotspot()
+			m.readers[c.Name] = reader
 		}
 	}
 	return places

@@ -24,7 +24,9 @@ const maxUnconfirmed = time.Second
 
 // mayBeUntimed reports whether a cycle may be under way whose entry was not armed.
 func (m *stallMonitor) mayBeUntimed(p session.Progress) bool {
-	if m.sampler == nil || !p.RootArmed || p.LastEnd == 0 || m.outside.gaveUpAt > p.LastEnd {
+	canFollowReturn := p.RootArmed && p.LastEnd != 0
+	hasGivenUp := m.outside.gaveUpAt > p.LastEnd
+	if m.sampler == nil || !canFollowReturn || hasGivenUp {
 		return false
 	}
 	return p.TimedSince == 0 || max(p.LastEnd, m.outside.from) < p.TimedSince
@@ -42,16 +44,18 @@ func (m *stallMonitor) checkUntimed(p session.Progress) time.Duration {
 	return 0
 }
 
-// confirm takes what the watch has found so far.
+// confirm marks the cycle as real once the watch has seen the goroutine inside one.
 func (o *overdueCycle) confirm() {
 	if o.unconfirmed && o.watch.InCycleAt() != 0 {
-		o.unconfirmed, o.Start = false, o.watch.InCycleAt()
+		o.unconfirmed = false
+		o.Start = o.watch.InCycleAt()
 	}
 }
 
-// noteOutside takes a watch whose goroutine has been seen outside a cycle, unless it still may be in one.
+// noteOutside records how the watch of an unseen cycle ended: with the goroutine outside a cycle, or in doubt.
 func (m *stallMonitor) noteOutside(o *overdueCycle, mayBeInCycle bool) {
-	if now := m.sampler.Now(); mayBeInCycle {
+	now := m.sampler.Now()
+	if mayBeInCycle {
 		m.outside.gaveUpAt = now
 	} else {
 		m.outside.from, m.outside.until = o.Start, now
@@ -69,7 +73,8 @@ func (m *stallMonitor) Locate(number uint64, after, end bpf.Ktime) decode.Start 
 			o.confirm()
 		}
 		if !o.unconfirmed && o.Start < end {
-			o.startUnseen, o.Number = false, number
+			o.startUnseen = false
+			o.Number = number
 			return decode.Start{After: max(after, o.notBefore), By: o.Start}
 		}
 	}

@@ -31,7 +31,7 @@ type Config struct {
 	Probe, Tick, Wake *ebpf.Program
 }
 
-// A Guardian is probe's side of one. It is for one goroutine.
+// A Guardian is probe's handle on the guardian process. It is for one goroutine.
 type Guardian struct {
 	process  *exec.Cmd
 	pipe     io.Closer
@@ -91,10 +91,10 @@ func start(c Config) (*Guardian, error) {
 	return g, nil
 }
 
-// await returns the reply to a request that was written with some error.
-func (g *Guardian) await(written error) (bpf.Gate, error) {
+// await returns the reply to the latest request. writeErr is the result of writing that request.
+func (g *Guardian) await(writeErr error) (bpf.Gate, error) {
 	var r reply
-	if written != nil || g.replies.Decode(&r) != nil {
+	if writeErr != nil || g.replies.Decode(&r) != nil {
 		return 0, ErrDied
 	}
 	if r.Failure != nil {

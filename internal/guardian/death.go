@@ -28,7 +28,7 @@ type killTimer struct {
 	calls int
 }
 
-// newKillTimer returns one with no limit. It is pushed back once in every period.
+// newKillTimer returns a timer with no limit. It is pushed back once in every period.
 func newKillTimer(period time.Duration) (*killTimer, error) {
 	// This is a struct sigevent. A notify of 0 is SIGEV_SIGNAL.
 	event := struct {

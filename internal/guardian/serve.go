@@ -22,7 +22,7 @@ import (
 func Serve(stdin io.Reader, stdout io.Writer) error {
 	// A signal that ended this process in the middle of a link's system call could leak breakpoints.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGTSTP)
-	// pkill probe and killall probe go by this name.
+	// pkill and killall match this name, so one that is aimed at probe spares the guardian.
 	_ = os.WriteFile("/proc/self/comm", []byte("guardian"), 0)
 
 	requests, replies := json.NewDecoder(stdin), json.NewEncoder(stdout)
@@ -74,7 +74,8 @@ func inherit(s Settings) (*holder, *ringbuf.Reader, error) {
 		return nil, nil, err
 	}
 	target := uprobe.Target{PID: s.PID, Exe: os.NewFile(exeFD, "the executable")}
-	h.attacher, h.alarms = uprobe.NewAttacher(s.Method, target, cookies), alarms
+	h.attacher = uprobe.NewAttacher(s.Method, target, cookies)
+	h.alarms = alarms
 
 	reader, readerErr := ringbuf.NewReader(alarms)
 	lease, leaseErr := MapLease(section)
@@ -82,7 +83,8 @@ func inherit(s Settings) (*holder, *ringbuf.Reader, error) {
 	if err := cmp.Or(readerErr, leaseErr, timerErr); err != nil {
 		return nil, nil, err
 	}
-	h.lease, h.killTimer = lease, killTimer
+	h.lease = lease
+	h.killTimer = killTimer
 	return h, reader, markDeathIn(&lease.shared.Owner)
 }
 

@@ -15,9 +15,10 @@ import (
 const (
 	// maxLateness is how long after the lease the probes stay if probe is only late. Their cutoffs bound the cost.
 	maxLateness = 8
-	// The guardian is killed if it does not run itself for so long, while it holds only the
-	// root's probes, while it holds more, and while it is in a link's system call.
-	rootKillAfter, deepKillAfter, callKillAfter = 12, 4, 25
+	// The guardian is killed if it does not run for one of these times.
+	rootKillAfter = 12 // It holds only the root's probes.
+	deepKillAfter = 4  // It holds more.
+	callKillAfter = 25 // It is in a link's system call.
 )
 
 // watchLease disarms what probe no longer looks after.
@@ -41,7 +42,8 @@ func (h *holder) watchLease() {
 	}
 }
 
-// expire takes a lease that ran out some time ago.
+// expire handles a lease that ran out some time ago. It stops all sampling, and removes the probes too
+// if probe is stopped or very late.
 func (h *holder) expire(ago time.Duration) {
 	h.stopSampling()
 	isArmed := h.lease.Gate().Arming() > cycle.ArmedNone
@@ -59,9 +61,10 @@ func (h *holder) parentIsStopped() bool {
 	return err == nil && (stat.State == "T" || stat.State == "t")
 }
 
-// setKillTimer gives the guardian the less time to be away, the more it holds.
+// setKillTimer sets how long the guardian may go without running. The more it holds, the shorter that is.
 func (h *holder) setKillTimer() {
-	switch armed := h.lease.Gate().Arming(); {
+	armed := h.lease.Gate().Arming()
+	switch {
 	case armed > cycle.ArmedCycle || h.isSampling():
 		h.killTimer.set(deepKillAfter * h.Length)
 	case armed > cycle.ArmedNone:

@@ -9,7 +9,7 @@ import (
 const (
 	// A block is one of Go's own pages, which holds objects of one size.
 	blockBytes = 8 << 10
-	// A block has its place in one set, of so many.
+	// ways is how many blocks a set holds. A block's number decides its set.
 	ways = 8
 	// A read of more than longRead bytes goes past the cache.
 	longRead = blockBytes
@@ -46,7 +46,8 @@ func NewCache(from io.ReaderAt, bytes int, deadline time.Time) *Cache {
 // Renew empties the cache, and gives it a new deadline.
 func (c *Cache) Renew(deadline time.Time) {
 	c.Forget()
-	c.deadline, c.expired = deadline, false
+	c.deadline = deadline
+	c.expired = false
 }
 
 // Forget empties the cache, so that every later read shows memory as it is after this call.
@@ -78,7 +79,7 @@ func (c *Cache) ReadAt(b []byte, at int64) (int, error) {
 	return len(b), nil
 }
 
-// block reads one, if need be, in the place of that of its set which has been unused for longest.
+// block returns the bytes of a block. On a miss, it reuses the least recently used buffer of the block's set.
 func (c *Cache) block(number uint64) ([]byte, error) {
 	set := &c.blocks[number%uint64(len(c.blocks))]
 	spare := &set[0]
@@ -99,6 +100,7 @@ func (c *Cache) block(number uint64) ([]byte, error) {
 	if _, err := c.from.ReadAt(spare.bytes, int64(number*blockBytes)); err != nil {
 		return nil, err
 	}
-	spare.number, spare.usedAt = number, c.reads
+	spare.number = number
+	spare.usedAt = c.reads
 	return spare.bytes, nil
 }

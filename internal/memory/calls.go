@@ -53,7 +53,8 @@ func (p *Process) OpenCall(s *State, functions []insn.Addr) (_ *Call, known bool
 func (u *unwinder) liveArgs(call insn.Addr) uint64 {
 	p := u.placeOf(call)
 	if !p.hasLiveArgs {
-		p.liveArgs, p.hasLiveArgs = u.file.LiveArgs(p.fn, call), true
+		p.liveArgs = u.file.LiveArgs(p.fn, call)
+		p.hasLiveArgs = true
 		u.places.Add(call, p)
 	}
 	return p.liveArgs

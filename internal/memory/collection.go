@@ -15,7 +15,7 @@ var (
 // maxCopied bounds what is copied of one slice or map. A map of 100,000 pointers takes 6 MiB.
 const maxCopied = 32 << 20
 
-// maxHinted bounds the room that is made on a map's own word.
+// maxHinted bounds the room that is allocated in advance for a map's length, which cannot be trusted.
 const maxHinted = 16 << 10
 
 // An Element is a copy of one element of a slice, or of one entry of a map. A slice has no keys.
@@ -150,14 +150,22 @@ func (c *copier) chains(at, count uint64, l *gobin.MapLayout) {
 // groups adds the entries of some groups or buckets in a row, and returns its copy of them.
 func (c *copier) groups(at, count uint64, l *gobin.MapLayout) []byte {
 	// A group begins with one byte for each of its slots, which says whether that is in use.
-	const swissEmpty, leastTopHash = 0x80, 5
 	all := c.copy(at, count, l.GroupBytes)
 	for group := all; len(group) > 0 && c.err == nil; group = group[l.GroupBytes:] {
 		for slot, control := range group[:gobin.MapSlots] {
-			if l.Swiss && control < swissEmpty || !l.Swiss && control >= leastTopHash {
+			if isSlotUsed(control, l) {
 				c.add(Element{Key: l.Keys.At(group, slot), Value: l.Values.At(group, slot)})
 			}
 		}
 	}
 	return all
+}
+
+// isSlotUsed reports whether a slot's control byte says that it holds an entry.
+func isSlotUsed(control byte, l *gobin.MapLayout) bool {
+	const swissEmpty, leastTopHash = 0x80, 5
+	if l.Swiss {
+		return control < swissEmpty
+	}
+	return control >= leastTopHash
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
 
-// A Status is a goroutine's. The runtime never gives a number a new meaning; see runtime2.go.
+// A Status is a goroutine's scheduling status. The runtime never gives a number a new meaning; see runtime2.go.
 type Status uint32
 
 // The statuses.
@@ -76,7 +76,7 @@ func NewProcess(from io.ReaderAt, entry uint64, file *gobin.File, runtime *gobin
 	}
 }
 
-// State returns one that is not alive if the g cannot be read.
+// State reads a g. If that fails, it returns a state that is not alive.
 func (p *Process) State(g uint64) State { return p.stateIn(&p.Reader, g) }
 
 func (p *Process) stateIn(from *Reader, g uint64) State {
@@ -203,7 +203,8 @@ const stoppedP, lastPStatus = 3, 4
 
 func (p *Process) statusOfP(at uint64) uint32 { return uint32(p.Word(at + uint64(p.runtime.PStatus))) }
 
-// processors returns the addresses of the first few Ps, the runtime's licences to run Go code.
+// processors returns the addresses of the first few Ps, the runtime's processors, each of which runs one
+// goroutine at a time.
 func (p *Process) processors(most int) (ps []uint64) {
 	isP := func(at uint64) bool { return p.Bytes(at, 8) != nil && p.statusOfP(at) <= lastPStatus }
 	all := p.findSlice(&p.allPs, p.runtime.AllPs, isP)

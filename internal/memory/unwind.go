@@ -107,7 +107,9 @@ func (c *cursor) read(at uint64) uint64 {
 // bySize steps out of a function that has lowered the stack pointer by size.
 func (c *cursor) bySize(size uint64) {
 	// Up to Go 1.25, a call of Duff's device puts a link of its own below the stack pointer.
-	if below := c.sp - c.fp; below == 16 || below == 24 || below == 8 && c.pushes {
+	below := c.sp - c.fp
+	hasDuffLink := below == 16 || below == 24 || below == 8 && c.pushes
+	if hasDuffLink {
 		c.fp, _ = c.word(c.fp)
 	}
 	savedFP := c.sp + size - 8

@@ -75,7 +75,8 @@ func (a *armer) refresh(armedAt bpf.Ktime) {
 	for step := armed + 1; step <= a.armed; step++ {
 		h := &a.groups[step]
 		h.disarmedAt = max(closed[groupOf(step)], h.armedAt)
-		h.before, h.armedAt = h.armedFor(h.disarmedAt), 0
+		h.before = h.armedFor(h.disarmedAt)
+		h.armedAt = 0
 	}
 	for step := a.armed + 1; step <= armed; step++ {
 		a.groups[step].armedAt = armedAt
@@ -86,8 +87,8 @@ func (a *armer) refresh(armedAt bpf.Ktime) {
 
 // noteLapses takes in what has been disarmed without the session, and tells the user if cycles go uncounted.
 func (a *armer) noteLapses() {
-	before, now := a.armed, a.config.Clock.Now()
-	a.refresh(now)
+	before := a.armed
+	a.refresh(a.config.Clock.Now())
 	switch {
 	case before == cycle.ArmedNone || a.armed > cycle.ArmedNone:
 	// probe may have been held up at any point of its loop, also just before its latest order.
@@ -111,12 +112,16 @@ func (a *armer) arm(ceiling cycle.Tier) error {
 	now := a.config.Clock.Now()
 	o := a.pipeline.nextOrder(now, a.reading(now), a.config.Stalls.Status().OpenAge, ceiling)
 	a.wasLate = a.orderedAt != 0 && a.isLate(now)
-	a.wait, a.orderedAt = o.Wait, now
+	a.wait = o.Wait
+	a.orderedAt = now
 	if err := tracer.Renew(a.termsOf(&o), &a.counts); err != nil {
 		return err
 	}
+	if o.Arming == a.armed {
+		return nil
+	}
 	// Once the scheduler has exited, its pid may be another process's.
-	if o.Arming == a.armed || o.Arming > a.armed && process.Exited() {
+	if o.Arming > a.armed && process.Exited() {
 		return nil
 	}
 	if err := tracer.Arm(o.Arming); err != nil && !process.Exited() {
@@ -144,7 +149,8 @@ func (a *armer) reading(now bpf.Ktime) budget.Reading {
 
 // hitCost is that of the probes which a step of arming adds.
 func (a *armer) hitCost(step cycle.Arming) cycle.HitCost {
-	cost, extra := a.config.HitCost, a.config.SparseCosts[max(step.Tiers(), 1)-1]
+	cost := a.config.HitCost
+	extra := a.config.SparseCosts[max(step.Tiers(), 1)-1]
 	return cycle.HitCost{Emulated: cost.Emulated + extra, Stepped: cost.Stepped + extra}
 }
 

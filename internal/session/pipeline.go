@@ -172,7 +172,8 @@ func (p *pipeline) summarize(s *cycle.Summary) {
 // nextOrder completes a reading with what the cycles have shown, and asks the budget what to arm
 // of at most ceiling tiers. openAge is that of the open cycle, which may be one whose start was not seen.
 func (p *pipeline) nextOrder(now bpf.Ktime, r budget.Reading, openAge time.Duration, ceiling cycle.Tier) budget.Order {
-	r.Cycles, r.Activity = p.totals.Cycles(), p.decoder.Activity(now)
+	r.Cycles = p.totals.Cycles()
+	r.Activity = p.decoder.Activity(now)
 	if r.Open == 0 {
 		r.Open = openAge
 		r.Busy += openAge

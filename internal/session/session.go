@@ -28,7 +28,7 @@ type session struct {
 	nextSummary      time.Duration
 	nextProgramCheck time.Duration
 
-	// heldUp is as in a summary.
+	// heldUp sums the times by which reads came back much later than they were due.
 	heldUp           time.Duration
 	notifiedExtended bool
 }
@@ -116,7 +116,8 @@ func (s *session) takeReadings() {
 // read handles the records so far, and reports whether none is left.
 func (s *session) read(wait time.Duration) (drained bool, err error) {
 	// Only the losses from before the read are sure to lie behind it.
-	countsBefore, began := s.armer.counts, s.Clock.Now()
+	countsBefore := s.armer.counts
+	began := s.Clock.Now()
 	drained, err = s.Tracer.Read(wait, s.handleRecord)
 	if err != nil {
 		return false, err
@@ -205,7 +206,8 @@ func (s *session) summarizeIfDue(elapsed time.Duration) {
 
 // newSummary begins a summary of the time so far. Disarming the root after that is no pause.
 func (s *session) newSummary(elapsed time.Duration) *cycle.Summary {
-	pauses, timingPauses := s.armer.groups[cycle.ArmedEnds].pauses(), s.armer.groups[cycle.ArmedCycle].pauses()
+	pauses := s.armer.groups[cycle.ArmedEnds].pauses()
+	timingPauses := s.armer.groups[cycle.ArmedCycle].pauses()
 	return &cycle.Summary{
 		Elapsed: elapsed, Pauses: &pauses, TimingPauses: timingPauses, HeldUp: s.heldUp,
 	}
@@ -227,7 +229,8 @@ func (s *session) complete(summary *cycle.Summary) *cycle.Summary {
 func (s *session) checkStalls() time.Duration {
 	timing := &s.armer.groups[cycle.ArmedCycle]
 	progress := s.pipeline.progress(s.Clock.Now(), timing.disarmedAt)
-	progress.RootArmed, progress.TimedSince = s.armer.armed > cycle.ArmedNone, timing.armedAt
+	progress.RootArmed = s.armer.armed > cycle.ArmedNone
+	progress.TimedSince = timing.armedAt
 	report := s.Stalls.Check(progress)
 	if report.Stuck != nil {
 		s.results.check(s.Output.Stuck(report.Stuck))
@@ -279,7 +282,8 @@ func (s *session) drain() error {
 	armings := s.armer.groups[cycle.ArmedCycle].changes()
 	err := s.disarm()
 	s.pipeline.flush()
-	s.pipeline.takeReadings(s.State.Finish(s.Process.Exited() || s.Process.Replaced()), armings)
+	isGone := s.Process.Exited() || s.Process.Replaced()
+	s.pipeline.takeReadings(s.State.Finish(isGone), armings)
 	return err
 }
 

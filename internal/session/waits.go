@@ -58,7 +58,8 @@ func (t *waitTracker) take(r lifecycle.Readings, breaks cycle.Breaks) {
 	if s := r.Snapshot; s != nil {
 		t.tracker.SetSnapshot(s, breaks)
 		t.meter.SetSnapshot(s)
-		t.pending, t.isListed = t.tracker.Pending(), false
+		t.pending = t.tracker.Pending()
+		t.isListed = false
 	}
 	for i := range r.Looks {
 		if r.Final { // The last export must have the last look.
@@ -97,7 +98,8 @@ func (t *waitTracker) list(final bool) {
 		return
 	}
 	if l := t.tracker.Listing(); l != nil {
-		l.Final, t.isListed = final, true
+		l.Final = final
+		t.isListed = true
 		t.results.check(t.config.Output.Listing(l))
 	}
 }
@@ -106,7 +108,8 @@ func (t *waitTracker) list(final bool) {
 func (t *waitTracker) summarize(s *cycle.Summary) {
 	s.Load = t.meter.Summarize()
 	if s.Load != nil {
-		s.Load.Pending, s.Load.Worked.Time = t.pending, t.tracker.LatestEvent
+		s.Load.Pending = t.pending
+		s.Load.Worked.Time = t.tracker.LatestEvent
 	}
 	follows := t.config.Plan.Follows
 	if !follows.Waits {
@@ -114,5 +117,6 @@ func (t *waitTracker) summarize(s *cycle.Summary) {
 	}
 	gaps := s.Coverage(follows.Tier).Gaps | cycle.EventsLost.If(s.MissedAsync+s.LostEvents > 0)
 	s.Waits = t.totals.Summarize(gaps)
-	s.Waits.Threshold, s.Waits.Kept, s.Waits.Capped = t.config.Keep.WaitThreshold(), t.keeper.Kept, t.keeper.Capped
+	s.Waits.Threshold = t.config.Keep.WaitThreshold()
+	s.Waits.Kept, s.Waits.Capped = t.keeper.Kept, t.keeper.Capped
 }

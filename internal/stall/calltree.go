@@ -48,7 +48,8 @@ func (t *callTree) add(path []string, w weight) {
 			return
 		}
 		if i < 0 {
-			i, at.callees = len(at.callees), append(at.callees, &call{function: function})
+			i = len(at.callees)
+			at.callees = append(at.callees, &call{function: function})
 			t.calls++
 		}
 		at = at.callees[i]

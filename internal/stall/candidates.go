@@ -14,12 +14,10 @@ import (
 // A holderSearch looks through all goroutines for those that may hold a lock which is not being released.
 // Such a one is in a call between a lock and its unlock. Which lock that is can only be guessed.
 type holderSearch struct {
-	wait   *entry
-	waiter observation
-	lock   lock
-	// queue holds the gs to look at next, and cursor is where the runtime's list goes on.
-	queue  []uint64
-	cursor int
+	wait       *entry
+	waiter     observation
+	lock       lock
+	goroutines goroutineCursor
 	// sections remembers the calls that have been examined, and sampled counts the running goroutines that were.
 	sections map[insn.Addr]criticalSection
 	sampled  int
@@ -78,16 +76,13 @@ func (w *Watch) IsSearchingForHolders() bool { return w.activeSearch != nil }
 func (w *Watch) stepHolderSearch() {
 	search := w.activeSearch
 	for start := w.Now(); w.Now().Sub(start) < stepTime; {
-		if len(search.queue) == 0 {
-			search.queue = w.Goroutines(search.cursor, scanStep)
-			search.cursor += len(search.queue)
-		}
-		if len(search.queue) == 0 {
-			w.lastSearch, w.activeSearch, search.sections = search, nil, nil
+		g, ok := search.goroutines.next(w.Process)
+		if !ok {
+			search.sections = nil
+			w.lastSearch, w.activeSearch = search, nil
 			return
 		}
-		w.consider(w.State(search.queue[0]).Goroutine)
-		search.queue = search.queue[1:]
+		w.consider(w.State(g).Goroutine)
 	}
 }
 
@@ -102,7 +97,8 @@ func (w *Watch) consider(g memory.Goroutine) {
 	if !alive || len(o.stack.Calls) == 0 || o.waitReason == condReason {
 		return
 	}
-	awaited, found := w.lockOf(&o), noEvidence
+	awaited := w.lockOf(&o)
+	found := noEvidence
 	if awaited.start != search.lock.start {
 		found = w.evidenceOf(&o, search.lock)
 	} else if w.readsAgain(&o) {
@@ -182,7 +178,8 @@ func (w *Watch) addCandidates(e *entry, s *cycle.Stack) {
 		c := &search.best[i]
 		h := cycle.Holder{GoroutineGroup: w.groupOf(&c.observation), Candidate: true}
 		if !c.OnThread() && w.State(c.G) == c.State {
-			h.Still, h.Deadlock = w.Now().Sub(c.since), c.deadlock
+			h.Still = w.Now().Sub(c.since)
+			h.Deadlock = c.deadlock
 		}
 		j := slices.IndexFunc(candidates, func(other cycle.Holder) bool { return sameCalls(&other.Trace, &h.Trace) })
 		if j < 0 {

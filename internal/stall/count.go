@@ -12,10 +12,13 @@ import (
 // CountGoroutines counts the goroutines by the functions that started them. It returns nil if none can be read.
 func (s *Sampler) CountGoroutines(deadline time.Time) *cycle.Goroutines {
 	const maxCreators, namedCreators = 4096, 5
-	counts, total := map[string]int{}, 0
+	counts := map[string]int{}
+	total := 0
 	whole := s.Scan(deadline, func(g *memory.State) bool {
 		total++
-		if creator := s.Creator(g).Name; creator != "" && (counts[creator] > 0 || len(counts) < maxCreators) {
+		creator := s.Creator(g).Name
+		hasRoom := counts[creator] > 0 || len(counts) < maxCreators
+		if creator != "" && hasRoom {
 			counts[creator]++
 		}
 		return true

@@ -32,7 +32,8 @@ func hasSuffixIn(function string, suffixes []string) bool {
 func (s *Sampler) sectionOf(call insn.Addr) (found criticalSection) {
 	fn := s.FuncOf(call)
 	project := owner(fn.Name)
-	if isLockMethod(fn.Name) || project == "runtime" || project == "sync" || project == "internal" {
+	inGoItself := project == "runtime" || project == "sync" || project == "internal"
+	if isLockMethod(fn.Name) || inGoItself {
 		return criticalSection{}
 	}
 	code, err := s.File.Code(fn)

@@ -20,9 +20,10 @@ const (
 
 const readLockReason = "sync.RWMutex.RLock"
 
-// lockOf returns the one that a goroutine waits for.
+// lockOf returns the lock that a goroutine waits for.
 func (s *Sampler) lockOf(o *observation) lock {
-	l, offset := lock{bytes: rwMutexBytes}, uint64(mutexSemaphore)
+	l := lock{bytes: rwMutexBytes}
+	offset := uint64(mutexSemaphore)
 	switch o.waitReason {
 	case readLockReason:
 		offset = readerSemaphore
@@ -43,7 +44,7 @@ func (s *Sampler) lockOf(o *observation) lock {
 	return l
 }
 
-// semaphoreOf returns the address of the one on which a goroutine is parked, or 0.
+// semaphoreOf returns the address of the semaphore on which a goroutine is parked, or 0.
 func (s *Sampler) semaphoreOf(o *observation) uint64 {
 	call, _ := s.OpenCall(&o.State, []insn.Addr{s.Acquire})
 	if call == nil {

@@ -20,7 +20,7 @@ type Profile struct {
 	all      weight
 }
 
-// NewProfile returns an empty one.
+// NewProfile returns an empty profile.
 func (s *Sampler) NewProfile() *Profile {
 	p := &Profile{
 		Sampler: s, causes: map[cycle.Cause]weight{}, trees: map[cycle.Cause]*callTree{},
@@ -41,7 +41,7 @@ const (
 	maxSampledFrames, leastFrameShare = 300, 0.005
 )
 
-// AddWatch takes one that has ended, of a goroutine that was in a cycle.
+// AddWatch adds a watch that has ended. Its goroutine must have been in a cycle.
 func (p *Profile) AddWatch(w *Watch) {
 	length := w.cpu.total
 	for _, d := range w.causes {
@@ -66,7 +66,8 @@ func (p *Profile) AddWatch(w *Watch) {
 }
 
 func (p *Profile) addCause(cause cycle.Cause, w weight) {
-	p.causes[cause], p.all = p.causes[cause].plus(w), p.all.plus(w)
+	p.causes[cause] = p.causes[cause].plus(w)
+	p.all = p.all.plus(w)
 }
 
 func (p *Profile) addStack(cause cycle.Cause, stack memory.Stack, onWorker bool, w weight) {
@@ -102,13 +103,15 @@ func (p *Profile) Summarize(busy time.Duration) *cycle.Samples {
 	s.Hotspots = p.leadingHotspots(perLook)
 	s.Focus = p.focusOf(p.trees[cycle.Running], perLook)
 	least := scale(s.Time, leastFrameShare)
-	for s.Frames = p.frames(least, perLook); len(s.Frames) > maxSampledFrames; s.Frames = p.frames(least, perLook) {
+	s.Frames = p.frames(least, perLook)
+	for len(s.Frames) > maxSampledFrames {
 		least += least/2 + 1
+		s.Frames = p.frames(least, perLook)
 	}
 	return s
 }
 
-// leadingHotspots also makes room for new ones.
+// leadingHotspots returns the longest hotspots of each cause. It also forgets the shortest, to make room.
 func (p *Profile) leadingHotspots(perLook time.Duration) (all []cycle.Hotspot) {
 	for h, w := range p.hotspots {
 		h.Time = w.time(perLook)

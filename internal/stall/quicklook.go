@@ -67,7 +67,9 @@ func (s *Sampler) busyWorker(waiter observation) observation {
 	} else {
 		s.Scan(time.Now().Add(mostTime), func(g *memory.State) bool {
 			wasConfirmed := filter.groupConfirmed
-			if filter.has(g) && (worker.ID == 0 || filter.groupConfirmed && !wasConfirmed) {
+			isWorker := filter.has(g)
+			isFirstConfirmed := filter.groupConfirmed && !wasConfirmed
+			if isWorker && (worker.ID == 0 || isFirstConfirmed) {
 				worker = g.Goroutine
 			}
 			return !filter.groupConfirmed

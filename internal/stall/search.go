@@ -12,9 +12,7 @@ import (
 // short steps, between which its caller can see to other things.
 type Search struct {
 	*Sampler
-	// queue holds the gs to look at next, and cursor is where the runtime's list goes on.
-	queue  []uint64
-	cursor int
+	goroutines goroutineCursor
 	// known is the goroutine that ran the latest cycle, if any.
 	known memory.Goroutine
 
@@ -37,9 +35,9 @@ type SearchResult struct {
 	Stack cycle.Stack
 }
 
-// Search starts one. It looks first at the goroutine that ran the latest cycle, unless that is zero.
+// Search starts a search. It looks first at the goroutine that ran the latest cycle, unless that is zero.
 func (s *Sampler) Search(known memory.Goroutine) *Search {
-	return &Search{Sampler: s, known: known, queue: []uint64{known.G}}
+	return &Search{Sampler: s, known: known, goroutines: goroutineCursor{queue: []uint64{known.G}}}
 }
 
 // stepTime is how long a step goes on to further goroutines.
@@ -49,7 +47,7 @@ const stepTime = 2 * time.Millisecond
 func (s *Search) Step() bool {
 	start := s.Now()
 	for s.Now().Sub(start) < stepTime {
-		g, ok := s.next()
+		g, ok := s.goroutines.next(s.Process)
 		if !ok {
 			return true
 		}
@@ -66,16 +64,23 @@ func (s *Search) Step() bool {
 	return false
 }
 
+// A goroutineCursor goes through the runtime's list of goroutines, and reads it a part at a time.
+type goroutineCursor struct {
+	// queue holds the gs to look at next, and position is where the runtime's list goes on.
+	queue    []uint64
+	position int
+}
+
 // next returns the next g to look at, until there is none.
-func (s *Search) next() (g uint64, ok bool) {
-	if len(s.queue) == 0 {
-		s.queue = s.Goroutines(s.cursor, scanStep)
-		s.cursor += len(s.queue)
+func (c *goroutineCursor) next(p *memory.Process) (g uint64, ok bool) {
+	if len(c.queue) == 0 {
+		c.queue = p.Goroutines(c.position, scanStep)
+		c.position += len(c.queue)
 	}
-	if len(s.queue) == 0 {
+	if len(c.queue) == 0 {
 		return 0, false
 	}
-	g, s.queue = s.queue[0], s.queue[1:]
+	g, c.queue = c.queue[0], c.queue[1:]
 	return g, true
 }
 

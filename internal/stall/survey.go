@@ -63,7 +63,8 @@ func (s *Survey) Finish() {
 	if look == nil {
 		return
 	}
-	s.running, s.next = nil, 0
+	s.running = nil
+	s.next = 0
 	s.releaseThreadsExcept(nil)
 	o := &look.seen
 	var stacks []memory.Stack
@@ -81,7 +82,8 @@ func (s *Survey) Finish() {
 		if stack.Whole() && !inCycle && !o.worker {
 			continue
 		}
-		cause, ran := cycle.Running, weight{looks: part * (1 - look.CPUWait)}
+		cause := cycle.Running
+		ran := weight{looks: part * (1 - look.CPUWait)}
 		if inCollector(inner) {
 			cause = cycle.GC
 		}

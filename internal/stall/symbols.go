@@ -104,8 +104,7 @@ func owner(function string) string {
 }
 
 func isLockMethod(function string) bool {
-	suffixes := []string{".Lock", ".RLock", "Unlock"}
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(function, suffix) })
+	return hasSuffixIn(function, []string{".Lock", ".RLock", "Unlock"})
 }
 
 // isOwn reports whether a function is of the scheduler's own project, and more than a wrapper.

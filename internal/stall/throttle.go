@@ -21,7 +21,8 @@ type currentWait struct {
 // longestThrottle is a little over the usual period of a quota. A longer wait has had a turn on a CPU.
 const longestThrottle = 120 * time.Millisecond
 
-// trackThrottledWait takes the latest look, or the end of the watch.
+// trackThrottledWait is called after each look, and at the end of the watch. If a wait has
+// ended that a CPU quota explains, it moves the time of that wait to cycle.CPUWait.
 func (w *Watch) trackThrottledWait() {
 	var wait *entry
 	if len(w.seen) == 1 && w.seen[0].awaitsWaker() {

@@ -52,7 +52,8 @@ func (w *Watch) awaitWaker() {
 		return
 	}
 	o, waker := &w.seen[0], &w.waker
-	wait, awaited := w.entry(o, o.cause, o.stack), w.lockOf(o)
+	wait := w.entry(o, o.cause, o.stack)
+	awaited := w.lockOf(o)
 	// A wait that is known keeps its earlier time, since it may end during this very look.
 	if wait == waker.wait && awaited == waker.lock && o.Goroutine == waker.waiter {
 		return
@@ -63,7 +64,10 @@ func (w *Watch) awaitWaker() {
 	}
 	w.Probes.Await(o.G, awaited.start, awaited.bytes)
 	if w.State(o.G) == o.State {
-		waker.wait, waker.waiter, waker.lock, waker.seenBy = wait, o.Goroutine, awaited, w.Now()
+		waker.wait = wait
+		waker.waiter = o.Goroutine
+		waker.lock = awaited
+		waker.seenBy = w.Now()
 		waker.heldSince = waker.seenBy
 	}
 }
@@ -74,7 +78,8 @@ func (w *Watch) placeWakers(awaited lock) bool {
 	if awaited != (lock{}) && w.Release != 0 {
 		entries = append(entries, w.Release)
 	}
-	waker, now := &w.waker, w.Now()
+	waker := &w.waker
+	now := w.Now()
 	switch {
 	case waker.sites >= len(entries):
 		return true

@@ -86,7 +86,7 @@ func (f *workerFilter) rulesOut(g *memory.State) bool {
 	return f.groupConfirmed && g.Status == memory.Waiting && !f.knowsGroup(g)
 }
 
-// onThreads returns the workers that are on one.
+// onThreads returns the workers that are on a thread.
 func (f *workerFilter) onThreads() (workers []memory.Goroutine) {
 	for _, g := range f.OnThreads() {
 		if f.has(&g) {
@@ -99,7 +99,7 @@ func (f *workerFilter) onThreads() (workers []memory.Goroutine) {
 const (
 	// scanStep is how many goroutines one look reads, at about 2 µs each.
 	scanStep = 1024
-	// scanPause is how many times as long as a step took the next has to wait.
+	// scanPause sets the pause after a step, as a multiple of the time that the step took.
 	scanPause = 30
 	// maxWorkers are remembered, and of those maxSeen are looked at in one look.
 	maxWorkers, maxSeen = 256, 4
@@ -129,7 +129,7 @@ func (w *Watch) withWorkers(subject observation, now bpf.Ktime) []observation {
 	}
 	hadWorkers := len(search.found) > 0
 	w.forgetEndedWorkers()
-	if hadWorkers && len(search.found) == 0 { // it is in the same wait again, for new ones
+	if hadWorkers && len(search.found) == 0 { // It is in the same wait again, for new workers.
 		search.cursor, search.done = 0, false
 	}
 	if len(search.found) == 0 && !search.done && now >= w.nextScan {

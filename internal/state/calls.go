@@ -27,6 +27,7 @@ type callFinder struct {
 	lastScan time.Time
 }
 
+// A goroutineRecord is what was last found on one goroutine.
 type goroutineRecord struct {
 	state memory.State
 	// call is nil if the goroutine had none.
@@ -50,7 +51,8 @@ type openCall struct {
 // scan returns the open calls, and reports whether it could look at every goroutine. With
 // fresh, each call's arguments are read anew, and a call is left out if they cannot be.
 func (f *callFinder) scan(deadline time.Time, fresh bool) (calls []*openCall, complete bool) {
-	start, overflowed := time.Now(), false
+	start := time.Now()
+	overflowed := false
 	f.round++
 	complete = f.process.Scan(deadline, func(s *memory.State) bool {
 		seen := f.known[s.ID]
@@ -96,7 +98,8 @@ func (f *callFinder) look(seen *goroutineRecord, g memory.Goroutine) bool {
 	if seen.call == nil || seen.call.entry != call.Func.Entry {
 		seen.call = &openCall{Goroutine: g, entry: call.Func.Entry, notBefore: f.lastScan}
 	}
-	seen.call.arguments, seen.call.cause = variable{bytes: call.Args, dead: ^call.Live}, f.causeOf(call.Stack)
+	seen.call.arguments = variable{bytes: call.Args, dead: ^call.Live}
+	seen.call.cause = f.causeOf(call.Stack)
 	return true
 }
 

@@ -29,7 +29,8 @@ func (e *evaluator) status(l *plan.RequestList, now time.Time) (cycle.Status, *p
 // readNames reads the names by which a request may be asked for.
 func (e *evaluator) readNames(l *plan.RequestList, d *rawEntry) {
 	d.name, _ = e.phrase(l.Name, maxName)
-	d.alias, d.owners = nil, d.owners[:0]
+	d.alias = nil
+	d.owners = d.owners[:0]
 	for _, alias := range l.Alias {
 		if text, whole := e.phrase(alias, maxName); whole {
 			d.alias = text
@@ -89,7 +90,8 @@ func (shared sharedTexts) of(text []byte) string {
 // entry returns the raw entry with texts of its own.
 func (d *rawEntry) entry(shared sharedTexts) *Entry {
 	e := new(d.Entry)
-	e.Name, e.Alias, e.Reason, e.Node = string(d.name), string(d.alias), shared.of(d.reason), shared.of(d.node)
+	e.Name, e.Alias = string(d.name), string(d.alias)
+	e.Reason, e.Node = shared.of(d.reason), shared.of(d.node)
 	for _, owner := range d.owners {
 		e.Owners = append(e.Owners, shared.of(owner))
 	}

@@ -33,6 +33,9 @@ type variable struct {
 	entry uint64
 }
 
+// isDead reports whether the word at a byte offset must not be followed as a pointer.
+func (v *variable) isDead(offset int) bool { return v.dead>>(offset/8)&1 != 0 }
+
 // An evaluator follows a plan's accesses through memory.
 type evaluator struct {
 	// memory reads through the read log.
@@ -57,7 +60,9 @@ func newEvaluator(from io.ReaderAt) evaluator {
 
 // begin starts on another entry. All texts of the previous one become invalid.
 func (e *evaluator) begin() {
-	e.failed, e.scratch, e.readLog.paused = false, e.scratch[:0], false
+	e.failed = false
+	e.scratch = e.scratch[:0]
+	e.readLog.paused = false
 	e.entry++
 	e.readLog.set(&reading{})
 }
@@ -93,7 +98,8 @@ func (e *evaluator) start(a *plan.Access) variable {
 func (e *evaluator) valueOf(index int) variable {
 	v := &e.variables[index]
 	if v.is != nil && v.entry != e.entry {
-		v.bytes, v.entry = e.keep(e.load(v.is)), e.entry
+		v.bytes = e.keep(e.load(v.is))
+		v.entry = e.entry
 	}
 	return *v
 }
@@ -103,11 +109,13 @@ func (e *evaluator) valueOf(index int) variable {
 func (e *evaluator) load(a *plan.Access) []byte {
 	for _, guard := range a.Guards {
 		n, ok := e.number(guard.Of)
-		if holds := n == guard.Is || guard.OrMore && n > guard.Is; !ok || !holds {
+		holds := n == guard.Is || guard.OrMore && n > guard.Is
+		if !ok || !holds {
 			return nil
 		}
 	}
-	v, offset, hops := e.start(a), a.Offsets[0], a.Offsets[1:]
+	v := e.start(a)
+	offset, hops := a.Offsets[0], a.Offsets[1:]
 	if v.bytes == nil {
 		return nil
 	}
@@ -118,7 +126,8 @@ func (e *evaluator) load(a *plan.Access) []byte {
 		size = 8
 	}
 	isFollowed := len(hops) > 0 || a.IsText
-	if offset < 0 || offset+size > len(v.bytes) || isFollowed && v.dead>>(offset/8)&1 != 0 {
+	inBounds := offset >= 0 && offset+size <= len(v.bytes)
+	if !inBounds || isFollowed && v.isDead(offset) {
 		e.failed = true
 		return nil
 	}
@@ -151,7 +160,8 @@ func (e *evaluator) number(a *plan.Access) (_ int64, ok bool) {
 	var word [8]byte
 	copy(word[:], b)
 	n := le.Uint64(word[:])
-	if unused := 64 - 8*min(len(b), 8); a.Signed {
+	if a.Signed {
+		unused := 64 - 8*min(len(b), 8)
 		return int64(n<<unused) >> unused, true
 	}
 	return int64(n), true
@@ -181,15 +191,16 @@ func (e *evaluator) textAt(header []byte, limit int) (_ []byte, isCut bool) {
 	return e.read(at, int(min(length, uint64(limit)))), length > uint64(limit)
 }
 
-// phrase returns a text that is valid until begin. It is empty if all that it reads is, and
-// whole if none of that is.
+// phrase returns a text that is valid until begin. The text is empty if every part that it reads
+// from memory is empty, and whole is set if none of those parts is.
 func (e *evaluator) phrase(p *plan.Phrase, limit int) (text []byte, whole bool) {
 	if p == nil {
 		return nil, false
 	}
 	// Reading a part may add to the scratch, so the parts are joined only at the end.
 	var few [4][]byte
-	parts, reads, empty := few[:0], 0, 0
+	parts := few[:0]
+	var reads, empty int
 	for _, part := range p.Parts {
 		var read []byte
 		if part.Of != nil {
@@ -268,7 +279,8 @@ func (e *evaluator) search(s *plan.Search) []byte {
 	outer := e.element
 	defer func() { e.element = outer }()
 	for _, element := range elements {
-		e.element, e.readLog.paused = element.Value, false
+		e.element = element.Value
+		e.readLog.paused = false
 		if (s.Key == nil || e.equals(element.Key, *s.Key)) && e.meets(s.Where) {
 			return element.Value
 		}

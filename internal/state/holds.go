@@ -38,7 +38,8 @@ func ownersOf(entries []*Entry) (owners []cycle.HoldOwner) {
 		}
 		place, known := places[e.Owners[0]]
 		if !known {
-			place, owners = len(owners), append(owners, cycle.HoldOwner{Names: e.Owners})
+			place = len(owners)
+			owners = append(owners, cycle.HoldOwner{Names: e.Owners})
 			places[e.Owners[0]] = place
 		}
 		owners[place].Count++

@@ -171,7 +171,9 @@ func (l *lister) pass(chosen func(*plan.RequestList) bool) (gaps cycle.Gaps) {
 		if !chosen(list) {
 			continue
 		}
-		l.list, l.rawEntry.InCall, l.rawEntry.Cause = list, list.Call != "", ""
+		l.list = list
+		l.rawEntry.InCall = list.Call != ""
+		l.rawEntry.Cause = ""
 		l.variables = append(l.variables[:0], variable{bytes: l.reader.root})
 		if list.Call == "" {
 			gaps |= l.walk(uint64(i), nil)
@@ -230,7 +232,8 @@ func (l *lister) walk(identity uint64, key []byte) (gaps cycle.Gaps) {
 func (l *lister) walkIf(step *plan.Variable, identity uint64, key []byte) cycle.Gaps {
 	if len(step.When) > 0 {
 		l.begin()
-		if holds := l.meets(step.When); !holds || l.failed {
+		holds := l.meets(step.When)
+		if !holds || l.failed {
 			return cycle.NotReadable.If(l.failed)
 		}
 	}

@@ -50,7 +50,7 @@ func (r *Reader) findRoot() bool {
 	r.root, r.rootCall = nil, nil
 	calls, _ := r.roots.scan(time.Now().Add(MaxTime), true)
 	for _, call := range calls {
-		if receiver := call.arguments; len(receiver.bytes) >= 8 && receiver.dead&1 == 0 {
+		if receiver := call.arguments; len(receiver.bytes) >= 8 && !receiver.isDead(0) {
 			r.root, r.rootCall = receiver.bytes[:8], call
 			r.rootSeen = *r.roots.known[call.ID]
 			clear(r.roots.known)
@@ -60,7 +60,8 @@ func (r *Reader) findRoot() bool {
 	return false
 }
 
-// isRootCallOpen takes a goroutine whose stack cannot be read just now to be where it was.
+// isRootCallOpen reports whether the call that holds the root is still open. If the stack cannot
+// be read just now, the call is assumed to be open.
 func (r *Reader) isRootCallOpen() bool {
 	if r.process.State(r.rootCall.G) != r.rootSeen.state {
 		r.roots.look(&r.rootSeen, r.rootCall.Goroutine)
@@ -90,7 +91,8 @@ func (r *Reader) listLengths() map[cycle.Status]int64 {
 	if r.plan.Gaps != 0 {
 		return nil
 	}
-	e, counts := &r.direct, map[cycle.Status]int64{}
+	e := &r.direct
+	counts := map[cycle.Status]int64{}
 	for _, l := range r.plan.Lists {
 		if l.Call != "" || l.Status == cycle.StatusBound {
 			continue
@@ -101,7 +103,8 @@ func (r *Reader) listLengths() map[cycle.Status]int64 {
 			e.variables = append(e.variables, variable{is: v.Is})
 		}
 		n, _ := e.number(l.Length)
-		if l.Length == nil || e.failed || n < 0 || n > maxLength {
+		isPlausible := n >= 0 && n <= maxLength
+		if l.Length == nil || e.failed || !isPlausible {
 			return nil
 		}
 		counts[l.Status] += n
@@ -134,7 +137,8 @@ func (r *Reader) Bindings() ([]Binding, cycle.Figure) {
 	if i < 0 {
 		return nil, cycle.Figure{Gaps: cycle.NotPlanned}
 	}
-	l, deadline := r.plan.Lists[i], time.Now().Add(MaxTime)
+	l := r.plan.Lists[i]
+	deadline := time.Now().Add(MaxTime)
 	calls, complete := r.calls.scan(deadline, false)
 	var open []Binding
 	count := 0
@@ -160,7 +164,8 @@ func (r *Reader) identify(l *plan.RequestList, call *openCall) {
 	e.variables = append(e.variables[:0], call.arguments)
 	e.begin()
 	text, _ := e.phrase(l.Name, maxName)
-	name, since := string(text), e.time(l.Since)
+	name := string(text)
+	since := e.time(l.Since)
 	if e.failed || !e.stillHolds(&e.readLog.reading) || !r.calls.isUnmoved(call) {
 		return
 	}

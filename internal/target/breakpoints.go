@@ -24,7 +24,7 @@ const (
 var breakpoint = map[string][]byte{"amd64": {0xcc}, "arm64": {0xa0, 0x00, 0x20, 0xd4}}[runtime.GOARCH]
 
 // Breakpoints returns the offsets in the executable at which the process has a breakpoint that
-// the file has not. It returns none while a debugger is attached, whose own look the same.
+// the file has not. It returns none while a debugger is attached, whose breakpoints look the same.
 // memory and entry are as OpenMemory gave them.
 func (p *Process) Breakpoints(memory io.ReaderAt, entry uint64) (offsets []uint64, _ error) {
 	code, err := p.mappingAt(entry)

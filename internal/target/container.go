@@ -20,7 +20,8 @@ var (
 // empty if it has none.
 func (p *Process) Container() (id, pod string) { return containerOf(p.PID) }
 
-// IsIn reports whether a process is in a container whose id begins in one of some ways. With none, any process is.
+// IsIn reports whether a process is in a container whose id has one of the given prefixes.
+// With no prefixes, it reports true.
 func IsIn(pid int, containers []string) bool {
 	if len(containers) == 0 {
 		return true

@@ -31,7 +31,7 @@ func (p *Process) OpenMemory() (_ *os.File, entry uint64, _ error) {
 		return nil, 0, &diag.Error{Step: step, Cause: fs.ErrPermission, Fix: accessFix()}
 	case err != nil:
 		return nil, 0, &diag.Error{Step: step, Cause: err}
-	case p.Exited(): // so the files may be those of its pid's next owner
+	case p.Exited(): // The files may then be those of its pid's next owner.
 		_ = memory.Close()
 		return nil, 0, &diag.Error{Step: step, Cause: errExited}
 	}

@@ -93,7 +93,8 @@ func (p *Process) quotaIn(top, mount, group string) (lowest Quota, found bool) {
 	}
 	for ; ; group = path.Dir(group) {
 		limit := read(group, "cpu.max") + read(group, "cpu.cfs_quota_us") + read(group, "cpu.cfs_period_us")
-		if q, ok := parseQuota(limit, read(group, "cpu.stat")); ok && (!found || q.Cores < lowest.Cores) {
+		q, hasLimit := parseQuota(limit, read(group, "cpu.stat"))
+		if hasLimit && (!found || q.Cores < lowest.Cores) {
 			lowest, found = q, true
 			lowest.Top, lowest.Group = top, path.Join(mount, group)
 		}
@@ -114,7 +115,8 @@ func readCgroupFile(root *os.Root, name string) string {
 	defer place.Close()
 	var fs unix.Statfs_t
 	err = unix.Fstatfs(int(place.Fd()), &fs)
-	if err != nil || fs.Type != unix.CGROUP_SUPER_MAGIC && fs.Type != unix.CGROUP2_SUPER_MAGIC {
+	isCgroup := fs.Type == unix.CGROUP_SUPER_MAGIC || fs.Type == unix.CGROUP2_SUPER_MAGIC
+	if err != nil || !isCgroup {
 		return ""
 	}
 	file, err := os.Open(fmt.Sprintf("/proc/self/fd/%d", place.Fd()))

@@ -23,7 +23,7 @@ func (p *Process) Steal(cpu int) time.Duration {
 	return time.Duration(p.steal.cpus[int64(cpu)].Steal * float64(time.Second))
 }
 
-// read keeps the earlier reading if it fails. The file is dear on a machine with many
+// read keeps the earlier reading if it fails. The file is slow to read on a machine with many
 // CPUs, so the next reading waits for a multiple of the time that this one took.
 func (s *stealTimes) read() {
 	const pauseFactor, shortestPause, longestPause = 100, 30 * time.Millisecond, 100 * time.Millisecond
