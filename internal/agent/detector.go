@@ -6,6 +6,9 @@ import (
 	"log/slog"
 	"path/filepath"
 	"runtime/debug"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/schedprobe/schedprobe/internal/attach"
 	"github.com/schedprobe/schedprobe/internal/diag"
@@ -16,9 +19,14 @@ import (
 // A detector tells schedulers from other processes.
 type detector struct {
 	choice  attach.Choice
-	reading lease
+	reading expiringLock
 	// known says of each executable that was read whether it is a scheduler.
-	known attach.FileCache[bool]
+	known *lru.Cache[target.FileVersion, bool]
+}
+
+func newDetector(choice attach.Choice) detector {
+	known, _ := lru.New[target.FileVersion, bool](attach.MaxCachedFiles) // It fails only for a size below 1.
+	return detector{choice: choice, reading: newExpiringLock(3 * time.Second), known: known}
 }
 
 // largeBinary is the size from which the memory for a binary's tables is given back at once.
@@ -46,18 +54,18 @@ func (d *detector) isScheduler(p target.ProcessEntry, log *slog.Logger) (bool, e
 		return false, err
 	}
 	defer exe.Close()
-	edition, err := exe.FileVersion()
+	version, err := exe.FileVersion()
 	if err != nil {
 		return false, err
 	}
-	if is, known := d.known.Get(edition); known {
+	if is, known := d.known.Get(version); known {
 		return is, nil
 	}
 
 	release := d.reading.acquire()
 	defer release()
 	// Another goroutine may have read it meanwhile.
-	if is, known := d.known.Get(edition); known {
+	if is, known := d.known.Get(version); known {
 		return is, nil
 	}
 	is, err := attach.IsScheduler(exe, d.choice.Profiles)
@@ -66,9 +74,9 @@ func (d *detector) isScheduler(p target.ProcessEntry, log *slog.Logger) (bool, e
 	}
 	if err != nil && !errors.Is(err, gobin.ErrNotGo) { // such as a program of an old Go
 		notify := Logger(log.With("path", p.Path))
-		notify(diag.Notice{Text: "passed over: " + err.Error(), Fix: diag.FixOf(err)})
+		notify(diag.Notice{Text: "skipping a program that probe cannot analyze: " + err.Error(), Fix: diag.FixOf(err)})
 	}
-	d.known.Put(edition, is)
+	d.known.Add(version, is)
 	if info, err := exe.Stat(); err == nil && info.Size() > largeBinary {
 		debug.FreeOSMemory()
 	}

@@ -27,15 +27,15 @@ func (s *Server) answer(write func(http.ResponseWriter, *selection) error) http.
 			return
 		}
 		select {
-		case s.turns <- struct{}{}:
-			defer func() { <-s.turns }()
+		case s.answerSlots <- struct{}{}:
+			defer func() { <-s.answerSlots }()
 		case <-r.Context().Done():
 			return
 		}
 		all, failures := s.Store.snapshot()
 		chosen := slices.DeleteFunc(all, func(a attachment) bool { return !q.chooses(a.header) })
 		if q.target != "" && len(chosen) == 0 {
-			http.Error(w, "there is no such target: /api/v1/targets lists them", http.StatusNotFound)
+			http.Error(w, "there is no such target: /api/v1/targets lists the targets", http.StatusNotFound)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")

@@ -34,12 +34,13 @@ type Server struct {
 	Log *slog.Logger
 
 	loopback bool
-	// turns bounds the answers that are made at once.
-	turns chan struct{}
+	// answerSlots bounds the answers that are made at once.
+	answerSlots chan struct{}
 }
 
 const (
 	maxConnections = 64
+	maxAnswers     = 2
 	maxHeader      = 16 << 10
 	// An agent that has not looked for schedulers for this long is not healthy.
 	maxScanAge = 30 * time.Second
@@ -49,7 +50,7 @@ const (
 func (s *Server) Start(address string) (net.Addr, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		const fix = "give --listen a free address of this host, such as localhost:9465, or off"
+		const fix = "set --listen to a free address of this host, such as localhost:9465, or to off"
 		return nil, &diag.Error{Step: "listen", Cause: err, Fix: fix}
 	}
 	got := listener.Addr().(*net.TCPAddr)
@@ -65,22 +66,23 @@ func (s *Server) Start(address string) (net.Addr, error) {
 		WriteTimeout:   30 * time.Second,
 		IdleTimeout:    90 * time.Second,
 	}
-	go func() { _ = server.Serve(listener) }() // it retries what can pass
+	go func() { _ = server.Serve(listener) }() // Serve retries temporary errors itself.
 	return got, nil
 }
 
 func (s *Server) handler(loopback bool) http.Handler {
-	s.loopback, s.turns = loopback, make(chan struct{}, 2)
+	s.loopback = loopback
+	s.answerSlots = make(chan struct{}, maxAnswers)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", s.Metrics)
 	mux.Handle("GET /healthz", s.health(true))
 	mux.Handle("GET /readyz", s.health(false))
-	mux.Handle("GET /api/v1/targets", s.private(s.answer(s.targets)))
-	mux.Handle("GET /api/v1/cycles", s.private(s.answer(cycles)))
-	mux.Handle("GET /api/v1/activities", s.private(s.answer(activities)))
-	mux.Handle("GET /api/v1/counters", s.private(s.answer(counters)))
-	mux.Handle("GET /api/v1/findings", s.private(s.answer(findings)))
-	mux.Handle("GET /{$}", s.private(s.answer(page)))
+	mux.Handle("GET /api/v1/targets", s.requireToken(s.answer(s.targets)))
+	mux.Handle("GET /api/v1/cycles", s.requireToken(s.answer(cycles)))
+	mux.Handle("GET /api/v1/activities", s.requireToken(s.answer(activities)))
+	mux.Handle("GET /api/v1/counters", s.requireToken(s.answer(counters)))
+	mux.Handle("GET /api/v1/findings", s.requireToken(s.answer(findings)))
+	mux.Handle("GET /{$}", s.requireToken(s.answer(page)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("X-Frame-Options", "DENY")
@@ -88,9 +90,10 @@ func (s *Server) handler(loopback bool) http.Handler {
 		switch {
 		case loopback && !isLocal(r.Host):
 			// Otherwise any web page could reach it, under a name that the page points here.
-			http.Error(w, "on loopback, the Host must be localhost or a loopback address", http.StatusForbidden)
+			const text = "the agent listens on loopback, so the Host header must be localhost or a loopback address"
+			http.Error(w, text, http.StatusForbidden)
 		case r.ContentLength != 0 && r.Method == http.MethodGet:
-			http.Error(w, "no route takes a body", http.StatusRequestEntityTooLarge)
+			http.Error(w, "send the request without a body", http.StatusRequestEntityTooLarge)
 		default:
 			mux.ServeHTTP(w, r)
 		}
@@ -111,15 +114,15 @@ func (s *Server) health(okWhileStarting bool) http.HandlerFunc {
 		case at == nil && !okWhileStarting:
 			http.Error(w, "starting", http.StatusServiceUnavailable)
 		case at != nil && time.Since(*at) > maxScanAge:
-			http.Error(w, "the search for schedulers has stalled", http.StatusServiceUnavailable)
+			http.Error(w, "the agent has stopped scanning for schedulers", http.StatusServiceUnavailable)
 		default:
 			fmt.Fprintln(w, "ok")
 		}
 	}
 }
 
-// private guards a route that has names of workloads. A browser gives the token as a password.
-func (s *Server) private(next http.Handler) http.HandlerFunc {
+// requireToken guards a route that has names of workloads. A browser gives the token as a password.
+func (s *Server) requireToken(next http.Handler) http.HandlerFunc {
 	want := sha256.Sum256([]byte(s.Token))
 	return func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -129,11 +132,13 @@ func (s *Server) private(next http.Handler) http.HandlerFunc {
 		got := sha256.Sum256([]byte(token))
 		switch {
 		case s.Token == "" && !s.loopback:
-			const text = "beyond loopback this route needs a token, and the agent has none: start it with --token-file"
+			const text = "this route needs a token because the agent listens on more than loopback, " +
+				"but no token is set: start the agent with --token-file"
 			http.Error(w, text, http.StatusForbidden)
 		case s.Token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
 			w.Header()["Www-Authenticate"] = []string{`Basic realm="schedprobe"`, `Bearer realm="schedprobe"`}
-			http.Error(w, "give the token, as a bearer token or as the password", http.StatusUnauthorized)
+			const text = "the token is missing or wrong: send it as a bearer token, or as the basic auth password"
+			http.Error(w, text, http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}

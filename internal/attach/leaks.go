@@ -11,7 +11,7 @@ import (
 // guardian is killed in the middle of a system call. Those of a live tracer stay.
 func (a *Attachment) clearLeaks() {
 	if a.openMemory() != nil {
-		return // The user hears of that anyway.
+		return // The notice about missing stacks reports this error.
 	}
 	process := a.scheduler.process
 	before, err := process.Breakpoints(a.memory, a.entry)
@@ -25,7 +25,7 @@ func (a *Attachment) clearLeaks() {
 	after, err := process.Breakpoints(a.memory, a.entry)
 	// Another tracer's windows come and go, so only a scheduler with none left has surely been cleared.
 	if err == nil && len(after) == 0 {
-		text := "removed " + words.Plural(len(before), "breakpoint") + " that a killed tracer had left"
+		text := "removed " + words.Plural(len(before), "breakpoint") + " that a killed tracer had left in the scheduler"
 		a.config.Notify(diag.Notice{Text: text})
 	}
 }

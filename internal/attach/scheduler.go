@@ -146,7 +146,7 @@ func findProcess(c Choice) (*target.Process, error) {
 		return target.Named(c.Name)
 	default:
 		return target.Scheduler(profile.Names(c.Profiles), c.Containers, func(e target.Executable) bool {
-			is, _ := IsScheduler(e, c.Profiles) // with --pid, the user hears why not
+			is, _ := IsScheduler(e, c.Profiles) // The error is shown only for a process that the user has chosen.
 			return is
 		})
 	}
@@ -162,11 +162,10 @@ func (s *scheduler) makePlan(profiles []*profile.Profile, opts plan.Options, san
 		p = plan.Detect(file, profiles)
 	}
 	if p == nil {
-		return &diag.Error{
-			Cause: fmt.Errorf("it is a Go program, but no known scheduler: "+
-				"it has the cycle function of none of the profiles (%s)", profile.Names(profiles)),
-			Fix: "choose another process, or describe this one in a file for --profile",
-		}
+		const text = "this Go program matches no known scheduler: " +
+			"probe looked for the scheduling function of each profile (%s) and found none"
+		const fix = "choose another process, or describe this scheduler in a file for --profile"
+		return diag.WithFix(fmt.Errorf(text, profile.Names(profiles)), fix)
 	}
 	if sandbox != nil {
 		if err := sandbox.try(s.exe, p, opts); err != nil {

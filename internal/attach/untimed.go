@@ -11,8 +11,8 @@ import (
 // While only the root's exits are armed, a slow cycle shows as a pause in their hits. So does a
 // scheduler that has run out of work. A look at the goroutine tells the two apart.
 
-// A rest is the latest look that did not find the goroutine in a cycle.
-type rest struct {
+// An outsideLook is the latest look that did not find the goroutine in a cycle.
+type outsideLook struct {
 	// At some time between from and until, it was outside. Both are 0 before the first such look.
 	from, until bpf.Ktime
 	// gaveUpAt is when a watch that could not tell was ended.
@@ -24,15 +24,17 @@ const maxUnconfirmed = time.Second
 
 // mayBeUntimed reports whether a cycle may be under way whose entry was not armed.
 func (m *stallMonitor) mayBeUntimed(p session.Progress) bool {
-	if m.sampler == nil || !p.RootArmed || p.LastEnd == 0 || m.rest.gaveUpAt > p.LastEnd {
+	canFollowReturn := p.RootArmed && p.LastEnd != 0
+	hasGivenUp := m.outside.gaveUpAt > p.LastEnd
+	if m.sampler == nil || !canFollowReturn || hasGivenUp {
 		return false
 	}
-	return p.TimedSince == 0 || max(p.LastEnd, m.rest.from) < p.TimedSince
+	return p.TimedSince == 0 || max(p.LastEnd, m.outside.from) < p.TimedSince
 }
 
 // checkUntimed begins a watch if such a cycle would be overdue. It returns the time until the next check.
 func (m *stallMonitor) checkUntimed(p session.Progress) time.Duration {
-	notBefore := max(p.LastEnd, m.rest.from)
+	notBefore := max(p.LastEnd, m.outside.from)
 	wait := m.untilOverdue(p.Now.Sub(notBefore), p.LastLength)
 	if wait > 0 {
 		return wait
@@ -42,19 +44,21 @@ func (m *stallMonitor) checkUntimed(p session.Progress) time.Duration {
 	return 0
 }
 
-// confirm takes what the watch has found so far.
+// confirm marks the cycle as real once the watch has seen the goroutine inside one.
 func (o *overdueCycle) confirm() {
 	if o.unconfirmed && o.watch.InCycleAt() != 0 {
-		o.unconfirmed, o.Start = false, o.watch.InCycleAt()
+		o.unconfirmed = false
+		o.Start = o.watch.InCycleAt()
 	}
 }
 
-// noteRest takes a watch whose goroutine has been seen outside a cycle, unless it still may be in one.
-func (m *stallMonitor) noteRest(o *overdueCycle, mayBeInCycle bool) {
-	if now := m.sampler.Now(); mayBeInCycle {
-		m.rest.gaveUpAt = now
+// noteOutside records how the watch of an unseen cycle ended: with the goroutine outside a cycle, or in doubt.
+func (m *stallMonitor) noteOutside(o *overdueCycle, mayBeInCycle bool) {
+	now := m.sampler.Now()
+	if mayBeInCycle {
+		m.outside.gaveUpAt = now
 	} else {
-		m.rest.from, m.rest.until = o.Start, now
+		m.outside.from, m.outside.until = o.Start, now
 	}
 }
 
@@ -69,12 +73,13 @@ func (m *stallMonitor) Locate(number uint64, after, end bpf.Ktime) decode.Start 
 			o.confirm()
 		}
 		if !o.unconfirmed && o.Start < end {
-			o.startUnseen, o.Number = false, number
+			o.startUnseen = false
+			o.Number = number
 			return decode.Start{After: max(after, o.notBefore), By: o.Start}
 		}
 	}
-	if m.rest.until < end {
-		after = max(after, m.rest.from)
+	if m.outside.until < end {
+		after = max(after, m.outside.from)
 	}
 	return decode.Start{After: after}
 }

@@ -49,48 +49,52 @@ func (o *objectTier) costOfCycle() time.Duration { return part(o.spent/max(o.cyc
 
 // objectShare is the object tier's part of the deeper tiers' income.
 func (p *Policy) objectShare() float64 {
-	standing := p.objects.costOfCycle().Seconds() * float64(p.cycles) / max(float64(p.income), 1e-9)
+	shareToStayArmed := p.objects.costOfCycle().Seconds() * float64(p.cycles) / max(float64(p.income), 1e-9)
+	canStayArmed := shareToStayArmed <= 0.85
+	hasReserve := p.objects.armed && p.objects.credit >= 2*p.objects.costOfCycle()+switchCost
 	switch {
 	case p.Tiers <= cycle.TierNode:
 		return 1
 	case p.SavesForAskedWalk():
 		return 0
 	// If it can stay armed, it takes what that costs, and builds up a reserve for two cycles.
-	case standing <= 0.85 && (!p.objects.armed || p.objects.credit < 2*p.objects.costOfCycle()+closing):
+	case canStayArmed && !hasReserve:
 		return 0.95
-	case standing <= 0.85:
-		return standing + 0.05
+	case canStayArmed:
+		return shareToStayArmed + 0.05
 	// It gives up half for walks only if it can borrow, or still afford a window every second.
-	case p.last.Walks.Cost > 0 && (p.isSlow() || p.objectWindow(p.hasRests()) <= p.earnedIn(time.Second/2)):
+	case p.last.Walks.Cost > 0 && (p.isSlow() || p.objectWindow(p.hasIdleTime()) <= p.earnedIn(time.Second/2)):
 		return 0.5
 	default:
 		return 0.8
 	}
 }
 
-// hasRests reports whether the scheduler spends a fair part of its time between cycles.
-func (p *Policy) hasRests() bool { return p.busy < 0.8 }
+// hasIdleTime reports whether the scheduler spends a fair part of its time between cycles.
+func (p *Policy) hasIdleTime() bool { return p.busy < 0.8 }
 
-// isResting reports whether a window that opens now is likely to open between two cycles.
-func (p *Policy) isResting() bool { return p.last.Open == 0 && p.hasRests() && p.last.Cycles > 0 }
+// isBetweenCycles reports whether a window that opens now is likely to open between two cycles.
+func (p *Policy) isBetweenCycles() bool {
+	return p.last.Open == 0 && p.hasIdleTime() && p.last.Cycles > 0
+}
 
 // objectWindow is what to save for a window. One that opens inside a cycle sees only the next one whole.
-func (p *Policy) objectWindow(resting bool) time.Duration {
+func (p *Policy) objectWindow(betweenCycles bool) time.Duration {
 	cycles := 2.25
-	if resting {
+	if betweenCycles {
 		cycles = 1.25
 	}
 	arming := p.armingCost(cycle.TierObject)
 	hits := min(part(cycles, p.objects.costOfCycle()), p.earnedIn(maxSaving/2))
-	if !resting {
-		hits += closing
+	if !betweenCycles {
+		hits += switchCost
 	}
 	return arming + max(hits, arming/2, p.earnedIn(windowEvery)) + p.objects.overrun.usual
 }
 
 // objectSavings is the most that the object tier saves.
 func (p *Policy) objectSavings() time.Duration {
-	return max(part(1.5, p.objectWindow(false)), p.ArmingCosts[cycle.TierObject]+advance)
+	return max(part(1.5, p.objectWindow(false)), p.ArmingCosts[cycle.TierObject]+initialCredit)
 }
 
 // objectAllowance returns what the object tier may spend from now on. With 0 it is not armed.
@@ -102,26 +106,40 @@ func (p *Policy) objectAllowance() time.Duration {
 		loan = p.loan(&p.nodes.account)
 	}
 	overrun := o.overrun.usual
-	if slow { // That was of other cycles.
+	if slow { // The usual overrun was measured on quicker cycles.
 		overrun = 0
 	}
 	if o.armed {
-		// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.
-		hasTracedOne := p.last.Cycles > o.openedAt
-		left := o.credit + loan - overrun
-		if left <= 0 || hasTracedOne && p.isResting() && left < o.costOfCycle() {
-			o.loanSpent = slow
-			return 0
-		}
-		return left
+		return p.continueObjectWindow(o.credit + loan - overrun)
 	}
+	return p.openObjectWindow(loan, overrun)
+}
+
+// continueObjectWindow returns the allowance that is left, or 0 if the open window must close.
+func (p *Policy) continueObjectWindow(left time.Duration) time.Duration {
+	o := &p.objects
+	// A cycle that is traced only in part is of little use, so stop before one that cannot be paid for.
+	hasTracedOne := p.last.Cycles > o.openedAt
+	stopsEarly := hasTracedOne && p.isBetweenCycles() && left < o.costOfCycle()
+	if left <= 0 || stopsEarly {
+		o.loanSpent = p.isSlow()
+		return 0
+	}
+	return left
+}
+
+// openObjectWindow returns the allowance of a new window, or 0 if neither savings nor a loan pay for one.
+func (p *Policy) openObjectWindow(loan, overrun time.Duration) time.Duration {
+	o := &p.objects
 	o.openedAt = p.last.Cycles
 	arming := p.armingCost(cycle.TierObject)
 	left := o.credit + loan - arming - overrun
 	// Until it has been tried, the tier may be cheap enough to stay. Slow cycles earn it quickly.
-	isUntried := o.spent == 0 && o.cycles == 0 && left > glimpse
-	saved := isUntried || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isResting()))
-	if saved && (p.QuickDetach || slow) || loan > 0 && o.credit > -loan/2 && left > arming/2 {
+	isUntried := o.spent == 0 && o.cycles == 0 && left > partialWalkCost
+	saved := isUntried || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isBetweenCycles()))
+	opensOnSavings := saved && (p.QuickDetach || p.isSlow())
+	opensOnLoan := loan > 0 && o.credit > -loan/2 && left > arming/2
+	if opensOnSavings || opensOnLoan {
 		return max(left, 0)
 	}
 	return 0

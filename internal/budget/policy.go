@@ -13,8 +13,8 @@ const (
 	Poll      = 20 * time.Millisecond
 	quickPoll = time.Millisecond
 
-	// closing is what a hot tier spends while it is being armed and disarmed.
-	closing = 600 * time.Microsecond
+	// switchCost is what a hot tier spends while it is being armed and disarmed.
+	switchCost = 600 * time.Microsecond
 	// slowFor is how long after a slow cycle the next is expected to be slow.
 	slowFor = time.Second
 	// manyCycles, in a second, is a rate at which most of them are quick.
@@ -82,7 +82,7 @@ type Order struct {
 // A Policy keeps an account for each tier, and a reserve. The root is paid first, and the object and
 // node tiers share the rest. A tier stays armed while its account lasts, which is for good where
 // it is cheap. Otherwise it is armed for a window whenever it has saved enough for one. Nothing is
-// spent before it has been earned, but for the advance.
+// spent before it has been earned, but for the initial credit.
 type Policy struct {
 	Config
 	random *rand.Rand
@@ -110,16 +110,16 @@ type Policy struct {
 	slowUntil time.Duration
 }
 
-// New returns a policy that has only the advance.
+// New returns a policy that has only the initial credit.
 func New(c Config) *Policy {
 	if !c.QuickDetach && !c.Limit.Off {
 		c.Tiers = min(c.Tiers, cycle.TierNode)
 	}
 	p := &Policy{Config: c, random: rand.New(rand.NewPCG(c.Seed, 0)), income: floor}
 	p.accounts = [...]*account{&p.reserve, &p.nodes.account, &p.objects.account}
-	p.reserve.credit = -advance
+	p.reserve.credit = -initialCredit
 	p.root.credit = p.armingCost(cycle.TierCycle)
-	p.objects.credit = advance - p.root.credit
+	p.objects.credit = initialCredit - p.root.credit
 	return p
 }
 
@@ -132,7 +132,7 @@ func (p *Policy) Next(r Reading, ceiling cycle.Tier) Order {
 			p.last.Now, p.last.CPU = r.Now, r.CPU
 		}
 		p.halted = ceiling == 0
-		p.book(r)
+		p.settleAccounts(r)
 	}
 	p.armed = r.Armed
 	if !p.Limit.Off {
@@ -176,104 +176,6 @@ func (p *Policy) armingCost(tier cycle.Tier) time.Duration {
 		active = max(active, p.Running)
 	}
 	return part(0.25+0.75*min(active, 1), p.ArmingCosts[tier])
-}
-
-// book settles the accounts for the time since the last reading.
-func (p *Policy) book(r Reading) {
-	elapsed, cycles := r.Now-p.last.Now, float64(r.Cycles-p.last.Cycles)
-	var spent BySteps
-	for step := range spent {
-		spent[step] = r.Spent[step] - p.last.Spent[step]
-	}
-	sampling := r.Sampling - p.last.Sampling
-	rootSpent := spent[cycle.ArmedEnds] + spent[cycle.ArmedCycle]
-	deepSpent := spent[cycle.ArmedObject] + spent[cycle.ArmedNode] + sampling
-
-	// Probes earn nothing by making a cycle longer.
-	busy := max(min(r.Busy-p.last.Busy, elapsed)-deepSpent-rootSpent/2, 0)
-	earning := p.earningTime(&r, busy, rootSpent+deepSpent)
-	if p.armed > cycle.ArmedNone {
-		p.busy.add(busy.Seconds(), elapsed)
-		p.earning.add(earning.Seconds(), elapsed)
-		p.cycles.add(cycles, elapsed)
-		p.root.endsCost.add(spent[cycle.ArmedEnds].Seconds(), elapsed)
-	} else {
-		earning = p.earningWhileUnseen(&r, elapsed)
-	}
-	p.root.isQuiet = cycles == 0 && elapsed > Poll/4
-	earned := p.earned(earning, elapsed)
-	p.root.earned.add(earned.Seconds(), elapsed)
-	income := p.payRoot(earned, rootSpent)
-	p.income.add(income.Seconds(), elapsed)
-
-	p.bookDeepTiers(&r, &spent, cycles, elapsed)
-	p.noteSlowCycles(r, spent[cycle.ArmedNode])
-	p.last = r
-	p.share(income - sampling)
-}
-
-// earningWhileUnseen takes the load to be as it was, unless the scheduler's CPU time says that it is less.
-func (p *Policy) earningWhileUnseen(r *Reading, elapsed time.Duration) time.Duration {
-	earning := part(float64(p.earning), elapsed)
-	if r.CPU == 0 {
-		return earning
-	}
-	ran := min(earning, p.unmatchedCPU)
-	p.unmatchedCPU -= ran
-	return min(ran+part(blockedShare(r), earning), earning)
-}
-
-func (p *Policy) bookDeepTiers(r *Reading, spent *BySteps, cycles float64, elapsed time.Duration) {
-	objects, nodes := spent[cycle.ArmedObject], spent[cycle.ArmedNode]
-	if p.armed >= cycle.ArmedObject && r.Armed >= cycle.ArmedObject {
-		p.objects.measure(objects, cycles, elapsed)
-	}
-	p.objects.overrun.measure(objects, r.Now, p.Grace, p.armed >= cycle.ArmedObject)
-	p.nodes.overrun.measure(nodes, r.Now, p.Grace, p.armed >= cycle.ArmedNode)
-	// Hits go on for a moment after a tier is disarmed, and whoever armed it pays for those too.
-	if p.objects.paysForHits {
-		p.objects.credit -= objects
-	} else {
-		p.nodes.credit -= objects
-	}
-	p.nodes.credit -= nodes
-
-	// A window that was closed without the policy is over all the same.
-	if r.Armed < cycle.ArmedObject {
-		p.objects.armed = false
-	}
-	if r.Armed < cycle.ArmedNode {
-		p.nodes.closeWindow()
-	}
-}
-
-// noteSlowCycles does not take a cycle for slow that only a node window has made so.
-func (p *Policy) noteSlowCycles(r Reading, nodesSpent time.Duration) {
-	p.nodes.added += nodesSpent
-	ended := r.Cycles != p.last.Cycles
-	limit := p.Slow/5 + 2*p.nodes.added
-	if r.Open >= limit || ended && r.Last >= limit {
-		p.slowUntil = r.Now + slowFor
-	}
-	if ended && p.armed < cycle.ArmedNode {
-		p.nodes.added = 0
-	}
-}
-
-// share divides the deeper tiers' income. What one has no room for goes to the other, and then to the reserve.
-func (p *Policy) share(income time.Duration) {
-	// Until the walk that was asked for has been seen, the object tier gives way to it.
-	if p.SavesForAskedWalk() {
-		p.nodes.credit += max(p.objects.credit, 0)
-		p.objects.credit = min(p.objects.credit, 0)
-	}
-	forObjects := part(p.objectShare(), income)
-	rest := p.objects.earn(forObjects, p.objectSavings())
-	rest = p.nodes.earn(income-forObjects+rest, p.nodeSavings())
-	if rest > 0 {
-		rest = p.objects.earn(rest, max(p.objectSavings(), p.objects.credit))
-		p.reserve.earn(rest, p.reserveSavings())
-	}
 }
 
 func (p *Policy) isSlow() bool { return p.last.Now < p.slowUntil }
@@ -328,6 +230,6 @@ func (p *Policy) limitDeepTiers(o *Order, objects, nodes time.Duration) {
 	if nodes > 0 && p.nodes.window == walkWindow {
 		nodes = max(nodes, p.nodes.credit+p.walkLoan(p.nodes.cost))
 	}
-	o.Cutoffs[cycle.ArmedNode] = nodes + glimpse
-	o.Cutoffs[cycle.ArmedObject] = objects + nodes + p.earnedIn(2*Poll) + closing
+	o.Cutoffs[cycle.ArmedNode] = nodes + partialWalkCost
+	o.Cutoffs[cycle.ArmedObject] = objects + nodes + p.earnedIn(2*Poll) + switchCost
 }

@@ -22,13 +22,14 @@ import (
 func Serve(stdin io.Reader, stdout io.Writer) error {
 	// A signal that ended this process in the middle of a link's system call could leak breakpoints.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGTSTP)
-	// pkill probe and killall probe go by this name.
+	// pkill and killall match this name, so one that is aimed at probe spares the guardian.
 	_ = os.WriteFile("/proc/self/comm", []byte("guardian"), 0)
 
 	requests, replies := json.NewDecoder(stdin), json.NewEncoder(stdout)
 	var settings Settings
 	if err := requests.Decode(&settings); err != nil {
-		return &diag.Error{Step: "read what to guard", Cause: err, Fix: "only probe itself calls this"}
+		const fix = "do not run this command yourself: probe runs it internally"
+		return &diag.Error{Step: "read the guardian's settings", Cause: err, Fix: fix}
 	}
 	h, alarms, err := inherit(settings)
 	_ = replies.Encode(reply{Failure: failureOf(err)}) // If probe has died, the next read says so.
@@ -73,15 +74,17 @@ func inherit(s Settings) (*holder, *ringbuf.Reader, error) {
 		return nil, nil, err
 	}
 	target := uprobe.Target{PID: s.PID, Exe: os.NewFile(exeFD, "the executable")}
-	h.attacher, h.alarms = uprobe.NewAttacher(s.Method, target, cookies), alarms
+	h.attacher = uprobe.NewAttacher(s.Method, target, cookies)
+	h.alarms = alarms
 
 	reader, readerErr := ringbuf.NewReader(alarms)
 	lease, leaseErr := MapLease(section)
-	backstop, backstopErr := newBackstop(s.Length)
-	if err := cmp.Or(readerErr, leaseErr, backstopErr); err != nil {
+	killTimer, timerErr := newKillTimer(s.Length)
+	if err := cmp.Or(readerErr, leaseErr, timerErr); err != nil {
 		return nil, nil, err
 	}
-	h.lease, h.backstop = lease, backstop
+	h.lease = lease
+	h.killTimer = killTimer
 	return h, reader, markDeathIn(&lease.shared.Owner)
 }
 
@@ -103,6 +106,6 @@ func (h *holder) handle(r *request) reply {
 	}
 	// probe could not renew the lease while it waited for this.
 	h.lease.extend(bpf.Now() + bpf.Ktime(h.Length))
-	h.setBackstop()
+	h.setKillTimer()
 	return reply{Gate: h.lease.Gate(), Failure: failureOf(err)}
 }

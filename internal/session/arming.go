@@ -30,7 +30,7 @@ type armer struct {
 	// windowCosts is what placing and removing probes has taken.
 	windowCosts time.Duration
 
-	saidUntimed, saidUncounted bool
+	notifiedUntimed, notifiedUncounted bool
 }
 
 // A groupHistory says when one group of probes has been armed.
@@ -75,7 +75,8 @@ func (a *armer) refresh(armedAt bpf.Ktime) {
 	for step := armed + 1; step <= a.armed; step++ {
 		h := &a.groups[step]
 		h.disarmedAt = max(closed[groupOf(step)], h.armedAt)
-		h.before, h.armedAt = h.armedFor(h.disarmedAt), 0
+		h.before = h.armedFor(h.disarmedAt)
+		h.armedAt = 0
 	}
 	for step := a.armed + 1; step <= armed; step++ {
 		a.groups[step].armedAt = armedAt
@@ -86,17 +87,18 @@ func (a *armer) refresh(armedAt bpf.Ktime) {
 
 // noteLapses takes in what has been disarmed without the session, and tells the user if cycles go uncounted.
 func (a *armer) noteLapses() {
-	before, now := a.armed, a.config.Clock.Now()
-	a.refresh(now)
+	before := a.armed
+	a.refresh(a.config.Clock.Now())
 	switch {
 	case before == cycle.ArmedNone || a.armed > cycle.ArmedNone:
 	// probe may have been held up at any point of its loop, also just before its latest order.
 	case a.wasLate || a.isLate(a.config.Clock.Now()):
-		const text = "probe was stopped or had no CPU, so its probes were removed; the cycles since then went unseen"
+		const text = "probe was stopped or had no CPU, so its probes were removed to protect the scheduler; " +
+			"the cycles in that time went unseen"
 		a.config.Notify(diag.Notice{Warning: true, Text: text})
 	case !a.pipeline.policy.Rationed():
-		const text = "the probes were removed for a moment, by the budget or by the death of their guardian, " +
-			"so some cycles went unseen"
+		const text = "the probes were removed for a moment, so some cycles went unseen: " +
+			"either the probes used up the budget, or the child process that holds them died"
 		a.config.Notify(diag.Notice{Warning: true, Text: text})
 	}
 }
@@ -110,12 +112,16 @@ func (a *armer) arm(ceiling cycle.Tier) error {
 	now := a.config.Clock.Now()
 	o := a.pipeline.nextOrder(now, a.reading(now), a.config.Stalls.Status().OpenAge, ceiling)
 	a.wasLate = a.orderedAt != 0 && a.isLate(now)
-	a.wait, a.orderedAt = o.Wait, now
+	a.wait = o.Wait
+	a.orderedAt = now
 	if err := tracer.Renew(a.termsOf(&o), &a.counts); err != nil {
 		return err
 	}
+	if o.Arming == a.armed {
+		return nil
+	}
 	// Once the scheduler has exited, its pid may be another process's.
-	if o.Arming == a.armed || o.Arming > a.armed && process.Exited() {
+	if o.Arming > a.armed && process.Exited() {
 		return nil
 	}
 	if err := tracer.Arm(o.Arming); err != nil && !process.Exited() {
@@ -143,7 +149,8 @@ func (a *armer) reading(now bpf.Ktime) budget.Reading {
 
 // hitCost is that of the probes which a step of arming adds.
 func (a *armer) hitCost(step cycle.Arming) cycle.HitCost {
-	cost, extra := a.config.HitCost, a.config.SparseCosts[max(step.Tiers(), 1)-1]
+	cost := a.config.HitCost
+	extra := a.config.SparseCosts[max(step.Tiers(), 1)-1]
 	return cycle.HitCost{Emulated: cost.Emulated + extra, Stepped: cost.Stepped + extra}
 }
 
@@ -208,18 +215,18 @@ func (a *armer) cost(elapsed time.Duration) cycle.Cost {
 // noteCostOfRoot tells the user, once for each case, that the budget does not pay for the whole root.
 func (a *armer) noteCostOfRoot(ordered cycle.Arming) {
 	switch {
-	case ordered == cycle.ArmedNone && a.pipeline.policy.Rationed() && !a.saidUncounted:
-		a.saidUncounted = true
+	case ordered == cycle.ArmedNone && a.pipeline.policy.Rationed() && !a.notifiedUncounted:
+		a.notifiedUncounted = true
 		a.config.Notify(diag.Notice{
 			Warning: true,
-			Text:    "these cycles are too short to count every one within the budget, so some go unseen and uncounted",
-			Fix:     "to see them all, raise --budget",
+			Text:    "the scheduler's cycles are too short to count them all within the budget, so some go uncounted",
+			Fix:     "to count every cycle, raise --budget",
 		})
-	case ordered == cycle.ArmedEnds && !a.saidUntimed:
-		a.saidUntimed = true
+	case ordered == cycle.ArmedEnds && !a.notifiedUntimed:
+		a.notifiedUntimed = true
 		a.config.Notify(diag.Notice{
-			Text: "timing every cycle would pass the budget just now, so probe counts them all, " +
-				"times a sample and watches for slow ones",
+			Text: "timing every cycle would exceed the budget for now, so probe times only a sample; " +
+				"it still counts every cycle and watches for slow ones",
 		})
 	}
 }

@@ -14,14 +14,12 @@ import (
 // A holderSearch looks through all goroutines for those that may hold a lock which is not being released.
 // Such a one is in a call between a lock and its unlock. Which lock that is can only be guessed.
 type holderSearch struct {
-	wait   *entry
-	waiter observation
-	lock   lock
-	// queue holds the gs to look at next, and cursor is where the runtime's list goes on.
-	queue  []uint64
-	cursor int
+	wait       *entry
+	waiter     observation
+	lock       lock
+	goroutines goroutineCursor
 	// sections remembers the calls that have been examined, and sampled counts the running goroutines that were.
-	sections map[insn.Addr]section
+	sections map[insn.Addr]criticalSection
 	sampled  int
 
 	// best holds the candidates with the best evidence so far.
@@ -58,38 +56,38 @@ const (
 // These bound what one search remembers, and how many running goroutines it samples.
 const maxCandidates, maxSections, maxSampled = 256, 1 << 14, 4
 
-// SeekHolders begins a search for the holders of the lock that the latest look found to be waited for, if there is one.
-func (w *Watch) SeekHolders() {
+// SearchForHolders begins a search for the holders of the lock that the latest look found to be waited for,
+// if there is one.
+func (w *Watch) SearchForHolders() {
 	for i := range w.seen {
 		o := &w.seen[i]
-		if awaited := w.lockOf(o); awaited != (lock{}) && w.seeking == nil {
+		if awaited := w.lockOf(o); awaited != (lock{}) && w.activeSearch == nil {
 			wait := w.entry(o, o.cause, o.stack)
-			w.seeking = &holderSearch{wait: wait, waiter: *o, lock: awaited, sections: map[insn.Addr]section{}}
+			w.activeSearch = &holderSearch{
+				wait: wait, waiter: *o, lock: awaited, sections: map[insn.Addr]criticalSection{},
+			}
 		}
 	}
 }
 
-// IsSeeking reports whether such a search is under way. Each Look takes a step of it.
-func (w *Watch) IsSeeking() bool { return w.seeking != nil }
+// IsSearchingForHolders reports whether such a search is under way. Each Look takes a step of it.
+func (w *Watch) IsSearchingForHolders() bool { return w.activeSearch != nil }
 
 func (w *Watch) stepHolderSearch() {
-	search := w.seeking
+	search := w.activeSearch
 	for start := w.Now(); w.Now().Sub(start) < stepTime; {
-		if len(search.queue) == 0 {
-			search.queue = w.Goroutines(search.cursor, scanStep)
-			search.cursor += len(search.queue)
-		}
-		if len(search.queue) == 0 {
-			w.sought, w.seeking, search.sections = search, nil, nil
+		g, ok := search.goroutines.next(w.Process)
+		if !ok {
+			search.sections = nil
+			w.lastSearch, w.activeSearch = search, nil
 			return
 		}
-		w.consider(w.State(search.queue[0]).Goroutine)
-		search.queue = search.queue[1:]
+		w.consider(w.State(g).Goroutine)
 	}
 }
 
 func (w *Watch) consider(g memory.Goroutine) {
-	search := w.seeking
+	search := w.activeSearch
 	o, alive := w.observe(g)
 	if o.OnThread() && alive && search.sampled < maxSampled {
 		search.sampled++
@@ -99,7 +97,8 @@ func (w *Watch) consider(g memory.Goroutine) {
 	if !alive || len(o.stack.Calls) == 0 || o.waitReason == condReason {
 		return
 	}
-	awaited, found := w.lockOf(&o), noEvidence
+	awaited := w.lockOf(&o)
+	found := noEvidence
 	if awaited.start != search.lock.start {
 		found = w.evidenceOf(&o, search.lock)
 	} else if w.readsAgain(&o) {
@@ -121,8 +120,8 @@ func (w *Watch) consider(g memory.Goroutine) {
 
 // foundSince asks the previous search when it found a goroutine in the same state.
 func (w *Watch) foundSince(o *observation) bpf.Ktime {
-	if w.sought != nil {
-		for _, earlier := range w.sought.best {
+	if w.lastSearch != nil {
+		for _, earlier := range w.lastSearch.best {
 			if earlier.State == o.State {
 				return earlier.since
 			}
@@ -131,8 +130,8 @@ func (w *Watch) foundSince(o *observation) bpf.Ktime {
 	return w.Now()
 }
 
-func (w *Watch) sectionAt(call insn.Addr) section {
-	known := w.seeking.sections
+func (w *Watch) sectionAt(call insn.Addr) criticalSection {
+	known := w.activeSearch.sections
 	found, ok := known[call]
 	if !ok && len(known) < maxSections {
 		found = w.sectionOf(call)
@@ -170,7 +169,7 @@ func (w *Watch) evidenceOf(o *observation, l lock) (found evidence) {
 
 // addCandidates gives the stack of a wait what the latest search has found for it, grouped by stack.
 func (w *Watch) addCandidates(e *entry, s *cycle.Stack) {
-	search := w.sought
+	search := w.lastSearch
 	if search == nil || search.wait != e || w.State(search.waiter.G) != search.waiter.State {
 		return
 	}
@@ -179,7 +178,8 @@ func (w *Watch) addCandidates(e *entry, s *cycle.Stack) {
 		c := &search.best[i]
 		h := cycle.Holder{GoroutineGroup: w.groupOf(&c.observation), Candidate: true}
 		if !c.OnThread() && w.State(c.G) == c.State {
-			h.Still, h.Deadlock = w.Now().Sub(c.since), c.deadlock
+			h.Still = w.Now().Sub(c.since)
+			h.Deadlock = c.deadlock
 		}
 		j := slices.IndexFunc(candidates, func(other cycle.Holder) bool { return sameCalls(&other.Trace, &h.Trace) })
 		if j < 0 {

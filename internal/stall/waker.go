@@ -38,8 +38,8 @@ type release struct {
 }
 
 const (
-	// The probes may overdraw their budget by the share of wakerAdvance. No others are placed until that is paid.
-	wakerAdvance = 100 * time.Millisecond
+	// The probes may overdraw their budget by the share of wakerOverdraft. No others are placed until that is paid.
+	wakerOverdraft = 100 * time.Millisecond
 	// wakerPause is how long no waker is looked for after the probes have failed, or cost too much.
 	wakerPause = 5 * time.Second
 	// maxReleases bounds the stacks that one wait remembers.
@@ -52,7 +52,8 @@ func (w *Watch) awaitWaker() {
 		return
 	}
 	o, waker := &w.seen[0], &w.waker
-	wait, awaited := w.entry(o, o.cause, o.stack), w.lockOf(o)
+	wait := w.entry(o, o.cause, o.stack)
+	awaited := w.lockOf(o)
 	// A wait that is known keeps its earlier time, since it may end during this very look.
 	if wait == waker.wait && awaited == waker.lock && o.Goroutine == waker.waiter {
 		return
@@ -63,7 +64,10 @@ func (w *Watch) awaitWaker() {
 	}
 	w.Probes.Await(o.G, awaited.start, awaited.bytes)
 	if w.State(o.G) == o.State {
-		waker.wait, waker.waiter, waker.lock, waker.seenBy = wait, o.Goroutine, awaited, w.Now()
+		waker.wait = wait
+		waker.waiter = o.Goroutine
+		waker.lock = awaited
+		waker.seenBy = w.Now()
 		waker.heldSince = waker.seenBy
 	}
 }
@@ -74,7 +78,8 @@ func (w *Watch) placeWakers(awaited lock) bool {
 	if awaited != (lock{}) && w.Release != 0 {
 		entries = append(entries, w.Release)
 	}
-	waker, now := &w.waker, w.Now()
+	waker := &w.waker
+	now := w.Now()
 	switch {
 	case waker.sites >= len(entries):
 		return true
@@ -113,7 +118,7 @@ func (w *Watch) CheckCost() time.Duration {
 		return time.Hour
 	}
 	age := w.Now().Sub(w.waker.placedAt)
-	if w.wakerSpent() > scale(age+wakerAdvance, w.Share) {
+	if w.wakerSpent() > scale(age+wakerOverdraft, w.Share) {
 		w.stopWaker(wakerPause)
 	}
 	return min(max(age/2, soonest), latest)

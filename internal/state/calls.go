@@ -21,13 +21,14 @@ type callFinder struct {
 	functions []insn.Addr
 	causes    []plan.Cause
 	// known holds what was last found on each goroutine, by its id.
-	known map[uint64]*sighting
+	known map[uint64]*goroutineRecord
 	round uint64
 	// lastScan is when the latest complete scan began.
 	lastScan time.Time
 }
 
-type sighting struct {
+// A goroutineRecord is what was last found on one goroutine.
+type goroutineRecord struct {
 	state memory.State
 	// call is nil if the goroutine had none.
 	call  *openCall
@@ -50,7 +51,8 @@ type openCall struct {
 // scan returns the open calls, and reports whether it could look at every goroutine. With
 // fresh, each call's arguments are read anew, and a call is left out if they cannot be.
 func (f *callFinder) scan(deadline time.Time, fresh bool) (calls []*openCall, complete bool) {
-	start, overflowed := time.Now(), false
+	start := time.Now()
+	overflowed := false
 	f.round++
 	complete = f.process.Scan(deadline, func(s *memory.State) bool {
 		seen := f.known[s.ID]
@@ -59,7 +61,7 @@ func (f *callFinder) scan(deadline time.Time, fresh bool) (calls []*openCall, co
 			return true
 		}
 		if seen == nil {
-			seen = &sighting{}
+			seen = &goroutineRecord{}
 			f.known[s.ID] = seen
 		}
 		seen.round = f.round
@@ -71,14 +73,14 @@ func (f *callFinder) scan(deadline time.Time, fresh bool) (calls []*openCall, co
 		return true
 	})
 	if complete {
-		maps.DeleteFunc(f.known, func(_ uint64, seen *sighting) bool { return seen.round != f.round })
+		maps.DeleteFunc(f.known, func(_ uint64, seen *goroutineRecord) bool { return seen.round != f.round })
 		f.lastScan = start
 	}
 	return calls, complete && !overflowed
 }
 
 // look reads a goroutine's stack, and reports whether that was possible.
-func (f *callFinder) look(seen *sighting, g memory.Goroutine) bool {
+func (f *callFinder) look(seen *goroutineRecord, g memory.Goroutine) bool {
 	s := f.process.State(g.G)
 	if s.ID != g.ID || !s.Alive() {
 		seen.call = nil
@@ -96,7 +98,8 @@ func (f *callFinder) look(seen *sighting, g memory.Goroutine) bool {
 	if seen.call == nil || seen.call.entry != call.Func.Entry {
 		seen.call = &openCall{Goroutine: g, entry: call.Func.Entry, notBefore: f.lastScan}
 	}
-	seen.call.arguments, seen.call.cause = variable{bytes: call.Args, dead: ^call.Live}, f.causeOf(call.Stack)
+	seen.call.arguments = variable{bytes: call.Args, dead: ^call.Live}
+	seen.call.cause = f.causeOf(call.Stack)
 	return true
 }
 

@@ -2,106 +2,31 @@ package stall
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/memory"
 )
-
-// A ledger holds a cycle's time by cause and by stack.
-type ledger struct {
-	// causes holds the time that is not in cpu.
-	causes  map[cycle.Cause]time.Duration
-	entries map[entryKey]*entry
-	// latest is where the goroutine was seen last.
-	latest *entry
-
-	// cpu is the time on a thread. The samples share its running part.
-	cpu cpuTime
-	// samples counts them, and gcSamples those in the garbage collector. A sample of
-	// one of several workers counts as a fraction.
-	samples, gcSamples float64
-	// waited sums each interval's wait for a CPU, taken alone. That is rough, so it only
-	// says how the stacks share the waiting part of cpu.
-	waited time.Duration
-}
-
-type entryKey struct {
-	cause  cycle.Cause
-	reason string
-	worker bool
-	calls  string
-}
-
-// An entry is one stack with one cause.
-type entry struct {
-	entryKey
-	stack, wokenBy memory.Stack
-	releases       []release
-	// These are its parts of the ledger's causes, samples and waited.
-	time    time.Duration
-	samples float64
-	waited  time.Duration
-}
-
-const (
-	// maxEntries bounds the stacks of a cycle. Time in any further one has only its cause.
-	maxEntries = 2048
-	// maxDescribed is how many of them, the longest first, are given their source.
-	maxDescribed = 256
-	// maxShown is how many stacks and hotspots a diagnosis has for each cause.
-	maxShown = 3
-)
-
-func newLedger() ledger {
-	return ledger{causes: map[cycle.Cause]time.Duration{}, entries: map[entryKey]*entry{}}
-}
-
-// entry finds or makes one. Past maxEntries, a new one is not kept.
-func (l *ledger) entry(o *observation, cause cycle.Cause, calls memory.Stack) *entry {
-	var text []byte
-	for _, at := range calls.Calls {
-		text = binary.LittleEndian.AppendUint32(text, uint32(at))
-	}
-	key := entryKey{cause, o.waitReason, o.worker, string(text)}
-	if e, ok := l.entries[key]; ok {
-		return e
-	}
-	e := &entry{entryKey: key, stack: calls}
-	if len(l.entries) < maxEntries {
-		l.entries[key] = e
-	}
-	return e
-}
-
-// credit gives time to a cause, and to a stack if that has any calls.
-func (l *ledger) credit(o *observation, cause cycle.Cause, calls memory.Stack, d time.Duration) {
-	l.causes[cause] += d
-	if len(calls.Calls) > 0 {
-		l.entry(o, cause, calls).time += d
-	}
-}
 
 // splitLength gives each cause its part of a cycle's length. What was not seen is unknown.
 func (w *Watch) splitLength(length time.Duration) map[cycle.Cause]time.Duration {
-	l, sampled := &w.ledger, cmp.Or(w.model, w)
+	t := &w.timeTable
+	sampled := cmp.Or(w.reference, w)
 	var inGC time.Duration
 	if sampled.samples > 0 {
-		inGC = scale(l.cpu.running(), sampled.gcSamples/sampled.samples)
+		inGC = scale(t.cpu.running(), sampled.gcSamples/sampled.samples)
 	}
 	onThread := map[cycle.Cause]time.Duration{
-		cycle.Running: l.cpu.running() - inGC,
+		cycle.Running: t.cpu.running() - inGC,
 		cycle.GC:      inGC,
-		cycle.CPUWait: l.cpu.waiting(),
+		cycle.CPUWait: t.cpu.waiting(),
 	}
 	causes := map[cycle.Cause]time.Duration{}
 	rest := length
 	for _, cause := range cycle.Causes {
 		if cause != cycle.Unknown {
-			causes[cause] = min(l.causes[cause]+onThread[cause], rest)
+			causes[cause] = min(t.causes[cause]+onThread[cause], rest)
 			rest -= causes[cause]
 		}
 	}
@@ -130,7 +55,9 @@ func (w *Watch) threadTimesOf(e *entry) (ran, waited time.Duration) {
 
 func (w *Watch) describe(e *entry) cycle.Stack {
 	s := w.describeStack(e.stack, e.cause, e.reason)
-	s.Time, s.Worker, s.HeldBy = w.timeOf(e), e.worker, w.holdersOf(e)
+	s.Time = w.timeOf(e)
+	s.Worker = e.worker
+	s.HeldBy = w.holdersOf(e)
 	slices.SortStableFunc(s.HeldBy, func(a, b cycle.Holder) int { return cmp.Compare(b.Time, a.Time) })
 	s.HeldBy = s.HeldBy[:min(len(s.HeldBy), maxShown)]
 	if !w.ended {
