@@ -32,9 +32,9 @@ func ParseMatch(text string) (Match, error) {
 		case !ok || value == "":
 			return Match{}, fmt.Errorf("%q is not tag=value: write it like level=app,name=etl-7", part)
 		case tag == nil:
-			return Match{}, fmt.Errorf("%q is no tag: choose level, phase, name, state or info", key)
+			return Match{}, fmt.Errorf("%q is not a tag: choose level, phase, name, state or info", key)
 		case *tag != "":
-			return Match{}, fmt.Errorf("a span has one %s: repeat --match to keep either", key)
+			return Match{}, fmt.Errorf("%s is given twice: use one --match for each value", key)
 		}
 		*tag = value
 	}
@@ -60,7 +60,7 @@ func (m *Match) allows(level, phase string) bool { return same(m.Level, level) &
 func same(want, have string) bool { return want == "" || strings.EqualFold(want, have) }
 
 // ErrNoSuchSpan is the cause of the error for a match that can select no span.
-var ErrNoSuchSpan = errors.New("no span that is traced has that level and phase")
+var ErrNoSuchSpan = errors.New("none of the traced spans has this level and phase")
 
 // Needs returns the tier that must be armed for the match to see all that it
 // might select. It fails if no kind of span has its level and phase.
@@ -74,7 +74,7 @@ func (m *Match) Needs(kinds []Kind) (Tier, error) {
 		}
 	}
 	if !found {
-		return 0, diag.WithFix(ErrNoSuchSpan, "there are: "+strings.Join(titles, " "))
+		return 0, diag.WithFix(ErrNoSuchSpan, "choose from these, each written as [level]phase: "+strings.Join(titles, " "))
 	}
 	// A span may take its state and its info from the spans below it.
 	switch {

@@ -23,7 +23,7 @@ func TestMatch(t *testing.T) {
 	}
 	for text, cause := range map[string]string{
 		"": "not tag=value", "etl-7": "not tag=value", "name=": "not tag=value",
-		"app=x": "no tag", "name=a,name=b": "repeat --match",
+		"app=x": "not a tag", "name=a,name=b": "one --match for each",
 	} {
 		if _, err := ParseMatch(text); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("ParseMatch(%q) = %v, want %q", text, err, cause)

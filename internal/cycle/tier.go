@@ -33,7 +33,7 @@ func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 func (t *Tier) UnmarshalText(text []byte) error {
 	i := slices.Index(tierNames[:], strings.ToLower(string(text)))
 	if i < 0 {
-		return diag.WithFix(fmt.Errorf("%q is no tier", text), "choose cycle, object or node")
+		return diag.WithFix(fmt.Errorf("%q is not a tier", text), "choose cycle, object or node")
 	}
 	*t = Tier(i)
 	return nil

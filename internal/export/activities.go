@@ -82,7 +82,7 @@ func ActivitiesOf(h *cycle.Header, c *cycle.Cycle) Activities {
 	case c.Detail > cycle.TierCycle && !c.Root.Failed && !c.Counters.RequestsPlaced.Known:
 		out.Diagnostic = "what the cycle placed is not known"
 	case c.Detail == cycle.TierCycle:
-		out.Diagnostic = "only the cycle's result was traced throughout"
+		out.Diagnostic = "only the cycle's result was traced for the whole cycle"
 	}
 	return out
 }
@@ -216,9 +216,9 @@ func (t *translator) activity(s *cycle.Span) *activity {
 	a := &activity{State: t.state(s), Diagnostic: s.Info, Sampled: s.Sampled, Children: t.activitiesBelow(s)}
 	switch s.Result() {
 	case cycle.NoReturn:
-		a.Diagnostic = "its result was not seen: " + string(s.Ended)
+		a.Diagnostic = "the result of this step was not seen: " + string(s.Ended)
 	case cycle.ResultUnknown:
-		a.Diagnostic = "its result is not known"
+		a.Diagnostic = "the result of this step is not known"
 	}
 	if s.Count > 1 {
 		a.Count = s.Count

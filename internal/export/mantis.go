@@ -45,8 +45,8 @@ func (m *mantisOutput) Cycle(c *cycle.Cycle) error {
 	if len(c.Estimated) > 0 && !m.saidEstimate {
 		m.saidEstimate = true
 		m.notify(diag.Notice{
-			Text: "numResourceAllocations and numSlavesRejected are estimates where the budget left the nodes unprobed",
-			Fix:  "--format json marks each estimate; --budget off counts every trial",
+			Text: "numResourceAllocations and numSlavesRejected are estimates in cycles whose nodes were not all traced",
+			Fix:  "use --format json to see which values are estimates, or trace with --budget off to count every node",
 		})
 	}
 	return cycle.NewEncoder(m.out).Encode(IterationOf(c.Number, c.Counters))

@@ -152,7 +152,7 @@ func (a *pprofAttachment) notKept() time.Duration {
 func (f *pprofFile) Close() error {
 	p := &f.profile
 	p.SampleType = []*profile.ValueType{{Type: "calls", Unit: "count"}, {Type: "time", Unit: "nanoseconds"}}
-	p.Comments = []string{"The stacks are of the kept cycles only. Their times include the probes' cost."}
+	p.Comments = []string{"The stacks come from the kept cycles only. Their times include the probes' cost."}
 	for _, a := range f.attachments {
 		f.addSamples(&a.top, nil)
 		// What found no room below the top counts as not kept.
@@ -167,11 +167,11 @@ func (f *pprofFile) Close() error {
 		}
 	}
 	if slices.ContainsFunc(f.attachments, (*pprofAttachment).lacksCycles) {
-		p.Comments = append(p.Comments, "Some cycles were not counted, and their time is in no frame.")
+		p.Comments = append(p.Comments, "Some cycles were not counted, so their time is missing from this profile.")
 	}
 	hasUntimed := func(a *pprofAttachment) bool { return a.summary != nil && a.summary.Untimed > 0 }
 	if slices.ContainsFunc(f.attachments, hasUntimed) {
-		p.Comments = append(p.Comments, "Some cycles were counted and not timed, so their time is an estimate.")
+		p.Comments = append(p.Comments, "Some cycles were counted but not timed, so their time is an estimate.")
 	}
 	return p.Write(f.out)
 }

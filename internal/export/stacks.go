@@ -42,7 +42,7 @@ func (a *stacksAttachment) Summary(s *cycle.Summary) error {
 func (f *stacksFile) Close() error {
 	p := &f.profile
 	p.SampleType = []*profile.ValueType{{Type: "time", Unit: "nanoseconds"}}
-	p.Comments = []string{"Each time is an estimate, of wall time in all cycles, kept or not."}
+	p.Comments = []string{"The times are estimates of wall time. They cover all cycles, not only the kept ones."}
 	for _, a := range f.attachments {
 		if a.summary != nil && a.summary.Samples != nil {
 			p.DurationNanos += int64(a.summary.Elapsed)

@@ -118,7 +118,7 @@ func findEndpoint(e Endpoint, s signal) (_ Endpoint, err error) {
 		hasPath = endpoint.ofSignal
 		e.URL, err = ParseEndpoint(withScheme(endpoint.value, e.Protocol, s))
 		if err != nil {
-			cause := errors.New("it is no URL of a receiver")
+			cause := errors.New("the value is not the URL of an OTLP receiver")
 			return Endpoint{}, &diag.Error{Step: "read " + endpoint.variable, Cause: cause, Fix: err.Error()}
 		}
 	}

@@ -106,15 +106,15 @@ func (e *refusalError) Error() string {
 func (e *refusalError) fix(to Endpoint) string {
 	switch e.kind {
 	case overloaded:
-		return "it limits the rate, is overloaded or is not ready: see its log and its limits, or keep fewer cycles"
+		return "the receiver is rate limiting, overloaded or not ready: check its log and limits, or keep fewer cycles"
 	case unauthorized:
-		return "give its credentials in OTEL_EXPORTER_OTLP_HEADERS"
+		return "set the receiver's credentials in OTEL_EXPORTER_OTLP_HEADERS"
 	case wrongEndpoint:
-		return fmt.Sprintf("check the URL, and that it takes this signal over %s (%s)", to.Protocol, usualPorts)
+		return fmt.Sprintf("check the URL, and that the receiver accepts this data over %s (%s)", to.Protocol, usualPorts)
 	case requestTooLarge:
-		return "raise its limit on the size of a request"
+		return "raise the receiver's limit on the size of a request"
 	default:
-		return "its log may say why"
+		return "look for the reason in the receiver's log"
 	}
 }
 

@@ -91,7 +91,7 @@ func (h *receiverHealth) noteSuccess(s signal) {
 	h.notify(diag.Notice{Text: "the receiver at " + ended.address + " takes " + what + " again"})
 }
 
-const usualPorts = "as a rule, port 4318 is http/protobuf and 4317 grpc"
+const usualPorts = "the usual ports are 4318 for http/protobuf and 4317 for grpc"
 
 func noAnswerFix(to Endpoint) string {
 	return fmt.Sprintf("check that an OTLP receiver listens there for %s (%s)", to.Protocol, usualPorts)
@@ -107,8 +107,8 @@ func (h *receiverHealth) reportRejection(to Endpoint, why string) {
 	h.saidRejected = true
 	h.notify(diag.Notice{
 		Warning: true,
-		Text:    fmt.Sprintf("the receiver at %s took a request only in part: %s", to.URL.Host, shortLine(why)),
-		Fix:     "what it rejects is not sent again",
+		Text:    fmt.Sprintf("the receiver at %s rejected some of the data: %s", to.URL.Host, shortLine(why)),
+		Fix:     "rejected data is not sent again: check the receiver's log and limits",
 	})
 }
 

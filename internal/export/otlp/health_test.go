@@ -69,14 +69,14 @@ func TestReceiversAnswerIsReportedAsThat(t *testing.T) {
 		to  Endpoint
 		fix string
 	}{
-		"429 Too Many Requests":     {httpReceiver(t, 429), "it limits the rate"},
-		"503 Service Unavailable":   {httpReceiver(t, 503), "it limits the rate"},
-		"401 Unauthorized":          {httpReceiver(t, 401), "give its credentials"},
+		"429 Too Many Requests":     {httpReceiver(t, 429), "the receiver is rate limiting"},
+		"503 Service Unavailable":   {httpReceiver(t, 503), "the receiver is rate limiting"},
+		"401 Unauthorized":          {httpReceiver(t, 401), "set the receiver's credentials"},
 		"404 Not Found":             {httpReceiver(t, 404), "check the URL"},
-		"500 Internal Server Error": {httpReceiver(t, 500), "its log"},
-		"ResourceExhausted":         {grpcReceiver(t, codes.ResourceExhausted), "it limits the rate"},
-		"Unavailable":               {grpcReceiver(t, codes.Unavailable), "it limits the rate"},
-		"Unauthenticated":           {grpcReceiver(t, codes.Unauthenticated), "give its credentials"},
+		"500 Internal Server Error": {httpReceiver(t, 500), "look for the reason"},
+		"ResourceExhausted":         {grpcReceiver(t, codes.ResourceExhausted), "the receiver is rate limiting"},
+		"Unavailable":               {grpcReceiver(t, codes.Unavailable), "the receiver is rate limiting"},
+		"Unauthenticated":           {grpcReceiver(t, codes.Unauthenticated), "set the receiver's credentials"},
 	} {
 		got := firstNotice(t, c.to)
 		want := "send traces to " + c.to.URL.String() + ": the receiver answers " + answer + ": not now"

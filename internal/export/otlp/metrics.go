@@ -62,17 +62,19 @@ func newInstruments(meter metric.Meter, kinds []cycle.Kind) (*instruments, error
 // makeRecorded makes the instruments that are updated for each call or cycle.
 func (in *instruments) makeRecorded(m *instrumentMaker) {
 	in.cycles = m.counter("schedprobe.cycles", "{cycle}",
-		"Scheduling cycles that were seen, by the deepest tier that was armed throughout")
+		"Scheduling cycles that were seen, by the deepest tier that was traced for the whole cycle")
 	in.traced = m.counter("schedprobe.cycles.traced", "{cycle}", "Cycles in which every call of a tier was seen")
 	in.kept = m.counter("schedprobe.cycles.kept", "{cycle}", "Cycles that the keep rules accepted")
-	in.lost = m.counter("schedprobe.events.lost", "{event}", "Events that found the ring buffer full")
+	in.lost = m.counter("schedprobe.events.lost", "{event}", "Events that were lost because the ring buffer was full")
 	for i, c := range cycle.CounterTable {
-		in.counters[i] = m.counter(c.Metric, c.Unit, c.About+", summed over the cycles that measured it")
+		in.counters[i] = m.counter(c.Metric, c.Unit, c.About+", summed over the cycles in which this was measured")
 	}
 	in.cycleDuration = m.histogram(cycleDuration,
-		"Length of the cycles that were timed; a fair sample, where the budget cannot time them all", secondsBuckets[:])
+		"Length of the timed cycles. They are a fair sample if the budget does not allow timing every cycle",
+		secondsBuckets[:])
 	in.spanDuration = m.histogram("schedprobe.span.duration",
-		"Length of the calls that were seen; a sample, where their tier is armed in windows", secondsBuckets[:])
+		"Length of the calls that were seen. They are a sample if their tier is traced only part of the time",
+		secondsBuckets[:])
 	in.pluginDuration = m.histogram("schedprobe.plugin.duration",
 		"Length of the plugins' calls that were seen, without the estimated cost of the probes", secondsBuckets[:])
 }
@@ -89,11 +91,11 @@ func (in *instruments) makeCollected(m *instrumentMaker) {
 
 	overhead := m.seconds("schedprobe.overhead", "Estimated time that tracing has taken from the scheduler")
 	busy := m.seconds("schedprobe.busy", "Time in cycles, with an estimate for those that were not timed")
-	attached := m.seconds("schedprobe.attached", "Time since the attach")
+	attached := m.seconds("schedprobe.attached", "Time since probe attached to the scheduler")
 	armed := m.seconds("schedprobe.armed",
-		"Time for which a tier's probes were in place. Cycles go uncounted while those of the tier cycle are not")
+		"Time for which a tier's probes were in place. No cycles are counted while the cycle tier has no probes")
 	missed, err := m.meter.Int64ObservableCounter("schedprobe.cycles.missed", metric.WithUnit("{cycle}"),
-		metric.WithDescription("Cycles whose first event was lost, and that are in no other metric"))
+		metric.WithDescription("Cycles whose first event was lost. No other metric includes them"))
 	m.check(err)
 	_, err = m.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		t := in.totals.Load()

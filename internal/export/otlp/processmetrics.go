@@ -19,10 +19,10 @@ func newProcessInstruments(m *instrumentMaker) processInstruments {
 		runtimeCPU: m.seconds("schedprobe.scheduler.runtime.cpu",
 			"CPU time of the garbage collector and of the program, as Go's runtime estimates it"),
 		throttled: m.seconds("schedprobe.scheduler.throttled",
-			"Time that its CPU quota held it back, summed over the CPUs"),
+			"Time for which the scheduler was throttled by its CPU quota, summed over the CPUs"),
 		hostCPU: m.seconds("schedprobe.host.cpu",
-			"CPU time that its machine wanted, by whether a hypervisor gave it"),
-		heap:       m.gauge("schedprobe.scheduler.heap.live", "By", "Heap that the latest garbage collection kept"),
+			"CPU time that the scheduler's host asked for, split into time given and time stolen by a hypervisor"),
+		heap:       m.gauge("schedprobe.scheduler.heap.live", "By", "Live heap after the latest garbage collection"),
 		heapLimit:  m.gauge("schedprobe.scheduler.heap.limit", "By", "The scheduler's GOMEMLIMIT, if it has one"),
 		goroutines: m.gauge("schedprobe.scheduler.goroutines", "{goroutine}", "Goroutines of the scheduler"),
 	}

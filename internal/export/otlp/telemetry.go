@@ -111,7 +111,7 @@ func (t *Telemetry) CatchUp(bytes int) bool {
 }
 
 // ErrNothingDelivered means that the receiver never took anything. The user has been told why.
-var ErrNothingDelivered = errors.New("the OTLP receiver never took anything")
+var ErrNothingDelivered = errors.New("the OTLP receiver did not accept any data")
 
 // Close sends what it can in the time that BeginShutdown allows, and drops the rest.
 func (t *Telemetry) Close() error {

@@ -108,7 +108,7 @@ func export(ctx context.Context, s signal, send func(context.Context) error) (*p
 	case last.unanswered != nil:
 		return nil, &noAnswerError{last.unanswered}
 	case ctx.Err() != nil || status.Code(err) == codes.DeadlineExceeded:
-		return nil, &noAnswerError{errors.New("it did not answer in time")}
+		return nil, &noAnswerError{errors.New("the receiver did not answer in time")}
 	default:
 		return nil, err
 	}

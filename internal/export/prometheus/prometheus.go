@@ -33,7 +33,7 @@ type Registry struct {
 func NewRegistry() *Registry {
 	r := &Registry{own: client.NewRegistry(), schedulers: map[string]client.Gatherer{}}
 	r.failures = client.NewCounter(client.CounterOpts{
-		Name: "schedprobe_attach_failures_total", Help: "Schedulers that were found, and could not be traced",
+		Name: "schedprobe_attach_failures_total", Help: "Schedulers that were found but could not be traced",
 	})
 	targets := client.NewGaugeFunc(
 		client.GaugeOpts{Name: "schedprobe_targets", Help: "Schedulers that are being traced"},
@@ -53,15 +53,15 @@ func (r *Registry) AddDelivery(delivery func() otlp.Delivery) {
 		options := client.CounterOpts{Name: "schedprobe_export_" + name + "_total", Help: help}
 		r.own.MustRegister(client.NewCounterFunc(options, func() float64 { return float64(value()) }))
 	}
-	counter("delivered_cycles", "Kept cycles that the OTLP receiver took",
+	counter("delivered_cycles", "Kept cycles that the OTLP receiver accepted",
 		func() uint64 { return delivery().Delivered })
-	counter("dropped_cycles", "Kept cycles that found the queue full, or that the receiver refused",
+	counter("dropped_cycles", "Kept cycles dropped because the queue was full or the OTLP receiver refused them",
 		func() uint64 { return delivery().Dropped })
-	counter("dropped_parts", "Reports of stuck cycles, and async work of delivered ones, that were dropped",
+	counter("dropped_parts", "Dropped reports of stuck cycles, and dropped async work of delivered cycles",
 		func() uint64 { return delivery().DroppedParts })
-	counter("dropped_waits", "Kept waits that found the queue full, or that the receiver refused",
+	counter("dropped_waits", "Kept waits dropped because the queue was full or the OTLP receiver refused them",
 		func() uint64 { return delivery().DroppedWaits })
-	counter("rejected_spans", "Spans that the receiver rejected of requests that it took",
+	counter("rejected_spans", "Spans that the OTLP receiver rejected from exports that it otherwise accepted",
 		func() uint64 { return delivery().RejectedSpans })
 	r.own.MustRegister(client.NewGaugeFunc(
 		client.GaugeOpts{Name: "schedprobe_export_queue_bytes", Help: "Size of the cycles that wait for the receiver"},
