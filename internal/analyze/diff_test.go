@@ -126,3 +126,67 @@ func TestRunWhoseRootNeverReturnedIsNotComparable(t *testing.T) {
 		t.Error("a span is taken for the root")
 	}
 }
+
+// bindingPods returns an assessment of 100 cycles that each bind a pod, with no gap.
+func bindingPods() *analyze.Assessment {
+	header := sim.PodHeader(cycle.Keep{})
+	for i, k := range header.Kinds {
+		header.Kinds[i].Async = k.Phase == "binding" || k.Phase == "bind"
+	}
+	turn := func(n int) sim.Turn { return sim.PodTurn(fmt.Sprint("web-", n), "", ms) }
+	return assess(sim.Run{Header: header, Turns: 100, Turn: turn})
+}
+
+// checkDiffGaps compares an assessment with one that has no gap, in both orders.
+func checkDiffGaps(t *testing.T, a *analyze.Assessment, want cycle.Gaps) {
+	t.Helper()
+	if got := analyze.Compare(a, bindingPods(), analyze.DefaultFactor).Gaps; got != want {
+		t.Errorf("as the first of the two, its gaps are %q, want %q", got.Names(), want.Names())
+	}
+	if got := analyze.Compare(bindingPods(), a, analyze.DefaultFactor).Gaps; got != want {
+		t.Errorf("as the second of the two, its gaps are %q, want %q", got.Names(), want.Names())
+	}
+}
+
+func TestDiffHasAGapIfUntimedCyclesMayMakeUpTheMean(t *testing.T) {
+	for name, c := range map[string]struct {
+		untimed uint64
+		mean    time.Duration
+		want    cycle.Gaps
+	}{
+		"untimed cycles, and a mean far above p90": {5, 1600 * us, cycle.NotArmed},
+		"untimed cycles, and a mean near p90":      {5, 1400 * us, 0},
+		"every cycle was timed":                    {0, 1600 * us, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := bindingPods()
+			root := a.Summary.Root()
+			root.Untimed, root.Mean, root.P90 = c.untimed, c.mean, ms
+			checkDiffGaps(t, a, c.want)
+		})
+	}
+}
+
+func TestDiffHasAGapIfNoBindingWasSeenToEnd(t *testing.T) {
+	for name, c := range map[string]struct {
+		sampled, sawEnd bool
+		want            cycle.Gaps
+	}{
+		"windows saw only steps of bindings": {sampled: true, want: cycle.NotArmed},
+		"windows saw whole bindings":         {sampled: true, sawEnd: true},
+		"every call was seen":                {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := bindingPods()
+			s := a.Summary
+			for i := range s.Operations {
+				s.Operations[i].Sampled = c.sampled && s.Operations[i].Async
+			}
+			if !c.sawEnd {
+				isBinding := func(op cycle.Operation) bool { return op.Phase == "binding" }
+				s.Operations = slices.DeleteFunc(s.Operations, isBinding)
+			}
+			checkDiffGaps(t, a, c.want)
+		})
+	}
+}
