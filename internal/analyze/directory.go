@@ -60,11 +60,14 @@ type record struct {
 type index struct {
 	records map[string]*record
 	names   []string
+	// queue is that of the latest listing, or nil if there is no listing.
+	queue *queueOrder
 }
 
 func (x *index) of(name string) *record {
 	if x.records[name] == nil {
-		x.records[name], x.names = &record{consumers: map[int][]cycle.Consumer{}}, append(x.names, name)
+		x.records[name] = &record{consumers: map[int][]cycle.Consumer{}}
+		x.names = append(x.names, name)
 	}
 	return x.records[name]
 }
@@ -74,7 +77,7 @@ func (d *Directory) Answers(a *Assessment) (names int, _ iter.Seq[*Answer]) {
 	x := d.index(a.Breakdown)
 	return len(x.names), func(yield func(*Answer) bool) {
 		for _, name := range x.names {
-			if !yield(d.answer(a, name, x.records[name])) {
+			if !yield(d.answer(a, name, x)) {
 				return
 			}
 		}
@@ -84,6 +87,7 @@ func (d *Directory) Answers(a *Assessment) (names int, _ iter.Seq[*Answer]) {
 func (d *Directory) index(b *cycle.Breakdown) *index {
 	x := &index{records: map[string]*record{}}
 	if d.listing != nil {
+		x.queue = newQueueOrder(d.listing)
 		for _, w := range d.listing.Requests {
 			for _, name := range namesOf(w) {
 				x.of(name).listed = append(x.of(name).listed, w)
@@ -123,10 +127,11 @@ func namesOf(w *cycle.Wait) []string {
 	return names
 }
 
-// answer gives a Why only the name's own part of everything, which keeps each answer cheap. Only
-// what is ahead of a queued request takes a pass over the whole listing.
-func (d *Directory) answer(a *Assessment, name string, r *record) *Answer {
-	// These never fail.
+// answer gives a Why only the name's own part of the waits, the listing and the totals, which keeps
+// each answer cheap. What is ahead of a queued request comes from the index, which has the whole listing.
+func (d *Directory) answer(a *Assessment, name string, x *index) *Answer {
+	r := x.records[name]
+	// The methods of a Why never fail.
 	why := &Why{name: name, attachGaps: d.gaps | cycle.NotKept.If(!a.RanksAllCycles())}
 	_ = why.Header(a.Header)
 	if r.wait != nil {
@@ -135,7 +140,7 @@ func (d *Directory) answer(a *Assessment, name string, r *record) *Answer {
 	if d.listing != nil {
 		_ = why.Listing(&cycle.Listing{Time: d.listing.Time, Requests: r.listed, Holds: d.listing.Holds})
 		if why.waits.ahead != nil {
-			why.waits.ahead = aheadOf(why.waits.first(), d.listing)
+			why.waits.ahead = x.queue.aheadOf(why.waits.first())
 		}
 	}
 	if a.Summary != nil {
@@ -150,7 +155,7 @@ func (d *Directory) answer(a *Assessment, name string, r *record) *Answer {
 	}
 	if answer.Ahead != nil {
 		answer.Ahead.Consumer = nil
-		addConsumer(answer.Ahead, a.Breakdown)
+		answer.Ahead.setConsumer(a.Breakdown)
 	}
 	return answer
 }

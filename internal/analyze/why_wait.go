@@ -74,7 +74,7 @@ func (w *Why) Listing(l *cycle.Listing) error {
 		s.isAbsent = len(s.own)+len(s.owned)+len(l.Found) == 0 && (l.Dropped == 0 || s.listings > 1)
 	}
 	if first := s.first(); first != nil && s.listed[first.Name] && first.Status == cycle.StatusQueued {
-		s.ahead = aheadOf(first, l)
+		s.ahead = newQueueOrder(l).aheadOf(first)
 	}
 	if w.FirstListing != nil && s.listings == 1 && !l.Final {
 		a := &Answer{Name: w.name, Target: w.header.Target, Header: w.header}
@@ -113,40 +113,6 @@ func (s *waitSearch) first() *cycle.Wait {
 	return nil
 }
 
-// Ahead describes what a scheduler serves before a queued request.
-type Ahead struct {
-	// Requests counts the queued ones that come first. It is unknown if the scheduler's order is not known.
-	Requests cycle.Count `json:"requests"`
-	// Higher counts those of them that have a higher priority.
-	Higher int `json:"higherPriority,omitempty"`
-	// Next names the first few.
-	Next []string `json:"next,omitempty"`
-	// Consumer, unless it is nil, has taken the most time in cycles at its Level.
-	Consumer *cycle.Consumer `json:"consumer,omitempty"`
-	Level    string          `json:"level,omitempty"`
-}
-
-func aheadOf(w *cycle.Wait, l *cycle.Listing) *Ahead {
-	const named = 3
-	a := &Ahead{}
-	if w.Place == 0 {
-		return a
-	}
-	a.Requests, a.Next = cycle.Counted(int64(w.Place-1)), make([]string, min(w.Place-1, named, len(l.Requests)))
-	for _, r := range l.Requests {
-		if r.Place <= 0 || r.Place >= w.Place {
-			continue
-		}
-		if r.Place <= len(a.Next) {
-			a.Next[r.Place-1] = r.Title()
-		}
-		if r.Priority != nil && w.Priority != nil && *r.Priority > *w.Priority {
-			a.Higher++
-		}
-	}
-	return a
-}
-
 // addWait says where the request is, if the name is a request's, and else which of its requests wait.
 func (w *Why) addWait(a *Answer) {
 	s := &w.waits
@@ -177,7 +143,7 @@ func (w *Why) addWait(a *Answer) {
 	if s.ahead != nil && !a.Gone && wait.Status == cycle.StatusQueued && (wait.Place > 0 || len(a.Levels) == 0) {
 		a.Ahead = new(*s.ahead)
 		if w.summary != nil && w.summary.Breakdown != nil {
-			addConsumer(a.Ahead, w.summary.Breakdown)
+			a.Ahead.setConsumer(w.summary.Breakdown)
 		}
 	}
 }
@@ -194,15 +160,6 @@ func statusOfSole(a *Answer) *cycle.Status {
 		return new(cycle.StatusBound)
 	default:
 		return nil
-	}
-}
-
-func addConsumer(ahead *Ahead, b *cycle.Breakdown) {
-	for _, r := range b.Rankings {
-		if r.Scope == cycle.InCycles && len(r.Consumers) > 0 && r.Consumers[0].Share.Least() >= lasting {
-			ahead.Consumer, ahead.Level = &r.Consumers[0], r.Level
-			return
-		}
 	}
 }
 
