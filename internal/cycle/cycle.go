@@ -1,4 +1,4 @@
-// Package cycle is the model that every other package speaks: scheduling
+// Package cycle is the model that every other package uses: scheduling
 // cycles, their spans, and totals over them. Its JSON keys are the output
 // contract, so a key may be added but never changed.
 package cycle

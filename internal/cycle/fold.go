@@ -25,8 +25,8 @@ type folder struct {
 	minor time.Duration
 }
 
-// A likeness is what spans must share to be folded together.
-type likeness struct {
+// A foldKey is what spans must share to be folded together.
+type foldKey struct {
 	tags     Tags
 	function string
 	result   Result
@@ -35,8 +35,8 @@ type likeness struct {
 	ended    Ending
 }
 
-func likenessOf(s *Span) likeness {
-	l := likeness{s.Tags, s.Function, s.Result(), s.Sampled, s.Parallel, s.Ended}
+func foldKeyOf(s *Span) foldKey {
+	l := foldKey{s.Tags, s.Function, s.Result(), s.Sampled, s.Parallel, s.Ended}
 	if s.Level != PluginLevel {
 		l.tags.Name = ""
 	}
@@ -66,19 +66,19 @@ func (f folder) fold(group []*Span) *Span {
 // group sorts siblings into those that will be merged, in the order of their first calls.
 func (f folder) group(siblings []*Span, mayStandApart bool) (groups [][]*Span) {
 	standsApart := func(s *Span) bool { return mayStandApart && f.apart(s) }
-	times := map[likeness]time.Duration{}
+	times := map[foldKey]time.Duration{}
 	for _, s := range siblings {
 		if f.minor > 0 && !standsApart(s) {
-			times[likenessOf(s)] += s.Duration
+			times[foldKeyOf(s)] += s.Duration
 		}
 	}
-	places := map[likeness]int{}
+	places := map[foldKey]int{}
 	for _, s := range siblings {
 		if standsApart(s) {
 			groups = append(groups, []*Span{s})
 			continue
 		}
-		key := likenessOf(s)
+		key := foldKeyOf(s)
 		if times[key] < f.minor {
 			key.tags = Tags{Level: s.Level, Phase: s.Phase}
 		}

@@ -16,7 +16,7 @@ func NewEncoder(w io.Writer) *json.Encoder {
 	return e
 }
 
-// An escaper is given whole values.
+// An escaper escapes the control characters that JSON leaves as they are. Each Write must hold whole values.
 type escaper struct{ io.Writer }
 
 var controls = regexp.MustCompile(`[\x7f-\x9f]`)

@@ -23,9 +23,10 @@ type Keep struct {
 	// Spread keeps a few cycles a second of each Class and detail.
 	Spread bool `json:"spread,omitempty"`
 	All    bool `json:"all,omitempty"`
-	// DefaultSlow is no rule either. It is the profile's threshold, if that has one.
+	// DefaultSlow is not a rule. It is the profile's threshold for a slow cycle, or 0 if the profile has none.
 	DefaultSlow time.Duration `json:"defaultSlowNs,omitempty"`
-	// SlowWait is no rule for cycles. A wait is kept if it is longer, if a match names its request, or with All.
+	// SlowWait applies to waits, not cycles. A wait is kept if it is longer than this, if a match
+	// names its request, or with All.
 	SlowWait *time.Duration `json:"slowWaitNs,omitempty"`
 }
 

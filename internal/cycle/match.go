@@ -74,7 +74,7 @@ func (m *Match) Needs(kinds []Kind) (Tier, error) {
 		}
 	}
 	if !found {
-		return 0, diag.WithFix(ErrNoSuchSpan, "choose from these, each written as [level]phase: "+strings.Join(titles, " "))
+		return 0, diag.WithFix(ErrNoSuchSpan, "choose a [level]phase from these: "+strings.Join(titles, " "))
 	}
 	// A span may take its state and its info from the spans below it.
 	switch {

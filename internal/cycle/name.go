@@ -22,7 +22,7 @@ func IsNamed(name, wanted string) bool {
 
 // NameGaps says why a name that was read may not be the one by which users know its subject.
 func NameGaps(name string) Gaps {
-	// The first recordings have U+FFFD in place of bytes that are not UTF-8.
+	// Older recordings have U+FFFD in place of bytes that are not UTF-8.
 	unreadable := strings.Contains(name, Unreadable) || strings.Contains(name, "\uFFFD")
 	return NotReadable.If(unreadable) | TextCut.If(strings.Contains(name, Cut)) | OnlyUIDs.If(IsUID(name))
 }
@@ -49,15 +49,16 @@ func IsWithin(owner, wanted string) bool {
 	return IsNamed(owner, wanted) || ok && strings.HasPrefix(below, ".")
 }
 
-// IsLike reports whether a name may be what someone meant by another: it holds that, or differs
-// by a slip of the hand or in its namespace.
+// IsLike reports whether a name may be what someone meant to type. It is if it contains the typed
+// text, or differs from it only by a typo or in its namespace.
 func IsLike(name, typed string) bool {
-	const mostSlips, lettersPerSlip = 2, 4
+	const maxTypos, lettersPerTypo = 2, 4
 	name, typed = strings.ToLower(name), strings.ToLower(typed)
 	if strings.Contains(name, typed) {
 		return true
 	}
 	name, typed = name[strings.LastIndex(name, "/")+1:], typed[strings.LastIndex(typed, "/")+1:]
-	slips := min(len(typed)/lettersPerSlip, mostSlips)
-	return max(len(name)-len(typed), len(typed)-len(name)) <= slips && levenshtein.ComputeDistance(name, typed) <= slips
+	typos := min(len(typed)/lettersPerTypo, maxTypos)
+	lengthDifference := max(len(name)-len(typed), len(typed)-len(name))
+	return lengthDifference <= typos && levenshtein.ComputeDistance(name, typed) <= typos
 }

@@ -86,8 +86,8 @@ func (s *Stats) Sees(tier Tier) bool {
 	return s.Complete && s.Detail >= tier
 }
 
-// IsGuess reports whether the cycle's Duration rests only on the lengths of other cycles.
-func (s *Stats) IsGuess() bool { return s.Untimed != nil && s.Untimed.Shortest == 0 }
+// IsLengthInferred reports whether the cycle's Duration rests only on the lengths of other cycles.
+func (s *Stats) IsLengthInferred() bool { return s.Untimed != nil && s.Untimed.Shortest == 0 }
 
 // Observers tells each of its members.
 type Observers []Observer

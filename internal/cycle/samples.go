@@ -62,9 +62,11 @@ func (s *Samples) Tree() (tops []*SampledCall) {
 			}
 			f.Time = max(min(f.Time, left[f.Depth]), 0)
 			left[f.Depth] -= f.Time
-			call, caller := &SampledCall{SampledFrame: f}, open[f.Depth]
+			call := &SampledCall{SampledFrame: f}
+			caller := open[f.Depth]
 			caller.Callees = append(caller.Callees, call)
-			open, left = append(open[:f.Depth+1], call), append(left[:f.Depth+1], f.Time)
+			open = append(open[:f.Depth+1], call)
+			left = append(left[:f.Depth+1], f.Time)
 		}
 	}
 	return tops

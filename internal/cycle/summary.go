@@ -22,10 +22,10 @@ type Summary struct {
 	// they belong to began unseen.
 	StrayCalls uint64 `json:"strayCalls,omitempty"`
 	// Pauses counts how often the root's probes were removed, so that cycles went uncounted.
-	// It is nil in the first recordings.
+	// It is nil in older recordings.
 	Pauses *uint64 `json:"pauses,omitempty"`
-	// TimingPauses counts how often the cycle tier was, with its exits or not. Untimed counts the cycles,
-	// among Cycles, of which only the return was seen for that reason.
+	// TimingPauses counts how often the cycle tier was disarmed, whether or not the root's exits stayed armed.
+	// Untimed counts the cycles, among Cycles, of which only the return was seen for that reason.
 	TimingPauses uint64 `json:"timingPauses,omitempty"`
 	Untimed      uint64 `json:"untimed,omitempty"`
 	// HeldUp is the time for which probe itself was kept from running, in stretches of 80 ms or more.
@@ -48,14 +48,14 @@ type Summary struct {
 	Lengths []ClassTotal    `json:"lengths,omitempty"`
 	Traced  map[Tier]uint64 `json:"traced,omitempty"`
 
-	// Slow describes the cycles over the slow threshold, kept or not. It is nil in the first recordings.
+	// Slow describes the cycles over the slow threshold, kept or not. It is nil in older recordings.
 	Slow *SlowCycles `json:"slow,omitempty"`
 
 	// Open is the age of the cycle that is under way, if one is.
 	Open time.Duration `json:"openNs,omitempty"`
 	// Silence says what the scheduler is doing, if it has long had no cycle.
 	Silence string `json:"silence,omitempty"`
-	// Idle is set if that is waiting for work. Held is set in its place if requests, bindings
+	// Idle is set if the silent scheduler is waiting for work. Held is set instead if requests, bindings
 	// or events are known to wait all the same.
 	Idle bool `json:"idle,omitempty"`
 	Held bool `json:"held,omitempty"`
@@ -64,12 +64,12 @@ type Summary struct {
 	Operations []Operation       `json:"operations"`
 	// Interval holds the operations since the previous summary.
 	Interval Interval `json:"window"`
-	// Breakdown is nil in the first recordings.
+	// Breakdown is nil in older recordings.
 	Breakdown *Breakdown `json:"breakdown,omitempty"`
 	// Load is nil if the scheduler's memory was not read, and Waits if its profile follows no request.
 	Load  *Load       `json:"load,omitempty"`
 	Waits *WaitTotals `json:"waits,omitempty"`
-	// Samples is nil if the scheduler could not be sampled, and in the first recordings.
+	// Samples is nil if the scheduler could not be sampled, and in older recordings.
 	Samples *Samples `json:"samples,omitempty"`
 }
 

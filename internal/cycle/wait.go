@@ -198,7 +198,7 @@ type Listing struct {
 	Holds []Hold `json:"holds,omitempty"`
 }
 
-// A Hold is one kind of thing that keeps room without using it, such as reservations.
+// A Hold is one kind of thing that takes up capacity without using it, such as reservations.
 type Hold struct {
 	// What, Explains and Advice are the profile's.
 	// Explains is a part of the reasons for the refusals that it can cause.

@@ -13,25 +13,24 @@ func Wait() *cycle.Wait {
 		Name: "default/late", Status: cycle.StatusBound, Start: Example().Start, Attempts: cycle.Counted(2),
 		Node: "node-7", TraceID: cycle.TraceID{15: 9},
 	}
-	lasting := func(d time.Duration) *time.Duration { return &d }
 	for _, step := range []cycle.Step{
 		{Stage: cycle.StageCreated},
-		{Stage: cycle.StageGated, Duration: lasting(10 * time.Second), Reason: "scheduling gate example.com/approval"},
-		{Stage: cycle.StageQueued, Duration: lasting(time.Millisecond)},
+		{Stage: cycle.StageGated, Duration: new(10 * time.Second), Reason: "scheduling gate example.com/approval"},
+		{Stage: cycle.StageQueued, Duration: new(time.Millisecond)},
 		{
-			Stage: cycle.StageAttempt, Duration: lasting(4 * time.Millisecond), Cycle: new(uint64(1)),
+			Stage: cycle.StageAttempt, Duration: new(4 * time.Millisecond), Cycle: new(uint64(1)),
 			TraceID: cycle.TraceID{15: 1}, Failed: true, Reason: "0/3 nodes are available: 3 Insufficient cpu.",
 			Node: "node-7", Victims: &cycle.Victims{Count: cycle.Seen(2, 0), Names: []string{"default/small"}},
 		},
-		{Stage: cycle.StageParked, Duration: lasting(24 * time.Second)},
+		{Stage: cycle.StageParked, Duration: new(24 * time.Second)},
 		{Stage: cycle.StageWoken, Reason: "AssignedPodDelete"},
-		{Stage: cycle.StageBackingOff, Duration: lasting(time.Second)},
+		{Stage: cycle.StageBackingOff, Duration: new(time.Second)},
 		{
-			Stage: cycle.StageAttempt, Duration: lasting(2 * time.Millisecond), Cycle: new(uint64(2)),
+			Stage: cycle.StageAttempt, Duration: new(2 * time.Millisecond), Cycle: new(uint64(2)),
 			TraceID: cycle.TraceID{15: 2}, Node: "node-7",
 		},
 		{
-			Stage: cycle.StageBinding, Duration: lasting(8 * time.Second),
+			Stage: cycle.StageBinding, Duration: new(8 * time.Second),
 			Causes: map[cycle.BindingCause]time.Duration{cycle.RateLimit: 7 * time.Second},
 		},
 		{Stage: cycle.StageBound},

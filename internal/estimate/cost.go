@@ -126,7 +126,8 @@ func (t *Timing) EachOfAll(gaps cycle.Gaps) cycle.Figure {
 		return each
 	}
 	// Calls that follow each other are alike, so many tell no more than about twenty would.
-	n, variance := min(float64(t.Calls), independentCalls), t.Spread()*t.Spread()
+	n := min(float64(t.Calls), independentCalls)
+	variance := t.Spread() * t.Spread()
 	// The mean of skewed times also rests on their spread, which has an error of its own (Cox's method).
 	factor := math.Exp(studentT(n-1) * math.Sqrt(variance/n+variance*variance/(2*(n-1))))
 	if factor > uselessFactor {

@@ -14,15 +14,15 @@ import (
 type Estimator struct {
 	gaps   cycle.Gaps
 	strata [numStrata]population
-	// all is every cycle. foreign is those that are unlike any that was traced.
-	all, foreign Amount
-	traced       int64
+	// all is every cycle. unrepresented is those that are unlike any that was traced.
+	all, unrepresented Amount
+	traced             int64
 	// whole is the time of all cycles under each assumption about the probes' cost.
 	whole [len(assumptions)]float64
-	// unplaced is the cost of probes that lies in some calls, and is not in their Overhead.
-	unplaced float64
-	// unmeasured is how much longer than whole the cycles may have taken.
-	unmeasured float64
+	// unrecordedCost is the cost of probes that lies in some calls, and is not in their Overhead.
+	unrecordedCost float64
+	// untimedMargin is how much longer than whole the cycles may have taken.
+	untimedMargin float64
 }
 
 // A population is the cycles that the traced ones of a stratum stand for.
@@ -47,11 +47,11 @@ func (a assumption) multipleFor(cycles Amount) float64 {
 	return min(a.multiple, a.most*float64(cycles.Time)/float64(cycles.Overhead))
 }
 
-func (a Amount) less(multiple float64) float64 {
+func (a Amount) minusOverhead(multiple float64) float64 {
 	return max(float64(a.Time)-multiple*float64(a.Overhead), 0)
 }
 
-func (a assumption) net(cycles Amount) float64 { return cycles.less(a.multipleFor(cycles)) }
+func (a assumption) net(cycles Amount) float64 { return cycles.minusOverhead(a.multipleFor(cycles)) }
 
 // Estimator closes the open window, and returns an estimator for the cycles so far.
 // The gaps say why some were not traced.
@@ -66,25 +66,27 @@ func (s *Sample) Estimator(gaps cycle.Gaps) *Estimator {
 		for j, a := range assumptions {
 			e.whole[j] += a.net(stratum.traced) + a.net(stratum.untraced)
 		}
-		switch nearest, distance := s.nearestTraced(i); {
-		case distance <= 1:
+		nearest, distance := s.nearestTraced(i)
+		if distance <= 1 {
 			e.strata[nearest].like.Add(stratum.untraced)
-		default:
+		} else {
 			e.strata[nearest].unlike.Add(stratum.untraced)
-			e.foreign.Add(stratum.untraced)
+			e.unrepresented.Add(stratum.untraced)
 		}
 	}
 	e.gaps = gaps.If(e.traced < e.all.Count)
 	return e
 }
 
-// AllowFor takes the cost of hits that left no record. All of it may lie in the calls of
+// SetUnrecordedCost takes the cost of hits that left no record. All of it may lie in the calls of
 // any one series, or outside them, so it widens the bounds of every share.
-func (e *Estimator) AllowFor(cost time.Duration) { e.unplaced = mostCost * float64(max(cost, 0)) }
+func (e *Estimator) SetUnrecordedCost(cost time.Duration) {
+	e.unrecordedCost = mostCost * float64(max(cost, 0))
+}
 
-// AllowLonger takes the most by which untimed cycles may have been longer than their estimates.
+// SetUntimedMargin takes the most by which untimed cycles may have been longer than their estimates.
 // A share's lower bound must hold then too.
-func (e *Estimator) AllowLonger(by time.Duration) { e.unmeasured = float64(by) }
+func (e *Estimator) SetUntimedMargin(by time.Duration) { e.untimedMargin = float64(by) }
 
 // nearestTraced returns the stratum with traced cycles that is most like a given one.
 func (s *Sample) nearestTraced(to int) (nearest, distance int) {
@@ -110,20 +112,20 @@ func (e *Estimator) Covered() float64 {
 	if e.all.Net() == 0 {
 		return 1
 	}
-	return max(1-float64(e.foreign.Net())/float64(e.all.Net()), 0)
+	return max(1-float64(e.unrepresented.Net())/float64(e.all.Net()), 0)
 }
 
 const (
 	// A series that was seen in fewer than enoughWindows may have been there only by
-	// chance, like a request that is tried once. It is not extended by more than slightly.
-	enoughWindows = 3
-	slightly      = 0.25
+	// chance, like a request that is tried once. An estimate may add at most maxRareExtension to it.
+	enoughWindows    = 3
+	maxRareExtension = 0.25
 	// leastCovered is how much of the time must be like the traced cycles for any estimate.
 	leastCovered = 0.5
 )
 
-// settle orders a total's ends, and leaves only its lower bound if too little was seen.
-func (e *Estimator) settle(t Bounds, traced float64, all []*Series) Bounds {
+// finish orders a total's ends, and leaves only its lower bound if too little was seen.
+func (e *Estimator) finish(t Bounds, traced float64, all []*Series) Bounds {
 	var windows int32
 	for _, series := range all {
 		windows += series.windows
@@ -131,9 +133,10 @@ func (e *Estimator) settle(t Bounds, traced float64, all []*Series) Bounds {
 	t.value = max(t.value, t.sure)
 	t.low, t.high = min(max(t.low, t.sure), t.value), max(t.high, t.value)
 	t.gaps |= e.gaps
-	rare := windows == 0 || windows < enoughWindows && t.value > (1+slightly)*traced
+	rare := windows == 0 || windows < enoughWindows && t.value > (1+maxRareExtension)*traced
 	if e.gaps != 0 && (rare || e.Covered() < leastCovered) {
-		t.value, t.unbounded = max(traced, t.sure), true
+		t.value = max(traced, t.sure)
+		t.unbounded = true
 	}
 	return t
 }
@@ -160,7 +163,7 @@ func (e *Estimator) Calls(all ...*Series) Bounds {
 	}
 	t.low, t.high = math.Floor(t.value-below), math.Ceil(t.value+above)
 	t.value = math.Round(t.value)
-	return e.settle(t, traced, all)
+	return e.finish(t, traced, all)
 }
 
 // Share returns the part of the time in cycles that some series take together.
@@ -180,12 +183,12 @@ func (e *Estimator) Share(all ...*Series) Bounds {
 		if i == 0 {
 			t.value, traced = value/whole, sum.traced/whole
 		}
-		t.sure = min(t.sure, max(sum.seen-e.unplaced, 0)/(slices.Max(e.whole[:])+e.unmeasured))
-		t.low = min(t.low, (value-sum.below-sum.unlike-e.unplaced)/whole)
-		most := value - sum.unlike + sum.above + a.net(e.foreign) + e.blind(all, a)
-		t.high = max(t.high, most/max(whole-e.unplaced, whole/2))
+		t.sure = min(t.sure, max(sum.seen-e.unrecordedCost, 0)/(slices.Max(e.whole[:])+e.untimedMargin))
+		t.low = min(t.low, (value-sum.below-sum.unlike-e.unrecordedCost)/whole)
+		most := value - sum.unlike + sum.above + a.net(e.unrepresented) + e.undetectedTime(all, a)
+		t.high = max(t.high, most/max(whole-e.unrecordedCost, whole/2))
 	}
-	return e.settle(t, traced, all)
+	return e.finish(t, traced, all)
 }
 
 // An extension is the time of some series in the traced cycles, and in those that they stand for.
@@ -200,7 +203,7 @@ func (e *Estimator) extend(sum *extension, series *Series, a assumption) {
 	for i := range series.cells {
 		c := &series.cells[i]
 		p := &e.strata[c.stratum]
-		own := c.traced.less(a.multipleFor(p.traced))
+		own := c.traced.minusOverhead(a.multipleFor(p.traced))
 		share := own / max(a.net(p.traced), 1)
 		like := share * a.net(p.like)
 		size, rest := float64(p.traced.Net()), float64(p.like.Net())
@@ -214,12 +217,12 @@ func (e *Estimator) extend(sum *extension, series *Series, a assumption) {
 		partial.Time -= c.traced.Time
 		partial.Overhead -= c.traced.Overhead
 	}
-	sum.seen += partial.less(mostCost)
+	sum.seen += partial.minusOverhead(mostCost)
 }
 
-// blind is the time that some series may have in strata of which so little was traced
+// undetectedTime is the time that some series may have in strata of which so little was traced
 // that their absence there says little.
-func (e *Estimator) blind(all []*Series, a assumption) (time float64) {
+func (e *Estimator) undetectedTime(all []*Series, a assumption) (time float64) {
 	for i := range e.strata {
 		p := &e.strata[i]
 		if p.windows == 0 || p.windows >= enoughWindows {

@@ -68,7 +68,8 @@ func (s *Sample) AddCycle(length, overhead time.Duration, failed, traced bool) {
 		s.CloseWindow()
 	}
 	amount := Amount{Count: 1, Time: length, Overhead: overhead}
-	s.latest, s.traced = stratumOf(amount.Net(), failed), traced
+	s.latest = stratumOf(amount.Net(), failed)
+	s.traced = traced
 	stratum := &s.strata[s.latest]
 	if traced {
 		stratum.traced.Add(amount)

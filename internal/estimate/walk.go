@@ -10,7 +10,7 @@ import (
 // A WalkModel says how many nodes a walk tries when its trials are not probed.
 // It learns from the walks that were seen whole.
 type WalkModel struct {
-	// reach is the share of the nodes on offer that a fruitless walk tries.
+	// reach is the share of the nodes on offer that a walk tries if all of them refuse.
 	reach float64
 	// untilFit is how many nodes a walk tries that finds one.
 	untilFit float64
@@ -23,10 +23,10 @@ func NewWalkModel() WalkModel { return WalkModel{reach: 1, untilFit: 1} }
 const learningRate = 0.1
 
 // Learn takes a walk that was seen whole.
-func (m *WalkModel) Learn(offered, trials int64, fruitless bool) {
+func (m *WalkModel) Learn(offered, trials int64, allRefused bool) {
 	switch {
 	case offered <= 0:
-	case fruitless:
+	case allRefused:
 		m.reach += learningRate * (float64(trials)/float64(offered) - m.reach)
 	default:
 		m.untilFit += learningRate * (float64(trials) - m.untilFit)
@@ -34,8 +34,8 @@ func (m *WalkModel) Learn(offered, trials int64, fruitless bool) {
 }
 
 // Trials estimates the nodes that a walk tried.
-func (m *WalkModel) Trials(offered int64, fruitless bool) float64 {
-	if fruitless {
+func (m *WalkModel) Trials(offered int64, allRefused bool) float64 {
+	if allRefused {
 		return float64(offered) * m.reach
 	}
 	return min(m.untilFit, float64(offered))
@@ -50,8 +50,8 @@ func IsNearlyAll(seen, offered int64) bool {
 	return offered > 0 && float64(seen) >= nearlyAll*float64(offered)
 }
 
-// Refused returns the refusal of which so many nodes were seen, in a walk of which the
-// reasons of seen nodes are known.
+// Refused returns the refusal for one reason, which so many nodes were seen to give. Of the nodes
+// that were offered to the walk, seen is how many gave any reason that is known.
 func Refused(reason string, nodes, seen, offered int64) cycle.Refusal {
 	r := cycle.Refusal{Reason: reason, Estimated: true, Low: nodes}
 	if offered > 0 {

@@ -24,7 +24,8 @@ func NewFilter(rules cycle.Keep, number *uint64, to cycle.Output) *Filter {
 // Header notes in the header how the cycles were chosen.
 func (f *Filter) Header(h *cycle.Header) error {
 	f.start = h.Start
-	filtered, rules := *h, f.selector.rules
+	filtered := *h
+	rules := f.selector.rules
 	switch {
 	case f.number != nil, !rules.All && h.Filter != nil:
 		filtered.Filter = &cycle.Keep{}
@@ -46,21 +47,21 @@ func (f *Filter) Cycle(c *cycle.Cycle) error {
 	if !f.selector.accepts(&stats, max(c.Start.Sub(f.start.Time), 0)) {
 		return nil
 	}
-	f.passed[c.Number%remembered] = c.Number
+	f.passed[c.Number%rememberedCycles] = c.Number
 	return f.Output.Cycle(c)
 }
 
 // Async passes the work of a cycle that passed.
 func (f *Filter) Async(a *cycle.Async) error {
 	passesEverything := f.selector.rules.All && f.number == nil
-	number, known := f.passed[a.Number%remembered]
+	number, known := f.passed[a.Number%rememberedCycles]
 	if passesEverything || known && number == a.Number {
 		return f.Output.Async(a)
 	}
 	return nil
 }
 
-// Wait passes those that the rules would have kept. None passes with the number of a cycle.
+// Wait passes on the waits that the rules would have kept. A filter for one cycle number passes none.
 func (f *Filter) Wait(w *cycle.Wait) error {
 	rules := f.selector.rules
 	rules.All = rules.All && rules.SlowWait == nil
@@ -70,7 +71,7 @@ func (f *Filter) Wait(w *cycle.Wait) error {
 	return f.Output.Wait(w)
 }
 
-// Overdue passes any rule, but not the number of a cycle.
+// Overdue passes on every report, unless the filter is for one cycle number.
 func (f *Filter) Overdue(b *cycle.OpenBindings) error {
 	if f.number != nil {
 		return nil
@@ -78,7 +79,7 @@ func (f *Filter) Overdue(b *cycle.OpenBindings) error {
 	return f.Output.Overdue(b)
 }
 
-// Listing passes as Overdue does.
+// Listing passes on every listing, unless the filter is for one cycle number.
 func (f *Filter) Listing(l *cycle.Listing) error {
 	if f.number != nil {
 		return nil
@@ -86,7 +87,8 @@ func (f *Filter) Listing(l *cycle.Listing) error {
 	return f.Output.Listing(l)
 }
 
-// Stuck passes any rule, as it does while tracing.
+// Stuck passes on a report whatever the rules are, as tracing does. A filter for one cycle number
+// passes only the reports on that cycle.
 func (f *Filter) Stuck(s *cycle.Stuck) error {
 	if f.number != nil && (s.Number == nil || *s.Number != *f.number) {
 		return nil

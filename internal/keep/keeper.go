@@ -25,7 +25,7 @@ type Keeper struct {
 
 	// recent is a ring of the latest kept cycles, and places leads from a cycle's
 	// number to its place there.
-	recent [remembered]keptCycle
+	recent [rememberedCycles]keptCycle
 	places map[uint64]int
 
 	slowest   slowestCycle
@@ -38,8 +38,8 @@ type Destination interface {
 	Async(*cycle.Async)
 }
 
-// remembered is how many later cycles may be kept before the async work of one ends.
-const remembered = 1 << 14
+// rememberedCycles is how many later cycles may be kept before the async work of one ends.
+const rememberedCycles = 1 << 14
 
 // A keptCycle is what async work needs to know of its cycle.
 type keptCycle struct {
@@ -90,7 +90,7 @@ func (k *Keeper) Offer(c cycle.Ended) {
 	}
 	stats := c.Stats()
 	wanted := k.wants(stats)
-	isSlowest := stats.Duration > k.slowest.length && !stats.IsGuess()
+	isSlowest := stats.Duration > k.slowest.length && !stats.IsLengthInferred()
 	if wanted && k.withinCap() {
 		if isSlowest {
 			k.slowest = slowestCycle{length: stats.Duration}
@@ -119,8 +119,8 @@ func (k *Keeper) withinCap() bool {
 }
 
 func (k *Keeper) keep(c *cycle.Cycle) {
-	place := int(k.Kept % remembered)
-	if k.Kept >= remembered {
+	place := int(k.Kept % rememberedCycles)
+	if k.Kept >= rememberedCycles {
 		delete(k.places, k.recent[place].number)
 	}
 	k.Kept++
@@ -138,7 +138,7 @@ func (k *Keeper) OfferAsync(work cycle.EndedAsync) {
 		return
 	}
 	held := k.slowest.held
-	if held != nil && held.Number == work.Number() && len(k.slowest.async) < remembered {
+	if held != nil && held.Number == work.Number() && len(k.slowest.async) < rememberedCycles {
 		a := work.Build()
 		a.Start = held.Start
 		k.slowest.async = append(k.slowest.async, a)

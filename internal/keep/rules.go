@@ -27,7 +27,7 @@ func newSelector(rules cycle.Keep, seed uint64) selector {
 // accepts reports whether any rule wants a cycle that ended at the time now.
 func (s *selector) accepts(c *cycle.Stats, now time.Duration) bool {
 	next := &s.nextSpread[c.Detail][cycle.ClassOf(c.Duration, c.Failed)]
-	if s.rules.Spread && now >= *next && !c.IsGuess() {
+	if s.rules.Spread && now >= *next && !c.IsLengthInferred() {
 		// A random pause keeps it from locking on to a rhythm of the scheduler.
 		*next = now + time.Duration(s.random.Int64N(int64(2*spreadEvery)))
 		return true

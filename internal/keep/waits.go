@@ -37,7 +37,8 @@ func (k *WaitKeeper) Offer(w *cycle.Wait) *cycle.Wait {
 	}
 	k.Kept++
 	kept := *w
-	kept.Name, kept.Node, kept.Timeline = strings.Clone(w.Name), strings.Clone(w.Node), slices.Clone(w.Timeline)
+	kept.Name, kept.Node = strings.Clone(w.Name), strings.Clone(w.Node)
+	kept.Timeline = slices.Clone(w.Timeline)
 	if isSlowWait(&k.rules, w) {
 		kept.TraceID = cycle.NewTraceID(k.random)
 	}

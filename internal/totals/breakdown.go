@@ -131,7 +131,9 @@ func (p *pendingCycle) partOf(s *sum, tier cycle.Tier) *part {
 		s.serial, s.index = p.serial, len(p.parts)
 		p.parts = slices.Grow(p.parts, 1)[:s.index+1]
 		added := &p.parts[s.index]
-		added.sum, added.tier, added.amount, added.phase = s, tier, estimate.Amount{}, nil
+		added.sum, added.tier = s, tier
+		added.amount = estimate.Amount{}
+		added.phase = nil
 	}
 	return &p.parts[s.index]
 }
@@ -222,7 +224,9 @@ func (b *breakdown) addNamedCall(p *pendingCycle, own *entry, k *kind, c *cycle.
 func (p *pendingCycle) partOfPhase(ph *phase, t *table) *part {
 	part := p.partOf(&ph.sum, t.tier)
 	if part.phase == nil {
-		part.phase, part.timing, part.failed = ph, estimate.Timing{}, 0
+		part.phase = ph
+		part.timing = estimate.Timing{}
+		part.failed = 0
 	}
 	return part
 }
@@ -236,7 +240,8 @@ func (b *breakdown) linkOwner(p *pendingCycle, own *entry, k *kind, c *cycle.Cal
 		k.table.belowRequests = k.table.belowRequests || outerKind.isRequest && !k.isRequest
 		depth++
 		isAnother := outerKind.level != k.level || !k.isRequest && outer.Name != c.Name
-		if owner == nil && outer.Name != "" && isAnother && !outerKind.NamesCode {
+		canOwn := outer.Name != "" && !outerKind.NamesCode
+		if owner == nil && canOwn && isAnother {
 			owner = outer
 		}
 	}

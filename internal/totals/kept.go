@@ -7,7 +7,7 @@ import (
 )
 
 // Kept adds up the trees of kept cycles. It serves where no summary has a breakdown of just
-// those cycles: for the first recordings, and for cycles that a filter has chosen.
+// those cycles: for older recordings, and for cycles that a filter has chosen.
 type Kept struct {
 	breakdown *breakdown
 	// latest is the number of the cycle that was added last.

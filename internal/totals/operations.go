@@ -133,7 +133,8 @@ func (o *operations) summarize(s *cycle.Summary) {
 	s.Interval = cycle.Interval{
 		Duration: s.Elapsed - o.intervalStart, Operations: o.interval.list(o.kinds, now, o.missedBefore),
 	}
-	o.intervalStart, o.missedBefore = s.Elapsed, now
+	o.intervalStart = s.Elapsed
+	o.missedBefore = now
 	for i := range o.all.timings {
 		o.all.timings[i].take(&o.interval.timings[i])
 	}

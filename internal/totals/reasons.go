@@ -33,7 +33,7 @@ type reason struct {
 	example *entry
 	// unreadable is set if some of the text could not be read.
 	unreadable bool
-	// walk says how well the reasons of a fruitless walk are known.
+	// walk says how well the reasons of a failed walk are known.
 	walk walkKnowledge
 	// ofNodes lists the reasons that the nodes of that walk gave.
 	ofNodes []string
@@ -47,6 +47,9 @@ func (r *reason) mayBePartOf(other *reason) bool {
 	isMissing := func(text string) bool { return !slices.Contains(other.ofNodes, text) }
 	return r != other && !slices.ContainsFunc(r.ofNodes, isMissing)
 }
+
+// addsTo reports whether this reason of a walk rests on some nodes, and is not just a part of an earlier one.
+func (r *reason) addsTo(earlier *reason) bool { return r.walk > noNodeSeen && !r.mayBePartOf(earlier) }
 
 // walkKnowledge is how much a reason says of why the nodes refused a request.
 type walkKnowledge uint8
@@ -118,16 +121,17 @@ func reasonsOfNodes(w *cycle.FailedWalk) (texts []string) {
 	return texts
 }
 
-// addRefusal adds a call to its reason, and to the blame of the names above it.
+// addRefusal adds a call to its reason, and to the refusal times of the names above it.
 func (b *breakdown) addRefusal(p *pendingCycle, own *entry, k *kind, c *cycle.Call) {
 	r := b.reasons.of(c)
 	unexplained := c.Result == cycle.ResultUnknown || c.Result == cycle.Failed && c.Info == ""
-	if k.isRequest && unexplained || r != nil && r.unreadable {
+	mayHaveAnyReason := k.isRequest && unexplained || r != nil && r.unreadable
+	if mayHaveAnyReason {
 		p.partOf(&b.unreadable, b.reasonTier()).amount.Add(amountOf(c))
 	}
 	if r == nil {
 		if own != nil {
-			own.blame.endCall(c)
+			own.refusalTimes.endCall(c)
 		}
 		return
 	}
@@ -141,13 +145,13 @@ func (b *breakdown) addRefusal(p *pendingCycle, own *entry, k *kind, c *cycle.Ca
 	p.partOf(b.sumFor(r, own, k, c), b.reasonTier()).amount.Add(amountOf(c))
 
 	if own != nil {
-		own.blame.add(r, c, k.isMain)
-		own.blame.endCall(c)
+		own.refusalTimes.add(r, c, k.isMain)
+		own.refusalTimes.endCall(c)
 	}
 	previous := own
 	for outer := c.Parent; outer != nil; outer = outer.Parent {
 		if e := b.entryOf(b.kinds[outer.Kind].table, outer); e != nil && e != previous {
-			e.blame.add(r, c, k.isMain)
+			e.refusalTimes.add(r, c, k.isMain)
 			previous = e
 		}
 	}
@@ -188,7 +192,7 @@ func (b *breakdown) sumFor(why *reason, own *entry, k *kind, c *cycle.Call) *sum
 
 // learnReason takes the reason of a walk, unless that says less than an earlier one did.
 func (r *request) learnReason(why *reason, whole bool) {
-	if r.walkReason == nil || whole || why.walk > noNodeSeen && !why.mayBePartOf(r.walkReason) {
+	if r.walkReason == nil || whole || why.addsTo(r.walkReason) {
 		r.walkReason = why
 	}
 }
@@ -212,8 +216,8 @@ func (b *breakdown) inferredWalks() map[*reason][]*estimate.Series {
 	return inferred
 }
 
-// rivalWalks returns those of other reasons that may really have had this one.
-func (r *reason) rivalWalks(inferred map[*reason][]*estimate.Series) (rivals []*estimate.Series) {
+// ambiguousWalks returns those of other reasons that may really have had this one.
+func (r *reason) ambiguousWalks(inferred map[*reason][]*estimate.Series) (ambiguous []*estimate.Series) {
 	if r.walk != allNodesSeen {
 		return nil
 	}
@@ -227,9 +231,9 @@ func (r *reason) rivalWalks(inferred map[*reason][]*estimate.Series) (rivals []*
 	// The order of a sum decides its last digits.
 	slices.SortFunc(others, func(a, b *reason) int { return cmp.Compare(a.key, b.key) })
 	for _, other := range others {
-		rivals = append(rivals, inferred[other]...)
+		ambiguous = append(ambiguous, inferred[other]...)
 	}
-	return rivals
+	return ambiguous
 }
 
 // reasonShares lists the reasons by the time of the calls that ended in them.
@@ -238,7 +242,8 @@ func (b *breakdown) reasonShares(e *estimators) []cycle.ReasonShare {
 	list := []cycle.ReasonShare{}
 	values := map[string]float64{}
 	for _, r := range b.reasons.byKey {
-		estimator, direct := e.of(b.reasonTier()), &r.sum.series
+		estimator := e.of(b.reasonTier())
+		direct := &r.sum.series
 		all := append([]*estimate.Series{direct}, inferred[r]...)
 		share, calls := estimator.Share(all...), estimator.Calls(all...)
 		if calls.Value() == 0 {
@@ -248,9 +253,9 @@ func (b *breakdown) reasonShares(e *estimators) []cycle.ReasonShare {
 			share = share.Assumed(estimator.Share(direct), cycle.NotArmed)
 			calls = calls.Assumed(estimator.Calls(direct), cycle.NotArmed)
 		}
-		if rivals := r.rivalWalks(inferred); len(rivals) > 0 {
-			share = share.OrMore(estimator.Share(rivals...), cycle.NotArmed)
-			calls = calls.OrMore(estimator.Calls(rivals...), cycle.NotArmed)
+		if ambiguous := r.ambiguousWalks(inferred); len(ambiguous) > 0 {
+			share = share.OrMore(estimator.Share(ambiguous...), cycle.NotArmed)
+			calls = calls.OrMore(estimator.Calls(ambiguous...), cycle.NotArmed)
 		}
 		gaps := cycle.Folded.If(b.reasons.forgot) | cycle.NotPlanned.If(b.requests != nil && b.requests.partial)
 		if unreadable := &b.unreadable.series; unreadable.Seen().Count > 0 {

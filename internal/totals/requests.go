@@ -24,7 +24,7 @@ type request struct {
 	from      time.Time
 	// unreadable is set if the outcome of an attempt since then could not be read.
 	unreadable bool
-	// walks holds its fruitless walks that were not seen whole, and walkReason is the best
+	// walks holds its failed walks that were not seen whole, and walkReason is the best
 	// that is known of their reasons.
 	walks      *sum
 	walkReason *reason
@@ -87,7 +87,9 @@ func (b *breakdown) addAttempt(p *pendingCycle, own *entry, k *kind, c *cycle.Ca
 		a.refusals = append(a.refusals[:0], c.Walk.Refusals...)
 	}
 	// The main phase says why it was refused. Preemption and the like say only why that could not be helped.
-	if k.isRequest && (k.isMain || !a.fromMain || c.Result == cycle.Succeeded && c.State != "") {
+	succeeded := c.Result == cycle.Succeeded && c.State != ""
+	decidesState := k.isMain || !a.fromMain || succeeded
+	if k.isRequest && decidesState {
 		a.state, a.info, a.result = c.State, c.Info, c.Result
 		a.fromMain, a.refused = k.isMain, isRefusal(c)
 		a.reason = b.reasons.of(c)
@@ -181,12 +183,15 @@ func (b *breakdown) addPlacement(p *pendingCycle, s *cycle.Stats, placement *cyc
 		r.latest = cycle.Attempt{Cycle: s.Number, At: cycle.Time{Time: s.Start}}
 	}
 	r.latest.Node, r.latest.Refusals = node, nil
-	r.tried, r.refusedIn, r.unreadable = true, 0, false
+	r.tried = true
+	r.refusedIn, r.unreadable = 0, false
 	// Names that were cut share an entry, so the owner from an earlier cycle may be another's.
-	if e.owner == nil || !hadCall && (owner != nil || strings.Contains(e.name, cycle.Cut)) {
+	mayHaveNewOwner := !hadCall && (owner != nil || strings.Contains(e.name, cycle.Cut))
+	if e.owner == nil || mayHaveNewOwner {
 		e.owner = owner
 	}
-	if !hadCall && owner == nil && e.owner != nil && strings.Contains(e.owner.name, cycle.Cut) {
+	hasEarlierOwner := !hadCall && owner == nil && e.owner != nil
+	if hasEarlierOwner && strings.Contains(e.owner.name, cycle.Cut) {
 		e.placed++ // What lies above that owner may be another's too.
 		return
 	}
@@ -198,7 +203,8 @@ func countPlacement(e *entry) {
 	var counted [maxOwners]*entry
 	for i := 0; e != nil && i < maxOwners && !slices.Contains(counted[:i], e); i++ {
 		e.placed++
-		counted[i], e = e, e.owner
+		counted[i] = e
+		e = e.owner
 	}
 }
 
@@ -226,66 +232,5 @@ func (b *breakdown) addBinding(c *cycle.Call) {
 		if c.Result == cycle.Failed {
 			latest.State, latest.Info = c.State, c.Info
 		}
-	}
-}
-
-const (
-	// repeatedFrom is how many cycles must have refused a request for it to count as repeated.
-	repeatedFrom = 3
-	maxRepeats   = 50
-)
-
-// repeats groups the requests that are refused again and again, by their owner and reason.
-func (b *breakdown) repeats(gaps cycle.Gaps) []cycle.Repeat {
-	list := []cycle.Repeat{}
-	if b.requests == nil {
-		return list
-	}
-	gaps |= b.requests.nameGaps&cycle.NotReadable | cycle.NotPlanned.If(b.requests.partial)
-	type group struct{ owner, reason string }
-	places := map[group]int{}
-	for _, e := range b.requests.entries {
-		r := e.request
-		if r == nil || r.refusedIn < repeatedFrom {
-			continue
-		}
-		one := cycle.Repeat{
-			Request: e.name, Requests: 1, Reason: cmp.Or(r.latest.Info, r.latest.State), To: r.latest.At,
-			From:   cycle.Time{Time: r.from},
-			Cycles: cycle.Seen(r.refusedIn, gaps|cycle.Folded.If(e.late)|cycle.NotReadable.If(r.unreadable)),
-		}
-		key := group{reason: r.latest.State}
-		if e.owner != nil {
-			one.Owner, key.owner = e.owner.name, e.owner.name
-		}
-		if r.reason != nil {
-			key.reason = r.reason.key
-		}
-		if place, known := places[key]; known {
-			mergeRepeat(&list[place], &one)
-		} else {
-			places[key] = len(list)
-			list = append(list, one)
-		}
-	}
-	slices.SortFunc(list, func(a, b cycle.Repeat) int { return compareRepeats(&a, &b) })
-	return slices.Clone(list[:min(len(list), maxRepeats)])
-}
-
-// compareRepeats puts the most repeated first.
-func compareRepeats(a, b *cycle.Repeat) int {
-	return cmp.Or(cmp.Compare(b.Cycles.Value, a.Cycles.Value), cmp.Compare(a.Request, b.Request))
-}
-
-func mergeRepeat(into, one *cycle.Repeat) {
-	into.Requests++
-	if compareRepeats(one, into) < 0 {
-		into.Request, into.Cycles, into.Reason = one.Request, one.Cycles, one.Reason
-	}
-	if one.From.Before(into.From.Time) {
-		into.From = one.From
-	}
-	if one.To.After(into.To.Time) {
-		into.To = one.To
 	}
 }

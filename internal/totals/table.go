@@ -66,7 +66,7 @@ type entry struct {
 	// cycles counts those in which it was seen. serial is that of the latest.
 	cycles, serial uint64
 	placed         uint64
-	blame          blame
+	refusalTimes   refusalTimes
 	// request is nil unless it is a request that was tried or placed.
 	request *request
 }
@@ -170,7 +170,9 @@ func (t *table) meanCall() time.Duration {
 }
 
 func (b *breakdown) trim(t *table) {
-	t.trimmed, t.long, t.latest = b.now, 4*t.meanCall(), nil
+	t.trimmed = b.now
+	t.long = 4 * t.meanCall()
+	t.latest = nil
 	for _, light := range t.heaviest()[b.maxNames/2:] {
 		if light.asked {
 			continue

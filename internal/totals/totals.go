@@ -122,7 +122,7 @@ func (t *Totals) addToSlow(s *cycle.Stats) {
 		slow.Cycles++
 		slow.Time += s.Duration
 	}
-	if !s.IsGuess() || isSlow {
+	if !s.IsLengthInferred() || isSlow {
 		slow.Longest = max(slow.Longest, s.Duration)
 	}
 	switch bounds := s.Untimed; {
@@ -140,10 +140,12 @@ func (t *Totals) Cycles() uint64 { return t.operations.cycles() }
 // Summarize ends an interval, and writes into a summary what the cycles and calls have
 // shown so far. The summary must already say what the tracer and the decoder missed.
 func (t *Totals) Summarize(s *cycle.Summary) {
-	s.Cycles, s.Incomplete, s.Untimed, s.Slow = t.Cycles(), t.incomplete, t.untimed, new(t.slow)
+	s.Cycles, s.Incomplete, s.Untimed = t.Cycles(), t.incomplete, t.untimed
+	s.Slow = new(t.slow)
 	t.operations.summarize(s)
 	for i, length := range t.lengths {
-		if class := cycle.Class(i); length.Cycles > 0 {
+		if length.Cycles > 0 {
+			class := cycle.Class(i)
 			length.Below, length.Failed = class.Band().Below(), class.Failed()
 			s.Lengths = append(s.Lengths, length)
 		}
@@ -164,7 +166,7 @@ func (t *Totals) Summarize(s *cycle.Summary) {
 	t.renewBreakdown(s)
 }
 
-// renewBreakdown begins a breakdown in each Recent period, and lets go of the one before last.
+// renewBreakdown begins a breakdown in each Recent period, and drops the one before last.
 func (t *Totals) renewBreakdown(s *cycle.Summary) {
 	newest := t.breakdowns[len(t.breakdowns)-1]
 	if t.options.Recent == 0 || s.Elapsed-newest.since < t.options.Recent {
