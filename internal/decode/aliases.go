@@ -13,23 +13,23 @@ import (
 type Aliases struct {
 	// Each use enters a UID in recent. When that is full it becomes older, and the rest is forgotten.
 	recent, older map[string]string
-	room          int
+	capacity      int
 	// kept holds the UIDs that users have asked for, which are never replaced.
 	kept map[string]bool
 }
 
-// leastRoom is for the requests that come and go between two listings.
-const leastRoom = 10_000
+// minCapacity is for the requests that come and go between two listings.
+const minCapacity = 10_000
 
 func newAliases() *Aliases {
-	return &Aliases{recent: map[string]string{}, room: leastRoom, kept: map[string]bool{}}
+	return &Aliases{recent: map[string]string{}, capacity: minCapacity, kept: map[string]bool{}}
 }
 
-// Keep leaves a UID as it is for good.
+// Keep makes sure that a UID is never replaced by an alias.
 func (a *Aliases) Keep(uid string) { a.kept[uid] = true }
 
 // Expect makes room for so many waiting requests.
-func (a *Aliases) Expect(waiting int) { a.room = leastRoom + 2*waiting }
+func (a *Aliases) Expect(waiting int) { a.capacity = minCapacity + 2*waiting }
 
 // Offer gives a request an alias, unless it has a name already or that is empty. It returns the request's name.
 func (a *Aliases) Offer(uid, alias string) string {
@@ -48,7 +48,7 @@ func (a *Aliases) Offer(uid, alias string) string {
 	default:
 		name = uid
 	}
-	if len(a.recent) >= a.room {
+	if len(a.recent) >= a.capacity {
 		a.older, a.recent = a.recent, map[string]string{}
 	}
 	a.recent[uid] = name

@@ -24,13 +24,13 @@ func TestRequestKeepsItsFirstName(t *testing.T) {
 func TestAliasesInUseOutlastAStreamOfOthers(t *testing.T) {
 	a := newAliases()
 	a.Offer(uid(0), "ml/old")
-	for n := 1; n < 10*leastRoom; n++ {
+	for n := 1; n < 10*minCapacity; n++ {
 		a.Offer(uid(n), "ml/passing")
-		if n%(leastRoom/2) == 0 && a.Of(uid(0)) != "ml/old" {
+		if n%(minCapacity/2) == 0 && a.Of(uid(0)) != "ml/old" {
 			t.Fatalf("it was forgotten after %d others", n)
 		}
 	}
-	if held := len(a.recent) + len(a.older); held > 2*leastRoom {
+	if held := len(a.recent) + len(a.older); held > 2*minCapacity {
 		t.Errorf("%d are held", held)
 	}
 }

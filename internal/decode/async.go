@@ -7,8 +7,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// An anchor is the cycle that async work with some key belongs to.
-type anchor struct {
+// An asyncOrigin is the cycle that async work with some key belongs to.
+type asyncOrigin struct {
 	number uint64
 	start  bpf.Ktime
 	// serial counts the keys that were noted before this one.
@@ -23,17 +23,18 @@ type anchor struct {
 // maxKeys is how many later keys may be given before the async work of one begins.
 const maxKeys = 8192
 
-// anchors holds the latest keys.
-type anchors struct {
+// asyncOrigins holds the latest keys.
+type asyncOrigins struct {
 	// unreadable counts how often a key could not be read, and noted how often one could.
 	unreadable, noted uint64
-	byKey             map[int64]anchor
+	byKey             map[int64]asyncOrigin
 	order             [maxKeys]int64
 }
 
 // noteKey remembers the key of the top call, once that has been read.
 func (t *Task) noteKey() {
-	c, all := t.Top(), &t.decoder.anchors
+	c := t.Top()
+	all := &t.decoder.asyncOrigins
 	key, ok := c.Identity(c.Hook.Key)
 	if c.Value(c.Hook.Key).Unreadable {
 		all.unreadable++
@@ -46,7 +47,7 @@ func (t *Task) noteKey() {
 		delete(all.byKey, *oldest)
 	}
 	*oldest = key
-	all.byKey[key] = anchor{
+	all.byKey[key] = asyncOrigin{
 		number: t.Number, start: t.Origin, serial: all.noted,
 		tier: c.Hook.Tier, epoch: t.gate.Epoch(c.Hook.Tier), unseen: t.decoder.unseenKeys(),
 	}
@@ -56,7 +57,7 @@ func (t *Task) noteKey() {
 // unseenKeys grows whenever a cycle may have taken over a key unnoticed. Any lost record may have
 // held one, unless only roots give keys.
 func (d *Decoder) unseenKeys() uint64 {
-	unseen := d.Missed + d.anchors.unreadable
+	unseen := d.Missed + d.asyncOrigins.unreadable
 	if d.hasInnerKeys {
 		unseen += uint64(d.events.breaks.Losses)
 	}
@@ -65,12 +66,13 @@ func (d *Decoder) unseenKeys() uint64 {
 
 // linkAsync ties async work that has just begun to its cycle. It reports whether that was seen.
 func (t *Task) linkAsync() bool {
-	d, first := t.decoder, t.Top()
+	d := t.decoder
+	first := t.Top()
 	key, _ := first.Identity(first.Hook.Key)
-	a, ok := d.anchors.byKey[key]
+	a, ok := d.asyncOrigins.byKey[key]
 	if !ok || a.epoch != t.gate.Epoch(a.tier) || a.unseen != d.unseenKeys() {
 		d.Stray++
-		if d.anchors.unreadable > 0 || first.Value(first.Hook.Key).Unreadable {
+		if d.asyncOrigins.unreadable > 0 || first.Value(first.Hook.Key).Unreadable {
 			d.MissedAsync++ // It may be the work of a cycle that counts.
 		}
 		return false

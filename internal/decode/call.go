@@ -35,7 +35,7 @@ type CallFacts struct {
 	bound uint32
 	// paidBefore is what its task had paid at the entry.
 	paidBefore probeCost
-	// workers is the time of the calls that its workers have handed in, and workerOverhead the probes' part of that.
+	// workers is the time of the calls that its workers have finished, and workerOverhead the probes' part of that.
 	workers, workerOverhead time.Duration
 }
 

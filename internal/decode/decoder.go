@@ -55,13 +55,13 @@ type Decoder struct {
 	// Aliases is nil unless the plan has some.
 	Aliases *Aliases
 
-	plan    *plan.Plan
-	cost    cycle.HitCost
-	handler Handler
-	tasks   tasks
-	anchors anchors
-	events  events
-	untimed untimed
+	plan         *plan.Plan
+	cost         cycle.HitCost
+	handler      Handler
+	tasks        tasks
+	asyncOrigins asyncOrigins
+	events       events
+	untimed      untimed
 	// hasFollowers is set if a cycle may go on after its root has returned.
 	hasFollowers bool
 	// hasInnerKeys is set if calls inside a cycle give the keys of its async work.
@@ -77,7 +77,7 @@ type Decoder struct {
 	previousEpoch uint32
 	lostStarts    uint32
 	lostEnds      uint64
-	// busy is the time in the cycles that have ended, the latest of which took last.
+	// busy is the time in the cycles that have ended, and last is the length of the latest.
 	busy, last time.Duration
 	stray      Call
 }
@@ -88,7 +88,7 @@ func New(p *plan.Plan, cost cycle.HitCost, handler Handler) *Decoder {
 		plan: p, cost: cost, handler: handler, hasFollowers: p.Joins(profile.Follower),
 		hasInnerKeys: slices.ContainsFunc(p.Hooks, givesInnerKey),
 		tasks:        tasks{byG: map[uint64]*Task{}, byID: map[GoID]*Task{}},
-		anchors:      anchors{byKey: map[int64]anchor{}},
+		asyncOrigins: asyncOrigins{byKey: map[int64]asyncOrigin{}},
 		events:       events{breaks: cycle.NoBreaks},
 	}
 	if p.HasAliases() {
@@ -136,7 +136,8 @@ func (d *Decoder) Record(data []byte) {
 		t = t.catchUpAtRest(header)
 	}
 	if t != nil && t.isResting() && !e.enters(profile.Follower) {
-		if header.Goid == 0 && !e.site.Ends { // The site enters nothing.
+		entersNothing := header.Goid == 0 && !e.site.Ends
+		if entersNothing {
 			return
 		}
 		t.release()
@@ -151,8 +152,9 @@ func (d *Decoder) Record(data []byte) {
 	}
 	repeated := ""
 	if t != nil {
-		repeated, t.retrying = t.retrying, ""
-		t.pay(&e)
+		repeated = t.retrying
+		t.retrying = ""
+		t.addHitCost(&e)
 	}
 	for i := range e.site.Actions {
 		// A site may serve a deeper tier too, and a gate may close in the middle of a hit.
@@ -197,7 +199,7 @@ func (d *Decoder) act(t *Task, a *plan.Action, e *event) *Task {
 func (d *Decoder) enter(t *Task, a *plan.Action, e *event, depth int64) *Task {
 	if a.Caller != nil && !e.isCalledFrom(a.Caller) {
 		if t != nil && a.Caller.Exhaustive {
-			t.miss() // Its return will not be seen.
+			t.markIncomplete() // Its return will not be seen.
 		}
 		return t
 	}
@@ -213,7 +215,7 @@ func (d *Decoder) enter(t *Task, a *plan.Action, e *event, depth int64) *Task {
 	case t.isResting() && a.Hook.Joins != profile.Follower:
 		return t
 	case len(t.Calls) == maxDepth:
-		t.miss()
+		t.markIncomplete()
 		return t
 	}
 	t.push(a, e, depth)

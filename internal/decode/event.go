@@ -65,7 +65,8 @@ func (d *Decoder) enterEvent(t *Task, a *plan.Action, e *event, depth int64) {
 		open = &d.events.open[d.Events%maxOpenEvents]
 	}
 	open.begin(a, e)
-	open.g, open.depth, open.breaks = e.G, depth, d.events.breaks
+	open.g, open.depth = e.G, depth
+	open.breaks = d.events.breaks
 	if !a.Hook.Waits {
 		open.g = 0
 		d.reportEvent(&open.Call, t)
@@ -74,7 +75,8 @@ func (d *Decoder) enterEvent(t *Task, a *plan.Action, e *event, depth int64) {
 
 // reportEvent passes on an event, unless it only gives an alias.
 func (d *Decoder) reportEvent(c *Call, t *Task) {
-	switch alias := c.Value(c.Hook.Alias); {
+	alias := c.Value(c.Hook.Alias)
+	switch {
 	case c.Hook.Alias == plan.NoSlot:
 		d.handler.Event(c, t)
 	case !alias.Unreadable:

@@ -17,7 +17,8 @@ const returnedDepth = -1
 
 // awaitFollowers keeps the call of a root that has returned, for its followers to go under.
 func (t *Task) awaitFollowers() {
-	t.Returned, t.Calls[0].depth = true, returnedDepth
+	t.Returned = true
+	t.Calls[0].depth = returnedDepth
 }
 
 // isResting reports whether the cycle is over, unless a follower comes.
@@ -27,7 +28,7 @@ func (t *Task) isResting() bool { return t.Returned && len(t.Calls) == 1 }
 // be among them. So may the start of the next cycle, whose follower must not pass for its own.
 func (t *Task) catchUpAtRest(h *bpf.ProbeHeader) *Task {
 	if int32(h.Lost-t.lost) > 0 {
-		t.lose(h.Lost, false)
+		t.noteLoss(h.Lost, false)
 	}
 	if h.LostStarts != t.lostStarts {
 		t.release()
@@ -48,7 +49,7 @@ func (t *Task) lengthenBy(follower *Call) {
 // release ends a cycle that is resting.
 func (t *Task) release() { t.decoder.endCycle(t) }
 
-// Idle ends the cycles that have waited for a follower in vain. Every record from
+// Idle ends the cycles whose follower has not come in time. Every record from
 // before now must have been given to Record.
 func (d *Decoder) Idle(now bpf.Ktime) {
 	for _, t := range slices.Backward(d.tasks.cycles) {

@@ -11,12 +11,13 @@ import (
 // catchUp takes in the losses and the arming since the goroutine's previous record.
 func (t *Task) catchUp(h *bpf.ProbeHeader) *Task {
 	if int32(h.Lost-t.lost) > 0 {
-		t = t.lose(h.Lost, h.LostStarts != t.lostStarts)
+		t = t.noteLoss(h.Lost, h.LostStarts != t.lostStarts)
 	}
 	if t == nil {
 		return nil
 	}
-	gate, changed := bpf.GateOf(h), cycle.TierCycle
+	gate := bpf.GateOf(h)
+	changed := cycle.TierCycle
 	for changed < cycle.NumTiers && gate.Epoch(changed) == t.gate.Epoch(changed) {
 		changed++
 	}
@@ -24,7 +25,7 @@ func (t *Task) catchUp(h *bpf.ProbeHeader) *Task {
 		return t
 	}
 	t.isCounted = t.decoder.plan.CountsByExits && gate.GroupEpoch(bpf.Ends) == t.gate.GroupEpoch(bpf.Ends)
-	t.hide(changed)
+	t.noteUnseen(changed)
 	keep := 0
 	for keep < len(t.Calls) && t.Calls[keep].Hook.Tier < changed {
 		keep++
@@ -39,8 +40,8 @@ func (t *Task) catchUp(h *bpf.ProbeHeader) *Task {
 	return t
 }
 
-// hide notes that calls of a tier, and of those below it, may have gone unseen inside the open ones.
-func (t *Task) hide(from cycle.Tier) {
+// noteUnseen notes that calls of a tier, and of those below it, may have gone unseen inside the open ones.
+func (t *Task) noteUnseen(from cycle.Tier) {
 	for _, c := range t.Calls {
 		c.Traced = min(c.Traced, max(from, 1)-1)
 	}
@@ -49,21 +50,22 @@ func (t *Task) hide(from cycle.Tier) {
 	}
 }
 
-// miss notes that some call is missing, of which nothing more is known.
-func (t *Task) miss() {
+// markIncomplete notes that some call is missing, of which nothing more is known.
+func (t *Task) markIncomplete() {
 	for ; t != nil; t = t.Owner {
 		t.Incomplete = true
-		t.hide(cycle.TierCycle)
+		t.noteUnseen(cycle.TierCycle)
 	}
 }
 
-// lose closes what a loss may have touched. The root has room of its own in the
+// noteLoss closes what a loss may have touched. The root has room of its own in the
 // ring, so it stays open unless one of its records may be among the lost.
-func (t *Task) lose(total uint32, rootToo bool) *Task {
+func (t *Task) noteLoss(total uint32, rootToo bool) *Task {
 	t.LostEvents += uint64(total - t.lost)
-	t.lost, t.retrying = total, ""
-	t.miss()
-	t.dismissWorkers(0)
+	t.lost = total
+	t.retrying = ""
+	t.markIncomplete()
+	t.dropWorkers(0)
 	if rootToo || t.Role != "" {
 		return t.abandon(0, cycle.Lost)
 	}
@@ -99,7 +101,7 @@ func (d *Decoder) Sync(counts bpf.ProbeCounts) {
 		// Ending one task may take others off the list.
 		for i := len(*list) - 1; i >= 0; i = min(i, len(*list)) - 1 {
 			if t := (*list)[i]; int32(uint32(counts.Lost)-t.lost) > 0 {
-				t.lose(uint32(counts.Lost), mayHaveEnded)
+				t.noteLoss(uint32(counts.Lost), mayHaveEnded)
 			}
 		}
 	}
@@ -113,7 +115,8 @@ func (d *Decoder) Stop(at bpf.Ktime, exitsStay bool) {
 	for _, list := range []*[]*Task{&d.tasks.cycles, &d.tasks.async} {
 		for len(*list) > 0 {
 			t := (*list)[0]
-			t.latest, t.isCounted = max(t.latest, at), exitsStay
+			t.latest = max(t.latest, at)
+			t.isCounted = exitsStay
 			t.abandon(0, cycle.Disarmed)
 		}
 	}

@@ -91,7 +91,7 @@ func (t *Task) Top() *Call { return t.Calls[len(t.Calls)-1] }
 // Cost is what all its hits have taken, those of its workers included.
 func (t *Task) Cost() time.Duration { return t.paid.cost + t.unpaid }
 
-func (t *Task) pay(e *event) {
+func (t *Task) addHitCost(e *event) {
 	due := t.unpaid + e.cost/2
 	t.paid.overhead += due
 	t.paid.cost += due
@@ -102,7 +102,9 @@ func (t *Task) pay(e *event) {
 func (t *Task) push(a *plan.Action, e *event, depth int64) {
 	c := t.nextCall()
 	c.begin(a, e)
-	c.depth, c.paidBefore, c.Traced = depth, t.paid, t.armed
+	c.depth = depth
+	c.paidBefore = t.paid
+	c.Traced = t.armed
 }
 
 // nextCall adds a call to the open ones. It still holds what it was last used for.
@@ -153,8 +155,9 @@ func (t *Task) close(at bpf.Ktime, ended cycle.Ending) *Task {
 		t.release()
 		return nil
 	}
-	c, n := t.Top(), len(t.Calls)
-	t.dismissWorkers(n - 1)
+	c := t.Top()
+	n := len(t.Calls)
+	t.dropWorkers(n - 1)
 	if c.workers > 0 {
 		t.paid.overhead += c.workerDelay(max(at.Sub(c.Start), 0))
 	}
@@ -175,7 +178,7 @@ func (t *Task) close(at bpf.Ktime, ended cycle.Ending) *Task {
 func (t *Task) closeFirst() *Task {
 	switch {
 	case t.Role == profile.Worker:
-		t.handIn()
+		t.passToOwner()
 	case t.Role == profile.Async:
 		t.decoder.endAsync(t)
 	case t.decoder.hasFollowers && t.Top().Ended == "" && t.Untimed == nil:

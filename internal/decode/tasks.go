@@ -66,7 +66,7 @@ func (d *Decoder) begin(a *plan.Action, e *event, depth int64) *Task {
 	}
 	t := d.spareTask()
 	t.reset(e.ProbeHeader, hook.Joins)
-	t.pay(e)
+	t.addHitCost(e)
 	t.push(a, e, depth)
 	linked := true
 	switch t.Role {
@@ -129,13 +129,13 @@ func (d *Decoder) overflow(hook *plan.Hook) {
 		return
 	}
 	for _, t := range d.tasks.cycles {
-		t.miss()
+		t.markIncomplete()
 	}
 }
 
 // forget takes a task out of every list.
 func (d *Decoder) forget(t *Task) {
-	t.dismissWorkers(0)
+	t.dropWorkers(0)
 	list := &d.tasks.cycles
 	switch t.Role {
 	case profile.Async:
@@ -163,9 +163,9 @@ func (d *Decoder) recycle(t *Task) {
 	}
 }
 
-// worthShowing is how long a cycle must have run to count when the root is disarmed under it.
+// minDisarmedLength is how long a cycle must have run to count when the root is disarmed under it.
 // A shorter one is left out, like one that was under way at the attach.
-const worthShowing = time.Second
+const minDisarmedLength = time.Second
 
 // endCycle reports a cycle whose root has ended.
 func (d *Decoder) endCycle(t *Task) {
@@ -175,7 +175,7 @@ func (d *Decoder) endCycle(t *Task) {
 	if root.Ended == "" {
 		d.previousEnd = root.End
 	}
-	counts := root.Ended != cycle.Disarmed || root.Duration() >= worthShowing
+	counts := root.Ended != cycle.Disarmed || root.Duration() >= minDisarmedLength
 	// A cycle whose return will still be seen counts then. One that is in its follower has had that.
 	returnsLater := root.Ended == cycle.Disarmed && t.isCounted && !t.Returned
 	if root.Ended == cycle.Disarmed && t.isCounted {

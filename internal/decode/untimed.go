@@ -98,7 +98,7 @@ func (u *untimed) learn(t *Task) {
 }
 
 // usualRest is the time between two cycles. A rest is measured only if it fits in a window, so a
-// scheduler that waits for work shows only its short ones. The pace of all cycles then gives it away.
+// scheduler that waits for work shows only its short ones. The pace of all cycles then shows the rest.
 func (u *untimed) usualRest() float64 {
 	const clearly = 1.5
 	if u.period.value > clearly*(u.length.value+u.rest.value) {
@@ -137,33 +137,43 @@ func (d *Decoder) LastEnd() (at bpf.Ktime, g uint64) {
 
 // countUntimed takes a return of the root for which no entry is open.
 func (d *Decoder) countUntimed(e *event, gate bpf.Gate) {
-	u, end, epoch := &d.untimed, bpf.Ktime(e.Time), gate.GroupEpoch(bpf.Ends)
-	// With the entry armed since before the previous cycle, this one's was lost, and is accounted for.
-	isTimed := gate.Armed(cycle.TierCycle)
-	entryWasArmed := isTimed && (u.mayBeMissed || d.rootSeen && d.rootEpoch == gate.Epoch(cycle.TierCycle))
 	if !gate.Opens(bpf.Ends) {
 		return
 	}
-	if entryWasArmed || u.after == 0 || u.epoch != epoch || len(d.tasks.cycles) == maxCycles {
-		u.after, u.epoch, u.g, u.hasBegun, u.mayBeMissed = end, epoch, e.G, false, false
+	u := &d.untimed
+	end := bpf.Ktime(e.Time)
+	epoch := gate.GroupEpoch(bpf.Ends)
+	// With the entry armed since before the previous cycle, this one's was lost, and is accounted for.
+	sawEntrySinceArming := d.rootSeen && d.rootEpoch == gate.Epoch(cycle.TierCycle)
+	entryWasArmed := gate.Armed(cycle.TierCycle) && (u.mayBeMissed || sawEntrySinceArming)
+	sawPreviousEnd := u.after != 0 && u.epoch == epoch
+	if entryWasArmed || !sawPreviousEnd || len(d.tasks.cycles) == maxCycles {
+		u.after, u.epoch, u.g = end, epoch, e.G
+		u.hasBegun, u.mayBeMissed = false, false
 		return
 	}
 	start := d.handler.Locate(d.nextNumber, u.after, end)
 	if u.hasBegun {
 		start = Start{After: u.after, By: u.after}
 	}
-	length := u.estimate(start, end)
+	d.reportUntimed(e, u.estimate(start, end))
+}
 
+// reportUntimed reports a cycle of an estimated length, whose root has returned with an event.
+func (d *Decoder) reportUntimed(e *event, length time.Duration) {
+	end := bpf.Ktime(e.Time)
 	exit := &e.site.Actions[slices.IndexFunc(e.site.Actions, func(a plan.Action) bool { return a.Hook.Root })]
 	t := d.spareTask()
 	t.reset(e.ProbeHeader, "")
-	t.Untimed, t.Detail, t.armed = &u.bounds, cycle.TierCycle, cycle.TierCycle
-	t.Origin, t.Number = end-bpf.Ktime(length), d.nextNumber
+	t.Untimed = &d.untimed.bounds
+	t.Detail, t.armed = cycle.TierCycle, cycle.TierCycle
+	t.Origin = end - bpf.Ktime(length)
+	t.Number = d.nextNumber
 	d.nextNumber++
 	root := t.nextCall()
 	root.CallFacts = CallFacts{Hook: exit.Hook, Start: t.Origin}
 	root.text = root.text[:0]
-	t.pay(e)
+	t.addHitCost(e)
 	if d.latest.G == t.g {
 		t.goid = d.latest.GoID
 	}

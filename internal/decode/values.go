@@ -47,7 +47,7 @@ func (c *Call) bind(a *plan.Action, e *event) {
 		v.Number, v.Text, v.IsNil, v.Unreadable = 0, "", e.Nil&bit != 0, e.Faults&bit != 0
 		c.bound |= 1 << uint8(b.Slot)
 		// The bytes above a narrow number are junk.
-		junk := 64 - 8*read.Size
+		unusedBits := 64 - 8*read.Size
 		switch {
 		case v.Unreadable:
 			v.Text = cycle.Unreadable
@@ -59,9 +59,9 @@ func (c *Call) bind(a *plan.Action, e *event) {
 				v.Text = e.aliases.Of(v.Text)
 			}
 		case c.Hook.Signed[b.Slot] > 0:
-			v.Number = int64(word<<junk) >> junk
+			v.Number = int64(word<<unusedBits) >> unusedBits
 		default:
-			v.Number = int64(word << junk >> junk)
+			v.Number = int64(word << unusedBits >> unusedBits)
 		}
 	}
 	for i := range c.Hook.Formulas {

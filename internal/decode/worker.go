@@ -13,7 +13,8 @@ import (
 
 // attachWorker ties a worker that has just begun a call to its owner. It reports whether it has one.
 func (t *Task) attachWorker(h *bpf.ProbeHeader) bool {
-	d, first := t.decoder, t.Top()
+	d := t.decoder
+	first := t.Top()
 	parent := first.Value(first.Hook.Parent)
 	if parent.Unreadable {
 		d.overflow(first.Hook)
@@ -52,9 +53,9 @@ func (t *Task) innermostSpan() int {
 	return -1
 }
 
-// dismissWorkers drops the workers under the calls from some index on. They have outlived
+// dropWorkers drops the workers under the calls from some index on. They have outlived
 // their span, or their returns will not be seen.
-func (t *Task) dismissWorkers(from int) {
+func (t *Task) dropWorkers(from int) {
 	for _, worker := range slices.Backward(t.workers) {
 		if worker.Under >= from {
 			t.decoder.forget(worker)
@@ -63,8 +64,8 @@ func (t *Task) dismissWorkers(from int) {
 	}
 }
 
-// handIn gives a worker's outermost call, which has ended, to its owner.
-func (t *Task) handIn() {
+// passToOwner gives a worker's outermost call, which has ended, to its owner.
+func (t *Task) passToOwner() {
 	t.decoder.forget(t)
 	owner, call := t.Owner, t.Top()
 	owner.paid.cost += t.Cost()

@@ -67,6 +67,7 @@ func PlanFrom(t testing.TB, text string) *plan.Plan {
 //	go 2                  what follows is on another goroutine; 12 has the g of 2
 //	goexit                the goroutine ends
 //	arm 2                 so many tiers are armed from now on; 3 at first
+//	count                 only the root's exits are armed from now on
 //	wait 5ms              time passes
 //	sync                  the reader has caught up
 type Kernel struct {
@@ -145,7 +146,8 @@ func (k *Kernel) hit(line, function string, verb plan.Verb) {
 		return
 	}
 	data := make([]byte, site.Bytes)
-	h, indent := bpf.Header(data), len(line)-len(strings.TrimLeft(line, " "))
+	h := bpf.Header(data)
+	indent := len(line) - len(strings.TrimLeft(line, " "))
 	*h = bpf.ProbeHeader{
 		Time: uint64(k.Now), G: k.GoID % k.Slots, Depth: uint32(1000 + 64*int32(indent) - a.Depth),
 		Lost: uint32(k.Counts.Lost), LostStarts: uint32(k.Counts.LostStarts), Site: uint16(index),

@@ -11,8 +11,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// conclude works out the stats of a cycle whose root has ended.
-func (t *tree) conclude() {
+// computeStats works out the stats of a cycle whose root has ended.
+func (t *tree) computeStats() {
 	root, task := t.root, t.task
 	t.stats = cycle.Stats{
 		Number: task.Number, Start: t.in.wallTime(root.start), Duration: root.total,

@@ -54,9 +54,9 @@ func tiersOfCounters(p *plan.Plan) counterTiers {
 // A trialCount is some checks of a request against a node, and those of them that failed.
 type trialCount struct{ all, rejected int64 }
 
-// A tally holds a cycle's counters while they grow.
-type tally struct {
-	tallyFacts
+// cycleCounters holds a cycle's counters while they grow.
+type cycleCounters struct {
+	counterValues
 	// tried holds the requests' addresses, of which the first distinct are sorted.
 	tried      []int64
 	placements []cycle.Placement
@@ -64,34 +64,36 @@ type tally struct {
 	placedText []byte
 }
 
-type tallyFacts struct {
+type counterValues struct {
 	distinct   int
 	seenTrials trialCount
 	// These are estimates of the trials that were not seen.
 	unseenTrials, unseenRejections float64
-	// unknown says which counters something unreadable has spoilt.
+	// unknown says which counters are not known, because a value could not be read.
 	unknown struct{ tried, placed, trials, rejections, estimates bool }
 }
 
-func (t *tally) resetCounters() {
-	*t = tally{tried: t.tried[:0], placements: t.placements[:0], placedText: t.placedText[:0]}
+func (t *cycleCounters) resetCounters() {
+	*t = cycleCounters{tried: t.tried[:0], placements: t.placements[:0], placedText: t.placedText[:0]}
 }
 
 // count adds a call that is ending to the counters.
-func (t *tree) count(f *frame, v *verdict) {
+func (t *tree) count(f *frame, v *callResult) {
 	hook, main := f.Hook, t.main
 	waits := !isExempt(f.Call)
 	if hook.Tries != plan.NoSlot && waits {
 		main.countRequest(f)
 	}
-	if hook.Offers != plan.NoSlot && hook.Walks == "" && f.parent != nil && f.Has(hook.Offers) {
+	offersToParent := hook.Offers != plan.NoSlot && hook.Walks == ""
+	if offersToParent && f.parent != nil && f.Has(hook.Offers) {
 		f.parent.offer = offerOf(f.Call)
 	}
 	if hook.PlacedRequest != plan.NoSlot && waits && v.result != cycle.Failed {
 		main.countPlacement(f)
 	}
-	// A fallback is a trial only once it stands.
-	if hook.Trial && hook.Shape != profile.Fallback && !v.drop && f.Ended == "" && f.parent != nil {
+	// A fallback counts as a trial only when settleFallback keeps it.
+	isTrial := hook.Trial && hook.Shape != profile.Fallback && !v.drop
+	if isTrial && f.Ended == "" && f.parent != nil {
 		main.countTrial(f.parent, f.counting, v)
 	}
 	switch {
@@ -124,7 +126,7 @@ func (t *tree) countRequest(f *frame) {
 	t.tried = append(t.tried, request)
 }
 
-func (t *tally) dedupe() {
+func (t *cycleCounters) dedupe() {
 	slices.Sort(t.tried)
 	t.tried = slices.Compact(t.tried)
 	t.distinct = len(t.tried)
@@ -151,13 +153,13 @@ func (t *tree) countPlacement(f *frame) {
 }
 
 // keepPlaced returns a copy of a text that is valid until the cycle has ended.
-func (t *tally) keepPlaced(text string) string {
+func (t *cycleCounters) keepPlaced(text string) string {
 	start := len(t.placedText)
 	t.placedText = append(t.placedText, text...)
-	return borrow(t.placedText[start:])
+	return stringView(t.placedText[start:])
 }
 
-func (t *tree) countTrial(walk *frame, counting bool, v *verdict) {
+func (t *tree) countTrial(walk *frame, counting bool, v *callResult) {
 	var rejected int64
 	if v.result == cycle.Failed {
 		rejected = 1
@@ -183,24 +185,26 @@ func (t *tree) countTrial(walk *frame, counting bool, v *verdict) {
 }
 
 // estimateWalk accounts for the trials of a walk that were not seen.
-func (t *tree) estimateWalk(f *frame, v *verdict) {
-	model, offered := &t.in.walkModel, max(f.offer.count-f.withheld, 0)
-	fruitless := v.result == cycle.Failed || v.walk != nil
+func (t *tree) estimateWalk(f *frame, v *callResult) {
+	model := &t.in.walkModel
+	offered := max(f.offer.count-f.withheld, 0)
+	allRefused := v.result == cycle.Failed || v.walk != nil
 	doubtful := v.result == cycle.ResultUnknown || f.offer.unreadable
 	if f.Traced >= t.in.needs.trials {
 		if f.Hook.Walks == profile.WalkAll && !doubtful {
-			model.Learn(offered, f.trials.all, fruitless)
+			model.Learn(offered, f.trials.all, allRefused)
 		}
 		return
 	}
 	t.unknown.estimates = t.unknown.estimates || doubtful
 	trials := 1.0
 	if f.Hook.Walks == profile.WalkAll {
-		trials = model.Trials(offered, fruitless)
+		trials = model.Trials(offered, allRefused)
 	}
 	unseen := max(trials-float64(f.trials.all), 0)
 	t.unseenTrials += unseen
-	if fitWasSeen := f.trials.all > f.trials.rejected; !fruitless && !fitWasSeen {
+	fitWasSeen := f.trials.all > f.trials.rejected
+	if !allRefused && !fitWasSeen {
 		unseen = max(unseen-1, 0)
 	}
 	t.unseenRejections += unseen
@@ -208,7 +212,7 @@ func (t *tree) estimateWalk(f *frame, v *verdict) {
 
 // takeCounts makes up the trials that were seen in a call to the scheduler's own
 // counts. Those are estimates too, since parallel workers try a few more than are needed.
-func (t *tree) takeCounts(f *frame, v *verdict) {
+func (t *tree) takeCounts(f *frame, v *callResult) {
 	switch {
 	case f.Traced >= t.in.needs.trials && f.Ended == "":
 	case !v.counted:
@@ -219,8 +223,8 @@ func (t *tree) takeCounts(f *frame, v *verdict) {
 	}
 }
 
-// nodesUsed leaves the placements in order of node.
-func (t *tally) nodesUsed() (n int64) {
+// nodesUsed counts the distinct nodes of the placements. It sorts the placements by node.
+func (t *cycleCounters) nodesUsed() (n int64) {
 	slices.SortStableFunc(t.placements, func(a, b cycle.Placement) int { return cmp.Compare(a.Node, b.Node) })
 	for i, p := range t.placements {
 		if i == 0 || p.Node != t.placements[i-1].Node {
@@ -241,10 +245,12 @@ func (t *tree) counters(detail cycle.Tier) (c cycle.Counters, estimated []cycle.
 		c.RequestsTried = cycle.Counted(int64(t.distinct))
 	}
 	if detail >= needs.placed && !t.unknown.placed {
-		c.RequestsPlaced, c.NodesUsed = cycle.Counted(int64(len(t.placements))), cycle.Counted(t.nodesUsed())
+		c.RequestsPlaced = cycle.Counted(int64(len(t.placements)))
+		c.NodesUsed = cycle.Counted(t.nodesUsed())
 	}
 	isExact := detail >= needs.trials
-	if t.unknown.trials || !isExact && (detail < needs.estimates || t.unknown.estimates) {
+	canEstimate := detail >= needs.estimates && !t.unknown.estimates
+	if t.unknown.trials || !isExact && !canEstimate {
 		return c, nil
 	}
 	c.NodeTrials = cycle.Counted(t.seenTrials.all + int64(math.Round(t.unseenTrials)))

@@ -23,7 +23,7 @@ type frameFacts struct {
 	*decode.Call
 	// parent is the span around it, which may be on another goroutine. It is nil for the first call.
 	parent *frame
-	inheritance
+	inherited
 	// before holds the cycle's counts at its entry.
 	before trialCount
 
@@ -49,8 +49,8 @@ type frameFacts struct {
 	unreadTrials bool
 }
 
-// An inheritance is what a call takes from the one around it, unless it has its own.
-type inheritance struct {
+// inherited holds what a call takes from the one around it, unless it has its own.
+type inherited struct {
 	// withheld is how many of the nodes on offer its walks pass over.
 	withheld int64
 	// request identifies what is being tried, or is 0.
@@ -109,5 +109,5 @@ func (f *frame) name() string {
 	if name := f.Text(f.Hook.Name); name != "" {
 		return name
 	}
-	return borrow(f.noteName)
+	return stringView(f.noteName)
 }

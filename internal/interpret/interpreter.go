@@ -78,7 +78,8 @@ const wallEvery = 10 * time.Millisecond
 func (in *Interpreter) wallTime(at bpf.Ktime) time.Time {
 	since := at.Sub(in.convertedAt)
 	if in.converted.IsZero() || since.Abs() > wallEvery {
-		in.convertedAt, in.converted, since = at, in.options.Wall(at), 0
+		in.convertedAt, in.converted = at, in.options.Wall(at)
+		return in.converted
 	}
 	return in.converted.Add(since)
 }

@@ -35,7 +35,11 @@ type memo struct {
 	agreed, disputed bool
 }
 
-// memos is a cache of fixed size, in which an id has a few possible places.
+// memos is a set-associative cache of fixed size: each id has four possible places.
+//
+// It is not a general LRU cache, because those allocate an entry for each new key. New requests come all
+// the time, and a cycle that is not kept must allocate nothing. Here a new memo reuses the memory of the
+// one that it replaces, and it replaces an empty memo before any that holds refusals.
 type memos struct {
 	sets  [512][4]memo
 	clock uint64
@@ -86,7 +90,7 @@ func (all *memos) of(id uint64) *memo {
 	}
 	m := all.find(id)
 	if m == nil {
-		m = leastValuable(&all.sets[id%uint64(len(all.sets))])
+		m = memoToReplace(&all.sets[id%uint64(len(all.sets))])
 		*m = memo{id: id, refusals: m.refusals[:0]}
 	}
 	all.clock++
@@ -94,7 +98,7 @@ func (all *memos) of(id uint64) *memo {
 	return m
 }
 
-func leastValuable(set *[4]memo) *memo {
+func memoToReplace(set *[4]memo) *memo {
 	least := &set[0]
 	for i := range set {
 		m := &set[i]
@@ -120,7 +124,9 @@ func (m *memo) remember(w *cycle.FailedWalk, now bpf.Ktime) {
 	if m == nil {
 		return
 	}
-	m.at, m.whole, m.offered = now, true, w.Offered
+	m.at = now
+	m.whole = true
+	m.offered = w.Offered
 	m.refusals = append(m.refusals[:0], w.Refusals...)
 }
 
@@ -130,7 +136,9 @@ func (m *memo) rememberSibling(w *cycle.FailedWalk, now bpf.Ktime, request uint6
 	}
 	if m.whole && m.request != request && now.Sub(m.at) <= memoLife {
 		m.agreed = slices.EqualFunc(m.refusals, w.Refusals, func(a, b cycle.Refusal) bool {
-			return a.Reason == b.Reason && 50*max(a.Nodes.N-b.Nodes.N, b.Nodes.N-a.Nodes.N) <= w.Offered.N
+			// The counts may differ by 2% of the nodes on offer.
+			difference := max(a.Nodes.N-b.Nodes.N, b.Nodes.N-a.Nodes.N)
+			return a.Reason == b.Reason && 50*difference <= w.Offered.N
 		})
 		m.disputed = m.disputed || !m.agreed
 	}
@@ -142,7 +150,8 @@ func (m *memo) rememberSibling(w *cycle.FailedWalk, now bpf.Ktime, request uint6
 func (m *memo) fits(w *cycle.FailedWalk, now bpf.Ktime) bool {
 	// Nodes that come or go may have any reason. So no more may do so than an estimate's margin allows.
 	change := max(w.Offered.N-m.offered.N, m.offered.N-w.Offered.N)
-	if now.Sub(m.at) > memoLife || w.Offered.Known != m.offered.Known || 100*change > m.offered.N {
+	hasSameNodes := w.Offered.Known == m.offered.Known && 100*change <= m.offered.N
+	if now.Sub(m.at) > memoLife || !hasSameNodes {
 		return false
 	}
 	for _, seen := range w.Refusals {
@@ -154,12 +163,18 @@ func (m *memo) fits(w *cycle.FailedWalk, now bpf.Ktime) bool {
 	return true
 }
 
-// check empties a memo that is out of date.
-func (m *memo) check(w *cycle.FailedWalk, now bpf.Ktime) {
+// emptyIfStale empties a memo that is out of date.
+func (m *memo) emptyIfStale(w *cycle.FailedWalk, now bpf.Ktime) {
 	if m != nil && !m.fits(w, now) {
-		m.whole, m.offered, m.refusals = false, w.Offered, m.refusals[:0]
+		m.empty()
+		m.offered = w.Offered
 		m.at = now
 	}
+}
+
+func (m *memo) empty() {
+	m.whole = false
+	m.refusals = m.refusals[:0]
 }
 
 // recall gives a walk the refusals of an earlier whole one, if there is one.
@@ -167,7 +182,8 @@ func (m *memo) recall(w *cycle.FailedWalk, now bpf.Ktime) bool {
 	if m == nil || !m.whole || len(m.refusals) == 0 {
 		return false
 	}
-	w.Evidence, w.Refusals = cycle.RecentWalk, w.Refusals[:0]
+	w.Evidence = cycle.RecentWalk
+	w.Refusals = w.Refusals[:0]
 	for _, r := range m.refusals {
 		w.Refusals = append(w.Refusals, estimate.Recalled(r, now.Sub(m.at), w.Offered.N, false))
 	}
@@ -177,10 +193,12 @@ func (m *memo) recall(w *cycle.FailedWalk, now bpf.Ktime) bool {
 // recallSibling gives a walk the refusals of another request of its owner. Unless two such
 // requests agree, that is only a hint, and its interval allows any number of nodes.
 func (m *memo) recallSibling(w *cycle.FailedWalk, now bpf.Ktime) bool {
-	if !m.whole || m.disputed || len(m.refusals) == 0 || !w.Offered.Known || !m.fits(w, now) {
+	isReliable := m.whole && !m.disputed && len(m.refusals) > 0
+	if !isReliable || !w.Offered.Known || !m.fits(w, now) {
 		return false
 	}
-	w.Evidence, w.Refusals = cycle.SiblingWalk, w.Refusals[:0]
+	w.Evidence = cycle.SiblingWalk
+	w.Refusals = w.Refusals[:0]
 	for _, r := range m.refusals {
 		r = estimate.Recalled(r, now.Sub(m.at), w.Offered.N, true)
 		if !m.agreed {
@@ -191,13 +209,13 @@ func (m *memo) recallSibling(w *cycle.FailedWalk, now bpf.Ktime) bool {
 	return true
 }
 
-// addGlimpse remembers the reasons of the few nodes that were seen of a walk.
-func (m *memo) addGlimpse(w *cycle.FailedWalk, now bpf.Ktime) {
+// rememberPartial remembers the reasons of the few nodes that were seen of a walk.
+func (m *memo) rememberPartial(w *cycle.FailedWalk, now bpf.Ktime) {
 	if m == nil || len(w.Refusals) == 0 {
 		return
 	}
 	if m.whole || now.Sub(m.at) > memoFresh {
-		m.whole, m.refusals = false, m.refusals[:0]
+		m.empty()
 	}
 	if len(m.refusals) == 0 {
 		m.at = now
@@ -205,12 +223,13 @@ func (m *memo) addGlimpse(w *cycle.FailedWalk, now bpf.Ktime) {
 	m.refusals = addReasons(m.refusals, w.Refusals)
 }
 
-// recallGlimpses adds to a walk the reasons that earlier attempts have shown.
-func (m *memo) recallGlimpses(w *cycle.FailedWalk) {
+// recallPartial adds to a walk the reasons that earlier attempts have shown.
+func (m *memo) recallPartial(w *cycle.FailedWalk) {
 	if m == nil || len(m.refusals) == 0 {
 		return
 	}
-	w.Evidence, w.Refusals = cycle.FewNodes, addReasons(w.Refusals, m.refusals)
+	w.Evidence = cycle.FewNodes
+	w.Refusals = addReasons(w.Refusals, m.refusals)
 }
 
 // addReasons adds those reasons to a list that it lacks, with no number of nodes.

@@ -11,10 +11,10 @@ import (
 
 // Limits of the trees that are under way.
 const (
-	// Past foldAfter spans in a cycle, every span that is shorter than standsOut folds as
+	// Past foldAfter spans in a cycle, every span that is shorter than minUnfoldedLength folds as
 	// it arrives, as node spans always do.
-	foldAfter = 3_000
-	standsOut = time.Millisecond
+	foldAfter         = 3_000
+	minUnfoldedLength = time.Millisecond
 	// Past these, over all trees, spans are left out and their cycle is incomplete.
 	maxLiveSpans = 100_000
 	maxNodeBytes = 16 << 20
@@ -67,7 +67,7 @@ func (n *node) name() string {
 	if n.named == 0 {
 		return ""
 	}
-	return borrow(n.names[0].text)
+	return stringView(n.names[0].text)
 }
 
 // children lists a span's children in order of arrival, and apart from that the
@@ -99,7 +99,10 @@ func (p *nodePool) get(name string, o *outcome, length time.Duration) *node {
 		n = &node{}
 	}
 	n.nodeFacts = nodeFacts{}
-	n.outcome, n.count, n.total, n.longest, n.unnamed = *o, 1, length, length, name == ""
+	n.outcome = *o
+	n.count = 1
+	n.total, n.longest = length, length
+	n.unnamed = name == ""
 	n.refusals = n.refusals[:0]
 	if name != "" {
 		n.names[0].text, n.names[0].time = append(n.names[0].text[:0], name...), length
@@ -133,7 +136,8 @@ func (p *nodePool) putAll(list children) {
 }
 
 func (n *node) isLike(other *node) bool {
-	if n.hook != other.hook || n.outcome != other.outcome || n.ended != other.ended || n.parallel != other.parallel {
+	sameCall := n.hook == other.hook && n.parallel == other.parallel
+	if !sameCall || n.outcome != other.outcome || n.ended != other.ended {
 		return false
 	}
 	return n.hook.Level != cycle.PluginLevel || n.name() == other.name()

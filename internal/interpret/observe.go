@@ -10,7 +10,7 @@ const maxPins = 256
 
 // observe tells the observer of a call that has ended, and tries the matches on it. The calls
 // of async work wait for the end of that work, so that they do not mingle with those of other work.
-func (t *tree) observe(n *node, parent *frame, v *verdict) {
+func (t *tree) observe(n *node, parent *frame, v *callResult) {
 	if t.main.task.Role == profile.Async {
 		return
 	}

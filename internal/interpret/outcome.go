@@ -18,8 +18,8 @@ type outcome struct {
 	result      cycle.Result
 }
 
-// A verdict is all that a profile's outcomes say of one call.
-type verdict struct {
+// A callResult is all that a profile's outcomes say of one call.
+type callResult struct {
 	outcome
 	// drop is set if the call is left out. mayBeDropped is set if that could not be told.
 	drop, mayBeDropped bool
@@ -33,7 +33,7 @@ type verdict struct {
 }
 
 // judge applies the first of a hook's outcomes whose conditions hold.
-func (t *tree) judge(f *frame, v *verdict) {
+func (t *tree) evaluate(f *frame, v *callResult) {
 	v.info, v.result = f.note, cycle.Succeeded
 	if f.Hook.OutcomeLost {
 		v.result = cycle.ResultUnknown
@@ -63,7 +63,8 @@ func (t *tree) judge(f *frame, v *verdict) {
 	}
 	isRefusal := v.result == cycle.Failed || v.walk != nil
 	isRequest := f.Hook.Level == t.in.requestLevel
-	v.explains = isRefusal && f.Hook.Tier < cycle.TierNode && (isRequest || !f.inRequest && !f.explained)
+	mayExplain := isRequest || !f.inRequest && !f.explained
+	v.explains = isRefusal && f.Hook.Tier < cycle.TierNode && mayExplain
 }
 
 func meets(call *decode.Call, conditions []plan.Condition) (holds, known bool) {
@@ -73,14 +74,15 @@ func meets(call *decode.Call, conditions []plan.Condition) (holds, known bool) {
 		if v.Unreadable {
 			return false, false
 		}
-		if equal := v.Text == c.Text && v.Number == c.Number; equal == c.Not {
+		equal := v.Text == c.Text && v.Number == c.Number
+		if equal == c.Not {
 			return false, true
 		}
 	}
 	return true, true
 }
 
-func (t *tree) apply(f *frame, o *plan.Outcome, v *verdict) {
+func (t *tree) apply(f *frame, o *plan.Outcome, v *callResult) {
 	if o.Drop {
 		v.drop, v.info = true, ""
 		return
@@ -98,7 +100,7 @@ func (t *tree) apply(f *frame, o *plan.Outcome, v *verdict) {
 	case profile.Trials:
 		v.walk = t.explainWalk(f)
 		t.in.scratch = words.AppendWalk(t.in.scratch[:0], v.walk, t.in.plan.Profile.Reasons)
-		v.info = t.in.texts.keep(borrow(t.in.scratch))
+		v.info = t.in.texts.keep(stringView(t.in.scratch))
 	case profile.Last:
 		v.info = f.lastInfo
 	default:
@@ -112,7 +114,7 @@ func (t *tree) apply(f *frame, o *plan.Outcome, v *verdict) {
 	}
 }
 
-func (t *tree) applyState(f *frame, o *plan.Outcome, v *verdict) {
+func (t *tree) applyState(f *frame, o *plan.Outcome, v *callResult) {
 	p := t.in.plan.Profile
 	own := t.textOf(f, &o.State)
 	v.state = own
@@ -166,14 +168,15 @@ func (t *tree) textOf(f *frame, text *plan.Text) string {
 		return text.Enum[v.Number]
 	default:
 		t.in.scratch = strconv.AppendInt(t.in.scratch[:0], v.Number, 10)
-		return t.in.texts.keep(borrow(t.in.scratch))
+		return t.in.texts.keep(stringView(t.in.scratch))
 	}
 }
 
 // explainRest says how many of the children that a span had lined up never had their turn.
 func (t *tree) explainRest(f *frame) string {
 	by := f.offer.by
-	if by == nil || by == f.Hook || by.Rest == "" || by.Shape == profile.Note || f.Traced < by.Tier {
+	offeredByChild := by != nil && by != f.Hook && by.Shape != profile.Note
+	if !offeredByChild || by.Rest == "" || f.Traced < by.Tier {
 		return ""
 	}
 	rest := f.offer.count - f.candidates
@@ -181,5 +184,5 @@ func (t *tree) explainRest(f *frame) string {
 		return ""
 	}
 	t.in.scratch = words.AppendRest(t.in.scratch[:0], rest, by.Rest)
-	return t.in.texts.keep(borrow(t.in.scratch))
+	return t.in.texts.keep(stringView(t.in.scratch))
 }

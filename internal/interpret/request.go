@@ -25,7 +25,11 @@ func isExempt(c *decode.Call) bool {
 // newEvent begins the event of a call, or returns nil if nobody would take it.
 func (in *Interpreter) newEvent(kind cycle.EventKind, c *decode.Call, at bpf.Ktime) *cycle.Event {
 	r := c.Hook.Request
-	if r == nil || in.options.Event == nil || c.Text(r.Name) == "" || c.Value(r.Name).Unreadable || isExempt(c) {
+	if r == nil || in.options.Event == nil {
+		return nil
+	}
+	hasName := c.Text(r.Name) != "" && !c.Value(r.Name).Unreadable
+	if !hasName || isExempt(c) {
 		return nil
 	}
 	e := &in.event
@@ -45,7 +49,7 @@ func (t *tree) beginAttempt(root *decode.Call) {
 }
 
 // endRequestCall takes a call that names a request, and has ended.
-func (t *tree) endRequestCall(f *frame, v *verdict) {
+func (t *tree) endRequestCall(f *frame, v *callResult) {
 	hook := f.Hook
 	node := f.Value(hook.PlacedNode)
 	isPlaced := node.Text != "" && !node.Unreadable && v.result != cycle.Failed
@@ -54,7 +58,8 @@ func (t *tree) endRequestCall(f *frame, v *verdict) {
 		if e == nil {
 			return
 		}
-		e.Result, e.Reason, e.Cycle = v.result, v.info, t.task.Number
+		e.Result, e.Reason = v.result, v.info
+		e.Cycle = t.task.Number
 		e.TraceID = traceID(t.in.options.Seed, t.task.Number)
 		if isPlaced {
 			e.Node = node.Text
@@ -68,7 +73,8 @@ func (t *tree) endRequestCall(f *frame, v *verdict) {
 		report(cycle.BindingEnded)
 	}
 	// The end of an attempt that is followed to its binding has told of the placement.
-	if follows := &t.in.plan.Follows; isPlaced && (!follows.Bindings || !follows.Attempts) {
+	isFollowed := t.in.plan.Follows.Bindings && t.in.plan.Follows.Attempts
+	if isPlaced && !isFollowed {
 		report(cycle.Placed)
 	}
 }
@@ -113,7 +119,8 @@ func firstOutcome(c *decode.Call) (_ *plan.Outcome, applies bool) {
 
 func readVictims(c *decode.Call, e *cycle.Event) {
 	slots := c.Hook.Victims
-	e.Node, e.Victims.Count = c.Text(slots.Node), cycle.Seen(1, 0)
+	e.Node = c.Text(slots.Node)
+	e.Victims.Count = cycle.Seen(1, 0)
 	if slots.Count != plan.NoSlot {
 		count, known := c.Number(slots.Count)
 		e.Victims.Count = cycle.Seen(max(count, 0), cycle.NotReadable.If(!known))

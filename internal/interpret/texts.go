@@ -37,5 +37,5 @@ func (all *texts) keep(text string) string {
 	return kept
 }
 
-// borrow returns bytes as a string without a copy. It is valid until they change.
-func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+// stringView returns bytes as a string without a copy. It is valid until they change.
+func stringView(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

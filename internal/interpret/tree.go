@@ -19,7 +19,7 @@ type tree struct {
 
 	// The rest is used only in a main tree.
 	root *node
-	tally
+	cycleCounters
 	// spans counts those that were not folded as they arrived, and pins those that were pinned.
 	spans, pins int
 	matched     bool
@@ -45,12 +45,16 @@ func (t *tree) Enter() {
 	call := t.task.Top()
 	hook := call.Hook
 	if depth > 0 && parent.hasFallback && hook.Shape != profile.Note {
-		t.settleFallback(parent, hook.Shape != profile.Timed || t.task.Returned && depth == 1)
+		isFollower := t.task.Returned && depth == 1
+		t.settleFallback(parent, hook.Shape != profile.Timed || isFollower)
 	}
 
 	f := t.push()
 	f.frameFacts = frameFacts{}
-	f.Call, f.parent, f.before, f.counting = call, parent, t.main.seenTrials, hook.Counts
+	f.Call = call
+	f.parent = parent
+	f.before = t.main.seenTrials
+	f.counting = hook.Counts
 	f.noteName, f.reasons = f.noteName[:0], f.reasons[:0]
 	f.withheld, _ = call.Number(hook.Withholds)
 	if hook.Tries != plan.NoSlot {
@@ -62,7 +66,9 @@ func (t *tree) Enter() {
 	if hook.Walks != "" && hook.Offers != plan.NoSlot {
 		f.offer = offerOf(call)
 	}
-	f.public.Kind, f.public.Name, f.public.Parent = hook.Kind, call.Text(hook.Name), nil
+	f.public.Kind = hook.Kind
+	f.public.Name = call.Text(hook.Name)
+	f.public.Parent = nil
 	if parent != nil {
 		f.public.Parent = &parent.public
 	}
@@ -74,8 +80,11 @@ func (t *tree) Enter() {
 // begin readies the tree for a task. For a worker it returns the innermost frame and the span of its owner.
 func (t *tree) begin() (outer, parent *frame) {
 	if t.task.Role != profile.Worker {
-		t.main, t.root, t.walks = t, nil, cycleWalks{}
-		t.spans, t.pins, t.matched, t.cut = 0, 0, false, false
+		t.main = t
+		t.root = nil
+		t.walks = cycleWalks{}
+		t.spans, t.pins = 0, 0
+		t.matched, t.cut = false, false
 		t.resetCounters()
 		return nil, nil
 	}
@@ -106,10 +115,10 @@ func (t *tree) Exit() {
 	if f.hasFallback {
 		t.settleFallback(f, f.Ended == "")
 	}
-	var v verdict
+	var v callResult
 	v.result = cycle.NoReturn
 	if f.Ended == "" {
-		t.judge(f, &v)
+		t.evaluate(f, &v)
 	}
 	t.count(f, &v)
 	if f.Hook.Request != nil {
@@ -125,25 +134,26 @@ func (t *tree) Exit() {
 		t.root = t.newNode(f, &v)
 		t.observe(t.root, nil, &v)
 	case f.Hook.Shape == profile.Fallback && last > 0:
-		pending := &f.parent.fallback
-		pending.hook, pending.outcome, pending.at = f.Hook, v.outcome, f.Start
-		pending.name, pending.breaks = append(pending.name[:0], f.name()...), t.task.Breaks[f.Hook.Tier]
-		f.parent.hasFallback = true
+		t.holdFallback(f, &v)
 	default:
 		if t.task.Returned && last == 1 && v.info != "" {
-			f.parent.followerInfo, v.info, v.explains = v.info, "", false
+			f.parent.followerInfo = v.info
+			v.info, v.explains = "", false
 		}
 		f.parent.overlapped = f.parent.overlapped || last == 0
 		f.parent.explained = f.parent.explained || f.explained
-		t.adopt(f.parent, t.newNode(f, &v), &v)
+		t.addChild(f.parent, t.newNode(f, &v), &v)
 	}
 	t.frames = t.frames[:last]
 }
 
-func (t *tree) newNode(f *frame, v *verdict) *node {
+func (t *tree) newNode(f *frame, v *callResult) *node {
 	n := t.in.nodes.get(f.name(), &v.outcome, f.Duration())
-	n.hook, n.ended, n.start, n.end, n.overhead = f.Hook, f.Ended, f.Start, f.End, f.Overhead
-	n.children, n.pinned, n.parallel = f.children, f.pinned, t.main != t
+	n.hook = f.Hook
+	n.start, n.end, n.ended = f.Start, f.End, f.Ended
+	n.overhead = f.Overhead
+	n.children, n.pinned = f.children, f.pinned
+	n.parallel = t.main != t
 	n.noSelfTime = f.Ended == cycle.Lost || f.overlapped || f.parent == nil && t.task.LostEvents > 0
 	if v.walk != nil {
 		n.offered, n.refusals = v.walk.Offered.N, append(n.refusals, v.walk.Refusals...)
@@ -151,8 +161,8 @@ func (t *tree) newNode(f *frame, v *verdict) *node {
 	return n
 }
 
-// adopt makes a node a child of an open span.
-func (t *tree) adopt(parent *frame, n *node, v *verdict) {
+// addChild makes a node a child of an open span.
+func (t *tree) addChild(parent *frame, n *node, v *callResult) {
 	t.observe(n, parent, v)
 	parent.explained = parent.explained || v.explains
 	parent.pinned = parent.pinned || n.pinned
@@ -160,7 +170,7 @@ func (t *tree) adopt(parent *frame, n *node, v *verdict) {
 		parent.takeTags(n)
 	}
 	main, pool := t.main, &t.in.nodes
-	folds := n.hook.Tier == cycle.TierNode || main.spans > foldAfter && n.total < standsOut
+	folds := n.hook.Tier == cycle.TierNode || main.spans > foldAfter && n.total < minUnfoldedLength
 	if folds && !n.pinned || pool.isFull() {
 		whole := pool.fold(&parent.children, n)
 		main.cut = main.cut || !whole
@@ -190,6 +200,17 @@ func (f *frame) takeTags(child *node) {
 	}
 }
 
+// holdFallback leaves a fallback that has ended with its parent, until settleFallback decides on it.
+func (t *tree) holdFallback(f *frame, v *callResult) {
+	pending := &f.parent.fallback
+	pending.hook = f.Hook
+	pending.outcome = v.outcome
+	pending.at = f.Start
+	pending.name = append(pending.name[:0], f.name()...)
+	pending.breaks = t.task.Breaks[f.Hook.Tier]
+	f.parent.hasFallback = true
+}
+
 // settleFallback decides whether a frame's fallback stands. It never does if the sibling that
 // would replace it may have gone unseen, after a break or because this binary cannot give it.
 func (t *tree) settleFallback(f *frame, stands bool) {
@@ -198,26 +219,28 @@ func (t *tree) settleFallback(f *frame, stands bool) {
 	if !stands || mark.breaks != t.task.Breaks[hook.Tier] {
 		return
 	}
-	v := verdict{outcome: mark.outcome}
-	inDoubt := t.in.plan.Kinds[hook.Kind].Partial
-	if inDoubt {
-		v = verdict{outcome: outcome{result: cycle.ResultUnknown}, mayBeDropped: true}
+	v := callResult{outcome: mark.outcome}
+	isUncertain := t.in.plan.Kinds[hook.Kind].Partial
+	if isUncertain {
+		v = callResult{outcome: outcome{result: cycle.ResultUnknown}, mayBeDropped: true}
 	}
 	if hook.Trial {
 		t.main.countTrial(f, f.counting, &v)
 	}
-	if inDoubt {
+	if isUncertain {
 		return
 	}
 	v.explains = v.result == cycle.Failed && v.info != "" && hook.Tier < cycle.TierNode
-	n := t.in.nodes.get(borrow(mark.name), &mark.outcome, 0)
-	n.hook, n.start, n.end, n.parallel = hook, mark.at, mark.at, t.main != t
-	t.adopt(f, n, &v)
+	n := t.in.nodes.get(stringView(mark.name), &mark.outcome, 0)
+	n.hook = hook
+	n.start, n.end = mark.at, mark.at
+	n.parallel = t.main != t
+	t.addChild(f, n, &v)
 }
 
 // passNote gives a note's info to the span around it, if that span will have been given
 // all such notes. Of infos the last one counts, and of names the first.
-func (f *frame) passNote(v *verdict) {
+func (f *frame) passNote(v *callResult) {
 	parent := f.parent
 	if parent.Traced < f.Hook.Tier {
 		return
@@ -240,7 +263,8 @@ func (t *tree) End(counts bool) {
 	if t.main != t {
 		return
 	}
-	switch isCycle := t.task.Role == ""; {
+	isCycle := t.task.Role == ""
+	switch {
 	case isCycle && counts:
 		t.endCycle()
 	case isCycle:
@@ -256,7 +280,7 @@ func (t *tree) End(counts bool) {
 }
 
 func (t *tree) endCycle() {
-	t.conclude()
+	t.computeStats()
 	t.in.wanted.endCycle(&t.stats, &t.walks, t.root.end)
 	t.in.options.Observer.ObserveCycle(&t.stats)
 	t.in.options.Ended(t)

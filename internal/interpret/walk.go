@@ -56,17 +56,18 @@ func (t *tree) explainWalk(f *frame) *cycle.FailedWalk {
 		in.wanted.countWalk(f, wasWanted)
 		return w
 	}
-	own.check(w, f.Start)
+	own.emptyIfStale(w, f.Start)
 	recalled := own.recall(w, f.Start)
 	if !recalled {
-		own.addGlimpse(w, f.Start)
+		own.rememberPartial(w, f.Start)
 	}
 	in.wanted.missWalk(f, own, &t.main.walks)
 	if recalled {
 		return w
 	}
-	if sibling := in.memos.find(f.ownerID(in.plan.Kinds)); sibling == nil || !sibling.recallSibling(w, f.Start) {
-		own.recallGlimpses(w)
+	sibling := in.memos.find(f.ownerID(in.plan.Kinds))
+	if sibling == nil || !sibling.recallSibling(w, f.Start) {
+		own.recallPartial(w)
 	}
 	return w
 }

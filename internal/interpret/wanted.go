@@ -62,14 +62,14 @@ func (w *wantedWalks) concerns(walk *frame) bool {
 	return len(w.asked) == 0
 }
 
-// countWalk takes a fruitless walk that was seen whole.
+// countWalk takes a failed walk that was seen whole.
 func (w *wantedWalks) countWalk(f *frame, wasWanted bool) {
 	if wasWanted && w.concerns(f) {
 		w.latest = cycle.WalkActivity{Asked: w.latest.Asked, Counted: w.latest.Counted + 1}
 	}
 }
 
-// missWalk takes a fruitless walk that was not, and the memo of its request.
+// missWalk takes a failed walk that was not seen whole, and the memo of its request.
 func (w *wantedWalks) missWalk(f *frame, m *memo, walks *cycleWalks) {
 	if m == nil || f.offer.count == 0 || !m.isWanted(f.Start) || !w.concerns(f) {
 		return
@@ -85,7 +85,7 @@ func (w *wantedWalks) missWalk(f *frame, m *memo, walks *cycleWalks) {
 const learnFrom = 8
 
 // endWalk takes any walk that has returned.
-func (w *wantedWalks) endWalk(f *frame, v *verdict, walks *cycleWalks) {
+func (w *wantedWalks) endWalk(f *frame, v *callResult, walks *cycleWalks) {
 	if f.trials.all >= learnFrom {
 		// Neighbouring nodes are alike, so a part of a walk counts only for its share of the whole.
 		weight := min(float64(f.trials.all)/float64(max(f.offer.count, 1))+0.25, 1)
@@ -104,10 +104,12 @@ func (w *wantedWalks) endCycle(s *cycle.Stats, walks *cycleWalks, now bpf.Ktime)
 	traced := s.Sees(cycle.TierObject)
 	if walks.wanted > 0 {
 		w.at, w.cyclesSince = now, 0
-		w.latest.Cost, w.latest.AnyUnseen = time.Duration(walks.wanted)*w.trialCost, walks.anyUnseen
+		w.latest.Cost = time.Duration(walks.wanted) * w.trialCost
+		w.latest.AnyUnseen = walks.anyUnseen
 		// Only a cycle that was traced from its start says how far into it a walk lies.
 		if traced {
-			w.latest.Reach, w.latest.FirstUnseen = time.Duration(walks.reach)*w.trialCost, walks.firstUnseen
+			w.latest.Reach = time.Duration(walks.reach) * w.trialCost
+			w.latest.FirstUnseen = walks.firstUnseen
 		}
 		w.latest.Reach = max(w.latest.Reach, w.latest.Cost)
 		return

@@ -41,16 +41,18 @@ func openBindings(seen *BindingsLook, now time.Time) cycle.OpenBindings {
 		return open
 	}
 	oldest := &seen.Open[0]
-	open.Oldest, open.Age, open.Cause = oldest.Request, max(now.Sub(oldest.Since), 0), oldest.Cause
+	open.Oldest, open.Cause = oldest.Request, oldest.Cause
+	open.Age = max(now.Sub(oldest.Since), 0)
 	if open.Age < cycle.SlowBinding {
 		return open
 	}
 	open.Slow = map[cycle.BindingCause]cycle.SlowBindings{open.Cause: {Stack: seen.Stack}}
 	for _, b := range seen.Open {
-		age, slow := now.Sub(b.Since), open.Slow[b.Cause]
+		age := now.Sub(b.Since)
 		if age < cycle.SlowBinding {
 			break
 		}
+		slow := open.Slow[b.Cause]
 		if slow.Count == 0 {
 			slow.Oldest, slow.Age = b.Request, age
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/schedprobe/schedprobe/internal/totals"
 )
 
-// mostAbsences is how many snapshots in a row may lack a request before it is taken to be gone.
+// maxAbsences is how many snapshots in a row may lack a request before it is taken to be gone.
 // One that moves while it is read can be missed.
-const mostAbsences = 2
+const maxAbsences = 2
 
 // SetSnapshot takes a new snapshot. The breaks are those of the probes at about its time.
 func (k *Tracker) SetSnapshot(s *state.Snapshot, breaks cycle.Breaks) {
@@ -27,7 +27,7 @@ func (k *Tracker) SetSnapshot(s *state.Snapshot, breaks cycle.Breaks) {
 		t := k.tracks[e.Name]
 		switch {
 		case t == nil && k.Follows.Attempts && k.isWanted(e.Name):
-			k.adopt(e)
+			k.startTracking(e)
 		case t != nil && t.isOf(e.Stamps) && t.attempts == e.Attempts.N:
 			t.pause.noteHeld(e, s.Start)
 			t.absences = 0
@@ -39,14 +39,15 @@ func (k *Tracker) SetSnapshot(s *state.Snapshot, breaks cycle.Breaks) {
 	k.forgetPlacements(s)
 }
 
-// forgetAbsent lets go of the requests that were deleted, or bound unseen.
+// forgetAbsent forgets the requests that were deleted, or bound unseen.
 func (k *Tracker) forgetAbsent(s *state.Snapshot) {
 	for name, t := range k.tracks {
-		if k.entries[name] != nil || t.changed.After(s.Start) || k.isWanted(name) || s.Gaps != 0 {
+		isAbsent := k.entries[name] == nil && s.Gaps == 0
+		if !isAbsent || t.changed.After(s.Start) || k.isWanted(name) {
 			continue
 		}
 		t.absences++
-		if t.absences >= mostAbsences {
+		if t.absences >= maxAbsences {
 			delete(k.tracks, name)
 		}
 	}
@@ -55,8 +56,8 @@ func (k *Tracker) forgetAbsent(s *state.Snapshot) {
 	})
 }
 
-// adopt begins to follow a request from its entry in the latest snapshot, which may be nil.
-func (k *Tracker) adopt(e *state.Entry) *track {
+// startTracking begins to follow a request from its entry in the latest snapshot, which may be nil.
+func (k *Tracker) startTracking(e *state.Entry) *track {
 	if e == nil {
 		return nil
 	}
@@ -67,7 +68,8 @@ func (k *Tracker) adopt(e *state.Entry) *track {
 
 // trackOf returns a track of what an entry alone tells.
 func (k *Tracker) trackOf(e *state.Entry) *track {
-	gaps, earlier := k.whyUnseen(e.Stamps), endedAttempts(e)
+	gaps := k.whyUnseen(e.Stamps)
+	earlier := endedAttempts(e)
 	if e.Status != cycle.StatusBinding {
 		t := newTrack(e.Stamps, earlier, gaps)
 		t.pause.breaks = k.breaks
@@ -198,11 +200,11 @@ func (k *Tracker) timelineOfWaiting(e *state.Entry, now time.Time, w *cycle.Wait
 		w.Reason = cmp.Or(e.Reason, t.attempt.step.Reason)
 	}
 	gaps := k.gapsSince(t.pause.breaks)
-	t.catchUp(e.Stamps, endedAttempts(e), cmp.Or(gaps|t.pause.blind, cycle.Unfinished))
+	t.catchUp(e.Stamps, endedAttempts(e), cmp.Or(gaps|t.pause.earlierGaps, cycle.Unfinished))
 	t.pause.noteHeld(e, now)
 	if e.InCall {
 		t.writeGate(e.FirstQueued)
-		t.add(unseen(duringRetries, cmp.Or(gaps|t.pause.blind, cycle.Unfinished)), now)
+		t.add(unseen(duringRetries, cmp.Or(gaps|t.pause.earlierGaps, cycle.Unfinished)), now)
 	} else {
 		t.writePause(now, e.Status, gaps)
 	}
@@ -212,7 +214,9 @@ func (k *Tracker) timelineOfWaiting(e *state.Entry, now time.Time, w *cycle.Wait
 func (t *track) writeOpenBinding(e *state.Entry, now time.Time) {
 	a := t.attempt
 	if a.end.IsZero() { // Its cycle has not been reported yet.
-		a.end, a.step.Node, a.isSeen = t.end, e.Node, false
+		a.end = t.end
+		a.step.Node = e.Node
+		a.isSeen = false
 	}
 	if e.Cause == cycle.Permit {
 		t.writePlaced(a, cycle.Step{Stage: cycle.StagePermit}, now)
@@ -227,11 +231,11 @@ func (k *Tracker) timelineOfBound(e *state.Entry) (line timeline) {
 		line.begin(e.Created, time.Time{})
 		return line
 	}
-	gaps := cycle.BeforeAttach
-	switch t := k.copyOfTrack(e); {
+	t := k.copyOfTrack(e)
+	switch {
 	case !k.Follows.Attempts && !k.Follows.Bindings:
 		k.writeSimple(&line, e.Name, e.Created, e.Since)
-	case t != nil && t.attempt != nil && t.attempt.isPlaced() && !t.attempt.binding.Failed:
+	case t != nil && t.hasNode():
 		t.writeBinding(t.attempt, e.Since)
 		line = t.timeline
 	case t != nil:
@@ -240,7 +244,7 @@ func (k *Tracker) timelineOfBound(e *state.Entry) (line timeline) {
 		line = t.timeline
 	default:
 		line.begin(e.Created, time.Time{})
-		line.extend(unseen(nil, gaps.If(e.Created.Before(k.Start))), e.Since)
+		line.extend(unseen(nil, cycle.BeforeAttach.If(e.Created.Before(k.Start))), e.Since)
 	}
 	line.coarse = line.coarse || e.Since.Nanosecond() == 0
 	line.mark(cycle.StageBound, "")

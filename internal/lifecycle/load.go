@@ -87,7 +87,8 @@ func (s *split) add(p *part) {
 
 func (s *split) result() cycle.Split {
 	result := s.Split
-	result.Uses, result.Blocker = maps.Clone(s.Uses), s.blockers.commonest()
+	result.Uses = maps.Clone(s.Uses)
+	result.Blocker = s.blockers.commonest()
 	return result
 }
 
@@ -98,7 +99,9 @@ func (all *hotspots) add(h cycle.Hotspot, d time.Duration) {
 	if *all == nil {
 		*all = hotspots{}
 	}
-	if _, known := (*all)[h]; h.Cause != "" && (known || len(*all) < maxHotspots) {
+	_, known := (*all)[h]
+	hasRoom := known || len(*all) < maxHotspots
+	if h.Cause != "" && hasRoom {
 		(*all)[h] += d
 	}
 }
@@ -153,7 +156,8 @@ func (m *LoadMeter) Add(look *Look) {
 		p.cpuWait = time.Duration(look.Loop.CPUWait * float64(p.length))
 	}
 	m.whole.add(&p)
-	m.recent = slices.DeleteFunc(append(m.recent, p), func(p part) bool { return look.Time.Sub(p.at) >= recentFor })
+	isOld := func(p part) bool { return look.Time.Sub(p.at) >= recentFor }
+	m.recent = slices.DeleteFunc(append(m.recent, p), isOld)
 }
 
 // whileWaiting says what else went on while the loop waited for work.
@@ -183,7 +187,8 @@ func (m *LoadMeter) addBacklog(look *Look) {
 	}
 	// The lengths count the gated requests as parked.
 	gated, mayBeGated := m.counts[cycle.StatusGated]
-	if _, isApart := b.Requests[cycle.StatusGated]; mayBeGated && !isApart && b.Requests != nil {
+	_, isApart := b.Requests[cycle.StatusGated]
+	if mayBeGated && !isApart && b.Requests != nil {
 		b.Requests[cycle.StatusGated] = min(gated, b.Requests[cycle.StatusParked])
 		b.Requests[cycle.StatusParked] -= b.Requests[cycle.StatusGated]
 	}
@@ -253,7 +258,7 @@ func (m *LoadMeter) HeldUp() (waiting, runnable, blocked float64) {
 		}
 		all += p.length.Seconds()
 	}
-	// A look or two that happen to find a wait are no share of anything yet.
+	// The prior, in seconds, keeps one or two looks that happen to find a wait from giving a large share.
 	const prior = 0.5
 	return waiting / (all + prior), runnable / (all + prior), blocked / max(all, 1e-9)
 }

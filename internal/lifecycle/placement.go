@@ -146,7 +146,7 @@ func (k *Tracker) simpleTimeline(e *state.Entry, now time.Time) (t timeline) {
 	return t
 }
 
-// forgetPlacements lets go of those whose request no longer waits, and whose binding was not seen to end.
+// forgetPlacements forgets the placements whose request no longer waits, and whose binding was not seen to end.
 func (k *Tracker) forgetPlacements(s *state.Snapshot) {
 	const longestUnlisted = time.Minute
 	maps.DeleteFunc(k.placements, func(name string, p *placement) bool {

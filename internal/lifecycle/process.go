@@ -44,7 +44,8 @@ func (m *processMeter) add(look ProcessLook, at time.Time) {
 		isOld := func(p processPart) bool { return at.Sub(p.end) >= recentFor }
 		m.recent = append(slices.DeleteFunc(m.recent, isOld), processPart{at, use})
 	}
-	m.last, m.lookedAt, m.load.Quota = &look, at, look.Quota
+	m.last, m.lookedAt = &look, at
+	m.load.Quota = look.Quota
 	if look.Heap != nil {
 		m.load.Heap = look.Heap
 	}

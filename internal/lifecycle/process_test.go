@@ -14,7 +14,9 @@ func TestProcessUseIsOnlyWhatChangedBetweenLooks(t *testing.T) {
 		{Cgroup: "a", Totals: cycle.ProcessUse{CPU: 101, Periods: 60, ThrottledPeriods: 42, Collector: 70, Program: 9}},
 		// It has moved to another cgroup, and the collector's record could not be read.
 		{Cgroup: "b", Totals: cycle.ProcessUse{CPU: 102, Periods: 90, ThrottledPeriods: 80}},
-		{Cgroup: "b", Totals: cycle.ProcessUse{CPU: 103, Periods: 91, ThrottledPeriods: 81, Collector: 75, Program: 11}},
+		{Cgroup: "b", Totals: cycle.ProcessUse{
+			CPU: 103, Periods: 91, ThrottledPeriods: 81, Collector: 75, Program: 11,
+		}},
 	} {
 		m.add(look, epoch.Add(time.Duration(second)*time.Second))
 	}

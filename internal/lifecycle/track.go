@@ -1,12 +1,10 @@
 package lifecycle
 
 import (
-	"cmp"
 	"maps"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
-	"github.com/schedprobe/schedprobe/internal/state"
 )
 
 // A track is what is known of one request, for a scheduler that tries one request at a time.
@@ -46,24 +44,6 @@ func (a *attempt) isPlaced() bool { return !a.end.IsZero() && !a.step.Failed && 
 
 func (a *attempt) isBound() bool { return a.isPlaced() && !a.bindingEnd.IsZero() && !a.binding.Failed }
 
-// A pause is what was seen of a request before its first attempt, or between two.
-type pause struct {
-	// wokenAt is when an event moved it to the queue or, if backsOff is set, into back-off.
-	wokenAt  time.Time
-	wokenBy  string
-	backsOff bool
-	// queuedAt is when its back-off ended.
-	queuedAt time.Time
-	// held is parked or gated, if a snapshot has shown it so at heldAt. gate is the reason for a gate.
-	held   cycle.Stage
-	heldAt time.Time
-	gate   string
-
-	// breaks is that of its latest event. blind says why events before that may have gone unseen.
-	breaks cycle.Breaks
-	blind  cycle.Gaps
-}
-
 // The stages that an unseen time may have had.
 var (
 	duringRetries = []cycle.Stage{
@@ -81,7 +61,7 @@ func unseen(among []cycle.Stage, gaps cycle.Gaps) cycle.Step {
 // newTrack begins with what the stamps tell of a request that has had so many attempts, and
 // is in a pause. The gaps say why that was not seen.
 func newTrack(s cycle.Stamps, attempts int64, gaps cycle.Gaps) *track {
-	t := &track{stamps: s, pause: pause{blind: gaps}}
+	t := &track{stamps: s, pause: pause{earlierGaps: gaps}}
 	t.begin(s.Created, arrivalOf(s, attempts))
 	t.catchUp(s, attempts, gaps)
 	return t
@@ -93,7 +73,13 @@ func (t *track) isOf(s cycle.Stamps) bool {
 	return !differ(s.Created, t.stamps.Created) && !differ(s.FirstQueued, t.stamps.FirstQueued)
 }
 
-// catchUp brings the timeline to the start of the pause after so many attempts, of which the stamps are.
+// hasNode reports whether the latest attempt chose a node, and its binding has not failed.
+func (t *track) hasNode() bool {
+	return t.attempt != nil && t.attempt.isPlaced() && !t.attempt.binding.Failed
+}
+
+// catchUp extends the timeline to the start of the pause that follows so many attempts. The stamps
+// are those that the request has in that pause.
 func (t *track) catchUp(s cycle.Stamps, attempts int64, gaps cycle.Gaps) {
 	t.stamps = s
 	if attempts == t.attempts {
@@ -107,7 +93,7 @@ func (t *track) catchUp(s cycle.Stamps, attempts int64, gaps cycle.Gaps) {
 	t.add(missed, s.Since)
 	t.attempts = attempts
 	t.pause.forgetBefore(s.Since)
-	t.pause.blind |= gaps
+	t.pause.earlierGaps |= gaps
 }
 
 // writeAttempt writes the latest attempt, which did not end in a binding. failedAt is when the
@@ -123,7 +109,7 @@ func (t *track) writeAttempt(failedAt time.Time, gaps cycle.Gaps) {
 		step := unseen(nil, gaps)
 		step.Attempts = 1
 		t.add(step, failedAt)
-		t.pause.blind |= gaps
+		t.pause.earlierGaps |= gaps
 	case !a.isPlaced() && failedAt.After(t.end) && failedAt.Before(a.end):
 		t.add(a.step, failedAt)
 	case !a.isPlaced():
@@ -131,7 +117,7 @@ func (t *track) writeAttempt(failedAt time.Time, gaps cycle.Gaps) {
 	case a.bindingEnd.IsZero():
 		a.binding.Failed = true
 		t.writeBinding(a, failedAt)
-		t.pause.blind |= gaps
+		t.pause.earlierGaps |= gaps
 	default:
 		t.writeBinding(a, a.bindingEnd)
 	}
@@ -140,7 +126,8 @@ func (t *track) writeAttempt(failedAt time.Time, gaps cycle.Gaps) {
 // writeBinding writes an attempt that chose a node, and its binding until some time.
 func (t *track) writeBinding(a *attempt, until time.Time) {
 	binding := a.binding
-	binding.Stage, binding.Causes = cycle.StageBinding, maps.Clone(a.binding.Causes)
+	binding.Stage = cycle.StageBinding
+	binding.Causes = maps.Clone(a.binding.Causes)
 	if a.permitted.IsZero() {
 		t.writePlaced(a, binding, until)
 		return
@@ -159,113 +146,4 @@ func (t *track) writePlaced(a *attempt, next cycle.Step, until time.Time) {
 		next.Among = []cycle.Stage{cycle.StageAttempt, next.Stage}
 	}
 	t.add(next, until)
-}
-
-// shortestGate is longer than a scheduler takes to let in a request that has no gate.
-const shortestGate = 250 * time.Millisecond
-
-// writeGate writes the time before the request first could have been tried, if it had a gate.
-func (t *track) writeGate(until time.Time) {
-	hadGate := t.pause.held == cycle.StageGated || until.Sub(t.end) > shortestGate
-	if hadGate && t.attempts == 0 {
-		t.extend(cycle.Step{Stage: cycle.StageGated, Reason: t.pause.gate}, until)
-	}
-}
-
-// writePause writes the current pause up to some time. The status is the one that the request
-// has then, or is empty if an attempt begins. The gaps are those since the pause's latest event.
-func (t *track) writePause(until time.Time, status cycle.Status, gaps cycle.Gaps) {
-	p := &t.pause
-	held := cycle.Step{Stage: cmp.Or(p.held, cycle.StageParked), Reason: p.gate}
-	queued, backingOff := cycle.Step{Stage: cycle.StageQueued}, cycle.Step{Stage: cycle.StageBackingOff}
-	within := func(at time.Time) time.Time { return earlier(at, until) }
-	switch {
-	case status == cycle.StatusGated || status == cycle.StatusParked:
-		t.add(held, until)
-	case t.attempts == 0:
-		t.writeGate(within(t.stamps.FirstQueued))
-		t.add(queued, until)
-	case !p.wokenAt.IsZero():
-		// Only a request that is held can be woken, and it is held from its failure on.
-		t.extend(held, within(p.wokenAt))
-		t.mark(cycle.StageWoken, p.wokenBy)
-		switch {
-		case !p.backsOff:
-			t.extend(queued, until)
-		case !p.queuedAt.IsZero():
-			t.extend(backingOff, within(p.queuedAt))
-			t.extend(queued, until)
-		case status == cycle.StatusBackingOff || gaps == 0:
-			t.extend(backingOff, until)
-		default:
-			t.extend(unseen(afterWaking, gaps), until)
-		}
-	default:
-		t.extend(held, within(p.heldAt))
-		t.writeUnwoken(until, status, gaps|p.blind)
-	}
-}
-
-// writeUnwoken writes a pause in which no event was seen to wake the request. If none can have
-// been missed, it was never parked.
-func (t *track) writeUnwoken(until time.Time, status cycle.Status, gaps cycle.Gaps) {
-	p := &t.pause
-	waiting := cycle.Step{Stage: cycle.StageBackingOff}
-	switch {
-	case p.queuedAt.IsZero() && status == cycle.StatusQueued:
-		waiting = unseen(duringPause, gaps)
-	case gaps == 0 && p.held == "":
-	case p.queuedAt.IsZero() && status == "":
-		waiting = unseen(duringPause, gaps)
-	default:
-		waiting = unseen(beforeQueue, gaps)
-	}
-	if p.queuedAt.IsZero() {
-		t.extend(waiting, until)
-		return
-	}
-	t.extend(waiting, earlier(p.queuedAt, until))
-	t.extend(cycle.Step{Stage: cycle.StageQueued}, until)
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
-}
-
-// noteHeld takes a snapshot's word that the request is gated or parked, if it is.
-func (p *pause) noteHeld(e *state.Entry, at time.Time) {
-	switch e.Status {
-	case cycle.StatusGated:
-		p.held, p.heldAt, p.gate = cycle.StageGated, at, e.Reason
-	case cycle.StatusParked:
-		p.held, p.heldAt, p.gate = cycle.StageParked, at, ""
-	default:
-	}
-}
-
-// noteMove takes an event that moves the request.
-func (p *pause) noteMove(e *cycle.Event) {
-	p.blind |= e.Breaks.Since(p.breaks)
-	p.breaks = e.Breaks
-	if e.Reason == "" || !p.wokenAt.IsZero() && p.backsOff && e.Kind == cycle.Queued {
-		p.queuedAt = e.At
-		return
-	}
-	p.wokenAt, p.wokenBy, p.backsOff = e.At, e.Reason, e.Kind == cycle.BackingOff
-}
-
-// forgetBefore drops what was seen of an earlier pause than the one that began at some time.
-func (p *pause) forgetBefore(start time.Time) {
-	if p.wokenAt.Before(start) {
-		p.wokenAt, p.wokenBy, p.backsOff = time.Time{}, "", false
-	}
-	if p.queuedAt.Before(start) {
-		p.queuedAt = time.Time{}
-	}
-	if p.heldAt.Before(start) {
-		p.held, p.heldAt, p.gate = "", time.Time{}, ""
-	}
 }

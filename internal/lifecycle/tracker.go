@@ -14,8 +14,8 @@ import (
 // Limits of what is followed. A request past them still gets the timeline that its stamps give.
 const (
 	maxTracks = 10_000
-	// The tracks share maxSteps. Each has between fewestSteps and mostSteps.
-	maxSteps, fewestSteps, mostSteps = 20_000, 3, 100
+	// The tracks share maxSteps. Each has between minTrackSteps and maxTrackSteps.
+	maxSteps, minTrackSteps, maxTrackSteps = 20_000, 3, 100
 	// maxVictimNames bounds the names of one request's victims.
 	maxVictimNames = 8
 )
@@ -81,7 +81,8 @@ func (k *Tracker) whyUnseen(s cycle.Stamps) cycle.Gaps {
 
 // Event takes what a probe has seen.
 func (k *Tracker) Event(e *cycle.Event) {
-	k.breaks, k.LatestEvent = e.Breaks, e.At
+	k.breaks = e.Breaks
+	k.LatestEvent = e.At
 	if !k.Follows.Attempts {
 		k.simpleEvent(e)
 		return
@@ -92,7 +93,7 @@ func (k *Tracker) Event(e *cycle.Event) {
 		t = k.beginAttempt(t, e)
 	case cycle.Queued, cycle.BackingOff:
 		if t == nil {
-			t = k.adopt(k.entries[e.Request])
+			t = k.startTracking(k.entries[e.Request])
 		}
 		if t != nil {
 			t.pause.noteMove(e)
@@ -112,7 +113,7 @@ func (k *Tracker) Event(e *cycle.Event) {
 
 func (k *Tracker) beginAttempt(t *track, e *cycle.Event) *track {
 	if t == nil {
-		t = k.adopt(k.entries[e.Request])
+		t = k.startTracking(k.entries[e.Request])
 	}
 	earlier := e.Attempts.N - 1
 	if !e.Attempts.Known {
@@ -126,11 +127,11 @@ func (k *Tracker) beginAttempt(t *track, e *cycle.Event) *track {
 		k.remember(e.Request, t)
 	}
 	gaps := k.gapsSince(t.pause.breaks)
-	t.catchUp(e.Stamps, max(earlier, 0), cmp.Or(gaps|t.pause.blind, cycle.EventsLost))
+	t.catchUp(e.Stamps, max(earlier, 0), cmp.Or(gaps|t.pause.earlierGaps, cycle.EventsLost))
 	t.writePause(e.At, "", gaps)
-	limit := min(max(maxSteps/len(k.tracks), fewestSteps), mostSteps)
+	limit := min(max(maxSteps/len(k.tracks), minTrackSteps), maxTrackSteps)
 	if k.isWanted(e.Request) {
-		limit = mostSteps
+		limit = maxTrackSteps
 	}
 	t.fold(limit)
 	t.attempts++
@@ -140,9 +141,9 @@ func (k *Tracker) beginAttempt(t *track, e *cycle.Event) *track {
 	return t
 }
 
-// remember makes room for a track, at the cost of one whose request is in a pause, if there is any.
+// remember stores a track. If there are too many, it drops another, preferably one whose request is in a pause.
 func (k *Tracker) remember(name string, t *track) {
-	const mostTries = 8
+	const maxTries = 8
 	tries := 0
 	for other, old := range k.tracks {
 		if len(k.tracks) < maxTracks {
@@ -151,7 +152,7 @@ func (k *Tracker) remember(name string, t *track) {
 		k.wasFull = true
 		tries++
 		isUnderWay := old.attempt != nil && (old.attempt.end.IsZero() || old.attempt.isPlaced())
-		if !k.isWanted(other) && (!isUnderWay || tries > mostTries) {
+		if !k.isWanted(other) && (!isUnderWay || tries > maxTries) {
 			delete(k.tracks, other)
 		}
 	}
@@ -196,7 +197,8 @@ func addVictims(to *cycle.Step, e *cycle.Event) {
 	sum := *cmp.Or(to.Victims, &cycle.Victims{})
 	isKnown := func(name string) bool { return slices.Contains(sum.Names, name) }
 	others := slices.DeleteFunc(slices.Clone(e.Victims.Names), isKnown)
-	count, gaps := sum.Count.Value+e.Victims.Count.Value, sum.Count.Gaps|e.Victims.Count.Gaps
+	count := sum.Count.Value + e.Victims.Count.Value
+	gaps := sum.Count.Gaps | e.Victims.Count.Gaps
 	if len(others) < len(e.Victims.Names) {
 		// Those that have no name here may be new, or not.
 		count = max(sum.Count.Value+float64(len(others)), e.Victims.Count.Value)

@@ -124,7 +124,7 @@ func TestManyRetriesAreFoldedAndKeepTheirTime(t *testing.T) {
 	l.tell(k)
 	w := (*ended)[0]
 	got := w.ByStage(map[cycle.Stage]time.Duration{})
-	if !maps.Equal(got, l.byStage()) || len(w.Timeline) > mostSteps+5 || w.Attempts.N != 1001 {
+	if !maps.Equal(got, l.byStage()) || len(w.Timeline) > maxTrackSteps+5 || w.Attempts.N != 1001 {
 		t.Errorf("got %v in %d steps and %d attempts, want %v", got, len(w.Timeline), w.Attempts.N, l.byStage())
 	}
 }
