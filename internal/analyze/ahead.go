@@ -23,7 +23,7 @@ type Ahead struct {
 // setConsumer names the leader of the first ranking whose leader takes a tenth of the time in cycles or more.
 func (a *Ahead) setConsumer(b *cycle.Breakdown) {
 	for _, r := range b.Rankings {
-		if r.Scope == cycle.InCycles && len(r.Consumers) > 0 && r.Consumers[0].Share.Least() >= lasting {
+		if r.Scope == cycle.InCycles && len(r.Consumers) > 0 && r.Consumers[0].Share.Least() >= lastingShare {
 			a.Consumer, a.Level = &r.Consumers[0], r.Level
 			return
 		}

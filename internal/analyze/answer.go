@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -17,13 +18,13 @@ type Answer struct {
 	Wait     *cycle.Wait   `json:"wait,omitempty"`
 	Timeline []cycle.Step  `json:"timeline"`
 	Gone     bool          `json:"gone,omitempty"`
-	// Ahead is set if it is queued, and the scheduler has not got round to it.
+	// Ahead is set if it is queued, and the scheduler has not reached it yet.
 	Ahead *Ahead `json:"ahead,omitempty"`
 	// Namesakes are other requests with the name. Waiting holds those that belong to it, as of ListedAt.
 	Namesakes []*cycle.Wait `json:"namesakes,omitempty"`
 	Waiting   []*cycle.Wait `json:"waiting,omitempty"`
 	ListedAt  cycle.Time    `json:"listedAt,omitzero"`
-	// Holds say what keeps room, if a request with the name or of it has been refused.
+	// Holds say what reserves capacity. They are set if a request that has the name, or belongs to it, was refused.
 	Holds []cycle.Hold `json:"holds,omitempty"`
 	// Unknown is set if the scheduler holds no request that has the name or belongs to it.
 	Unknown bool `json:"unknown,omitempty"`
@@ -67,13 +68,8 @@ func (a *Answer) IsNode() bool {
 	return len(a.Levels) == 1 && a.Levels[0] == nodeLevel(a.Header)
 }
 
-// nodeLevel also has a value for a profile that knows nodes only from its placements.
-func nodeLevel(h *cycle.Header) string {
-	if h.Levels.Node == "" {
-		return "node"
-	}
-	return h.Levels.Node
-}
+// nodeLevel returns the level of nodes. It is "node" for a profile that knows nodes only from its placements.
+func nodeLevel(h *cycle.Header) string { return cmp.Or(h.Levels.Node, "node") }
 
 // An Outcome says whether a name was tried, was not, or may have been.
 type Outcome string

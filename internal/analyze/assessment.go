@@ -23,10 +23,10 @@ type Assessment struct {
 	// Diagnosed counts those that were slow. The shares of Causes are of their time.
 	Diagnosed uint64
 	Causes    []CauseShare
-	// Findings begin with the weightiest.
+	// Findings begin with the most important.
 	Findings []Finding
 
-	swings     map[kindKey]swing
+	meanRanges map[kindKey]meanRange
 	asyncKinds map[kindKey]bool
 }
 
@@ -42,7 +42,7 @@ func (r *Report) Assess() *Assessment {
 		Overview: OverviewOf(r.summary, r.Live && r.summary != nil && !r.summary.Final), Backlog: r.backlog,
 		Kept: r.kept, Slowest: r.slowest,
 		Diagnosed: r.slow, Causes: causeShares(r.causes, hotspots, r.slowTime),
-		swings: r.swings, asyncKinds: r.asyncKinds,
+		meanRanges: r.meanRanges, asyncKinds: r.asyncKinds,
 	}
 	a.Findings = r.findings(a)
 	return a

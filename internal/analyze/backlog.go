@@ -34,11 +34,14 @@ func (t BacklogTrend) Within(n int) (fewer BacklogTrend) {
 	step := max(t[len(t)-1].Time.Sub(start), 0)/time.Duration(n) + 1
 	slot := time.Duration(-1)
 	for _, point := range t {
-		if own := min(max(point.Time.Sub(start)/step, 0), time.Duration(n-1)); own > slot {
-			slot, fewer = own, append(fewer, cycle.Backlog{Time: point.Time})
+		pointSlot := min(max(point.Time.Sub(start)/step, 0), time.Duration(n-1))
+		if pointSlot > slot {
+			slot = pointSlot
+			fewer = append(fewer, cycle.Backlog{Time: point.Time})
 		}
 		last := &fewer[len(fewer)-1]
-		last.Requests, last.Events = highest(last.Requests, point.Requests), highest(last.Events, point.Events)
+		last.Requests = highest(last.Requests, point.Requests)
+		last.Events = highest(last.Events, point.Events)
 	}
 	return fewer
 }

@@ -48,7 +48,7 @@ func (a *Assessment) Waits() (all []Wait) {
 	return all
 }
 
-// waitsOfSlowCycles stands in for Waits.
+// waitsOfSlowCycles is like Waits, but counts only the slow cycles that were kept. It serves without Samples.
 func (r *Report) waitsOfSlowCycles(a *Assessment) (all []Wait) {
 	scale := shareOf(r.slowTime, r.busyTime())
 	for _, c := range a.Causes {
@@ -64,7 +64,7 @@ func (r *Report) waitsOfSlowCycles(a *Assessment) (all []Wait) {
 
 var waitKinds = map[cycle.Cause]FindingKind{cycle.Lock: LockFinding, cycle.CPUWait: CPUFinding, cycle.GC: GCFinding}
 
-// waitFindings leaves out a cause of which a strain says more.
+// waitFindings returns a finding for each notable wait, unless a strain already describes its cause.
 func (r *Report) waitFindings(a *Assessment, strains []*Strain) (all []Finding) {
 	waits := a.Waits()
 	if waits == nil {
@@ -129,8 +129,8 @@ func addHolders(times map[string]time.Duration, d *cycle.Diagnosis) {
 	}
 }
 
-// withoutBystanders drops the names whose time is only that of a wait for someone else.
-func withoutBystanders(leaders, waits []Finding) []Finding {
+// withoutLeadersThatOnlyWait drops the names whose time is only a wait for a lock or a rate limit.
+func withoutLeadersThatOnlyWait(leaders, waits []Finding) []Finding {
 	var waiting float64
 	for _, f := range waits {
 		if f.Kind == LockFinding || f.Kind == RateLimitFinding {

@@ -83,16 +83,17 @@ func (l *Load) Rate() *float64 { return cmp.Or(l.PerCycle, l.PerAsync) }
 const DefaultFactor = 1.5
 
 const (
-	// enough is how many calls, or cycles, a figure must rest on.
-	enough = 10
-	// material is the part of a cycle that a change must add or take away.
-	material = 0.1
+	// minSamples is how many calls, or cycles, a figure must rest on.
+	minSamples = 10
+	// materialShare is the part of a cycle that a change must add or take away.
+	materialShare = 0.1
 )
 
 // Comparable reports whether an assessment has the totals that Compare needs.
 func (a *Assessment) Comparable() bool { return a.Summary != nil && a.Summary.Root() != nil }
 
-// gapsForDiff says why some cycles or async work may have gone untimed.
+// gapsForDiff says why some cycles or async work may have gone untimed. With any such gap, a diff
+// cannot say that nothing changed.
 func (a *Assessment) gapsForDiff() cycle.Gaps {
 	hasAsync := slices.ContainsFunc(a.Header.Kinds, func(k cycle.Kind) bool { return k.Async })
 	isPartial := slices.ContainsFunc(a.Header.Kinds, func(k cycle.Kind) bool { return k.Partial })
@@ -100,7 +101,7 @@ func (a *Assessment) gapsForDiff() cycle.Gaps {
 	asyncGaps := cycle.NotPlanned.If(isPartial && async.Calls() == 0)
 	asyncGaps |= cycle.EventsLost.If(a.Summary.MissedAsync > 0 || a.Summary.LostEvents > 0)
 	asyncGaps |= cycle.NotArmed.If(async.Sampled && !a.sawAsyncEnd())
-	// An untimed cycle may have been given a rest's length, and a few of those can make up most of the mean.
+	// The estimate for an untimed cycle may include idle time, and a few such cycles can make up most of the mean.
 	root := a.Summary.Root()
 	restsOnEstimates := root.Untimed > 0 && float64(root.Mean) > DefaultFactor*float64(root.P90)
 	return a.Summary.CycleGaps() | asyncGaps.If(hasAsync) | cycle.NotArmed.If(restsOnEstimates)
@@ -128,14 +129,15 @@ func (w whole) explainedBy(c *Comparison) bool {
 
 // matters reports whether a change is large enough for the whole.
 func (w whole) matters(c *Comparison) bool {
-	least := time.Duration(material * float64(min(w.before, w.after)))
-	if c.Time == "" && c.Calls == "" || c.roughlyAdded.Abs() < least {
+	least := time.Duration(materialShare * float64(min(w.before, w.after)))
+	isUnchanged := c.Time == "" && c.Calls == ""
+	if isUnchanged || c.roughlyAdded.Abs() < least {
 		return false
 	}
 	if !c.Before.Estimated && !c.After.Estimated {
 		return true
 	}
-	// Windows see a few calls, with cold caches, so the whole must bear them out.
+	// Windows see a few calls, with cold caches, so the mean of the whole must confirm the change.
 	moved := w.after - w.before
 	return moved.Abs() >= 2*least && float64(moved)/float64(cmp.Or(c.roughlyAdded, 1)) >= majority
 }
@@ -145,7 +147,7 @@ func (w whole) differsBy(factor float64) bool {
 }
 
 // Compare tells change from noise. A change must reach a factor, rest on enough calls,
-// lie outside what each run's own intervals swing by, and matter to the cycle or the async work.
+// lie outside what each run's own intervals meanRange by, and matter to the cycle or the async work.
 func Compare(a, b *Assessment, factor float64) *Diff {
 	d := &Diff{
 		Factor: factor, Changes: []Comparison{}, Unchanged: []Comparison{},

@@ -22,7 +22,7 @@ type Shift struct {
 // Rose reports whether it is larger after than before.
 func (s *Shift) Rose() bool { return s.After.Value > s.Before.Value }
 
-// compareStrains calls one changed only if it is a finding on the side that has more of it.
+// compareStrains counts a strain as changed only if it is a finding in the attachment that has more of it.
 func compareStrains(a, b *Assessment, factor float64) (all []Shift) {
 	before, after := a.Process(), b.Process()
 	if before == nil || after == nil {
@@ -31,7 +31,8 @@ func compareStrains(a, b *Assessment, factor float64) (all []Shift) {
 	for _, kind := range strainKinds {
 		x, _ := kind.shareIn(&before.Whole)
 		y, _ := kind.shareIn(&after.Whole)
-		s, worse := Shift{Strain: kind, Before: kind.figure(x), After: kind.figure(y)}, a
+		s := Shift{Strain: kind, Before: kind.figure(x), After: kind.figure(y)}
+		worse := a
 		if s.Rose() {
 			worse = b
 		}
@@ -60,7 +61,7 @@ func compareCauses(a, b *Assessment, factor float64) (all []Shift) {
 		if max(x.Value, y.Value) < minor {
 			continue
 		}
-		isApart := max(y.Low-x.High, x.Low-y.High) >= material
+		isApart := max(y.Low-x.High, x.Low-y.High) >= materialShare
 		changed := isApart && ratio(x.Value, y.Value) >= factor && cause != cycle.Unknown
 		all = append(all, Shift{Cause: cause, Before: x, After: y, Changed: changed})
 	}
@@ -72,9 +73,10 @@ func compareCauses(a, b *Assessment, factor float64) (all []Shift) {
 func leadingShift(shifts []Shift, cycles whole) *Shift {
 	for i := range shifts {
 		s := &shifts[i]
-		_, isAmbient := waitKinds[s.Cause]
+		_, affectsAllSteps := waitKinds[s.Cause]
 		movedWithCycle := cycles.differsBy(1+notable) && s.Rose() == (cycles.after > cycles.before)
-		if s.Changed && (s.Strain != "" || isAmbient && movedWithCycle) {
+		explainsCycle := s.Strain != "" || affectsAllSteps && movedWithCycle
+		if s.Changed && explainsCycle {
 			return s
 		}
 	}

@@ -48,7 +48,7 @@ func isSlower(a, b *Load, factor float64) bool {
 }
 
 func isMore(a, b *Load, factor float64) bool {
-	if min(a.units, b.units) < enough {
+	if min(a.units, b.units) < minSamples {
 		return false
 	}
 	// The same work, spread over more or fewer idle cycles, is no more calls.
@@ -61,28 +61,28 @@ func isMore(a, b *Load, factor float64) bool {
 	return change.Value >= factor && change.Least() >= math.Sqrt(factor)
 }
 
-// A swing is the range of an operation's mean time, over the intervals that had enough calls.
-type swing struct {
+// A meanRange is the range of an operation's mean time, over the intervals that had enough calls.
+type meanRange struct {
 	low, high time.Duration
 	known     bool
 }
 
-func (s swing) with(op *cycle.Operation) swing {
+func (s meanRange) with(op *cycle.Operation) meanRange {
 	switch {
-	case op.Calls() < enough:
+	case op.Calls() < minSamples:
 		return s
 	case !s.known:
-		return swing{op.Mean, op.Mean, true}
+		return meanRange{op.Mean, op.Mean, true}
 	default:
-		return swing{min(s.low, op.Mean), max(s.high, op.Mean), true}
+		return meanRange{min(s.low, op.Mean), max(s.high, op.Mean), true}
 	}
 }
 
-func (s swing) overlaps(o swing) bool {
+func (s meanRange) overlaps(o meanRange) bool {
 	return s.known && o.known && s.low <= o.high && o.low <= s.high
 }
 
-// quantilesMoved reports whether an operation's times bear out a change of its mean. A mean
+// quantilesMoved reports whether an operation's times confirm a change of its mean. A mean
 // can rest on one call that was preempted, and one quantile can lie between two sorts of
 // call. So two quantiles must have moved with the mean, or else the tail by much.
 func quantilesMoved(a, b *cycle.Operation, factor float64) bool {
@@ -96,13 +96,20 @@ func quantilesMoved(a, b *cycle.Operation, factor float64) bool {
 	// A few calls are enough if even the slowest of one run is far quicker than most of the other.
 	const fewest, far = 3, 100
 	liesApart := a.P50 > far*b.P99 || b.P50 > far*a.P99
-	return calls >= fewest && liesApart || calls >= enough && bodyMoved || calls >= 100*enough && tailMoved
+	switch {
+	case calls >= 100*minSamples:
+		return liesApart || bodyMoved || tailMoved
+	case calls >= minSamples:
+		return liesApart || bodyMoved
+	default:
+		return calls >= fewest && liesApart
+	}
 }
 
 // typicalTimesDiffer is Welch's test on the logarithms of the times, which one outlier barely moves.
 func typicalTimesDiffer(a, b *cycle.Consumer, factor float64) bool {
 	const standardErrors = 4
-	if min(a.Seen, b.Seen) < enough/2 || min(a.Typical, b.Typical) <= 0 {
+	if min(a.Seen, b.Seen) < minSamples/2 || min(a.Typical, b.Typical) <= 0 {
 		return false
 	}
 	distance := math.Log(ratio(float64(a.Typical), float64(b.Typical)))

@@ -20,7 +20,7 @@ func compareKinds(a, b *Assessment, factor float64) (all []Comparison) {
 		x, y := a.operation(key), b.operation(key)
 		c := Comparison{Tags: cycle.Tags{Level: op.Level, Phase: op.Phase}, Async: a.isAsync(&x) || b.isAsync(&y)}
 		c.Before, c.After = a.load(&x, c.Async), b.load(&y, c.Async)
-		c.judge(factor, quantilesMoved(&x, &y, factor) && !a.swings[key].overlaps(b.swings[key]))
+		c.judge(factor, quantilesMoved(&x, &y, factor) && !a.meanRanges[key].overlaps(b.meanRanges[key]))
 		all = append(all, c)
 	}
 	return all
@@ -67,7 +67,7 @@ func (a *Assessment) load(op *cycle.Operation, async bool) Load {
 		l.Each = estimate.Net(op.Mean, op.Overhead)
 		l.PerCall = time.Duration(l.Each.Value)
 	}
-	counted := op.Cycles >= enough || op.Cycles > 0 && !op.Sampled
+	counted := op.Cycles >= minSamples || op.Cycles > 0 && !op.Sampled
 	switch {
 	case async:
 		a.countPerAsync(&l, op)

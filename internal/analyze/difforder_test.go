@@ -15,7 +15,9 @@ func TestDeepestChangeThatExplainsTheCycleComesFirst(t *testing.T) {
 	}}
 	wholes := map[bool]whole{false: {2 * time.Millisecond, 6 * time.Millisecond}}
 	change := func(level string, calls Change, factor float64, added time.Duration) Comparison {
-		return Comparison{Tags: cycle.Tags{Level: level}, Time: Slower, Calls: calls, factor: factor, roughlyAdded: added}
+		return Comparison{
+			Tags: cycle.Tags{Level: level}, Time: Slower, Calls: calls, factor: factor, roughlyAdded: added,
+		}
 	}
 	for name, c := range map[string]struct {
 		requestCalls Change

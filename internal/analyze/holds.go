@@ -7,7 +7,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// holdFindings says whose holds keep room from requests that have long waited.
+// holdFindings returns a finding for each hold that explains why long-waiting requests are refused.
 func holdFindings(a *Assessment) (all []Finding) {
 	if a.Overview == nil {
 		return nil

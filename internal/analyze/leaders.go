@@ -52,7 +52,8 @@ func leaderFindings(a *Assessment) (all []Finding) {
 			continue
 		}
 		ofRequests := r.Level == a.Header.Levels.Request
-		if owners != nil && (r.Above || ofRequests && owners.has(leaders[0].Owner)) {
+		isAlreadyNamed := owners != nil && (r.Above || ofRequests && owners.has(leaders[0].Owner))
+		if isAlreadyNamed {
 			continue
 		}
 		l := &Leaders{Ranking: r, Consumers: leaders, Reason: leaders[0].Reason}

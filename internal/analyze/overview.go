@@ -40,7 +40,7 @@ type Overview struct {
 	// Backlog is the latest point, and Pending may be nil.
 	Backlog cycle.Backlog
 	Pending *cycle.Pending
-	// Bindings has the slow ones of each cause, the weightiest first. Open is the latest look at all, or nil.
+	// Bindings has the slow ones of each cause, the longest total wait first. Open is the latest look at all, or nil.
 	Bindings []*SlowBindings
 	Open     *cycle.OpenBindings
 	// Channel is nil unless a reader of events was behind.
@@ -86,7 +86,8 @@ func OverviewOf(s *cycle.Summary, recent bool) *Overview {
 		o.Backlog = l.Backlog[n-1]
 	}
 	if b := l.Bindings; b != nil {
-		o.Open, o.Bindings = &b.Open, byWeight(b.Slow, b.MostInFlight)
+		o.Open = &b.Open
+		o.Bindings = byWeight(b.Slow, b.MostInFlight)
 		if recent {
 			o.Bindings = slowOf(&b.Open)
 		}
@@ -96,8 +97,8 @@ func OverviewOf(s *cycle.Summary, recent bool) *Overview {
 	return o
 }
 
-// lasting is the share of the time from which a delay is no passing one.
-const lasting = 0.1
+// lastingShare is the share of the time from which a delay counts as lasting.
+const lastingShare = 0.1
 
 func slowOf(open *cycle.OpenBindings) []*SlowBindings {
 	return byWeight(open.Slow, int(open.InFlight.Value))
@@ -169,38 +170,46 @@ func (o *Overview) state(s *cycle.Summary) LoadState {
 	}
 }
 
-// isHeldInBinding does not let a few slow bindings hide a loop that has its hands full.
+// isHeldInBinding does not let a few slow bindings hide a loop that is busy.
 func (o *Overview) isHeldInBinding(isActive bool) bool {
 	const few = 5
 	if len(o.Bindings) == 0 {
 		return false
 	}
-	isLasting := shareOf(o.Split.SlowBinding, o.Split.Duration) >= lasting || o.Open.Age >= cycle.SlowBinding
+	isLasting := shareOf(o.Split.SlowBinding, o.Split.Duration) >= lastingShare || o.Open.Age >= cycle.SlowBinding
 	return isLasting && (!isActive || o.Bindings[0].Count > few)
 }
 
 func (o *Overview) isBehindOnEvents() bool {
-	isLasting := shareOf(o.Split.EventsBehind, o.Split.Duration) >= lasting
+	isLasting := shareOf(o.Split.EventsBehind, o.Split.Duration) >= lastingShare
 	return o.Channel != nil && (isLasting || o.Channel.EventChannel.Lag >= cycle.SlowEvent)
 }
 
-// wasIdle also asks the probes, since the looks can miss a short piece of work.
+// wasIdle reports whether the scheduler had nothing to do. The probes must agree, since the looks
+// can miss a short piece of work.
 func (o *Overview) wasIdle(s *cycle.Summary) bool {
 	const nearlyAlways = 0.95
-	inFlight := o.Backlog.Requests[cycle.StatusBinding]
-	idle := o.Share(cycle.UseIdle)
-	// A short trace has few looks, and one may meet an empty cycle. The probes know how little those take.
-	const hardlyEver, fewLooks = 0.01, 0.15
-	if s.Cycles > 0 && s.CycleGaps() == 0 && shareOf(s.Cost.Busy+s.Open, s.Elapsed) < hardlyEver {
-		idle += min(o.Share(cycle.UseRunning, cycle.UseCPUWait), fewLooks)
-	}
-	if idle < nearlyAlways || o.Backlog.Waiting()+inFlight > 0 {
+	unbound := o.Backlog.Waiting() + o.Backlog.Requests[cycle.StatusBinding]
+	if o.idleShare(s) < nearlyAlways || unbound > 0 {
 		return false
 	}
 	if o.IsRecent {
 		return s.Load.Worked.IsZero() || s.Time.Sub(s.Load.Worked.Time) > o.Split.Duration
 	}
 	return s.Load.Worked.IsZero() && (s.Slow == nil || s.Slow.Cycles == 0)
+}
+
+// idleShare is the share of the time in which the scheduler was idle. A short trace has few looks, so one
+// look that meets an empty cycle is a large share. A few such looks count as idle if the probes saw
+// every cycle, and measured hardly any time in them.
+func (o *Overview) idleShare(s *cycle.Summary) float64 {
+	const hardlyAny, fewLooks = 0.01, 0.15
+	idle := o.Share(cycle.UseIdle)
+	sawEveryCycle := s.Cycles > 0 && s.CycleGaps() == 0
+	if sawEveryCycle && shareOf(s.Cost.Busy+s.Open, s.Elapsed) < hardlyAny {
+		idle += min(o.Share(cycle.UseRunning, cycle.UseCPUWait), fewLooks)
+	}
+	return idle
 }
 
 // leadFinding returns the finding that the state itself calls for, if there is one.

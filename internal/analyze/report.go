@@ -38,8 +38,8 @@ type Report struct {
 	// overdue is the report with the oldest binding, or nil.
 	overdue *cycle.OpenBindings
 
-	// swings and asyncKinds are for Compare.
-	swings     map[kindKey]swing
+	// meanRanges and asyncKinds are for Compare.
+	meanRanges map[kindKey]meanRange
 	asyncKinds map[kindKey]bool
 }
 
@@ -57,8 +57,8 @@ func (r *Report) Header(h *cycle.Header) error {
 	*r = Report{
 		Live: r.Live, header: h, ranker: newRanker(h),
 		causes: map[cycle.Cause]time.Duration{}, hotspots: map[cycle.Hotspot]time.Duration{},
-		holders: map[string]time.Duration{},
-		swings:  map[kindKey]swing{}, asyncKinds: map[kindKey]bool{},
+		holders:    map[string]time.Duration{},
+		meanRanges: map[kindKey]meanRange{}, asyncKinds: map[kindKey]bool{},
 	}
 	return nil
 }
@@ -129,8 +129,8 @@ func (r *Report) Summary(s *cycle.Summary) error {
 	for i := range s.Interval.Operations {
 		op := &s.Interval.Operations[i]
 		key := kindKey{op.Level, op.Phase}
-		if len(r.swings) < maxKinds {
-			r.swings[key] = r.swings[key].with(op)
+		if len(r.meanRanges) < maxKinds {
+			r.meanRanges[key] = r.meanRanges[key].with(op)
 		}
 	}
 	return nil
@@ -167,7 +167,7 @@ func (r *ranker) addSummary(s *cycle.Summary) {
 	}
 }
 
-// breakdown has no ranking without a name in it.
+// breakdown returns a copy of the breakdown, without the rankings that have no names.
 func (r *ranker) breakdown() *cycle.Breakdown {
 	b := r.ofSummary
 	if b == nil {

@@ -73,21 +73,22 @@ func (a *Assessment) strains() (all []*Strain) {
 	}
 	for _, kind := range strainKinds {
 		share, lost := kind.shareIn(use)
-		if use.Duration >= time.Second && shareOf(lost, use.Duration) >= lasting && share >= a.leastShare(kind) {
+		isLasting := use.Duration >= time.Second && shareOf(lost, use.Duration) >= lastingShare
+		if isLasting && share >= a.leastShare(kind) {
 			all = append(all, &Strain{Kind: kind, Share: share, Use: use, Process: process})
 		}
 	}
 	return all
 }
 
-// leastShare is that from which a strain is more than any busy process has.
+// leastShare is the share from which a strain is larger than what any busy process has.
 func (a *Assessment) leastShare(kind StrainKind) float64 {
 	switch {
 	// The collector aims at a quarter of the CPUs while it runs, and with a small heap it often does.
 	case kind == Collector && !IsNearLimit(a.Process().Heap):
 		return 0.4
-	// Steal is counted for the whole machine, so the scheduler's own waits must bear it out.
-	case kind == Steal && a.Overview.Share(cycle.UseCPUWait) < lasting:
+	// Steal is counted for the whole machine, so the scheduler's own waits must confirm it.
+	case kind == Steal && a.Overview.Share(cycle.UseCPUWait) < lastingShare:
 		return 1
 	default:
 		return notable
@@ -108,7 +109,7 @@ func (s *Strain) finding() Finding {
 // manyGoroutines is several times what a scheduler of a large cluster has at rest.
 const manyGoroutines = 10_000
 
-// goroutineFindings names a crowd of them that grows, or whose stacks the collector is busy with.
+// goroutineFindings reports a very large number of goroutines, if it grows or the garbage collector is busy.
 func goroutineFindings(a *Assessment, strains []*Strain) []Finding {
 	const growth = 1.2
 	if a.Process() == nil {

@@ -104,7 +104,8 @@ func NewVerdict(root *cycle.Span, d *cycle.Diagnosis) *Verdict {
 		if c.Cause == cycle.Lock {
 			holders := map[string]time.Duration{}
 			addHolders(holders, d)
-			c.HeldBy, c.Candidates = mainHolders(holders, root.Duration, c.Share), candidatesOf(d)
+			c.HeldBy = mainHolders(holders, root.Duration, c.Share)
+			c.Candidates = candidatesOf(d)
 		}
 		v.Causes = append(v.Causes, c)
 		v.Sampled += c.Share
@@ -160,8 +161,9 @@ func (v *Verdict) MainFunction() *Focus {
 // IsWorkStretched reports whether the main wait only stretches some work. That is so if it
 // is for the runtime or a CPU, and is spread over many calls.
 func (v *Verdict) IsWorkStretched() bool {
-	isAmbient := v.mainCause() == cycle.CPUWait || v.mainCause() == cycle.GC
-	return isAmbient && v.Work != nil && v.Work.Calls > 1 && 2*v.Work.Longest <= v.Work.Time+v.pause
+	affectsAllSteps := v.mainCause() == cycle.CPUWait || v.mainCause() == cycle.GC
+	isSpread := v.Work != nil && v.Work.Calls > 1 && 2*v.Work.Longest <= v.Work.Time+v.pause
+	return affectsAllSteps && isSpread
 }
 
 // namedFunctions is how many functions a cause names.

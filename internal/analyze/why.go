@@ -30,7 +30,7 @@ type Why struct {
 	hasAsync             bool
 
 	// seen is what the kept cycles show of the name.
-	seen     sighting
+	seen     nameTotals
 	attempts Timeline[Attempts]
 	requests requestTable
 	similar  []string
@@ -39,8 +39,8 @@ type Why struct {
 	stuckSince time.Time
 }
 
-// A sighting is what one source shows of a name.
-type sighting struct {
+// nameTotals holds what one source shows of a name.
+type nameTotals struct {
 	levels         []string
 	cycles, placed uint64
 	time           time.Duration
@@ -54,7 +54,7 @@ const (
 	maxSimilar = 5
 )
 
-func (s *sighting) addLevel(level string) {
+func (s *nameTotals) addLevel(level string) {
 	if !slices.Contains(s.levels, level) && len(s.levels) < maxLevels {
 		s.levels = append(s.levels, level)
 	}
@@ -68,7 +68,8 @@ func (w *Why) Match() cycle.Match { return cycle.Match{Name: w.name} }
 
 // Header implements cycle.Output.
 func (w *Why) Header(h *cycle.Header) error {
-	w.header, w.searched = h, searchedLevels(h)
+	w.header = h
+	w.searched = searchedLevels(h)
 	w.requests = requestTable{header: h, byName: map[string]*Request{}}
 	w.attempts = NewTimeline[Attempts](h.Start.Time, 250*time.Millisecond, 60)
 	return nil
@@ -102,7 +103,8 @@ func (w *Why) Cycle(c *cycle.Cycle) error {
 	if (len(spans) > 0 || placed) && !c.Start.Equal(w.stuckSince) {
 		w.countCycle(c.Start.Time)
 	}
-	w.seen.gaps |= cycle.Folded.If(trim(w.requests.byName, func(r *Request) uint64 { return r.Cycle }))
+	trimmed := trim(w.requests.byName, func(r *Request) uint64 { return r.Cycle })
+	w.seen.gaps |= cycle.Folded.If(trimmed)
 	return nil
 }
 
@@ -208,8 +210,8 @@ func (w *Why) placedWithoutSpan(c *cycle.Cycle, spans []*cycle.Span, request str
 		if s.Level == w.header.Levels.Request && slices.Contains(s.SomeNames(), request) {
 			return false
 		}
-		isRival := s.Level == owner.Level && s.Name != owner.Name && succeeded(s)
-		if isRival && !inside[s] && !contains(s, owner) {
+		isOtherSuccess := s.Level == owner.Level && s.Name != owner.Name && succeeded(s)
+		if isOtherSuccess && !inside[s] && !contains(s, owner) {
 			w.seen.gaps |= cycle.NotPlanned
 			return false
 		}
@@ -232,7 +234,8 @@ func (w *Why) noteNames(c *cycle.Cycle) {
 	folded := false
 	for s := range c.Root.All() {
 		folded = folded || s.Pruned
-		searched, isRequest := slices.Contains(w.searched, s.Level), s.Level == w.header.Levels.Request
+		searched := slices.Contains(w.searched, s.Level)
+		isRequest := s.Level == w.header.Levels.Request
 		for _, name := range s.SomeNames() {
 			w.noteSimilar(name)
 			if searched {
@@ -305,6 +308,6 @@ func (w *Why) Answer() *Answer {
 }
 
 func (w *Why) bindsAfterCycles() bool {
-	// The first recordings do not mark their kinds.
+	// Older recordings do not mark their async kinds.
 	return w.hasAsync || slices.ContainsFunc(w.header.Kinds, func(k cycle.Kind) bool { return k.Async })
 }

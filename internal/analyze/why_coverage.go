@@ -30,7 +30,7 @@ func (w *Why) wholeBreakdown() *cycle.Breakdown {
 }
 
 // searchBreakdown returns what the breakdown shows of the name, and notes its requests.
-func (w *Why) searchBreakdown() (found sighting) {
+func (w *Why) searchBreakdown() (found nameTotals) {
 	if w.summary == nil || w.summary.Breakdown == nil {
 		return found
 	}
@@ -57,8 +57,8 @@ func (w *Why) searchBreakdown() (found sighting) {
 	return found
 }
 
-func (w *Why) searchRanking(r *cycle.Ranking, found *sighting) {
-	var here sighting
+func (w *Why) searchRanking(r *cycle.Ranking, found *nameTotals) {
+	var here nameTotals
 	matches := 0
 	for _, c := range r.Consumers {
 		if !w.isWanted(c.Name) {
@@ -108,8 +108,9 @@ func (w *Why) ownersBelow(b *cycle.Breakdown) map[string]bool {
 }
 
 // addCoverage says in which cycles the name could not have been missed, and why it could in others.
-func (w *Why) addCoverage(a *Answer, inTotals *sighting) {
-	s, tier := w.summary, RequestTier(w.header)
+func (w *Why) addCoverage(a *Answer, inTotals *nameTotals) {
+	s := w.summary
+	tier := RequestTier(w.header)
 	for _, level := range a.Levels {
 		tier = max(tier, levelTier(w.header, level))
 	}
@@ -118,7 +119,8 @@ func (w *Why) addCoverage(a *Answer, inTotals *sighting) {
 		a.Gaps = cycle.Unfinished
 		return
 	}
-	a.Cycles, a.Period = &s.Cycles, max(s.Elapsed-s.Open, 0)
+	a.Cycles = &s.Cycles
+	a.Period = max(s.Elapsed-s.Open, 0)
 	// A cycle that is open at the end is outside the period, unless that leaves little of it.
 	longOpen := s.Open > s.Elapsed/10 || s.Open > 0 && s.Cycles == 0
 	a.Gaps = s.Coverage(tier).Gaps | w.attachGaps | w.planGaps() | cycle.Unfinished.If(!s.Final || longOpen)
@@ -128,23 +130,23 @@ func (w *Why) addCoverage(a *Answer, inTotals *sighting) {
 		a.Gaps |= cycle.Folded
 	case len(a.Levels) == 0:
 		a.Gaps |= w.absenceGaps()
-	case w.keptShowAll(a):
+	case w.keptCyclesHaveAllCalls(a):
 		a.Gaps |= w.nameGaps & cycle.NotReadable
 	case len(inTotals.levels) > 0:
 		a.Gaps |= inTotals.gaps
 	default:
-		a.Gaps |= w.seen.gaps | w.nameGaps&cycle.Folded | cycle.NotKept.If(!w.keptAllWithName())
+		a.Gaps |= w.seen.gaps | w.nameGaps&cycle.Folded | cycle.NotKept.If(!w.keptEveryCycleWithName())
 	}
 	if len(a.Levels) > 0 {
-		a.Gaps |= w.unreadableNames()
+		a.Gaps |= w.unreadableNameGaps()
 	}
 	if w.wholeBreakdown() != nil && !a.Gaps.Has(cycle.NotKept) {
 		a.Examined = s.Traced[tier]
 	}
 }
 
-// unreadableNames says whether some call or placement, kept or not, may have been the name's unnoticed.
-func (w *Why) unreadableNames() (gaps cycle.Gaps) {
+// unreadableNameGaps says whether some call or placement, kept or not, may have been the name's unnoticed.
+func (w *Why) unreadableNameGaps() (gaps cycle.Gaps) {
 	if w.summary.Breakdown == nil {
 		return 0
 	}
@@ -156,10 +158,10 @@ func (w *Why) unreadableNames() (gaps cycle.Gaps) {
 	return gaps
 }
 
-// keptShowAll reports whether the kept cycles alone have every call of the name that was seen.
-func (w *Why) keptShowAll(a *Answer) bool {
+// keptCyclesHaveAllCalls reports whether the kept cycles alone have every call of the name that was seen.
+func (w *Why) keptCyclesHaveAllCalls(a *Answer) bool {
 	nothingHidden := w.seen.gaps == 0 && !w.nameGaps.Has(cycle.Folded)
-	return nothingHidden && w.keptAllWithName() && w.seen.cycles == a.Tried
+	return nothingHidden && w.keptEveryCycleWithName() && w.seen.cycles == a.Tried
 }
 
 // planGaps says whether this binary gives all names at the searched levels.
@@ -174,19 +176,20 @@ func (w *Why) planGaps() cycle.Gaps {
 	return cycle.NotPlanned.If(partial || noRequests || doubtful)
 }
 
-// keptAllWithName reports whether every cycle in which the name was read is among the kept ones.
-func (w *Why) keptAllWithName() bool {
+// keptEveryCycleWithName reports whether every cycle in which the name was read is among the kept ones.
+func (w *Why) keptEveryCycleWithName() bool {
 	s := w.summary
 	// Only a breakdown of the whole time can tell that the cycles which did not match had readable names.
 	matched := slices.Contains(w.header.Keep.Matches, w.Match()) && w.wholeBreakdown() != nil
-	return w.kept == s.Cycles || matched && w.kept == s.Kept && s.Capped == 0
+	hasAllKept := w.kept == s.Kept && s.Capped == 0
+	return w.kept == s.Cycles || matched && hasAllKept
 }
 
 // absenceGaps says why a name that neither source has may still have been tried.
 func (w *Why) absenceGaps() cycle.Gaps {
 	// One source that holds every name is enough. But a name that was not read whole is so in both.
 	const ofOneSource = cycle.Folded | cycle.NotKept
-	inKept := w.nameGaps | cycle.NotKept.If(!w.keptAllWithName())
+	inKept := w.nameGaps | cycle.NotKept.If(!w.keptEveryCycleWithName())
 	inTotals := cycle.NotKept
 	if b := w.wholeBreakdown(); b != nil {
 		inTotals = 0

@@ -34,7 +34,9 @@ const (
 
 func (p precedence) above(o precedence) bool {
 	// A request that fits may still be refused later, as one of a gang is.
-	if p.isMain && o.isMain && p.rank != o.rank && min(p.rank, o.rank) > rankUnfinished {
+	bothMain := p.isMain && o.isMain
+	bothReturned := min(p.rank, o.rank) > rankUnfinished
+	if bothMain && bothReturned && p.rank != o.rank {
 		return p.start > o.start
 	}
 	return cmp.Or(cmp.Compare(p.rank, o.rank), cmp.Compare(p.length, o.length)) > 0
@@ -76,10 +78,13 @@ func (t *requestTable) noteTree(c *cycle.Cycle, root *cycle.Span) (gaps cycle.Ga
 			found = visit(child) || found
 		}
 		// An application whose requests are being tried is no longer refused as a whole.
-		if r := t.byName[s.Name]; found && r != nil && r.Level == s.Level && r.Cycle < c.Number {
+		r := t.byName[s.Name]
+		wasRefusedEarlier := r != nil && r.Level == s.Level && r.Cycle < c.Number
+		if found && wasRefusedEarlier {
 			delete(t.byName, s.Name)
 		}
-		if !found && s.Failed && s.Info != "" && s.Name != "" {
+		isNamedRefusal := s.Failed && s.Info != "" && s.Name != ""
+		if !found && isNamedRefusal {
 			t.noteAttempt(c, s, s.Name)
 			return true
 		}
@@ -126,7 +131,8 @@ func (t *requestTable) noteAttempt(c *cycle.Cycle, s *cycle.Span, name string) {
 	if !p.above(r.precedence) {
 		return
 	}
-	r.precedence, r.Tags, r.Ended = p, s.Tags, s.Ended
+	r.precedence = p
+	r.Tags, r.Ended = s.Tags, s.Ended
 	r.Name = name
 	r.Refusals, r.Nodes = s.Refusals, nil
 	if s.Name != "" {

@@ -49,25 +49,8 @@ func (s *waitSearch) note(w *cycle.Wait) {
 func (w *Why) Listing(l *cycle.Listing) error {
 	s := &w.waits
 	*s = waitSearch{own: s.own, listings: s.listings + 1, listedAt: l.Time, listed: map[string]bool{}, holds: l.Holds}
-	for _, r := range l.Requests {
-		switch earlier := s.own[r.Name]; {
-		case r.IsOwnedBy(w.name):
-			s.owned = append(s.owned, r)
-		case !r.IsNamed(w.name):
-			s.noteSimilar(r, w.name)
-		case earlier == nil || earlier.Status != cycle.StatusBound || r.Start.After(earlier.Start.Time):
-			// A listing may be older than the end of a wait that came before it.
-			s.note(r)
-			s.listed[r.Name] = true
-		}
-	}
-	for _, r := range l.Found {
-		// The probes know more of a binding than the scheduler keeps.
-		if earlier := s.own[r.Name]; r.IsNamed(w.name) && (earlier == nil || earlier.Status != cycle.StatusBound) {
-			s.note(r)
-			s.listed[r.Name] = true
-		}
-	}
+	s.searchPending(l.Requests, w.name)
+	s.searchBound(l.Found, w.name)
 	if l.Searched == w.name {
 		s.similar = append(s.similar, l.Similar...)
 		// An entry that was dropped once is hardly dropped again.
@@ -83,6 +66,41 @@ func (w *Why) Listing(l *cycle.Listing) error {
 		w.FirstListing(a)
 	}
 	return nil
+}
+
+// searchPending notes the waiting requests that have a name, belong to it, or have a similar one.
+func (s *waitSearch) searchPending(requests []*cycle.Wait, name string) {
+	for _, r := range requests {
+		switch {
+		case r.IsOwnedBy(name):
+			s.owned = append(s.owned, r)
+		case !r.IsNamed(name):
+			s.noteSimilar(r, name)
+		case !s.isBound(r.Name) || r.Start.After(s.own[r.Name].Start.Time):
+			// A listing may be older than the end of a wait that came before it.
+			s.noteListed(r)
+		}
+	}
+}
+
+// searchBound notes the requests with a name that no longer wait. One that the probes saw being bound
+// is skipped, since they know more of a binding than the scheduler keeps.
+func (s *waitSearch) searchBound(found []*cycle.Wait, name string) {
+	for _, r := range found {
+		if r.IsNamed(name) && !s.isBound(r.Name) {
+			s.noteListed(r)
+		}
+	}
+}
+
+func (s *waitSearch) isBound(request string) bool {
+	w := s.own[request]
+	return w != nil && w.Status == cycle.StatusBound
+}
+
+func (s *waitSearch) noteListed(w *cycle.Wait) {
+	s.note(w)
+	s.listed[w.Name] = true
 }
 
 func (s *waitSearch) noteSimilar(r *cycle.Wait, name string) {
@@ -116,31 +134,37 @@ func (s *waitSearch) first() *cycle.Wait {
 // addWait says where the request is, if the name is a request's, and else which of its requests wait.
 func (w *Why) addWait(a *Answer) {
 	s := &w.waits
-	a.Timeline, a.Waiting, a.ListedAt = []cycle.Step{}, s.owned, s.listedAt
+	a.Timeline = []cycle.Step{}
+	a.Waiting, a.ListedAt = s.owned, s.listedAt
 	all := s.sorted()
 	if len(all) == 0 {
 		a.Unknown = s.isAbsent && len(a.Levels) == 0 && !w.attachGaps.Has(cycle.BeforeAttach)
 		if len(a.Levels)+len(s.owned) == 0 {
 			a.Similar = closest(slices.Concat(a.Similar, s.similar), w.name)
 		}
-		a.Status = statusOfSole(a)
+		a.Status = statusFromCycles(a)
 		return
 	}
 	wait := *all[0]
-	a.Similar, a.Namesakes = nil, all[1:]
-	a.Timeline, wait.Timeline = append(a.Timeline, wait.Timeline...), nil
+	a.Similar = nil
+	a.Namesakes = all[1:]
+	a.Timeline = append(a.Timeline, wait.Timeline...)
+	wait.Timeline = nil
 	// A scheduler that counts no attempts keeps little of their outcomes, and the probes know more.
 	i := slices.IndexFunc(a.Requests, func(r Request) bool { return r.Name == wait.Name && r.Node == "" })
 	if i >= 0 && wait.Status == cycle.StatusQueued && !wait.Attempts.Known {
 		wait.Reason = cmp.Or(a.Requests[i].Info, wait.Reason)
 	}
-	a.Wait, a.Reason = &wait, cmp.Or(a.Reason, wait.Reason)
+	a.Wait = &wait
+	a.Reason = cmp.Or(a.Reason, wait.Reason)
 	a.Gone = wait.Status != cycle.StatusBound && !s.listed[wait.Name]
 	if !a.Gone && wait.Status != "" {
 		a.Status = &wait.Status
 	}
-	// What is ahead matters to a request that the scheduler has not got round to.
-	if s.ahead != nil && !a.Gone && wait.Status == cycle.StatusQueued && (wait.Place > 0 || len(a.Levels) == 0) {
+	// What is ahead matters to a request that the scheduler has not reached yet.
+	isQueued := !a.Gone && wait.Status == cycle.StatusQueued
+	awaitsTurn := wait.Place > 0 || len(a.Levels) == 0
+	if s.ahead != nil && isQueued && awaitsTurn {
 		a.Ahead = new(*s.ahead)
 		if w.summary != nil && w.summary.Breakdown != nil {
 			a.Ahead.setConsumer(w.summary.Breakdown)
@@ -148,8 +172,8 @@ func (w *Why) addWait(a *Answer) {
 	}
 }
 
-// statusOfSole returns what the cycles alone tell of the one request that has the name, or nil.
-func statusOfSole(a *Answer) *cycle.Status {
+// statusFromCycles returns what the cycles alone tell of the one request that has the name, or nil.
+func statusFromCycles(a *Answer) *cycle.Status {
 	if len(a.Requests) != 1 || !cycle.IsNamed(a.Requests[0].Name, a.Name) {
 		return nil
 	}

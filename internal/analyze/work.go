@@ -78,10 +78,14 @@ func (g spanGroup) heaviestChildren() (heaviest spanGroup, found bool) {
 	whole := max(totalTime(g.spans), children)
 	for _, key := range keys {
 		share := g.share * shareOf(totalTime(groups[key]), whole)
-		// One name alone, if it has enough, says more than all of its kind.
 		enough := share > majority || share == majority && key.Name == ""
+		if !enough {
+			continue
+		}
 		kind := groups[cycle.Tags{Level: key.Level, Phase: key.Phase}]
-		if enough && (!found || key.Name != "" && leadsDespite(g.pause, totalTime(groups[key]), totalTime(kind))) {
+		// One name alone, if it has enough, says more than all of its kind.
+		nameLeads := key.Name != "" && leadsDespite(g.pause, totalTime(groups[key]), totalTime(kind))
+		if !found || nameLeads {
 			heaviest, found = g.below(groups[key], share), true
 		}
 	}

@@ -140,7 +140,8 @@ func (t *translator) allocation(p partition) allocation {
 		for _, c := range s.Children {
 			switch {
 			case hasLevel(c, t.mapping.Queue):
-				root.Name, root.Diagnostic = c.Name, cmp.Or(c.Info, root.Diagnostic)
+				root.Name = c.Name
+				root.Diagnostic = cmp.Or(c.Info, root.Diagnostic)
 				root.Children = append(root.Children, t.activitiesBelow(c)...)
 			case !hasLevel(c, t.mapping.Partition):
 				root.Children = t.appendActivities(root.Children, c)

@@ -42,7 +42,7 @@ type Format struct {
 // WriteMode says when a format writes.
 type WriteMode uint8
 
-// The timings.
+// The write modes.
 const (
 	Never        WriteMode = iota
 	PerCycle               // each cycle by itself, so that a reader can follow along

@@ -31,8 +31,8 @@ func IterationOf(number uint64, c cycle.Counters) Iteration {
 // estimate, so the first one gets a notice.
 type mantisOutput struct {
 	jsonLines
-	notify       diag.Notify
-	saidEstimate bool
+	notify   diag.Notify
+	notified bool
 }
 
 func openMantis(to Destination) File {
@@ -42,10 +42,10 @@ func openMantis(to Destination) File {
 }
 
 func (m *mantisOutput) Cycle(c *cycle.Cycle) error {
-	if len(c.Estimated) > 0 && !m.saidEstimate {
-		m.saidEstimate = true
+	if len(c.Estimated) > 0 && !m.notified {
+		m.notified = true
 		m.notify(diag.Notice{
-			Text: "numResourceAllocations and numSlavesRejected are estimates in cycles whose nodes were not all traced",
+			Text: "numResourceAllocations and numSlavesRejected are estimates in cycles with untraced nodes",
 			Fix:  "use --format json to see which values are estimates, or trace with --budget off to count every node",
 		})
 	}

@@ -116,7 +116,7 @@ func (a *pprofAttachment) add(parent *frame, s *cycle.Span, scale float64, inDet
 }
 
 func (a *pprofAttachment) frameName(s *cycle.Span) string {
-	// Requests and nodes would each be a sliver.
+	// Requests and nodes are too many to have a frame each.
 	levels := a.header.Levels
 	if s.Name == "" || s.Level == levels.Request || s.Level == levels.Node {
 		return s.Title()

@@ -87,7 +87,7 @@ func newBacklog(maxBytes int) backlog {
 	return backlog{maxBytes: maxBytes, waiting: map[cycle.TraceID]*item{}, taken: map[cycle.TraceID]bool{}}
 }
 
-// add returns the items that no longer fit. Async work whose cycle was dropped is passed over.
+// add queues a tree, and returns the items that no longer fit. It skips async work whose cycle was dropped.
 func (b *backlog) add(s *Stream, id cycle.TraceID, kind itemKind, t tree) (dropped []*item) {
 	var it *item
 	switch {
@@ -97,7 +97,8 @@ func (b *backlog) add(s *Stream, id cycle.TraceID, kind itemKind, t tree) (dropp
 	case kind == stuckReport:
 		it = b.push(&item{stream: s, id: id, kind: kind, priority: stuckPriority})
 	case kind == wholeWait:
-		it, t.sent = b.push(&item{stream: s, id: id, kind: kind}), b.cyclesOf(t.wait)
+		it = b.push(&item{stream: s, id: id, kind: kind})
+		t.sent = b.cyclesOf(t.wait)
 	case b.waiting[id] != nil:
 		it = b.waiting[id]
 	case b.wasTaken(id):

@@ -103,7 +103,8 @@ func findEndpoint(e Endpoint, s signal) (_ Endpoint, err error) {
 	if !s.isSent(e) {
 		return Endpoint{}, nil
 	}
-	if protocol := s.setting("PROTOCOL"); e.Protocol == "" && protocol.value != "" {
+	protocol := s.setting("PROTOCOL")
+	if e.Protocol == "" && protocol.value != "" {
 		e.Protocol, err = ParseProtocol(protocol.value)
 		if err != nil {
 			cause := fmt.Errorf("%q is not supported", protocol.value)

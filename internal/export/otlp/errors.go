@@ -110,7 +110,8 @@ func (e *refusalError) fix(to Endpoint) string {
 	case unauthorized:
 		return "set the receiver's credentials in OTEL_EXPORTER_OTLP_HEADERS"
 	case wrongEndpoint:
-		return fmt.Sprintf("check the URL, and that the receiver accepts this data over %s (%s)", to.Protocol, usualPorts)
+		return fmt.Sprintf("check the URL, and that the receiver takes this data over %s (%s)",
+			to.Protocol, usualPorts)
 	case requestTooLarge:
 		return "raise the receiver's limit on the size of a request"
 	default:

@@ -17,8 +17,8 @@ type receiverHealth struct {
 
 	mu sync.Mutex
 	// outages holds those of the signals whose latest export failed.
-	outages                         map[signal]*outage
-	failed, delivered, saidRejected bool
+	outages                              map[signal]*outage
+	failed, delivered, reportedRejection bool
 	// awaited is the receiver of traces, until the first export to it has ended.
 	awaited string
 }
@@ -28,8 +28,8 @@ type outage struct {
 	address string
 	// statuses holds the receiver's answers so far, with "" for no answer.
 	statuses map[string]bool
-	// told is set once the user has heard of it.
-	told bool
+	// reported is set once the user has heard of it.
+	reported bool
 }
 
 func newReceiverHealth(notify diag.Notify) *receiverHealth {
@@ -50,7 +50,8 @@ func (h *receiverHealth) report(s signal, to Endpoint, err error) {
 		return
 	}
 	h.failed = true
-	status, cause, fix := "", networkCause(err), noAnswerFix(to)
+	status := ""
+	cause, fix := networkCause(err), noAnswerFix(to)
 	if refusal, ok := errors.AsType[*refusalError](err); ok {
 		status, cause, fix = refusal.status, refusal.Error(), refusal.fix(to)
 	}
@@ -60,13 +61,13 @@ func (h *receiverHealth) report(s signal, to Endpoint, err error) {
 		h.outages[s] = o
 	}
 	// Once the receiver has answered, a request that runs out of time is no news.
-	isKnown := o.statuses[status] || status == "" && o.told
+	isKnown := o.statuses[status] || status == "" && o.reported
 	// A receiver that is down gets one warning, and that names the traces, which are lost for good.
-	tracesTellOfIt := s == metrics && (o.address == h.awaited || h.outages[traces].covers(o.address, status))
-	if isKnown || tracesTellOfIt {
+	coveredByTraces := s == metrics && (o.address == h.awaited || h.outages[traces].covers(o.address, status))
+	if isKnown || coveredByTraces {
 		return
 	}
-	o.statuses[status], o.told = true, true
+	o.statuses[status], o.reported = true, true
 	h.notify(diag.Notice{Warning: true, Text: fmt.Sprintf("send %s to %s: %s", s, o.address, cause), Fix: fix})
 }
 
@@ -79,12 +80,12 @@ func (h *receiverHealth) noteSuccess(s signal) {
 	h.delivered = true
 	ended := h.outages[s]
 	delete(h.outages, s)
-	if ended == nil || !ended.told {
+	if ended == nil || !ended.reported {
 		return
 	}
 	what := "data"
 	for _, other := range h.outages {
-		if other.told {
+		if other.reported {
 			what = string(s)
 		}
 	}
@@ -101,10 +102,10 @@ func noAnswerFix(to Endpoint) string {
 func (h *receiverHealth) reportRejection(to Endpoint, why string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.saidRejected {
+	if h.reportedRejection {
 		return
 	}
-	h.saidRejected = true
+	h.reportedRejection = true
 	h.notify(diag.Notice{
 		Warning: true,
 		Text:    fmt.Sprintf("the receiver at %s rejected some of the data: %s", to.URL.Host, shortLine(why)),
@@ -112,7 +113,7 @@ func (h *receiverHealth) reportRejection(to Endpoint, why string) {
 	})
 }
 
-// forget is for a signal that may never be sent again, and so never be seen to recover.
+// forget drops the outage of a signal that may never be sent again, and so would never be seen to recover.
 func (h *receiverHealth) forget(s signal) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -2,7 +2,6 @@ package otlp
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -81,14 +80,7 @@ func (in *instruments) makeRecorded(m *instrumentMaker) {
 
 // makeCollected makes the instruments that are read when the metrics are collected.
 func (in *instruments) makeCollected(m *instrumentMaker) {
-	_, err := m.meter.Float64ObservableGauge("schedprobe.cycle.open.age", metric.WithUnit("s"),
-		metric.WithDescription("Age of the cycle that is under way; 0 if there is none"),
-		metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
-			o.Observe(time.Duration(in.openAge.Load()).Seconds())
-			return nil
-		}))
-	m.check(err)
-
+	openAge := m.ageGauge("schedprobe.cycle.open.age", "Age of the cycle that is under way; 0 if there is none")
 	overhead := m.seconds("schedprobe.overhead", "Estimated time that tracing has taken from the scheduler")
 	busy := m.seconds("schedprobe.busy", "Time in cycles, with an estimate for those that were not timed")
 	attached := m.seconds("schedprobe.attached", "Time since probe attached to the scheduler")
@@ -98,6 +90,7 @@ func (in *instruments) makeCollected(m *instrumentMaker) {
 		metric.WithDescription("Cycles whose first event was lost. No other metric includes them"))
 	m.check(err)
 	_, err = m.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+		o.ObserveFloat64(openAge, time.Duration(in.openAge.Load()).Seconds())
 		t := in.totals.Load()
 		o.ObserveFloat64(overhead, t.cost.Overhead.Seconds())
 		o.ObserveFloat64(busy, t.cost.Busy.Seconds())
@@ -107,47 +100,8 @@ func (in *instruments) makeCollected(m *instrumentMaker) {
 		}
 		o.ObserveInt64(missed, int64(t.missed))
 		return nil
-	}, overhead, busy, attached, armed, missed)
+	}, openAge, overhead, busy, attached, armed, missed)
 	m.check(err)
-}
-
-// An instrumentMaker gathers the errors of making instruments.
-type instrumentMaker struct {
-	meter metric.Meter
-	err   error
-}
-
-func (m *instrumentMaker) check(err error) { m.err = errors.Join(m.err, err) }
-
-func (m *instrumentMaker) counter(name, unit, about string) metric.Int64Counter {
-	c, err := m.meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(about))
-	m.check(err)
-	return c
-}
-
-func (m *instrumentMaker) histogram(name, about string, buckets []float64) metric.Float64Histogram {
-	h, err := m.meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(about),
-		metric.WithExplicitBucketBoundaries(buckets...))
-	m.check(err)
-	return h
-}
-
-func (m *instrumentMaker) seconds(name, about string) metric.Float64ObservableCounter {
-	c, err := m.meter.Float64ObservableCounter(name, metric.WithUnit("s"), metric.WithDescription(about))
-	m.check(err)
-	return c
-}
-
-func (m *instrumentMaker) gauge(name, unit, about string) metric.Int64ObservableGauge {
-	g, err := m.meter.Int64ObservableGauge(name, metric.WithUnit(unit), metric.WithDescription(about))
-	m.check(err)
-	return g
-}
-
-func (m *instrumentMaker) ageGauge(name, about string) metric.Float64ObservableGauge {
-	g, err := m.meter.Float64ObservableGauge(name, metric.WithUnit("s"), metric.WithDescription(about))
-	m.check(err)
-	return g
 }
 
 // ObserveCall implements cycle.Observer.

@@ -92,7 +92,8 @@ func (t *Telemetry) BeginShutdown() {
 	time.AfterFunc(shutdownTimeout, t.cancel)
 	time.AfterFunc(shutdownTimeoutInOutage, func() {
 		// Traces that are being taken get the whole time, whatever becomes of the metrics.
-		if t.health.isDown(traces) || t.health.isDown(metrics) && (t.sender == nil || t.sender.isIdle()) {
+		hasNoTraces := t.sender == nil || t.sender.isIdle()
+		if t.health.isDown(traces) || t.health.isDown(metrics) && hasNoTraces {
 			t.cancel()
 		}
 	})
