@@ -103,7 +103,8 @@ func findEndpoint(e Endpoint, s signal) (_ Endpoint, err error) {
 	if !s.isSent(e) {
 		return Endpoint{}, nil
 	}
-	if protocol := s.setting("PROTOCOL"); e.Protocol == "" && protocol.value != "" {
+	protocol := s.setting("PROTOCOL")
+	if e.Protocol == "" && protocol.value != "" {
 		e.Protocol, err = ParseProtocol(protocol.value)
 		if err != nil {
 			cause := fmt.Errorf("%q is not supported", protocol.value)
@@ -118,7 +119,7 @@ func findEndpoint(e Endpoint, s signal) (_ Endpoint, err error) {
 		hasPath = endpoint.ofSignal
 		e.URL, err = ParseEndpoint(withScheme(endpoint.value, e.Protocol, s))
 		if err != nil {
-			cause := errors.New("it is no URL of a receiver")
+			cause := errors.New("the value is not the URL of an OTLP receiver")
 			return Endpoint{}, &diag.Error{Step: "read " + endpoint.variable, Cause: cause, Fix: err.Error()}
 		}
 	}

@@ -92,7 +92,8 @@ func (t *Telemetry) BeginShutdown() {
 	time.AfterFunc(shutdownTimeout, t.cancel)
 	time.AfterFunc(shutdownTimeoutInOutage, func() {
 		// Traces that are being taken get the whole time, whatever becomes of the metrics.
-		if t.health.isDown(traces) || t.health.isDown(metrics) && (t.sender == nil || t.sender.isIdle()) {
+		hasNoTraces := t.sender == nil || t.sender.isIdle()
+		if t.health.isDown(traces) || t.health.isDown(metrics) && hasNoTraces {
 			t.cancel()
 		}
 	})
@@ -111,7 +112,7 @@ func (t *Telemetry) CatchUp(bytes int) bool {
 }
 
 // ErrNothingDelivered means that the receiver never took anything. The user has been told why.
-var ErrNothingDelivered = errors.New("the OTLP receiver never took anything")
+var ErrNothingDelivered = errors.New("the OTLP receiver did not accept any data")
 
 // Close sends what it can in the time that BeginShutdown allows, and drops the rest.
 func (t *Telemetry) Close() error {
