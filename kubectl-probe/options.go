@@ -72,7 +72,7 @@ func (o *options) complete(c command, args []string) error {
 		o.name = strings.TrimSpace(args[0])
 		// probe would mistake such a name for a flag, or for the start of a command.
 		if o.name == "" || strings.HasPrefix(o.name, "-") {
-			return fmt.Errorf("%q is no name: give that of a pod, an application or a queue", args[0])
+			return fmt.Errorf("%q is not a valid name: give the name of a pod, an application or a queue", args[0])
 		}
 	}
 	// probe itself reports an invalid duration.

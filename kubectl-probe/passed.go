@@ -16,18 +16,18 @@ var probeFlags = map[string]struct{ kind, usage string }{
 	"otlp-endpoint": {"URL", "also send traces and metrics to this OTLP receiver, which the pod must be able to reach"},
 	"otlp-protocol": {"http/protobuf|grpc", "the protocol for --otlp-endpoint"},
 	"slow":          {"TIME", "keep and explain the cycles that take longer than this"},
-	"match":         {"TAG=VALUE,...", "keep the cycles in which one span has all these tags; repeatable"},
+	"match":         {"TAG=VALUE,...", "keep the cycles that have a span with these tags, such as name=etl-7; repeatable"},
 	"sample":        {"SHARE", "keep this share of all cycles, at random"},
-	"spread":        {"", "keep a few cycles a second of every length, as examples"},
+	"spread":        {"", "keep a few cycles a second, quick and slow ones alike, as examples"},
 	"all":           {"", "keep every cycle"},
 	"slow-wait":     {"TIME", "keep the timeline of each request that waits longer than this"},
 	"budget":        {"N%|off", "the most that tracing may cost, as a share of the time in cycles"},
-	"detail":        {"node|object|cycle", "the deepest tier of probes to use"},
+	"detail":        {"node|object|cycle", "trace down to node checks, to requests (object), or only whole cycles"},
 	"attach":        {"auto|tracefs|perf", "how to attach the probes"},
 	"buffer":        {"KIB", "size of the ring buffer"},
 	"stuck":         {"TIME", "report when a cycle has run for this long, or when no cycle has begun for this long"},
 	"pid":           {"N", "the scheduler's process id on its node"},
-	"name":          {"EXE", "the base name of the scheduler's executable"},
+	"name":          {"EXE", "the file name of the scheduler's executable"},
 }
 
 // passedFlags holds the flags that were given, in order. Each is one argument, --NAME=VALUE, so no

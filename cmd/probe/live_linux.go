@@ -54,7 +54,7 @@ func (f *liveFlags) add(flags *pflag.FlagSet) {
 		return err
 	}}, "budget", "how much tracing may slow the scheduler's cycles")
 	flags.Var(choice(&f.detail, "node", "object", "cycle"), "detail",
-		"trace down to node checks, down to requests and steps (object), or only whole cycles")
+		"trace down to node checks, to requests (object), or only whole cycles")
 	flags.Var(choice(&f.sites, "auto", "plain"), "sites", sitesUsage)
 	flags.Var(choice(&f.attach, "auto", "tracefs", "perf"), "attach",
 		"how to attach; auto takes the best that works here")

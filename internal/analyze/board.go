@@ -189,7 +189,7 @@ func (s *Snapshot) AnswerFor(w *cycle.Wait) *Answer {
 		return a
 	}
 	if w.Status == cycle.StatusQueued {
-		a.Ahead = aheadOf(w, s.Listing)
+		a.Ahead = newQueueOrder(s.Listing).aheadOf(w)
 	}
 	a.addHolds(s.Listing.Holds)
 	return a

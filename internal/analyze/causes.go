@@ -9,8 +9,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/estimate"
 )
 
-// A Wait is a cause that takes a notable share of the time in cycles.
-type Wait struct {
+// A WaitShare is a cause that takes a notable share of the time in cycles.
+type WaitShare struct {
 	CauseShare
 	// Figure is that share. It is a lower bound where only slow cycles were sampled.
 	Figure cycle.Figure
@@ -33,7 +33,7 @@ func (a *Assessment) Samples() *cycle.Samples {
 }
 
 // Waits returns each cause with its share of the time in cycles, the largest first. It is empty without Samples.
-func (a *Assessment) Waits() (all []Wait) {
+func (a *Assessment) Waits() (all []WaitShare) {
 	s := a.Samples()
 	if s == nil {
 		return nil
@@ -43,13 +43,13 @@ func (a *Assessment) Waits() (all []Wait) {
 		if c.Cause == cycle.Unknown { // Time at which no one looked is part of this one already.
 			figure.Low, figure.High = figure.Value, figure.Value
 		}
-		all = append(all, Wait{c, figure})
+		all = append(all, WaitShare{c, figure})
 	}
 	return all
 }
 
 // waitsOfSlowCycles is like Waits, but counts only the slow cycles that were kept. It serves without Samples.
-func (r *Report) waitsOfSlowCycles(a *Assessment) (all []Wait) {
+func (r *Report) waitsOfSlowCycles(a *Assessment) (all []WaitShare) {
 	scale := shareOf(r.slowTime, r.busyTime())
 	for _, c := range a.Causes {
 		c.Share *= scale
@@ -57,7 +57,7 @@ func (r *Report) waitsOfSlowCycles(a *Assessment) (all []Wait) {
 		for i := range c.Functions {
 			c.Functions[i].Share *= scale
 		}
-		all = append(all, Wait{c, cycle.Seen(c.Share, cycle.NotKept)})
+		all = append(all, WaitShare{c, cycle.Seen(c.Share, cycle.NotKept)})
 	}
 	return all
 }

@@ -19,10 +19,10 @@ type Finding struct {
 	Weight float64
 
 	Leaders      *Leaders
-	Step         *Step
+	Step         *MainStep
 	Slow         *Slow
 	Stuck        *cycle.Stuck
-	Wait         *Wait
+	Wait         *WaitShare
 	HotFunction  *HotFunction
 	Strain       *Strain
 	Goroutines   *cycle.Goroutines

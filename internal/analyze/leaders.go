@@ -18,8 +18,8 @@ func (l *Leaders) has(name string) bool {
 	return slices.ContainsFunc(l.Consumers, func(c cycle.Consumer) bool { return c.Name == name })
 }
 
-// A Step is the level and phase that takes most of the time, where no name does.
-type Step struct {
+// A MainStep is the level and phase that takes most of the time, where no name does.
+type MainStep struct {
 	// Kind has an unknown share if no span below the root was seen.
 	Kind cycle.KindShare
 	// Ranking, unless it is nil, is the first one, in which no name stands out.
@@ -123,7 +123,7 @@ func leaderOnNodes(r *cycle.Ranking, b *cycle.Breakdown) ([]cycle.Consumer, floa
 // stepFindings says where the time goes when no other finding explains most of it.
 func stepFindings(a *Assessment, others []Finding) []Finding {
 	b := a.Breakdown
-	step := &Step{Kind: mainKind(a)}
+	step := &MainStep{Kind: mainKind(a)}
 	// A small lower bound does not say that its step is the largest.
 	if share := step.Kind.Share; share.Kind == cycle.AtLeast && share.Value < majority {
 		step.Kind = cycle.KindShare{}

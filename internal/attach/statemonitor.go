@@ -167,7 +167,7 @@ func (m *stateMonitor) takeSnapshot() *state.Snapshot {
 	}
 	waiting := 0
 	for _, e := range s.Entries {
-		if !e.Sought && !e.InCall {
+		if !e.OnlyAskedFor && !e.InCall {
 			waiting++
 		}
 	}

@@ -20,7 +20,7 @@ func (k *Tracker) SetSnapshot(s *state.Snapshot, breaks cycle.Breaks) {
 	k.snapshot, k.breaks = s, breaks
 	k.entries = make(map[string]*state.Entry, len(s.Entries))
 	for _, e := range s.Entries {
-		if e.Sought {
+		if e.OnlyAskedFor {
 			continue
 		}
 		k.entries[e.Name] = e
@@ -111,7 +111,7 @@ func (k *Tracker) Listing() *cycle.Listing {
 	for _, e := range s.Entries {
 		w := k.waitOf(e, s.End)
 		w.Place = places[e]
-		if e.Sought {
+		if e.OnlyAskedFor {
 			l.Found = append(l.Found, w)
 		} else {
 			l.Requests = append(l.Requests, w)
@@ -151,7 +151,7 @@ func (k *Tracker) waitOf(e *state.Entry, now time.Time) *cycle.Wait {
 	}
 	var t timeline
 	switch {
-	case e.Sought:
+	case e.OnlyAskedFor:
 		t = k.timelineOfBound(e)
 	case k.Follows.Attempts:
 		t = k.timelineOfWaiting(e, now, w)
@@ -259,7 +259,7 @@ func (k *Tracker) Pending() *cycle.Pending {
 	}
 	var groups totals.WaitGroups
 	for _, e := range s.Entries {
-		if e.Sought {
+		if e.OnlyAskedFor {
 			continue
 		}
 		w := cycle.Wait{Name: e.Name, Alias: e.Alias, Status: e.Status, Reason: e.Reason, Cause: e.Cause}

@@ -127,7 +127,7 @@ func (m *LoadMeter) SetSnapshot(s *state.Snapshot) {
 		m.counts[status] = 0
 	}
 	for _, e := range s.Entries {
-		if !e.Sought && !e.InCall && e.Status != "" {
+		if !e.OnlyAskedFor && !e.InCall && e.Status != "" {
 			m.counts[e.Status]++
 		}
 	}

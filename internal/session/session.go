@@ -258,8 +258,11 @@ func (s *session) suspend() error {
 	if err := s.Suspender.Suspend(); err != nil {
 		return err
 	}
-	defer s.Notify(diag.Notice{Text: "tracing again; the cycles that ran while probe was suspended went unseen"})
-	return s.armer.arm(cycle.NumTiers)
+	if err := s.armer.arm(cycle.NumTiers); err != nil {
+		return err
+	}
+	s.Notify(diag.Notice{Text: "tracing again; the cycles that ran while probe was suspended went unseen"})
+	return nil
 }
 
 // disarm removes every probe, and handles the records that are left.

@@ -13,7 +13,7 @@ const namedOwners = 5
 
 // readHolds adds what keeps room from the waiting requests, if there are any.
 func (l *lister) readHolds() {
-	if !slices.ContainsFunc(l.snapshot.Entries, func(e *Entry) bool { return !e.Sought }) {
+	if !slices.ContainsFunc(l.snapshot.Entries, func(e *Entry) bool { return !e.OnlyAskedFor }) {
 		return
 	}
 	for _, list := range l.reader.plan.Holds {

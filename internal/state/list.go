@@ -300,11 +300,11 @@ func (l *lister) read(c *candidate, key []byte) bool {
 	d := &l.rawEntry
 	var rule *plan.Rule
 	d.Status, rule = l.status(l.list, l.snapshot.Start)
-	d.Sought = d.Status == cycle.StatusBound || l.isSearching()
-	if !d.Sought || l.wanted != "" {
+	d.OnlyAskedFor = d.Status == cycle.StatusBound || l.isSearching()
+	if !d.OnlyAskedFor || l.wanted != "" {
 		l.readNames(l.list, d)
 	}
-	if d.Sought && !l.failed && !l.isWanted(d) {
+	if d.OnlyAskedFor && !l.failed && !l.isWanted(d) {
 		return false
 	}
 	l.readDetails(l.list, rule, key, d)
@@ -344,7 +344,7 @@ func (l *lister) add(e *Entry) {
 		l.holding = append(l.holding, e)
 		return
 	}
-	if e.Sought && e.isOnlySimilar {
+	if e.OnlyAskedFor && e.isOnlySimilar {
 		s.Similar = append(s.Similar, cmp.Or(e.Alias, e.Name))
 		return
 	}

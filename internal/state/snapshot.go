@@ -54,8 +54,8 @@ type Entry struct {
 	Cause cycle.BindingCause
 	// InCall is set if it is in no list, but is being tried or bound.
 	InCall bool
-	// Sought is set if it does not wait, and is here only because its name was asked for.
-	Sought        bool
+	// OnlyAskedFor is set if it does not wait, and is here only because its name was asked for.
+	OnlyAskedFor  bool
 	isOnlySimilar bool
 }
 

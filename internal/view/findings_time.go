@@ -56,7 +56,7 @@ func (s Screen) leadersFinding(a *analyze.Assessment, l *analyze.Leaders) statem
 	return st
 }
 
-func (s Screen) stepFinding(a *analyze.Assessment, step *analyze.Step) statement {
+func (s Screen) stepFinding(a *analyze.Assessment, step *analyze.MainStep) statement {
 	var sentences []string
 	st, whole := statement{advice: s.openCycleAdvice()}, " of "+timeInCycles(a)
 	if step.Kind.Share.Known() {
@@ -158,7 +158,7 @@ func stuckFinding(s *cycle.Stuck) statement {
 	return st
 }
 
-func waitFinding(a *analyze.Assessment, w *analyze.Wait) statement {
+func waitFinding(a *analyze.Assessment, w *analyze.WaitShare) statement {
 	whole := "the time in cycles"
 	if a.Header.Filter != nil || a.Summary == nil {
 		whole = "the time in the kept cycles"

@@ -136,7 +136,7 @@ func (c cluster) checkRefusals(t *testing.T) {
 func (c cluster) checkCalls(t *testing.T) {
 	c.expect(t, rig.Admin, "trace -- /bin/sh", 2, "/bin/sh")
 	c.expect(t, rig.Admin, "why web -- /bin/sh", 2, "accepts 1 arg")
-	c.expect(t, rig.Admin, "why -- --pid=1", 2, "is no name")
+	c.expect(t, rig.Admin, "why -- --pid=1", 2, "is not a valid name")
 	c.expect(t, rig.Admin, "trace --node n --dry-run --slow -- --all", 0, `["trace" "--slow=--" "--all=true"]`)
 
 	p := c.start(t, rig.Admin, "why", "$(HOSTNAME)", "--format", "$(HOSTNAME)", "--node", "n", "--dry-run")
