@@ -37,8 +37,8 @@ func (root Toolchain) Build(t testing.TB, env []string, flags ...string) *os.Fil
 	cmd := root.Command(append([]string{"build", "-o", out}, flags...)...)
 	cmd.Dir = Path("")
 	cmd.Env = append(append(cmd.Env, "GOOS=linux"), env...)
-	if said, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("build the toy: %v\n%s", err, said)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("build the toy: %v\n%s", err, output)
 	}
 	f, err := os.Open(out)
 	if err != nil {

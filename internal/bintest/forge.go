@@ -9,14 +9,14 @@ import (
 )
 
 // A Forgery changes what an executable's headers and tables claim, so that reading
-// it would take without bound. The kernel needs none of those, and still runs it.
+// it would take unbounded time or memory. The kernel does not use those parts, and still runs it.
 type Forgery struct {
 	// Refusal is what the error must say.
 	Refusal string
 	change  func(*forge)
 }
 
-// Forgeries holds those that break a limit, by the part that they have too much of.
+// Forgeries holds the forgeries that break a limit, by the name of the part that is too large.
 var Forgeries = map[string]Forgery{
 	"sections": {"over 512 sections", func(f *forge) {
 		f.sections = append(f.sections, make([]elf.Section64, 60_000)...)
@@ -41,7 +41,7 @@ var DWARFForgery = Forgery{"384 MiB of memory", func(f *forge) {
 	f.replace(".debug_abbrev", append(bytes.Repeat([]byte{1}, 2*units+3), 0, 0, 0))
 }}
 
-// OldBuildInfo is no attack: linkers before Go 1.18 wrote only this header.
+// OldBuildInfo imitates an old executable: linkers before Go 1.18 wrote only this header.
 var OldBuildInfo = Forgery{"before Go 1.18", func(f *forge) {
 	header := make([]byte, 32)
 	copy(header, "\xff Go buildinf:\x08")

@@ -14,7 +14,7 @@ type Value struct {
 	Type *Type
 
 	onStack bool
-	regs    []assignment // otherwise
+	regs    []assignment // These hold the value unless it is on the stack.
 	// offset is its place, or that of its spill slot, among the stack arguments.
 	// They begin at base from the stack pointer, as the caller has it.
 	offset, base int
@@ -61,7 +61,7 @@ func (f *File) Frame(fn Func, sig Signature) (Frame, error) {
 		return Frame{}, errors.New("it is written in assembly")
 	}
 	if cgoStub.MatchString(fn.Name) {
-		return Frame{}, errors.New("it is a stub of cgo, whose arguments are not in registers")
+		return Frame{}, errors.New("it is a cgo stub, whose arguments are not in registers")
 	}
 	a := assigner{arch: f.Arch}
 	frame := Frame{Params: a.assignAll(sig.Params), Results: a.assignAll(sig.Results)}
@@ -74,7 +74,7 @@ func (f *File) Frame(fn Func, sig Signature) (Frame, error) {
 		return Frame{}, a.err
 	}
 	if size := alignUp(a.stack, 8); size != fn.ArgSize {
-		return Frame{}, fmt.Errorf("its arguments take %d bytes where its signature needs %d", fn.ArgSize, size)
+		return Frame{}, fmt.Errorf("its arguments take %d bytes, but the signature needs %d", fn.ArgSize, size)
 	}
 	if err := f.checkLayout(fn, frame.Params); err != nil {
 		return Frame{}, err

@@ -26,8 +26,8 @@ type Callers struct {
 func (f *File) FindCallers(funcs []Func) (map[insn.Addr]*Callers, error) {
 	found := map[insn.Addr]*Callers{}
 	// Nearly every word of the file is looked up, so a bitmap answers first.
-	var maybe [1 << 12]bool
-	slot := func(at insn.Addr) *bool { return &maybe[at>>4%insn.Addr(len(maybe))] }
+	var filter [1 << 12]bool
+	slot := func(at insn.Addr) *bool { return &filter[at>>4%insn.Addr(len(filter))] }
 	for _, fn := range funcs {
 		ownName := fn.Name[strings.LastIndex(fn.Name, ".")+1:]
 		found[fn.Entry] = &Callers{exported: token.IsExported(ownName)}
@@ -49,8 +49,8 @@ func (f *File) FindCallers(funcs []Func) (map[insn.Addr]*Callers, error) {
 			}
 			if ref.Flow == insn.Call {
 				c.Calls = append(c.Calls, ref.From)
-			} else if from, _ := f.FuncAt(ref.From); ref.Flow != insn.Jump || from.Entry != ref.To {
-				c.Indirect = true // anything but its own jump back after growing the stack
+			} else if !f.isRestart(ref) {
+				c.Indirect = true
 			}
 		})
 	})
@@ -58,6 +58,13 @@ func (f *File) FindCallers(funcs []Func) (map[insn.Addr]*Callers, error) {
 		return nil, err
 	}
 	return found, f.findInData(lookup)
+}
+
+// isRestart reports whether a reference is a function's jump back to its own entry, as after
+// growing the stack.
+func (f *File) isRestart(ref insn.Ref) bool {
+	from, _ := f.FuncAt(ref.From)
+	return ref.Flow == insn.Jump && from.Entry == ref.To
 }
 
 // findInData looks for pointers to the functions, as closures and itabs hold
@@ -83,7 +90,8 @@ func (f *File) findInData(lookup func(insn.Addr) *Callers) error {
 		}
 		// An entry is {name, type, code for interfaces, code for reflect}. The
 		// linker sets the type to -1 where it has proved that neither can call it.
-		if c := lookup(text + insn.Addr(le.Uint32(b[12:]))); c != nil && int32(le.Uint32(b[4:])) != -1 {
+		c := lookup(text + insn.Addr(le.Uint32(b[12:])))
+		if c != nil && int32(le.Uint32(b[4:])) != -1 {
 			c.Reflected = c.exported
 			if le.Uint32(b[8:]) == le.Uint32(b[12:]) {
 				methods[le.Uint64(b)] = append(methods[le.Uint64(b)], method{at, c})
@@ -93,12 +101,12 @@ func (f *File) findInData(lookup func(insn.Addr) *Callers) error {
 	if err != nil || len(methods) == 0 {
 		return err
 	}
-	var maybe [1 << 12]bool
+	var filter [1 << 12]bool
 	for key := range methods {
-		maybe[key%uint64(len(maybe))] = true
+		filter[key%uint64(len(filter))] = true
 	}
 	return f.scanData(0, func(b []byte, at insn.Addr) {
-		if !maybe[le.Uint64(b)%uint64(len(maybe))] {
+		if !filter[le.Uint64(b)%uint64(len(filter))] {
 			return
 		}
 		for _, m := range methods[le.Uint64(b)] {

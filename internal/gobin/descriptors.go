@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
@@ -57,7 +58,9 @@ func (f *File) typeDescriptors() (*descriptors, error) {
 	}
 	d := &descriptors{base: f.funcs.module.types, named: map[string]int{}, types: map[int]*Type{}}
 	for _, s := range f.elf.Sections {
-		if start := uint64(d.base); s.Addr != 0 && s.Addr <= start && start-s.Addr < s.Size {
+		start := uint64(d.base)
+		holdsStart := s.Addr != 0 && s.Addr <= start && start-s.Addr < s.Size
+		if holdsStart {
 			size := s.Addr + s.Size - start
 			if table := f.funcs.module.table; table > d.base {
 				size = min(size, uint64(table-d.base))
@@ -70,7 +73,7 @@ func (f *File) typeDescriptors() (*descriptors, error) {
 		}
 	}
 	for at := 0; at+typeSize <= len(d.data); at += 8 {
-		if d.data[at+typeFlags]&(flagNamed|flagUncommon) != flagNamed|flagUncommon || !d.plausible(at) {
+		if d.data[at+typeFlags]&(flagNamed|flagUncommon) != flagNamed|flagUncommon || !d.looksLikeType(at) {
 			continue
 		}
 		name := d.fullName(at)
@@ -88,14 +91,14 @@ func (f *File) typeDescriptors() (*descriptors, error) {
 	return d, nil
 }
 
-// long returns the 8 bytes at an offset.
-func (d *descriptors) long(at int) uint64 {
-	return uint64(word(d.data, at+4))<<32 | uint64(word(d.data, at))
+// uint64At returns the 8 bytes at an offset.
+func (d *descriptors) uint64At(at int) uint64 {
+	return uint64(uint32At(d.data, at+4))<<32 | uint64(uint32At(d.data, at))
 }
 
 // follow returns the offset that a pointer leads to, or -1.
 func (d *descriptors) follow(at int) int {
-	if to := d.long(at) - uint64(d.base); to < uint64(len(d.data)) {
+	if to := d.uint64At(at) - uint64(d.base); to < uint64(len(d.data)) {
 		return int(to)
 	}
 	return -1
@@ -103,19 +106,19 @@ func (d *descriptors) follow(at int) int {
 
 func (d *descriptors) kind(at int) reflect.Kind { return reflect.Kind(d.data[at+typeKind] & kindMask) }
 
-// plausible reports whether the bytes at an offset could be an abi.Type.
-func (d *descriptors) plausible(at int) bool {
+// looksLikeType reports whether the bytes at an offset could be an abi.Type.
+func (d *descriptors) looksLikeType(at int) bool {
 	if at <= 0 || at+typeSize > len(d.data) {
 		return false
 	}
-	kind, align, size := d.kind(at), d.data[at+typeAlign], d.long(at)
+	kind, align, size := d.kind(at), d.data[at+typeAlign], d.uint64At(at)
 	if kind == reflect.Invalid || kind > reflect.UnsafePointer {
 		return false
 	}
 	if align != d.data[at+typeFieldAlign] || align == 0 || 8%align != 0 {
 		return false
 	}
-	return size < 1<<40 && size%uint64(align) == 0 && d.long(at+typePtrBytes) <= size
+	return size < 1<<40 && size%uint64(align) == 0 && d.uint64At(at+typePtrBytes) <= size
 }
 
 // name reads an abi.Name: a byte of flags, a length, and the text.
@@ -124,14 +127,15 @@ func (d *descriptors) name(at int) string {
 		return ""
 	}
 	length, n := binary.Uvarint(d.data[at+1:])
-	if text := d.data[at+1+max(n, 0):]; n > 0 && length <= min(maxName, uint64(len(text))) {
+	text := d.data[at+1+max(n, 0):]
+	if n > 0 && length <= min(maxName, uint64(len(text))) {
 		return string(text[:length])
 	}
 	return ""
 }
 
 func (d *descriptors) shortName(at int) string {
-	name := d.name(int(word(d.data, at+typeString)))
+	name := d.name(int(uint32At(d.data, at+typeString)))
 	if d.data[at+typeFlags]&flagExtraStar != 0 {
 		return strings.TrimPrefix(name, "*")
 	}
@@ -155,9 +159,9 @@ func (d *descriptors) uncommon(at int) int {
 		return at + 24
 	case reflect.Struct, reflect.Interface:
 		return at + 32
-	case reflect.Map: // its part grows with most releases, but its methods follow at once
+	case reflect.Map: // A map's part grows with most releases, so the place is searched for.
 		for place := at + 40; place < at+256; place += 8 {
-			if d.long(place+8) == 16 && isImportPath(d.name(int(word(d.data, place)))) {
+			if d.uint64At(place+8) == 16 && isImportPath(d.name(int(uint32At(d.data, place)))) {
 				return place
 			}
 		}
@@ -167,7 +171,8 @@ func (d *descriptors) uncommon(at int) int {
 	}
 }
 
-// isImportPath tells a name from the bytes that a small number, such as the size of a slot, leads to.
+// isImportPath reports whether some text could be an import path. Other numbers in a descriptor,
+// such as the size of a slot, lead to arbitrary bytes if they are taken for the offset of a name.
 func isImportPath(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
 }
@@ -175,7 +180,7 @@ func isImportPath(name string) bool {
 // fullName returns the name of a named type with its import path, or "".
 func (d *descriptors) fullName(at int) string {
 	_, name, _ := strings.Cut(d.shortName(at), ".")
-	path := d.name(int(word(d.data, d.uncommon(at))))
+	path := d.name(int(uint32At(d.data, d.uncommon(at))))
 	if name == "" || path == "" {
 		return ""
 	}
@@ -186,16 +191,16 @@ func (d *descriptors) typeAt(at int) (*Type, error) {
 	if t := d.types[at]; t != nil {
 		return t, nil
 	}
-	if !d.plausible(at) {
+	if !d.looksLikeType(at) {
 		return nil, errors.New("a type descriptor is damaged")
 	}
-	t := &Type{Name: d.displayName(at, 4), Kind: d.kind(at), Size: int(d.long(at))}
-	t.parts = lazily(func() ([]Field, error) { return d.parts(at) })
+	t := &Type{Name: d.displayName(at, 4), Kind: d.kind(at), Size: int(d.uint64At(at))}
+	t.parts = sync.OnceValues(func() ([]Field, error) { return d.parts(at) })
 	switch t.Kind {
 	case reflect.Array:
-		t.Len = int(d.long(at + typeSize + 16))
+		t.Len = int(d.uint64At(at + typeSize + 16))
 	case reflect.Interface:
-		t.HasMethods = d.long(at+typeSize+16) > 0
+		t.HasMethods = d.uint64At(at+typeSize+16) > 0
 	case reflect.Map: // Its key's type and its value's come first.
 		t.group = func() (*Type, error) { return d.typeAt(d.follow(at + typeSize + 16)) }
 	default:
@@ -210,7 +215,8 @@ func (d *descriptors) displayName(at, depth int) string {
 		return cmp.Or(d.fullName(at), d.shortName(at))
 	}
 	prefix := map[reflect.Kind]string{reflect.Pointer: "*", reflect.Slice: "[]"}[d.kind(at)]
-	if elem := d.follow(at + typeSize); prefix != "" && depth > 0 && d.plausible(elem) {
+	elem := d.follow(at + typeSize)
+	if prefix != "" && depth > 0 && d.looksLikeType(elem) {
 		return prefix + d.displayName(elem, depth-1)
 	}
 	return d.shortName(at)
@@ -222,7 +228,7 @@ func (d *descriptors) parts(at int) ([]Field, error) {
 		return []Field{{Type: elem}}, err
 	}
 	const fieldSize = 24 // its name, type and offset
-	first, count := d.follow(at+typeSize+8), d.long(at+typeSize+16)
+	first, count := d.follow(at+typeSize+8), d.uint64At(at+typeSize+16)
 	if count > maxEntries {
 		return nil, fmt.Errorf("a struct has over %d fields", maxEntries)
 	}
@@ -230,8 +236,8 @@ func (d *descriptors) parts(at int) ([]Field, error) {
 	for i := range fields {
 		place := first + i*fieldSize
 		t, err := d.typeAt(d.follow(place + 8))
-		name, offset := d.follow(place), d.long(place+16)
-		if err != nil || name < 0 || offset > d.long(at) {
+		name, offset := d.follow(place), d.uint64At(place+16)
+		if err != nil || name < 0 || offset > d.uint64At(at) {
 			return nil, errors.New("a struct's descriptor is damaged")
 		}
 		fields[i] = Field{Name: d.name(name), Offset: int(offset), Type: t, Embedded: d.data[name]&nameEmbedded != 0}
@@ -244,12 +250,12 @@ func (d *descriptors) find(name string) (int, error) {
 	elem, pointer := strings.CutPrefix(name, "*")
 	at, ok := d.named[elem]
 	if at > 0 && pointer {
-		at = int(word(d.data, at+typePointerTo))
+		at = int(uint32At(d.data, at+typePointerTo))
 	}
 	switch {
 	case at < 0:
 		return 0, fmt.Errorf("the binary has several types named %s", elem)
-	case !ok || !d.plausible(at):
+	case !ok || !d.looksLikeType(at):
 		return 0, &NoTypeError{name}
 	default:
 		return at, nil
@@ -273,7 +279,7 @@ func (f *File) NamedType(name string) (*Type, Hash, error) {
 		return nil, 0, err
 	}
 	t, err := d.typeAt(at)
-	return t, Hash(word(d.data, at+TypeHash)), err
+	return t, Hash(uint32At(d.data, at+TypeHash)), err
 }
 
 // TypeNames lists the named types that have a descriptor, in order.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/schedprobe/schedprobe/internal/insn"
 )
@@ -24,7 +25,7 @@ type dwarfInfo struct {
 	data     *dwarf.Data
 	types    map[dwarf.Offset]*Type
 	funcs    map[insn.Addr]dwarf.Offset
-	packages map[string]bool // whose functions are in funcs
+	packages map[string]bool // The functions of these packages are in funcs.
 }
 
 // debugInfo loads the sections that describe types, and leaves the much larger
@@ -128,7 +129,7 @@ func (f *File) dwarfSignature(fn Func) (Signature, error) {
 			}
 		}
 		name, _ := p.Val(dwarf.AttrName).(string)
-		if seen[name] && name != "_" { // some results are listed twice
+		if seen[name] && name != "_" { // Some results are listed twice.
 			continue
 		}
 		seen[name] = true
@@ -202,7 +203,7 @@ func (d *dwarfInfo) describe(t *Type, e *dwarf.Entry, children []*dwarf.Entry) {
 		n, _ := children[0].Val(dwarf.AttrCount).(int64)
 		t.Len = int(n)
 	}
-	t.parts = lazily(func() ([]Field, error) {
+	t.parts = sync.OnceValues(func() ([]Field, error) {
 		fields := make([]Field, len(members))
 		for i, m := range members {
 			ft, err := d.typeOf(m)

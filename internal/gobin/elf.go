@@ -17,7 +17,7 @@ const (
 	maxImage = 512 << 20
 )
 
-// readELF checks the sizes in the headers first, since debug/elf believes them.
+// readELF checks the sizes in the headers first, since debug/elf trusts them.
 func readELF(r io.ReaderAt) (*elf.File, error) {
 	var h elf.Header64
 	var names elf.Section64
@@ -28,7 +28,8 @@ func readELF(r io.ReaderAt) (*elf.File, error) {
 	if elf.Class(h.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 || elf.Data(h.Ident[elf.EI_DATA]) != elf.ELFDATA2LSB {
 		return nil, errors.New("it is a 32-bit or big-endian executable, and only amd64 and arm64 are supported")
 	}
-	if max(h.Phnum, h.Shnum) > maxHeaders || h.Shnum == 0 && h.Shoff != 0 { // which stands for 65,280 or more
+	hasExtendedCount := h.Shnum == 0 && h.Shoff != 0 // This stands for 65,280 or more sections.
+	if max(h.Phnum, h.Shnum) > maxHeaders || hasExtendedCount {
 		return nil, fmt.Errorf("it has over %d sections or segments", maxHeaders)
 	}
 	if h.Shnum > 0 {

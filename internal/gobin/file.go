@@ -54,9 +54,9 @@ type indexes struct {
 	dwarf       *dwarfInfo
 }
 
-// Trim frees all but what naming an address needs.
+// Trim frees everything but what is needed to name the function and the line at an address.
 func (f *File) Trim() {
-	_, _ = f.funcDataBase() // It needs the descriptors once. Whoever needs it later gets the error.
+	_, _ = f.funcDataBase() // This needs the descriptors, so it comes first. Its error is kept for later.
 	f.indexes = indexes{}
 }
 
@@ -77,7 +77,7 @@ func Open(r io.ReaderAt) (*File, error) {
 		const fix = "choose the scheduler itself, unpacked, and not a shell or a wrapper that starts it"
 		return nil, diag.WithFix(err, fix)
 	case err != nil:
-		return nil, diag.WithFix(err, "probe reads whole amd64 and arm64 executables of "+OldestGo+" or later")
+		return nil, diag.WithFix(err, "give a complete amd64 or arm64 executable, built with "+OldestGo+" or later")
 	default:
 		return f, nil
 	}

@@ -69,13 +69,14 @@ func (f *File) readFuncTable() (*funcTable, error) {
 		return nil, err
 	}
 	field := func(i int) uint64 { return le.Uint64(data[8+8*i:]) }
-	count, size := field(0), uint64(len(data))
+	count := field(0)
+	size := uint64(len(data))
 	names, units, files, values, records := field(3), field(4), field(5), field(6), field(7)
 	fits := max(names, units, files, values, records) <= size && count < (size-records)/8
 	if data[6] == 0 || count == 0 || !fits {
 		return nil, errors.New("its header is damaged")
 	}
-	text := unsafe.String(&data[0], len(data)) // which is never written
+	text := unsafe.String(&data[0], len(data)) // data is never written again.
 	t := &funcTable{
 		module: m, count: int(count), quantum: insn.Addr(data[6]),
 		names: text[names:], units: data[units:], files: text[files:], values: data[values:], records: data[records:],
@@ -83,17 +84,27 @@ func (f *File) readFuncTable() (*funcTable, error) {
 	if count > maxFuncs {
 		return nil, fmt.Errorf("it has %d functions, and the limit is %d", count, maxFuncs)
 	}
-	for i, named := 0, 0; i < t.count; i++ {
-		if t.entry(i) > t.entry(i+1) || uint64(le.Uint32(t.records[8*i+4:]))+funcRecordSize > uint64(len(t.records)) {
-			return nil, fmt.Errorf("its entry %d is damaged", i)
-		}
-		named += len(t.name(i))
-		if named > maxNames {
-			return nil, fmt.Errorf("its functions' names take over %d MiB", maxNames>>20)
-		}
+	if err := t.checkEntries(); err != nil {
+		return nil, err
 	}
 	f.skipped = [2]insn.Addr{m.table, m.etable}
 	return t, nil
+}
+
+// checkEntries makes sure that the functions are in order, and that each record lies within the table.
+func (t *funcTable) checkEntries() error {
+	nameBytes := 0
+	for i := range t.count {
+		recordEnd := uint64(le.Uint32(t.records[8*i+4:])) + funcRecordSize
+		if t.entry(i) > t.entry(i+1) || recordEnd > uint64(len(t.records)) {
+			return fmt.Errorf("its entry %d is damaged", i)
+		}
+		nameBytes += len(t.name(i))
+		if nameBytes > maxNames {
+			return fmt.Errorf("its functions' names take over %d MiB", maxNames>>20)
+		}
+	}
+	return nil
 }
 
 func (t *funcTable) entry(i int) insn.Addr {
@@ -105,30 +116,30 @@ func (t *funcTable) record(i int) []byte { return t.records[le.Uint32(t.records[
 // maxName bounds the search for a name's end. Generic names reach a few KB.
 const maxName = 16 << 10
 
-// terminated returns the text from an offset to the next zero byte.
-func terminated(table string, offset uint32) string {
+// cString returns the text from an offset to the next zero byte.
+func cString(table string, offset uint32) string {
 	text := table[min(int(offset), len(table)):]
 	text, _, _ = strings.Cut(text[:min(len(text), maxName)], "\x00")
 	return text
 }
 
-func (t *funcTable) name(i int) string { return terminated(t.names, le.Uint32(t.record(i)[4:])) }
+func (t *funcTable) name(i int) string { return cString(t.names, le.Uint32(t.record(i)[4:])) }
 
-// word returns 4 bytes of a table, or none if they are not there.
-func word(table []byte, at int) uint32 {
+// uint32At returns 4 bytes of a table, or noValue if they are out of range.
+func uint32At(table []byte, at int) uint32 {
 	if at < 0 || at+4 > len(table) {
-		return none
+		return noValue
 	}
 	return le.Uint32(table[at:])
 }
 
-const none = 1<<32 - 1
+const noValue = 1<<32 - 1
 
 // data returns where a function's datum lies, counted from the module's gofunc.
 func (t *funcTable) data(i int, which funcData) (offset uint32, ok bool) {
 	r := t.record(i)
-	offset = word(r, funcRecordSize+4*(int(le.Uint32(r[28:]))+int(which)))
-	return offset, int(which) < int(r[43]) && offset != none
+	offset = uint32At(r, funcRecordSize+4*(int(le.Uint32(r[28:]))+int(which)))
+	return offset, int(which) < int(r[43]) && offset != noValue
 }
 
 // A Func is a function that has code of its own.
@@ -200,11 +211,13 @@ type pcRun struct {
 func (t *funcTable) runs(i int, table pcTable) iter.Seq[pcRun] {
 	return func(yield func(pcRun) bool) {
 		r := t.record(i)
-		offset := word(r, int(table))
-		if offset == 0 || int(offset) >= len(t.values) || int(table) >= funcRecordSize+4*int(le.Uint32(r[28:])) {
+		offset := uint32At(r, int(table))
+		hasTable := int(table) < funcRecordSize+4*int(le.Uint32(r[28:]))
+		if !hasTable || offset == 0 || int(offset) >= len(t.values) {
 			return
 		}
-		run, end := pcRun{value: -1, end: t.entry(i)}, min(t.entry(i+1), t.entry(i)+maxFuncSize+1)
+		run := pcRun{value: -1, end: t.entry(i)}
+		end := min(t.entry(i+1), t.entry(i)+maxFuncSize+1)
 		for p, first := t.values[offset:], true; run.end < end; first = false {
 			change, n := binary.Varint(p)
 			if n <= 0 || change == 0 && !first {

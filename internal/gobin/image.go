@@ -38,7 +38,8 @@ func (m *image) loadRelocations() error {
 			return fmt.Errorf("its relocations take over %d MiB", maxTable>>20)
 		}
 		m.relocations = slices.Grow(m.relocations, int(s.Size/size))
-		table, entry := bufio.NewReaderSize(s.Open(), 64<<10), make([]byte, size)
+		table := bufio.NewReaderSize(s.Open(), 64<<10)
+		entry := make([]byte, size)
 		for range s.Size / size {
 			if _, err := io.ReadFull(table, entry); err != nil {
 				return fmt.Errorf("section %q is truncated or damaged: %w", s.Name, err)
@@ -112,7 +113,7 @@ func (m *image) read(b []byte, at insn.Addr) error {
 // bytesAt returns n bytes from an address.
 func (m *image) bytesAt(at insn.Addr, n uint64) ([]byte, error) {
 	if _, err := m.segment(at, int(min(n, maxTable))); err != nil || n > maxTable {
-		return nil, fmt.Errorf("the file holds no %d bytes at %#x, or they are over the limit of %d MiB",
+		return nil, fmt.Errorf("a table of %d bytes at %#x is not in the file, or is over the limit of %d MiB",
 			n, at, maxTable>>20)
 	}
 	b := make([]byte, n)
@@ -129,7 +130,8 @@ func (m *image) chunks(start insn.Addr, size uint64, visit func(b []byte, fresh 
 	const step = 256 << 10
 	buf := make([]byte, min(size, step+chunkOverlap))
 	for done := uint64(0); done < size; done += step {
-		b, at := buf[:min(size-done, step+chunkOverlap)], start+insn.Addr(done)
+		b := buf[:min(size-done, step+chunkOverlap)]
+		at := start + insn.Addr(done)
 		if err := m.read(b, at); err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ func (f *File) layout(fn Func) ([]byte, error) {
 		return nil, err
 	}
 	record := make([]byte, maxLayout)
-	for f.read(record, base+insn.Addr(offset)) != nil && len(record) > 1 { // it may end its segment
+	for f.read(record, base+insn.Addr(offset)) != nil && len(record) > 1 { // It may end its segment.
 		record = record[:len(record)-1]
 	}
 	record, _, _ = bytes.Cut(record, []byte{markEnd})
@@ -71,13 +71,14 @@ func describeLayout(record []byte) string {
 	return "(" + strings.NewReplacer("{, ", "{", ", }", "}").Replace(strings.Join(words, ", ")) + ")"
 }
 
-// checkLayout tells apart signatures whose arguments take the same room in all.
+// checkLayout compares each argument with the runtime's record of it. That tells apart
+// signatures whose arguments have the same total size.
 func (f *File) checkLayout(fn Func, params []Value) error {
 	record, err := f.layout(fn)
 	if err != nil {
 		return err
 	}
-	if strings.Contains(fn.Name, "[") && len(params) > 0 { // the compiler takes the first for a dictionary
+	if strings.Contains(fn.Name, "[") && len(params) > 0 { // The compiler takes the first for a dictionary.
 		params = params[1:]
 	}
 	var w layoutWriter
@@ -87,7 +88,7 @@ func (f *File) checkLayout(fn Func, params []Value) error {
 		}
 	}
 	if !bytes.Equal(record, w.record) {
-		return fmt.Errorf("the sizes of its arguments are %s where its signature needs %s",
+		return fmt.Errorf("the sizes of its arguments are %s, but the signature needs %s",
 			describeLayout(record), describeLayout(w.record))
 	}
 	return nil
@@ -128,13 +129,13 @@ func (w *layoutWriter) add(t *Type, offset, depth int) bool {
 	return true
 }
 
-// partsOf returns a composite type's parts; of an array, one more than can be shown.
+// partsOf returns a composite type's parts. For an array, it returns at most one more than can be shown.
 func partsOf(t *Type) (parts []Field, composite bool) {
 	var elem *Type
 	count := wordsOf(t.Kind)
 	switch t.Kind {
 	case reflect.Struct:
-		parts, _ = t.parts() // with an error the layouts differ
+		parts, _ = t.parts() // After an error the layouts differ, and the caller reports that.
 		return parts, true
 	case reflect.Array:
 		elem, _ = t.Elem()
@@ -142,7 +143,8 @@ func partsOf(t *Type) (parts []Field, composite bool) {
 			count = min(t.Len, shownWords+1)
 		}
 	case reflect.Complex64, reflect.Complex128:
-		elem, count = Plain("", reflect.Float64, t.Size/2), 2
+		elem = Plain("", reflect.Float64, t.Size/2)
+		count = 2
 	case reflect.String, reflect.Interface, reflect.Slice:
 		elem = Plain("", reflect.Uintptr, 8)
 	default:

@@ -28,7 +28,7 @@ type MapLayout struct {
 
 // A SlotLayout says where the keys of a group lie, or its values.
 type SlotLayout struct {
-	// Type is a pointer to the map's own where that is too large for a slot.
+	// Type is the type of what a slot holds. It is a pointer if the key or the value is too large for a slot.
 	Type          *Type
 	first, stride int
 }

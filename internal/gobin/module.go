@@ -22,9 +22,10 @@ type module struct {
 // findModule finds the module data by its first two words, which point to the
 // function table and to the names that follow the table's header.
 func (f *File) findModule() (module, error) {
-	const maxTries = 1 << 16 // each is a read of the file
+	const maxTries = 1 << 16 // Each try reads the file.
 	var start insn.Addr
-	header, tries := make([]byte, funcHeaderSize), 0
+	header := make([]byte, funcHeaderSize)
+	tries := 0
 	err := f.scanData(elf.SHF_WRITE, func(b []byte, at insn.Addr) {
 		finished := start != 0 || tries == maxTries
 		if finished || len(b) < 16 || at%8 != 0 {

@@ -11,28 +11,29 @@ import (
 // A Pattern selects names. A * stands for any text, unless it follows an opening
 // parenthesis, and [...] for the shapes that a generic function is compiled for.
 type Pattern struct {
-	text string
-	open *regexp.Regexp // nil if the text is the one name
+	text     string
+	wildcard *regexp.Regexp // This is nil if the text has no wildcard.
 }
 
 var wildcards = strings.NewReplacer(`\(\*`, `\(\*`, `\*`, `.*`, `\[\.\.\.\]`, `\[go\.shape\..*\]`)
 
 // NewPattern returns the pattern of a text.
 func NewPattern(text string) Pattern {
-	p, quoted := Pattern{text: text}, regexp.QuoteMeta(strings.ToValidUTF8(text, "?"))
-	if open := wildcards.Replace(quoted); open != quoted {
-		p.open, _ = regexp.Compile("^" + open + "$") // one that is too long is only a name
+	p := Pattern{text: text}
+	quoted := regexp.QuoteMeta(strings.ToValidUTF8(text, "?"))
+	if expanded := wildcards.Replace(quoted); expanded != quoted {
+		p.wildcard, _ = regexp.Compile("^" + expanded + "$") // A pattern that is too long matches only itself.
 	}
 	return p
 }
 
-// Exactly returns the pattern of one name, whatever that holds.
+// Exactly returns a pattern that matches one name, even if the name holds a *.
 func Exactly(name string) Pattern { return Pattern{text: unescape(name)} }
 
 // Matches reports whether the pattern selects a name.
 func (p Pattern) Matches(name string) bool {
 	name = unescape(name)
-	return name == p.text || p.open != nil && p.open.MatchString(name)
+	return name == p.text || p.wildcard != nil && p.wildcard.MatchString(name)
 }
 
 // unescape undoes what the compiler does to a dot in the last part of an import path.
@@ -52,7 +53,7 @@ func (f *File) Funcs(accept func(name string) bool) []Func {
 // Match returns the functions that a pattern selects. A wildcard passes over the
 // wrappers that the compiler writes, each of which only leads to another function.
 func (f *File) Match(p Pattern) []Func {
-	if p.open != nil {
+	if p.wildcard != nil {
 		return slices.DeleteFunc(f.Funcs(p.Matches), f.IsWrapper)
 	}
 	if fn, ok := f.Lookup(p.text); ok {
@@ -61,7 +62,7 @@ func (f *File) Match(p Pattern) []Func {
 	return nil
 }
 
-// IsWrapper reports whether the compiler made a function up.
+// IsWrapper reports whether the compiler generated a function, which then has no source.
 func (f *File) IsWrapper(fn Func) bool { return f.funcs.position(fn.index, fn.Entry).File == generated }
 
 // Lookup returns the function of a name. Where an ABI wrapper shares the name,

@@ -11,7 +11,7 @@ import (
 // that identify a call: the goroutine's number, that of its parent, and the top of its stack.
 type GLayout struct{ GoID, ParentGoID, StackHi int }
 
-// A fieldFinder gathers the errors of several searches.
+// A fieldFinder looks up the offsets of several fields, and keeps the first error.
 type fieldFinder struct {
 	file *File
 	err  error
@@ -63,7 +63,8 @@ const maxGBytes = 4096
 // Runtime reads the layouts from type descriptors, and finds variables by the code
 // that uses them.
 func (f *File) Runtime() (*Runtime, error) {
-	r, ff := &Runtime{}, fieldFinder{file: f}
+	r := &Runtime{}
+	ff := fieldFinder{file: f}
 	g := &r.G
 	g.GLayout, ff.err = f.GLayout()
 	in := func(path ...string) int {
@@ -71,22 +72,28 @@ func (f *File) Runtime() (*Runtime, error) {
 		g.Bytes = max(g.Bytes, offset+8)
 		return offset
 	}
-	g.StackLo, g.M, g.GoPC = in("stack", "lo"), in("m"), in("gopc")
-	g.Status, g.WaitReason = in("atomicstatus"), in("waitreason")
+	g.StackLo = in("stack", "lo")
+	g.M = in("m")
+	g.GoPC = in("gopc")
+	g.Status = in("atomicstatus")
+	g.WaitReason = in("waitreason")
 	g.SP, g.PC, g.FP, g.LR = in("sched", "sp"), in("sched", "pc"), in("sched", "bp"), in("sched", "lr")
 	g.SyscallSP, g.SyscallPC = in("syscallsp"), in("syscallpc")
 	g.Bytes = max(g.Bytes, g.GoID+8, g.ParentGoID+8, g.StackHi+8)
 	if g.Bytes > maxGBytes {
-		return nil, errors.New("its runtime.g is larger than any release's")
+		return nil, errors.New("its type runtime.g is larger than in any known release of Go")
 	}
 	r.ThreadID = ff.offset("runtime.m", "procid")
-	r.CurrentG, r.PM = ff.offset("runtime.m", "curg"), ff.offset("runtime.p", "m")
-	r.Pacer, r.CPUStats = f.dataRefs("runtime.gcinit"), f.dataRefs("runtime.gcMarkTermination")
+	r.CurrentG = ff.offset("runtime.m", "curg")
+	r.PM = ff.offset("runtime.p", "m")
 	r.PStatus = ff.offset("runtime.p", "status")
 	r.PMarkMode = ff.offset("runtime.p", "gcMarkWorkerMode")
-	r.AllGs, r.AllPs = f.dataRefs("runtime.allgadd"), f.dataRefs("runtime.preemptall")
+	r.Pacer = f.dataRefs("runtime.gcinit")
+	r.CPUStats = f.dataRefs("runtime.gcMarkTermination")
+	r.AllGs = f.dataRefs("runtime.allgadd")
+	r.AllPs = f.dataRefs("runtime.preemptall")
 	for _, at := range f.dataRefs("runtime.waitReason.String", "runtime.goroutineheader") {
-		if names := f.strings(at); areWaitReasons(names) {
+		if names := f.stringArray(at); areWaitReasons(names) {
 			r.WaitReasons = names
 			break
 		}
@@ -117,10 +124,10 @@ func (f *File) dataRefs(functions ...string) (refs []insn.Addr) {
 	return refs[:min(len(refs), most)]
 }
 
-// strings reads what may be an array of strings, as far as it looks like one.
-func (f *File) strings(at insn.Addr) (all []string) {
+// stringArray reads what may be an array of strings, as far as it looks like one.
+func (f *File) stringArray(at insn.Addr) (all []string) {
 	for header := make([]byte, 16); len(all) < 256 && f.read(header, at) == nil; at += 16 {
-		text, ok := f.text(insn.Addr(le.Uint64(header)), le.Uint64(header[8:]))
+		text, ok := f.stringAt(insn.Addr(le.Uint64(header)), le.Uint64(header[8:]))
 		if !ok && le.Uint64(header[8:]) != 0 {
 			break
 		}

@@ -33,8 +33,8 @@ func (s Signature) String() string {
 var ErrUndescribed = errors.New("the binary does not give its signature")
 
 // Signature returns what the binary says of a function's types. DWARF has them for
-// all but generic functions. Without it, only the methods have them that an
-// interface or reflect might call.
+// all but generic functions. Without DWARF, they are known only for the methods
+// that an interface or reflect might call.
 func (f *File) Signature(fn Func) (Signature, error) {
 	if strings.Contains(fn.Name, "[") {
 		return Signature{}, ErrUndescribed
@@ -53,11 +53,11 @@ func (f *File) Signature(fn Func) (Signature, error) {
 	// A method is its name, its type, and its code for interfaces and for reflect.
 	const methodSize = 16
 	uncommon := d.uncommon(receiver)
-	first := uncommon + int(word(d.data, uncommon+8))
-	for i := 0; uncommon >= 0 && i < int(uint16(word(d.data, uncommon+4))); i++ {
+	first := uncommon + int(uint32At(d.data, uncommon+8))
+	for i := 0; uncommon >= 0 && i < int(uint16(uint32At(d.data, uncommon+4))); i++ {
 		at := first + i*methodSize
-		name, typ := int(word(d.data, at)), int(word(d.data, at+4))
-		if d.plausible(typ) && strings.HasSuffix(fn.Name, "."+d.name(name)) {
+		name, typ := int(uint32At(d.data, at)), int(uint32At(d.data, at+4))
+		if d.looksLikeType(typ) && strings.HasSuffix(fn.Name, "."+d.name(name)) {
 			return d.signature(receiver, typ)
 		}
 	}
@@ -66,7 +66,8 @@ func (f *File) Signature(fn Func) (Signature, error) {
 
 // signature reads an abi.FuncType: two counts, and then the types.
 func (d *descriptors) signature(receiver, at int) (Signature, error) {
-	counts, list := word(d.data, at+typeSize), at+typeSize+8
+	counts := uint32At(d.data, at+typeSize)
+	list := at + typeSize + 8
 	params, results := int(uint16(counts)), int(counts>>16&0x7fff) // the top bit marks a variadic one
 	if d.uncommon(at) >= 0 {
 		list += 16
@@ -87,9 +88,10 @@ func (d *descriptors) signature(receiver, at int) (Signature, error) {
 }
 
 // ConstantMethods returns, for each type that has a method of the given name, the
-// string that it always returns or else, where there is no such, the type's name.
+// string that the method always returns. If it returns no constant, the type's name is used.
 func (f *File) ConstantMethods(method string) map[Hash]string {
-	answers, suffix := map[Hash]string{}, "."+method
+	answers := map[Hash]string{}
+	suffix := "." + method
 	for _, fn := range f.Funcs(func(name string) bool { return strings.HasSuffix(name, suffix) }) {
 		receiver := fn.Receiver()
 		text, constant := f.constantString(fn)
@@ -107,7 +109,7 @@ func (f *File) ConstantMethods(method string) map[Hash]string {
 }
 
 func (f *File) constantString(fn Func) (string, bool) {
-	const longest = 64 // bytes of code; more is no constant
+	const longest = 64 // A function with more bytes of code does more than return a constant.
 	if f.funcs.entry(fn.index+1)-fn.Entry > longest {
 		return "", false
 	}
@@ -119,11 +121,11 @@ func (f *File) constantString(fn Func) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	return f.text(at, length)
+	return f.stringAt(at, length)
 }
 
-// text returns a string of the file's own data.
-func (f *File) text(at insn.Addr, length uint64) (string, bool) {
+// stringAt returns a string of the file's own data.
+func (f *File) stringAt(at insn.Addr, length uint64) (string, bool) {
 	if length > maxName {
 		return "", false
 	}

@@ -3,7 +3,7 @@ package gobin
 import (
 	"fmt"
 	"reflect"
-	"sync"
+	"slices"
 )
 
 // A Type is a Go type. What it is made of is read only when asked for, since
@@ -32,12 +32,10 @@ type Field struct {
 	Embedded bool
 }
 
-func lazily(parts func() ([]Field, error)) func() ([]Field, error) { return sync.OnceValues(parts) }
-
 // Fields returns the fields of a struct.
 func (t *Type) Fields() ([]Field, error) {
 	if t.Kind != reflect.Struct && t.Kind != reflect.Invalid {
-		return nil, fmt.Errorf("%s is no struct", t.Name)
+		return nil, fmt.Errorf("%s is not a struct", t.Name)
 	}
 	return t.parts()
 }
@@ -45,7 +43,7 @@ func (t *Type) Fields() ([]Field, error) {
 // Elem returns what a pointer points to, or an array or a slice holds.
 func (t *Type) Elem() (*Type, error) {
 	if t.Kind != reflect.Pointer && t.Kind != reflect.Array && t.Kind != reflect.Slice {
-		return nil, fmt.Errorf("%s is no pointer, array or slice", t.Name)
+		return nil, fmt.Errorf("%s is not a pointer, an array or a slice", t.Name)
 	}
 	parts, err := t.parts()
 	if err != nil {
@@ -66,18 +64,22 @@ func (e *NoFieldError) Error() string { return e.Type + " has no field " + e.Fie
 const maxEmbedded = 256
 
 // Select returns the fields that lead to a name in a struct: one, or more if it
-// is promoted from an embedded struct. As in Go, the shallowest wins, and only alone.
+// is promoted from an embedded struct. As in Go, the shallowest field of that name
+// wins, and it is an error if there are several at that depth.
 func (t *Type) Select(name string) ([]Field, error) {
 	missing := &NoFieldError{Type: t.Name, Field: name}
 	var found []Field
 	queue := [][]Field{nil}
-	for i := 0; i < min(len(queue), maxEmbedded) && (found == nil || len(queue[i]) < len(found)); i++ {
+	for i := 0; i < min(len(queue), maxEmbedded); i++ {
+		if found != nil && len(queue[i]) >= len(found) {
+			break // The remaining fields are all deeper than the one that was found.
+		}
 		fields, err := fieldsAt(t, queue[i])
 		if err != nil && i == 0 {
 			return nil, err
 		}
 		for _, f := range fields {
-			path := append(queue[i][:len(queue[i]):len(queue[i])], f)
+			path := append(slices.Clip(queue[i]), f)
 			missing.Has = append(missing.Has, f.Name)
 			switch {
 			case f.Name == name && found != nil:
@@ -113,25 +115,25 @@ func Plain(name string, kind reflect.Kind, size int) *Type {
 	return &Type{Name: name, Kind: kind, Size: max(size, 8*wordsOf(kind))}
 }
 
-// Unknown returns a type that the binary does not describe, for a reason.
+// Unknown returns a type that the binary does not describe. Asking for its fields returns why.
 func Unknown(name string, why error) *Type {
 	return &Type{Name: name, parts: func() ([]Field, error) { return nil, why }}
 }
 
-func holding(t, elem *Type) *Type {
+func withElem(t, elem *Type) *Type {
 	t.parts = func() ([]Field, error) { return []Field{{Type: elem}}, nil }
 	return t
 }
 
 // PointerTo returns the type *t.
-func PointerTo(t *Type) *Type { return holding(Plain("*"+t.Name, reflect.Pointer, 0), t) }
+func PointerTo(t *Type) *Type { return withElem(Plain("*"+t.Name, reflect.Pointer, 0), t) }
 
 // SliceOf returns the type []t.
-func SliceOf(t *Type) *Type { return holding(Plain("[]"+t.Name, reflect.Slice, 0), t) }
+func SliceOf(t *Type) *Type { return withElem(Plain("[]"+t.Name, reflect.Slice, 0), t) }
 
 // ArrayOf returns the type [n]t.
 func ArrayOf(n int, t *Type) *Type {
-	return holding(&Type{Name: fmt.Sprintf("[%d]%s", n, t.Name), Kind: reflect.Array, Size: n * t.Size, Len: n}, t)
+	return withElem(&Type{Name: fmt.Sprintf("[%d]%s", n, t.Name), Kind: reflect.Array, Size: n * t.Size, Len: n}, t)
 }
 
 // StructOf lays fields out as the compiler does.

@@ -38,27 +38,29 @@ var AMD64 = &Arch{
 }
 
 const (
-	opPushBP = 0x55
-	opNop    = 0x90
-	opCall   = 0xe8
-	opJump   = 0xe9
+	opPushBP    = 0x55
+	opNop       = 0x90
+	opCall      = 0xe8
+	opJump      = 0xe9
+	opShortJump = 0xeb
+	opTwoBytes  = 0x0f // The opcode goes on in the next byte.
 )
 
 var vzeroupper = []byte{0xc5, 0xf8, 0x77}
 
 func decodeAMD64(code []byte, at Addr) (Inst, error) {
-	if bytes.HasPrefix(code, vzeroupper) { // x86asm takes the next byte along
-		return Inst{Addr: at, Len: len(vzeroupper), barred: true}, nil
+	if bytes.HasPrefix(code, vzeroupper) { // x86asm wrongly counts the next byte as a part of it.
+		return Inst{Addr: at, Len: len(vzeroupper), unprobeable: true}, nil
 	}
 	x, err := x86asm.Decode(code, 64)
 	if err != nil {
 		return Inst{}, err
 	}
-	if x.Op == 0 { // x86asm's answer to ENDBR64 and ADCX, with a length of 1
+	if x.Op == 0 { // x86asm returns this for ENDBR64 and ADCX, with a wrong length of 1.
 		return Inst{}, errors.New("unrecognized instruction")
 	}
-	inst := Inst{Addr: at, Len: x.Len, barred: barredAMD64(x)}
-	if !inst.barred || x.Op == x86asm.NOP { // which is passed over, and never probed
+	inst := Inst{Addr: at, Len: x.Len, unprobeable: unprobeableAMD64(x)}
+	if !inst.unprobeable || x.Op == x86asm.NOP { // A NOP is passed over, and never probed.
 		inst.effect = effectAMD64(x)
 	}
 	rel, direct := x.Args[0].(x86asm.Rel)
@@ -79,22 +81,28 @@ func decodeAMD64(code []byte, at Addr) (Inst, error) {
 	case direct:
 		inst.Flow = Branch
 	}
-	// arch/x86/kernel/uprobes.c emulates these. With a prefix some kernels
-	// refuse them, and longer NOPs are emulated only from Linux 6.16.
-	op := code[0]
-	switch {
-	case op == opPushBP, op == opNop, op == opCall, op == opJump, op == 0xeb, op&0xf0 == 0x70:
-		inst.Emulated = true
-	case op == 0x0f:
-		inst.Emulated = code[1]&0xf0 == 0x80
-	}
+	inst.Emulated = isEmulatedAMD64(code)
 	return inst, nil
 }
 
-// barredAMD64 follows is_prefix_bad and the tables of good opcodes in arch/x86/kernel/uprobes.c.
+// isEmulatedAMD64 reports whether arch/x86/kernel/uprobes.c emulates the instruction with which
+// code begins. With a prefix some kernels refuse these, and longer NOPs are emulated only from Linux 6.16.
+func isEmulatedAMD64(code []byte) bool {
+	const shortBranches, longBranches = 0x70, 0x80 // The low four bits are the condition.
+	switch code[0] {
+	case opPushBP, opNop, opCall, opJump, opShortJump:
+		return true
+	case opTwoBytes:
+		return code[1]&0xf0 == longBranches
+	default:
+		return code[0]&0xf0 == shortBranches
+	}
+}
+
+// unprobeableAMD64 follows is_prefix_bad and the tables of good opcodes in arch/x86/kernel/uprobes.c.
 // That file also goes by the opcode byte alone, and so takes some VEX instructions for
 // jumps, and XCHG R8, AX for a NOP.
-func barredAMD64(x x86asm.Inst) bool {
+func unprobeableAMD64(x x86asm.Inst) bool {
 	for _, p := range x.Prefix {
 		switch p &^ (x86asm.PrefixImplicit | x86asm.PrefixIgnored | x86asm.PrefixInvalid) {
 		case x86asm.PrefixLOCK, x86asm.PrefixES, x86asm.PrefixCS, x86asm.PrefixSS, x86asm.PrefixDS,
@@ -172,10 +180,10 @@ func prologueAMD64(c *Code) (int, bool) {
 	for i, inst := range c.Insts {
 		e := inst.effect
 		switch {
-		case i > 0 && c.targets[inst.Addr]:
+		case i > 0 && c.jumpTargets[inst.Addr]:
 			return 0, false
-		case inst.Emulated && inst.Flow == Next && !e.known: // the one such is PUSH BP
-			return i, i > 0 || !c.targets[inst.Addr]
+		case inst.Emulated && inst.Flow == Next && !e.known: // Only PUSH BP fits this.
+			return i, i > 0 || !c.jumpTargets[inst.Addr]
 		case inst.Flow == Branch:
 		case !e.known || e.pop != 0:
 			return 0, false

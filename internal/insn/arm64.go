@@ -46,12 +46,12 @@ func decodeARM64(code []byte, at Addr) (Inst, error) {
 		inst.effect = effect{known: true}
 	}
 	inst.Emulated = inst.Flow != Next
-	inst.barred = w == 0 || barredARM64(w)
+	inst.unprobeable = w == 0 || unprobeableARM64(w)
 	return inst, nil
 }
 
-// barredARM64 follows arch/arm64/kernel/probes/decode-insn.c.
-func barredARM64(w uint32) bool {
+// unprobeableARM64 follows arch/arm64/kernel/probes/decode-insn.c.
+func unprobeableARM64(w uint32) bool {
 	const nop = 0xd503201f
 	exclusiveAccess := w&0x3f000000 == 0x08000000
 	literalLoad := w&0x3b000000 == 0x18000000
@@ -65,15 +65,16 @@ func signed(w uint32, low, bits int) int64 {
 }
 
 // prologueARM64 finds the BLS that ends the stack check, which begins by loading
-// the guard and touches only the scratch registers R16, R17 and R27. A huge frame's
-// has a BLO before that; see stacksplit in cmd/internal/obj/arm64/obj7.go.
+// the guard and touches only the scratch registers R16, R17 and R27. The check of a huge
+// frame has a BLO before that; see stacksplit in cmd/internal/obj/arm64/obj7.go.
 func prologueARM64(c *Code) (int, bool) {
 	const bls, blo = 0x54000009, 0x54000003
 	if !c.Insts[0].effect.known {
 		return 0, false
 	}
 	for i, inst := range c.Insts[:min(len(c.Insts), 8)] {
-		if w := binary.LittleEndian.Uint32(c.bytes[4*i:]) & 0xff00001f; inst.Flow != Next && w != blo {
+		w := binary.LittleEndian.Uint32(c.bytes[4*i:]) & 0xff00001f
+		if inst.Flow != Next && w != blo {
 			return i, w == bls
 		}
 	}
@@ -102,7 +103,8 @@ func isAdd(w uint32) bool { return w&0xffc00000 == 0x91000000 }
 
 func loadARM64(code []byte, inst Inst, previous load) load {
 	w := binary.LittleEndian.Uint32(code)
-	l, low := load{sets: true, reg: Reg(w & 31)}, uint64(w>>10&0xfff)
+	l := load{sets: true, reg: Reg(w & 31)}
+	low := uint64(w >> 10 & 0xfff)
 	based := previous.sets && Reg(w>>5&31) == previous.reg
 	page, isPage := adrp(w, inst.Addr)
 	switch {

@@ -31,7 +31,7 @@ func (c *Code) PlainEntry() (Entry, error) { return c.withRetries(0) }
 
 func (c *Code) withRetries(site int) (Entry, error) {
 	e := Entry{Site: c.Insts[site]}
-	if e.Site.barred {
+	if e.Site.unprobeable {
 		return Entry{}, errors.New("it begins with an instruction that the kernel cannot probe")
 	}
 	for i, inst := range c.Insts {
@@ -40,7 +40,7 @@ func (c *Code) withRetries(site int) (Entry, error) {
 		}
 		if inst.Flow != Jump || !c.followsCall(i) {
 			return Entry{}, errors.New("it loops back to its first instruction, " +
-				"so calls cannot be told from turns of the loop")
+				"so a probe cannot tell a new call from another turn of the loop")
 		}
 		e.Retries = append(e.Retries, inst)
 	}
@@ -81,7 +81,8 @@ func (c *Code) AfterCall(i int) (_ Inst, ok bool) {
 	}
 	walk = NewWalk(nil)
 	at, isPlain := walk.First(c, i+1)
-	// Where a call pushes nothing, as on arm64, effects are not decoded, and any instruction that is not barred will do.
-	isSafe := isPlain || c.arch.CallPush == 0 && at.Len > 0 && !at.barred
+	// Where a call pushes nothing, as on arm64, effects are not decoded. Any instruction that can be probed will do.
+	canProbe := at.Len > 0 && !at.unprobeable
+	isSafe := isPlain || c.arch.CallPush == 0 && canProbe
 	return at, isSafe && !walk.Joined
 }

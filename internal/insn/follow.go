@@ -36,10 +36,10 @@ type ResultTracker struct {
 	Popped int
 	// Joined is set once the walk has passed a place that other paths reach.
 	Joined bool
-	// InOuterCaller is set by whoever goes on with the walk after the caller's own return.
+	// InOuterCaller is for the tracker's user to set, when it follows the results past the caller's own return.
 	InOuterCaller bool
 
-	copies map[Piece][]Loc // stack offsets are from the first stack pointer
+	copies map[Piece][]Loc // Stack offsets count from where the stack pointer was at the start.
 }
 
 // NewWalk starts to follow the given pieces from where they are now.
@@ -101,9 +101,8 @@ func (w *ResultTracker) Advance(c *Code, i int) (Inst, bool) {
 	return Inst{}, false
 }
 
-// First returns the first instruction from i on that is no NOP, if it is one of
-// the plain kinds that the kernel single-steps without surprises. Nothing has
-// moved there yet.
+// First returns the first instruction from i on that is not a NOP, and reports whether it is
+// of a plain kind that the kernel single-steps safely. No result has moved by then.
 func (w *ResultTracker) First(c *Code, i int) (Inst, bool) {
 	for ; i < len(c.Insts); i++ {
 		w.Joined = w.Joined || c.Joins(i)

@@ -41,9 +41,9 @@ type Inst struct {
 	// StackCheck is set for an entry's site that is the BLS of arm64's stack check. Where
 	// that is taken, the function starts again, so such a hit is no entry.
 	StackCheck bool
-	// barred is set if some kernel refuses to probe it, or carries it out wrongly.
-	barred bool
-	effect effect
+	// unprobeable is set if some kernel refuses to probe it, or carries it out wrongly.
+	unprobeable bool
+	effect      effect
 }
 
 // End is the address of the next instruction.
@@ -66,7 +66,7 @@ type Arch struct {
 	CallPush int
 	Link     Reg
 
-	regNames []string // those that are not R and their number
+	regNames []string // A register that is not listed is named R and its number.
 	decode   func(code []byte, at Addr) (Inst, error)
 	prologue func(*Code) (site int, ok bool)
 	scan     func(text []byte, at Addr, found func(Ref))
@@ -116,35 +116,36 @@ func (a *Arch) Scan(text []byte, at Addr, found func(Ref)) { a.scan(text, at, fo
 type Code struct {
 	Insts []Inst
 
-	arch    *Arch
-	bytes   []byte
-	targets map[Addr]bool // of the function's own jumps
-	tables  bool          // it has a jump whose targets are not known
+	arch  *Arch
+	bytes []byte
+	// jumpTargets holds the addresses to which the function jumps within itself.
+	jumpTargets map[Addr]bool
+	// hasIndirectJump is set if it has a jump whose targets are not known, as through a jump table.
+	hasIndirectJump bool
 }
 
-// Decode splits a function into instructions. A probe in the middle of an
-// instruction kills the target, so the result is checked against every jump
-// inside the function and against known, addresses that another source says
-// are boundaries. On any doubt it fails.
+// Decode splits a function into instructions. known lists addresses at which another source
+// says that instructions begin. A probe in the middle of an instruction kills the target, so
+// Decode fails unless each of those, and each target of a jump in the function, is a boundary.
 func (a *Arch) Decode(code []byte, start Addr, known []Addr) (*Code, error) {
-	c := &Code{arch: a, bytes: code, targets: map[Addr]bool{}}
+	c := &Code{arch: a, bytes: code, jumpTargets: map[Addr]bool{}}
 	end := start + Addr(len(code))
 	for at := start; at < end; {
 		inst, err := a.decode(code[at-start:], at)
 		if err != nil {
-			return nil, fmt.Errorf("the instruction at %#x: %w", at, err)
+			return nil, fmt.Errorf("decode the instruction at %#x: %w", at, err)
 		}
 		c.Insts = append(c.Insts, inst)
 		if inst.jumps() && inst.Target >= start && inst.Target < end {
-			c.targets[inst.Target] = true
+			c.jumpTargets[inst.Target] = true
 		}
-		c.tables = c.tables || inst.Flow == IndirectJump
+		c.hasIndirectJump = c.hasIndirectJump || inst.Flow == IndirectJump
 		at = inst.End()
 	}
 	if len(c.Insts) == 0 {
 		return nil, fmt.Errorf("the function at %#x is empty", start)
 	}
-	for _, at := range slices.AppendSeq(slices.Clone(known), maps.Keys(c.targets)) {
+	for _, at := range slices.AppendSeq(slices.Clone(known), maps.Keys(c.jumpTargets)) {
 		if _, ok := c.Index(at); !ok && at != end {
 			return nil, fmt.Errorf("an instruction should begin at %#x, but decoding finds none there", at)
 		}
@@ -159,4 +160,4 @@ func (c *Code) Index(at Addr) (int, bool) {
 
 // Joins reports whether instruction i may be reached other than from the one
 // before it.
-func (c *Code) Joins(i int) bool { return c.tables || c.targets[c.Insts[i].Addr] }
+func (c *Code) Joins(i int) bool { return c.hasIndirectJump || c.jumpTargets[c.Insts[i].Addr] }
