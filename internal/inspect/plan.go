@@ -23,7 +23,7 @@ type Report struct {
 	Profile string `json:"profile"`
 	// Counters are those that the plan can give.
 	Counters []cycle.Counter `json:"counters"`
-	// Sites is the number of probes, and Stepped that of those which cost a second trap.
+	// Sites is the number of probes. Stepped is how many of them are single-stepped, which costs a second trap.
 	Sites   int    `json:"sites"`
 	Stepped int    `json:"stepped"`
 	Spans   []Span `json:"spans"`
@@ -78,7 +78,8 @@ func Describe(path string, f *gobin.File, p *plan.Plan) *Report {
 	if p == nil {
 		return r
 	}
-	r.Profile, r.Sites = p.Profile.Name, len(p.Sites)
+	r.Profile = p.Profile.Name
+	r.Sites = len(p.Sites)
 	r.Counters = append(r.Counters, p.Measures.Counters()...)
 	sites := map[*plan.Hook][]Site{}
 	for i := range p.Sites {

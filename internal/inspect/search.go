@@ -16,7 +16,7 @@ import (
 // A Function is what the author of a profile needs to know of a function in a binary.
 type Function struct {
 	Name string `json:"name"`
-	// Source is empty for one that is inlined everywhere, and so has no code.
+	// Source is empty for a function that is inlined everywhere, and so has no code.
 	Source string `json:"source,omitempty"`
 	// Signature is without the receiver, and empty where the binary does not give it.
 	Signature string `json:"signature,omitempty"`
@@ -30,7 +30,7 @@ type Function struct {
 // Functions is the answer to a search for functions. Its String is the text for a terminal.
 type Functions []Function
 
-// maxFound is more than anyone reads, and bounds the time that a search takes.
+// maxFound bounds the results of a search, and so the time that it takes.
 const maxFound = 2000
 
 // matching returns the names that a pattern selects or, if there are none, those
@@ -59,7 +59,7 @@ func filter(names []string, keep func(string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !keep(name) })
 }
 
-// FindFunctions lists the functions that match, those that are only inlined too.
+// FindFunctions lists the functions that match, including those that exist only inlined.
 func FindFunctions(f *gobin.File, pattern string) (found Functions, _ error) {
 	inlined, err := f.InlinedNames()
 	if err != nil {
@@ -72,7 +72,7 @@ func FindFunctions(f *gobin.File, pattern string) (found Functions, _ error) {
 	for _, fn := range f.Funcs(func(string) bool { return true }) {
 		all[fn.Name] = all[fn.Name] || !f.IsWrapper(fn)
 	}
-	maps.DeleteFunc(all, func(_ string, written bool) bool { return !written })
+	maps.DeleteFunc(all, func(_ string, hasSource bool) bool { return !hasSource })
 	names, err := matching("function", pattern, slices.Sorted(maps.Keys(all)))
 	for _, name := range names {
 		found = append(found, describeFunction(f, name))

@@ -17,7 +17,7 @@ type StateList struct {
 	Status cycle.Status `json:"status"`
 	// Holds names its entries if they do not wait, but keep room. It has no status then.
 	Holds string `json:"holds,omitempty"`
-	// Call is set if they are held by the open calls of a function.
+	// Call is set if the requests are held by the open calls of a function.
 	Call  string   `json:"call,omitempty"`
 	Reads []string `json:"reads"`
 }

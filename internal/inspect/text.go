@@ -8,7 +8,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/profile"
 )
 
-// A page is lines for a terminal, in which names from the binary stay text.
+// A page collects lines for a terminal. It makes them printable, since names from the binary
+// could hold control characters.
 type page struct{ strings.Builder }
 
 func (p *page) line(format string, args ...any) {
@@ -33,7 +34,7 @@ func (r *Report) String() string {
 	}
 	p.line("%s: %s", r.Path, strings.Join(traits, ", "))
 	if r.Profile == "" {
-		p.line("no built-in profile fits it; --functions and --type show what you need to write one")
+		p.line("no built-in profile fits it; to write a profile, explore the binary with --functions and --type")
 		return p.String()
 	}
 	warnings := 0
@@ -79,7 +80,7 @@ func (p *page) span(s Span) {
 		shown := ""
 		for _, site := range fn.Sites {
 			p.line("  %-5s %s  %-8s in %s", site.Role, site.Address, site.Cost, short(site.In))
-			if reads := fmt.Sprint(site.Reads); reads != shown { // several exits mostly read the same
+			if reads := fmt.Sprint(site.Reads); reads != shown { // Most exits of a function have the same reads.
 				shown = reads
 				for _, r := range site.Reads {
 					p.line("          %s ← %s", r.Expr, r.From)

@@ -10,12 +10,12 @@ import (
 // An Access leads to a value in the scheduler's memory. It is to a reader of that memory what
 // a Read is to a probe.
 type Access struct {
-	// It begins in the variable with this index or, if Search is set, in the element that that finds.
+	// The access begins in the variable with this index or, if Search is set, in the element that Search finds.
 	Variable int
 	Search   *Search
-	// Offsets[0] is within that. Each later one follows a pointer.
+	// Offsets[0] is within that variable or element. Each later one follows a pointer.
 	Offsets []int
-	// Guards must hold for it to lead anywhere.
+	// Guards must all hold, or else there is no value.
 	Guards []AccessGuard
 	Size   int
 	// Signed is set for a signed integer, and IsText for a string.
@@ -63,12 +63,12 @@ type PhrasePart struct {
 	Of      *Access
 }
 
-// access returns how to read so many bytes of what a path leads to.
+// access returns how to read size bytes of what a path leads to.
 func (p path) access(size int) *Access {
 	kind := p.to.Kind
 	a := &Access{
 		Variable: p.variable, Search: p.search, Offsets: p.offsets, Size: size,
-		Signed: kind >= reflect.Int && kind <= reflect.Int64, IsText: kind == reflect.String,
+		Signed: isSigned(kind), IsText: kind == reflect.String,
 	}
 	for _, c := range p.checks {
 		a.Guards = append(a.Guards, AccessGuard{c.of.access(c.of.to.Size), c.guard.Is, c.guard.OrMore})

@@ -23,8 +23,8 @@ type Options struct {
 	StateOnly bool
 }
 
-// A probed is a span of the profile, one function that it selects, and the hook of the two.
-type probed struct {
+// A selection is a span of the profile, one function that it selects, and the hook of the two.
+type selection struct {
 	span *profile.Span
 	fn   gobin.Func
 	hook *Hook
@@ -33,27 +33,27 @@ type probed struct {
 // A builder holds what Build has found so far.
 type builder struct {
 	Options
-	file    *gobin.File
-	plan    *Plan
-	probed  []probed
-	callers map[insn.Addr]*gobin.Callers
-	code    map[insn.Addr]*insn.Code
-	// entered holds, by function, the tier that sees all of its entries.
-	entered map[insn.Addr]cycle.Tier
-	// claims holds, by function, its spans of every tier.
-	claims    map[insn.Addr][]*profile.Span
-	patterns  map[string]gobin.Pattern
-	constants map[string]map[gobin.Hash]string
-	sites     siteTable
-	// rootProbes are those that were placed for the root.
+	file       *gobin.File
+	plan       *Plan
+	selections []selection
+	callers    map[insn.Addr]*gobin.Callers
+	code       map[insn.Addr]*insn.Code
+	// entryTiers holds, by function, the tier that sees all of its entries.
+	entryTiers map[insn.Addr]cycle.Tier
+	// spansByFunc holds the spans that select each function, even those of tiers that are not planned.
+	spansByFunc map[insn.Addr][]*profile.Span
+	patterns    map[string]gobin.Pattern
+	constants   map[string]map[gobin.Hash]string
+	sites       siteTable
+	// rootProbes are the probes that were placed for the root.
 	rootProbes []probe
 	// missed holds the spans of which some calls go unseen, and unnamed those whose
 	// name cannot be read.
 	missed, unnamed map[*profile.Span]bool
 }
 
-// Build makes the plan. A span that the binary cannot give is left out with a
-// warning, but for the root, which is an error.
+// Build makes the plan. A span that cannot be traced in this binary is left out with a
+// warning. If that span is the root, Build fails.
 func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 	g, err := f.GLayout()
 	if err != nil {
@@ -62,8 +62,9 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 	p = forBinary(f, p)
 	b := &builder{
 		Options: opts, file: f, plan: &Plan{Profile: p, Arch: f.Arch, G: g}, sites: siteTable{},
-		code: map[insn.Addr]*insn.Code{}, entered: map[insn.Addr]cycle.Tier{}, claims: map[insn.Addr][]*profile.Span{},
-		patterns: map[string]gobin.Pattern{}, constants: map[string]map[gobin.Hash]string{},
+		code: map[insn.Addr]*insn.Code{}, entryTiers: map[insn.Addr]cycle.Tier{},
+		spansByFunc: map[insn.Addr][]*profile.Span{},
+		patterns:    map[string]gobin.Pattern{}, constants: map[string]map[gobin.Hash]string{},
 		missed: map[*profile.Span]bool{}, unnamed: map[*profile.Span]bool{},
 	}
 	b.plan.State = b.buildState()
@@ -79,9 +80,9 @@ func Build(f *gobin.File, p *profile.Profile, opts Options) (*Plan, error) {
 			return nil, err
 		}
 	}
-	funcs := make([]gobin.Func, len(b.probed))
-	for i, pr := range b.probed {
-		funcs[i] = pr.fn
+	funcs := make([]gobin.Func, len(b.selections))
+	for i, sel := range b.selections {
+		funcs[i] = sel.fn
 	}
 	b.callers, err = f.FindCallers(funcs)
 	if err != nil {
@@ -123,15 +124,15 @@ func (b *builder) warn(s *profile.Span, effect string, cause error) {
 	}
 }
 
-// distrust warns of a span, and gives up the counters that it feeds.
-func (b *builder) distrust(s *profile.Span, effect string, cause error) {
+// dropCounters warns of a span, and gives up the counters that it feeds.
+func (b *builder) dropCounters(s *profile.Span, effect string, cause error) {
 	b.warn(s, effect, cause)
 	b.plan.Measures = b.plan.Measures.with(s, false)
 }
 
 // missCalls notes that some or all of a span's calls will go unseen.
 func (b *builder) missCalls(s *profile.Span, effect string, cause error) {
-	b.distrust(s, effect, cause)
+	b.dropCounters(s, effect, cause)
 	b.missed[s] = true
 }
 
@@ -140,8 +141,8 @@ func (b *builder) leaveOut(s *profile.Span, cause error) error {
 	switch {
 	case cause == nil:
 	case s == b.root():
-		return diag.WithFix(fmt.Errorf("its cycle, %s, cannot be traced: %w", b.plan.Profile.Cite(s), cause),
-			"choose another binary or profile; probe inspect --functions lists what this one has")
+		return diag.WithFix(fmt.Errorf("the root span %s cannot be traced: %w", b.plan.Profile.Cite(s), cause),
+			"choose another binary or profile; probe inspect BINARY --functions PATTERN lists a binary's functions")
 	default:
 		b.missCalls(s, "is not traced", cause)
 	}
@@ -153,7 +154,7 @@ var errNoFunction = errors.New("the binary has no such function")
 func (b *builder) addSpan(s *profile.Span) error {
 	funcs, err := b.choose(s)
 	for _, fn := range funcs {
-		b.claims[fn.Entry] = append(b.claims[fn.Entry], s)
+		b.spansByFunc[fn.Entry] = append(b.spansByFunc[fn.Entry], s)
 	}
 	if s.Tier > b.Detail {
 		if s.Offers != nil {
@@ -177,24 +178,26 @@ func (b *builder) addSpan(s *profile.Span) error {
 }
 
 func (b *builder) addFunc(s *profile.Span, fn gobin.Func) error {
-	takesTheRest := func(o *profile.Span) bool { return len(o.From) == 0 }
-	claims := b.claims[fn.Entry]
+	hasNoFrom := func(o *profile.Span) bool { return len(o.From) == 0 }
+	spans := b.spansByFunc[fn.Entry]
 	switch {
 	case fn.Assembly:
 		return errors.New("it is written in assembly")
-	case takesTheRest(s) && claims[slices.IndexFunc(claims, takesTheRest)] != s:
+	case hasNoFrom(s) && spans[slices.IndexFunc(spans, hasNoFrom)] != s:
 		return fmt.Errorf("an earlier span takes the calls of %s", fn.Name)
 	case fn.IsClosure() && s.Calls == "":
-		cause := errors.New("their numbers change with the compiler, so add calls: a function that it calls")
+		cause := errors.New("the numbers of closures change with the compiler, " +
+			"so add calls: to the span, and name a function that the closure calls")
 		b.warn(s, "may be the wrong closure", cause)
 	}
 	hook, lostTags, err := b.compileHook(s, fn)
-	if err != nil && !standsWithoutReads(s) {
+	if err != nil && !canBeTimedOnly(s) {
 		return err
 	}
 	if err != nil {
-		hook, lostTags = b.bareHook(s, fn), nil
-		b.distrust(s, "is only timed, with no tags or counters", err)
+		hook = b.timingHook(s, fn)
+		lostTags = nil
+		b.dropCounters(s, "is only timed, with no tags or counters", err)
 		hook.OutcomeLost = len(s.Outcomes) > 0
 	}
 	if s.Name != nil && hook.Name == NoSlot {
@@ -203,42 +206,47 @@ func (b *builder) addFunc(s *profile.Span, fn gobin.Func) error {
 	for _, tag := range slices.Sorted(maps.Keys(lostTags)) {
 		b.warn(s, "has no "+tag, lostTags[tag])
 	}
-	b.probed = append(b.probed, probed{s, fn, hook})
+	b.selections = append(b.selections, selection{s, fn, hook})
 	return nil
 }
 
-// standsWithoutReads reports whether a span is still right if it only times its calls. It is
+// canBeTimedOnly reports whether a span is still right if it only times its calls. It is
 // not if its values decide which calls are shown, or to which cycle they belong.
-func standsWithoutReads(s *profile.Span) bool {
+func canBeTimedOnly(s *profile.Span) bool {
 	drops := slices.ContainsFunc(s.Outcomes, func(o profile.Outcome) bool { return o.Drop })
 	return !drops && s.As == profile.Timed && s.Joins != profile.Async
 }
 
 // placeAll chooses the probes of every hook, and adds those hooks to the plan whose probes fit.
 func (b *builder) placeAll() error {
-	// Exits rely on their callers' entries, so those are all known first.
-	for _, pr := range b.probed {
-		if _, err := b.entry(pr.fn); err == nil && !b.split(pr.fn) {
-			b.entered[pr.fn.Entry] = pr.hook.Tier
+	// Where an exit may go depends on whether its caller's entry is probed, so the entries come first.
+	for _, sel := range b.selections {
+		if _, err := b.entry(sel.fn); err == nil && !b.isSplit(sel.fn) {
+			b.entryTiers[sel.fn.Entry] = sel.hook.Tier
 		}
 	}
-	for _, pr := range b.probed {
-		probes, err := b.place(pr)
+	for _, sel := range b.selections {
+		probes, err := b.place(sel)
 		if err == nil {
 			err = b.sites.add(probes)
 		}
 		if err != nil {
-			if err := b.leaveOut(pr.span, err); err != nil {
+			if err := b.leaveOut(sel.span, err); err != nil {
 				return err
 			}
 			continue
 		}
-		b.addHook(pr.hook)
-		if pr.hook.Root {
+		b.addHook(sel.hook)
+		if sel.hook.Root {
 			b.rootProbes = append(b.rootProbes, probes...)
 		}
 	}
-	// A goroutine that ends inside a cycle gives no later hit to show that.
+	return b.placeGoexit()
+}
+
+// placeGoexit probes runtime.Goexit, if it can. A goroutine that ends inside a cycle
+// gives no other hit to show that.
+func (b *builder) placeGoexit() error {
 	if fn, ok := b.file.Lookup("runtime.Goexit"); ok {
 		if e, err := b.entry(fn); err == nil {
 			return b.sites.add([]probe{{at: e.Site, verb: Unwind, hook: b.plan.Hooks[0]}})
@@ -255,7 +263,7 @@ func (b *builder) addHook(h *Hook) {
 	}
 }
 
-// linkWorkers gives each worker that has a within the hooks of that function.
+// linkWorkers gives each worker the hooks of the function that its within key names.
 func (b *builder) linkWorkers() {
 	for _, worker := range b.plan.Hooks {
 		if worker.Span.Within == "" {
@@ -278,11 +286,11 @@ func (b *builder) linkWorkers() {
 
 // finish puts the sites in order, and finds the place of each in the file.
 func (b *builder) finish() error {
-	b.markEnds()
+	b.markCycleEnds()
 	b.plan.Sites = b.sites.sorted()
 	if len(b.plan.Sites) > MaxSites {
 		cause := fmt.Errorf("the profile needs %d probes, and the limit is %d", len(b.plan.Sites), MaxSites)
-		return diag.WithFix(cause, "narrow the wildcards of its spans, or lower --detail")
+		return diag.WithFix(cause, "narrow the wildcards in the profile's spans, or lower --detail")
 	}
 	for i := range b.plan.Sites {
 		s := &b.plan.Sites[i]

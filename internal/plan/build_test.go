@@ -105,18 +105,18 @@ func TestWhatCannotBeTracedIsNamed(t *testing.T) {
 		"func: main.forevr":                            "did you mean main.forever?",
 		"func: runtime.memmove":                        "assembly",
 		"func: main.closures.func1":                    "may be the wrong closure",
-		"func: main.closures.*, calls: main.fit":       "no such function calls main.fit",
+		"func: main.closures.*, calls: main.fit":       "none of the functions that it selects calls main.fit",
 		"func: main.wal*":                              "an earlier span takes the calls of main.walk",
 		asValue + "name: arg0.nam":                     misspelt,
 		asValue + "name: arg0.paused":                  "where a string is needed",
-		asValue + "name: receiver.name":                "no method",
+		asValue + "name: receiver.name":                "is not a method",
 		asValue + "name: arg0.Name()":                  "no method Name for *main.app",
 		asValue + "withholds: arg0.requests":           "put len() around it",
 		asValue + "outcomes: [{when: arg0 == true}]":   "where a bool is needed",
 		asValue + "outcomes: [{when: result0 == nil}]": "where a pointer, interface",
 		"func: main.closures.*, calls: main.considre":  "did you mean main.consider?",
 		asValue + "tries: len(arg0)":                   "no tags or counters: len(arg0): len needs",
-		asValue + "as: mark, withholds: arg0.name":     "is not traced: arg0.name: it is string where",
+		asValue + "as: mark, withholds: arg0.name":     "is not traced: arg0.name: its type is string, where",
 		asValue + "from: [main.cycle]":                 "not called directly from main.cycle",
 		`func: main.asValue, signature: "func(_, a *main.app) bool", name: a.name`: "its signature does not fit",
 	} {
@@ -185,7 +185,7 @@ func TestRootThatCannotBeTracedIsAnErrorWithAFix(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = Build(toy(t, "amd64"), p, everyTier)
-	const want = "its cycle, main.forever (toy.yaml:2), cannot be traced: it never returns"
+	const want = "the root span main.forever (toy.yaml:2) cannot be traced: it never returns"
 	if err == nil || err.Error() != want {
 		t.Fatalf("the error is %v, want %s", err, want)
 	}

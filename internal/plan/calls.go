@@ -36,7 +36,7 @@ func (b *builder) decode(fn gobin.Func) (*insn.Code, error) {
 // callersAt returns the function that holds an instruction, and those inlined there.
 func (b *builder) callersAt(holder gobin.Func, at insn.Addr) []string {
 	names := []string{holder.Name}
-	inlined, _ := b.file.Source(holder, at) // the holder alone is still right
+	inlined, _ := b.file.Source(holder, at) // Without them, the holder alone is still right.
 	for _, p := range inlined {
 		names = append(names, p.Function)
 	}
@@ -58,7 +58,7 @@ func (b *builder) calls(fn gobin.Func, wanted func(callers []string) bool) ([]ca
 		if err != nil {
 			return nil, err
 		}
-		if i, ok := code.Index(at); ok { // else the bytes only looked like a call
+		if i, ok := code.Index(at); ok { // Otherwise the bytes only looked like a call.
 			calls = append(calls, call{caller, code, i})
 		}
 	}
@@ -74,31 +74,31 @@ func (b *builder) allCalls(fn gobin.Func) ([]call, bool) {
 	return calls, err == nil && len(calls) > 0
 }
 
-// split reports whether a function's spans each take only some of its calls.
-func (b *builder) split(fn gobin.Func) bool {
-	return slices.ContainsFunc(b.claims[fn.Entry], func(s *profile.Span) bool { return len(s.From) > 0 })
+// isSplit reports whether from divides a function's calls, so that each span takes only some.
+func (b *builder) isSplit(fn gobin.Func) bool {
+	return slices.ContainsFunc(b.spansByFunc[fn.Entry], func(s *profile.Span) bool { return len(s.From) > 0 })
 }
 
 var errIndirect = errors.New("it is called through a closure or an interface, " +
-	"so its calls cannot be shared out by from")
+	"so its calls cannot be divided among spans by their from keys")
 
 // ownCalls returns the calls that a span takes when its function is split: a
 // call goes to the first span whose from names its caller, or else to the span
 // with no from.
-func (b *builder) ownCalls(pr probed) ([]call, error) {
-	if len(pr.span.From) == 0 && b.callers[pr.fn.Entry].Indirect {
+func (b *builder) ownCalls(sel selection) ([]call, error) {
+	if len(sel.span.From) == 0 && b.callers[sel.fn.Entry].Indirect {
 		return nil, errIndirect
 	}
-	claims := b.claims[pr.fn.Entry]
-	calls, err := b.calls(pr.fn, func(callers []string) bool {
-		i := slices.IndexFunc(claims, func(s *profile.Span) bool { return b.selects(s.From, callers) })
+	spans := b.spansByFunc[sel.fn.Entry]
+	calls, err := b.calls(sel.fn, func(callers []string) bool {
+		i := slices.IndexFunc(spans, func(s *profile.Span) bool { return b.selects(s.From, callers) })
 		if i < 0 {
-			return len(pr.span.From) == 0
+			return len(sel.span.From) == 0
 		}
-		return claims[i] == pr.span
+		return spans[i] == sel.span
 	})
 	if err == nil && len(calls) == 0 {
-		callers := cmp.Or(strings.Join(pr.span.From, " or "), "any other function")
+		callers := cmp.Or(strings.Join(sel.span.From, " or "), "any other function")
 		err = fmt.Errorf("it is not called directly from %s", callers)
 	}
 	return calls, err

@@ -10,7 +10,7 @@ import (
 )
 
 // Detect returns the first of the profiles whose root function the binary has, or nil. It
-// builds no index, since most binaries that it is given are read for nothing else.
+// builds no index of names, since most binaries are not schedulers and are not read again.
 func Detect(f *gobin.File, profiles []*profile.Profile) *profile.Profile {
 	for _, p := range profiles {
 		if len(f.Funcs(gobin.NewPattern(p.Root()).Matches)) > 0 {
@@ -28,14 +28,15 @@ func forBinary(f *gobin.File, p *profile.Profile) *profile.Profile {
 	return &fitted
 }
 
+// isFor reports whether the if and unless keys of a part of a profile accept this binary.
 func isFor(f *gobin.File, p *profile.Profile, v profile.Versions) bool {
-	lacksIf := v.If != "" && !has(f, p.Qualify(v.If))
-	hasUnless := v.Unless != "" && has(f, p.Qualify(v.Unless))
+	lacksIf := v.If != "" && !binaryHas(f, p.Qualify(v.If))
+	hasUnless := v.Unless != "" && binaryHas(f, p.Qualify(v.Unless))
 	return !lacksIf && !hasUnless
 }
 
-// has reports whether a binary has a function, a type or a field of a name.
-func has(f *gobin.File, name string) bool {
+// binaryHas reports whether a binary has a function, a type or a field with the given name.
+func binaryHas(f *gobin.File, name string) bool {
 	pattern := gobin.NewPattern(name)
 	hosts, _ := f.InlinedIn(pattern)
 	_, _, noType := f.NamedType(name)
@@ -73,16 +74,18 @@ func (b *builder) choose(s *profile.Span) ([]gobin.Func, error) {
 	}
 	var all []string
 	funcs = slices.DeleteFunc(funcs, func(fn gobin.Func) bool {
-		callees, _ := b.file.Callees(fn) // one that cannot be decoded cannot be probed
+		callees, _ := b.file.Callees(fn) // A function that cannot be decoded cannot be probed either.
 		all = append(all, callees...)
 		return !slices.ContainsFunc(callees, b.pattern(s.Calls).Matches)
 	})
 	if len(funcs) == 0 {
-		return nil, suggest(fmt.Errorf("no such function calls %s", s.Calls), b.plan.Profile.Qualify(s.Calls), all)
+		err := fmt.Errorf("none of the functions that it selects calls %s", s.Calls)
+		return nil, suggest(err, b.plan.Profile.Qualify(s.Calls), all)
 	}
 	return funcs, nil
 }
 
+// explainAbsence says why a span selects no function.
 func (b *builder) explainAbsence(s *profile.Span) error {
 	hosts, err := b.file.InlinedIn(b.pattern(s.Func))
 	switch {
@@ -100,8 +103,8 @@ func (b *builder) explainAbsence(s *profile.Span) error {
 	return suggest(errNoFunction, b.plan.Profile.Qualify(s.Func), names)
 }
 
-// inlinedCalls returns the functions that hold a copy of a span's function where
-// the span should see a call.
+// inlinedCalls returns the functions into which a call of the span has been inlined.
+// No probe sees those calls.
 func (b *builder) inlinedCalls(s *profile.Span) ([]gobin.Func, error) {
 	hosts, err := b.file.InlinedIn(b.pattern(s.Func))
 	return slices.DeleteFunc(hosts, func(host gobin.Func) bool {
@@ -120,17 +123,19 @@ func (b *builder) selects(patterns, functions []string) bool {
 }
 
 func (b *builder) landmarks() (l Landmarks) {
-	for _, pr := range b.probed {
-		if pr.hook.Root || pr.hook.Joins == profile.Follower {
-			l.Cycle = append(l.Cycle, pr.fn.Name)
+	for _, sel := range b.selections {
+		if sel.hook.Root || sel.hook.Joins == profile.Follower {
+			l.Cycle = append(l.Cycle, sel.fn.Name)
 		}
-		if after := pr.span.After; after != "" {
+		if after := sel.span.After; after != "" {
 			for _, fn := range b.file.Match(b.pattern(after)) {
-				l.Waits, l.Idle = append(l.Waits, fn.Name), append(l.Idle, fn.Name)
+				l.Waits = append(l.Waits, fn.Name)
+				l.Idle = append(l.Idle, fn.Name)
 			}
 		}
-		if pr.hook.Root {
-			calls, _ := b.calls(pr.fn, func([]string) bool { return true }) // without them, it is known by its cycles
+		if sel.hook.Root {
+			// If the callers cannot be listed, the goroutine is still known by the root on its stack.
+			calls, _ := b.calls(sel.fn, func([]string) bool { return true })
 			for _, c := range calls {
 				l.Loop = append(l.Loop, c.caller.Name)
 			}

@@ -16,15 +16,15 @@ type compiler struct {
 	*builder
 	scope
 	hook *Hook
-	// err is the first expression that did not fit.
+	// err is the error of the first expression that did not fit.
 	err error
 	// lostTags says, by tag, why it is left out.
 	lostTags map[string]error
 }
 
-// bareHook is a span's hook that reads nothing of the call.
-func (b *builder) bareHook(s *profile.Span, fn gobin.Func) *Hook {
-	// Cycles carry the name, and must not keep the binary's whole table alive by it.
+// timingHook returns a hook that only times a span's calls, and reads none of their values.
+func (b *builder) timingHook(s *profile.Span, fn gobin.Func) *Hook {
+	// Cycles carry the name. It is cloned so that they do not keep the binary's whole function table alive.
 	name := strings.Clone(strings.ToValidUTF8(fn.Name, "\uFFFD"))
 	h := &Hook{
 		Span: s, Function: name, Shape: s.As, Level: s.Level, Phase: s.Phase, Tier: s.Tier, Joins: s.Joins,
@@ -36,7 +36,8 @@ func (b *builder) bareHook(s *profile.Span, fn gobin.Func) *Hook {
 		parent := value{start: insn.Piece{Loc: insn.Loc{Reg: b.file.Arch.G}, Size: 8}, hops: 1, size: 8}
 		parent.path[0] = int32(b.plan.G.ParentGoID)
 		h.Parent = 0
-		h.values, h.Exprs = []value{parent}, []string{"parent(g)"}
+		h.values = []value{parent}
+		h.Exprs = []string{"parent(g)"}
 	}
 	return h
 }
@@ -44,31 +45,36 @@ func (b *builder) bareHook(s *profile.Span, fn gobin.Func) *Hook {
 // compileHook fails if an expression does not fit the function's frame. A name or
 // an info that does not fit is only left out.
 func (b *builder) compileHook(s *profile.Span, fn gobin.Func) (_ *Hook, lostTags map[string]error, _ error) {
-	h := b.bareHook(s, fn)
+	h := b.timingHook(s, fn)
 	c := compiler{builder: b, hook: h, lostTags: map[string]error{}}
 	c.scope = newScope(b.types(), s.Signature, fn)
 	if c.scope.err != nil && s.Reads() {
 		return nil, nil, c.scope.err
 	}
-	h.Trial, h.Walks, h.Counts = s.Trial, s.Walks, s.Counts()
+	h.Trial = s.Trial
+	h.Walks = s.Walks
+	h.Counts = s.Counts()
 	if s.Name != nil {
-		h.Name = c.tag("name", &s.Name.Expr, aName)
+		h.Name = c.tag("name", &s.Name.Expr, needName)
 	}
-	h.Key = c.slot(s.Key, anIdentity)
-	h.Tries = c.slot(s.Tries, anIdentity)
+	h.Key = c.slot(s.Key, needIdentity)
+	h.Tries = c.slot(s.Tries, needIdentity)
 	h.Exempt = c.conditions(s.Exempt)
-	h.Withholds = c.slot(s.Withholds, anInteger)
+	h.Withholds = c.slot(s.Withholds, needInteger)
 	if s.Offers != nil {
-		h.Offers, h.Rest = c.slot(s.Offers.Count, anInteger), s.Offers.Rest
+		h.Offers = c.slot(s.Offers.Count, needInteger)
+		h.Rest = s.Offers.Rest
 	}
 	if s.Places != nil {
-		h.PlacedRequest, h.PlacedNode = c.slot(s.Places.Request, aName), c.slot(s.Places.Node, aName)
+		h.PlacedRequest = c.slot(s.Places.Request, needName)
+		h.PlacedNode = c.slot(s.Places.Node, needName)
 	}
 	for _, o := range s.Outcomes {
 		h.Outcomes = append(h.Outcomes, c.outcome(o))
 	}
-	h.Request, h.Victims = c.request(s.Request), c.victims(s.Victims)
-	h.Alias = c.slot(s.Alias, aName)
+	h.Request = c.request(s.Request)
+	h.Victims = c.victims(s.Victims)
+	h.Alias = c.slot(s.Alias, needName)
 	if s.As == profile.Event && s.Request != nil && h.Request == nil {
 		c.err = cmp.Or(c.err, c.lostTags["request"])
 	}
@@ -82,13 +88,13 @@ func (c *compiler) outcome(o profile.Outcome) Outcome {
 		Info:  Text{Literal: o.Info.Literal, Enum: c.plan.Profile.Enums[o.Info.Enum]},
 		Drop:  o.Drop, Inherit: profile.Child(o.Inherit), Explain: profile.Child(o.Explain),
 	}
-	out.State.Slot = c.slot(o.State.From, out.State.need(aName))
-	out.Info.Slot = c.tag("info", o.Info.From, out.Info.need(aMessage))
+	out.State.Slot = c.slot(o.State.From, out.State.need(needName))
+	out.Info.Slot = c.tag("info", o.Info.From, out.Info.need(needMessage))
 	out.When = c.conditions(o.When)
 	if o.Counts != nil {
 		out.Counts = true
-		out.Fit = c.slot(o.Counts.Fit, anInteger)
-		out.Refused = c.slot(o.Counts.Refused, anInteger)
+		out.Fit = c.slot(o.Counts.Fit, needInteger)
+		out.Refused = c.slot(o.Counts.Refused, needInteger)
 	}
 	return out
 }
@@ -100,10 +106,10 @@ func (c *compiler) conditions(all profile.Conditions) (compiled []Condition) {
 	return compiled
 }
 
-// need is an integer if the text is the name of one.
+// need returns what the text's expression must give, which is an integer if the text has an enum.
 func (t *Text) need(otherwise need) need {
 	if t.Enum != nil {
-		return anInteger
+		return needInteger
 	}
 	return otherwise
 }
@@ -147,6 +153,7 @@ func (c *compiler) slot(e *profile.Expr, n need) Slot {
 	return slot
 }
 
+// wantsText reports whether a string meets a need. If it does not, c.err says so.
 func (c *compiler) wantsText(n need) bool {
 	if n.kind != "" && n.kind != profile.String && c.err == nil {
 		c.err = fmt.Errorf("it is a string where %s is needed", n.kind)
@@ -175,7 +182,7 @@ func (c *compiler) term(t *profile.Term, n need) Slot {
 func (c *compiler) guardsOf(p path) Formula {
 	f := Formula{Late: p.result}
 	for _, check := range p.checks {
-		check.guard.Slot = c.read(check.of, anInteger)
+		check.guard.Slot = c.read(check.of, needInteger)
 		f.Guards = append(f.Guards, check.guard)
 	}
 	return f
@@ -192,11 +199,13 @@ func (c *compiler) guarded(p path, n need) Slot {
 	return c.formula(f, p.text, n)
 }
 
-// method returns a constant method's answer, or what gives it for an interface's value.
+// method returns the constant that a method returns. For an interface, it returns a part
+// that looks the constant up by the dynamic type.
 func (c *compiler) method(p path, name string) Part {
 	part := Part{Slot: NoSlot, constants: c.constantsOf(name)}
 	if dynamic, err := p.dynamicType(); err == nil {
-		part.Slot, part.ByType = c.read(dynamic, anInteger), true
+		part.Slot = c.read(dynamic, needInteger)
+		part.ByType = true
 	} else if _, hash, err := c.file.NamedType(p.to.Name); err == nil {
 		part.Literal = part.constants[hash]
 	}
@@ -229,7 +238,9 @@ func (c *compiler) formula(f Formula, text string, n need) Slot {
 		return NoSlot
 	}
 	for _, part := range f.Parts {
-		f.Late = f.Late || part.Slot != NoSlot && c.hook.values[part.Slot].result
+		if part.Slot != NoSlot && c.hook.values[part.Slot].result {
+			f.Late = true
+		}
 	}
 	slot, isNew := c.add(value{formula: text, capacity: n.capacity, result: f.Late}, text)
 	if isNew {
@@ -254,6 +265,7 @@ func (c *compiler) add(v value, text string) (_ Slot, isNew bool) {
 	case v.signed:
 		h.Signed[len(h.values)] = uint8(v.size)
 	}
-	h.values, h.Exprs = append(h.values, v), append(h.Exprs, text)
+	h.values = append(h.values, v)
+	h.Exprs = append(h.Exprs, text)
 	return Slot(len(h.values) - 1), true
 }

@@ -10,11 +10,11 @@ import (
 // maxTailCalls bounds how far a result is followed through callers that return it.
 const maxTailCalls = 4
 
-// exitsInCallers finds a place after each call where the results can still be
-// read. It is all or nothing, since the function's own returns would fire for
-// every caller.
+// exitsInCallers finds a place after each call where the results can still be read. It fails
+// unless every call has one: a probe on the function's own returns would fire for all
+// callers, so the two kinds of exit cannot be mixed.
 func (b *builder) exitsInCallers(h *Hook, calls []call) ([]probe, bool) {
-	if b.file.Arch.CallPush == 0 { // its own returns are emulated
+	if b.file.Arch.CallPush == 0 { // On arm64 the function's own returns are emulated.
 		return nil, false
 	}
 	results := h.results()
@@ -50,11 +50,12 @@ func (b *builder) emulatedExits(h *Hook, c call, w *insn.ResultTracker, tails in
 	if !known || tails == 0 {
 		return nil, false
 	}
-	if !b.guards(c, h) || !b.endsThereToo(c.caller, outer, tails-1) {
+	if !b.allowsSharedExit(c, h) || !b.endsInCallersToo(c.caller, outer, tails-1) {
 		return nil, false
 	}
 	w.Popped += b.file.Arch.CallPush
-	w.Joined, w.InOuterCaller = false, true
+	w.Joined = false
+	w.InOuterCaller = true
 	var probes []probe
 	for _, c := range outer {
 		found, ok := b.emulatedExits(h, c, w.Clone(), tails-1)
@@ -66,16 +67,16 @@ func (b *builder) emulatedExits(h *Hook, c call, w *insn.ResultTracker, tails in
 	return probes, true
 }
 
-// endsThereToo reports whether the span of fn, like the one that it returns the
-// result of, ends at emulated sites after its calls. Were it to end any sooner,
-// the inner span would still be open and would be taken for unwound.
-func (b *builder) endsThereToo(fn gobin.Func, calls []call, tails int) bool {
-	for _, pr := range b.probed {
-		if pr.fn.Entry != fn.Entry || !pr.hook.Waits {
+// endsInCallersToo reports whether every span of fn ends at emulated sites in the callers of fn.
+// An inner span may end there only if they do. If a span of fn ended sooner, the inner
+// span would still be open, and would be taken for one that a panic had unwound.
+func (b *builder) endsInCallersToo(fn gobin.Func, calls []call, tails int) bool {
+	for _, sel := range b.selections {
+		if sel.fn.Entry != fn.Entry || !sel.hook.Waits {
 			continue
 		}
 		for _, c := range calls {
-			if _, ok := b.emulatedExits(pr.hook, c, insn.NewWalk(pr.hook.results()), tails); !ok {
+			if _, ok := b.emulatedExits(sel.hook, c, insn.NewWalk(sel.hook.results()), tails); !ok {
 				return false
 			}
 		}
@@ -96,33 +97,33 @@ func (h *Hook) results() (pieces []insn.Piece) {
 func (b *builder) exitAt(h *Hook, c call, at insn.Inst, w *insn.ResultTracker) ([]probe, bool) {
 	p, ok := b.probe(at, AfterCall, h, w.Popped+b.file.Arch.CallPush, w.Find)
 	p.shared = w.Joined || w.InOuterCaller
-	return []probe{p}, ok && (!w.Joined || b.guards(c, h))
+	return []probe{p}, ok && (!w.Joined || b.allowsSharedExit(c, h))
 }
 
-// guards reports whether an exit of h in this caller may be a place that other
-// paths reach too. Such a hit is harmless unless a panic has left the span open.
-// But then the caller is entered anew first, and if that is seen, it closes the span.
-func (b *builder) guards(c call, h *Hook) bool {
-	tier, entered := b.entered[c.caller.Entry]
+// allowsSharedExit reports whether an exit of h in this caller may be a place that other
+// paths reach too. A hit by another path is harmless unless a panic has left the span open.
+// In that case the caller is entered again first, and a probe on its entry closes the span.
+func (b *builder) allowsSharedExit(c call, h *Hook) bool {
+	tier, entered := b.entryTiers[c.caller.Entry]
 	return entered && tier <= h.Tier
 }
 
-// markEnds lets the root's exits count the cycles, if each hit of them is the return of a cycle.
-func (b *builder) markEnds() {
+// markCycleEnds lets the root's exits count the cycles, if each hit of them is the end of a cycle.
+func (b *builder) markCycleEnds() {
 	var exits []insn.Addr
 	for _, p := range b.rootProbes {
-		isExit := p.verb == AfterCall || p.verb == AtRet
-		if isExit {
-			exits = append(exits, p.at.Addr)
-		}
-		takesSomeCallers := p.callers != nil && !p.exhaustive || p.verb == Enter && len(p.hook.Span.From) > 0
-		if p.shared || takesSomeCallers {
+		if p.shared || p.takesSomeCallers() {
 			return
 		}
+		if p.verb.isExit() {
+			exits = append(exits, p.at.Addr)
+		}
 	}
-	enters := func(a Action) bool { return a.Verb != AfterCall && a.Verb != AtRet }
-	if slices.ContainsFunc(exits, func(at insn.Addr) bool { return slices.ContainsFunc(b.sites[at].Actions, enters) }) {
-		return
+	isNotExit := func(a Action) bool { return !a.Verb.isExit() }
+	for _, at := range exits {
+		if slices.ContainsFunc(b.sites[at].Actions, isNotExit) {
+			return
+		}
 	}
 	for _, at := range exits {
 		site := b.sites[at]
@@ -130,4 +131,11 @@ func (b *builder) markEnds() {
 		b.sites[at] = site
 	}
 	b.plan.CountsByExits = len(exits) > 0
+}
+
+// takesSomeCallers reports whether the probe's span leaves out some calls of its function.
+func (p probe) takesSomeCallers() bool {
+	checksCaller := p.callers != nil && !p.exhaustive
+	hasFrom := p.verb == Enter && len(p.hook.Span.From) > 0
+	return checksCaller || hasFrom
 }

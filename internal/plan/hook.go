@@ -39,19 +39,19 @@ type Hook struct {
 	// OutcomeLost is set if the span has outcomes that cannot be read in this binary, so
 	// that the hook is only timed. Whether such a call succeeded is unknown.
 	OutcomeLost bool
-	// Key ties async work to the call that starts it. Parent is the goroutine that started a worker's.
+	// Key ties async work to the call that starts it. Parent is the ID of a worker's parent goroutine.
 	Key, Parent Slot
 
 	// These are the profile's keys of the same names; see profile.Span.
 	Tries, Offers, Withholds  Slot
 	PlacedRequest, PlacedNode Slot
-	// Exempt, unless it is empty, says when a call is about no waiting request.
+	// Exempt, unless it is empty, says when a call does not concern a waiting request.
 	Exempt []Condition
 	Trial  bool
 	// Counts is set if its outcomes say how many nodes were tried in it.
 	Counts bool
 	Walks  profile.WalkMode
-	Rest   string // words for offers that were not tried
+	Rest   string // Rest is the label for the candidates that were offered but not tried.
 
 	// Request and Victims are nil unless the span has them, and they can be read.
 	Request *RequestSlots

@@ -19,7 +19,8 @@ func (b *builder) kindOf(s *profile.Span) cycle.KindID {
 	for _, other := range p.Profile.Spans {
 		if other.Level == s.Level && other.Phase == s.Phase {
 			kind.Tier = max(kind.Tier, other.Tier)
-			kind.NamesCode = kind.NamesCode || other.Name != nil && other.Name.IsOfCode()
+			namesCode := other.Name != nil && other.Name.IsOfCode()
+			kind.NamesCode = kind.NamesCode || namesCode
 			kind.Async = kind.Async || other.Joins == profile.Async
 		}
 	}

@@ -20,7 +20,7 @@ type path struct {
 	result   bool
 	variable int
 	search   *Search
-	// offsets[0] is within that; each later one follows a pointer.
+	// offsets[0] is within the value at which the path begins. Each later one follows a pointer.
 	offsets []int
 	to      *gobin.Type
 	text    string
@@ -39,20 +39,22 @@ var (
 	lengthType = gobin.Plain("int", reflect.Int, 8)
 )
 
-// within returns the path to a part of what p leads to.
-func (p path) within(offset int, t *gobin.Type) path {
-	p.offsets, p.to = slices.Clone(p.offsets), t
+// atOffset returns the path to a part of what p leads to.
+func (p path) atOffset(offset int, t *gobin.Type) path {
+	p.to = t
+	p.offsets = slices.Clone(p.offsets)
 	p.offsets[len(p.offsets)-1] += offset
 	return p
 }
 
-// behind follows the first word of what p leads to, as a pointer.
-func (p path) behind(offset int, t *gobin.Type) path {
-	p.offsets, p.to = append(slices.Clip(p.offsets), offset), t
+// throughPointer follows the first word of what p leads to, as a pointer.
+func (p path) throughPointer(offset int, t *gobin.Type) path {
+	p.to = t
+	p.offsets = append(slices.Clip(p.offsets), offset)
 	return p
 }
 
-func (p path) checked(of path, g Guard) path {
+func (p path) withCheck(of path, g Guard) path {
 	p.checks = append(slices.Clip(p.checks), check{of, g})
 	return p
 }
@@ -70,7 +72,7 @@ func (in *scope) follow(t *profile.Term) (path, error) {
 	return p, err
 }
 
-// step takes one step that is no search.
+// step takes one step, which must not be a search.
 func (p path) step(finder typeFinder, step *profile.Step) (next path, err error) {
 	switch {
 	case step.Field != "":
@@ -95,25 +97,31 @@ func (p path) time() (path, error) {
 		}
 	}
 	if err == nil && p.to.Name != "time.Time" {
-		err = fmt.Errorf("it is %s where a time.Time is needed", p.to.Name)
+		err = wrongType(p.to, "a time.Time")
 	}
 	return p, err
 }
 
 // anyField takes the first of a field's other names that the struct has, or else
-// the name itself.
-func (p path) anyField(name string, others []string) (_ path, err error) {
+// the name itself. Its error is that of the first name.
+func (p path) anyField(name string, others []string) (_ path, firstErr error) {
 	for _, dotted := range append(slices.Clip(others), name) {
-		q, failed := p, error(nil)
-		for field := range strings.SplitSeq(dotted, ".") {
-			if failed == nil {
-				q, failed = q.field(field)
-			}
+		found, err := p.nestedField(dotted)
+		if err == nil {
+			return found, nil
 		}
-		if failed == nil {
-			return q, nil
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return p, firstErr
+}
+
+// nestedField follows names of fields that are joined by dots.
+func (p path) nestedField(dotted string) (_ path, err error) {
+	for name := range strings.SplitSeq(dotted, ".") {
+		p, err = p.field(name)
+		if err != nil {
+			break
 		}
-		err = cmp.Or(err, failed)
 	}
 	return p, err
 }
@@ -124,7 +132,7 @@ func (p path) field(name string) (path, error) {
 		return p, err
 	}
 	if p.to.Kind == reflect.Interface {
-		return p, fmt.Errorf("%s is an interface: say what it holds first, as in %s.(*main.Job).%s",
+		return p, fmt.Errorf("%s is an interface: first say which type it holds, as in %s.(*main.Job).%s",
 			p.to.Name, p.text, name)
 	}
 	fields, err := p.to.Select(name)
@@ -135,7 +143,7 @@ func (p path) field(name string) (path, error) {
 		if i > 0 && err == nil {
 			p, err = p.dereferenced()
 		}
-		p = p.within(f.Offset, f.Type)
+		p = p.atOffset(f.Offset, f.Type)
 	}
 	return p, err
 }
@@ -145,54 +153,54 @@ func (p path) dereferenced() (path, error) {
 		return p, nil
 	}
 	elem, err := p.to.Elem()
-	return p.behind(0, elem), err
+	return p.throughPointer(0, elem), err
 }
 
 // dynamicType leads to the hash of the type that an interface holds.
 func (p path) dynamicType() (path, error) {
 	if p.to.Kind != reflect.Interface {
-		return p, fmt.Errorf("%s is %s, which is no interface", p.text, p.to.Name)
+		return p, fmt.Errorf("%s has the type %s, which is not an interface", p.text, p.to.Name)
 	}
 	p.text = "type(" + p.text + ")"
 	if p.to.HasMethods {
-		p = p.behind(gobin.ItabType, nil)
+		p = p.throughPointer(gobin.ItabType, nil)
 	}
-	return p.behind(gobin.TypeHash, hashType), nil
+	return p.throughPointer(gobin.TypeHash, hashType), nil
 }
 
 // assert leads to the pointer that an interface holds, if it is of a type.
 func (p path) assert(f *gobin.File, t *gobin.Type) (path, error) {
-	if p.to.Name == t.Name { // in this version it is no interface
+	if p.to.Name == t.Name { // In this version of the scheduler, the value has the concrete type.
 		return p, nil
 	}
 	hash, err := p.dynamicType()
-	if err := cmp.Or(err, described(t)); err != nil {
+	if err := cmp.Or(err, checkKnown(t)); err != nil {
 		return p, err
 	}
 	if t.Kind != reflect.Pointer {
 		return p, fmt.Errorf("only a pointer can be taken out of an interface, not %s", t.Name)
 	}
 	t, want, err := f.NamedType(t.Name)
-	return p.checked(hash, Guard{Is: int64(want)}).within(8, t), err
+	return p.withCheck(hash, Guard{Is: int64(want)}).atOffset(8, t), err
 }
 
 func (p path) index(i int) (path, error) {
 	inArray := p.to.Kind == reflect.Array && i < p.to.Len
 	if p.to.Kind != reflect.Slice && !inArray {
-		return p, fmt.Errorf("%s is %s, which has no element %d", p.text, p.to.Name, i)
+		return p, fmt.Errorf("%s has the type %s, which has no element %d", p.text, p.to.Name, i)
 	}
 	elem, err := p.to.Elem()
 	if err == nil && elem.Kind == reflect.Invalid {
-		err = described(elem)
+		err = checkKnown(elem)
 	}
 	switch {
 	case err != nil:
 		return p, err
 	case p.to.Kind == reflect.Array:
-		return p.within(i*elem.Size, elem), nil
+		return p.atOffset(i*elem.Size, elem), nil
 	default:
 		length, err := p.length()
-		return p.checked(length, Guard{Is: int64(i) + 1, OrMore: true}).behind(i*elem.Size, elem), err
+		return p.withCheck(length, Guard{Is: int64(i) + 1, OrMore: true}).throughPointer(i*elem.Size, elem), err
 	}
 }
 
@@ -200,9 +208,9 @@ func (p path) length() (path, error) {
 	p.text = "len(" + p.text + ")"
 	switch p.to.Kind {
 	case reflect.String, reflect.Slice:
-		return p.within(8, lengthType), nil
-	case reflect.Map, reflect.Chan: // the compiler's own len reads the first word
-		return p.behind(0, lengthType), nil
+		return p.atOffset(8, lengthType), nil
+	case reflect.Map, reflect.Chan: // The compiler's own len reads the first word.
+		return p.throughPointer(0, lengthType), nil
 	default:
 		return p, fmt.Errorf("len needs a string, a slice, a map or a channel, not %s", p.to.Name)
 	}

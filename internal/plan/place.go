@@ -20,7 +20,7 @@ type probe struct {
 	callers    []call
 	exhaustive bool
 	arch       *insn.Arch
-	// shared is set on an exit that paths without a call reach too.
+	// shared is set on an exit that can also be reached without making the call.
 	shared bool
 }
 
@@ -28,7 +28,9 @@ type probe struct {
 func (b *builder) probe(at insn.Inst, verb Verb, h *Hook, depth int, find locator) (probe, bool) {
 	p := probe{at: at, verb: verb, hook: h, depth: depth, reads: map[Slot]Read{}, arch: b.file.Arch}
 	for slot, v := range h.values {
-		if v.result == (verb == Enter) || v.formula != "" {
+		// An entry reads the arguments, and an exit the results.
+		isReadHere := v.result != (verb == Enter)
+		if !isReadHere || v.formula != "" {
 			continue
 		}
 		r, ok := v.read(b.file.Arch, find)
@@ -58,12 +60,11 @@ func (b *builder) entry(fn gobin.Func) (insn.Entry, error) {
 	return code.TunedEntry()
 }
 
-// place chooses the probes of one span.
-func (b *builder) place(pr probed) (probes []probe, err error) {
-	split := b.split(pr.fn)
-	calls, known := b.allCalls(pr.fn)
-	if split {
-		calls, err = b.ownCalls(pr)
+// place chooses the probes of one span in one function.
+func (b *builder) place(sel selection) (exits []probe, err error) {
+	calls, known := b.allCalls(sel.fn)
+	if b.isSplit(sel.fn) {
+		calls, err = b.ownCalls(sel)
 		if err != nil {
 			return nil, err
 		}
@@ -71,46 +72,55 @@ func (b *builder) place(pr probed) (probes []probe, err error) {
 	}
 
 	inCallers := false
-	if pr.hook.Waits {
-		if known && !b.Plain {
-			probes, inCallers = b.exitsInCallers(pr.hook, calls)
-		}
-		if !inCallers {
-			probes, err = b.exitsAtReturns(pr)
-			if err != nil {
-				return nil, err
-			}
+	if sel.hook.Waits && known && !b.Plain {
+		exits, inCallers = b.exitsInCallers(sel.hook, calls)
+	}
+	if sel.hook.Waits && !inCallers {
+		exits, err = b.exitsAtReturns(sel)
+		if err != nil {
+			return nil, err
 		}
 	}
-
-	if pr.span.After != "" {
-		entries, err := b.entriesAfterWait(pr)
-		return append(probes, entries...), err
-	}
-	// The CALL itself is emulated, and other callers then pay nothing.
-	if split && !b.Plain {
-		for _, c := range calls {
-			probes = append(probes, b.inPlace(c.inst(), Enter, pr.hook, 0))
-		}
-		return probes, nil
-	}
-	entry, err := b.entry(pr.fn)
+	entries, err := b.entries(sel, calls, inCallers)
 	if err != nil {
 		return nil, err
 	}
-	enter := b.inPlace(entry.Site, Enter, pr.hook, b.file.Arch.CallPush)
-	if split || inCallers && b.callers[pr.fn.Entry].Reflected {
-		enter.callers, enter.exhaustive = calls, !split
+	return append(exits, entries...), nil
+}
+
+// entries returns the probes that see a span's calls begin.
+func (b *builder) entries(sel selection, calls []call, exitsAreInCallers bool) (probes []probe, _ error) {
+	if sel.span.After != "" {
+		return b.entriesAfterWait(sel)
+	}
+	split := b.isSplit(sel.fn)
+	// The CALL itself is emulated, and other callers then pay nothing.
+	if split && !b.Plain {
+		for _, c := range calls {
+			probes = append(probes, b.inPlace(c.inst(), Enter, sel.hook, 0))
+		}
+		return probes, nil
+	}
+	entry, err := b.entry(sel.fn)
+	if err != nil {
+		return nil, err
+	}
+	enter := b.inPlace(entry.Site, Enter, sel.hook, b.file.Arch.CallPush)
+	// A call by reflect would return to a place that has no exit.
+	mayMissExit := exitsAreInCallers && b.callers[sel.fn.Entry].Reflected
+	if split || mayMissExit {
+		enter.callers = calls
+		enter.exhaustive = !split
 	}
 	probes = append(probes, enter)
 	for _, at := range entry.Retries {
-		probes = append(probes, probe{at: at, verb: Retry, hook: pr.hook})
+		probes = append(probes, probe{at: at, verb: Retry, hook: sel.hook})
 	}
 	return probes, nil
 }
 
-func (b *builder) exitsAtReturns(pr probed) ([]probe, error) {
-	code, err := b.decode(pr.fn)
+func (b *builder) exitsAtReturns(sel selection) ([]probe, error) {
+	code, err := b.decode(sel.fn)
 	if err != nil {
 		return nil, err
 	}
@@ -120,18 +130,18 @@ func (b *builder) exitsAtReturns(pr probed) ([]probe, error) {
 	}
 	var probes []probe
 	for _, at := range returns {
-		probes = append(probes, b.inPlace(at, AtRet, pr.hook, b.file.Arch.CallPush))
+		probes = append(probes, b.inPlace(at, AtRet, sel.hook, b.file.Arch.CallPush))
 	}
 	return probes, err
 }
 
-// entriesAfterWait returns the probes at which a root begins that first waits for work.
-func (b *builder) entriesAfterWait(pr probed) (probes []probe, _ error) {
-	code, err := b.decode(pr.fn)
+// entriesAfterWait returns the entries of a root that first waits for work: one after each such wait.
+func (b *builder) entriesAfterWait(sel selection) (probes []probe, _ error) {
+	code, err := b.decode(sel.fn)
 	if err != nil {
 		return nil, err
 	}
-	waits := b.file.Match(b.pattern(pr.span.After))
+	waits := b.file.Match(b.pattern(sel.span.After))
 	for i, inst := range code.Insts {
 		isWait := func(fn gobin.Func) bool { return fn.Entry == inst.Target }
 		if inst.Flow != insn.Call || !slices.ContainsFunc(waits, isWait) {
@@ -139,13 +149,13 @@ func (b *builder) entriesAfterWait(pr probed) (probes []probe, _ error) {
 		}
 		at, ok := code.AfterCall(i)
 		if !ok {
-			return nil, fmt.Errorf("no place after its call of %s is safe to probe", pr.span.After)
+			return nil, fmt.Errorf("no instruction after its call of %s is safe to probe", sel.span.After)
 		}
-		pushed := b.file.Arch.CallPush + b.file.FrameSize(pr.fn, at.Addr)
-		probes = append(probes, b.inPlace(at, Enter, pr.hook, pushed))
+		pushed := b.file.Arch.CallPush + b.file.FrameSize(sel.fn, at.Addr)
+		probes = append(probes, b.inPlace(at, Enter, sel.hook, pushed))
 	}
 	if len(probes) == 0 {
-		return nil, fmt.Errorf("it has no direct call of %s, after which it should begin", pr.span.After)
+		return nil, fmt.Errorf("it has no direct call of %s, which its after key names", sel.span.After)
 	}
 	return probes, nil
 }

@@ -19,7 +19,7 @@ const MaxSites = 2048
 const (
 	MaxReads = bpf.MaxReads // at one site
 	MaxHops  = bpf.MaxHops  // loads in one read
-	// A name and a message are cut to these many bytes.
+	// A name and a message are cut to this many bytes.
 	NameBytes    = bpf.NameBytes
 	MessageBytes = bpf.MessageBytes
 	// A record begins with a header, and is at most MaxRecord bytes long.
@@ -58,10 +58,10 @@ type Plan struct {
 
 // Landmarks are the functions by which the scheduling goroutine's stack is known.
 type Landmarks struct {
-	// Cycle has the root, and then its followers. Loop has those that call the
-	// root, and Idle those that wait for work.
+	// Cycle has the root, and then its followers. Loop has the functions that call the
+	// root, and Idle the functions that wait for work.
 	Cycle, Loop, Idle []string
-	// Waits has those of Idle that a root calls, and before whose return the cycle has not begun.
+	// Waits has the functions in Idle that a root itself calls. The cycle begins when one returns.
 	Waits []string
 }
 
@@ -141,7 +141,7 @@ type Site struct {
 	Tier cycle.Tier
 	// Ends is set on the root's exits, if the plan CountsByExits.
 	Ends bool
-	// Emulated and StackCheck are those of its insn.Inst.
+	// Emulated and StackCheck are copied from the site's insn.Inst.
 	Emulated, StackCheck bool
 	Reads                []Read
 	// Bytes is the length of its records, header included.
@@ -149,7 +149,7 @@ type Site struct {
 	Actions []Action
 }
 
-// Group returns the probes with which the site is armed.
+// Group returns the group of probes with which the site is armed.
 func (s *Site) Group() bpf.Group {
 	if s.Ends {
 		return bpf.Ends
@@ -185,6 +185,8 @@ const (
 	Unwind // the goroutine is ending
 )
 
+func (v Verb) isExit() bool { return v == AfterCall || v == AtRet }
+
 // An Action is what a hit of a site means for one hook. A site may have several.
 type Action struct {
 	Verb Verb
@@ -209,7 +211,7 @@ type CallerCheck struct {
 	// address. Their difference does not depend on where the binary is loaded.
 	Return, PC int
 	Distances  []int64
-	// Exhaustive is set if no other caller was expected, so that one means a
-	// call whose return will not be seen.
+	// Exhaustive is set if Distances should cover every caller. A call from anywhere
+	// else is then one whose return will not be seen.
 	Exhaustive bool
 }

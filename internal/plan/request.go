@@ -30,11 +30,11 @@ func (c *compiler) request(r *profile.Request) *RequestSlots {
 	if r == nil {
 		return nil
 	}
-	slots := &RequestSlots{Name: c.tag("request", r.Name, aName)}
+	slots := &RequestSlots{Name: c.tag("request", r.Name, needName)}
 	if slots.Name == NoSlot {
 		return nil
 	}
-	slots.Attempts = c.tag("count of attempts", r.Attempts, anInteger)
+	slots.Attempts = c.tag("count of attempts", r.Attempts, needInteger)
 	slots.Created = c.timeTag("time of creation", r.Created)
 	slots.FirstQueued = c.timeTag("time of first queueing", r.FirstQueued)
 	slots.Since = c.timeTag("time of queueing", r.Since)
@@ -52,15 +52,16 @@ func (c *compiler) timeTag(name string, e *profile.Expr) TimeSlots {
 		p, err = p.time()
 	}
 	if err == nil && len(e.Terms) > 1 {
-		err = errors.New("times cannot be joined")
+		err = errors.New("times cannot be joined with +")
 	}
 	if err == nil {
 		word := func(offset int, field string) Slot {
-			w := p.within(offset, lengthType)
+			w := p.atOffset(offset, lengthType)
 			w.text += field
-			return c.guarded(w, anInteger)
+			return c.guarded(w, needInteger)
 		}
-		if slots := (TimeSlots{word(0, ".wall"), word(8, ".ext")}); c.err == nil {
+		slots := TimeSlots{word(0, ".wall"), word(8, ".ext")}
+		if c.err == nil {
 			return slots
 		}
 	}
@@ -75,9 +76,9 @@ func (c *compiler) victims(v *profile.Victims) *VictimSlots {
 	if v == nil {
 		return nil
 	}
-	slots := &VictimSlots{Count: c.slot(v.Count, anInteger), Node: c.slot(v.Node, aName)}
+	slots := &VictimSlots{Count: c.slot(v.Count, needInteger), Node: c.slot(v.Node, needName)}
 	for i := range v.Names {
-		slots.Names = append(slots.Names, c.slot(&v.Names[i], aName))
+		slots.Names = append(slots.Names, c.slot(&v.Names[i], needName))
 	}
 	return slots
 }
@@ -100,8 +101,12 @@ func (b *builder) follows() (f Follows) {
 	someMissed := false
 	for i := range b.plan.Profile.Spans {
 		s := &b.plan.Profile.Spans[i]
-		f.Bindings = f.Bindings || s.Joins == profile.Async && s.Request != nil
-		if s.As == profile.Event && s.Request != nil && len(s.Outcomes) > 0 && s.Victims == nil {
+		if s.Request == nil {
+			continue
+		}
+		f.Bindings = f.Bindings || s.Joins == profile.Async
+		isMove := s.As == profile.Event && len(s.Outcomes) > 0 && s.Victims == nil
+		if isMove {
 			f.Moves = true
 			someMissed = someMissed || b.missed[s]
 		}
@@ -110,7 +115,10 @@ func (b *builder) follows() (f Follows) {
 	for _, h := range b.plan.Hooks {
 		places := h.PlacedRequest != NoSlot
 		if h.Request != nil && (places || h.Joins == profile.Async) {
-			f.Waits, f.Tier = f.Waits || !places || !f.Bindings, max(f.Tier, h.Tier)
+			// A placement ends a wait only if no binding follows it.
+			endsWait := !places || !f.Bindings
+			f.Waits = f.Waits || endsWait
+			f.Tier = max(f.Tier, h.Tier)
 		}
 	}
 	return f

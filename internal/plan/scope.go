@@ -17,7 +17,7 @@ type scope struct {
 	frame gobin.Frame
 	// names is the signature that fits, if the profile has one.
 	names *profile.Signature
-	// hidden is how many parameters come before the first that is written.
+	// hidden counts the parameters that a profile's signature leaves out: a receiver and a generic dictionary.
 	hidden int
 	method bool
 	// err, if set, is why the frame is not known.
@@ -43,7 +43,7 @@ func newScope(types typeFinder, signatures []profile.Signature, fn gobin.Func) s
 		case err == nil:
 			in.frame, in.err = types.file.Frame(fn, actual)
 		case errors.Is(err, gobin.ErrUndescribed):
-			in.err = fmt.Errorf("%w: add one to the span", err)
+			in.err = fmt.Errorf("%w: add a signature to the span", err)
 		default:
 			in.err = err
 		}
@@ -56,16 +56,17 @@ func newScope(types typeFinder, signatures []profile.Signature, fn gobin.Func) s
 			Results: in.declare(signatures[i].Results),
 		}
 		if known {
-			err = compare(declared, actual, len(hidden))
+			err = compareSignatures(declared, actual, len(hidden))
 			declared = actual
 		} else {
-			err = checkDescribed(signatures, declared, len(hidden))
+			err = checkTypesKnown(signatures, declared, len(hidden))
 		}
 		if err == nil {
 			in.frame, err = types.file.Frame(fn, declared)
 		}
 		if err == nil {
-			in.names, in.err = &signatures[i], nil
+			in.names = &signatures[i]
+			in.err = nil
 			return in
 		}
 		in.err = cmp.Or(in.err, fmt.Errorf("its signature does not fit: %w", err))
@@ -80,20 +81,20 @@ func (in *scope) declare(params []profile.Param) (types []*gobin.Type) {
 	return types
 }
 
-// checkDescribed takes a type that the binary lacks as a sign of another version,
-// where there are several signatures to choose from.
-func checkDescribed(signatures []profile.Signature, declared gobin.Signature, hidden int) error {
+// checkTypesKnown rejects a signature that has a type which the binary lacks, since it is
+// probably for another version. It does so only if there are several to choose from.
+func checkTypesKnown(signatures []profile.Signature, declared gobin.Signature, hidden int) error {
 	for _, t := range slices.Concat(declared.Params[hidden:], declared.Results) {
-		if err := described(t); err != nil && len(signatures) > 1 {
+		if err := checkKnown(t); err != nil && len(signatures) > 1 {
 			return err
 		}
 	}
 	return nil
 }
 
-func compare(declared, actual gobin.Signature, hidden int) error {
-	paramsAgree := slices.EqualFunc(declared.Params[hidden:], actual.Params[hidden:], agrees)
-	if paramsAgree && slices.EqualFunc(declared.Results, actual.Results, agrees) {
+func compareSignatures(declared, actual gobin.Signature, hidden int) error {
+	paramsAgree := slices.EqualFunc(declared.Params[hidden:], actual.Params[hidden:], isCompatible)
+	if paramsAgree && slices.EqualFunc(declared.Results, actual.Results, isCompatible) {
 		return nil
 	}
 	return fmt.Errorf("the binary has %s", gobin.Signature{Params: actual.Params[hidden:], Results: actual.Results})
@@ -111,7 +112,7 @@ func (in *scope) operand(name string) (_ gobin.Value, result bool, _ error) {
 	case from == profile.Arg:
 		i += in.hidden
 	case !in.method:
-		return gobin.Value{}, false, errors.New("the function is no method")
+		return gobin.Value{}, false, errors.New("the function is not a method, so it has no receiver")
 	}
 	if i >= len(values) {
 		return gobin.Value{}, false, errors.New("the function has no such argument or result")

@@ -18,11 +18,11 @@ type State struct {
 	// Roots are the entries of the methods whose receiver is the first variable of a walk.
 	Roots []insn.Addr
 	Lists []*RequestList
-	// Holds has the lists that are not of waiting requests.
+	// Holds has the lists of what keeps room without waiting, such as reservations.
 	Holds    []*RequestList
 	Channels []Channel
 	Layout   gobin.ChannelLayout
-	// Gaps is not empty if a list was left out. Warnings say why, of channels too.
+	// Gaps is not empty if a list was left out. Warnings say why any list or channel was left out.
 	Gaps     cycle.Gaps
 	Warnings []string
 }
@@ -37,8 +37,8 @@ type RequestList struct {
 	Calls []insn.Addr
 	// Walk gives the further variables, in order.
 	Walk []Variable
-	// Length is nil unless its requests are the elements of one collection. It needs only the
-	// variables before that.
+	// Length is nil unless its requests are the elements of one collection. Reading it needs
+	// only the variables that come before that collection.
 	Length *Access
 
 	Key, Name, Node             *Phrase
@@ -112,34 +112,36 @@ func (b *builder) isFor(v profile.Versions) bool { return isFor(b.file, b.plan.P
 
 func (b *builder) types() typeFinder { return typeFinder{file: b.file, profile: b.plan.Profile} }
 
-// findRoots returns the type of their receiver.
+// findRoots adds the methods that state.root names to s, and returns the type of their receiver.
 func (b *builder) findRoots(s *State) (*gobin.Type, error) {
-	names, receiver := b.plan.Profile.State.Root, ""
+	names := b.plan.Profile.State.Root
+	receiver := ""
 	for _, name := range names {
 		for _, fn := range b.file.Match(b.pattern(name)) {
 			receiver = cmp.Or(receiver, fn.Receiver())
 			if receiver == "" || fn.Receiver() != receiver || receiver[0] != '*' {
-				const format = "its root %s is no method of a pointer, or not of the same type as the others"
+				const format = "state.root %s must be a method with a pointer receiver, " +
+					"of the same type as any other root"
 				return nil, fmt.Errorf(format, name)
 			}
 			if err := b.checkReceiverComesFirst(fn); err != nil {
-				return nil, fmt.Errorf("its root %s: %w", name, err)
+				return nil, fmt.Errorf("state.root %s: %w", name, err)
 			}
 			s.Roots = append(s.Roots, fn.Entry)
 		}
 	}
 	if len(s.Roots) == 0 {
-		return nil, fmt.Errorf("its root %s: %w", names[0], errNoFunction)
+		return nil, fmt.Errorf("state.root %s: %w", names[0], errNoFunction)
 	}
 	t := b.types().receiver(receiver)
-	return t, described(t)
+	return t, checkKnown(t)
 }
 
 // checkReceiverComesFirst makes sure that the first word of a method's arguments on the stack is
 // its receiver. Arguments and results that get no registers would lie before it.
 func (b *builder) checkReceiverComesFirst(fn gobin.Func) error {
 	if offset, ok := b.file.FirstArgOffset(fn); !ok || offset != 0 {
-		return errors.New("it takes or returns values on the stack: choose a method with fewer")
+		return errors.New("it takes or returns values on the stack: choose a method with fewer arguments and results")
 	}
 	return nil
 }
@@ -148,7 +150,7 @@ func (b *builder) addChannel(s *State, root *gobin.Type, declared *profile.Chann
 	c := newStateCompiler(b, root)
 	p, err := c.firstPath(declared.Is, func(p path) error {
 		if p.to.Kind != reflect.Chan {
-			return fmt.Errorf("it is %s where a channel is needed", p.to.Name)
+			return wrongType(p.to, "a channel")
 		}
 		return nil
 	})
@@ -178,7 +180,7 @@ func (b *builder) addList(s *State, root *gobin.Type, declared *profile.RequestL
 		s.Lists = append(s.Lists, l)
 		return
 	case declared.Holds != nil:
-		s.Warnings = append(s.Warnings, fmt.Sprintf("its %s cannot be read: %v", declared.Holds.What, err))
+		s.Warnings = append(s.Warnings, fmt.Sprintf("the list of %s cannot be read: %v", declared.Holds.What, err))
 		return
 	}
 	place := ""
@@ -198,13 +200,15 @@ func statusOf(s profile.Status) cycle.Status {
 }
 
 func (b *builder) compileList(root *gobin.Type, declared *profile.RequestList) (*RequestList, error) {
-	l, c := &RequestList{Status: statusOf(declared.Status), Holds: declared.Holds}, newStateCompiler(b, root)
+	l := &RequestList{Status: statusOf(declared.Status), Holds: declared.Holds}
+	c := newStateCompiler(b, root)
 	if declared.Call != "" {
 		fn, err := c.beginAtCall(declared)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", declared.Call, err)
 		}
-		l.Call, l.Calls = fn.Name, []insn.Addr{fn.Entry}
+		l.Call = fn.Name
+		l.Calls = []insn.Addr{fn.Entry}
 	}
 	for i := range declared.Walk {
 		v := c.variable(&declared.Walk[i])
@@ -215,7 +219,7 @@ func (b *builder) compileList(root *gobin.Type, declared *profile.RequestList) (
 		return nil, c.err
 	}
 	if declared.Key != nil && !c.hasTextKeys {
-		return nil, errors.New("it has a key, and its last loop is over no map with strings for keys")
+		return nil, errors.New("the list has a key, so the last loop of its walk must be over a map with string keys")
 	}
 	c.compileEntry(l, declared)
 	for i := range declared.Rules {
@@ -238,15 +242,20 @@ func (b *builder) compileList(root *gobin.Type, declared *profile.RequestList) (
 
 func (c *stateCompiler) compileEntry(l *RequestList, declared *profile.RequestList) {
 	r := &declared.Request
-	l.Key, l.Name, l.Node = c.phrase(declared.Key), c.phrase(r.Name), c.phrase(r.Node)
+	l.Key = c.phrase(declared.Key)
+	l.Name = c.phrase(r.Name)
+	l.Node = c.phrase(r.Node)
 	for i := range r.Alias {
 		l.Alias = append(l.Alias, c.phrase(&r.Alias[i]))
 	}
 	for i := range r.Owners {
 		l.Owners = append(l.Owners, c.phrase(&r.Owners[i]))
 	}
-	l.Attempts, l.Priority = c.value(r.Attempts, profile.Integer), c.value(r.Priority, profile.Integer)
-	l.Created, l.FirstQueued, l.Since = c.time(r.Created), c.time(r.FirstQueued), c.time(r.Since)
+	l.Attempts = c.value(r.Attempts, profile.Integer)
+	l.Priority = c.value(r.Priority, profile.Integer)
+	l.Created = c.time(r.Created)
+	l.FirstQueued = c.time(r.FirstQueued)
+	l.Since = c.time(r.Since)
 }
 
 func (c *stateCompiler) rule(r *profile.Rule, otherwise profile.Status) Rule {

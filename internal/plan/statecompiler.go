@@ -18,7 +18,7 @@ const maxVariableBytes = 1024
 // A stateCompiler turns the expressions of one list or channel into accesses.
 type stateCompiler struct {
 	*builder
-	// variables holds the path to each name. count is how many places for their values are taken.
+	// variables holds the path to each name. count is how many variables have been declared.
 	variables map[string]path
 	count     int
 	// call is set if the first variable is the arguments of a call.
@@ -30,7 +30,7 @@ type stateCompiler struct {
 	length      *Access
 
 	reads []string
-	// err is the first expression that did not fit.
+	// err is the error of the first expression that did not fit.
 	err error
 }
 
@@ -50,7 +50,7 @@ func (c *stateCompiler) declare(name string, t *gobin.Type) {
 func (c *stateCompiler) beginAtCall(declared *profile.RequestList) (gobin.Func, error) {
 	funcs := c.file.Match(c.pattern(declared.Call))
 	if len(funcs) != 1 {
-		return gobin.Func{}, fmt.Errorf("it selects %d functions, and must select one", len(funcs))
+		return gobin.Func{}, fmt.Errorf("it selects %d functions, but call must select exactly one", len(funcs))
 	}
 	c.call = new(newScope(c.types(), declared.Signature, funcs[0]))
 	clear(c.variables)
@@ -76,10 +76,10 @@ func (c *stateCompiler) start(name string) (path, error) {
 	if err != nil {
 		return path{}, err
 	}
-	// Only of a pointer does the binary tell whether it has been stored on the stack.
+	// Only for a pointer does the binary say whether the function has stored it on the stack.
 	offset, onStack := argument.Home()
 	if !onStack && argument.Type.Kind != reflect.Pointer {
-		return path{}, fmt.Errorf("%s is passed in registers, and of those only a pointer can be read", name)
+		return path{}, fmt.Errorf("%s is passed in registers, so it can be read only if it is a pointer", name)
 	}
 	return path{offsets: []int{offset}, to: argument.Type, text: name}, nil
 }
@@ -97,7 +97,7 @@ func (c *stateCompiler) follow(p path, t *profile.Term, steps []profile.Step) (_
 	case err != nil:
 		return p, err
 	case t.Method != "":
-		return p, errors.New("a method cannot be read in state")
+		return p, errors.New("an expression under state cannot end with a method call")
 	case t.Len:
 		return p.length()
 	default:
@@ -127,7 +127,7 @@ func (c *stateCompiler) collectionOf(p path) (_ Collection, element *gobin.Type,
 			element = in.Map.Values.Type
 		}
 	default:
-		err = fmt.Errorf("%s is %s, which is no slice or map", p.text, p.to.Name)
+		err = fmt.Errorf("%s has the type %s, which is not a slice or a map", p.text, p.to.Name)
 	}
 	if err != nil {
 		return in, nil, err
@@ -138,7 +138,7 @@ func (c *stateCompiler) collectionOf(p path) (_ Collection, element *gobin.Type,
 
 func checkCopiable(t *gobin.Type) error {
 	if t.Size < 0 || t.Size > maxVariableBytes {
-		return fmt.Errorf("%s takes over %d bytes", t.Name, maxVariableBytes)
+		return fmt.Errorf("the type %s is too large for a variable, which may take %d bytes", t.Name, maxVariableBytes)
 	}
 	return nil
 }
@@ -151,7 +151,7 @@ func (in *Collection) hasTextKeys() bool {
 func (c *stateCompiler) search(p path, step *profile.Step) (path, error) {
 	in, element, err := c.collectionOf(p)
 	if err == nil && step.Key != nil && !in.hasTextKeys() {
-		err = fmt.Errorf("%s is %s, which is no map with strings for keys", p.text, p.to.Name)
+		err = fmt.Errorf("%s has the type %s, which is not a map with string keys", p.text, p.to.Name)
 	}
 	if err != nil {
 		return p, err
@@ -186,7 +186,7 @@ func (p path) accessAs(kind profile.Kind) (*Access, error) {
 	}
 	switch {
 	case kindOf(p.to) != kind:
-		return nil, cmp.Or(described(p.to), fmt.Errorf("it is %s where %s is needed", p.to.Name, kind))
+		return nil, cmp.Or(checkKnown(p.to), wrongType(p.to, kind))
 	case kind == profile.String:
 		return p.access(16), nil
 	case kind == profile.Nilable:
@@ -211,7 +211,7 @@ func (c *stateCompiler) noteRead(e *profile.Expr) {
 
 func (c *stateCompiler) pathOf(e *profile.Expr) (path, error) {
 	if len(e.Terms) > 1 {
-		return path{}, errors.New("strings cannot be joined here")
+		return path{}, errors.New("strings cannot be joined with + here")
 	}
 	return c.term(&e.Terms[0])
 }
@@ -255,7 +255,8 @@ func (c *stateCompiler) variable(declared *profile.Variable) (v Variable) {
 	c.err = err
 	if err == nil {
 		length, _ := p.length() // Every collection has one.
-		c.length, c.hasTextKeys = length.access(8), v.In.hasTextKeys()
+		c.length = length.access(8)
+		c.hasTextKeys = v.In.hasTextKeys()
 		c.loops++
 		c.declare(declared.Name, element)
 	}

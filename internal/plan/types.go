@@ -30,7 +30,7 @@ var predeclared = func() map[string]*gobin.Type {
 		"unsafe.Pointer": gobin.Plain("unsafe.Pointer", reflect.UnsafePointer, 0),
 	}
 	all["error"].HasMethods = true
-	sizes := types.SizesFor("gc", "amd64") // as on arm64
+	sizes := types.SizesFor("gc", "amd64") // The sizes are the same on arm64.
 	for kind := reflect.Bool; kind <= reflect.String; kind++ {
 		if basic, ok := types.Universe.Lookup(kind.String()).(*types.TypeName); ok {
 			all[basic.Name()] = gobin.Plain(basic.Name(), kind, int(sizes.Sizeof(basic.Type())))
@@ -84,7 +84,7 @@ func (f *typeFinder) typeOf(e ast.Expr) *gobin.Type {
 	case *ast.FuncType:
 		return gobin.Plain(text, reflect.Func, 0)
 	}
-	return gobin.Unknown(text, fmt.Errorf("%s is not understood: write the type that it stands for", text))
+	return gobin.Unknown(text, fmt.Errorf("the type %s is not supported: write the type that it stands for", text))
 }
 
 // alias returns the first type that the binary has of those that a name under types stands for.
@@ -92,11 +92,11 @@ func (f *typeFinder) alias(name string) *gobin.Type {
 	why := fmt.Errorf("the type %s needs its package, as in main.%[1]s, or an entry under types", name)
 	t := gobin.Unknown(name, why)
 	for _, candidate := range f.profile.Types[name] {
-		if candidate.If != "" && !has(f.file, f.profile.Qualify(candidate.If)) {
+		if candidate.If != "" && !binaryHas(f.file, f.profile.Qualify(candidate.If)) {
 			continue
 		}
 		t = f.typeOf(candidate.Type.Expr)
-		if described(t) == nil {
+		if checkKnown(t) == nil {
 			break
 		}
 	}
@@ -146,8 +146,8 @@ func (f typeFinder) receiver(name string) *gobin.Type {
 	return f.named(name)
 }
 
-// described says why the binary does not describe a type, or what it points to.
-func described(t *gobin.Type) error {
+// checkKnown fails if the binary does not describe a type, or what the type points to.
+func checkKnown(t *gobin.Type) error {
 	for t.Kind == reflect.Pointer && strings.HasPrefix(t.Name, "*") {
 		elem, err := t.Elem()
 		if err != nil {
@@ -162,9 +162,9 @@ func described(t *gobin.Type) error {
 	return err
 }
 
-// agrees reports whether a declared type may stand for the true one. What has
-// fields must have the same name; for the rest, the kind is enough.
-func agrees(declared, actual *gobin.Type) bool {
+// isCompatible reports whether a declared type may stand for the true one. A named struct or a
+// pointer to a named type must have the same name. For the rest, the kind and the size are enough.
+func isCompatible(declared, actual *gobin.Type) bool {
 	switch {
 	case declared.Name == actual.Name:
 		return true
@@ -179,6 +179,11 @@ func agrees(declared, actual *gobin.Type) bool {
 	default:
 		return true
 	}
+}
+
+// wrongType says that an expression has a type other than what is needed.
+func wrongType(t *gobin.Type, needed profile.Kind) error {
+	return fmt.Errorf("its type is %s, where %s is needed", t.Name, needed)
 }
 
 // suggest adds the nearest right name to an error, if there is one.

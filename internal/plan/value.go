@@ -34,11 +34,11 @@ type need struct {
 }
 
 var (
-	aName     = need{profile.String, NameBytes}
-	aMessage  = need{profile.String, MessageBytes}
-	anInteger = need{kind: profile.Integer}
-	// anIdentity is whatever tells one thing from another.
-	anIdentity = need{capacity: NameBytes}
+	needName    = need{profile.String, NameBytes}
+	needMessage = need{profile.String, MessageBytes}
+	needInteger = need{kind: profile.Integer}
+	// needIdentity is whatever tells one thing from another.
+	needIdentity = need{capacity: NameBytes}
 )
 
 func kindOf(t *gobin.Type) profile.Kind {
@@ -58,26 +58,29 @@ func kindOf(t *gobin.Type) profile.Kind {
 	}
 }
 
+func isSigned(k reflect.Kind) bool { return k >= reflect.Int && k <= reflect.Int64 }
+
 // value returns how to read what a path leads to.
 func (p path) value(n need) (v value, err error) {
 	v = value{result: p.result}
-	t, kind := p.to, kindOf(p.to)
+	t := p.to
+	kind := kindOf(t)
 	switch {
 	case t.Kind == reflect.Invalid:
-		return v, described(t)
+		return v, checkKnown(t)
 	case n.kind == profile.Integer && (t.Kind == reflect.Slice || t.Kind == reflect.Map):
-		return v, fmt.Errorf("it is %s where an integer is needed: put len() around it", t.Name)
+		return v, fmt.Errorf("%w: put len() around it", wrongType(t, profile.Integer))
 	case kind == "" || n.kind != "" && n.kind != kind:
-		needed := cmp.Or(n.kind, "a pointer, a number or a string")
-		return v, fmt.Errorf("it is %s where %s is needed", t.Name, needed)
+		return v, wrongType(t, cmp.Or(n.kind, "a pointer, a number or a string"))
 	case kind == profile.String:
 		v.capacity = n.capacity
 	case kind == profile.Nilable:
-		v.size = 8 // the first word says whether it is nil
+		v.size = 8 // The first word says whether it is nil.
 	default:
-		v.size, v.signed = t.Size, t.Kind >= reflect.Int && t.Kind <= reflect.Int64
+		v.size = t.Size
+		v.signed = isSigned(t.Kind)
 	}
-	if len(p.offsets) > MaxHops { // one hop is kept for a load from the stack
+	if len(p.offsets) > MaxHops { // One hop is kept for a load from the stack.
 		return v, fmt.Errorf("it follows more than %d pointers", MaxHops-1)
 	}
 	for _, offset := range p.offsets[1:] {
@@ -128,7 +131,9 @@ func (v value) read(arch *insn.Arch, find locator) (Read, bool) {
 	}
 	r := Read{Reg: start.Reg, Size: v.size, Capacity: v.capacity}
 	if start.Stack {
-		r.Reg, r.Path[0], r.Hops = arch.SP, int32(start.Offset), 1
+		r.Reg = arch.SP
+		r.Path[0] = int32(start.Offset)
+		r.Hops = 1
 	}
 	r.Hops += copy(r.Path[r.Hops:], v.path[:v.hops])
 	if v.length.Size > 0 {
