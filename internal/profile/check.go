@@ -17,9 +17,9 @@ const maxSpans = 512
 func (p *Profile) check() error {
 	switch {
 	case p.Name == "":
-		return mistakeAt(1, "it has no name", "add one, like name: my-scheduler")
+		return mistakeAt(1, "the profile has no name", "add one, like name: my-scheduler")
 	case len(p.Spans) == 0 || len(p.Spans) > maxSpans:
-		return mistakeAt(1, fmt.Sprintf("it must have 1 to %d spans", maxSpans),
+		return mistakeAt(1, fmt.Sprintf("the profile must have 1 to %d spans", maxSpans),
 			"list them under spans, the root first")
 	}
 	p.Spans[0].Root = true
@@ -37,7 +37,8 @@ func (p *Profile) check() error {
 		if len(s.From) == 0 && !s.isVersioned() {
 			calls := p.callsOf(s)
 			if taken[calls] {
-				return s.mistake("func", "another span takes the same calls", "give one of them a from")
+				return s.mistake("func", "another span takes the same calls",
+					"add from: to one of the two, and name the callers whose calls it should take")
 			}
 			taken[calls] = true
 		}
@@ -67,18 +68,19 @@ func (p *Profile) checkRoot(s *Span) error {
 	isPlain := s.Joins == "" && s.Tier == cycle.TierCycle && s.As == Timed
 	switch {
 	case !s.Root && s.After != "":
-		return s.mistake("after", "only a root begins after a wait", "leave it out")
+		return s.mistake("after", "only a root span may have the key after", "leave out after")
 	case !s.Root:
 		return nil
 	case s == first && (!isPlain || s.isVersioned()):
 		return s.mistake("", "the first span is the root, whose call is the cycle",
-			"leave out its tier, as, joins, if and unless")
+			"leave out the keys tier, as, joins, if and unless")
 	case !isPlain:
-		return s.mistake("root", "a root's call is a cycle", "leave out its tier, as and joins")
+		return s.mistake("root", "each call of a root span is a whole cycle", "leave out the keys tier, as and joins")
 	case s.Level != first.Level || s.Phase != first.Phase:
-		return s.mistake("root", "all cycles have one level and phase", "give it those of the first span")
+		return s.mistake("root", "all root spans must have the same level and phase",
+			"give this span the level and the phase of the first span")
 	case s.After != "" && len(s.From) > 0:
-		return s.mistake("after", "a root that begins after a wait cannot tell its callers apart", "leave out from")
+		return s.mistake("after", "a root span cannot have both after and from", "leave out from")
 	default:
 		return nil
 	}
@@ -87,13 +89,15 @@ func (p *Profile) checkRoot(s *Span) error {
 func (p *Profile) checkSpan(s *Span) error {
 	switch {
 	case s.Func == "":
-		return s.mistake("", "it has no func", "probe inspect BINARY --functions PATTERN lists the functions")
+		return s.mistake("", "the key func is missing",
+			"add it; probe inspect BINARY --functions PATTERN lists the functions")
 	case !s.Root && s.As != Event && s.lines["tier"] == 0:
-		return s.mistake("", "it has no tier", "choose node if it runs once for each node, and else object")
+		return s.mistake("", "the span has no tier",
+			"add tier: node if the function runs once for each node, and otherwise tier: object")
 	case s.Level == "" && s.As.IsSpan():
-		return s.mistake("", "it has no level", "add one, like level: job")
+		return s.mistake("", "the span has no level", "add one, like level: job")
 	case s.Level != "" && s.As == Note:
-		return s.mistake("level", "a note is no span", "leave out its level")
+		return s.mistake("level", "a note is not shown as a span, so it has no level", "leave out level")
 	case s.Places != nil && (s.Places.Request == nil || s.Places.Node == nil):
 		return s.mistake("places", "places needs both a request and a node", "")
 	case s.Offers != nil && s.Offers.Count == nil:
@@ -111,12 +115,12 @@ func (p *Profile) checkJoin(s *Span) error {
 	hasAsync := slices.ContainsFunc(p.Spans, func(other Span) bool { return other.Joins == Async })
 	switch {
 	case s.Joins != "" && s.As != Timed:
-		return s.mistake("joins", "only a timed span joins a cycle", "leave out as")
+		return s.mistake("joins", "only a timed span can join a cycle", "leave out the key as")
 	case s.Joins == Async && (s.Key == nil || !hasStarter):
-		return s.mistake("joins", "async work finds its cycle by a key",
-			"give a key to this span, and to the root or the span that starts the work: a value that they share")
+		return s.mistake("joins", "async work needs a key, by which it is matched to its cycle",
+			"add key: to this span, and to the root or the span that starts the work; both must read the same value")
 	case s.StartsAsync() && !s.Root && !hasAsync:
-		return s.mistake("key", "a key is for async work, and no span has joins: async", "leave it out")
+		return s.mistake("key", "a key is only for async work, but no span has joins: async", "leave out key")
 	default:
 		return nil
 	}
@@ -128,7 +132,7 @@ func (p *Profile) checkWithin(s *Span) error {
 		return nil
 	}
 	if s.Joins != Worker {
-		return s.mistake("within", "only a worker has a within", "add joins: worker, or leave it out")
+		return s.mistake("within", "only a worker may have the key within", "add joins: worker, or leave out within")
 	}
 	starters := p.Starters(s)
 	if len(starters) == 0 {
@@ -138,11 +142,12 @@ func (p *Profile) checkWithin(s *Span) error {
 				others = append(others, other.Func)
 			}
 		}
-		return s.mistake("within", "no other timed span has the func "+s.Within, choose(s.Within, distinct(others)))
+		fix := suggestName(s.Within, distinct(others))
+		return s.mistake("within", "no other timed span has the func "+s.Within, fix)
 	}
 	if slices.ContainsFunc(starters, func(starter *Span) bool { return starter.Tier > s.Tier }) {
 		return s.mistake("within", s.Within+" has a deeper tier, so its calls would often go unseen",
-			"give both the same tier")
+			"give both spans the same tier")
 	}
 	return nil
 }
@@ -176,22 +181,24 @@ func (s *Span) problemWith(key string, e *Expr, sig *Signature) (text, fix strin
 		switch {
 		case t.Root == "":
 		case t.Method == "Error" || t.Method == "String":
-			return "a probe calls nothing, so it cannot make this text",
-				"read the field that holds it, like err.(*errors.errorString).s"
+			return "a probe cannot call a method, so it cannot get this text",
+				"read the field that holds the text, like err.(*errors.errorString).s"
 		case slices.ContainsFunc(t.Steps, func(step Step) bool { return step.IsSearch() }):
-			return "a probe cannot search a map or a slice", "only the paths under state can"
+			return "a probe cannot search a map or a slice", "use a search only in the expressions under state"
 		case !ok && sig == nil:
-			return "without a signature, start with receiver, arg0, arg1, … or result0, result1, …", ""
+			return "the span has no signature, so its values have no names",
+				"add a signature, or start with receiver, arg0, arg1, … or result0, result1, …"
 		case !ok:
-			return "the signature has no " + t.Root, choose(t.Root, sig.names())
+			return "the signature has no " + t.Root, suggestName(t.Root, sig.names())
 		case sig.isFloat(from, index):
 			return "a probe cannot read a floating-point register", "read an integer, a bool, a pointer or a string"
 		case from != Result && s.After != "":
-			return "the arguments are gone once the wait has returned", "read a result, or give the value to another span"
+			return "a span with the key after begins in mid-call, where the arguments can no longer be read",
+				"read a result, or read the value in another span"
 		case from == Result && (s.As == Mark || s.As == Fallback):
-			return "a mark is made at the call, so it cannot read a result", "leave out as"
+			return "a mark is made when the call begins, so it cannot read a result", "leave out the key as"
 		case from == Result && key == "key" && !s.Root:
-			return "the key is needed at the call, so it cannot be a result", ""
+			return "the key is needed when the call begins, so it cannot be a result", "read it from an argument"
 		}
 	}
 	return "", ""
@@ -255,14 +262,14 @@ func (p *Profile) checkOutcomes(s *Span) error {
 		for _, t := range []Text{o.State, o.Info} {
 			if t.Enum != "" && p.Enums[t.Enum] == nil {
 				enums := slices.Sorted(maps.Keys(p.Enums))
-				return s.mistake("outcomes", t.Enum+" is not listed under enums", choose(t.Enum, enums))
+				return s.mistake("outcomes", t.Enum+" is not listed under enums", suggestName(t.Enum, enums))
 			}
 		}
 		if o.Inherit != "" && len(p.Failures) == 0 {
 			return s.mistake("outcomes", "inherit needs to know which states are failures", "list them under failures")
 		}
 		if o.Drop && (s.Root || s.Joins == Async) {
-			return s.mistake("outcomes", "the root of a tree cannot be dropped", "")
+			return s.mistake("outcomes", "a root span or an async span cannot be dropped", "leave out drop")
 		}
 	}
 	return nil

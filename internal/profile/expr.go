@@ -38,7 +38,7 @@ type Term struct {
 type Step struct {
 	Field  string
 	Assert ast.Expr
-	// Key is that of a map's entry. Where holds of an element's fields.
+	// Key is the key of a map's entry. Where lists conditions on an element's fields.
 	Key   *string
 	Where Conditions
 	Index int
@@ -55,11 +55,11 @@ const maxExpr = 1024
 // parse reads a Go expression. The example goes into the fix of a syntax error.
 func parse(text []byte, example string) (ast.Expr, error) {
 	if len(text) > maxExpr {
-		return nil, fmt.Errorf("an expression may have %d bytes, and this has %d", maxExpr, len(text))
+		return nil, fmt.Errorf("the expression is too long: the limit is %d bytes, and it has %d", maxExpr, len(text))
 	}
 	node, err := parser.ParseExpr(string(text))
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
-		return nil, problem(fmt.Sprintf("%q is not Go: %s", text, list[0].Msg),
+		return nil, problem(fmt.Sprintf("%q is not valid Go: %s", text, list[0].Msg),
 			"write it like "+example+"; within {} or [], quote it if it has a comma or a bracket")
 	}
 	return node, err
@@ -92,12 +92,12 @@ func exprFrom(node ast.Expr) (Expr, error) {
 		e.Terms = slices.Insert(e.Terms, 0, term)
 	}
 	if e.IsFixed() {
-		return Expr{}, fmt.Errorf("%s reads nothing of the call", e.text)
+		return Expr{}, fmt.Errorf("%s is only fixed text, but an expression must read a value", e.text)
 	}
 	return e, nil
 }
 
-// IsFixed reports whether it is only words, and reads nothing.
+// IsFixed reports whether the expression is only fixed text, and reads nothing.
 func (e *Expr) IsFixed() bool {
 	return !slices.ContainsFunc(e.Terms, func(t Term) bool { return t.Root != "" })
 }
@@ -105,12 +105,13 @@ func (e *Expr) IsFixed() bool {
 // A Name is an expression that gives a span its name, or else fixed words in quotes.
 type Name struct{ Expr }
 
-// IsOfCode reports whether it names a piece of code, by fixed words or by a method's constant.
+// IsOfCode reports whether the name stands for a piece of code, such as a plugin, and not for
+// data. Such a name is made only of fixed text and of the constants that methods return.
 func (n *Name) IsOfCode() bool {
 	return !slices.ContainsFunc(n.Terms, func(t Term) bool { return t.Root != "" && t.Method == "" })
 }
 
-// UnmarshalText parses either.
+// UnmarshalText parses an expression, or fixed words in quotes.
 func (n *Name) UnmarshalText(text []byte) error {
 	words, err := strconv.Unquote(string(text))
 	if err != nil || words == "" {
@@ -241,7 +242,7 @@ func (c *Conditions) add(node ast.Expr) error {
 		cond.Number, err = strconv.ParseInt(constant, 0, 64)
 	}
 	if err != nil {
-		return problem(fmt.Sprintf("%q is no constant", constant),
+		return problem(fmt.Sprintf("%q is not a constant", constant),
 			"use nil, true, false, an integer or a quoted string")
 	}
 	*c = append(*c, cond)
@@ -265,5 +266,5 @@ func (t *Text) UnmarshalYAML(n *yaml.Node) error {
 	if err := n.Decode((*keys)(t)); err != nil || t.From != nil {
 		return err
 	}
-	return mistakeAt(n.Line, "a tag is fixed words, or {from: EXPRESSION}", "")
+	return mistakeAt(n.Line, "the key from is missing", "write fixed text, or {from: EXPRESSION}")
 }

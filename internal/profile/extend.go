@@ -9,7 +9,7 @@ import (
 )
 
 // decode takes a document whose shape has been checked. If it extends a built-in profile, it is
-// decoded over that. Its maps then add to that profile's, and its other values replace them.
+// decoded over that profile. Its maps and lists then add to the built-in ones, and its other values replace them.
 func (p *Profile) decode(document *yaml.Node) error {
 	values := valuesOf(document)
 	var base Profile
@@ -18,23 +18,28 @@ func (p *Profile) decode(document *yaml.Node) error {
 			return err
 		}
 		base = *p
-		p.Spans, p.Failures, p.Idle, p.State.Lists, p.State.Channels = nil, nil, nil, nil, nil
+		// Decoding would replace these lists, so they are joined with the inherited ones below.
+		p.Spans, p.Failures, p.Idle = nil, nil, nil
+		p.State.Lists, p.State.Channels = nil, nil
 	}
 	if err := document.Decode(p); err != nil {
 		return err
 	}
 	p.lines = linesOf(document)
 	for i, n := range values["spans"].Content {
-		p.Spans[i].Line, p.Spans[i].lines = n.Line, linesOf(n)
+		p.Spans[i].Line = n.Line
+		p.Spans[i].lines = linesOf(n)
 	}
-	p.Failures, p.Idle = append(base.Failures, p.Failures...), append(base.Idle, p.Idle...)
+	p.Failures = append(base.Failures, p.Failures...)
+	p.Idle = append(base.Idle, p.Idle...)
 	p.State.Lists = append(base.State.Lists, p.State.Lists...)
 	p.State.Channels = append(base.State.Channels, p.State.Channels...)
 	p.Spans = p.mergeSpans(base.Spans, p.Spans)
 	return nil
 }
 
-// inherit makes p a copy of the built-in profile that a node names, with no line of that one's file.
+// inherit makes p a copy of the built-in profile that a node names. The lines of the built-in
+// file are dropped, so that a mistake in an inherited span is reported at the key extends.
 func (p *Profile) inherit(extends *yaml.Node) error {
 	var name string
 	profiles, err := Builtin()
@@ -61,7 +66,8 @@ func (p *Profile) inherit(extends *yaml.Node) error {
 	return nil
 }
 
-// mergeSpans adds some spans to the inherited ones. One that selects the same calls as those takes their place.
+// mergeSpans adds a profile's own spans to the inherited ones. A span replaces any inherited
+// spans that select the same calls.
 func (p *Profile) mergeSpans(inherited, own []Span) []Span {
 	all := inherited
 	for _, s := range own {

@@ -48,13 +48,14 @@ func (c *shapeChecker) check(key string, n *yaml.Node, t reflect.Type) (size int
 	}
 	size, seen := c.sizes[visit{n, t}]
 	if !seen {
-		c.sizes[visit{n, t}] = maxNodes // for an anchor that holds itself
+		c.sizes[visit{n, t}] = maxNodes // This stops an anchor that holds itself.
 		size, err = c.checkShape(key, n, t)
 		size++
 		c.sizes[visit{n, t}] = size
 	}
 	if err == nil && size >= maxNodes {
-		err = mistakeAt(n.Line, fmt.Sprintf("with its aliases written out, it has over %d values", maxNodes), "")
+		text := fmt.Sprintf("with its YAML aliases written out, the profile has over %d values", maxNodes)
+		err = mistakeAt(n.Line, text, "use fewer aliases")
 	}
 	return size, err
 }
@@ -73,7 +74,7 @@ func (c *shapeChecker) checkShape(key string, n *yaml.Node, t reflect.Type) (int
 		}
 		return len(n.Value) / 16, nil // Parsing a long text is as much work as many nodes.
 	case scalar && t.Kind() == reflect.Bool && n.Decode(new(bool)) != nil:
-		return 0, mistakeAt(n.Line, key+" is true or false", "")
+		return 0, mistakeAt(n.Line, key+" must be true or false", "")
 	case scalar && hasShortForm && t.Kind() == reflect.Slice:
 		return c.check(key, n, t.Elem())
 	case scalar && (wantsScalar || hasShortForm):
@@ -124,7 +125,8 @@ func keysOf(t reflect.Type) (keys []string, types []reflect.Type) {
 func (c *shapeChecker) checkKeys(within string, n *yaml.Node, t reflect.Type) (total int, err error) {
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(n.Content, 2) {
-		key, values, valueType := pair[0], pair[1:], t
+		key, values := pair[0], pair[1:]
+		valueType := t
 		switch {
 		case key.ShortTag() == "!!merge":
 			if values[0].Kind == yaml.SequenceNode {
@@ -137,9 +139,10 @@ func (c *shapeChecker) checkKeys(within string, n *yaml.Node, t reflect.Type) (t
 			i := slices.IndexFunc(keys, func(known string) bool { return strings.EqualFold(known, key.Value) })
 			if i < 0 {
 				text := fmt.Sprintf("unknown key %q in %s", key.Value, within)
-				return 0, mistakeAt(key.Line, text, choose(key.Value, keys))
+				return 0, mistakeAt(key.Line, text, suggestName(key.Value, keys))
 			}
-			key.Value, valueType = keys[i], types[i]
+			key.Value = keys[i]
+			valueType = types[i]
 		}
 		if seen[key.Value] {
 			return 0, mistakeAt(key.Line, key.Value+" is given twice", "keep one")
@@ -156,7 +159,7 @@ func (c *shapeChecker) checkKeys(within string, n *yaml.Node, t reflect.Type) (t
 
 // valuesOf returns the value of each key of a mapping, those that it merges in too.
 func valuesOf(n *yaml.Node) (values map[string]yaml.Node) {
-	_ = n.Decode(&values) // the whole document has been decoded before
+	_ = n.Decode(&values) // This cannot fail, since the whole document has been decoded before.
 	return values
 }
 

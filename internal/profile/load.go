@@ -53,7 +53,7 @@ func Names(profiles []*Profile) string {
 	return strings.Join(names, ", ")
 }
 
-// Choose returns the profile that Load does or, if nameOrPath is empty, all built-in ones.
+// Choose returns the profile that Load returns or, if nameOrPath is empty, all built-in ones.
 func Choose(nameOrPath string) ([]*Profile, error) {
 	if nameOrPath == "" {
 		return Builtin()
@@ -106,32 +106,34 @@ func Parse(file string, data []byte) (*Profile, error) {
 			step += ":" + line
 		}
 		// The library gives each of several errors a line of its own.
-		cause := errors.New("from there on it is not YAML: " + strings.Join(strings.Fields(text), " "))
+		text = strings.Join(strings.Fields(text), " ")
+		cause := errors.New("the file is not valid YAML at or after this point: " + text)
 		return nil, &diag.Error{Step: step, Cause: cause, Fix: syntaxFix}
 	}
 	return nil, &diag.Error{Step: step, Cause: err}
 }
 
-const syntaxFix = "indent evenly, with spaces; quote a value that begins with * or holds a colon and, " +
-	"within {} or [], one with a comma or a bracket"
+const syntaxFix = "indent evenly, with spaces; quote any value that begins with * or holds a colon; " +
+	"within {} or [], also quote any value that holds a comma or a bracket"
 
 func (p *Profile) read(data []byte) error {
 	if len(data) > maxFile {
-		return problem("it is larger than 1 MiB", "give --profile a YAML file")
+		return problem("the file is larger than 1 MiB", "give --profile a YAML file")
 	}
 	var document, more yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	err := decoder.Decode(&document)
 	if errors.Is(err, io.EOF) {
-		return problem("it is empty", "a profile has a name and spans")
+		return problem("the file is empty", "give the profile a name and a list of spans")
 	}
 	if err != nil {
 		return err
 	}
 	if err := decoder.Decode(&more); err == nil && more.Content[0].ShortTag() != "!!null" {
-		return mistakeAt(more.Line, "a second document begins here", "keep one profile in a file")
+		return mistakeAt(more.Line, "a second YAML document begins here", "keep one profile in a file")
 	}
-	root, shapes := document.Content[0], shapeChecker{sizes: map[visit]int{}}
+	root := document.Content[0]
+	shapes := shapeChecker{sizes: map[visit]int{}}
 	if _, err := shapes.check("the profile", root, reflect.TypeFor[Profile]()); err != nil {
 		return err
 	}

@@ -9,17 +9,17 @@ import (
 
 // checkMeaning finds what is well formed, but would make a counter or a reason wrong.
 func (p *Profile) checkMeaning() error {
-	states, readsOthers := p.states()
+	states, hasDynamicStates := p.states()
 	for _, failure := range p.Failures {
-		if !readsOthers && !slices.Contains(states, failure) {
-			text := "no span has the state " + failure + ", which failures lists"
-			return mistakeAt(p.lines["failures"], text, choose(failure, states))
+		if !hasDynamicStates && !slices.Contains(states, failure) {
+			text := "failures lists the state " + failure + ", but no span has that state"
+			return mistakeAt(p.lines["failures"], text, suggestName(failure, states))
 		}
 	}
 	for _, info := range slices.Sorted(maps.Keys(p.Reasons)) {
 		if !strings.Contains(p.Reasons[info], "{n}") {
-			text := fmt.Sprintf("the words for %q lack {n}", info)
-			return mistakeAt(p.lines["reasons"], text, "put it where the number of nodes goes")
+			text := fmt.Sprintf("reasons: the text for %q lacks {n}", info)
+			return mistakeAt(p.lines["reasons"], text, "put {n} where the number of nodes goes")
 		}
 	}
 	offered := slices.ContainsFunc(p.Spans, func(s Span) bool { return s.Offers != nil && s.Walks == "" })
@@ -30,7 +30,8 @@ func (p *Profile) checkMeaning() error {
 				"give it an outcome whose state is listed under failures")
 		}
 		if s.Walks == WalkAll && s.Offers == nil && !offered {
-			return s.mistake("walks", "nothing says how many nodes it walks", "add offers: {count: EXPRESSION}")
+			return s.mistake("walks", "the span has walks: all, but no span says how many nodes there are to try",
+				"add offers: {count: EXPRESSION}")
 		}
 	}
 	return nil
@@ -38,30 +39,31 @@ func (p *Profile) checkMeaning() error {
 
 // canFail reports whether a span may have a state that is a failure.
 func (p *Profile) canFail(s *Span) bool {
-	states, readsOthers := p.statesOf(s)
-	return len(p.Failures) > 0 && (readsOthers || slices.ContainsFunc(states, p.IsFailure))
+	states, hasDynamicStates := p.statesOf(s)
+	return len(p.Failures) > 0 && (hasDynamicStates || slices.ContainsFunc(states, p.IsFailure))
 }
 
-// states lists the states that the spans may have, and says whether any reads others as text.
-func (p *Profile) states() (all []string, readsOthers bool) {
+// states lists the states that the profile gives its spans. hasDynamicStates is set if some
+// span reads its state as text from the scheduler, so that the list is not complete.
+func (p *Profile) states() (all []string, hasDynamicStates bool) {
 	for i := range p.Spans {
 		states, reads := p.statesOf(&p.Spans[i])
 		all = append(all, states...)
-		readsOthers = readsOthers || reads
+		hasDynamicStates = hasDynamicStates || reads
 	}
-	return slices.Compact(slices.Sorted(slices.Values(all))), readsOthers
+	return slices.Compact(slices.Sorted(slices.Values(all))), hasDynamicStates
 }
 
-// statesOf lists the states that a span may have, and says whether it reads others as text.
-func (p *Profile) statesOf(s *Span) (states []string, readsOthers bool) {
+// statesOf is like states, for one span.
+func (p *Profile) statesOf(s *Span) (states []string, hasDynamicStates bool) {
 	for _, o := range s.Outcomes {
 		states = append(states, p.Enums[o.State.Enum]...)
 		if o.State.Literal != "" {
 			states = append(states, o.State.Literal)
 		}
 		if o.State.From != nil && o.State.Enum == "" {
-			readsOthers = true
+			hasDynamicStates = true
 		}
 	}
-	return states, readsOthers
+	return states, hasDynamicStates
 }

@@ -39,24 +39,25 @@ func Nearest(word string, names []string) (nearest string) {
 			continue
 		}
 		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(name)); d < least {
-			nearest, least = name, d
+			nearest = name
+			least = d
 		}
 	}
 	return nearest
 }
 
-// choose returns the fix for a word that is none of the valid names.
-func choose(word string, names []string) string {
+// suggestName returns the fix for a word that is none of the valid names.
+func suggestName(word string, names []string) string {
 	if nearest := Nearest(word, names); nearest != "" {
 		return "did you mean " + nearest + "?"
 	}
 	if len(names) == 0 {
-		return "there is none to choose from"
+		return "the profile defines none to choose from"
 	}
 	return "choose from " + strings.Join(names, ", ")
 }
 
-// distinct returns words in order, each once, and without the empty one.
+// distinct sorts words, and leaves out repeats and the empty string.
 func distinct(words []string) []string {
 	sorted := slices.Compact(slices.Sorted(slices.Values(words)))
 	return slices.DeleteFunc(sorted, func(word string) bool { return word == "" })
@@ -72,5 +73,5 @@ func oneOf[Word ~string](into *Word, text []byte, words ...Word) error {
 			return nil
 		}
 	}
-	return problem(fmt.Sprintf("%q is unknown", text), choose(string(text), names))
+	return problem(fmt.Sprintf("%q is unknown", text), suggestName(string(text), names))
 }

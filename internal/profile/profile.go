@@ -18,8 +18,8 @@ type Profile struct {
 	Extends string `yaml:"extends"`
 	// Packages gives short names to import paths.
 	Packages map[string]string `yaml:"packages"`
-	// Types and Fields give one name to what differs between versions. It stands
-	// for the first of its list that the binary has.
+	// Types and Fields give one name to what differs between versions. Each name stands
+	// for the first entry of its list that the binary has.
 	Types  map[string]List[Candidate] `yaml:"types"`
 	Fields map[string]List[string]    `yaml:"fields"`
 	// Failures are the states that count as a refusal. The first is what a span
@@ -46,14 +46,15 @@ type Profile struct {
 	lines map[string]int
 }
 
-// A Length is that of a cycle.
+// A Length is the duration of a cycle.
 type Length time.Duration
 
 // UnmarshalText reads a length with its unit.
 func (l *Length) UnmarshalText(text []byte) error {
 	d, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
 	if err != nil || d < time.Millisecond || d > time.Hour {
-		return problem(fmt.Sprintf("%q is no length from 1ms to 1h", text), "write it with a unit, like 20ms or 1.5s")
+		return problem(fmt.Sprintf("%q is not a duration from 1ms to 1h", text),
+			"write it with a unit, like 20ms or 1.5s")
 	}
 	*l = Length(d)
 	return nil
@@ -71,9 +72,9 @@ const (
 	// Fallback is a mark that stands only if no timed sibling comes next. It shows what has no
 	// call of its own, such as an application that was looked at and then passed over.
 	Fallback Shape = "fallback"
-	// Note is no span: it gives its name, its info or its offer to the span around it.
+	// Note is not shown as a span. It gives its name, its info or its offer to the span around it.
 	Note Shape = "note"
-	// Event is no span either: it tells what has happened to a request, in a cycle or outside.
+	// Event is not shown either. It tells what has happened to a request, in a cycle or outside.
 	Event Shape = "event"
 )
 
@@ -92,7 +93,7 @@ type Join string
 const (
 	// A Follower comes after the root on its goroutine, and lengthens the cycle.
 	Follower Join = "follower"
-	// A Worker runs on a goroutine that the cycle's has started, and waits for.
+	// A Worker runs on a goroutine that the cycle's goroutine has started, and waits for.
 	Worker Join = "worker"
 	// Async work outlives its cycle, with which it shares a key.
 	Async Join = "async"
@@ -150,10 +151,10 @@ type Span struct {
 	Walks WalkMode `yaml:"walks"`
 	// Places names a request and its node, unless a pointer on the way is nil.
 	Places *Places `yaml:"places"`
-	// Exempt says when the call is about no waiting request, so that Tries, Places and Request do not apply.
+	// Exempt says when the call does not concern a waiting request. Tries, Places and Request then do not apply.
 	Exempt Conditions `yaml:"exempt"`
-	// Offers is how many candidates the span around it or, if it walks, the span
-	// itself may go on to try.
+	// Offers is how many candidates may be tried next. They are tried by this span if it
+	// has Walks, and otherwise by the span around it.
 	Offers *Offer `yaml:"offers"`
 	// Withholds is how many of the nodes on offer the walks below it pass over.
 	Withholds *Expr `yaml:"withholds"`
@@ -183,7 +184,7 @@ type Places struct {
 }
 
 // An Offer says where to read how many candidates, such as nodes, are there to be tried.
-// Rest is the words for those that then were not.
+// Rest is the label for the candidates that were not tried.
 type Offer struct {
 	Count *Expr  `yaml:"count"`
 	Rest  string `yaml:"rest"`
@@ -223,9 +224,9 @@ type Outcome struct {
 	When  Conditions `yaml:"when"`
 	State Text       `yaml:"state"`
 	Info  Text       `yaml:"info"`
-	// Inherit takes the state from below. State stands where that was not seen.
+	// Inherit takes the state from below. State is used if the spans below were not seen.
 	Inherit Inheritance `yaml:"inherit"`
-	// Explain takes the info from below. Info stands where there is none.
+	// Explain takes the info from below. Info is used if the spans below have none.
 	Explain Explanation `yaml:"explain"`
 	// Drop leaves the call out of the tree.
 	Drop   bool    `yaml:"drop"`
@@ -241,7 +242,7 @@ func (p *Profile) Qualify(name string) string {
 	return name
 }
 
-// Root is the full name of the function whose call is a cycle.
+// Root returns the full name of the function whose call is a cycle.
 func (p *Profile) Root() string { return p.Qualify(p.Spans[0].Func) }
 
 // Starters returns the timed spans that a worker's Within names.

@@ -45,7 +45,7 @@ func (c *Candidate) read(n *yaml.Node) error {
 		return err
 	}
 	if c.Type.Expr == nil {
-		return errors.New("it has no type")
+		return errors.New("the key type is missing")
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func (s *Signature) UnmarshalText(text []byte) error {
 	}
 	fn, ok := node.(*ast.FuncType)
 	if !ok {
-		return problem(fmt.Sprintf("%q is no signature", text),
+		return problem(fmt.Sprintf("%q is not a signature", text),
 			"write it without the function's name and receiver, like "+example)
 	}
 	*s = Signature{Params: Flatten(fn.Params), Results: Flatten(fn.Results), text: types.ExprString(fn)}

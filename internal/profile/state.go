@@ -29,7 +29,7 @@ type RequestList struct {
 	Versions `yaml:",inline"`
 	// Status is that of each request, unless a rule gives another.
 	Status Status `yaml:"status"`
-	// Holds is set in place of Status if they do not wait, but keep room from those that do.
+	// Holds is set in place of Status if the entries do not wait, but keep room from requests that do.
 	Holds *Holds `yaml:"holds"`
 	// Call, if set, is a function whose open calls each hold a request. Paths then begin at
 	// its arguments, and not at the root.
@@ -51,9 +51,9 @@ type RequestList struct {
 
 // Holds describes what keeps room without using it, such as reservations.
 type Holds struct {
-	// What is its name, in the plural.
+	// What names the entries, in the plural.
 	What string `yaml:"what"`
-	// Explains is a part of the reasons for the refusals that it can cause.
+	// Explains is text that appears in the reason of each refusal that the entries can cause.
 	Explains string `yaml:"explains"`
 	Advice   string `yaml:"advice"`
 }
@@ -109,7 +109,7 @@ type Channel struct {
 // A Status is a cycle.Status that a profile may give, or UnknownStatus.
 type Status cycle.Status
 
-// UnknownStatus is that of a request of which memory does not tell.
+// UnknownStatus is for a request whose status cannot be read from memory.
 const UnknownStatus Status = "unknown"
 
 // UnmarshalText reads a status's name.
@@ -136,15 +136,16 @@ func (p *Profile) checkState(document *yaml.Node) error {
 	if len(s.Lists)+len(s.Channels) == 0 {
 		return nil
 	}
-	line, parts := lineOf(document, "state"), valuesOf(new(valuesOf(document)["state"]))
+	line := lineOf(document, "state")
+	parts := valuesOf(new(valuesOf(document)["state"]))
 	switch {
 	case len(s.Root) == 0:
-		const fix = "name a method whose call stays open, like root: main.(*Scheduler).Run"
+		const fix = "name a method that runs for as long as the scheduler does, like root: main.(*Scheduler).Run"
 		return mistakeAt(line, "state has no root", fix)
 	case max(len(s.Lists), len(s.Channels)) > maxStateParts:
-		return mistakeAt(line, fmt.Sprintf("state may have %d lists, and as many channels", maxStateParts), "")
+		return mistakeAt(line, fmt.Sprintf("state may have at most %d lists and %[1]d channels", maxStateParts), "")
 	}
-	// The document's own come after those of a profile that it extends.
+	// The document's own lists and channels come after those of a profile that it extends.
 	lists, channels := parts["lists"].Content, parts["channels"].Content
 	for i, n := range lists {
 		l := &s.Lists[len(s.Lists)-len(lists)+i]
@@ -154,9 +155,10 @@ func (p *Profile) checkState(document *yaml.Node) error {
 		}
 	}
 	for i, n := range channels {
-		if c := &s.Channels[len(s.Channels)-len(channels)+i]; c.Name == "" || len(c.Is) == 0 {
+		c := &s.Channels[len(s.Channels)-len(channels)+i]
+		if c.Name == "" || len(c.Is) == 0 {
 			const fix = "write it like {name: events, is: receiver.events}"
-			return mistakeAt(n.Line, "a channel needs a name and a path", fix)
+			return mistakeAt(n.Line, "a channel needs the keys name and is", fix)
 		}
 	}
 	return nil
@@ -168,25 +170,25 @@ func (l *RequestList) check() error {
 	hasLoop := slices.ContainsFunc(l.Walk, isLoop)
 	switch {
 	case l.Holds != nil && (l.Status != "" || l.Call != "" || len(l.Rules) > 0):
-		return problem("a list of holds has no status, call or rules", "leave them out")
+		return problem("a list with holds cannot have a status, a call or rules", "leave them out")
 	case l.Holds != nil && (l.Holds.What == "" || l.Holds.Explains == "" || len(l.Request.Owners) == 0):
-		return problem("a list of holds needs what, explains and owners",
-			"write it like holds: {what: reservations, explains: reserved}, and give its request owners")
+		return problem("a list with holds needs holds.what, holds.explains and request.owners",
+			"write it like holds: {what: reservations, explains: reserved}, and add owners under request")
 	case l.Status == "" && l.Holds == nil || l.Request.Name == nil:
 		return problem("a list needs a status, and a request with a name", "add status: queued and request: {name: …}")
 	case max(len(l.Walk), len(l.Rules), len(l.Causes)) > maxStateParts:
-		return fmt.Errorf("a list may have %d variables, and as many rules and causes", maxStateParts)
+		return fmt.Errorf("a list may have at most %d variables, %[1]d rules and %[1]d causes", maxStateParts)
 	case slices.ContainsFunc(l.Walk, isAmbiguous):
-		return problem("a variable needs a name, and either is or in",
+		return problem("a variable needs a name, and exactly one of the keys is and in",
 			"write it like {name: job, in: receiver.jobs}")
 	case l.Call == "" && !hasLoop:
 		return problem("the list leads to no requests", "add walk: [{name: job, in: receiver.jobs}], or a call")
 	case l.Key != nil && !hasLoop:
-		return problem("only an entry of a map has a key", "leave it out")
+		return problem("a list may have a key only if it walks a map", "leave out key")
 	case len(l.Causes) > 0 && (l.Call == "" || cycle.Status(l.Status) != cycle.StatusBinding):
-		return problem("only the calls of bindings have causes", "give the list a call, and status: binding")
+		return problem("only a list of binding calls may have causes", "give the list a call, and status: binding")
 	case slices.ContainsFunc(l.Rules, func(r Rule) bool { return r.Reason.Enum != "" }):
-		return problem("a reason is text, and has no enum", "give each value a rule of its own")
+		return problem("a rule's reason cannot have an enum", "give each value a rule of its own")
 	default:
 		return nil
 	}

@@ -68,14 +68,14 @@ func (p *Profile) checkVocabulary(document *yaml.Node) error {
 	for _, phase := range mapping.ReReserved {
 		uses = append(uses, use{"phase", phase, phases, []string{"activities", "reReserved"}})
 	}
-	states, readsOthers := p.states()
+	states, hasDynamicStates := p.states()
 	for _, state := range slices.Sorted(maps.Keys(mapping.States)) {
 		keys := []string{"activities", "states", state}
 		if final := mapping.States[state]; !slices.Contains(yarnStates, final) {
-			text := fmt.Sprintf("activities: %q is no final state of YARN", final)
-			return mistakeAt(lineOf(document, keys...), text, choose(final, yarnStates))
+			text := fmt.Sprintf("activities: %q is not one of YARN's final states", final)
+			return mistakeAt(lineOf(document, keys...), text, suggestName(final, yarnStates))
 		}
-		if !readsOthers {
+		if !hasDynamicStates {
 			uses = append(uses, use{"state", state, states, keys})
 		}
 	}
@@ -83,7 +83,7 @@ func (p *Profile) checkVocabulary(document *yaml.Node) error {
 	for _, u := range uses {
 		if known := distinct(u.known); !slices.Contains(known, u.word) {
 			text := fmt.Sprintf("%s: no span has the %s %q", u.keys[0], u.what, u.word)
-			return mistakeAt(lineOf(document, u.keys...), text, choose(u.word, known))
+			return mistakeAt(lineOf(document, u.keys...), text, suggestName(u.word, known))
 		}
 	}
 	return nil

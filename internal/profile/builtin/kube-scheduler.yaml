@@ -8,13 +8,13 @@ packages:
   evaluator: k8s.io/kubernetes/pkg/scheduler/framework/preemption
   queue: k8s.io/kubernetes/pkg/scheduler/backend/queue
   cache: k8s.io/kubernetes/pkg/scheduler/backend/cache
-  # Before 1.32 those two were internal.
+  # Before 1.32 the queue and the cache were internal packages.
   oldQueue: k8s.io/kubernetes/pkg/scheduler/internal/queue
   oldCache: k8s.io/kubernetes/pkg/scheduler/internal/cache
   fwk: k8s.io/kube-scheduler/framework
   v1: k8s.io/api/core/v1
 types:
-  # In 1.34 the first two became interfaces. Types move to fwk release by release.
+  # In 1.34 State and Node became interfaces. Types move to fwk release by release.
   State: [fwk.CycleState, "*framework.CycleState"]
   Node: [fwk.NodeInfo, "*framework.NodeInfo"]
   Status: [fwk.Status, framework.Status]
@@ -26,7 +26,7 @@ types:
   Info: "*framework.QueuedPodInfo"
   Group: "*framework.QueuedPodGroupInfo"
   Candidate: [fwk.PreemptionCandidate, evaluator.Candidate]
-  # These are passed over.
+  # These are types of arguments that no span reads.
   Logger: "struct{ _ any; _ int }"
   Ctx: context.Context
   Ptr: unsafe.Pointer
@@ -67,7 +67,7 @@ spans:
       created: info.Pod.CreationTimestamp
       firstQueued: info.InitialAttemptTimestamp
       since: info.Timestamp
-    # From 1.38 a pod that runs gets a cycle too, if its node has no room for it to grow.
+    # From 1.38 a running pod gets a cycle too, if its node has no room for it to grow.
     exempt: &resize len(info.Pod.Spec.NodeName) != 0
     outcomes:
       - {when: *resize, state: &code {from: status.code, enum: code}, info: resizes a pod that is on its node already}
@@ -107,7 +107,7 @@ spans:
     places: {request: *pod, node: result.SuggestedHost}
     outcomes: [{state: *code}]
 
-  # It writes the pod's event and condition, so it can block on the API server.
+  # This function writes the pod's event and condition, so it can block on the API server.
   # The text of the event is made inside it.
   - func: scheduler.(*Scheduler).handleSchedulingFailure
     signature: func(_ Ctx, _ any, _ Ptr, status *Status, _ Ptr, _ time.Time)
@@ -125,7 +125,7 @@ spans:
     tier: cycle
     outcomes: [{info: {from: message}}]
 
-  # Its diagnosis counts the nodes, so that every cycle has its counters. Before
+  # This function's diagnosis counts the nodes, so that every cycle has its counters. Before
   # 1.32 a refusal in preFilter is entered for every node, though none was tried.
   - func: scheduler.(*Scheduler).findNodesThatFitPod
     unless: impl.(*frameworkImpl).GetNodeHint
@@ -182,7 +182,7 @@ spans:
       - {when: len(node) == 0, drop: true}
       - {info: {from: '"tries " + node + " first, by the scores of the pod before it"'}}
 
-  # Each extension point, and then its plugins. Four points wrap theirs for metrics.
+  # Each extension point, and then its plugins. Four points wrap their plugins for metrics.
   - &point
     func: impl.(*frameworkImpl).RunPreFilterPlugins
     signature:
@@ -428,7 +428,7 @@ spans:
     from: queue.(*PriorityQueue).flushBackoffQCompleted
     outcomes: [{state: queued}]
   - {<<: *moveEntity, from: queue.(*PriorityQueue).activate, outcomes: *activated}
-  # It is called only if a pod did wait for a permit.
+  # This function is called only if a pod did wait for a permit.
   - {func: impl.(*waitingPodsMap).remove, as: event, outcomes: [{state: permitted}]}
   - &preempt
     func: evaluator.*.prepareCandidate

@@ -12,12 +12,12 @@ packages:
   apierrors: k8s.io/apimachinery/pkg/api/errors
 types:
   Info: "*workload.Info"
-  # These are passed over.
+  # These are types of arguments that no span reads.
   Logger: "struct{ _ any; _ int }"
   Ctx: context.Context
   Ptr: unsafe.Pointer
 failures: [inadmissible, failed]
-# After a cycle that admits nothing, it pauses here.
+# After a cycle that admits nothing, Kueue pauses in this function.
 idle: sigs.k8s.io/kueue/pkg/util/wait.*ntilWithBackoff
 
 terms:

@@ -18,9 +18,9 @@ packages:
 types:
   Task: "*api.TaskInfo"
   Node: "*api.NodeInfo"
-  Ptr: unsafe.Pointer # to what is not read
+  Ptr: unsafe.Pointer # A pointer that no span reads.
 failures: [refused, failed]
-# A session retries all that waits, and the next begins a second later.
+# A session retries everything that waits, and the next session begins a second later.
 slow: 500ms
 
 terms:
@@ -137,7 +137,7 @@ spans:
     as: mark
     outcomes: [{state: refused, info: "it fits, but too few of its gang do"}]
 
-  # Preempting within a queue, and reclaiming from another. Each goes task by task, and that time is the job's.
+  # Preempting within a queue, and reclaiming from another. Each goes task by task, and is timed as the job's.
   - func: preempt.(*Action).preempt
     signature: func(_, _ Ptr, task Task, _ Ptr, _ any) (ok bool, _ error)
     level: job

@@ -1,4 +1,4 @@
-# Apache YuniKorn's scheduling cycle: pkg/scheduler in yunikorn-core 1.5 to 1.9, and its Kubernetes shim if it has that.
+# Apache YuniKorn's scheduling cycle: pkg/scheduler in yunikorn-core 1.5 to 1.9, and its Kubernetes shim, if any.
 name: yunikorn
 packages:
   scheduler: github.com/apache/yunikorn-core/pkg/scheduler
@@ -14,7 +14,7 @@ types:
   # In 1.5 an allocation is a result, and requests have a type of their own.
   Request: [objects.AllocationAsk, objects.Allocation]
   Result: [{type: objects.Allocation, if: objects.AllocationAsk}, objects.AllocationResult]
-  Ptr: unsafe.Pointer # to what is not read
+  Ptr: unsafe.Pointer # A pointer that no span reads.
 fields:
   ResultType: [ResultType, result]
   Request: [Request, ask]
@@ -263,7 +263,7 @@ spans:
     name: request.allocationKey
     tries: request
     outcomes: [*result, {state: skip, info: nothing was preempted}]
-  # Its receiver stays on the stack, so a stripped binary does not describe it.
+  # This method's receiver stays on the stack, so a stripped binary does not describe its type.
   # The request's name comes from either of the calls with which it ends.
   - func: objects.(*PreemptionContext).tryPreemption
     unless: objects.(*Application).tryRequiredNodePreemption
@@ -417,7 +417,7 @@ spans:
       - {state: skip, explain: last, info: no free room on its reserved node}
   - {<<: [*onRequiredNode, *onReservedNode, *oldTryNode]}
 
-  # The shim. It gives the core each pod's UID for a name, and binds the pods that the core has placed.
+  # The shim. It names each pod to the core by its UID, and binds the pods that the core has placed.
   - func: shim.(*Task).handleSubmitTaskEvent
     if: *shim
     signature: func()
