@@ -84,7 +84,7 @@ func checkCapabilities(f tracer.Features) []Check {
 		checkCapability(privilege.Ptrace, Warning),
 		checkCapability(privilege.Read, Warning),
 	}
-	// Only with the first two is it known which method works.
+	// Without CAP_BPF and CAP_PERFMON, it is not known which method would work.
 	if f.Method == uprobe.Perf && privilege.BPF.Held() && privilege.Perfmon.Held() {
 		checks = append(checks, checkCapability(privilege.Admin, Warning))
 	}
@@ -103,11 +103,11 @@ func checkLockdown() Check {
 	modes, err := os.ReadFile("/sys/kernel/security/lockdown")
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return passed(name, "this kernel has none, or securityfs is not mounted here")
+		return passed(name, "this kernel has no lockdown, or securityfs is not mounted here")
 	case err != nil:
-		return warned(name, err.Error(), "read that file as root")
+		return warned(name, err.Error(), "run probe doctor as root to check the lockdown mode")
 	case strings.Contains(string(modes), "[confidentiality]"):
-		return warned(name, "confidentiality, which restricts BPF and perf events",
+		return warned(name, "the mode is confidentiality, which restricts BPF and perf events",
 			"if a check below fails, boot with lockdown=integrity")
 	default:
 		return passed(name, strings.TrimSpace(string(modes)))
@@ -121,10 +121,10 @@ func checkSeccomp(probesWork bool) Check {
 	case mode <= 0:
 		return passed(name, "no filter")
 	case probesWork:
-		return passed(name, "a filter, which lets probes be attached")
+		return passed(name, "a filter is active, and it lets probes be attached")
 	default:
-		return warned(name, "a filter, which may be what refuses the probes",
-			"allow bpf, perf_event_open and pidfd_open, or use the profile Unconfined")
+		return warned(name, "a filter is active, and may be why probes cannot be attached",
+			"allow bpf, perf_event_open and pidfd_open, or use the seccomp profile Unconfined")
 	}
 }
 
@@ -132,9 +132,9 @@ func checkUprobeMulti(f tracer.Features) Check {
 	const name = "uprobe_multi"
 	switch f.Method {
 	case uprobe.Multi:
-		return passed(name, "probes can be armed in short windows")
+		return passed(name, "probes can be added and removed quickly")
 	case uprobe.Tracefs:
-		return passed(name, "not in use; tracefs gives short windows in its place")
+		return passed(name, "not in use; tracefs adds and removes probes quickly in its place")
 	default:
 		return warned(name, attach.SlowDetach+": "+f.SlowDetach.Error(), diag.FixOf(f.SlowDetach))
 	}
@@ -144,18 +144,19 @@ func checkSampling(f tracer.Features) Check {
 	if f.Unsampled != nil {
 		return fromError("sampling", Warning, f.Unsampled)
 	}
-	return passed("sampling", "slow cycles get causes and stacks")
+	return passed("sampling", "stacks can be sampled, to find the causes of slow cycles")
 }
 
 func checkHitCost(f tracer.Features) Check {
 	const name = "cost of a hit"
 	hit := budget.ColdHitCost(f.Hit)
 	shortest := budget.ShortestCycle(f.Hit)
-	detail := fmt.Sprintf("%s, or %s if stepped; cycles of %s or more can all be counted, and of %s timed",
+	detail := fmt.Sprintf(
+		"%s, or %s if single-stepped; every cycle can be counted if cycles take %s or more, and timed from %s",
 		words.Duration(hit.Emulated), words.Duration(hit.Stepped), words.Duration(shortest), words.Duration(2*shortest))
 	if f.Hit.Emulated > 10*time.Microsecond {
 		return warned(name, detail,
-			"that is dear, as under emulation: the budget will leave little armed unless you raise it")
+			"probes are slow here, as under emulation; raise --budget, or little will be traced")
 	}
 	return passed(name, detail)
 }
@@ -175,7 +176,7 @@ func checkScheduler(chosen attach.Choice) Check {
 	found := fmt.Sprintf("pid %d (%s) is %s, built with %s", p.PID, p.Path, p.Profile, p.GoVersion)
 	if len(p.Warnings) > 0 {
 		detail := fmt.Sprintf("%s; %d of its spans cannot be traced in full", found, len(p.Warnings))
-		return warned(name, detail, "probe inspect says why")
+		return warned(name, detail, fmt.Sprintf("run probe inspect --pid %d to see why", p.PID))
 	}
 	return passed(name, found)
 }
@@ -187,9 +188,9 @@ func checkSelfTest(ctx context.Context, o tracer.Options, child []string) Check 
 	case err != nil:
 		return fromError(name, Failed, err)
 	case right != all:
-		detail := fmt.Sprintf("only %d of a child's %d cycles came out right", right, all)
+		detail := fmt.Sprintf("only %d of a test process's %d cycles came out right", right, all)
 		return Check{Name: name, Status: Failed, Detail: detail, Fix: "please report this with the lines above"}
 	default:
-		return passed(name, fmt.Sprintf("all %d cycles of a child came out right, with their spans and names", all))
+		return passed(name, fmt.Sprintf("all %d cycles of a test process came out right, spans and names too", all))
 	}
 }

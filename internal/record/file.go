@@ -38,9 +38,10 @@ type compressor interface {
 // or .gz. Names of workloads are sensitive, so only its owner may read it. Under sudo,
 // that is the user who called sudo.
 func Create(path string, overwrite bool) (*File, error) {
-	// A new file, so that neither the old one's mode nor a link to it is inherited.
-	if old, err := os.Lstat(path); overwrite && err == nil && old.Mode().IsRegular() {
-		_ = os.Remove(path) // if that is refused, so is what follows
+	// The file is always new, so that it inherits neither the old one's mode nor a link to it.
+	old, err := os.Lstat(path)
+	if overwrite && err == nil && old.Mode().IsRegular() {
+		_ = os.Remove(path) // If this fails, so does OpenFile.
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -49,14 +50,14 @@ func Create(path string, overwrite bool) (*File, error) {
 	uid, uidErr := strconv.Atoi(os.Getenv("SUDO_UID"))
 	gid, gidErr := strconv.Atoi(os.Getenv("SUDO_GID"))
 	if uidErr == nil && gidErr == nil {
-		_ = file.Chown(uid, gid) // where that is refused, the file is still root's to hand on
+		_ = file.Chown(uid, gid) // If this fails, the file stays root's.
 	}
 	f, err := Stream(file, path)
 	f.path = path
 	return f, err
 }
 
-// Stream sends a recording to whoever will save it under a name, compressed as that name says.
+// Stream writes a recording to an open file or pipe. The extension of name chooses the compression.
 func Stream(file io.WriteCloser, name string) (f *File, err error) {
 	f = &File{file: file}
 	switch strings.ToLower(filepath.Ext(name)) {
@@ -78,7 +79,7 @@ func createError(path string, err error) error {
 	return &diag.Error{Step: "create the recording", Cause: err, Fix: fix}
 }
 
-// Write holds nothing back: what it has taken can be read after probe is killed.
+// Write flushes the compressor each time, so that all that was written can be read after probe is killed.
 func (f *File) Write(b []byte) (int, error) {
 	f.hasText = f.hasText || len(b) > 0
 	if f.compressor == nil {

@@ -18,7 +18,7 @@ const (
 	maxWait = 100 * 365 * 24 * time.Hour
 )
 
-// A listingPart is one line of a listing. All of them have its other keys.
+// A listingPart is one line of a listing. Each part has some of the requests, and all of the other keys.
 type listingPart struct {
 	cycle.Listing
 	// Part counts from 0, up to Parts.
@@ -47,7 +47,8 @@ func (w *Writer) Listing(l *cycle.Listing) error {
 // addPart puts a listing together, and passes it on with its last part.
 func (a *attachment) addPart(p *listingPart) error {
 	if a.listing == nil || !a.listing.Time.Equal(p.Time.Time) || p.Part == 0 {
-		a.listing, a.parts = new(p.Listing), 0
+		a.listing = new(p.Listing)
+		a.parts = 0
 		a.listing.Requests = nil
 	}
 	if len(a.listing.Requests) < maxListed {
@@ -63,7 +64,7 @@ func (a *attachment) addPart(p *listingPart) error {
 	return a.Listing(l)
 }
 
-// checkWaits refuses what no output could take.
+// checkWaits refuses waits that the outputs could not handle.
 func checkWaits(waits ...*cycle.Wait) error {
 	isLength := func(d time.Duration) bool { return d >= 0 && d <= maxWait }
 	for _, w := range waits {
@@ -71,8 +72,9 @@ func checkWaits(waits ...*cycle.Wait) error {
 			return errors.New("a request is missing, or its wait is out of range")
 		}
 		for _, step := range w.Timeline {
-			isMoment := step.Duration == nil
-			if isMoment && step.Stage == cycle.StageRetries || !isMoment && !isLength(*step.Duration) {
+			isMissing := step.Duration == nil && step.Stage == cycle.StageRetries
+			isOutOfRange := step.Duration != nil && !isLength(*step.Duration)
+			if isMissing || isOutOfRange {
 				return errors.New("the length of a step is missing, or out of range")
 			}
 		}

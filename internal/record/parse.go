@@ -40,7 +40,7 @@ type entry struct {
 type schemaError int
 
 func (e schemaError) Error() string {
-	return fmt.Sprintf("it has schema %d, and this probe reads up to %d", int(e), cycle.Schema)
+	return fmt.Sprintf("it has schema %d, but this release of probe reads only up to schema %d", int(e), cycle.Schema)
 }
 
 // This decoder is three times as quick as encoding/json's, and reads the same with these options.
@@ -121,7 +121,7 @@ func (p *parser) readLabel(text []byte) (l label, _ error) {
 	d := &p.tokens
 	d.Reset(bytes.NewBuffer(text), lenient)
 	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
-		return l, errors.New("it is no JSON object")
+		return l, errors.New("it is not a JSON object")
 	}
 	for (l.Type == "" || l.Target == "") && d.PeekKind() != '}' {
 		key, err := d.ReadToken()
@@ -151,7 +151,7 @@ func (p *parser) checkSize(text []byte, allowed limits) error {
 		return fmt.Errorf("it is longer than %d MiB", allowed.bytes>>20)
 	}
 	if len(text) <= 2*allowed.objects {
-		return nil // no object takes less than two bytes
+		return nil // No object takes less than two bytes.
 	}
 	d := &p.tokens
 	d.Reset(bytes.NewBuffer(text), lenient)
@@ -171,7 +171,7 @@ func (p *parser) checkSize(text []byte, allowed limits) error {
 	return fmt.Errorf("it has more than %d objects", allowed.objects)
 }
 
-// checkTree refuses what no output could take.
+// checkTree refuses a tree that the outputs could not handle: one that is incomplete, too large or too deep.
 func checkTree(root *cycle.Span) error {
 	spans := 0
 	var check func(*cycle.Span, int) error
@@ -199,7 +199,7 @@ const maxTime = 1000 * time.Hour
 func checkTimes(times ...time.Duration) error {
 	for _, t := range times {
 		if t < 0 || t > maxTime {
-			return fmt.Errorf("it has a time of %v", t)
+			return fmt.Errorf("it has a duration of %v, which is out of range", t)
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ type Reader struct {
 	Warn func(string)
 
 	parser parser
-	// attachments holds them in order, and current the latest for each target.
+	// attachments holds all attachments in order, and current the latest one for each target.
 	attachments []*attachment
 	current     map[string]*attachment
 	// bad counts the entries that could not be read, and firstBad says why the first could not.
@@ -45,7 +45,7 @@ func notARecording(cause error) error {
 type attachment struct {
 	cycle.Output
 	lacksHeader, hasFinalSummary bool
-	// listing is one of which only so many parts have been read, or nil.
+	// listing is the listing that is being put together, or nil. parts counts the parts that it has so far.
 	listing *cycle.Listing
 	parts   int
 }
@@ -76,7 +76,7 @@ func (r *Reader) readEntry(text []byte, line int) error {
 		return r.write(e)
 	}
 	if _, newer := errors.AsType[schemaError](err); newer {
-		return Error{diag.WithFix(err, "read it with the release that wrote it, or a later one")}
+		return Error{diag.WithFix(err, "read it with the release of probe that wrote it, or a later one")}
 	}
 	r.bad++
 	if r.bad == 1 {
@@ -105,7 +105,7 @@ func (r *Reader) write(e entry) error {
 	switch {
 	case e.header != nil:
 		return r.begin(e.Target, e.header, false)
-	case e.write == nil: // a type of a later release
+	case e.write == nil: // The entry has a type that a later release added.
 		return nil
 	case r.current[e.Target] == nil:
 		standIn := &cycle.Header{Schema: cycle.Schema, Start: e.at, Detail: cycle.TierNode}
@@ -121,7 +121,7 @@ func (r *Reader) write(e entry) error {
 // begin opens the output for a new attachment.
 func (r *Reader) begin(target string, h *cycle.Header, lacksHeader bool) error {
 	if len(r.attachments) == maxAttachments {
-		cause := fmt.Errorf("it holds more than %d attachments", maxAttachments)
+		cause := fmt.Errorf("it holds more than %d attachments (traces of one process)", maxAttachments)
 		return Error{diag.WithFix(cause, "split it, or pick the lines of one target with grep")}
 	}
 	h.Target = target
@@ -143,7 +143,7 @@ func (r *Reader) finish(lines int, readErr error) error {
 	case readErr != nil:
 		return notARecording(readErr)
 	case r.bad > 0:
-		return notARecording(fmt.Errorf("it is no recording: %w", r.firstBad))
+		return notARecording(fmt.Errorf("it is not a recording: %w", r.firstBad))
 	default:
 		return notARecording(errors.New("it holds no recording"))
 	}
@@ -163,7 +163,7 @@ func (r *Reader) warnOfWhatIsMissing(lines int, readErr error) {
 		lacksEnd = lacksEnd || !a.hasFinalSummary
 	}
 	if r.bad > 0 {
-		r.Warn(fmt.Sprintf("%d of its lines could not be read, and the others were; %v", r.bad, r.firstBad))
+		r.Warn(fmt.Sprintf("%d of its lines could not be read and were skipped; the first is %v", r.bad, r.firstBad))
 	}
 	if lacksHeader {
 		r.Warn("it lacks its header, and so does not say what was traced")

@@ -210,7 +210,7 @@ func TestRefusals(t *testing.T) {
 		"it has schema 2":     `{"type":"header","schema":2,"start":7}`,
 		"longer than 128 MiB": strings.Repeat("x", summaryLimits.bytes+1<<20),
 		"attachments":         strings.Repeat(`{"type":"header"}`+"\n", maxAttachments+1),
-		"no recording":        "{\n  \"kind\": \"Pod\"\n}\n",
+		"not a recording":     "{\n  \"kind\": \"Pod\"\n}\n",
 	} {
 		_, _, err := rewrite(text)
 		if !errors.As(err, new(Error)) || !strings.Contains(err.Error(), want) {

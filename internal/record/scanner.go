@@ -21,7 +21,7 @@ var gzipMagic = []byte{0x1f, 0x8b}
 // bytes, whatever the file's name.
 func decompress(from io.Reader) (io.ReadCloser, error) {
 	buffered := bufio.NewReaderSize(from, 64<<10)
-	first, _ := buffered.Peek(zstd.HeaderMaxSize) // the next read has the error
+	first, _ := buffered.Peek(zstd.HeaderMaxSize) // The next read returns any error.
 	if bytes.HasPrefix(first, gzipMagic) {
 		return gzip.NewReader(buffered)
 	}

@@ -41,13 +41,13 @@ func (t *Tracer) ClearLeaks(offsets []uint64) error {
 // Armed returns what is armed, as of the latest Arm or Refresh.
 func (t *Tracer) Armed() cycle.Arming { return t.gate.Arming() }
 
-// HasLapsed reports whether the guardian has disarmed something that the next Refresh will take in.
+// HasLapsed reports whether the guardian has died, or has disarmed something, since the last Refresh.
 func (t *Tracer) HasLapsed() bool { return t.lease.GuardianDied() || t.lease.Gate() != t.gate }
 
-// Refresh takes in what the guardian has disarmed by itself.
+// Refresh catches up with what the guardian has disarmed by itself, and returns when each group was closed.
 func (t *Tracer) Refresh() (closed bpf.ClosedAt) {
 	if t.guardian != nil && t.lease.GuardianDied() {
-		t.buryGuardian()
+		t.reapGuardian()
 	}
 	t.gate = t.lease.Gate()
 	for _, group := range bpf.Groups {
@@ -56,19 +56,21 @@ func (t *Tracer) Refresh() (closed bpf.ClosedAt) {
 	return closed
 }
 
-// buryGuardian waits until a dead guardian's links are closed. When it died is not known, so
+// reapGuardian waits until a dead guardian's links are closed. When it died is not known, so
 // the gate counts as closed from the last time that it was seen alive.
-func (t *Tracer) buryGuardian() {
+func (t *Tracer) reapGuardian() {
 	t.guardian.Close()
 	t.guardian = nil
 	t.lease.SetGate(t.lease.Gate().With(cycle.ArmedNone), t.renewedAt)
 }
 
-// Arm leaves so much armed and no more. It does not wait for probes to go: their records stop at
-// once, and their hits within a grace period. It may arm less, which the next Refresh tells.
+// Arm arms or disarms groups until just those in to are armed. It does not wait for probes to be
+// removed: their records stop at once, and their hits within a grace period. It may arm less
+// than was asked for, which the next Refresh shows.
 func (t *Tracer) Arm(to cycle.Arming) error {
 	before := t.Armed()
-	if to == before || to < before && t.guardian == nil {
+	isAlreadyDisarmed := to < before && t.guardian == nil
+	if to == before || isAlreadyDisarmed {
 		return nil
 	}
 	if t.guardian == nil {
@@ -83,7 +85,7 @@ func (t *Tracer) Arm(to cycle.Arming) error {
 	gate, err := t.guardian.Arm(request)
 	switch {
 	case errors.Is(err, guardian.ErrDied):
-		t.buryGuardian()
+		t.reapGuardian()
 		return nil
 	case err != nil:
 		t.gate = gate
@@ -111,7 +113,7 @@ func (t *Tracer) batchesOf(group bpf.Group) [][]guardian.Site {
 	var most uint64
 	for i := range t.plan.Sites {
 		if t.plan.Sites[i].Group() == group {
-			most = max(most, t.heat[i])
+			most = max(most, t.recentHits[i])
 		}
 	}
 	var cold, hot []guardian.Site
@@ -121,12 +123,12 @@ func (t *Tracer) batchesOf(group bpf.Group) [][]guardian.Site {
 			continue
 		}
 		site := guardian.Site{Index: i, Offset: uint64(s.Offset)}
-		if t.heat[i] > most/8 && t.method == uprobe.Multi {
+		if t.recentHits[i] > most/8 && t.method == uprobe.Multi {
 			hot = append(hot, site)
 		} else {
 			cold = append(cold, site)
 		}
-		t.heat[i] /= 2
+		t.recentHits[i] /= 2
 	}
 	return [][]guardian.Site{cold, hot}
 }

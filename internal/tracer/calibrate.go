@@ -25,18 +25,18 @@ import (
 // calibrationSites follow the plan's in the map: one emulated, one stepped.
 const calibrationSites = 2
 
-// longestGrace is above what kernels take. A longer wait has had another cause.
-const longestGrace = 40 * time.Millisecond
+// maxGrace is above what kernels take. A longer wait has had another cause.
+const maxGrace = 40 * time.Millisecond
 
 // A Calibration is what probes cost on this machine.
 type Calibration struct {
-	// Hit is the cost of one in a tight loop.
+	// Hit is the cost of one hit, in a tight loop.
 	Hit cycle.HitCost
 	// Grace is how long the kernel waits before it changes a breakpoint, unless it has just changed another.
 	Grace time.Duration
 }
 
-// Calibrate measures that by probing a function of this process. It must come before SetTarget.
+// Calibrate measures what probes cost, by probing a function of this process. It must come before SetTarget.
 func (t *Tracer) Calibrate() (Calibration, error) {
 	c, err := t.calibrate()
 	if err != nil {
@@ -80,7 +80,7 @@ func (t *Tracer) calibrate() (c Calibration, err error) {
 		if err != nil {
 			return c, t.explainAttach(err)
 		}
-		c.Grace = min(max(c.Grace, time.Since(start)), longestGrace)
+		c.Grace = min(max(c.Grace, time.Since(start)), maxGrace)
 		took[i], err = t.timeCalls(batches[i])
 		if err != nil {
 			return c, err
@@ -103,7 +103,7 @@ func (t *Tracer) endCalibration(attacher *uprobe.Attacher, links []io.Closer) {
 	})
 }
 
-// timeCalls returns the time of a call of sample in the quickest of many batches,
+// timeCalls returns the time of a call of calibrationTarget in the quickest of many batches,
 // which varies least with what else the machine is doing.
 func (t *Tracer) timeCalls(batches int) (time.Duration, error) {
 	const longest = 50 * time.Millisecond
@@ -114,10 +114,13 @@ func (t *Tracer) timeCalls(batches int) (time.Duration, error) {
 	fewest := batches / 10
 	began := time.Now()
 	var took []time.Duration
-	for len(took) < fewest || len(took) < batches && time.Since(began) < longest {
+	for len(took) < batches {
+		if len(took) >= fewest && time.Since(began) >= longest {
+			break
+		}
 		start := time.Now()
 		for range calls {
-			sample(&name)
+			calibrationTarget(&name)
 		}
 		took = append(took, time.Since(start)/time.Duration(calls))
 		if _, err := t.Read(0, func([]byte) {}); err != nil {
@@ -127,13 +130,14 @@ func (t *Tracer) timeCalls(batches int) (time.Duration, error) {
 	return slices.Min(took), nil
 }
 
-// sample has a frame and a stack check, as a scheduler's functions do.
+// calibrationTarget is the function that Calibrate probes. It has a frame and a stack check,
+// as a scheduler's functions do.
 //
 //go:noinline
-func sample(name *string) int { return length(name) + 1 }
+func calibrationTarget(name *string) int { return nameLength(name) + 1 }
 
 //go:noinline
-func length(name *string) int { return len(*name) }
+func nameLength(name *string) int { return len(*name) }
 
 // calibrationProbes reads this executable only once.
 var calibrationProbes = sync.OnceValues(ownSites)
@@ -142,7 +146,7 @@ var calibrationProbes = sync.OnceValues(ownSites)
 // that memory back before it maps a ring buffer. Calibrate reports any error.
 func PrepareCalibration() { _, _ = calibrationProbes() }
 
-// ownSites returns two probes on sample that each read its name.
+// ownSites returns two probes on calibrationTarget that each read its argument.
 func ownSites() (sites [calibrationSites]plan.Site, err error) {
 	exe, err := os.Open("/proc/self/exe")
 	if err != nil {
@@ -153,7 +157,7 @@ func ownSites() (sites [calibrationSites]plan.Site, err error) {
 	if err != nil {
 		return sites, err
 	}
-	fn, ok := file.Lookup(runtime.FuncForPC(reflect.ValueOf(sample).Pointer()).Name())
+	fn, ok := file.Lookup(runtime.FuncForPC(reflect.ValueOf(calibrationTarget).Pointer()).Name())
 	if !ok {
 		return sites, errors.New("probe cannot find its own code")
 	}

@@ -18,7 +18,7 @@ func denied(needs ...privilege.Capability) error {
 	return diag.WithFix(unix.EPERM, privilege.Fix(needs...))
 }
 
-// explainLoad gives a failure to load its cause and its fix, and no verifier log.
+// explainLoad returns the cause and the fix of a failure to load. It leaves out the verifier's log.
 func explainLoad(err error) error {
 	_, byVerifier := errors.AsType[*ebpf.VerifierError](err)
 	// The verifier says EACCES for an unsafe program, but also for one that needs CAP_PERFMON.
@@ -31,7 +31,7 @@ func explainLoad(err error) error {
 	case errors.Is(err, ebpf.ErrNotSupported), errors.Is(err, unix.ENOSYS), byVerifier:
 		const fix = "probe needs a kernel with BPF ring buffers, attach cookies, " +
 			"CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS"
-		return diag.WithFix(errors.New("this kernel refused it"), fix)
+		return diag.WithFix(errors.New("this kernel refused the program"), fix)
 	default:
 		return err
 	}
@@ -64,9 +64,9 @@ func (t *Tracer) explainAttach(err error) error {
 	return fmt.Errorf("attach probes to pid %d: %w", t.target.PID, err)
 }
 
-// Debian's and Ubuntu's kernels have levels of paranoia that CAP_PERFMON does not lift.
+// Debian's and Ubuntu's kernels have levels of perf_event_paranoid that CAP_PERFMON does not override.
 const paranoidFix = "if the sysctl kernel.perf_event_paranoid is above 2, " +
-	"lower it to 2 or give probe CAP_SYS_ADMIN; else allow perf_event_open in seccomp"
+	"lower it to 2 or give probe CAP_SYS_ADMIN; otherwise allow perf_event_open in the seccomp profile"
 
 func tracefsFix(cause error) string {
 	if errors.Is(cause, fs.ErrPermission) {

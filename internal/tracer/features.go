@@ -23,7 +23,8 @@ func DetectFeatures(o Options) (f Features, err error) {
 		return f, err
 	}
 	defer t.Close()
-	f.Method, f.Unsampled = t.method, t.trySampler()
+	f.Method = t.method
+	f.Unsampled = t.trySampler()
 	if !t.QuickDetach() {
 		f.SlowDetach = t.WhySlowDetach()
 	}

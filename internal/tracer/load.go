@@ -59,8 +59,8 @@ type Tracer struct {
 	steppedHits uint64
 	// gate is as the user of the Tracer knows it. The guardian may have closed groups since.
 	gate bpf.Gate
-	// heat counts the recent records of each site.
-	heat []uint64
+	// recentHits counts the records of each site. It is halved whenever the site is armed.
+	recentHits []uint64
 	// calibrating waits for the probes of the calibration to go.
 	calibrating sync.WaitGroup
 }
@@ -76,13 +76,13 @@ func Load(p *plan.Plan, o Options) (*Tracer, error) {
 	if p.Arch != nil && p.Arch.Name != runtime.GOARCH {
 		return nil, &diag.Error{
 			Step:  "load the BPF program",
-			Cause: fmt.Errorf("the scheduler is built for %s, and probe for %s", p.Arch.Name, runtime.GOARCH),
-			Fix:   "an emulated process cannot be traced",
+			Cause: fmt.Errorf("the scheduler is built for %s, but probe is built for %s", p.Arch.Name, runtime.GOARCH),
+			Fix:   "run both natively on one architecture; an emulated process cannot be traced",
 		}
 	}
 	t := &Tracer{
 		plan: p, method: o.Method, guardianCommand: o.Guardian, LeaseLength: guardian.LengthFor(0),
-		heat: make([]uint64, len(p.Sites)+calibrationSites),
+		recentHits: make([]uint64, len(p.Sites)+calibrationSites),
 	}
 	if t.method == "" {
 		t.method, t.noTracefs = uprobe.Detect()
@@ -99,30 +99,7 @@ func (t *Tracer) load(o Options) error {
 	if err != nil {
 		return err
 	}
-	spec.Maps[bpf.ProbeMapRecords].MaxEntries = uint32(o.RingBytes)
-	spec.Maps[bpf.ProbeMapSites].MaxEntries = uint32(len(t.plan.Sites) + calibrationSites)
-	spec.Maps[bpf.ProbeMapAlarms].MaxEntries = uint32(os.Getpagesize())
-	spec.Maps[bpf.ProbeMapCookies].MaxEntries = 1
-	var byTraceEvent uint32
-	if t.method == uprobe.Tracefs {
-		spec.Maps[bpf.ProbeMapCookies].MaxEntries, byTraceEvent = uint32(uprobe.CookieEntries), 1
-	}
-	spec.Programs[bpf.ProbeProgProbe].AttachType = t.method.AttachType()
-	calibration := calibrationSite(0)
-	mostSteps, mostBytes := encodeSite(&calibration).Steps, calibration.Bytes
-	for i := range t.plan.Sites {
-		mostSteps = max(mostSteps, encodeSite(&t.plan.Sites[i]).Steps)
-		mostBytes = max(mostBytes, t.plan.Sites[i].Bytes)
-	}
-	err = errors.Join(
-		spec.Variables[bpf.ProbeVarGoidOffset].Set(uint32(t.plan.G.GoID)),
-		spec.Variables[bpf.ProbeVarStackHiOffset].Set(uint32(t.plan.G.StackHi)),
-		spec.Variables[bpf.ProbeVarRingBytes].Set(uint64(o.RingBytes)),
-		spec.Variables[bpf.ProbeVarByTraceEvent].Set(byTraceEvent),
-		spec.Variables[bpf.ProbeVarMostSteps].Set(mostSteps),
-		spec.Variables[bpf.ProbeVarMostBytes].Set(uint32(mostBytes)),
-	)
-	if err != nil {
+	if err := t.configure(spec, o); err != nil {
 		return err
 	}
 	if err := load(spec, &t.objects); err != nil {
@@ -147,6 +124,35 @@ func (t *Tracer) load(o Options) error {
 	return err
 }
 
+// configure sizes the program's maps, and sets its constants, for the plan and the method.
+func (t *Tracer) configure(spec *ebpf.CollectionSpec, o Options) error {
+	spec.Maps[bpf.ProbeMapRecords].MaxEntries = uint32(o.RingBytes)
+	spec.Maps[bpf.ProbeMapSites].MaxEntries = uint32(len(t.plan.Sites) + calibrationSites)
+	spec.Maps[bpf.ProbeMapAlarms].MaxEntries = uint32(os.Getpagesize())
+	spec.Maps[bpf.ProbeMapCookies].MaxEntries = 1
+	var byTraceEvent uint32
+	if t.method == uprobe.Tracefs {
+		spec.Maps[bpf.ProbeMapCookies].MaxEntries = uint32(uprobe.CookieEntries)
+		byTraceEvent = 1
+	}
+	spec.Programs[bpf.ProbeProgProbe].AttachType = t.method.AttachType()
+	calibration := calibrationSite(0)
+	mostSteps := encodeSite(&calibration).Steps
+	mostBytes := calibration.Bytes
+	for i := range t.plan.Sites {
+		mostSteps = max(mostSteps, encodeSite(&t.plan.Sites[i]).Steps)
+		mostBytes = max(mostBytes, t.plan.Sites[i].Bytes)
+	}
+	return errors.Join(
+		spec.Variables[bpf.ProbeVarGoidOffset].Set(uint32(t.plan.G.GoID)),
+		spec.Variables[bpf.ProbeVarStackHiOffset].Set(uint32(t.plan.G.StackHi)),
+		spec.Variables[bpf.ProbeVarRingBytes].Set(uint64(o.RingBytes)),
+		spec.Variables[bpf.ProbeVarByTraceEvent].Set(byTraceEvent),
+		spec.Variables[bpf.ProbeVarMostSteps].Set(mostSteps),
+		spec.Variables[bpf.ProbeVarMostBytes].Set(uint32(mostBytes)),
+	)
+}
+
 // load has the verifier give its statistics, which checkFrames needs.
 func load[Objects probeObjects | bpf.SamplerObjects](spec *ebpf.CollectionSpec, into *Objects) error {
 	for _, program := range spec.Programs {
@@ -158,15 +164,15 @@ func load[Objects probeObjects | bpf.SamplerObjects](spec *ebpf.CollectionSpec, 
 
 func checkFrames(p *ebpf.Program) error {
 	if err := bpf.CheckFrames(p.VerifierLog); err != nil {
-		return diag.WithFix(err, "it was not attached; please report this with your kernel's version")
+		return diag.WithFix(err, "the program was not attached; please report this with your kernel's version")
 	}
 	return nil
 }
 
-// QuickDetach reports whether a tier's probes go all at once.
+// QuickDetach reports whether a tier's probes can be removed all at once.
 func (t *Tracer) QuickDetach() bool { return t.method.IsQuick() }
 
-// WhySlowDetach says what keeps them from that, with the fix.
+// WhySlowDetach says why a tier's probes cannot be removed all at once, with the fix.
 func (t *Tracer) WhySlowDetach() error { return explainSlowDetach(t.noTracefs) }
 
 // Close removes every probe, and returns once the kernel has done so.

@@ -14,7 +14,7 @@ import (
 const maxBatch = 8192
 
 // Read waits for the given time, or until the program wakes it, and then hands
-// over the records, each valid only during the call. It reports whether it
+// over the records. Each is valid only during the call. It reports whether it
 // reached the ring's end.
 func (t *Tracer) Read(wait time.Duration, handle func(record []byte)) (drained bool, err error) {
 	// The reader rounds down to milliseconds, so a shorter wait would spin.
@@ -30,7 +30,7 @@ func (t *Tracer) Read(wait time.Duration, handle func(record []byte)) (drained b
 		if i == 0 {
 			t.reader.SetDeadline(time.Now())
 		}
-		t.heat[bpf.Header(t.record.RawSample).Site]++
+		t.recentHits[bpf.Header(t.record.RawSample).Site]++
 		handle(t.record.RawSample)
 	}
 	return false, nil

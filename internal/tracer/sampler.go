@@ -26,9 +26,9 @@ type Sampler struct {
 	objects bpf.SamplerObjects
 	reader  *ringbuf.Reader
 	record  ringbuf.Record
-	// warm is an event that never counts, or nil. While there is none at all, opening one
-	// waits some tens of milliseconds for an RCU grace period.
-	warm io.Closer
+	// idleClock is a perf event that never counts, or nil. It is kept open because opening the
+	// first such event waits some tens of milliseconds for an RCU grace period.
+	idleClock io.Closer
 }
 
 // LoadSampler puts the sampling programs into the kernel. It attaches nothing.
@@ -58,12 +58,12 @@ func (s *Sampler) load() error {
 	if err != nil {
 		return err
 	}
-	warm, err := uprobe.OpenClock(os.Getpid(), 0)
+	clock, err := uprobe.OpenClock(os.Getpid(), 0)
 	if err != nil {
 		s.Clockless = diag.WithFix(err, paranoidFix)
 		return nil
 	}
-	s.warm = warm
+	s.idleClock = clock
 	return nil
 }
 
@@ -98,7 +98,8 @@ func (s *Sampler) PlaceWakers(entries ...gobin.FileOffset) error {
 	return t.guardian.SetWaker(offsets)
 }
 
-// Await samples the calls whose first argument is a g, or lies in so many bytes of a lock.
+// Await makes the wakers' probes sample only the calls whose first argument is g, or points
+// into the lockBytes bytes at lock.
 func (s *Sampler) Await(g, lock, lockBytes uint64) {
 	// These are mapped memory of the right size, so no write can fail.
 	_ = s.objects.LockBytes.Set(uint64(0))
@@ -109,7 +110,7 @@ func (s *Sampler) Await(g, lock, lockBytes uint64) {
 
 // Drain hands over the samples so far, each valid only during the call.
 func (s *Sampler) Drain(handle func(*bpf.SamplerSample)) {
-	const most = 256 // more than the ring holds
+	const most = 256 // This is more than the ring holds.
 	for i := 0; i < most && s.reader.AvailableBytes() > 0; i++ {
 		s.reader.SetDeadline(time.Now())
 		if err := s.reader.ReadInto(&s.record); err == nil {
@@ -131,8 +132,8 @@ func (s *Sampler) Close() {
 	if s.reader != nil {
 		_ = s.reader.Close()
 	}
-	if s.warm != nil {
-		_ = s.warm.Close()
+	if s.idleClock != nil {
+		_ = s.idleClock.Close()
 	}
 	_ = s.objects.Close()
 }

@@ -24,7 +24,9 @@ func encodeRead(site *bpf.ProbeSite, r plan.Read, bit uint16) {
 	last := &site.Step[0]
 	addStep := func(at int, reg uint8) {
 		last = &site.Step[site.Steps]
-		last.At, last.Reg, last.Read = uint16(at), reg, bit
+		last.At = uint16(at)
+		last.Reg = reg
+		last.Read = bit
 		site.Steps++
 	}
 	if r.Capacity > 0 && r.Hops == 0 {
@@ -35,7 +37,8 @@ func encodeRead(site *bpf.ProbeSite, r plan.Read, bit uint16) {
 		if hop > 0 {
 			addStep(r.At, noRegister)
 		}
-		last.Load, last.Offset = wordBytes, offset
+		last.Load = wordBytes
+		last.Offset = offset
 	}
 	if r.Hops > 0 {
 		last.Load = uint8(cmp.Or(r.Size, stringBytes))

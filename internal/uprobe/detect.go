@@ -15,7 +15,7 @@ import (
 const AnyKernel = 5<<16 | 15<<8
 
 // Detect returns the best method that this kernel and these privileges allow. If that
-// is Perf, it also says why Tracefs cannot be had.
+// is Perf, it also says why Tracefs cannot be used.
 func Detect() (_ Method, noTracefs error) {
 	if haveMulti() {
 		return Multi, nil
@@ -28,7 +28,7 @@ func Detect() (_ Method, noTracefs error) {
 	return Tracefs, nil
 }
 
-// haveMulti asks for a link that no kernel makes, and tells by the error how far it got.
+// haveMulti reports whether uprobe_multi works. It asks for invalid links, and goes by their errors.
 // The features of cilium/ebpf are not asked, since its own test program does not load under setcap.
 func haveMulti() bool {
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
@@ -50,7 +50,8 @@ func haveMulti() bool {
 
 // tryMulti returns the error of a link at an offset where no instruction is.
 func tryMulti(program *ebpf.Program, path string, pid uint32) error {
-	name, offset := append([]byte(path), 0), uint64(1)
+	name := append([]byte(path), 0)
+	offset := uint64(1)
 	attr := struct {
 		linkAttr
 		path, offsets, refCounters, cookies unsafe.Pointer

@@ -22,15 +22,15 @@ import (
 // closing it only removes them. See uprobe_perf_open in the kernel's trace_uprobe.c.
 
 const (
-	// places is how many places a page has. The program tells an event's sites apart by those.
-	places = 1 << bpf.ProbeConstantPLACE_BITS
+	// pageOffsets is how many offsets a page has. The program tells an event's sites apart by their offsets in a page.
+	pageOffsets = 1 << bpf.ProbeConstantPLACE_BITS
 	// maxEvents is several times what the largest plan needs.
 	maxEvents = 64
 	// CookieEntries is the size of the map of cookies that Tracefs needs.
-	CookieEntries = maxEvents * places
+	CookieEntries = maxEvents * pageOffsets
 )
 
-// traceEvents are those that one Attacher has defined.
+// traceEvents are the trace events that one Attacher has defined.
 type traceEvents struct {
 	target  Target
 	cookies *ebpf.Map
@@ -51,13 +51,13 @@ type traceEvent struct {
 }
 
 func (t *traceEvents) arm(program *ebpf.Program, sites []Site) (links []io.Closer, _ error) {
-	for _, sites := range byDistinctPlaces(sites) {
+	for _, sites := range byDistinctPageOffsets(sites) {
 		event, err := t.eventOf(program, sites)
 		if err != nil {
 			return links, err
 		}
 		for _, s := range sites {
-			if err := t.cookies.Put(event.number*uint32(places)+placeOf(s), s.Cookie); err != nil {
+			if err := t.cookies.Put(event.number*uint32(pageOffsets)+pageOffsetOf(s), s.Cookie); err != nil {
 				return links, err
 			}
 		}
@@ -70,15 +70,16 @@ func (t *traceEvents) arm(program *ebpf.Program, sites []Site) (links []io.Close
 	return links, nil
 }
 
-// placeOf is the same in the file and in memory, since an executable is loaded in whole pages.
-func placeOf(s Site) uint32 { return uint32(s.Offset % uint64(places)) }
+// pageOffsetOf is the same in the file and in memory, since an executable is loaded in whole pages.
+func pageOffsetOf(s Site) uint32 { return uint32(s.Offset % uint64(pageOffsets)) }
 
-// byDistinctPlaces divides sites into as few sets as keep each place to one site of a set.
-func byDistinctPlaces(sites []Site) (sets [][]Site) {
+// byDistinctPageOffsets divides sites into as few sets as it can, so that no two sites of a set
+// have the same offset in their pages.
+func byDistinctPageOffsets(sites []Site) (sets [][]Site) {
 	taken := map[uint32]int{}
 	for _, s := range sites {
-		set := taken[placeOf(s)]
-		taken[placeOf(s)]++
+		set := taken[pageOffsetOf(s)]
+		taken[pageOffsetOf(s)]++
 		if set == len(sets) {
 			sets = append(sets, nil)
 		}
@@ -99,7 +100,7 @@ func (t *traceEvents) eventOf(program *ebpf.Program, sites []Site) (*traceEvent,
 		}
 	}
 	if len(t.all) == maxEvents {
-		return nil, errors.New("there are too many probes for trace events")
+		return nil, errors.New("the profile needs too many trace events to be attached through tracefs")
 	}
 	if err := t.open(); err != nil {
 		return nil, err
@@ -143,7 +144,8 @@ func (t *traceEvents) define(e *traceEvent, sites []Site) error {
 		linkAttr
 		cookie uint64
 	}{
-		linkAttr{program: uint32(e.program.FD()), target: uint32(anchor), attachType: unix.BPF_PERF_EVENT}, uint64(e.number),
+		linkAttr: linkAttr{program: uint32(e.program.FD()), target: uint32(anchor), attachType: unix.BPF_PERF_EVENT},
+		cookie:   uint64(e.number),
 	}
 	link, err := createLink(unsafe.Pointer(&attr), unsafe.Sizeof(attr))
 	if err != nil {

@@ -16,7 +16,7 @@ func TestNoEventHasTwoSitesAtOnePlace(t *testing.T) {
 			perPlace[place]++
 			most = max(most, perPlace[place])
 		}
-		sets, placed := byDistinctPlaces(sites), map[Site]bool{}
+		sets, placed := byDistinctPageOffsets(sites), map[Site]bool{}
 		for _, set := range sets {
 			taken := map[uint64]bool{}
 			for _, s := range set {

@@ -33,7 +33,8 @@ func openTracefs() (*tracefs, error) {
 		if err == nil {
 			return fs, nil
 		}
-		if first == nil || errors.Is(first, os.ErrNotExist) && !errors.Is(err, os.ErrNotExist) {
+		saysMore := errors.Is(first, os.ErrNotExist) && !errors.Is(err, os.ErrNotExist)
+		if first == nil || saysMore {
 			first = err
 		}
 	}
@@ -97,12 +98,12 @@ func (fs *tracefs) define(event, path string, sites []Site) (id uint64, _ error)
 	return strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
 }
 
-// removeUnused deletes the events of every probe, dead or alive, that no perf event holds open.
+// removeUnused deletes the events that any run of probe has defined, and that no perf event holds open.
 // The kernel refuses to delete the others.
 func (fs *tracefs) removeUnused() {
 	unlock, err := fs.lock(unix.LOCK_EX)
 	if err != nil {
-		return // The next probe will.
+		return // The next run of probe will remove them.
 	}
 	defer unlock()
 	listing, err := os.Open(fs.definitions.Name())
@@ -122,12 +123,12 @@ func (fs *tracefs) removeUnused() {
 	}
 }
 
-// lock keeps one probe from deleting an event that another has defined, and not yet opened.
+// lock keeps one run of probe from deleting an event that another has defined, and not yet opened.
 // The holder may have been frozen, so the wait is bounded.
 func (fs *tracefs) lock(how int) (unlock func(), err error) {
-	const patience = 3 * time.Second
+	const maxWait = 3 * time.Second
 	fd := int(fs.definitions.Fd())
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(maxWait); ; time.Sleep(5 * time.Millisecond) {
 		err = unix.Flock(fd, how|unix.LOCK_NB)
 		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline) {
 			return func() { _ = unix.Flock(fd, unix.LOCK_UN) }, os.NewSyscallError("lock uprobe_events", err)

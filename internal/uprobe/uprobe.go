@@ -54,7 +54,7 @@ type Attacher struct {
 	events *traceEvents
 }
 
-// NewAttacher returns one that has attached nothing. cookies is the program's map of
+// NewAttacher returns an Attacher that has attached nothing. cookies is the program's map of
 // that name, which only Tracefs uses.
 func NewAttacher(method Method, target Target, cookies *ebpf.Map) *Attacher {
 	return &Attacher{method: method, target: target, events: &traceEvents{target: target, cookies: cookies}}
@@ -99,5 +99,5 @@ func (a *Attacher) attachMulti(exe *link.Executable, program *ebpf.Program, site
 	return []io.Closer{l}, nil
 }
 
-// Close removes what the links have needed. They must have been closed.
+// Close removes the trace events that the links used. The links must have been closed first.
 func (a *Attacher) Close() { a.events.close() }
