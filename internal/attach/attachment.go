@@ -127,7 +127,7 @@ func (a *Attachment) Run(ctx context.Context, to []cycle.Output) (*cycle.Summary
 		return nil, err
 	}
 	a.clearLeaks()
-	a.tracer.AfterDeath = a.clearLeaks
+	a.tracer.OnGuardianReplaced = a.clearLeaks
 	header := a.header()
 	out, err := newOutputs(&a.config, header, to)
 	if err != nil {

@@ -28,7 +28,7 @@ func (n notices) Header(h *cycle.Header) error {
 	}
 	if a.samplerErr != nil {
 		notify(diag.Warning(fmt.Errorf("slow cycles will have no causes or stacks: %w", a.samplerErr)))
-	} else if err := a.samplerProbes.Clockless; err != nil {
+	} else if err := a.samplerProbes.ClockErr; err != nil {
 		notify(diag.Warning(fmt.Errorf("slow cycles will show where they wait, but not which code they run: %w", err)))
 	}
 	if !a.tracer.QuickDetach() && !a.config.Budget.Off && h.Detail > cycle.TierCycle {

@@ -74,12 +74,12 @@ func (c *Code) Returns() ([]Inst, error) {
 // AfterCall returns the cheapest place at which the call that is instruction i is seen to have
 // returned. No other path leads there, and the stack pointer has not moved.
 func (c *Code) AfterCall(i int) (_ Inst, ok bool) {
-	walk := NewWalk(nil)
+	walk := NewResultTracker(nil)
 	at, ok := walk.Advance(c, i+1)
 	if ok && !walk.Joined && walk.Popped == 0 && at.Flow != Return {
 		return at, true
 	}
-	walk = NewWalk(nil)
+	walk = NewResultTracker(nil)
 	at, isPlain := walk.First(c, i+1)
 	// Where a call pushes nothing, as on arm64, effects are not decoded. Any instruction that can be probed will do.
 	canProbe := at.Len > 0 && !at.unprobeable

@@ -42,8 +42,8 @@ type ResultTracker struct {
 	copies map[Piece][]Loc // Stack offsets count from where the stack pointer was at the start.
 }
 
-// NewWalk starts to follow the given pieces from where they are now.
-func NewWalk(pieces []Piece) *ResultTracker {
+// NewResultTracker starts to follow the given pieces from where they are now.
+func NewResultTracker(pieces []Piece) *ResultTracker {
 	w := &ResultTracker{copies: map[Piece][]Loc{}}
 	for _, p := range pieces {
 		w.copies[p] = []Loc{p.Loc}

@@ -115,7 +115,7 @@ func TestWalkFollowsAResult(t *testing.T) {
 		"overwritten":          {"31c0 7440", nil},
 		"a store to the heap":  {"488918 7440", nil},
 	} {
-		w := NewWalk([]Piece{result})
+		w := NewResultTracker([]Piece{result})
 		_, reached := w.Advance(mustDecode(t, AMD64, c.code), 0)
 		var got *Loc
 		if loc, found := w.Find(result); reached && found {

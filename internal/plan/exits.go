@@ -20,11 +20,11 @@ func (b *builder) exitsInCallers(h *Hook, calls []call) ([]probe, bool) {
 	results := h.results()
 	var probes []probe
 	for _, c := range calls {
-		found, ok := b.emulatedExits(h, c, insn.NewWalk(results), maxTailCalls)
+		found, ok := b.emulatedExits(h, c, insn.NewResultTracker(results), maxTailCalls)
 		if !ok {
 			// A stepped probe here costs what one on a RET would, but only
 			// this caller pays it.
-			w := insn.NewWalk(results)
+			w := insn.NewResultTracker(results)
 			at, plain := w.First(c.code, c.index+1)
 			found, ok = b.exitAt(h, c, at, w)
 			if !ok || !plain {
@@ -76,7 +76,7 @@ func (b *builder) endsInCallersToo(fn gobin.Func, calls []call, tails int) bool 
 			continue
 		}
 		for _, c := range calls {
-			if _, ok := b.emulatedExits(sel.hook, c, insn.NewWalk(sel.hook.results()), tails); !ok {
+			if _, ok := b.emulatedExits(sel.hook, c, insn.NewResultTracker(sel.hook.results()), tails); !ok {
 				return false
 			}
 		}

@@ -100,8 +100,8 @@ func (t *Tracer) replaceGuardian() error {
 	if err := t.startGuardian(); err != nil {
 		return err
 	}
-	if t.AfterDeath != nil {
-		t.AfterDeath()
+	if t.OnGuardianReplaced != nil {
+		t.OnGuardianReplaced()
 	}
 	return nil
 }

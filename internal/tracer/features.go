@@ -38,5 +38,5 @@ func (t *Tracer) trySampler() error {
 		return err
 	}
 	defer s.Close()
-	return s.Clockless
+	return s.ClockErr
 }

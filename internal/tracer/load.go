@@ -33,8 +33,8 @@ type Options struct {
 // A Tracer is the BPF program, loaded for one plan. Its user calls Calibrate and SetTarget once,
 // and then Refresh, Renew, Arm and Read as often as it likes, all from one goroutine.
 type Tracer struct {
-	// AfterDeath, unless it is nil, is called when a new guardian has replaced one that was killed.
-	AfterDeath func()
+	// OnGuardianReplaced, unless it is nil, is called when a new guardian has replaced one that was killed.
+	OnGuardianReplaced func()
 	// LeaseLength is how long probes outlast a Renew. Calibrate sets it, and SetTarget gives it to the guardian.
 	LeaseLength time.Duration
 

@@ -19,8 +19,8 @@ import (
 
 // A Sampler takes the stacks of running threads of a Tracer's target.
 type Sampler struct {
-	// Clockless, unless it is nil, says why perf events are refused, so that Follow fails.
-	Clockless error
+	// ClockErr, unless it is nil, says why perf events are refused, so that Follow fails.
+	ClockErr error
 
 	tracer  *Tracer
 	objects bpf.SamplerObjects
@@ -60,7 +60,7 @@ func (s *Sampler) load() error {
 	}
 	clock, err := uprobe.OpenClock(os.Getpid(), 0)
 	if err != nil {
-		s.Clockless = diag.WithFix(err, paranoidFix)
+		s.ClockErr = diag.WithFix(err, paranoidFix)
 		return nil
 	}
 	s.idleClock = clock
@@ -70,8 +70,8 @@ func (s *Sampler) load() error {
 // Follow samples a thread once in every period of its CPU time, until Release or the end of the lease.
 func (s *Sampler) Follow(thread int, period time.Duration) error {
 	switch {
-	case s.Clockless != nil:
-		return s.Clockless
+	case s.ClockErr != nil:
+		return s.ClockErr
 	case s.tracer.guardian == nil:
 		return guardian.ErrDied
 	default:

@@ -34,6 +34,23 @@ func TestWaitGoldens(t *testing.T) {
 	cycletest.Golden(t, "waits.txt", text)
 }
 
+func TestSecondAnswerRepeatsOnlyWhatHasChanged(t *testing.T) {
+	answer := func(change func(*cycle.Wait)) *analyze.Answer {
+		w := cycletest.Listing(1).Requests[0]
+		change(w)
+		return &analyze.Answer{
+			Name: w.Name, Header: sim.PodHeader(cycle.Keep{}), Outcome: analyze.NeverTried, Wait: w, Timeline: w.Timeline,
+		}
+	}
+	first := answer(func(*cycle.Wait) {})
+	same := Screen{}.Why(answer(func(w *cycle.Wait) { w.Waited = 11 * time.Second }), first)
+	if !strings.HasPrefix(same, "Pod default/pod-0 is still parked, and has now waited 11.0 s\n\n") {
+		t.Errorf("of an unchanged wait, it says:\n%s", same)
+	}
+	changed := Screen{}.Why(answer(func(w *cycle.Wait) { w.Reason = "no room" }), first)
+	expectLines(t, changed, "Reason: no room")
+}
+
 // loadOf returns ten seconds that all had one use, with an empty backlog.
 func loadOf(use cycle.Use) *cycle.Load {
 	const length = 10 * time.Second

@@ -24,9 +24,10 @@ func (s Screen) Why(a, earlier *analyze.Answer) string {
 
 func (s Screen) whySections(a, earlier *analyze.Answer, withAttempts bool) (all []section) {
 	switch {
+	case a.Wait != nil && isUnchanged(a, earlier):
+		all = []section{stillSection(a)}
 	case a.Wait != nil:
-		isSame := earlier != nil && earlier.Wait != nil && len(earlier.Timeline) == len(a.Timeline)
-		all = waitSections(a, !isSame)
+		all = waitSections(a)
 	case a.Unknown:
 		advice := "Check the name, and that the " + requestTerm(a.Header) + " asks for this scheduler."
 		all = []section{{Title: unknownSentence(a), Lines: append(similarLines(a), advice)}}

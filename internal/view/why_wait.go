@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // waitSections tell where the request of an answer is, and how it got there.
-func waitSections(a *analyze.Answer, withTimeline bool) []section {
+func waitSections(a *analyze.Answer) []section {
 	w := a.WholeWait()
 	head := section{Title: waitSentence(a)}
 	if reason := oneLine(w.Reason); reason != "" && w.Status != cycle.StatusBound && w.Status != cycle.StatusBinding {
@@ -26,10 +27,34 @@ func waitSections(a *analyze.Answer, withTimeline bool) []section {
 		}
 		head.Notes = append(head.Notes, "Others with this name: "+strings.Join(names, ", "))
 	}
-	if !withTimeline || len(w.Timeline) == 0 {
+	if len(w.Timeline) == 0 {
 		return []section{head}
 	}
 	return []section{head, timelineOf(w)}
+}
+
+// isUnchanged reports whether a request waits just as it did in an earlier answer, which may be nil.
+func isUnchanged(a, earlier *analyze.Answer) bool {
+	if earlier == nil || earlier.Wait == nil || a.Gone {
+		return false
+	}
+	now, before := a.Wait, earlier.Wait
+	isSameRequest := now.Name == before.Name && now.Node == before.Node
+	isSameState := now.Status == before.Status && now.Reason == before.Reason && now.Cause == before.Cause
+	return isSameRequest && isSameState && len(a.Timeline) == len(earlier.Timeline)
+}
+
+// stillSection says in brief that a request waits as it did before.
+func stillSection(a *analyze.Answer) section {
+	w := a.Wait
+	if !slices.Contains(cycle.Statuses[:], w.Status) {
+		return section{Title: waitSentence(a)}
+	}
+	title := capitalized(requestTerm(a.Header)) + " " + w.Title() + " is still " + words.Status(w.Status)
+	if !w.Start.IsZero() {
+		title += ", and has now waited " + waitedText(w)
+	}
+	return section{Title: title, Lines: aheadLines(a)}
 }
 
 // datedAt puts the time of a listing before an answer that rests on it, unless tracing ended there.
@@ -289,7 +314,7 @@ func unknownSentence(a *analyze.Answer) string {
 func (s Screen) WhyAtOnce(a *analyze.Answer) string {
 	switch {
 	case a.Wait != nil:
-		return s.sections(waitSections(a, true))
+		return s.sections(waitSections(a))
 	case len(a.Waiting) > 0:
 		return s.sections(s.ownedSections(a))
 	default:
