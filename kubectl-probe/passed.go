@@ -16,7 +16,7 @@ var probeFlags = map[string]struct{ kind, usage string }{
 	"otlp-endpoint": {"URL", "also send traces and metrics to this OTLP receiver, which the pod must be able to reach"},
 	"otlp-protocol": {"http/protobuf|grpc", "the protocol for --otlp-endpoint"},
 	"slow":          {"TIME", "keep and explain the cycles that take longer than this"},
-	"match":         {"TAG=VALUE,...", "keep the cycles that have a span with these tags, such as name=etl-7; repeatable"},
+	"match":         {"TAG=VALUE,...", "keep the cycles that have a span with these tags; repeatable"},
 	"sample":        {"SHARE", "keep this share of all cycles, at random"},
 	"spread":        {"", "keep a few cycles a second, quick and slow ones alike, as examples"},
 	"all":           {"", "keep every cycle"},

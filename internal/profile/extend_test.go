@@ -38,9 +38,10 @@ func TestExtensionAddsToABuiltinProfile(t *testing.T) {
 		"a value is replaced":                 p.Slow == Length(2*time.Second),
 		"maps are merged":                     len(p.Packages) == len(base.Packages)+1 && len(p.Vocabulary.Terms) == 2,
 		"lists are joined":                    p.IsFailure("denied") && p.IsFailure("refused"),
-		"the state is joined":                 len(p.State.Channels) == 2 && len(p.State.Lists) == len(base.State.Lists),
-		"its own spans cite its file":         p.Cite(added) == "mine.check (my.yaml:8)",
-		"inherited ones do not":               p.Cite(&p.Spans[0]) == base.Spans[0].Func,
+		"the state is joined": len(p.State.Channels) == 2 &&
+			len(p.State.Lists) == len(base.State.Lists),
+		"its own spans cite its file": p.Cite(added) == "mine.check (my.yaml:8)",
+		"inherited ones do not":       p.Cite(&p.Spans[0]) == base.Spans[0].Func,
 	} {
 		if !holds {
 			t.Errorf("it is not so that %s", what)

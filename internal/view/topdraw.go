@@ -116,7 +116,10 @@ func (t *Top) backlog() (lines []string) {
 	draw := func(label, detail string, of func(*cycle.Backlog) (int64, bool)) {
 		room, points := max(t.width-32-ansi.StringWidth(detail), 8), trend
 		if t.live() {
-			points = points[max(len(points)-room, 0):]
+			// A bar stands for a second, like those of the cycles above it.
+			room = max(min(room, len(t.shown.FineTrend)), 1)
+			start := latest.Time.Add(-time.Duration(room) * time.Second)
+			points = slices.DeleteFunc(slices.Clone(trend), func(b cycle.Backlog) bool { return b.Time.Before(start) })
 		}
 		if one := seriesOf(label, points, room, of); len(one.values) > 0 {
 			s := t.screen()

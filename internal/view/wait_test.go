@@ -39,7 +39,8 @@ func TestSecondAnswerRepeatsOnlyWhatHasChanged(t *testing.T) {
 		w := cycletest.Listing(1).Requests[0]
 		change(w)
 		return &analyze.Answer{
-			Name: w.Name, Header: sim.PodHeader(cycle.Keep{}), Outcome: analyze.NeverTried, Wait: w, Timeline: w.Timeline,
+			Name: w.Name, Header: sim.PodHeader(cycle.Keep{}), Outcome: analyze.NeverTried,
+			Wait: w, Timeline: w.Timeline,
 		}
 	}
 	first := answer(func(*cycle.Wait) {})

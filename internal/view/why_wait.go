@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +46,7 @@ func isUnchanged(a, earlier *analyze.Answer) bool {
 // stillSection says in brief that a request waits as it did before.
 func stillSection(a *analyze.Answer) section {
 	w := a.Wait
-	if !slices.Contains(cycle.Statuses[:], w.Status) {
+	if w.Status == "" || w.Status == cycle.StatusBound || w.Status == cycle.StatusBindFailed {
 		return section{Title: waitSentence(a)}
 	}
 	title := capitalized(requestTerm(a.Header)) + " " + w.Title() + " is still " + words.Status(w.Status)

@@ -99,7 +99,7 @@ func Legend(texts ...string) string {
 		{"~", "~ marks an estimate"},
 		{"–", "a range holds the true value about 19 times in 20"},
 		{"≥", "≥ counts only what was seen"},
-		{"<", "< marks a time that is too short to measure"},
+		{"<", "< is an upper bound, since the probes take about as long"},
 		{"?", "? means not known"},
 	}
 	all := strings.Join(texts, " ")

@@ -49,7 +49,9 @@ func Candidates(code *insn.Code) (sites []insn.Inst) {
 			continue
 		}
 		sites = append(sites, inst)
-		finders := []func(*insn.Code, int) (insn.Inst, bool){insn.NewResultTracker(nil).Advance, insn.NewResultTracker(nil).First}
+		finders := []func(*insn.Code, int) (insn.Inst, bool){
+			insn.NewResultTracker(nil).Advance, insn.NewResultTracker(nil).First,
+		}
 		for _, find := range finders {
 			if exit, ok := find(code, i+1); ok {
 				sites = append(sites, exit)
