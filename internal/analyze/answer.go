@@ -52,6 +52,8 @@ type Answer struct {
 	Requests []Request `json:"requests,omitempty"`
 	// Gaps say why the name could have been missed.
 	Gaps cycle.Gaps `json:"gaps,omitzero"`
+	// IsUntracedOwner is set if a gap is that the name owns requests, and no span has the names of such owners.
+	IsUntracedOwner bool `json:"-"`
 	// Searched are the levels of which NeverTried speaks. MayBeNode is set if nodes were
 	// checked whose names were not seen, so that it says nothing of a node.
 	Searched  []string `json:"searched,omitempty"`

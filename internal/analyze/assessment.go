@@ -72,6 +72,12 @@ func (a *Assessment) ShareOf(op *cycle.Operation) cycle.Figure {
 	return cycle.Figure{}
 }
 
+// hardlyWorks reports whether the cycles take so little of the wall time that it matters little how they divide it.
+func (a *Assessment) hardlyWorks() bool {
+	const negligible = 0.01
+	return a.Summary != nil && shareOf(a.Summary.Cost.Busy, a.Summary.Elapsed) < negligible
+}
+
 // RanksAllCycles reports whether the breakdown is of all cycles that were timed.
 func (a *Assessment) RanksAllCycles() bool {
 	return !a.Breakdown.OfKept || a.Summary != nil && a.Kept == a.Summary.Cycles

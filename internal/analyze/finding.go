@@ -144,9 +144,8 @@ func withHolds(all, holds []Finding) []Finding {
 // withBacklogFirst puts failed bindings or pending requests before the ranking of a few quick
 // cycles, unless that says whose requests are refused again and again.
 func withBacklogFirst(all []Finding, a *Assessment) []Finding {
-	const negligible = 0.01
 	i := slices.IndexFunc(all, func(f Finding) bool { return f.Bindings != nil || f.Pending != nil })
-	if i < 0 || shareOf(a.Summary.Cost.Busy, a.Summary.Elapsed) >= negligible {
+	if i < 0 || !a.hardlyWorks() {
 		return all
 	}
 	saysMore := func(f Finding) bool {

@@ -144,6 +144,9 @@ func stepFindings(a *Assessment, others []Finding) []Finding {
 		return nil
 	}
 	f := Finding{Kind: ConsumerFinding, Step: step, Weight: max(step.Kind.Share.Value, step.Reason.Share.Value, minor)}
+	if step.Reason.Reason == "" && a.hardlyWorks() {
+		f.Weight = 0
+	}
 	if step.Kind.Share.Known() {
 		f.Subject = cycle.Tags{Level: step.Kind.Level, Phase: step.Kind.Phase}.Title()
 	}

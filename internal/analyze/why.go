@@ -35,6 +35,8 @@ type Why struct {
 	requests requestTable
 	similar  []string
 	waits    waitSearch
+	// ownerHeight is 1 if some listing had the name as a request's nearest owner, 2 if as the next, and so on.
+	ownerHeight int
 	// stuckSince is the start of the latest stuck cycle that had the name, and so was counted.
 	stuckSince time.Time
 }

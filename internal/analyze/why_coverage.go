@@ -129,7 +129,8 @@ func (w *Why) addCoverage(a *Answer, inTotals *nameTotals) {
 	case a.IsNode():
 		a.Gaps |= cycle.Folded
 	case len(a.Levels) == 0:
-		a.Gaps |= w.absenceGaps()
+		a.IsUntracedOwner = w.isUntracedOwner()
+		a.Gaps |= w.absenceGaps() | cycle.NotPlanned.If(a.IsUntracedOwner)
 	case w.keptCyclesHaveAllCalls(a):
 		a.Gaps |= w.nameGaps & cycle.NotReadable
 	case len(inTotals.levels) > 0:
@@ -143,6 +144,26 @@ func (w *Why) addCoverage(a *Answer, inTotals *nameTotals) {
 	if w.wholeBreakdown() != nil && !a.Gaps.Has(cycle.NotKept) {
 		a.Examined = s.Traced[tier]
 	}
+}
+
+// isUntracedOwner reports whether the listings know the name as an owner, while requests were tried with no
+// span of such an owner around them. Any of those requests may then have been its own.
+func (w *Why) isUntracedOwner() bool {
+	if w.summary.Breakdown == nil {
+		return false
+	}
+	ownerLevels, someTried := 0, false
+	for _, r := range w.summary.Breakdown.Rankings {
+		if r.Scope != cycle.InCycles || len(r.Consumers) == 0 {
+			continue
+		}
+		namesCode := func(k cycle.Kind) bool { return k.Level == r.Level && k.NamesCode }
+		if r.Above && !slices.ContainsFunc(w.header.Kinds, namesCode) {
+			ownerLevels++
+		}
+		someTried = someTried || r.Level == w.header.Levels.Request
+	}
+	return someTried && w.ownerHeight > ownerLevels
 }
 
 // unreadableNameGaps says whether some call or placement, kept or not, may have been the name's unnoticed.

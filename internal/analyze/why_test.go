@@ -200,3 +200,28 @@ func TestFloodOfRequestsIsBounded(t *testing.T) {
 		t.Errorf("it has %d requests, of %d cycles", len(a.Requests), a.Tried)
 	}
 }
+
+func TestOwnerIsDeniedOnlyIfSpansNameSuchOwners(t *testing.T) {
+	pods := sim.Run{Header: sim.PodHeader(cycle.Keep{}), Turns: 10, Turn: func(n int) sim.Turn {
+		return sim.PodTurn(fmt.Sprint("box-", n), "", ms)
+	}}
+	noCycle := sim.Run{Header: sim.PodHeader(cycle.Keep{}), Rest: time.Second}
+	for name, c := range map[string]struct {
+		run  sim.Run
+		want analyze.Outcome
+	}{
+		"requests are tried with no owner around them": {pods, analyze.NotSeen},
+		"other owners are named":                       {refusing("etl", "etl-1"), analyze.NeverTried},
+		"nothing is tried":                             {noCycle, analyze.NeverTried},
+	} {
+		why := analyze.NewWhy("acme")
+		c.run.Header.Keep = matching("acme")
+		c.run.Finish = func(*cycle.Summary) {
+			held := &cycle.Wait{Name: "held", Owners: []string{"acme"}, Status: cycle.StatusParked}
+			_ = why.Listing(&cycle.Listing{Requests: []*cycle.Wait{held}})
+		}
+		if got := sim.Play(why, c.run).Answer().Outcome; got != c.want {
+			t.Errorf("%s: the outcome is %s", name, got)
+		}
+	}
+}

@@ -51,6 +51,10 @@ func (w *Why) Listing(l *cycle.Listing) error {
 	*s = waitSearch{own: s.own, listings: s.listings + 1, listedAt: l.Time, listed: map[string]bool{}, holds: l.Holds}
 	s.searchPending(l.Requests, w.name)
 	s.searchBound(l.Found, w.name)
+	for _, r := range s.owned {
+		rank := slices.IndexFunc(r.Owners, func(owner string) bool { return cycle.IsWithin(owner, w.name) })
+		w.ownerHeight = max(w.ownerHeight, rank+1)
+	}
 	if l.Searched == w.name {
 		s.similar = append(s.similar, l.Similar...)
 		// An entry that was dropped once is hardly dropped again.

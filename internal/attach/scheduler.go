@@ -91,7 +91,7 @@ func prepare(c Choice, opts plan.Options, sandbox *PlanSandbox) (*scheduler, err
 	}
 	if err := s.makePlan(c.Profiles, opts, sandbox); err != nil {
 		s.close()
-		return nil, fmt.Errorf("trace %s: %w", what, err)
+		return nil, fmt.Errorf("examine %s: %w", what, err)
 	}
 	return s, nil
 }

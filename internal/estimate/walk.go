@@ -11,34 +11,47 @@ import (
 // It learns from the walks that were seen whole.
 type WalkModel struct {
 	// reach is the share of the nodes on offer that a walk tries if all of them refuse.
-	reach float64
+	reach movingMean
 	// untilFit is how many nodes a walk tries that finds one.
-	untilFit float64
+	untilFit movingMean
 }
 
 // NewWalkModel returns a model in which a walk either tries every node, or stops at the first.
-func NewWalkModel() WalkModel { return WalkModel{reach: 1, untilFit: 1} }
+func NewWalkModel() WalkModel {
+	return WalkModel{reach: movingMean{value: 1}, untilFit: movingMean{value: 1}}
+}
 
 // learningRate lets the model follow a change of load within some tens of walks.
 const learningRate = 0.1
+
+// A movingMean is the plain mean of its first few samples, so that its initial guess is gone after the first.
+type movingMean struct {
+	value   float64
+	samples int
+}
+
+func (m *movingMean) add(sample float64) {
+	m.samples++
+	m.value += max(1/float64(m.samples), learningRate) * (sample - m.value)
+}
 
 // Learn takes a walk that was seen whole.
 func (m *WalkModel) Learn(offered, trials int64, allRefused bool) {
 	switch {
 	case offered <= 0:
 	case allRefused:
-		m.reach += learningRate * (float64(trials)/float64(offered) - m.reach)
+		m.reach.add(float64(trials) / float64(offered))
 	default:
-		m.untilFit += learningRate * (float64(trials) - m.untilFit)
+		m.untilFit.add(float64(trials))
 	}
 }
 
 // Trials estimates the nodes that a walk tried.
 func (m *WalkModel) Trials(offered int64, allRefused bool) float64 {
 	if allRefused {
-		return float64(offered) * m.reach
+		return float64(offered) * m.reach.value
 	}
-	return min(m.untilFit, float64(offered))
+	return min(m.untilFit.value, float64(offered))
 }
 
 // Neighbours in a scheduler's order of nodes are alike, so a part of a walk says nothing

@@ -123,7 +123,8 @@ type missingType struct {
 
 func (m *missingType) Error() string {
 	names, _ := m.file.TypeNames()
-	return suggest(m.err, m.name, names).Error()
+	const hint = " (for a named number or string, write its underlying type, such as int)"
+	return suggest(m.err, m.name, names).Error() + hint
 }
 
 func (f *typeFinder) structOf(text string, e *ast.StructType) *gobin.Type {

@@ -12,9 +12,17 @@ import (
 var bindingAdvice = map[cycle.BindingCause]string{
 	cycle.RateLimit: "Raise the QPS and the burst of the scheduler's API client",
 	cycle.Permit:    "Find out what the permit plugin waits for, such as the rest of a gang",
-	cycle.Volume:    "Check the request's volume claims, and their provisioner",
+	cycle.Volume:    "Check the events of the request's volume claims, and their provisioner",
 	cycle.Device:    "Check the request's resource claims, and their driver",
 	cycle.APIServer: "Check the API server's health, its admission webhooks and the network to it",
+}
+
+// bindingAdviceLines has one line, or none if the cause calls for no advice.
+func bindingAdviceLines(cause cycle.BindingCause) []string {
+	if advice := bindingAdvice[cause]; advice != "" {
+		return []string{"Try: " + withFullStop(advice)}
+	}
+	return nil
 }
 
 var causeAdvice = map[cycle.Cause]string{
@@ -22,7 +30,7 @@ var causeAdvice = map[cycle.Cause]string{
 	cycle.Channel: "Look at the goroutine that should answer on that channel, and at what holds it up",
 	cycle.IO:      "Check the other end, such as an extender, the API server or whatever reads the scheduler's log",
 	cycle.Sleep:   "Find out why that function sleeps. It may be backing off after an error",
-	cycle.GC:      "Raise GOGC, and check that the live heap is not close to GOMEMLIMIT",
+	cycle.GC:      "If the live heap is close to GOMEMLIMIT, raise that limit. Otherwise raise GOGC",
 	cycle.CPUWait: "Check the scheduler's CPU limit, and the load on its host",
 }
 

@@ -56,6 +56,8 @@ func coverageLine(s *cycle.Summary) string {
 		}
 	case gaps != 0:
 		text = "Coverage: some cycles were not timed, because " + words.Gaps(gaps)
+	case s.Cycles == 0:
+		text = "Coverage: the probes were in place throughout, so no cycle was missed"
 	case s.Untimed > 0:
 		text = "Coverage: every cycle was counted, and " + timedCycles(s)
 	}

@@ -25,7 +25,11 @@ func holdFinding(h *cycle.Hold) statement {
 	if rest := int(h.Count.Value) - named; rest > 0 {
 		owners = append(owners, words.Grouped(rest)+" for others")
 	}
-	st.because("By owner: " + words.List(owners) + " (" + count(h.Count) + " in all)")
+	text := "The number of " + h.What + " is " + count(h.Count)
+	if len(owners) > 0 {
+		text += ": " + words.List(owners)
+	}
+	st.because(text)
 	return st
 }
 
@@ -50,15 +54,17 @@ func failedBindingsFinding(b *cycle.FailedBindings) statement {
 }
 
 func slowBindingsFinding(b *analyze.SlowBindings, isRecent bool) statement {
-	headline, extent, oldest := "Bindings were held up, ", "Up to %s were slow at once, with up to %s in flight", "had"
+	slow, all := words.Grouped(b.Count), words.Grouped(b.InFlight)
+	headline, verb := "Bindings were held up, ", "had"
+	extent := "At the worst, that affected " + slow + " at once, with up to " + all + " in flight"
 	if isRecent {
-		headline, extent, oldest = "Bindings are held up, ", "That affects %s of the %s in flight", "has"
+		headline, verb = "Bindings are held up, ", "has"
+		extent = "That affects " + slow + " of the " + all + " in flight"
 	}
 	return statement{
 		headline: headline + bindingWait(b.Cause, b.Stack),
 		evidence: []string{
-			fmt.Sprintf(extent, words.Grouped(b.Count), words.Grouped(b.InFlight)),
-			fmt.Sprintf("The oldest, the binding of %s, %s taken %s", b.Oldest, oldest, words.Age(b.Age)),
+			extent, fmt.Sprintf("The oldest, the binding of %s, %s taken %s", b.Oldest, verb, words.Age(b.Age)),
 		},
 		advice: bindingAdvice[b.Cause],
 		names:  []string{b.Oldest},

@@ -22,19 +22,35 @@ func requestTerm(h *cycle.Header) string {
 }
 
 // openingLine says in one line how the scheduler spends its time.
-func openingLine(h *cycle.Header, o *analyze.Overview) string {
+// The assessment must have an overview.
+func openingLine(a *analyze.Assessment) string {
+	o := a.Overview
 	verb, period := "was", "How it spent these "
 	if o.IsRecent {
 		verb, period = "is", "How it spent the last "
 	}
-	state := "The scheduler " + verb + " " + stateText(h, o)
+	state := "The scheduler " + verb + " " + stateText(a)
 	if o.State == analyze.NoLoop {
 		state = "The scheduling loop was not found, or could not be read"
 	}
 	return state + ". " + period + words.Duration(o.Split.Duration) + ": " + splitText(o)
 }
 
-func stateText(h *cycle.Header, o *analyze.Overview) string {
+var strainNames = map[analyze.StrainKind]string{
+	analyze.Collector: "garbage collection", analyze.Throttling: "its CPU limit", analyze.Steal: "CPU steal",
+}
+
+// activeStates are those in which the cycles take most of the time.
+var activeStates = map[analyze.LoadState]string{
+	analyze.Busy: "busy", analyze.Blocked: "blocked", analyze.ShortOfCPU: "short of CPU",
+}
+
+func stateText(a *analyze.Assessment) string {
+	h, o := a.Header, a.Overview
+	// What slows the whole process also slows the goroutines that a cycle waits for, so those are not to blame.
+	if state, isActive := activeStates[o.State]; isActive && len(a.Findings) > 0 && a.Findings[0].Strain != nil {
+		return state + ", and slowed by " + strainNames[a.Findings[0].Strain.Kind]
+	}
 	switch o.State {
 	case analyze.Idle:
 		return "idle, with nothing pending"

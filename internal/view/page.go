@@ -158,7 +158,7 @@ func (p *part) data(id int) partData {
 		d.Sections = slices.Insert(d.Sections, min(1, len(d.Sections)), everyPending(a.Header, l))
 	}
 	if a.Overview != nil {
-		d.Opening = openingLine(a.Header, a.Overview)
+		d.Opening = openingLine(a)
 	}
 	for _, c := range cycles {
 		d.Waterfalls = append(d.Waterfalls, waterfallOf(anchor(id, c), c))

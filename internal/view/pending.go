@@ -88,6 +88,9 @@ func groupSection(screen Screen, g *analyze.WaitGroup) section {
 	case g.Status == cycle.StatusQueued:
 		s.Title += ", with no refusal on record"
 	}
+	if g.Waited >= cycle.SlowBinding {
+		s.Lines = bindingAdviceLines(g.Cause)
+	}
 	shown := g.Requests[:min(len(g.Requests), shownOfGroup)]
 	// A scheduler that keeps no count of attempts gets no column for them.
 	hasAttempts := slices.ContainsFunc(shown, func(w *cycle.Wait) bool { return w.Attempts.Known })

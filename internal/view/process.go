@@ -57,7 +57,7 @@ func heapAdvice(h *cycle.Heap) string {
 	case h == nil:
 		return "Check GOGC and GOMEMLIMIT"
 	case analyze.IsNearLimit(h):
-		return "Raise GOMEMLIMIT, and the container's memory with it"
+		return "Raise GOMEMLIMIT to at least twice the live heap, and the container's memory with it"
 	case h.Percent < 0:
 		return "Find what forces the collections, since GOGC is off"
 	default:

@@ -48,6 +48,11 @@ func TestProcessIsBlamedOnlyWhereItExplainsALoss(t *testing.T) {
 		{"the same, near the limit", func(_ *cycle.Summary, p *cycle.ProcessLoad) {
 			p.Whole.Collector, p.Whole.Program, p.Heap.Limit = 3*second, 7*second, 100<<20
 		}},
+		{"the same, while the cycles wait for another goroutine", func(s *cycle.Summary, p *cycle.ProcessLoad) {
+			p.Whole.Collector, p.Whole.Program, p.Heap.Limit = 3*second, 7*second, 100<<20
+			s.Load.Split.Uses = loadOf(cycle.UseBlocked).Split.Uses
+			s.Load.Split.Blocker = &cycle.Hotspot{Cause: cycle.Channel, Function: "main.notify"}
+		}},
 		{"a quota that is enough", func(_ *cycle.Summary, p *cycle.ProcessLoad) {
 			p.Quota, p.Whole.Periods, p.Whole.ThrottledPeriods, p.Whole.Throttled = 2, 100, 1, 10*ms
 		}},
@@ -66,7 +71,8 @@ func TestProcessIsBlamedOnlyWhereItExplainsALoss(t *testing.T) {
 		}},
 	} {
 		a := healthyRun(c.change)
-		fmt.Fprintln(&text, c.name)
+		state, _, _ := strings.Cut(openingLine(a), ". ")
+		fmt.Fprintf(&text, "%s\n  %s\n", c.name, state)
 		for i := range a.Findings {
 			if f := &a.Findings[i]; f.Slow == nil && f.Step == nil {
 				fmt.Fprintf(&text, "  %s: %s\n", f.Kind, Screen{}.finding(a, f).paragraph())

@@ -45,7 +45,7 @@ func (r *Reports) WriteText(w io.Writer, s Screen) error {
 func (s Screen) Report(a *analyze.Assessment) string {
 	all := s.reportOf(a)
 	if a.Overview != nil {
-		all = slices.Insert(all, 0, section{Title: openingLine(a.Header, a.Overview)})
+		all = slices.Insert(all, 0, section{Title: openingLine(a)})
 	}
 	return s.sections(all)
 }
@@ -57,11 +57,13 @@ func (s Screen) reportOf(a *analyze.Assessment) []section {
 		head.Notes = []string{coverageLine(a.Summary)}
 	}
 	all := []section{head, {Title: "Findings", Findings: s.findings(a)}}
-	all = append(all, pendingOf(s, a), backlogOf(a), waitsOf(a), bindingFailuresOf(a))
+	all = append(all, pendingOf(s, a), backlogOf(a), waitsOf(a), bindingFailuresOf(a), causesOf(a))
 	for _, ranking := range analyze.WorthShowing(a.Header, a.Breakdown.Rankings) {
-		all = append(all, rankingOf(s, a, &ranking))
+		if !saysNothing(&ranking) {
+			all = append(all, rankingOf(s, a, &ranking))
+		}
 	}
-	all = append(all, operationsOf(a), reasonsOf(s, a), causesOf(a), slowestOf(s, a), repeatsOf(s, a))
+	all = append(all, operationsOf(a), reasonsOf(s, a), slowestOf(s, a), repeatsOf(s, a))
 	all = slices.DeleteFunc(all, func(s section) bool { return s.Table != nil && len(s.Table.Rows) == 0 })
 	if a.Summary != nil {
 		lines := slices.Concat(
@@ -71,6 +73,12 @@ func (s Screen) reportOf(a *analyze.Assessment) []section {
 		all = append(all, section{Title: "Totals", Basis: "over " + allCycles(a.Summary), Lines: lines})
 	}
 	return all
+}
+
+// saysNothing reports whether even the first row of a ranking would read "≥0.0%".
+func saysNothing(r *cycle.Ranking) bool {
+	first := r.Consumers[0].Share
+	return first.Kind == cycle.AtLeast && first.Value < 0.001
 }
 
 func titleOf(h *cycle.Header) string {
@@ -132,7 +140,7 @@ func rankingOf(screen Screen, a *analyze.Assessment, r *cycle.Ranking) section {
 		}
 	case r.Traced < a.Breakdown.Cycles:
 		s.Basis += ", based on the " + words.Plural(r.Traced, "cycle") + " in which these names were read"
-		if r.Covered < 0.995 {
+		if r.Covered < wholeShare {
 			s.Basis += ". Cycles of other kinds, with " + words.Percent(1-r.Covered) + " of the time, are left out"
 		}
 	}
@@ -251,7 +259,11 @@ func cycleTable(cycles []*cycle.Cycle) *table {
 	t := tableOf("#cycle", "start", "#length", "why")
 	for _, c := range cycles {
 		number := strconv.FormatUint(c.Number, 10)
-		t.add(number, c.Start.Format(time.TimeOnly), length(c.Length()), cmp.Or(explain(c), c.Root.State))
+		why := explain(c)
+		if why == "" && c.Root.State != "" {
+			why = "not known; its outcome was " + c.Root.State
+		}
+		t.add(number, c.Start.Format(time.TimeOnly), length(c.Length()), why)
 		t.sortBy(float64(c.Number), float64(c.Duration))
 	}
 	t.Cycles = cycles

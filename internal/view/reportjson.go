@@ -96,7 +96,7 @@ func reportJSONOf(a *analyze.Assessment) reportJSON {
 		r.Slowest = append(r.Slowest, slowCycleJSON{c.Number, c.Start, c.Duration, c.Verdict})
 	}
 	if o := a.Overview; o != nil {
-		r.State, r.Overview, r.Load = o.State, openingLine(a.Header, o), new(*a.Summary.Load)
+		r.State, r.Overview, r.Load = o.State, openingLine(a), new(*a.Summary.Load)
 		r.Load.Backlog = a.Backlog
 	}
 	if s := a.Summary; s != nil {

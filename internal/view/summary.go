@@ -195,35 +195,56 @@ func counterLines(sum *cycle.Summary) (lines []string) {
 	return lines
 }
 
-// costShare is probe time as a share of the scheduler's own time in cycles, if it had any.
-func costShare(c *cycle.Cost) (share float64, known bool) {
-	work := c.Busy - c.Overhead
-	return float64(c.Overhead) / float64(max(work, 1)), work > 0
+// costShareText gives probe time as a share of the scheduler's own time in cycles. It is "" if there was none.
+func costShareText(c *cycle.Cost) string {
+	switch work := c.Busy - c.Overhead; {
+	case c.Busy == 0:
+		return ""
+	case c.Overhead > work: // What is left for the work is then mostly the error of the estimate.
+		return "more than the cycles' own work"
+	default:
+		return words.Percent(float64(c.Overhead)/float64(max(work, 1))) + " of the time in cycles"
+	}
+}
+
+// isWithinFloor reports whether the cost is a large share of the cycles only because those take so little
+// time. Every budget allows 1 ms a second.
+func isWithinFloor(sum *cycle.Summary) bool {
+	const largeShare = 0.03
+	c := &sum.Cost
+	isLarge := float64(c.Overhead) > largeShare*float64(c.Busy-c.Overhead)
+	return isLarge && c.Overhead <= sum.Elapsed/1000
 }
 
 func costPerSecond(sum *cycle.Summary) string {
 	return words.Duration(time.Duration(float64(sum.Cost.Overhead) / max(sum.Elapsed.Seconds(), 1e-3)))
 }
 
-// armedThroughout allows for the moment that it takes to place the probes.
-const armedThroughout = 0.995
+// wholeShare is a share that counts as all, allowing for the moment that it takes to place the probes.
+const wholeShare = 0.995
+
+var tierSubjects = [cycle.NumTiers]string{
+	cycle.TierCycle: "cycles", cycle.TierObject: "steps", cycle.TierNode: "nodes",
+}
 
 func costLine(sum *cycle.Summary) string {
-	c := sum.Cost
-	line := "tracing cost " + words.Duration(c.Overhead)
-	if part, known := costShare(&c); known && sum.Elapsed > 0 {
-		line += fmt.Sprintf(": %s of the time in cycles, %s a second", words.Percent(part), costPerSecond(sum))
+	c := &sum.Cost
+	line := fmt.Sprintf("tracing cost %s (%s at %s each)",
+		words.Duration(c.Overhead), words.Plural(c.Hits, "probe hit"), words.Duration(c.HitCost))
+	if isWithinFloor(sum) {
+		line += ": " + costPerSecond(sum) + " a second. The budget always allows 1 ms a second"
+	} else if share := costShareText(c); share != "" && sum.Elapsed > 0 {
+		line += ": " + costPerSecond(sum) + " a second, or " + share
 	}
-	line += fmt.Sprintf(" (%s at %s each)", words.Plural(c.Hits, "probe hit"), words.Duration(c.HitCost))
 	var armed []string
 	for tier := range cycle.NumTiers {
 		_, planned := c.Armed[tier]
-		if part := sum.Coverage(tier).Armed; planned && part < armedThroughout {
-			armed = append(armed, tier.String()+" tier "+words.Percent(part))
+		if part := sum.Coverage(tier).Armed; planned && part < wholeShare {
+			armed = append(armed, tierSubjects[tier]+" "+words.Percent(part))
 		}
 	}
 	if len(armed) > 0 {
-		line += "; some probes were in place only part of the time: " + strings.Join(armed, ", ")
+		line += ". Traced only part of the time: " + strings.Join(armed, ", ")
 	}
 	return line
 }

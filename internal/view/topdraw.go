@@ -77,7 +77,18 @@ func (t *Top) overview() []string {
 		t.trend("p99", p99, words.Time),
 	}
 	title := s.paint(bold, t.title(sum))
-	return slices.Concat(t.opening(), []string{title}, trends, t.backlog(), []string{t.cost(sum), alert})
+	status := []string{t.cost(sum), t.firstFinding(), alert}
+	return slices.Concat(t.opening(), []string{title}, trends, t.backlog(), status)
+}
+
+// firstFinding is blank until there are totals to draw it from.
+func (t *Top) firstFinding() string {
+	if t.shown.Summary == nil {
+		return ""
+	}
+	s := t.screen()
+	headline := s.findings(t.shown.Assessment)[0].punctuated().headline
+	return s.paint(faint, "first finding: ") + cycle.Printable(headline)
 }
 
 // opening returns the line that says how the scheduler spends its time, on at most two rows.
@@ -86,7 +97,7 @@ func (t *Top) opening() []string {
 		return nil
 	}
 	s := t.screen()
-	rows := strings.Split(s.wrap(cycle.Printable(openingLine(t.shown.Header, t.shown.Overview)), ""), "\n")
+	rows := strings.Split(s.wrap(cycle.Printable(openingLine(t.shown.Assessment)), ""), "\n")
 	if len(rows) > 2 {
 		rows = []string{rows[0], strings.Join(rows[1:], " ")}
 	}
@@ -130,7 +141,7 @@ func (t *Top) backlog() (lines []string) {
 	draw("pending", strings.Join(stages, ", "), func(b *cycle.Backlog) (int64, bool) {
 		return b.Waiting() + b.Requests[cycle.StatusBinding], b.HasQueue()
 	})
-	draw("events", "", func(b *cycle.Backlog) (sum int64, known bool) {
+	draw("events", "not yet handled by the scheduler", func(b *cycle.Backlog) (sum int64, known bool) {
 		for _, n := range b.Events {
 			sum += n
 		}
@@ -161,8 +172,10 @@ func (t *Top) title(sum *cycle.Summary) string {
 
 func (t *Top) cost(sum *cycle.Summary) string {
 	text := "tracing cost " + costPerSecond(sum) + "/s"
-	if part, known := costShare(&sum.Cost); known {
-		text += ", " + words.Percent(part) + " of cycle time"
+	if isWithinFloor(sum) {
+		text += " (1 ms/s is always allowed)"
+	} else if share := costShareText(&sum.Cost); share != "" {
+		text += ", " + share
 	}
 	cycles := sum.Coverage(cycle.TierCycle)
 	switch {
@@ -172,10 +185,11 @@ func (t *Top) cost(sum *cycle.Summary) string {
 		text += " · timing " + words.Percent(float64(cycles.Traced)/float64(cycles.Cycles)) + " of the cycles"
 	}
 	if len(lossLines(sum)) == 0 {
-		return text + " · no events lost"
+		return text + " · nothing lost"
 	}
+	// A narrow screen cuts the end of the line, so a loss comes first.
 	lost := words.Plural(sum.LostEvents, "event") + ", " + words.Plural(sum.Dropped+sum.Missed, "cycle")
-	return text + t.screen().paint(red, " · lost "+lost)
+	return t.screen().paint(red, "lost "+lost) + " · " + text
 }
 
 // trend draws a figure's latest value, its course, and its highest.
@@ -225,8 +239,13 @@ func (t *Top) consumers(height int) []string {
 }
 
 func (t *Top) rankingBasis(r *cycle.Ranking) string {
-	basis := fmt.Sprintf("over %s, covering %s of the time in cycles",
-		t.shown.Ranked.Round(time.Second), words.Percent(r.Covered))
+	basis := "over " + t.shown.Ranked.Round(time.Second).String()
+	if all := t.shown.Breakdown.Cycles; r.Traced < all {
+		basis += ", based on " + words.Grouped(r.Traced) + " of " + words.Plural(all, "cycle")
+	}
+	if r.Covered < wholeShare {
+		basis += "; " + words.Percent(1-r.Covered) + " of the time is left out"
+	}
 	if t.shown.Breakdown.OfKept {
 		basis = "over the kept cycles only"
 	} else if r.Scope != cycle.InCycles {

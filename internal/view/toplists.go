@@ -86,7 +86,8 @@ func (t *Top) list(height int) []string {
 	}
 	cycles, selected := t.cycles()
 	shown, at := visibleRows(cycles, selected, room)
-	return t.drawList(title, "with the slowest of every "+cycle.SlowestPeriod.String(), cycleTable(shown), at)
+	basis := "and the slowest of every " + cycle.SlowestPeriod.String() + ", slow or not"
+	return t.drawList(title, basis, cycleTable(shown), at)
 }
 
 func (t *Top) waitList(room int) []string {
@@ -115,6 +116,9 @@ func (t *Top) drawList(title, basis string, list *table, selected int) []string 
 	lines := s.columns(list, false)
 	if at := selected + 1; at < len(lines) {
 		lines[at] = s.paint(reversed, padRight(">"+lines[at][1:], t.width))
+	}
+	if len(list.Rows) == 0 && t.filter != "" {
+		lines = append(lines, "  nothing matches the filter")
 	}
 	return append([]string{s.paint(bold, title) + s.paint(faint, gap+basis)}, lines...)
 }

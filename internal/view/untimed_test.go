@@ -1,6 +1,7 @@
 package view
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -53,5 +54,17 @@ func TestLossesOfAStarvedProbeAreNotPutDownToItsBuffer(t *testing.T) {
 	const want = "Give probe more CPU: it could not run for 2.00 s"
 	if got := (Screen{}).lossAdvice(&cycle.Summary{LostEvents: 9, HeldUp: 2 * time.Second}); got != want {
 		t.Errorf("the advice is %q", got)
+	}
+}
+
+func TestCostIsNotGivenAsAShareOfNextToNothing(t *testing.T) {
+	for want, cost := range map[string]cycle.Cost{
+		"990 µs a second. The budget always allows 1 ms a second": {Overhead: 9900 * us, Busy: 20 * ms},
+		"7.00 ms a second, or more than the cycles' own work":     {Overhead: 70 * ms, Busy: 71 * ms},
+		"2.00 ms a second, or 2.0% of the time in cycles":         {Overhead: 20 * ms, Busy: 1020 * ms},
+	} {
+		if got := costLine(&cycle.Summary{Elapsed: 10 * time.Second, Cost: cost}); !strings.HasSuffix(got, want) {
+			t.Errorf("want %q, got %q", want, got)
+		}
 	}
 }

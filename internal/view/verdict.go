@@ -16,11 +16,15 @@ const StoppedVerdict = "the process is stopped, by a signal or a debugger"
 // Verdict says in one line why a cycle was slow, or why it is stuck.
 func Verdict(root *cycle.Span, d *cycle.Diagnosis) string {
 	v := analyze.NewVerdict(root, d)
-	text := mainCause(v)
-	if v.ProbeShare > 0 {
-		text += "; the probes themselves took about " + words.Percent(v.ProbeShare)
+	return mainCause(v) + probeShareText(v)
+}
+
+// probeShareText continues a verdict, if the probes took a notable part of the cycle.
+func probeShareText(v *analyze.Verdict) string {
+	if v.ProbeShare == 0 {
+		return ""
 	}
-	return text
+	return "; the probes themselves took about " + words.Percent(v.ProbeShare)
 }
 
 func mainCause(v *analyze.Verdict) string {
@@ -167,8 +171,8 @@ func explain(c *cycle.Cycle) string {
 	if c.Verdict != "" {
 		return c.Verdict
 	}
-	if work := analyze.NewVerdict(c.Root, &c.Diagnosis).Work; work != nil {
-		return workText(work, "one call")
+	if v := analyze.NewVerdict(c.Root, &c.Diagnosis); v.Work != nil {
+		return workText(v.Work, "one call") + probeShareText(v)
 	}
 	return ""
 }

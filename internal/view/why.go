@@ -17,9 +17,10 @@ const shownRequests = 20
 
 // Why returns the answer for a name. If an earlier answer is given, it leaves out what that has said.
 func (s Screen) Why(a, earlier *analyze.Answer) string {
-	// Of a request that was bound before, it is no news that it was not tried.
-	isSettled := a.Wait != nil && (a.Wait.Status == cycle.StatusBound || a.Wait.Status == "")
-	return s.sections(s.whySections(a, earlier, a.Outcome == analyze.Tried || !isSettled))
+	// Of a request that already has a node, it is no news that it was not tried.
+	withNode := []cycle.Status{cycle.StatusBinding, cycle.StatusBound, ""}
+	hasNode := a.Wait != nil && !a.Gone && slices.Contains(withNode, a.Wait.Status)
+	return s.sections(s.whySections(a, earlier, a.Outcome == analyze.Tried || !hasNode))
 }
 
 func (s Screen) whySections(a, earlier *analyze.Answer, withAttempts bool) (all []section) {
@@ -35,7 +36,8 @@ func (s Screen) whySections(a, earlier *analyze.Answer, withAttempts bool) (all 
 	if withAttempts {
 		all = append(all, s.attemptSections(a)...)
 	}
-	if len(a.Waiting) > 0 && a.Outcome != analyze.Tried {
+	isListed := earlier != nil && slices.EqualFunc(a.Waiting, earlier.Waiting, isSameWait)
+	if len(a.Waiting) > 0 && a.Outcome != analyze.Tried && !isListed {
 		all = append(s.ownedSections(a), all...)
 	} else if len(a.Waiting) > 0 {
 		all = append(all, section{Title: ownedSentence(a)})
@@ -171,9 +173,6 @@ func nodeOf(a *analyze.Answer) section {
 
 func notTriedOf(a *analyze.Answer) section {
 	s := section{Title: a.Name + " was not tried" + inPeriod(a)}
-	if a.MayBeNode && a.Wait == nil && len(a.Waiting) == 0 {
-		s.Title += ", unless it is a " + term(a.Header, a.Header.Levels.Node)
-	}
 	switch a.Examined {
 	case 0:
 		s.Lines = []string{"The scheduler ran no cycle in that time."}
@@ -181,6 +180,13 @@ func notTriedOf(a *analyze.Answer) section {
 		s.Lines = []string{"The one cycle in that time was examined, and did not have that name."}
 	default:
 		s.Lines = []string{"All " + words.Grouped(a.Examined) + " cycles were examined, and none had that name."}
+	}
+	if a.Wait == nil && len(a.Waiting) == 0 && !a.Unknown {
+		s.Lines = append(s.Lines, "It may have been tried or placed before that.")
+	}
+	if a.MayBeNode && a.Wait == nil && len(a.Waiting) == 0 {
+		node := term(a.Header, a.Header.Levels.Node)
+		s.Lines = append(s.Lines, "If it is the name of a "+node+", that "+node+" may have been checked all the same.")
 	}
 	if hint := a.Header.Vocabulary.NotTried; hint != "" && a.Wait == nil && !a.Unknown {
 		s.Lines = append(s.Lines, oneLine(hint))
@@ -191,6 +197,11 @@ func notTriedOf(a *analyze.Answer) section {
 func notSeenOf(screen Screen, a *analyze.Answer) section {
 	s := section{Title: a.Name + " was not seen" + inPeriod(a) + ", but may have been tried all the same"}
 	for _, gap := range a.Gaps.Each() {
+		if gap == cycle.NotPlanned && a.IsUntracedOwner {
+			s.Lines = append(s.Lines,
+				"The traced calls do not say whom a request belongs to. Ask about a single request.")
+			continue
+		}
 		s.Lines = append(s.Lines, capitalized(words.Gaps(gap))+screen.gapDetail(a, gap)+".")
 	}
 	return s

@@ -18,6 +18,9 @@ func waitSections(a *analyze.Answer) []section {
 	if reason := oneLine(w.Reason); reason != "" && w.Status != cycle.StatusBound && w.Status != cycle.StatusBinding {
 		head.Lines = append(head.Lines, reasonLead(w.Status)+": "+reason)
 	}
+	if w.Status == cycle.StatusBinding && !a.Gone {
+		head.Lines = append(head.Lines, bindingAdviceLines(w.Cause)...)
+	}
 	head.Lines = append(head.Lines, aheadLines(a)...)
 	if len(a.Namesakes) > 0 {
 		var names []string
@@ -37,10 +40,13 @@ func isUnchanged(a, earlier *analyze.Answer) bool {
 	if earlier == nil || earlier.Wait == nil || a.Gone {
 		return false
 	}
-	now, before := a.Wait, earlier.Wait
-	isSameRequest := now.Name == before.Name && now.Node == before.Node
-	isSameState := now.Status == before.Status && now.Reason == before.Reason && now.Cause == before.Cause
-	return isSameRequest && isSameState && len(a.Timeline) == len(earlier.Timeline)
+	return isSameWait(a.Wait, earlier.Wait) && len(a.Timeline) == len(earlier.Timeline)
+}
+
+// isSameWait reports whether two readings have one request in one stage, for one reason.
+func isSameWait(a, b *cycle.Wait) bool {
+	isSameRequest := a.Name == b.Name && a.Node == b.Node
+	return isSameRequest && a.Status == b.Status && a.Reason == b.Reason && a.Cause == b.Cause
 }
 
 // stillSection says in brief that a request waits as it did before.
@@ -186,7 +192,7 @@ func timelineOf(w *cycle.Wait) section {
 			at = step.Start.Format("Jan 2 15:04:05")
 		}
 		stage := words.Stage(step.Stage)
-		if step.Open {
+		if step.Open && step.Stage != cycle.StageUnseen {
 			stage += " (so far)"
 		}
 		s.Table.add(at, took, stage, stepDetail(w, step, previous))
@@ -254,7 +260,7 @@ func unseenDetail(step *cycle.Step) string {
 		for _, stage := range step.Among {
 			stages = append(stages, words.Stage(stage))
 		}
-		parts = append(parts, strings.Join(stages, " or "))
+		parts = append(parts, "it was "+strings.Join(stages, " or ")+", but for how long each is not known")
 	case step.Gaps == 0:
 		return "not yet in the scheduler's queue: it had a gate, or the scheduler was down or lagging"
 	}

@@ -536,7 +536,7 @@ state:
     - holds:
         what: reservations
         explains: reserved
-        advice: A reserved node takes no other request until its own fits there, or is removed
+        advice: Shrink or remove those owners' requests, or free room for them. A reserved node takes nothing else meanwhile
       walk:
         - &partitions {name: partition, in: receiver.clusterContext.partitions}
         - {name: app, in: partition.applications}
@@ -545,7 +545,7 @@ state:
     - holds:
         what: placeholders
         explains: the cluster is full
-        advice: Gangs that do not fit together block each other until they time out. Remove one, or lower that timeout
+        advice: Remove one of those gangs, or lower their timeout. Gangs that do not fit together block each other
       walk:
         - *partitions
         - {name: app, in: partition.applications, when: len(app.placeholderData) != 0}

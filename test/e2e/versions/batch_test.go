@@ -316,7 +316,7 @@ func TestYuniKornWithItsShim(t *testing.T) {
 	r.expectWhy("etl", `skip +Not enough queue quota`)
 	r.expectWhy("web-0", `^Request default/web-0 is bound to node-\d+.* queued\n.* binding\n`)
 	r.expectWhy("00000000-0000-0000-0000-000000000000", `recorded as namespace/name, not by their UIDs`)
-	rig.ExpectOutput(t, `room is held by placeholders\. By owner: 14 for train[^\n]*\(14 in all\)`,
+	rig.ExpectOutput(t, `room is held by placeholders\. The number of placeholders is 14: 14 for train`,
 		"pending", "--from", r.path)
 
 	// A pod can still be asked for by its UID.
