@@ -7,6 +7,8 @@ import (
 	"os"
 	"testing"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/schedprobe/schedprobe/internal/analyze"
 	"github.com/schedprobe/schedprobe/internal/cycle"
 	"github.com/schedprobe/schedprobe/internal/export"
@@ -31,6 +33,9 @@ func FuzzRecording(f *testing.F) {
 	f.Add([]byte(`{"type":"summary","cycles":1,"final":true,"traced":{"cycle":1},"operations":[{}],"slow":{},` +
 		`"breakdown":{"rankings":[{"scope":"cycle","consumers":[` + consumer + `]}],` +
 		`"kinds":[{}],"reasons":[{}],"repeats":[{}],"failedBindings":{}}}`))
+	const wait = `"name":"etl-7","status":"queued","place":2,"timeline":[{"stage":"retries","durationNs":9}]`
+	f.Add([]byte(`{"type":"pending","parts":1,"requests":[{` + wait + `}]}` + "\n" + `{"type":"wait",` + wait + "}\n" +
+		`{"type":"summary","samples":{"timeNs":9,"causes":{"io":9},"frames":[{"cause":"io","timeNs":9}]}}`))
 	f.Fuzz(func(_ *testing.T, text []byte) {
 		var sinks []sink
 		for _, format := range export.Names() {
@@ -55,12 +60,22 @@ func FuzzRecording(f *testing.F) {
 		for _, s := range sinks {
 			_ = s.close()
 		}
-		screen, top := view.Screen{Width: func() int { return 60 }}, view.NewTop([]*analyze.Board{board}, true)
-		top.Update(top.Init()())
-		a := report.Assess()
-		_, _, _ = screen.Report(a), screen.Why(why.Answer(), nil), top.View()
+		showEveryScreen(board)
+		screen, a := view.Screen{Width: func() int { return 60 }}, report.Assess()
+		screen.Report(a)
+		screen.Why(why.Answer(), nil)
 		if a.Comparable() {
 			screen.Diff(a, a, analyze.Compare(a, a, analyze.DefaultFactor))
 		}
 	})
+}
+
+func showEveryScreen(board *analyze.Board) {
+	top := view.NewTop([]*analyze.Board{board}, true)
+	top.Update(top.Init()())
+	const back = tea.KeyEscape
+	for _, key := range []rune{tea.KeyEnter, back, 'w', tea.KeyEnter, back, tea.KeyEnd, tea.KeyEnter, back, 'f', back} {
+		top.Update(tea.KeyPressMsg{Code: key})
+		top.View()
+	}
 }

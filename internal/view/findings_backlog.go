@@ -133,7 +133,7 @@ func (s Screen) repeatFinding(r *cycle.Repeat) statement {
 		names:  []string{r.Request, r.Owner},
 	}
 	st.becauseOf("Latest reason", r.Reason)
-	if others := int(r.Requests) - 1; others > 0 {
+	if others := r.Requests - 1; others > 0 {
 		st.because(words.Plural(others, "more request") + " like it " + wasOrWere(others) + " refused again and again")
 	}
 	return st

@@ -96,12 +96,14 @@ func reportJSONOf(a *analyze.Assessment) reportJSON {
 		r.Slowest = append(r.Slowest, slowCycleJSON{c.Number, c.Start, c.Duration, c.Verdict})
 	}
 	if o := a.Overview; o != nil {
-		r.State, r.Overview, r.Load = o.State, openingLine(a), new(*a.Summary.Load)
+		r.State, r.Overview = o.State, openingLine(a)
+		r.Load = new(*a.Summary.Load)
 		r.Load.Backlog = a.Backlog
 	}
 	if s := a.Summary; s != nil {
 		r.Waits, r.Samples = s.Waits, a.Samples()
-		r.Elapsed, r.Operations, r.Counters, r.Cost = s.Elapsed, s.Operations, s.Counters, &s.Cost
+		r.Operations, r.Counters = s.Operations, s.Counters
+		r.Elapsed, r.Cost = s.Elapsed, &s.Cost
 		r.Coverage = map[cycle.Tier]cycle.Coverage{}
 		for tier := range cycle.NumTiers {
 			r.Coverage[tier] = s.Coverage(tier)
