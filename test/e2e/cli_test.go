@@ -48,7 +48,7 @@ func TestBadTargets(t *testing.T) {
 	for script, pattern := range map[string]string{
 		"probe trace --pid 4000":                                   "no such process",
 		"sleep 60 & sleep 0.2; probe trace --pid $!":               `pid \d+ \(/.*not a Go executable`,
-		"probe trace -- fixture":                                   "a Go program, but .*--profile",
+		"probe trace -- fixture":                                   "Go program matches no known scheduler.*--profile",
 		"probe trace -- no-such-command":                           "not found",
 		"probe trace":                                              "none is running",
 		"probe trace --name yunikorn":                              "none is running",

@@ -110,7 +110,7 @@ func TestReceiverThatHangsCannotHoldUpTheExit(t *testing.T) {
 		t.Logf("%s: it exited in %v", protocol, time.Since(start))
 		r, said := rig.Parse(t, a.Stdout.String()), a.Stderr.String()
 		droppedAll := fmt.Sprintf("stopped delivered=0 dropped=%d ", len(r.Cycles))
-		if !strings.Contains(said, droppedAll) || strings.Contains(said, "has not finished") {
+		if !strings.Contains(said, droppedAll) || strings.Contains(said, "exiting before") {
 			t.Errorf("of %d cycles:\n%s", len(r.Cycles), said)
 		}
 		s.Kill()

@@ -207,7 +207,7 @@ func TestSilenceIsExplained(t *testing.T) {
 		"sleep":  "the scheduler is waiting for work in main.backOff (stalls.go:",
 		"lock":   "the scheduler is blocked between cycles, waiting on a lock in main.takeLock",
 		"busy":   "the scheduler is busy between cycles, running in main.busyPredicate",
-		"kernel": "a goroutine is running whose stack could not be taken",
+		"kernel": "the stack of a running goroutine could not be read",
 	} {
 		t.Run(command, func(t *testing.T) {
 			s := startStalls(t)
