@@ -2,7 +2,9 @@ package stall
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/schedprobe/schedprobe/internal/cycle"
@@ -118,8 +120,12 @@ func (s *Sampler) focusOf(t *callTree, perLook time.Duration) *cycle.Focus {
 	visit(&t.top, nil)
 
 	// A function that nearly all stacks share is more to blame than a deeper one that only just has most of them.
+	// A plugin's function is preferred to a shared helper below it, since an operator can act on a plugin.
+	ofPlugins := maps.Clone(inclusive)
+	maps.DeleteFunc(ofPlugins, func(function string, _ inclusiveTime) bool { return !isOfPlugin(function) })
 	for _, share := range []float64{0.8, 0.5} {
-		if function := deepest(inclusive, scale(t.top.time(perLook), share)); function != "" {
+		least := scale(t.top.time(perLook), share)
+		if function := cmp.Or(deepest(ofPlugins, least), deepest(inclusive, least)); function != "" {
 			focus := &cycle.Focus{FunctionTime: cycle.FunctionTime{Function: function, Time: inclusive[function].time}}
 			focus.Callees = s.calleesOf(&t.top, focus, perLook)
 			return focus
@@ -127,6 +133,9 @@ func (s *Sampler) focusOf(t *callTree, perLook time.Duration) *cycle.Focus {
 	}
 	return nil
 }
+
+// isOfPlugin goes by the custom of keeping each plugin in a package below one called plugins.
+func isOfPlugin(function string) bool { return strings.Contains(function, "/plugins/") }
 
 // deepest returns "" if no function has more than some time.
 func deepest(inclusive map[string]inclusiveTime, least time.Duration) (best string) {

@@ -71,3 +71,19 @@ func TestLooksStandForTheTimeThatWasNotWatched(t *testing.T) {
 		t.Errorf("with eight looks, the causes are %v", got)
 	}
 }
+
+func TestFocusStaysInAPluginThatCallsASharedHelper(t *testing.T) {
+	const (
+		root   = "example.com/team/sched/loop.cycle"
+		plugin = "example.com/team/sched/plugins/affinity.count"
+		helper = "example.com/team/sched/framework.matches"
+	)
+	s := &Sampler{Config: Config{Program: Program{Cycle: []string{root}}}}
+	var tree callTree
+	tree.add([]string{root, plugin, helper}, weight{watched: 90})
+	tree.add([]string{root}, weight{watched: 10})
+	focus := s.focusOf(&tree, 0)
+	if got, want := fmt.Sprint(focus.Function, focus.Callees), plugin+"[{"+helper+" 90ns}]"; got != want {
+		t.Errorf("the focus is %q, want %q", got, want)
+	}
+}

@@ -153,9 +153,11 @@ func causesOf(a *analyze.Assessment) section {
 		}
 		return s
 	}
-	const basis = "over the time in all cycles: %s of it was watched closely, and the rest is estimated from %s"
-	s.Basis = fmt.Sprintf(basis,
-		words.Percent(samples.Watched.Seconds()/samples.Time.Seconds()), words.Plural(samples.Looks, "random sample"))
+	watched := words.Percent(samples.Watched.Seconds() / samples.Time.Seconds())
+	s.Basis = "over the time in all cycles: " + watched + " of it was watched closely"
+	if samples.Looks > 0 {
+		s.Basis += ", and the rest is estimated from " + words.Plural(samples.Looks, "random sample")
+	}
 	for _, w := range a.Waits() {
 		add(&w.CauseShare, share(w.Figure))
 	}

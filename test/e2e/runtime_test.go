@@ -103,9 +103,14 @@ func TestFullRingLosesOpenly(t *testing.T) {
 	const cycles, calls = 50, 100
 	f := startFixture(t)
 	p := rig.Trace(t, f.PID(), "--profile", fixtureProfile, "--all", "--budget", "off", "--buffer", "64")
+	// A running guardian may remove the probes 70 ms after probe has stopped, and a noisy machine can take
+	// that long to begin the flood. A stopped one keeps them until its timer kills it, five times as late.
+	guardian := p.Guardian()
+	rig.Must(t, syscall.Kill(guardian, syscall.SIGSTOP))
 	p.Suspend(syscall.SIGSTOP)
 	f.Ask(fmt.Sprint("spin ", cycles, calls))
 	p.Signal(syscall.SIGCONT)
+	rig.Must(t, syscall.Kill(guardian, syscall.SIGCONT))
 	p.Await(&p.Stdout, `"complete":false`)
 	r := p.Stop()
 

@@ -251,7 +251,7 @@ func TestVolcanoFindingNamesTheJob(t *testing.T) {
 	path := rig.Record(t, v, nil, func(rig.Probe) { rig.Until(t, "six sessions", sessionsFrom(v.Do("counts"), 6)) })
 	// A machine that is short of CPU rightly has that named first.
 	const ofTheMachine = `(  [^\n]*waiting for a CPU[^\n]*\n(    [^\n]*\n)*)?`
-	const ofTheJob = `  Job default/etl takes [^\n]*\n    [^\n]*Insufficient cpu`
+	const ofTheJob = `  Job default/etl takes [^\n]*(\n    [^\n]*){1,2}Insufficient cpu`
 	rig.ExpectOutput(t, `Findings\n`+ofTheMachine+ofTheJob, "report", path)
 }
 

@@ -76,6 +76,9 @@ func checkStages(t *testing.T, k *rig.Scheduler) {
 		})
 	})
 	a := rig.WhyFrom(t, path, pod)
+	if a.Status == nil {
+		t.Fatalf("its wait is not known:\n%s%s", rig.Output(t, "why", pod, "--from", path), rig.Output(t, "report", path))
+	}
 	stages, events := map[cycle.Stage]time.Duration{}, []time.Time{}
 	for _, step := range a.Timeline {
 		if step.Duration != nil {
@@ -161,7 +164,7 @@ func checkFrozenAPIServer(t *testing.T, k *rig.Scheduler) {
 		p.Await(&p.Stdout, `"type":"overdue"`)
 	})
 	rig.ExpectFirstFinding(t, path, analyze.HeldInBinding, analyze.BindingFinding,
-		"waiting for the API server: up to 8")
+		"waiting for the API server. At the worst, that affected 8 ")
 }
 
 func TestBindingWaitsForAVolume(t *testing.T) {
