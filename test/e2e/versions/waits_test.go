@@ -57,7 +57,7 @@ func checkStages(t *testing.T, k *rig.Scheduler) {
 	var before, after truth
 	others := rig.Effort(50, 200)
 	// The back-offs take 1 s and 2 s, and so have passed at each waking.
-	path := rig.Record(t, k, nil, func(rig.Probe) {
+	path := rig.Record(t, k, nil, func(p rig.Probe) {
 		before = ask(t, k, "counts")
 		pod, created = addPod(t, k, "gated"), time.Now()
 		time.Sleep(2 * time.Second)
@@ -74,10 +74,12 @@ func checkStages(t *testing.T, k *rig.Scheduler) {
 			after, bound = ask(t, k, "counts"), time.Now()
 			return after.Waits == before.Waits+others+1
 		})
+		// The scheduler counts a binding a moment before that returns.
+		p.Await(&p.Stdout, `"name":"`+pod+`","status":"bound"`)
 	})
 	a := rig.WhyFrom(t, path, pod)
 	if a.Status == nil {
-		t.Fatalf("its wait is not known:\n%s%s", rig.Output(t, "why", pod, "--from", path), rig.Output(t, "report", path))
+		t.Fatalf("its wait is not known:\n%s", rig.Output(t, "why", pod, "--from", path))
 	}
 	stages, events := map[cycle.Stage]time.Duration{}, []time.Time{}
 	for _, step := range a.Timeline {
