@@ -30,6 +30,8 @@ type Verdict struct {
 	Work *Work
 	// Focus is nil unless one of the scheduler's functions has most of the running time.
 	Focus *Focus
+	// EarlierFocus is as in a cycle.Diagnosis.
+	EarlierFocus string
 	// ProbeShare is the share that the probes took. It is 0 unless it is notable.
 	ProbeShare float64
 
@@ -92,7 +94,7 @@ func (c *CauseShare) SoleFunction() string {
 
 // NewVerdict weighs the evidence on a cycle, ended or stuck.
 func NewVerdict(root *cycle.Span, d *cycle.Diagnosis) *Verdict {
-	v := &Verdict{pause: pauseIn(d, root.Duration)}
+	v := &Verdict{EarlierFocus: d.EarlierFocus, pause: pauseIn(d, root.Duration)}
 	v.Work = heaviestWork(root, v.pause)
 	for _, c := range causeShares(d.Causes, d.Hotspots, root.Duration) {
 		if c.Cause == cycle.Unknown {

@@ -35,6 +35,9 @@ type Diagnosis struct {
 	Stacks   []Stack   `json:"stacks,omitempty"`
 	// Focus is nil if the running stacks share no function below the root.
 	Focus *Focus `json:"focus,omitempty"`
+	// EarlierFocus is set only if no running stack of this cycle was sampled. It is the focus of the
+	// latest cycle that had its stacks sampled, in the same series of long cycles.
+	EarlierFocus string `json:"earlierFocus,omitempty"`
 }
 
 // A Focus is the deepest of the scheduler's own functions that most of the running stacks pass through.

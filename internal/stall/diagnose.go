@@ -80,9 +80,8 @@ func (w *Watch) Latest() *cycle.Stack {
 // Unwatched returns the diagnosis of a cycle that ended before it could be sampled.
 func Unwatched(length time.Duration) cycle.Diagnosis { return (&Watch{}).Diagnose(length) }
 
-// Diagnose returns the causes so far, of a cycle of some length. It leaves the verdict empty.
-func (w *Watch) Diagnose(length time.Duration) cycle.Diagnosis {
-	var entries []*entry
+// longestEntries returns those that have any time, the longest first.
+func (w *Watch) longestEntries() (entries []*entry) {
 	for _, e := range w.entries {
 		if w.timeOf(e) > 0 {
 			entries = append(entries, e)
@@ -91,21 +90,32 @@ func (w *Watch) Diagnose(length time.Duration) cycle.Diagnosis {
 	slices.SortFunc(entries, func(a, b *entry) int {
 		return cmp.Or(cmp.Compare(w.timeOf(b), w.timeOf(a)), strings.Compare(a.calls, b.calls))
 	})
-	d := cycle.Diagnosis{Causes: w.splitLength(length)}
+	return entries
+}
+
+// focus returns that of the running stacks among some entries, or nil.
+func (w *Watch) focus(entries []*entry) *cycle.Focus {
 	var running callTree
-	for i, e := range entries {
+	for _, e := range entries {
 		if e.cause == cycle.Running {
 			running.add(w.pathOf(e.stack, e.worker), weight{watched: w.timeOf(e)})
 		}
-		if i >= maxDescribed {
-			continue
-		}
+	}
+	return w.focusOf(&running, 0)
+}
+
+// Diagnose returns the causes so far, of a cycle of some length. It leaves the verdict empty.
+func (w *Watch) Diagnose(length time.Duration) cycle.Diagnosis {
+	entries := w.longestEntries()
+	d := cycle.Diagnosis{Causes: w.splitLength(length)}
+	for _, e := range entries[:min(len(entries), maxDescribed)] {
 		s := w.describe(e)
 		d.Hotspots = addHotspot(d.Hotspots, s)
 		d.Stacks = addStack(d.Stacks, s)
 	}
 	if w.Sampler != nil {
-		d.Focus = w.focusOf(&running, 0)
+		d.Focus = w.focus(entries)
+		d.EarlierFocus = w.earlierFocus()
 	}
 	d.Stacks = leading(d.Stacks, func(s cycle.Stack) (cycle.Cause, time.Duration) { return s.Cause, s.Time })
 	d.Hotspots = leading(d.Hotspots, func(h cycle.Hotspot) (cycle.Cause, time.Duration) { return h.Cause, h.Time })

@@ -59,3 +59,15 @@ func (w *Watch) borrowedTime(e *entry) time.Duration {
 	waited = rescale(waited, w.cpu.waiting(), w.reference.cpu.waiting())
 	return ran + waited
 }
+
+// earlierFocus returns the function that had most of the reference's time on a CPU, or "".
+func (w *Watch) earlierFocus() string {
+	if w.reference == nil {
+		return ""
+	}
+	focus := w.reference.focus(w.reference.longestEntries())
+	if focus == nil || 2*focus.Time < w.reference.cpu.running() {
+		return ""
+	}
+	return focus.Function
+}

@@ -14,6 +14,7 @@ func TestSeriesHasFewClocksAndAllItsStacks(t *testing.T) {
 	m.start(t)
 	m.sampler.Share = 0.006
 	profile := m.sampler.NewProfile()
+	var latestFocus string
 	var series Series
 	clocked := 0
 	for i := range cycles {
@@ -25,8 +26,14 @@ func TestSeriesHasFewClocksAndAllItsStacks(t *testing.T) {
 		switch {
 		case len(d.Stacks) > 0:
 			clocked++
+			latestFocus = d.Focus.Function
+			if d.EarlierFocus != "" {
+				t.Errorf("cycle %d has stacks of its own, and the earlier focus %s", i, d.EarlierFocus)
+			}
 		case i < firstClocked:
 			t.Errorf("cycle %d has no stack", i)
+		case d.EarlierFocus != latestFocus:
+			t.Errorf("cycle %d has the earlier focus %q, want %q", i, d.EarlierFocus, latestFocus)
 		}
 		if d.Causes[cycle.Running] < length*2/3 {
 			t.Errorf("cycle %d has the causes %v", i, d.Causes)

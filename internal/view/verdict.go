@@ -39,7 +39,7 @@ func mainCause(v *analyze.Verdict) string {
 		return text + culpritText(wait)
 	}
 	if v.Work == nil {
-		return causesAlone(v)
+		return causesAlone(v) + earlierFocusText(v)
 	}
 	text := workText(v.Work, "one slow call")
 	if function := v.MainFunction(); function != nil {
@@ -79,6 +79,15 @@ func causesAlone(v *analyze.Verdict) string {
 		return "thin evidence: only " + words.Percent(v.Sampled) + " was sampled; " + text
 	}
 	return "no single cause: " + text
+}
+
+// earlierFocusText continues a verdict that has neither a span nor a stack to name for its running.
+func earlierFocusText(v *analyze.Verdict) string {
+	if v.EarlierFocus == "" || len(v.Causes) == 0 || v.Causes[0].Cause != cycle.Running {
+		return ""
+	}
+	return "; no running stack was sampled, but an earlier long cycle ran mostly in " +
+		cycle.NameInPackage(v.EarlierFocus)
 }
 
 // causeText gives each function its own share, unless one has nearly all of the cause.

@@ -48,6 +48,11 @@ func TestVerdict(t *testing.T) {
 		{Cause: cycle.Lock, Function: "main.first", Time: 36 * ms},
 		{Cause: cycle.Lock, Function: "main.second", Time: 35 * ms},
 	}
+	unclocked := func(milliseconds causes) *cycle.Diagnosis {
+		d := diagnosis(milliseconds)
+		d.Hotspots, d.EarlierFocus = nil, "example.com/affinity.count"
+		return d
+	}
 	sampled := span("node", "", 80)
 	sampled.Sampled = true
 	parallel := func(name string, length time.Duration) *cycle.Span {
@@ -126,6 +131,15 @@ func TestVerdict(t *testing.T) {
 		},
 		{probed, diagnosis(nil), "90% in one slow call of [app]try etl-7; the probes themselves took about 25%"},
 		{root(), diagnosis(causes{cycle.Running: 88}), "88% running in T.running"},
+		{
+			root(), unclocked(causes{cycle.Running: 96}),
+			"96% running; no running stack was sampled, but an earlier long cycle ran mostly in affinity.count",
+		},
+		{root(), unclocked(causes{cycle.Sleep: 80, cycle.Running: 15}), "80% sleeping"},
+		{
+			root(span("app", "etl-7", 90)), unclocked(causes{cycle.Running: 96}),
+			"90% in one slow call of [app]try etl-7",
+		},
 		{
 			root(), diagnosis(causes{cycle.Running: 45, cycle.Lock: 40}),
 			"no single cause: 45% running in T.running, 40% waiting on a lock in T.lock",
