@@ -45,6 +45,9 @@ func (r *Report) Assess() *Assessment {
 		meanRanges: r.meanRanges, asyncKinds: r.asyncKinds,
 	}
 	a.Findings = r.findings(a)
+	if a.Overview != nil {
+		a.Overview.blameStrain(a.Findings)
+	}
 	return a
 }
 

@@ -15,11 +15,12 @@ type Board struct {
 	// Live keeps what is recent. Otherwise it keeps what stands out in the whole.
 	Live bool
 
-	mu      sync.Mutex
-	header  *cycle.Header
-	report  Report
-	trend   Trend
-	backlog BacklogTrend
+	mu     sync.Mutex
+	report Report
+	// recentTrend and recentBacklog are kept only while live. The report's lose their detail as they grow.
+	recentTrend   Trend
+	recentBacklog BacklogTrend
+
 	cycles  []*cycle.Cycle
 	spans   int
 	stuck   *cycle.Stuck
@@ -55,7 +56,6 @@ const (
 func (b *Board) Header(h *cycle.Header) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.header = h
 	b.report.Live = b.Live
 	return b.report.Header(h)
 }
@@ -149,30 +149,41 @@ func (b *Board) Wait(w *cycle.Wait) error {
 func (b *Board) Summary(s *cycle.Summary) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.Live && len(b.trend) == maxPeriods {
-		b.trend = b.trend[maxPeriods/2:]
-	}
-	b.trend.add(s)
-	if b.Live && len(b.backlog) > maxBacklogPoints/2 {
-		b.backlog = slices.Clone(b.backlog[maxBacklogPoints/4:])
-	}
-	b.backlog.add(s)
-	if b.Live && b.stuck != nil && s.Open < b.stuck.Age {
-		b.stuck = nil
+	if b.Live {
+		b.addRecent(s)
+		if b.stuck != nil && s.Open < b.stuck.Age {
+			b.stuck = nil
+		}
 	}
 	return b.report.Summary(s)
+}
+
+// addRecent forgets the oldest points before a series is so full that it would merge them.
+func (b *Board) addRecent(s *cycle.Summary) {
+	if len(b.recentTrend) == maxPeriods {
+		b.recentTrend = b.recentTrend[maxPeriods/2:]
+	}
+	b.recentTrend.add(s)
+	if len(b.recentBacklog) > maxBacklogPoints/2 {
+		b.recentBacklog = slices.Clone(b.recentBacklog[maxBacklogPoints/4:])
+	}
+	b.recentBacklog.add(s)
 }
 
 // Snapshot returns nil before the header.
 func (b *Board) Snapshot() *Snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.header == nil {
+	if b.report.header == nil {
 		return nil
 	}
 	s := &Snapshot{
-		Assessment: b.report.Assess(), FineTrend: slices.Clip(b.trend), FineBacklog: slices.Clip(b.backlog),
+		Assessment: b.report.Assess(),
 		SlowCycles: slices.Clone(b.cycles), Stuck: b.stuck, Listing: b.listing, Ended: slices.Clone(b.ended),
+	}
+	s.FineTrend, s.FineBacklog = s.Trend, s.Backlog
+	if b.Live {
+		s.FineTrend, s.FineBacklog = b.recentTrend, b.recentBacklog
 	}
 	// The report goes on, and rearranges its own list.
 	s.Slowest = slices.Clone(s.Slowest)
@@ -182,15 +193,22 @@ func (b *Board) Snapshot() *Snapshot {
 	return s
 }
 
-// AnswerFor tells the wait of one request of the listing, or one that has ended.
+// AnswerFor tells the wait of one request of the listing, or one that has ended. The board has
+// only some of the cycles, so the answer says nothing of how often the request was tried.
 func (s *Snapshot) AnswerFor(w *cycle.Wait) *Answer {
-	a := &Answer{Name: w.Title(), Target: s.Header.Target, Header: s.Header, Wait: w, Timeline: w.Timeline}
+	// The methods of a Why never fail.
+	why := &Why{name: w.Title(), attachGaps: cycle.NotKept}
+	_ = why.Header(s.Header)
 	if s.Listing == nil || !slices.Contains(s.Listing.Requests, w) {
-		return a
+		_ = why.Wait(w)
+		return why.Answer()
 	}
-	if w.Status == cycle.StatusQueued {
-		a.Ahead = newQueueOrder(s.Listing).aheadOf(w)
+	for _, c := range s.SlowCycles {
+		_ = why.Cycle(c)
 	}
-	a.addHolds(s.Listing.Holds)
-	return a
+	_ = why.Listing(s.Listing)
+	if s.Summary != nil {
+		_ = why.Summary(s.Summary)
+	}
+	return why.Answer()
 }

@@ -25,3 +25,17 @@ func TestBoardHoldsTheLatestCyclesIfLiveAndElseTheLongest(t *testing.T) {
 		}
 	}
 }
+
+func TestBoardGivesAWaitTheReasonOfItsLatestAttempt(t *testing.T) {
+	run := sim.Run{Header: sim.BatchHeader(cycle.Keep{}), Turns: 10, Turn: func(int) sim.Turn {
+		return sim.BatchTurn(sim.App("etl", "etl-1", "too large", 20*ms))
+	}}
+	board := sim.Play(&analyze.Board{}, run)
+	listed := &cycle.Wait{Name: "etl-1", Status: cycle.StatusQueued, Reason: "no node took it"}
+	if err := board.Listing(&cycle.Listing{Requests: []*cycle.Wait{listed}}); err != nil {
+		t.Fatal(err)
+	}
+	if got := board.Snapshot().AnswerFor(listed).Wait.Reason; got != "too large" {
+		t.Errorf("the reason is %q", got)
+	}
+}

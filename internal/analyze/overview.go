@@ -45,6 +45,17 @@ type Overview struct {
 	Open     *cycle.OpenBindings
 	// Channel is nil unless a reader of events was behind.
 	Channel *SlowChannel
+	// Strain is set if the cycles take most of the time, and the first finding is something that slows the
+	// whole process. That also slows the goroutines that a cycle waits for, so those are not to blame.
+	Strain *Strain
+}
+
+// blameStrain sets Strain, given the findings.
+func (o *Overview) blameStrain(findings []Finding) {
+	isActive := o.State == Busy || o.State == Blocked || o.State == ShortOfCPU
+	if isActive && len(findings) > 0 {
+		o.Strain = findings[0].Strain
+	}
 }
 
 // SlowBindings describes those of one cause at their worst.

@@ -198,6 +198,11 @@ type Listing struct {
 	Holds []Hold `json:"holds,omitempty"`
 }
 
+// Count returns how many requests wait. It is a lower bound if some may be missing.
+func (l *Listing) Count() Figure {
+	return Seen(len(l.Requests), l.Gaps|NotReadable.If(l.Dropped > 0))
+}
+
 // A Hold is one kind of thing that takes up capacity without using it, such as reservations.
 type Hold struct {
 	// What, Explains and Advice are the profile's.

@@ -8,6 +8,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/view/words"
 )
 
+var noFinding = statement{headline: "Nothing stands out in what was seen"}
+
 // findings has one statement for each finding, or else one that says that there is none. It gives each advice once.
 func (s Screen) findings(a *analyze.Assessment) (all []statement) {
 	advised := map[string]bool{}
@@ -20,7 +22,7 @@ func (s Screen) findings(a *analyze.Assessment) (all []statement) {
 		all = append(all, st)
 	}
 	if len(all) == 0 {
-		return []statement{{headline: "Nothing stands out in what was seen"}}
+		return []statement{noFinding}
 	}
 	return all
 }

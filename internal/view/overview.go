@@ -29,7 +29,10 @@ func openingLine(a *analyze.Assessment) string {
 	if o.IsRecent {
 		verb, period = "is", "How it spent the last "
 	}
-	state := "The scheduler " + verb + " " + stateText(a)
+	state := "The scheduler " + verb + " " + stateText(a.Header, o)
+	if o.Strain != nil {
+		state += ", and slowed by " + strainNames[o.Strain.Kind]
+	}
 	if o.State == analyze.NoLoop {
 		state = "The scheduling loop was not found, or could not be read"
 	}
@@ -40,17 +43,7 @@ var strainNames = map[analyze.StrainKind]string{
 	analyze.Collector: "garbage collection", analyze.Throttling: "its CPU limit", analyze.Steal: "CPU steal",
 }
 
-// activeStates are those in which the cycles take most of the time.
-var activeStates = map[analyze.LoadState]string{
-	analyze.Busy: "busy", analyze.Blocked: "blocked", analyze.ShortOfCPU: "short of CPU",
-}
-
-func stateText(a *analyze.Assessment) string {
-	h, o := a.Header, a.Overview
-	// What slows the whole process also slows the goroutines that a cycle waits for, so those are not to blame.
-	if state, isActive := activeStates[o.State]; isActive && len(a.Findings) > 0 && a.Findings[0].Strain != nil {
-		return state + ", and slowed by " + strainNames[a.Findings[0].Strain.Kind]
-	}
+func stateText(h *cycle.Header, o *analyze.Overview) string {
 	switch o.State {
 	case analyze.Idle:
 		return "idle, with nothing pending"
@@ -59,7 +52,7 @@ func stateText(a *analyze.Assessment) string {
 	case analyze.Unplaced:
 		return "waiting, with " + words.Plural(o.Backlog.Waiting(), requestTerm(h)) + " pending"
 	case analyze.Blocked:
-		if b := o.Split.Blocker; b != nil {
+		if b := o.Split.Blocker; b != nil && o.Strain == nil {
 			return "blocked, mostly " + hotspotText(b)
 		}
 		return "blocked"

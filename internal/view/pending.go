@@ -20,9 +20,8 @@ func (s Screen) Pending(h *cycle.Header, l *cycle.Listing) string {
 	what := requestTerm(h)
 	where := fmt.Sprintf(" in %s (pid %d) at %s", h.Profile, h.Process.PID, l.Time.Format(time.TimeOnly))
 	head := section{Title: "No " + what + " is pending" + where}
-	if len(l.Requests) > 0 || l.Gaps != 0 || l.Dropped > 0 {
-		gaps := l.Gaps | cycle.NotReadable.If(l.Dropped > 0)
-		head.Title = counted(cycle.Seen(len(l.Requests), gaps), what) + " pending" + where + byStatus(l.Requests)
+	if pending := l.Count(); pending.Value > 0 || pending.Gaps != 0 {
+		head.Title = counted(pending, what) + " pending" + where + byStatus(l.Requests)
 	}
 	head.Lines, head.Notes = holdLines(l.Holds), ListingNotes(l)
 	all := append([]section{head}, s.groupSections(l.Requests)...)

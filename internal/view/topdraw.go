@@ -87,8 +87,11 @@ func (t *Top) firstFinding() string {
 		return ""
 	}
 	s := t.screen()
-	headline := s.findings(t.shown.Assessment)[0].punctuated().headline
-	return s.paint(faint, "first finding: ") + cycle.Printable(headline)
+	first := noFinding
+	if a := t.shown.Assessment; len(a.Findings) > 0 {
+		first = s.finding(a, &a.Findings[0])
+	}
+	return s.paint(faint, "first finding: ") + cycle.Printable(first.punctuated().headline)
 }
 
 // opening returns the line that says how the scheduler spends its time, on at most two rows.

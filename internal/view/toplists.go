@@ -93,8 +93,7 @@ func (t *Top) list(height int) []string {
 func (t *Top) waitList(room int) []string {
 	h, basis := t.shown.Header, "what is pending is not known"
 	if l := t.shown.Listing; l != nil {
-		pending := cycle.Seen(len(l.Requests), l.Gaps|cycle.NotReadable.If(l.Dropped > 0))
-		basis = count(pending) + " pending at " + l.Time.Format(time.TimeOnly)
+		basis = count(l.Count()) + " pending at " + l.Time.Format(time.TimeOnly)
 	}
 	if len(t.shown.Ended) > 0 {
 		basis += ", then " + words.Grouped(len(t.shown.Ended)) + " " + boundTerm(h) + ", latest first"
