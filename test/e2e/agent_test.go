@@ -14,11 +14,12 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-func copyOf(t *testing.T, name, to string) string {
+// copyProgram copies a program that the rig has built, and returns the path of the copy.
+func copyProgram(t *testing.T, name, to string) string {
 	t.Helper()
 	program, err := os.ReadFile(rig.Bin(name))
 	rig.Must(t, err)
-	_ = os.Remove(to) // as an upgrade does
+	_ = os.Remove(to) // An upgrade also replaces the file, and does not write over it.
 	rig.Must(t, os.WriteFile(to, program, 0o755))
 	return to
 }
@@ -30,25 +31,27 @@ func TestAgentFollowsRestartsIntoOtherBuilds(t *testing.T) {
 	steady := rig.YuniKorn(t, "--load", "mixed")
 	steady.Do("resume")
 	first := a.AwaitTarget(steady.PID(), "tracing")
-	const warm = 4
+	const warmUpRestarts = 4
+	builds := []string{"yunikorn", "yunikorn-stripped", "yunikorn-v3"}
 	var before rig.Footprint
-	var slowest time.Duration
-	for i := range rig.Effort(warm+6, 50) {
-		copyOf(t, []string{"yunikorn", "yunikorn-stripped", "yunikorn-v3"}[i%3], path)
+	var slowestAttach time.Duration
+	for i := range rig.Effort(warmUpRestarts+6, 50) {
+		copyProgram(t, builds[i%len(builds)], path)
 		start := time.Now()
 		s := rig.StartScheduler(t, exec.Command(path, "--paused", "--load", "idle"))
-		slowest = max(slowest, a.AwaitTarget(s.PID(), "tracing").Start.Sub(start))
+		target := a.AwaitTarget(s.PID(), "tracing")
+		slowestAttach = max(slowestAttach, target.Start.Sub(start))
 		own := s.Run(2, 0)
 		s.Kill()
 		if got := a.AwaitTarget(s.PID(), "ended").Summary; got.Cycles != own.Cycles {
 			t.Fatalf("restart %d: %d cycles, and the scheduler counted %d", i, got.Cycles, own.Cycles)
 		}
-		if i == warm {
+		if i == warmUpRestarts {
 			before = a.Footprint()
 		}
 	}
 	var after rig.Footprint
-	defer func() { t.Logf("attached within %v; it held %+v, and then %+v", slowest, before, after) }()
+	defer func() { t.Logf("attached within %v; it held %+v, and then %+v", slowestAttach, before, after) }()
 	rig.Until(t, "the agent to let go", func() bool {
 		after = a.Footprint()
 		holdsNoMore := after.Goroutines <= before.Goroutines+2 && after.Descriptors <= before.Descriptors+2
@@ -64,7 +67,7 @@ func TestAgentFollowsRestartsIntoOtherBuilds(t *testing.T) {
 func TestSchedulerInAContainerWithADeletedBinary(t *testing.T) {
 	a := rig.StartAgent(t, rig.AgentCommand("--all", "--max-rate", "1000", "--budget", "off", "--format", "json"))
 	root := rig.TempDir(t)
-	copyOf(t, "yunikorn", filepath.Join(root, "scheduler"))
+	copyProgram(t, "yunikorn", filepath.Join(root, "scheduler"))
 	cmd := exec.Command("/scheduler", "--paused", "--load", "failing-predicate", "--nodes", "20")
 	cmd.Dir = "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{
@@ -72,15 +75,15 @@ func TestSchedulerInAContainerWithADeletedBinary(t *testing.T) {
 		Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS,
 		Credential: &syscall.Credential{Uid: 4444, Gid: 4444},
 	}
-	a.Suspend(syscall.SIGSTOP) // until the binary is gone
+	a.Suspend(syscall.SIGSTOP) // The agent must not find the scheduler before its binary is deleted.
 	s := rig.StartScheduler(t, cmd)
 	rig.Must(t, os.Remove(filepath.Join(root, "scheduler")))
 	a.Signal(syscall.SIGCONT)
 	a.AwaitTarget(s.PID(), "tracing")
 	own := s.Run(10, 0)
-	last := fmt.Sprintf(`"iterationNumber":%d,"numWorkersToLaunch":20,"numWorkersLaunched":0,`+
+	lastLine := fmt.Sprintf(`"iterationNumber":%d,"numWorkersToLaunch":20,"numWorkersLaunched":0,`+
 		`"numSlavesToUse":0,"numSlavesRejected":400,`, own.Cycles-1)
-	rig.Until(t, "the last iteration", func() bool { return strings.Contains(a.Get("/api/v1/counters"), last) })
+	rig.Until(t, "the last iteration", func() bool { return strings.Contains(a.Get("/api/v1/counters"), lastLine) })
 	r := a.Stop()
 	checkCounts(t, &r, own)
 	if r.Header.Process.Name != "scheduler" || strings.Contains(a.Stderr.String(), "WARN") {
@@ -96,9 +99,10 @@ func TestTargetFlagsNarrowTheAgentAndAFailureStopsNoOther(t *testing.T) {
 	cmd.Env = []string{"SCHEDPROBE_NAME=scheduler"}
 	a := rig.StartAgent(t, cmd)
 	unchosen := rig.YuniKorn(t, "--load", "idle")
-	rig.StartScheduler(t, exec.Command(copyOf(t, "fixture", filepath.Join(dir, "scheduler"))))
+	rig.StartScheduler(t, exec.Command(copyProgram(t, "fixture", filepath.Join(dir, "scheduler"))))
 	a.Await(&a.Stderr, "no known scheduler")
-	s := rig.StartScheduler(t, exec.Command(copyOf(t, "yunikorn", filepath.Join(dir, "scheduler")), "--load", "idle"))
+	chosen := copyProgram(t, "yunikorn", filepath.Join(dir, "scheduler"))
+	s := rig.StartScheduler(t, exec.Command(chosen, "--load", "idle"))
 	if got := a.AwaitTarget(s.PID(), "tracing"); !got.Keep.All {
 		t.Errorf("the settings were not used: it keeps %+v", got.Keep)
 	}
@@ -122,13 +126,14 @@ func TestTargetFlagsNarrowTheAgentAndAFailureStopsNoOther(t *testing.T) {
 
 func TestCrowdOfSchedulersIsBounded(t *testing.T) {
 	a := rig.StartAgent(t, rig.AgentCommand("--profile", fixtureProfile, "--buffer", "256"))
-	var crowd []*rig.Scheduler
+	var traced []*rig.Scheduler
 	for range 8 {
-		crowd = append(crowd, startFixture(t))
-		a.AwaitTarget(crowd[len(crowd)-1].PID(), "tracing")
+		s := startFixture(t)
+		traced = append(traced, s)
+		a.AwaitTarget(s.PID(), "tracing")
 	}
 	late := startFixture(t)
 	a.Await(&a.Stderr, "8 schedulers are traced already")
-	crowd[0].Kill()
+	traced[0].Kill()
 	a.AwaitTarget(late.PID(), "tracing")
 }

@@ -13,28 +13,32 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// Each of these tests has a load whose truth is known, and asks the real YuniKorn core about it.
+// Each of these tests runs the real YuniKorn core under a load for which the right answer is known,
+// and checks what probe says about it.
 
-// pacedFlags are the default ones, or under emulation those that buy as many hits.
+// pacedFlags returns no flags, except under emulation. There it raises the budget, so that it allows
+// as many probe hits as the default does on a real machine.
 func pacedFlags() []string { return strings.Fields(rig.PacedBudget()) }
 
-// namesFlags are the default ones, or those without which this kernel reads no names of fast cycles.
-func namesFlags() []string {
+// flagsForNames returns the flags that probe needs on this machine to read names in fast cycles.
+// Without uprobe_multi, the budget must be off for that.
+func flagsForNames() []string {
 	if rig.Multi() {
 		return pacedFlags()
 	}
 	return []string{"--budget", "off", "--detail", "object"}
 }
 
-// nodesFlags are the same for the nodes.
-func nodesFlags() []string {
+// flagsForNodes returns the flags that probe needs on this machine to trace node checks in fast cycles.
+func flagsForNodes() []string {
 	if rig.Multi() && !rig.Emulated() {
 		return nil
 	}
 	return []string{"--budget", "off"}
 }
 
-func running(t *testing.T, args ...string) *rig.Scheduler {
+// startRunning starts the YuniKorn example, lets its requests arrive, and leaves it running.
+func startRunning(t *testing.T, args ...string) *rig.Scheduler {
 	t.Helper()
 	s := rig.YuniKorn(t, args...)
 	s.Run(3, 300*time.Millisecond) // The requests arrive.
@@ -43,9 +47,9 @@ func running(t *testing.T, args ...string) *rig.Scheduler {
 }
 
 func TestBothReasonsOfAMixedClusterAreCounted(t *testing.T) {
-	s := running(t, "--load", "zoned")
+	s := startRunning(t, "--load", "zoned")
 	for range rig.Effort(1, 20) {
-		a := rig.Why(t, s, "app-0", 10*time.Second, nodesFlags()...)
+		a := rig.Why(t, s, "app-0", 10*time.Second, flagsForNodes()...)
 		got := map[string]int64{}
 		for _, r := range a.Requests[0].Refusals {
 			got[r.Reason] = r.Nodes.N
@@ -60,9 +64,10 @@ func TestBothReasonsOfAMixedClusterAreCounted(t *testing.T) {
 
 func TestOddNamesAreReadWhole(t *testing.T) {
 	for _, prefix := range []string{strings.Repeat("x", 139), "a\xff"} {
-		s := running(t, "--load", "too-large", "--apps", "2", "--requests", "1", "--app-prefix", prefix)
-		a := rig.Why(t, s, prefix+"1", rig.Paced(time.Second), namesFlags()...)
-		if a.Outcome != analyze.Tried || len(a.Requests) != 1 || !strings.HasPrefix(a.Requests[0].Name, a.Name) {
+		s := startRunning(t, "--load", "too-large", "--apps", "2", "--requests", "1", "--app-prefix", prefix)
+		a := rig.Why(t, s, prefix+"1", rig.Paced(time.Second), flagsForNames()...)
+		hasItsOneRequest := len(a.Requests) == 1 && strings.HasPrefix(a.Requests[0].Name, a.Name)
+		if a.Outcome != analyze.Tried || !hasItsOneRequest {
 			t.Errorf("%q is %s, with the requests %+v", prefix, a.Outcome, a.Requests)
 		}
 		s.Kill()
@@ -70,8 +75,8 @@ func TestOddNamesAreReadWhole(t *testing.T) {
 }
 
 func TestPodIsNotDeniedWhereRequestsHaveOnlyUIDs(t *testing.T) {
-	s := running(t, "--load", "too-large", "--apps", "2", "--requests", "1", "--uids")
-	a := rig.Why(t, s, "app-0-exec-2", rig.Paced(time.Second), namesFlags()...)
+	s := startRunning(t, "--load", "too-large", "--apps", "2", "--requests", "1", "--uids")
+	a := rig.Why(t, s, "app-0-exec-2", rig.Paced(time.Second), flagsForNames()...)
 	if a.Outcome != analyze.NotSeen || !a.Gaps.Has(cycle.OnlyUIDs) {
 		t.Errorf("it is %s, with the gaps %v", a.Outcome, a.Gaps.Names())
 	}
@@ -106,25 +111,26 @@ func TestThousandsOfApplicationsHaveTheirTrueCalls(t *testing.T) {
 	}
 }
 
-// A second probe, with no budget, measures what the first estimates.
+// One probe runs with the budget off, and so measures the shares that the other only estimates.
 func TestRareReasonHasOnlyItsOwnShare(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "one-too-large")
 	s.Run(3, 300*time.Millisecond)
 	full := rig.Trace(t, s.PID(), "--budget", "off", "--detail", "object")
-	p := rig.Trace(t, s.PID(), namesFlags()...)
+	p := rig.Trace(t, s.PID(), flagsForNames()...)
 	s.Run(30, rig.Paced(5*time.Second))
-	truth, b := consumer(t, full.Stop().Summary.Breakdown, "app-4").Share, p.Stop().Summary.Breakdown
-	if got := consumer(t, b, "app-4").Share; math.Abs(got.Value-truth.Value) > 0.05 {
-		t.Errorf("the application has the share %+v, and in full %+v", got, truth)
+	measured := findConsumer(t, full.Stop().Summary.Breakdown, "app-4").Share
+	estimated := p.Stop().Summary.Breakdown
+	if got := findConsumer(t, estimated, "app-4").Share; math.Abs(got.Value-measured.Value) > 0.05 {
+		t.Errorf("the application has the share %+v, and in full %+v", got, measured)
 	}
-	for _, r := range b.Reasons {
-		if strings.Contains(r.Reason, "too large") && r.Share.Value > truth.Value+0.05 {
-			t.Errorf("%q has the share %+v, and its application %+v", r.Reason, r.Share, truth)
+	for _, r := range estimated.Reasons {
+		if strings.Contains(r.Reason, "too large") && r.Share.Value > measured.Value+0.05 {
+			t.Errorf("%q has the share %+v, and its application %+v", r.Reason, r.Share, measured)
 		}
 	}
 }
 
-func consumer(t *testing.T, b *cycle.Breakdown, name string) cycle.Consumer {
+func findConsumer(t *testing.T, b *cycle.Breakdown, name string) cycle.Consumer {
 	t.Helper()
 	for _, r := range b.Rankings {
 		if i := slices.IndexFunc(r.Consumers, func(c cycle.Consumer) bool { return c.Name == name }); i >= 0 {
@@ -137,16 +143,17 @@ func consumer(t *testing.T, b *cycle.Breakdown, name string) cycle.Consumer {
 
 func TestApplicationWhoseRequestsArePlacedHasNoReason(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "picky")
-	p := rig.Trace(t, s.PID(), namesFlags()...)
+	p := rig.Trace(t, s.PID(), flagsForNames()...)
 	s.Do("resume")
 	rig.Until(t, "ten placements", func() bool { return s.Do("counts").Allocations >= 10 })
-	if app := consumer(t, p.Stop().Summary.Breakdown, "app-0"); app.Reason != "" || app.Placed == 0 {
+	app := findConsumer(t, p.Stop().Summary.Breakdown, "app-0")
+	if app.Reason != "" || app.Placed == 0 {
 		t.Errorf("it has %d placements, and the reason %q", app.Placed, app.Reason)
 	}
 }
 
 func TestCyclesThatWentUncountedAreNotDenied(t *testing.T) {
-	s := running(t, "--load", "steady")
+	s := startRunning(t, "--load", "steady")
 	path := rig.Record(t, s, []string{"--budget", "0.2%"}, func(p rig.Probe) { p.Await(&p.Stderr, "uncounted") })
 	opening, _, _ := strings.Cut(rig.Output(t, "report", path), "Findings")
 	if !strings.Contains(opening, "counted for only") {
@@ -167,7 +174,9 @@ func TestCycleThatOnlyReservesFailsAtEveryTier(t *testing.T) {
 		}
 		return all
 	}
-	if a, b := results(deep), results(shallow); !slices.Equal(a, b) {
-		t.Errorf("with names the cycles are %v, and without %v", a, b)
+	withNames := results(deep)
+	withoutNames := results(shallow)
+	if !slices.Equal(withNames, withoutNames) {
+		t.Errorf("with names the cycles are %v, and without %v", withNames, withoutNames)
 	}
 }

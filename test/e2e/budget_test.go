@@ -12,8 +12,8 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// budgetForExitsAlone returns a flag that pays for almost two hits in each cycle of the steady load,
-// on this machine. It does so by a trace that has all of the root's probes.
+// budgetForExitsAlone returns a --budget flag that is enough to probe the exit of every cycle, but not
+// its entry as well. It measures what both probes cost on this machine, and allows 95% of that.
 func budgetForExitsAlone(t *testing.T, s *rig.Scheduler) string {
 	p := rig.Trace(t, s.PID(), "--budget", "off", "--detail", "cycle")
 	s.Run(1000, 2*time.Second)
@@ -29,7 +29,8 @@ func TestShortCyclesAreAllCountedAndTheSlowOnesCaught(t *testing.T) {
 	r := rig.PlantShortStalls(s, p, planted)
 
 	sum := r.Summary
-	if sum.Cycles != r.Own || sum.CycleGaps() != 0 || sum.Untimed == 0 || sum.Traced[cycle.TierCycle] == 0 {
+	allCounted := sum.Cycles == r.Own && sum.CycleGaps() == 0
+	if !allCounted || sum.Untimed == 0 || sum.Traced[cycle.TierCycle] == 0 {
 		t.Errorf("probe counted %d cycles, %d of them untimed, with the gaps %v; the scheduler counted %d",
 			sum.Cycles, sum.Untimed, sum.CycleGaps(), r.Own)
 	}
@@ -45,7 +46,7 @@ func TestShortCyclesAreAllCountedAndTheSlowOnesCaught(t *testing.T) {
 	}
 }
 
-// A pause in the work also stops the exits' hits.
+// While only the exits are probed, a pause between cycles delays the next hit just as a slow cycle does.
 func TestRestIsNotTakenForASlowCycle(t *testing.T) {
 	defer rig.Prioritize(t)()
 	s := rig.YuniKorn(t, "--load", "steady")
@@ -67,13 +68,14 @@ func TestWhyGivesARefusedRequestsNameAndReason(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "too-large", "--nodes", "10", "--apps", "1", "--requests", "1")
 	s.Do("resume")
 	args := []string{"why", "app-0", "--pid", fmt.Sprint(s.PID())}
-	// In an emulated arm64 guest the default budget pays for no window. Elsewhere it must suffice.
+	// In an emulated arm64 guest the default budget is too small to open a window. Elsewhere it must be enough.
 	if runtime.GOARCH == "arm64" {
 		args = append(args, pacedFlags()...)
 	}
 	why := rig.Probe{Process: rig.Start(t, exec.Command(rig.Bin("probe"), args...))}
 	why.Succeed()
-	if said := why.Stdout.String(); !strings.Contains(said, "app-0-exec-") || !strings.Contains(said, "too large") {
+	said := why.Stdout.String()
+	if !strings.Contains(said, "app-0-exec-") || !strings.Contains(said, "too large") {
 		t.Errorf("why says:\n%s%s", said, &why.Stderr)
 	}
 	t.Logf("by %s:\n%s", rig.Method(), &why.Stdout)

@@ -17,27 +17,30 @@ import (
 
 const nobody = 65534
 
-// With no path, the shell of a guest would take its own setpriv, which cannot do this.
+// asNobody is a prefix that runs a shell command as the user nobody. It gives the full path because the
+// shell of a guest would otherwise run its own setpriv, which lacks these options.
 var asNobody = fmt.Sprintf("/usr/bin/setpriv --reuid %d --regid %[1]d --clear-groups ", nobody)
 
-// isolated runs a script that sees no process but its own, so that a search for a
-// scheduler can find none that the test did not start.
-func isolated(t *testing.T, script string) *rig.Process {
+// startIsolated starts a shell script in a PID namespace of its own, so that probe
+// can find no scheduler that the script did not start.
+func startIsolated(t *testing.T, script string) *rig.Process {
 	t.Helper()
 	cmd := exec.Command("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", script)
 	cmd.Env = []string{"PATH=" + filepath.Dir(rig.Bin("probe")) + ":" + os.Getenv("PATH")}
 	return rig.Start(t, cmd)
 }
 
-// started is a line of shell that returns once the example is up.
-const started = "(yunikorn --load idle &) | head -n 1 >/dev/null; "
+// startExample is a shell command that starts the YuniKorn example, and returns once it is up.
+const startExample = "(yunikorn --load idle &) | head -n 1 >/dev/null; "
 
 func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
 
-// checkRefusal wants one message, of a cause and a fix.
+// checkRefusal fails unless a process exits with the code and prints only one error, which must match
+// the pattern. An error has two lines: the cause and the fix.
 func checkRefusal(t *testing.T, p *rig.Process, code int, pattern string) {
 	t.Helper()
-	got, said := p.Wait(), p.Stderr.String()
+	got := p.Wait()
+	said := p.Stderr.String()
 	isOneMessage := p.Stdout.String() == "" && matches(`^probe: .*\n  .*\n$`, said)
 	if got != code || !isOneMessage || !matches("(?s)"+pattern, said) {
 		t.Errorf("exit %d, want %d and /%s/:\n%s%s", got, code, pattern, &p.Stdout, said)
@@ -46,35 +49,36 @@ func checkRefusal(t *testing.T, p *rig.Process, code int, pattern string) {
 
 func TestBadTargets(t *testing.T) {
 	for script, pattern := range map[string]string{
-		"probe trace --pid 4000":                                   "no such process",
-		"sleep 60 & sleep 0.2; probe trace --pid $!":               `pid \d+ \(/.*not a Go executable`,
-		"probe trace -- fixture":                                   "Go program matches no known scheduler.*--profile",
-		"probe trace -- no-such-command":                           "not found",
-		"probe trace":                                              "none is running",
-		"probe trace --name yunikorn":                              "none is running",
-		"probe trace --profile no-such.yaml":                       "no such file.*yunikorn",
-		"probe trace --write /dev/null -- yunikorn":                "exists",
-		started + started + "probe trace --name yunikorn":          `2 are running.*--pid \d+.*--pid \d+`,
-		started + started + "probe trace":                          "2 are running",
-		asNobody + "probe agent":                                   "lacks CAP_BPF and CAP_PERFMON.*sudo",
-		started + asNobody + "probe trace --name yunikorn":         "permission denied.*CAP_SYS_PTRACE",
-		asNobody + "probe trace -- yunikorn":                       "lacks CAP_BPF and CAP_PERFMON.*sudo",
-		"probe trace --profile " + fixtureProfile + " -- yunikorn": "main.cycle",
+		"probe trace --pid 4000":                                    "no such process",
+		"sleep 60 & sleep 0.2; probe trace --pid $!":                `pid \d+ \(/.*not a Go executable`,
+		"probe trace -- fixture":                                    "Go program matches no known scheduler.*--profile",
+		"probe trace -- no-such-command":                            "not found",
+		"probe trace":                                               "none is running",
+		"probe trace --name yunikorn":                               "none is running",
+		"probe trace --profile no-such.yaml":                        "no such file.*yunikorn",
+		"probe trace --write /dev/null -- yunikorn":                 "exists",
+		startExample + startExample + "probe trace --name yunikorn": `2 are running.*--pid \d+.*--pid \d+`,
+		startExample + startExample + "probe trace":                 "2 are running",
+		asNobody + "probe agent":                                    "lacks CAP_BPF and CAP_PERFMON.*sudo",
+		startExample + asNobody + "probe trace --name yunikorn":     "permission denied.*CAP_SYS_PTRACE",
+		asNobody + "probe trace -- yunikorn":                        "lacks CAP_BPF and CAP_PERFMON.*sudo",
+		"probe trace --profile " + fixtureProfile + " -- yunikorn":  "main.cycle",
 	} {
-		t.Run(script, func(t *testing.T) { checkRefusal(t, isolated(t, script), 1, pattern) })
+		t.Run(script, func(t *testing.T) { checkRefusal(t, startIsolated(t, script), 1, pattern) })
 	}
-	checkRefusal(t, isolated(t, "probe trace --match level=application -- yunikorn"), 2, `\[app\]tryAllocate`)
+	checkRefusal(t, startIsolated(t, "probe trace --match level=application -- yunikorn"), 2, `\[app\]tryAllocate`)
 }
 
 func TestFindsItsTarget(t *testing.T) {
 	for _, script := range []string{
-		started + "probe trace --all --count 2 --format json",
-		started + "probe trace --all --count 2 --format json --name yunikorn",
+		startExample + "probe trace --all --count 2 --format json",
+		startExample + "probe trace --all --count 2 --format json --name yunikorn",
 		"probe trace --all --count 2 --format json -- yunikorn --load idle",
 	} {
-		p := rig.Probe{Process: isolated(t, script)}
+		p := rig.Probe{Process: startIsolated(t, script)}
 		p.Succeed()
-		if r := rig.Parse(t, p.Stdout.String()); len(r.Cycles) != 2 || r.Header.Process.Name != "yunikorn" {
+		r := rig.Parse(t, p.Stdout.String())
+		if len(r.Cycles) != 2 || r.Header.Process.Name != "yunikorn" {
 			t.Errorf("%s gave %d cycles of %q", script, len(r.Cycles), r.Header.Process.Name)
 		}
 	}
@@ -104,7 +108,8 @@ func TestClosedPipe(t *testing.T) {
 	p := rig.Attach(t, cmd)
 	rig.Must(t, r.Close())
 	s.Do("resume")
-	code, said := p.Wait(), p.Stderr.String()
+	code := p.Wait()
+	said := p.Stderr.String()
 	if code != 1 || !matches(`\nprobe: write the results: broken pipe\n  .*\n$`, said) {
 		t.Errorf("exit %d:\n%s", code, said)
 	}
@@ -117,7 +122,8 @@ func TestRecordingEqualsJSON(t *testing.T) {
 	p.Stop()
 	written, err := os.ReadFile(path)
 	rig.Must(t, err)
-	if info, _ := os.Stat(path); string(written) != p.Stdout.String() || info.Mode().Perm() != 0o600 {
+	info, _ := os.Stat(path)
+	if string(written) != p.Stdout.String() || info.Mode().Perm() != 0o600 {
 		t.Errorf("the recording, of mode %v, differs from stdout or is not private", info.Mode())
 	}
 }
@@ -127,7 +133,8 @@ func TestGzipOfAKilledProbeIsRead(t *testing.T) {
 	p := rig.Trace(t, s.PID(), "--all", "--write", path)
 	own := s.Run(5, 0)
 	cyclesInFile := func() uint64 {
-		out, _ := exec.Command(rig.Bin("probe"), "report", path, "--format", "mantis").Output() // it may be empty yet
+		// The error is ignored, because the file may still be empty.
+		out, _ := exec.Command(rig.Bin("probe"), "report", path, "--format", "mantis").Output()
 		return uint64(strings.Count(string(out), "\n"))
 	}
 	rig.Until(t, "the cycles to be written", func() bool { return cyclesInFile() == own.Cycles })
@@ -168,13 +175,14 @@ func TestCommandRunsOn(t *testing.T) {
 		"--", rig.Bin("yunikorn"), "--load", "idle", "--duration", "60s")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	p := rig.Attach(t, cmd)
-	pid, err := strconv.Atoi(regexp.MustCompile(`tracing pid (\d+)`).FindStringSubmatch(p.Stderr.String())[1])
+	match := regexp.MustCompile(`tracing pid (\d+)`).FindStringSubmatch(p.Stderr.String())
+	pid, err := strconv.Atoi(match[1])
 	rig.Must(t, err)
 	command, err := os.FindProcess(pid)
 	rig.Must(t, err)
 	defer func() { _ = command.Kill() }()
 	p.Await(&p.Stderr, `"event":"resume"`)
-	rig.Must(t, syscall.Kill(-p.PID(), syscall.SIGINT)) // as a terminal does
+	rig.Must(t, syscall.Kill(-p.PID(), syscall.SIGINT)) // Ctrl-C in a terminal signals the whole process group.
 	p.Succeed()
 	saysItRunsOn := strings.Contains(p.Stderr.String(), "runs on as pid")
 	if breakpoints(t, pid) > 0 || !saysItRunsOn || p.Stdout.String() != "" {

@@ -30,15 +30,18 @@ type collector struct {
 	metrics consumertest.MetricsSink
 }
 
-// startCollector takes a free address if it is given none. settings are keys and values
-// of its configuration.
+// startCollector starts a receiver that runs until the test ends. If address is empty, it takes a free one.
+// The settings are pairs of a key and a value, for the protocol's section of the receiver's configuration.
 func startCollector(t *testing.T, protocol, address string, settings ...string) *collector {
 	t.Helper()
 	if address == "" {
 		address = rig.FreeAddress(t)
 	}
-	c, factory, ctx := &collector{address: address}, otlpreceiver.NewFactory(), context.Background()
-	config, nop := factory.CreateDefaultConfig(), receivertest.NewNopSettings(factory.Type())
+	ctx := context.Background()
+	c := &collector{address: address}
+	factory := otlpreceiver.NewFactory()
+	config := factory.CreateDefaultConfig()
+	nop := receivertest.NewNopSettings(factory.Type())
 	keys := map[string]any{}
 	for pair := range slices.Chunk(append(settings, "endpoint", address), 2) {
 		keys["protocols::"+strings.TrimSuffix(protocol, "/protobuf")+"::"+pair[0]] = pair[1]
@@ -46,7 +49,8 @@ func startCollector(t *testing.T, protocol, address string, settings ...string) 
 	rig.Must(t, confmap.NewFromStringMap(keys).Unmarshal(config))
 	_, err := factory.CreateTraces(ctx, nop, config, &c.traces)
 	rig.Must(t, err)
-	receiver, err := factory.CreateMetrics(ctx, nop, config, &c.metrics) // the same one
+	// For one configuration, the factory returns the same receiver for traces and for metrics.
+	receiver, err := factory.CreateMetrics(ctx, nop, config, &c.metrics)
 	rig.Must(t, err)
 	rig.Must(t, receiver.Start(ctx, componenttest.NewNopHost()))
 	t.Cleanup(func() { rig.Must(t, receiver.Shutdown(ctx)) })
@@ -66,7 +70,7 @@ func (c *collector) spans() (all []ptrace.Span) {
 	return all
 }
 
-// exemplars returns the traces that the metrics have led to.
+// exemplars returns the trace IDs in the exemplars of the histogram of cycle durations.
 func (c *collector) exemplars() (all []pcommon.TraceID) {
 	for _, export := range c.metrics.AllMetrics() {
 		for _, m := range export.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
@@ -80,17 +84,17 @@ func (c *collector) exemplars() (all []pcommon.TraceID) {
 	return all
 }
 
-// A node is what both outputs say of a span.
-type node struct {
+// A spanTree holds what both JSON and OTLP say of a span and its children, so that the two can be compared.
+type spanTree struct {
 	Title, Function, Count string
 	Tags                   cycle.Tags
 	Start, End             int64
 	Refusals               []cycle.Refusal
-	Children               []node
+	Children               []spanTree
 }
 
-func (n node) sorted() node {
-	slices.SortFunc(n.Children, func(a, b node) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+func (n spanTree) sorted() spanTree {
+	slices.SortFunc(n.Children, func(a, b spanTree) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 	return n
 }
 
@@ -101,24 +105,24 @@ func attribute(m pcommon.Map, key string) string {
 	return ""
 }
 
-func fromOTLP(s ptrace.Span, children map[pcommon.SpanID][]ptrace.Span) node {
+func fromOTLP(s ptrace.Span, children map[pcommon.SpanID][]ptrace.Span) spanTree {
 	get := func(key string) string { return attribute(s.Attributes(), key) }
-	n := node{
+	n := spanTree{
 		Title: s.Name(), Function: get("code.function.name"), Count: get("count"),
 		Start: int64(s.StartTimestamp()), End: int64(s.EndTimestamp()),
 		Tags: cycle.Tags{
 			Level: get("level"), Phase: get("phase"), Name: get("name"), State: get("state"), Info: get("info"),
 		},
 	}
-	_ = json.Unmarshal([]byte(get("refusals")), &n.Refusals) // most spans have none
+	_ = json.Unmarshal([]byte(get("refusals")), &n.Refusals) // Most spans have no refusals.
 	for _, c := range children[s.SpanID()] {
 		n.Children = append(n.Children, fromOTLP(c, children))
 	}
 	return n.sorted()
 }
 
-func fromJSON(s *cycle.Span, origin int64) node {
-	n := node{
+func fromJSON(s *cycle.Span, origin int64) spanTree {
+	n := spanTree{
 		Title: "[" + s.Level + "]" + s.Phase, Function: s.Function, Count: fmt.Sprint(s.Count), Tags: s.Tags,
 		Start: origin + int64(s.Offset), End: origin + int64(s.End()), Refusals: s.Refusals,
 	}
@@ -128,6 +132,7 @@ func fromJSON(s *cycle.Span, origin int64) node {
 	return n.sorted()
 }
 
+// checkTraces fails unless the collector has one trace for each recorded cycle, with the same spans and counters.
 func (c *collector) checkTraces(t *testing.T, r *rig.Recording) {
 	t.Helper()
 	roots, children := map[cycle.TraceID]ptrace.Span{}, map[pcommon.SpanID][]ptrace.Span{}
@@ -146,7 +151,8 @@ func (c *collector) checkTraces(t *testing.T, r *rig.Recording) {
 	}
 	for _, kept := range r.Cycles {
 		root := roots[kept.TraceID]
-		if diff := cmp.Diff(fromJSON(kept.Root, kept.Start.UnixNano()), fromOTLP(root, children)); diff != "" {
+		recorded := fromJSON(kept.Root, kept.Start.UnixNano())
+		if diff := cmp.Diff(recorded, fromOTLP(root, children)); diff != "" {
 			t.Fatalf("cycle %d (-JSON +OTLP):\n%s", kept.Number, diff)
 		}
 		for _, counter := range cycle.CounterTable {
@@ -158,15 +164,17 @@ func (c *collector) checkTraces(t *testing.T, r *rig.Recording) {
 	}
 }
 
-// totals sums the latest export by metric, and for spans by level, phase and outcome.
-// A counter of seconds is given in nanoseconds.
+// totals sums the points of each metric in the latest export, and also returns the resource's attributes.
+// A counter of seconds is given in nanoseconds. A histogram is given as its count, and that of spans
+// has one total for each level, phase and outcome.
 func (c *collector) totals(t *testing.T) (map[string]uint64, pcommon.Map) {
 	t.Helper()
 	exports := c.metrics.AllMetrics()
 	if len(exports) == 0 {
 		t.Fatal("no metrics arrived")
 	}
-	totals, resource := map[string]uint64{}, exports[len(exports)-1].ResourceMetrics().At(0)
+	totals := map[string]uint64{}
+	resource := exports[len(exports)-1].ResourceMetrics().At(0)
 	for _, m := range resource.ScopeMetrics().At(0).Metrics().All() {
 		if m.Type() == pmetric.MetricTypeGauge {
 			for _, point := range m.Gauge().DataPoints().All() {

@@ -12,8 +12,8 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// onOverlay starts the example from the lower layer of an overlay, as a container runtime does.
-func onOverlay(t *testing.T) (_ *rig.Scheduler, path string) {
+// startOnOverlay starts the example from the lower layer of an overlay, as a container runtime does.
+func startOnOverlay(t *testing.T) (_ *rig.Scheduler, path string) {
 	dir := t.TempDir()
 	// An upper layer cannot lie on another overlay, as the temporary directory may.
 	rig.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, ""))
@@ -27,11 +27,12 @@ func onOverlay(t *testing.T) (_ *rig.Scheduler, path string) {
 }
 
 func TestExecutableThatIsCopiedUp(t *testing.T) {
-	s, path := onOverlay(t)
+	s, path := startOnOverlay(t)
 	before := rig.Trace(t, s.PID(), "--all")
 	before.Await(&before.Stdout, `"type":"cycle"`)
 
-	// The next window of the running probe would see nothing, and so would any later probe.
+	// Chmod makes overlayfs copy the file to the upper layer. From then on, the running probe would see
+	// nothing in its windows, and a new probe would see nothing at all.
 	rig.Must(t, os.Chmod(path, 0o700))
 	after := rig.Start(t, exec.Command(rig.Bin("probe"), "trace", "--pid", fmt.Sprint(s.PID())))
 	checkRefusal(t, after, 1, "overlayfs has copied its executable up")

@@ -13,10 +13,11 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
+// fullyArmed holds the flags that trace every call of the fixture, and print every cycle.
 var fullyArmed = []string{"--profile", fixtureProfile, "--all", "--budget", "off"}
 
-// inMidCycle returns a fixture that hangs in one, and a probe that has said so.
-func inMidCycle(t *testing.T) (*rig.Scheduler, rig.Probe) {
+// startHungCycle starts a fixture that hangs in a cycle, and a probe that has reported the cycle as stuck.
+func startHungCycle(t *testing.T) (*rig.Scheduler, rig.Probe) {
 	f := startFixture(t)
 	p := rig.Trace(t, f.PID(), append(fullyArmed, "--stuck", "1s")...)
 	f.Ask("hang")
@@ -31,7 +32,7 @@ func TestTargetEndsInMidCycle(t *testing.T) {
 		"the same program": func(f *rig.Scheduler) { f.Ask("exec " + rig.Bin("fixture")) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, p := inMidCycle(t)
+			f, p := startHungCycle(t)
 			end(f)
 			p.Succeed()
 			r := rig.Parse(t, p.Stdout.String())
@@ -50,7 +51,7 @@ func TestTargetEndsInMidCycle(t *testing.T) {
 }
 
 func TestTargetIsStoppedInMidCycle(t *testing.T) {
-	f, p := inMidCycle(t)
+	f, p := startHungCycle(t)
 	f.Suspend(syscall.SIGSTOP)
 	p.Await(&p.Stdout, "the process is stopped")
 	f.Signal(syscall.SIGCONT)
@@ -62,7 +63,7 @@ func TestTargetIsStoppedInMidCycle(t *testing.T) {
 func TestReusedPIDIsLeftAlone(t *testing.T) {
 	old := startFixture(t)
 	p := rig.Trace(t, old.PID(), fullyArmed...)
-	p.Suspend(syscall.SIGTSTP) // so that it will want to arm again
+	p.Suspend(syscall.SIGTSTP) // This removes the probes, so probe tries to arm them again when it continues.
 	old.Kill()
 	var successor *rig.Scheduler
 	rig.Until(t, "a process with the same pid", func() bool {
@@ -99,36 +100,38 @@ func TestTwoProbesOnOneTarget(t *testing.T) {
 func TestRingThatIsFarTooSmall(t *testing.T) {
 	f := startFixture(t)
 	p := rig.Trace(t, f.PID(), append(fullyArmed, "--buffer", strconv.Itoa(os.Getpagesize()>>10))...)
-	roomy := rig.Trace(t, f.PID(), fullyArmed...)
-	var truth []string
+	lossless := rig.Trace(t, f.PID(), fullyArmed...)
+	var want []string
 	for seed := range 400 {
 		var own struct{ Calls string }
 		rig.Must(t, json.Unmarshal(f.Ask(strconv.Itoa(seed)), &own))
-		truth = append(truth, own.Calls)
+		want = append(want, own.Calls)
 		if seed%4 == 0 {
-			time.Sleep(25 * time.Millisecond) // so that some find it empty
+			time.Sleep(25 * time.Millisecond) // This lets some cycles begin with an empty ring.
 		}
 	}
-	r, fired, whole := p.Stop(), roomy.Stop().Summary, 0
+	r := p.Stop()
+	reference := lossless.Stop().Summary
+	complete := 0
 	for _, c := range r.Cycles {
 		if !c.Complete {
 			continue
 		}
-		whole++
-		if got := rig.Describe(c.Root); got != truth[c.Number] {
-			t.Fatalf("cycle %d is marked complete:\n got %s\nwant %s", c.Number, got, truth[c.Number])
+		complete++
+		if got := rig.Describe(c.Root); got != want[c.Number] {
+			t.Fatalf("cycle %d is marked complete:\n got %s\nwant %s", c.Number, got, want[c.Number])
 		}
 	}
 	s := r.Summary
 	t.Logf("%d events were received and %d lost, of %d; %d cycles are complete, %d not and %d missed",
-		s.Events, s.LostEvents, fired.Events, whole, s.Incomplete, s.Missed)
-	if s.Events+s.LostEvents != fired.Events || fired.LostEvents > 0 {
+		s.Events, s.LostEvents, reference.Events, complete, s.Incomplete, s.Missed)
+	if s.Events+s.LostEvents != reference.Events || reference.LostEvents > 0 {
 		t.Error("the events do not add up")
 	}
-	if s.Cycles+s.Missed != uint64(len(truth)) {
+	if s.Cycles+s.Missed != uint64(len(want)) {
 		t.Error("the cycles do not add up")
 	}
-	if min(uint64(whole), s.Incomplete) < 5 {
+	if min(uint64(complete), s.Incomplete) < 5 {
 		t.Error("too few cycles are complete, or too few are incomplete")
 	}
 }

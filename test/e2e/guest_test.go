@@ -21,12 +21,12 @@ import (
 
 // Only a virtual machine of make test-kernels may have its clock stepped.
 func TestSteppedClock(t *testing.T) {
-	f, p := inMidCycle(t)
+	f, p := startHungCycle(t)
 	f.Ask("names")
 	p.Await(&p.Stdout, `"complete":true`)
 	tomorrow := unix.NsecToTimespec(time.Now().Add(24 * time.Hour).UnixNano())
 	rig.Must(t, unix.ClockSettime(unix.CLOCK_REALTIME, &tomorrow))
-	time.Sleep(50 * time.Millisecond) // One reading of the wall clock serves for 10 ms.
+	time.Sleep(50 * time.Millisecond) // probe reuses a reading of the wall clock for 10 ms.
 	f.Ask("names")
 	byNumber := map[uint64]*cycle.Cycle{}
 	for _, c := range p.Stop().Cycles {
@@ -38,14 +38,14 @@ func TestSteppedClock(t *testing.T) {
 	}
 }
 
-// definitions returns the trace events that any probe has defined.
+// definitions returns the uprobe events that are defined in tracefs, by any process.
 func definitions(t *testing.T) string {
 	text, err := os.ReadFile("/sys/kernel/tracing/uprobe_events")
 	rig.Must(t, err)
 	return string(text)
 }
 
-// Trace events are the whole machine's, so only a guest's are sure to be this test's.
+// The whole machine shares its trace events, so only in a guest is every one of them sure to come from this test.
 func TestDefinitionsOfADeadProbeAreRemoved(t *testing.T) {
 	f := startFixture(t)
 	flags := append(fullyArmed, "--attach", string(uprobe.Tracefs))
@@ -68,13 +68,16 @@ func TestDefinitionsOfADeadProbeAreRemoved(t *testing.T) {
 	}
 }
 
-// As root with only those, probe owns tracefs, and needs nothing more on a kernel without uprobe_multi.
+// Root owns the files of tracefs. So as root, probe needs only the capabilities in leastPrivilege,
+// even on a kernel without uprobe_multi.
 func TestFourCapabilitiesAreEnoughForTracefs(t *testing.T) {
-	s := othersScheduler(t)
-	// A root process gets what its bounding set allows. This thread's stays locked, and ends with the test.
+	s := startAsOtherUser(t)
+	// A root process gets the capabilities in the bounding set of the thread that starts it.
+	// This thread stays locked, so it ends with the test and no other test uses it.
 	runtime.LockOSThread()
+	needed := slices.Collect(maps.Values(leastPrivilege))
 	for bit := range uintptr(unix.CAP_LAST_CAP + 1) {
-		if !slices.Contains(slices.Collect(maps.Values(leastPrivilege)), bit) {
+		if !slices.Contains(needed, bit) {
 			rig.Must(t, unix.Prctl(unix.PR_CAPBSET_DROP, bit, 0, 0, 0))
 		}
 	}
@@ -83,7 +86,7 @@ func TestFourCapabilitiesAreEnoughForTracefs(t *testing.T) {
 	p.Stop()
 }
 
-// The guests expedite grace periods to save time. Most kernels do not.
+// The guests expedite RCU grace periods to save time. Most kernels do not.
 func TestWindowsWithOrdinaryGracePeriods(t *testing.T) {
 	const expedited = "/sys/kernel/rcu_expedited"
 	rig.Must(t, os.WriteFile(expedited, []byte("0"), 0))
@@ -91,7 +94,8 @@ func TestWindowsWithOrdinaryGracePeriods(t *testing.T) {
 	f, p := startFixture(t), fullPlan(t, "fixture", fixtureProfile)
 	features, err := tracer.DetectFeatures(tracer.Options{RingBytes: 1 << 16})
 	rig.Must(t, err)
-	armed, sites := rig.Arm(t, p, f.PID(), rig.Bin("fixture"), 1<<20), rig.WatchSites(t, f.PID(), p)
+	armed := rig.Arm(t, p, f.PID(), rig.Bin("fixture"), 1<<20)
+	sites := rig.WatchSites(t, f.PID(), p)
 	for _, window := range []time.Duration{0, 300 * time.Millisecond} {
 		times := sites.TimeDisarming(armed, window, 9)
 		t.Logf("by %s, a window of %v was gone after %v, at most %v; calibration says %v",

@@ -13,8 +13,9 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// lookAlike returns the path of a program that has YuniKorn's functions, and runs.
-func lookAlike(t *testing.T, forgery bintest.Forgery) string {
+// writeLookAlike writes a copy of the YuniKorn example with forged headers or tables, and returns its path.
+// The copy still runs.
+func writeLookAlike(t *testing.T, forgery bintest.Forgery) string {
 	image, err := os.ReadFile(rig.Bin("yunikorn"))
 	rig.Must(t, err)
 	path := filepath.Join(t.TempDir(), "scheduler")
@@ -24,8 +25,9 @@ func lookAlike(t *testing.T, forgery bintest.Forgery) string {
 
 func TestLookAlikesCannotHarmTheAgent(t *testing.T) {
 	a := rig.StartAgent(t, rig.AgentCommand())
-	for _, forgery := range append(slices.Collect(maps.Values(bintest.Forgeries)), bintest.DWARFForgery) {
-		rig.StartScheduler(t, exec.Command(lookAlike(t, forgery), "--paused", "--load", "idle"))
+	forgeries := append(slices.Collect(maps.Values(bintest.Forgeries)), bintest.DWARFForgery)
+	for _, forgery := range forgeries {
+		rig.StartScheduler(t, exec.Command(writeLookAlike(t, forgery), "--paused", "--load", "idle"))
 		a.Await(&a.Stderr, forgery.Refusal)
 	}
 	a.AwaitTarget(rig.YuniKorn(t, "--load", "idle").PID(), "tracing")
@@ -40,9 +42,10 @@ func TestLookAlikesCannotHarmTheAgent(t *testing.T) {
 	}
 }
 
+// Each of these commands limits the memory that reading an executable may take.
 func TestCommandsKeepTheCap(t *testing.T) {
-	path := lookAlike(t, bintest.DWARFForgery)
+	path := writeLookAlike(t, bintest.DWARFForgery)
 	for _, command := range []string{"inspect", "trace --", "why app --"} {
-		checkRefusal(t, isolated(t, "probe "+command+" "+path), 1, bintest.DWARFForgery.Refusal)
+		checkRefusal(t, startIsolated(t, "probe "+command+" "+path), 1, bintest.DWARFForgery.Refusal)
 	}
 }

@@ -17,7 +17,8 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// reap waits for a guardian whose probe has died. As the first process of its namespace, the test has inherited it.
+// reap waits for the guardian of a dead probe to exit. The test is the first process of its PID namespace,
+// so it has become the guardian's parent.
 func reap(t *testing.T, guardian int) {
 	t.Helper()
 	rig.Until(t, "the guardian to exit", func() bool {
@@ -26,6 +27,7 @@ func reap(t *testing.T, guardian int) {
 	})
 }
 
+// fullPlan returns the plan for a program with the probes of every tier.
 func fullPlan(t *testing.T, program, profile string) *plan.Plan {
 	return rig.PlanWith(t, rig.Bin(program), profile, plan.Options{Detail: cycle.TierNode})
 }
@@ -36,15 +38,16 @@ func TestKillsAtRandomMoments(t *testing.T) {
 	sites := rig.WatchSites(t, f.PID(), fullPlan(t, "fixture", fixtureProfile))
 	for i := range rig.Effort(10, 1000) {
 		p := rig.Start(t, rig.TraceCommand(f.PID(), append(fullyArmed, "--format", "none")...))
-		guardian, longest := p.Guardian(), rig.Paced(time.Millisecond)
+		guardian := p.Guardian()
+		maxDelay := rig.Paced(time.Millisecond)
 		if i%2 == 0 {
 			p.Await(&p.Stderr, "tracing pid")
 			f.Ask(strconv.Itoa(i))
-			longest = 50 * time.Millisecond
+			maxDelay = 50 * time.Millisecond
 		} else {
 			sites.AwaitFirst()
 		}
-		time.Sleep(time.Duration(random.Int64N(int64(longest))))
+		time.Sleep(time.Duration(random.Int64N(int64(maxDelay))))
 		p.Kill()
 		reap(t, guardian)
 		if n := breakpoints(t, f.PID()); n > 0 {
@@ -75,10 +78,11 @@ func TestNextProbeClearsWhatAKillOfBothHasLeft(t *testing.T) {
 			continue
 		}
 		leaks++
-		// It would not place most of those probes itself.
+		// With --detail cycle, the next probe must clear breakpoints at sites that it does not probe itself.
 		next := rig.Trace(t, f.PID(), "--profile", fixtureProfile, "--detail", "cycle")
 		next.Interrupt()
-		if n := breakpoints(t, f.PID()); n > 0 || !strings.Contains(next.Stderr.String(), "killed tracer") {
+		n := breakpoints(t, f.PID())
+		if n > 0 || !strings.Contains(next.Stderr.String(), "killed tracer") {
 			t.Fatalf("%d bytes still differ:\n%s", n, &next.Stderr)
 		}
 	}
@@ -103,15 +107,15 @@ func TestBreakpointsThatNoTracerHoldsAreCleared(t *testing.T) {
 	}
 	next := rig.Trace(t, f.PID(), "--profile", fixtureProfile, "--detail", "cycle")
 	next.Interrupt()
-	said := strings.Contains(next.Stderr.String(), fmt.Sprintf("removed %d breakpoints", left))
-	if n := breakpoints(t, f.PID()); n > 0 || !said {
+	reportedRemoval := strings.Contains(next.Stderr.String(), fmt.Sprintf("removed %d breakpoints", left))
+	if n := breakpoints(t, f.PID()); n > 0 || !reportedRemoval {
 		t.Fatalf("%d bytes still differ:\n%s", n, &next.Stderr)
 	}
 	f.Ask("1")
 }
 
-// expectGapAndMore fails unless a probe that was held up traces again, and records the gap.
-func expectGapAndMore(t *testing.T, p rig.Probe, sites *rig.SiteWatcher) {
+// expectResumedWithGap fails unless a probe that was stopped traces again, and records the gap.
+func expectResumedWithGap(t *testing.T, p rig.Probe, sites *rig.SiteWatcher) {
 	t.Helper()
 	p.Await(&p.Stderr, "its probes were removed")
 	rig.Until(t, "the probes to come back", sites.AnyProbed)
@@ -129,6 +133,7 @@ func expectGapAndMore(t *testing.T, p rig.Probe, sites *rig.SiteWatcher) {
 	}
 }
 
+// traceEverything traces a running YuniKorn example with the budget off, and watches its breakpoints.
 func traceEverything(t *testing.T) (rig.Probe, *rig.SiteWatcher) {
 	s := rig.YuniKorn(t, "--load", "fragmented")
 	s.Do("resume")
@@ -144,7 +149,7 @@ func expectDisarmedUntilContinued(t *testing.T, p rig.Probe, sites *rig.SiteWatc
 	t.Logf("they were gone after %v", time.Since(start))
 	time.Sleep(rig.Paced(300 * time.Millisecond))
 	resume()
-	expectGapAndMore(t, p, sites)
+	expectResumedWithGap(t, p, sites)
 }
 
 func TestStoppedProbeLeavesNothingArmed(t *testing.T) {

@@ -33,6 +33,7 @@ func pathsTo(s *cycle.Span, m cycle.Match) (paths [][]*cycle.Span) {
 	return paths
 }
 
+// spansOf returns the spans of a tree that a match selects.
 func spansOf(root *cycle.Span, m cycle.Match) (spans []*cycle.Span) {
 	for _, path := range pathsTo(root, m) {
 		spans = append(spans, path[len(path)-1])

@@ -14,6 +14,7 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
+// wantedTotals returns what collector.totals must return for a run with this summary.
 func wantedTotals(s *cycle.Summary) map[string]uint64 {
 	want := map[string]uint64{
 		"schedprobe.cycles":              s.Cycles,
@@ -34,7 +35,7 @@ func wantedTotals(s *cycle.Summary) map[string]uint64 {
 	want["schedprobe.scheduler.heap.live"] = process.Heap.Live
 	want["schedprobe.scheduler.goroutines"] = uint64(process.Goroutines.Count.Value)
 	want["schedprobe.host.cpu"] = uint64(process.Whole.HostWanted)
-	if process.Quota > 0 { // The tests themselves run under one.
+	if process.Quota > 0 { // The tests themselves are running under a CPU quota.
 		want["schedprobe.scheduler.throttled"] = uint64(process.Whole.Throttled)
 	}
 	for tier := range cycle.NumTiers {
@@ -80,7 +81,8 @@ func TestCollectorGetsWhatJSONHas(t *testing.T) {
 
 				c.checkTraces(t, &r)
 				totals, resource := c.totals(t)
-				// This is of the latest look at the scheduler's memory, which the summary need not share.
+				// This metric comes from the latest reading of the scheduler's memory.
+				// The summary may come from a different one.
 				delete(totals, "schedprobe.loop")
 				if diff := cmp.Diff(wantedTotals(&r.Summary), totals); diff != "" {
 					t.Errorf("metrics (-summary +OTLP):\n%s", diff)
@@ -109,8 +111,8 @@ func TestEndpointThatIsDown(t *testing.T) {
 			if code != 1 || len(r.Cycles) != 3 || r.Summary.Dropped != 3 {
 				t.Errorf("exit %d, %d cycles, %d dropped:\n%s", code, len(r.Cycles), r.Summary.Dropped, said)
 			}
-			saidOnce := strings.Count(said, "probe: warning: send") == 1 && strings.Count(said, address+": ") <= 2
-			if !saidOnce || !strings.Contains(said, "connection refused") {
+			warnedOnce := strings.Count(said, "probe: warning: send") == 1 && strings.Count(said, address+": ") <= 2
+			if !warnedOnce || !strings.Contains(said, "connection refused") {
 				t.Errorf("want one warning of a refused connection:\n%s", said)
 			}
 

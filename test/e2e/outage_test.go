@@ -26,14 +26,15 @@ import (
 
 var protocols = []string{"http/protobuf", "grpc"}
 
-// duringOutage starts an agent, and a scheduler that it traces, with no receiver yet.
-func duringOutage(t *testing.T, protocol, flags string) (_ rig.Agent, _ *rig.Scheduler, address string) {
+// startWithoutReceiver starts an agent, and a scheduler that it traces, with no receiver yet.
+func startWithoutReceiver(t *testing.T, protocol, flags string) (_ rig.Agent, _ *rig.Scheduler, address string) {
 	address = rig.FreeAddress(t)
 	cmd := rig.AgentCommand(append(strings.Fields(flags), "--all", "--budget", "off", "--format", "json",
 		"--otlp-endpoint", "http://"+address, "--otlp-protocol", protocol)...)
 	timeout := rig.Paced(time.Duration(rig.Effort(2, 40)) * 250 * time.Millisecond)
 	cmd.Env = []string{fmt.Sprint("OTEL_EXPORTER_OTLP_TIMEOUT=", timeout.Milliseconds())}
-	a, s := rig.StartAgent(t, cmd), rig.YuniKorn(t, "--load", "mixed", "--apps", "2")
+	a := rig.StartAgent(t, cmd)
+	s := rig.YuniKorn(t, "--load", "mixed", "--apps", "2")
 	a.AwaitTarget(s.PID(), "tracing")
 	return a, s, address
 }
@@ -41,9 +42,9 @@ func duringOutage(t *testing.T, protocol, flags string) (_ rig.Agent, _ *rig.Sch
 func TestOutageLosesNoCycle(t *testing.T) {
 	for _, protocol := range protocols {
 		t.Run(protocol, func(t *testing.T) {
-			a, s, address := duringOutage(t, protocol, "--max-rate 100")
+			a, s, address := startWithoutReceiver(t, protocol, "--max-rate 100")
 			s.Run(20, time.Duration(rig.Effort(3, 60))*time.Second)
-			s.Kill() // its cycles must outlive it
+			s.Kill() // Its cycles must be delivered even after it has ended.
 			a.AwaitTarget(s.PID(), "ended")
 			c := startCollector(t, protocol, address)
 			a.Await(&a.Stderr, "takes data again")
@@ -55,7 +56,7 @@ func TestOutageLosesNoCycle(t *testing.T) {
 }
 
 func TestFullQueueDropsWholeCyclesAndTheQuickestFirst(t *testing.T) {
-	a, s, address := duringOutage(t, "grpc", "--max-rate 1000 --otlp-queue 1")
+	a, s, address := startWithoutReceiver(t, "grpc", "--max-rate 1000 --otlp-queue 1")
 	slow := rig.Paced(200 * time.Millisecond)
 	s.Ask(fmt.Sprint("slow-manager ", slow))
 	s.Do("resume")
@@ -79,7 +80,8 @@ func TestFullQueueDropsWholeCyclesAndTheQuickestFirst(t *testing.T) {
 	}
 	c.checkTraces(t, &rig.Recording{Cycles: delivered})
 	logged := fmt.Sprintf("delivered=%d dropped=%d ", len(delivered), r.Summary.Dropped)
-	if uint64(len(delivered))+r.Summary.Dropped != r.Summary.Kept || !strings.Contains(a.Stderr.String(), logged) {
+	addsUp := uint64(len(delivered))+r.Summary.Dropped == r.Summary.Kept
+	if !addsUp || !strings.Contains(a.Stderr.String(), logged) {
 		t.Errorf("%d arrived and %d were dropped, of %d:\n%s",
 			len(delivered), r.Summary.Dropped, r.Summary.Kept, &a.Stderr)
 	}
@@ -96,7 +98,7 @@ func TestFullQueueDropsWholeCyclesAndTheQuickestFirst(t *testing.T) {
 
 func TestReceiverThatHangsCannotHoldUpTheExit(t *testing.T) {
 	for _, protocol := range protocols {
-		silent, err := net.Listen("tcp", "127.0.0.1:0") // the kernel accepts, and nobody answers
+		silent, err := net.Listen("tcp", "127.0.0.1:0") // The kernel accepts connections, but nobody answers them.
 		rig.Must(t, err)
 		defer silent.Close()
 		a := rig.StartAgent(t, rig.AgentCommand("--all", "--format", "json",
@@ -117,15 +119,16 @@ func TestReceiverThatHangsCannotHoldUpTheExit(t *testing.T) {
 	}
 }
 
-// credentials writes a certificate for 127.0.0.1 that signs itself and serves either end, and its key.
-func credentials(t *testing.T) (certificate, key string) {
+// writeCertificate writes a self-signed certificate for 127.0.0.1 and its key, and returns their paths.
+// Both the client and the server can use it.
+func writeCertificate(t *testing.T) (certificate, key string) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	rig.Must(t, err)
-	self := &x509.Certificate{
+	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "test"}, NotAfter: time.Now().Add(time.Hour),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
 	}
-	signed, err := x509.CreateCertificate(rand.Reader, self, self, private.Public(), private)
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	rig.Must(t, err)
 	secret, err := x509.MarshalPKCS8PrivateKey(private)
 	rig.Must(t, err)
@@ -138,7 +141,7 @@ func credentials(t *testing.T) (certificate, key string) {
 }
 
 func TestMutualTLSAndCompression(t *testing.T) {
-	certificate, key := credentials(t)
+	certificate, key := writeCertificate(t)
 	s := rig.YuniKorn(t, "--load", "mixed")
 	s.Do("resume")
 	for _, protocol := range protocols {
@@ -151,9 +154,10 @@ func TestMutualTLSAndCompression(t *testing.T) {
 				"OTEL_EXPORTER_OTLP_CERTIFICATE="+certificate, "OTEL_EXPORTER_OTLP_COMPRESSION=gzip")
 			return rig.Attach(t, cmd)
 		}
-		stranger := trace()
-		if code := stranger.Wait(); code != 1 || c.traces.SpanCount() > 0 {
-			t.Errorf("%s, without a certificate:\n%s", protocol, &stranger.Stderr)
+		anonymous := trace()
+		code := anonymous.Wait()
+		if code != 1 || c.traces.SpanCount() > 0 {
+			t.Errorf("%s, without a certificate:\n%s", protocol, &anonymous.Stderr)
 		}
 		p := trace("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE="+certificate, "OTEL_EXPORTER_OTLP_CLIENT_KEY="+key)
 		p.Succeed()
@@ -162,7 +166,7 @@ func TestMutualTLSAndCompression(t *testing.T) {
 }
 
 func TestAgentServesHTTPSWithAToken(t *testing.T) {
-	certificate, key := credentials(t)
+	certificate, key := writeCertificate(t)
 	const token = "0123456789abcdef"
 	file := filepath.Join(t.TempDir(), "token")
 	rig.Must(t, os.WriteFile(file, []byte("\uFEFF"+token+"\r\n"), 0o600))

@@ -18,6 +18,7 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
+// leastPrivilege holds the capabilities that probe needs, by name.
 var leastPrivilege = map[string]uintptr{
 	"CAP_BPF":             unix.CAP_BPF,
 	"CAP_PERFMON":         unix.CAP_PERFMON,
@@ -25,7 +26,8 @@ var leastPrivilege = map[string]uintptr{
 	"CAP_DAC_READ_SEARCH": unix.CAP_DAC_READ_SEARCH,
 }
 
-// unprivileged makes a command run as a user who has the least privilege, but for one capability.
+// unprivileged makes a command run as an ordinary user with the capabilities in leastPrivilege.
+// If without names one of them, that one is left out.
 func unprivileged(cmd *exec.Cmd, without string) *exec.Cmd {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 5555, Gid: 5555}}
 	for name, bit := range leastPrivilege {
@@ -36,14 +38,15 @@ func unprivileged(cmd *exec.Cmd, without string) *exec.Cmd {
 	return cmd
 }
 
-func othersScheduler(t *testing.T) *rig.Scheduler {
+func startAsOtherUser(t *testing.T) *rig.Scheduler {
 	cmd := exec.Command(rig.Bin("yunikorn"), "--load", "mixed")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4444, Gid: 4444}}
 	return rig.StartScheduler(t, cmd)
 }
 
 func TestLeastPrivilegeIsEnough(t *testing.T) {
-	a, s := rig.StartAgent(t, unprivileged(rig.AgentCommand(), "")), othersScheduler(t)
+	a := rig.StartAgent(t, unprivileged(rig.AgentCommand(), ""))
+	s := startAsOtherUser(t)
 	a.AwaitTarget(s.PID(), "tracing")
 	s.Ask(fmt.Sprint("busy-predicate ", rig.Paced(time.Second)))
 	rig.Until(t, "its diagnosis", func() bool { return strings.Contains(a.Get("/api/v1/cycles"), "main.compute") })
@@ -60,18 +63,19 @@ func TestLeastPrivilegeIsEnough(t *testing.T) {
 }
 
 func TestMissingCapabilityIsNamed(t *testing.T) {
-	pid := fmt.Sprint(othersScheduler(t).PID())
+	pid := fmt.Sprint(startAsOtherUser(t).PID())
 	for name := range leastPrivilege {
 		for _, args := range [][]string{{"doctor", "--pid", pid}, {"trace", "--pid", pid, "--duration", "100ms"}} {
 			p := rig.Start(t, unprivileged(exec.Command(rig.Bin("probe"), args...), name))
 			want := 1
-			if name == "CAP_DAC_READ_SEARCH" { // which only stacks need
+			if name == "CAP_DAC_READ_SEARCH" { // Only stacks need this one, so probe runs without it.
 				want = 0
 			}
 			code := p.Wait()
 			said := p.Stdout.String() + p.Stderr.String()
 			named := strings.Count(said, "lacks "+name+":")
-			if code != want || named == 0 || strings.Count(said, "lacks CAP") != named {
+			namesOnlyThisOne := named > 0 && strings.Count(said, "lacks CAP") == named
+			if code != want || !namesOnlyThisOne {
 				t.Errorf("without %s, %s exited with %d:\n%s", name, args[0], code, said)
 			}
 		}
@@ -86,7 +90,8 @@ func TestFileCapabilitiesNeedNoReading(t *testing.T) {
 	rig.Must(t, os.Chmod(dir, 0o755))
 	path := filepath.Join(dir, "probe")
 	rig.Must(t, os.WriteFile(path, program, 0o755))
-	// This is a struct vfs_cap_data of revision 2: permitted and inheritable, for each half of the capabilities.
+	// This is a struct vfs_cap_data of revision 2. After the revision and flags come the permitted and the
+	// inheritable set of capabilities 0 to 31, and then those of capabilities 32 to 63.
 	const effectiveRevision2 = 0x02000001
 	words := []uint32{
 		effectiveRevision2, 1 << unix.CAP_SYS_PTRACE, 0, 1<<(unix.CAP_BPF-32) | 1<<(unix.CAP_PERFMON-32), 0,
@@ -95,7 +100,7 @@ func TestFileCapabilitiesNeedNoReading(t *testing.T) {
 	rig.Must(t, err)
 	rig.Must(t, unix.Setxattr(path, "security.capability", capabilities, 0))
 
-	cmd := exec.Command(path, "trace", "--pid", fmt.Sprint(othersScheduler(t).PID()), "--all", "--count", "2")
+	cmd := exec.Command(path, "trace", "--pid", fmt.Sprint(startAsOtherUser(t).PID()), "--all", "--count", "2")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 5555, Gid: 5555}}
 	p := rig.Probe{Process: rig.Start(t, cmd)}
 	p.Succeed()

@@ -18,10 +18,11 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// These are the questions of docs/debugging.md. The one about plugins and extenders
-// needs kube-scheduler, and is in versions.
+// These tests ask the questions of docs/debugging.md. The one about plugins and extenders
+// needs kube-scheduler, so it is tested in test/e2e/versions.
 
-// recordLoad records the example for a while, with flags that are both given as one string.
+// recordLoad records the YuniKorn example for at least 20 cycles and at least d, and returns the recording's path.
+// load is the name of a load and any more flags for the example, and flags is for probe. Both are split at spaces.
 func recordLoad(t *testing.T, load, flags string, d time.Duration) string {
 	t.Helper()
 	s := rig.YuniKorn(t, strings.Fields("--load "+load)...)
@@ -31,7 +32,7 @@ func recordLoad(t *testing.T, load, flags string, d time.Duration) string {
 }
 
 func TestWhoConsumesTheSchedulerAndWhy(t *testing.T) {
-	// With so many, every cycle is slow on a fast machine too.
+	// With this many nodes, every cycle is slow on a fast machine too.
 	nodes := "15000"
 	if rig.Emulated() {
 		nodes = "5000"
@@ -39,7 +40,7 @@ func TestWhoConsumesTheSchedulerAndWhy(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "mixed", "--nodes", nodes, "--apps", "9")
 	s.Do("resume")
 	const reason = `too large for (the node|any of 1?5,000 nodes)`
-	// A window that opens in mid-cycle may see the nodes, and not whose request they refuse.
+	// A window that opens in mid-cycle may see the node checks, but not the request that they are for.
 	explained := regexp.MustCompile(`"name":"etl-7".*"name":"etl-7-exec-\d+".*` + reason)
 	path := rig.Record(t, s, strings.Fields("--slow 10ms --stuck 1h "+rig.PacedBudget()), func(p rig.Probe) {
 		rig.Until(t, "ten cycles, and a reason", func() bool {
@@ -80,11 +81,11 @@ func TestWasItTriedAtAll(t *testing.T) {
 	if !strings.Contains(p.Stderr.String(), "names are read only while cycles are slow") {
 		t.Errorf("without uprobe_multi:\n%s", &p.Stderr)
 	}
-	ways := []string{"--attach perf --budget off --detail object"}
+	flagSets := []string{"--attach perf --budget off --detail object"}
 	if rig.Multi() {
-		ways = append(ways, "")
+		flagSets = append(flagSets, "")
 	}
-	for _, flags := range ways {
+	for _, flags := range flagSets {
 		a := ask("app-0", strings.Fields(flags)...)
 		if a.Outcome != analyze.Tried || a.Placed != 0 || !strings.Contains(a.Requests[0].Info, "quota") {
 			t.Errorf("the application, with %q: %+v", flags, a)
@@ -118,23 +119,24 @@ func TestWhereDidItWaitAndIsItStuck(t *testing.T) {
 
 func TestWhatDoesPreemptionCost(t *testing.T) {
 	path := recordLoad(t, "preemption --nodes 500", "--all --budget off --detail object", time.Second)
-	var own, all time.Duration
+	var preempting, total time.Duration
 	r := rig.Parse(t, rig.Output(t, "report", path, "--format", "json"))
 	for _, c := range r.Cycles {
-		all += c.Duration - c.Root.Overhead
+		total += c.Duration - c.Root.Overhead
 		for _, s := range spansOf(c.Root, cycle.Match{Level: "request", Phase: "tryPreemption"}) {
-			own += s.Duration - s.Overhead
+			preempting += s.Duration - s.Overhead
 		}
 	}
-	if own == 0 {
+	if preempting == 0 {
 		t.Fatal("nothing was preempted")
 	}
 	kinds := r.Summary.Breakdown.Kinds
 	i := slices.IndexFunc(kinds, func(k cycle.KindShare) bool { return k.Phase == "tryPreemption" })
-	if share := kinds[i].Share; math.Abs(share.Value-float64(own)/float64(all)) > 0.01 {
-		t.Errorf("it has the share %+v, and %v of %v in the trees", share, own, all)
+	share := kinds[i].Share
+	if math.Abs(share.Value-float64(preempting)/float64(total)) > 0.01 {
+		t.Errorf("it has the share %+v, and %v of %v in the trees", share, preempting, total)
 	}
-	printed := regexp.QuoteMeta(words.Figure(kinds[i].Share, words.Share))
+	printed := regexp.QuoteMeta(words.Figure(share, words.Share))
 	rig.ExpectOutput(t, `\n  \[request\]tryPreemption +`+printed, "report", path)
 }
 
@@ -159,7 +161,7 @@ func TestRecordingIsTheCallersAndNeedsNoRoot(t *testing.T) {
 	p := rig.Attach(t, cmd)
 	p.Await(&p.Stdout, `"number":5`)
 	p.Kill()
-	reader := isolated(t, asNobody+"probe report --format mantis "+path)
+	reader := startIsolated(t, asNobody+"probe report --format mantis "+path)
 	code := reader.Wait()
 	hasCycles := strings.Contains(reader.Stdout.String(), `"iterationNumber":3`)
 	if code != 0 || !hasCycles || !strings.Contains(reader.Stderr.String(), "cut off") {

@@ -98,13 +98,14 @@ func TestLongTextIsWholeOrMarked(t *testing.T) {
 	}
 }
 
-// probe is stopped while the target floods it, and the target then goes idle.
+// The target overflows the ring while probe is stopped, and then goes idle. probe must report what was lost.
 func TestFullRingLosesOpenly(t *testing.T) {
 	const cycles, calls = 50, 100
 	f := startFixture(t)
 	p := rig.Trace(t, f.PID(), "--profile", fixtureProfile, "--all", "--budget", "off", "--buffer", "64")
-	// A running guardian may remove the probes 70 ms after probe has stopped, and a noisy machine can take
-	// that long to begin the flood. A stopped one keeps them until its timer kills it, five times as late.
+	// A running guardian may remove the probes 70 ms after probe has stopped, and on a busy machine the
+	// cycles can take that long to begin. A stopped guardian keeps the probes until its timer kills it,
+	// which takes five times as long.
 	guardian := p.Guardian()
 	rig.Must(t, syscall.Kill(guardian, syscall.SIGSTOP))
 	p.Suspend(syscall.SIGSTOP)
@@ -115,7 +116,7 @@ func TestFullRingLosesOpenly(t *testing.T) {
 	r := p.Stop()
 
 	s := r.Summary
-	// On arm64 an entry that is repeated costs a hit, and is no event.
+	// On arm64 a function's entry may run twice for one call. The repeat counts as a hit, but makes no event.
 	const fired = cycles * (2 + 2*calls)
 	hasRepeats := runtime.GOARCH == "arm64" && s.Cost.Hits > fired
 	hitsRight := s.Cost.Hits == fired || hasRepeats

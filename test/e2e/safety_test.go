@@ -84,9 +84,9 @@ func TestCtrlZRemovesEveryProbe(t *testing.T) {
 
 func TestBlockedStdoutLeavesOnlyTheRoot(t *testing.T) {
 	s := rig.YuniKorn(t, "--load", "fragmented")
-	root := rig.Trace(t, s.PID(), "--detail", "cycle")
+	shallow := rig.Trace(t, s.PID(), "--detail", "cycle")
 	rootOnly := breakpoints(t, s.PID())
-	root.Stop()
+	shallow.Stop()
 
 	unread, w, err := os.Pipe()
 	rig.Must(t, err)

@@ -31,7 +31,7 @@ func startStalls(t *testing.T) *rig.Scheduler {
 	return rig.StartScheduler(t, exec.Command(rig.Bin("stalls")))
 }
 
-func functions(trace cycle.Trace) (names []string) {
+func functionNames(trace cycle.Trace) (names []string) {
 	for _, f := range trace.Frames {
 		names = append(names, strings.TrimPrefix(f.Function, "main."))
 	}
@@ -67,7 +67,7 @@ func TestStacksHaveTheirSource(t *testing.T) {
 	}
 	for _, want := range []string{
 		`main.receive\(inlined\)@stalls.go:\d+ main.awaitAnswer@stalls.go:\d+ main.cycle@main.go:\d+ main.loop@`,
-		`^ runtime.memmove@\S+ main.copyBuffers@stalls.go:\d+ main.cycle@`, // memmove has no frame
+		`^ runtime.memmove@\S+ main.copyBuffers@stalls.go:\d+ main.cycle@`, // memmove has no stack frame.
 		`^worker:.* main.scoreNodes@stalls.go:\d+ main.fanOut.func1@`,
 	} {
 		if !slices.ContainsFunc(all, regexp.MustCompile(want).MatchString) {
@@ -76,6 +76,7 @@ func TestStacksHaveTheirSource(t *testing.T) {
 	}
 }
 
+// The fixture's stack grows and shrinks while it is sampled. A sample must never mix frames of two moments.
 func TestEveryFrameCouldHaveBeenThere(t *testing.T) {
 	callers := map[string][]string{
 		"red": {"blue", "growAndShrink"}, "green": {"red"}, "blue": {"green"},
@@ -92,14 +93,14 @@ func TestEveryFrameCouldHaveBeenThere(t *testing.T) {
 	deep := map[cycle.Cause]int{}
 	for _, c := range p.Stop().Cycles {
 		for _, stack := range c.Stacks {
-			names := slices.DeleteFunc(functions(stack.Trace), isOther)
+			names := slices.DeleteFunc(functionNames(stack.Trace), isOther)
 			for i := 0; i+1 < len(names); i++ {
 				if !slices.Contains(callers[names[i]], names[i+1]) {
-					t.Fatalf("%s cannot have called %s: %q", names[i+1], names[i], functions(stack.Trace))
+					t.Fatalf("%s cannot have called %s: %q", names[i+1], names[i], functionNames(stack.Trace))
 				}
 			}
 			if !stack.Truncated && !slices.Contains(names, "loop") {
-				t.Fatalf("this stack is not the cycle's: %q", functions(stack.Trace))
+				t.Fatalf("this stack is not the cycle's: %q", functionNames(stack.Trace))
 			}
 			if len(names) > 10 {
 				deep[stack.Cause]++
@@ -152,7 +153,8 @@ func TestStuckCycleIsReportedAgainAndAgain(t *testing.T) {
 		}
 	}
 	totals, _ := collector.totals(t)
-	if age := totals["schedprobe.cycle.open.age"]; sent != len(r.Stuck) || age < 4 {
+	age := totals["schedprobe.cycle.open.age"]
+	if sent != len(r.Stuck) || age < 4 {
 		t.Errorf("%d reports of %d arrived, and the gauge is at %d s", sent, len(r.Stuck), age)
 	}
 }
@@ -170,14 +172,15 @@ func TestCycleThatHungBeforeTheAttach(t *testing.T) {
 	}
 }
 
-// Such a budget allows a running thread fewer than one sample in a second.
+// With this budget, a running thread is sampled less than once a second.
 func TestHangIsFoundOnASmallBudget(t *testing.T) {
 	s := startStalls(t)
 	s.Ask("busy 1h hang")
 	rig.ExpectHang(t, s, "main.busyPredicate", rig.StallsProfile, "--budget", "0.01%")
 }
 
-// Its return has no entry to match, and no cycle follows at once, so only its stack tells that it is over.
+// probe did not see this cycle's entry, so it cannot match the return, and no other cycle follows at once.
+// Only the goroutine's stack shows that the cycle is over.
 func TestCycleThatBeganBeforeTheAttachEnds(t *testing.T) {
 	s := rig.StartScheduler(t, exec.Command(rig.Bin("yunikorn"), "--load", "steady"))
 	s.Ask(fmt.Sprint("slow-manager ", rig.Paced(5*time.Second)))

@@ -13,8 +13,9 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// everySite returns a plan with each site that any profile could have in a binary, outside the runtime.
-func everySite(t *testing.T, path string) (_ *plan.Plan, functions int) {
+// planEverySite returns a plan with the sites outside the runtime that any profile could probe in a binary,
+// up to a limit. It also returns how many functions they are in.
+func planEverySite(t *testing.T, path string) (_ *plan.Plan, functions int) {
 	exe, err := os.Open(path)
 	rig.Must(t, err)
 	defer exe.Close()
@@ -36,7 +37,8 @@ func everySite(t *testing.T, path string) (_ *plan.Plan, functions int) {
 		functions++
 		for _, at := range rig.Candidates(code) {
 			site := plan.Site{Addr: at.Addr, Emulated: at.Emulated, StackCheck: at.StackCheck, Bytes: plan.HeaderBytes}
-			site.AddRead(plan.Read{Reg: file.Arch.Args[0], Hops: 1, Capacity: plan.NameBytes}) // whatever that is
+			// Each site follows the register of the first argument as a pointer, whatever it really holds.
+			site.AddRead(plan.Read{Reg: file.Arch.Args[0], Hops: 1, Capacity: plan.NameBytes})
 			site.Offset, err = file.Offset(at.Addr)
 			rig.Must(t, err)
 			p.Sites = append(p.Sites, site)
@@ -47,12 +49,14 @@ func everySite(t *testing.T, path string) (_ *plan.Plan, functions int) {
 
 func TestThousandsOfProbesChangeNoResult(t *testing.T) {
 	path := rig.Bin("stress")
-	probed, untouched := rig.StartScheduler(t, exec.Command(path)), rig.StartScheduler(t, exec.Command(path))
-	p, functions := everySite(t, path)
+	probed := rig.StartScheduler(t, exec.Command(path))
+	untouched := rig.StartScheduler(t, exec.Command(path))
+	p, functions := planEverySite(t, path)
 	armed := rig.Arm(t, p, probed.PID(), path, 1<<20)
 	digests := map[string]bool{}
 	for seed := range rig.Effort(3, 40) {
-		got, want := string(probed.Ask(strconv.Itoa(seed))), string(untouched.Ask(strconv.Itoa(seed)))
+		got := string(probed.Ask(strconv.Itoa(seed)))
+		want := string(untouched.Ask(strconv.Itoa(seed)))
 		digests[got] = true
 		if got != want || len(digests) != seed+1 {
 			t.Fatalf("seed %d gives %s, and %s without probes", seed, got, want)
@@ -63,7 +67,8 @@ func TestThousandsOfProbesChangeNoResult(t *testing.T) {
 	counts, err := armed.Counts()
 	rig.Must(t, err)
 	t.Logf("%d sites in %d functions had %v emulated and stepped hits", len(p.Sites), functions, counts.Hits[0])
-	if functions < 2000 || min(counts.Hits[0][0], counts.Hits[0][1]) < 10_000 {
+	emulated, stepped := counts.Hits[0][0], counts.Hits[0][1]
+	if functions < 2000 || min(emulated, stepped) < 10_000 {
 		t.Error("too few functions or hits to prove anything")
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// outline is a cycle without its times, and without the order of its queues, which ties decide.
+// outline describes a cycle without its times. It sorts the lines, because queues that tie may be tried in any order.
 func outline(c *cycle.Cycle) (lines []string) {
 	for _, path := range pathsTo(c.Root, cycle.Match{}) {
 		line := ""
@@ -30,7 +30,7 @@ func outline(c *cycle.Cycle) (lines []string) {
 }
 
 func TestStrippedPIEGivesTheSameTrees(t *testing.T) {
-	// With the same reads at the same places in each function, no load can differ.
+	// If both plans read the same values at the same sites, they give the same trees under any load.
 	reads := func(name string) (sites []string) {
 		for _, s := range rig.Plan(t, rig.Bin(name), plan.Options{Detail: cycle.TierNode}).Sites {
 			sites = append(sites, fmt.Sprint(s.Actions[0].Hook.Function, s.Actions[0].Verb, s.Reads))
@@ -54,7 +54,7 @@ func TestStrippedPIEGivesTheSameTrees(t *testing.T) {
 				}
 				last = append(last, outline(r.Cycles[len(r.Cycles)-1]))
 			}
-			if load == "gang" || load == "required-node" { // These never stand still.
+			if load == "gang" || load == "required-node" { // Under these loads, the cycles keep changing.
 				return
 			}
 			if diff := cmp.Diff(last[0], last[1]); diff != "" {
@@ -90,14 +90,15 @@ func TestSchedulerOfAnotherShape(t *testing.T) {
 	}
 	refused := cycle.Match{Name: "train-2", State: "refused", Info: "45 × no room; 5 × cordoned"}
 	paths := pathsTo(r.Cycles[0].Root, refused)
-	if len(paths) != 1 || paths[0][1].Title() != "[action]allocate" || paths[0][2].Name != "train" {
+	isUnderItsJob := len(paths) == 1 && paths[0][1].Title() == "[action]allocate" && paths[0][2].Name == "train"
+	if !isUnderItsJob {
 		t.Errorf("the tree is %s", rig.Describe(r.Cycles[0].Root))
 	}
 }
 
 func TestInspectNeedsNoRoot(t *testing.T) {
 	inspect := func(args string) string {
-		p := isolated(t, asNobody+"probe inspect "+args)
+		p := startIsolated(t, asNobody+"probe inspect "+args)
 		rig.Probe{Process: p}.Succeed()
 		return p.Stdout.String()
 	}
@@ -128,6 +129,6 @@ func TestInspectNeedsNoRoot(t *testing.T) {
 		"probe inspect --pid 4000":                              "no such process",
 		"probe inspect " + rig.Bin("batch") + " --type main.Jb": `did you mean main.Job\?`,
 	} {
-		checkRefusal(t, isolated(t, script), 1, pattern)
+		checkRefusal(t, startIsolated(t, script), 1, pattern)
 	}
 }

@@ -39,8 +39,8 @@ func TestThrottledCycleWaitsForACPU(t *testing.T) {
 				t.Skip("without uprobe_multi, the probes themselves are perf events")
 			}
 			defer rig.Prioritize(t)()
-			// A slow cycle is sure to be caught only while all are counted. A scheduler that is short
-			// of CPU earns little, so its cycles must be long for the budget to pay for that on any machine.
+			// A slow cycle is sure to be caught only while every cycle is counted. A throttled scheduler gives
+			// probe a small budget, so this load has long cycles, which that budget can count on any machine.
 			s := rig.StartScheduler(t, exec.Command(rig.Bin("yunikorn-stripped"), "--load", "slow-predicate"))
 			if perf == "refused" {
 				refusePerfEvents(t)

@@ -12,28 +12,30 @@ import (
 )
 
 func TestIdleYuniKornIsIdle(t *testing.T) {
-	s := running(t, "--load", "idle")
+	s := startRunning(t, "--load", "idle")
 	path := rig.Record(t, s, pacedFlags(), func(rig.Probe) { time.Sleep(2 * time.Second) })
 	rig.ExpectFirstFinding(t, path, analyze.Idle, analyze.IdleFinding, "No request was pending")
 }
 
 func TestEventHandlerThatIsBehindComesFirst(t *testing.T) {
-	s := running(t, "--load", "slow-events")
+	s := startRunning(t, "--load", "slow-events")
 	path := rig.Record(t, s, pacedFlags(), func(rig.Probe) { time.Sleep(5 * time.Second) })
 	rig.ExpectFirstFinding(t, path, analyze.BehindOnEvents, analyze.BacklogFinding, "The event handler fell behind")
 }
 
 func TestYuniKornsRefusedRequestIsPending(t *testing.T) {
-	s := running(t, "--load", "zoned")
+	s := startRunning(t, "--load", "zoned")
 	listed := rig.Pending(t, "--pid", fmt.Sprint(s.PID()))
 	if len(listed) != 1 {
 		t.Fatalf("these are pending: %+v", listed)
 	}
 	for name, r := range listed {
-		if r.Status != cycle.StatusQueued || r.Attempts != nil || r.Reason == "" || r.WaitedNs <= 0 {
+		isQueuedWithReason := r.Status == cycle.StatusQueued && r.Reason != ""
+		if !isQueuedWithReason || r.Attempts != nil || r.WaitedNs <= 0 {
 			t.Errorf("it is listed as %+v", r)
 		}
-		if a := rig.Why(t, s, name, 300*time.Millisecond, pacedFlags()...); *a.Status != cycle.StatusQueued {
+		a := rig.Why(t, s, name, 300*time.Millisecond, pacedFlags()...)
+		if *a.Status != cycle.StatusQueued {
 			t.Errorf("why says that it is %s", *a.Status)
 		}
 	}
@@ -67,8 +69,8 @@ func TestBacklogReachesTheCollector(t *testing.T) {
 	s.Do("resume")
 	rig.Trace(t, s.PID(), "--otlp-endpoint", "http://"+c.address, "--otlp-protocol", "grpc").Stop()
 	totals, _ := c.totals(t)
-	want := map[string]uint64{"requests.pending": 1, "events.pending": 0, "events.lag": 0}
-	for name, want := range want {
+	gauges := map[string]uint64{"requests.pending": 1, "events.pending": 0, "events.lag": 0}
+	for name, want := range gauges {
 		if got, ok := totals["schedprobe."+name]; !ok || got != want {
 			t.Errorf("%s is %d (sent: %t), want %d", name, got, ok, want)
 		}

@@ -13,10 +13,10 @@ import (
 )
 
 // traceLoad traces every call between two pauses of the example.
-func traceLoad(t *testing.T, d time.Duration, example string, probe ...string) (rig.Recording, rig.Counts) {
+func traceLoad(t *testing.T, d time.Duration, exampleFlags string, probeFlags ...string) (rig.Recording, rig.Counts) {
 	t.Helper()
-	s := rig.YuniKorn(t, strings.Fields(example)...)
-	p := rig.Trace(t, s.PID(), append([]string{"--budget", "off"}, probe...)...)
+	s := rig.YuniKorn(t, strings.Fields(exampleFlags)...)
+	p := rig.Trace(t, s.PID(), append([]string{"--budget", "off"}, probeFlags...)...)
 	counts := s.Run(8, d)
 	r := p.Stop()
 	if len(r.Header.Warnings) > 0 || r.Summary.LostEvents > 0 || r.Summary.Incomplete > 0 {
@@ -25,6 +25,7 @@ func traceLoad(t *testing.T, d time.Duration, example string, probe ...string) (
 	return r, counts
 }
 
+// checkCounts fails unless probe counted as many cycles, placements and predicate calls as the scheduler did.
 func checkCounts(t *testing.T, r *rig.Recording, own rig.Counts) {
 	t.Helper()
 	got := rig.Counts{
@@ -39,7 +40,8 @@ func checkCounts(t *testing.T, r *rig.Recording, own rig.Counts) {
 	t.Logf("%d cycles, %d placements, %d predicate calls", got.Cycles, got.Allocations, got.PredicateCalls)
 }
 
-// Each load must give the scheduler's own counts, and show what it is made to cause.
+// Under each load, probe's counts must equal the scheduler's own, and some cycle must have the span
+// that the load is designed to cause.
 func TestLoads(t *testing.T) {
 	const affinity = "failed plugin: 'NodeAffinity'\nnode(s) didn't match Pod's node affinity/selector"
 	for load, shows := range map[string]string{
@@ -93,7 +95,7 @@ func TestRequestsThatFitNowhere(t *testing.T) {
 	} {
 		t.Run(load, func(t *testing.T) {
 			s := rig.YuniKorn(t, "--load", load, "--nodes", "100", "--apps", "10", "--requests", "2")
-			s.Run(3, 500*time.Millisecond) // the requests arrive
+			s.Run(3, 500*time.Millisecond) // The requests arrive.
 			p := rig.Trace(t, s.PID(), "--all", "--budget", "off")
 			own := s.Run(5, 0)
 			r := p.Stop()
@@ -117,6 +119,7 @@ func TestRequestsThatFitNowhere(t *testing.T) {
 	}
 }
 
+// checkOwners fails unless each of the 20 requests has the reason, and is under its own application and queue.
 func checkOwners(t *testing.T, c *cycle.Cycle, reason string) {
 	t.Helper()
 	paths := pathsTo(c.Root, cycle.Match{Level: "request", Phase: "tryAllocate"})

@@ -111,6 +111,8 @@ func bystander(d time.Duration) {
 	time.Sleep(d)
 }
 
+// forwards deadlocks with backwards, which takes the same two locks in the opposite order.
+//
 //go:noinline
 func (r *registry) forwards(time.Duration) {
 	r.turn.Lock()
@@ -169,7 +171,7 @@ func session(d time.Duration) {
 //go:noinline
 func writeStatus(d time.Duration) { time.Sleep(d) }
 
-// leak starts goroutines that never end, for some time.
+// leak returns at once. In the background, it keeps starting goroutines that never end, until d has passed.
 func leak(d time.Duration) {
 	never := make(chan struct{})
 	go func() {
@@ -186,7 +188,7 @@ func watchEach(never chan struct{}) {
 	}
 }
 
-// unlocks counts the readers of contend that had to wait for one.
+// unlocks counts how often a reader in contend had to wait for a writer to unlock.
 var unlocks atomic.Uint64
 
 // contend has each unlock of a writer release many waiting readers, for as long as the program runs.

@@ -1,6 +1,7 @@
 // Command stalls runs thousands of fast cycles a second. For each line of stdin,
-// such as "lock 300ms", one of them stalls in that way. It answers once that is
-// over or, for "hang", as it begins. "between" stalls outside any cycle.
+// such as "lock 300ms", one of them stalls in that way. The program answers once the stall
+// is over, or as it begins if the line has the word "hang". If the line has the word
+// "between", the stall happens between two cycles.
 package main
 
 import (

@@ -37,7 +37,7 @@ var stalls = map[string]func(time.Duration){
 	"contend":     contend,
 }
 
-// preparations run before the cycle.
+// preparations holds what must run before the cycle that stalls, by the name of the stall.
 var preparations = map[string]func(){"collect": fillHeap, "assist": fillHeap}
 
 var state sync.Mutex
@@ -73,7 +73,7 @@ func answerSlowly() {
 	}
 }
 
-// awaitAnswer has the wait inlined.
+// awaitAnswer waits on a channel in receive, which the compiler inlines.
 //
 //go:noinline
 func awaitAnswer(d time.Duration) {
@@ -95,7 +95,7 @@ func busyPredicate(d time.Duration) {
 
 var from, to = make([]byte, 1<<20), make([]byte, 1<<20)
 
-// copyBuffers spends it in a function that has no frame.
+// copyBuffers spends most of its time in memmove, which has no stack frame.
 //
 //go:noinline
 func copyBuffers(d time.Duration) {
@@ -168,7 +168,7 @@ func allocate(d time.Duration) {
 	}
 }
 
-// pin moves this thread to one CPU, and returns what undoes that.
+// pin moves this thread to one CPU, and returns a function that undoes that.
 func pin() (undo func()) {
 	var all, one [16]uint64
 	mask := func(call uintptr, m *[16]uint64) {
@@ -191,9 +191,9 @@ func threadCPUTime() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// starved gets about a twentieth of its CPU, since the kernel much prefers its rivals. There are
-// several, because the runtime takes each off its thread every 10 ms, and on some machines is slow to
-// put it back. It has a fixed amount of work to do, so that it runs long enough to be sampled.
+// starved shares one CPU with busy threads of a higher priority, and gets about a twentieth of it. There are
+// several such rivals, because the runtime preempts each one every 10 ms, and on some machines is slow to
+// resume it. starved goes on until it has used d/10 of CPU time, so that it runs long enough to be sampled.
 //
 //go:noinline
 func starved(d time.Duration) {
@@ -261,8 +261,9 @@ func scoreNodes(d time.Duration) {
 	}
 }
 
-// growAndShrink goes down by red, green, blue, red and so on, or the other way
-// round in the second set. At the bottom it runs, yields, sleeps or has the stack shrunk.
+// growAndShrink recurses by turns through two sets of functions: red, green and blue, and then cyan,
+// magenta and yellow. At the bottom it runs, sleeps or yields. Every 16 turns it forces a garbage
+// collection, which may shrink the stack.
 //
 //go:noinline
 func growAndShrink(d time.Duration) {
@@ -322,7 +323,8 @@ func magenta(depth, turn int) { descend(yellow, depth, turn, make([]byte, 512)) 
 //go:noinline
 func yellow(depth, turn int) { descend(cyan, depth, turn, make([]byte, 512)) }
 
-// stayInKernel is running as far as the runtime knows, and no signal brings it back to its own code.
+// stayInKernel sleeps in a raw system call, with signals blocked. The runtime takes it to be running,
+// and no signal brings it back to its own code.
 func stayInKernel(d time.Duration) {
 	const block = 0
 	signals, length := ^uint64(0), syscall.NsecToTimespec(int64(d))

@@ -113,7 +113,7 @@ func work(seed int64) [sha256.Size]byte {
 }
 
 func main() {
-	_ = pprof.StartCPUProfile(io.Discard) // whose signal handler walks the stack
+	_ = pprof.StartCPUProfile(io.Discard) // The profiler's signal handler walks the stack.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGUSR1)
 	go func() {
 		for range time.Tick(20 * time.Millisecond) {
