@@ -8,15 +8,15 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-func answers() (all []measure) {
+func answers() (all []measurement) {
 	for _, load := range []string{"steady", "too-large", "fragmented", "reservation", "preemption"} {
 		for _, nodes := range clusterSizes {
 			name := fmt.Sprint("estimate ", load, " ", nodes)
-			all = append(all, measure{name, func(b *bench) { estimatedTrials(b, load, nodes) }})
+			all = append(all, measurement{name, func(b *bench) { estimatedTrials(b, load, nodes) }})
 		}
 	}
 	for _, load := range []string{"too-large", "fragmented", "failing-predicate"} {
-		all = append(all, measure{"reasons " + load + " 5000", func(b *bench) { reasons(b, load) }})
+		all = append(all, measurement{"reasons " + load + " 5000", func(b *bench) { reasons(b, load) }})
 	}
 	return all
 }
@@ -39,8 +39,8 @@ func estimatedTrials(b *bench, load string, nodes int) {
 	judge("estimated against counted trials", figure, "within 5%", ratio.within(0.05))
 }
 
-// reasons starts a run of slow cycles under a probe with default flags, but for
-// --all, which only makes it print them.
+// reasons measures how soon probe has a reason for every refused request, once a run of slow cycles starts.
+// It uses default flags, except for --all, which only makes probe print every cycle.
 func reasons(b *bench, load string) {
 	s := rig.YuniKorn(b, "--load", load, "--nodes", "5000")
 	p := rig.Trace(b, s.PID(), "--all")

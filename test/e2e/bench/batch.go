@@ -8,7 +8,7 @@ import (
 
 var batch = flag.String("batch", "", "the directory that make schedulers has filled")
 
-func batchMeasures() (all []measure) {
+func batchMeasurements() (all []measurement) {
 	for _, load := range []struct {
 		kind    string
 		nodes   int
@@ -18,13 +18,13 @@ func batchMeasures() (all []measure) {
 		{"kueue", 100, "stream"},
 		{"yunikorn", 500, "job etl tasks=30 nowhere"},
 	} {
-		all = append(all, measure{"batch slowdown " + load.kind, func(b *bench) {
+		all = append(all, measurement{"batch slowdown " + load.kind, func(b *bench) {
 			t := newTwins(b, "pause", func() *rig.Scheduler {
 				s := rig.Batch(b, *plane, *batch, load.kind, load.nodes)
 				s.Ask(load.command)
 				return s
 			})
-			t.collects = false
+			t.canCollect = false
 			slowdown(t, defaultBudget)
 		}})
 	}

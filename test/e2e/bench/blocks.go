@@ -19,8 +19,8 @@ func alternate(s *rig.Scheduler, total time.Duration, treatments ...treatment) (
 		for _, i := range rand.Perm(len(r)) {
 			undo := treatments[i]()
 			// The cycle that is under way has not had the treatment throughout.
-			start := after(s, s.Do("counts"), 1, 0)
-			r[i] = after(s, start, 1, 250*time.Millisecond).Since(start)
+			start := countsAfter(s, s.Do("counts"), 1, 0)
+			r[i] = countsAfter(s, start, 1, 250*time.Millisecond).Since(start)
 			undo()
 		}
 		rounds = append(rounds, r)
@@ -28,12 +28,14 @@ func alternate(s *rig.Scheduler, total time.Duration, treatments ...treatment) (
 	return rounds
 }
 
-// after returns the counts once so many cycles and so much time have passed.
-func after(s *rig.Scheduler, start rig.Counts, cycles uint64, d time.Duration) rig.Counts {
-	for time.Sleep(d); ; time.Sleep(25 * time.Millisecond) {
+// countsAfter waits for d, and then until the given number of cycles have run since start. It returns the counts.
+func countsAfter(s *rig.Scheduler, start rig.Counts, cycles uint64, d time.Duration) rig.Counts {
+	time.Sleep(d)
+	for {
 		if now := s.Do("counts"); now.Since(start).Cycles >= cycles {
 			return now
 		}
+		time.Sleep(25 * time.Millisecond)
 	}
 }
 
@@ -46,18 +48,19 @@ func sum(rounds []round, block int) (total rig.Counts) {
 	return total
 }
 
-// cycleTime is the mean by the scheduler's histogram, which the root's probes lie outside of.
+// cycleTime is the mean length of a cycle by the scheduler's own histogram. It leaves out the cost of
+// the root function's probes, which are hit outside the code that the scheduler times.
 func cycleTime(rounds []round, block int) float64 {
 	total := sum(rounds, block)
 	return total.CycleSeconds / float64(total.Cycles)
 }
 
-// period is the time from one cycle's start to the next's.
+// period is the mean time from the start of one cycle to the start of the next.
 func period(rounds []round, block int) float64 {
 	total := sum(rounds, block)
 	return total.Seconds / float64(total.Cycles)
 }
 
 // backToBack reports whether a load leaves the scheduler no rest, so that its
-// period shows all that probes take.
+// period includes the cost of every probe.
 func backToBack(load string) bool { return load == "steady" || load == "slow-predicate" }

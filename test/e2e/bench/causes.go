@@ -8,19 +8,22 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-var stallBuilds = []rig.Build{
-	{Name: "stalls", Dir: "test/e2e/testdata/stalls", Flags: []string{bintest.Strip}},
-	{Name: "yunikorn-stripped", Dir: rig.YuniKornBuild.Dir, Flags: []string{bintest.Strip}},
-}
-
-func causes() (all []measure) {
-	for _, s := range rig.Stalls {
-		all = append(all, measure{"cause " + s.Command, func(b *bench) { cause(b, s) }})
+var (
+	stallsBuild           = rig.Build{Name: "stalls", Dir: "test/e2e/testdata/stalls", Flags: []string{bintest.Strip}}
+	strippedYuniKornBuild = rig.Build{
+		Name: "yunikorn-stripped", Dir: rig.YuniKornBuild.Dir, Flags: []string{bintest.Strip},
 	}
-	return append(all, measure{"short stalls", shortStalls})
+)
+
+func causes() (all []measurement) {
+	for _, s := range rig.Stalls {
+		all = append(all, measurement{"cause " + s.Command, func(b *bench) { cause(b, s) }})
+	}
+	return append(all, measurement{"short stalls", shortStalls})
 }
 
-// shortStalls has default flags, on the load that leaves the budget the least to spare.
+// shortStalls measures how many short stalls probe explains with default flags. It uses the steady load,
+// on which the budget is tightest.
 func shortStalls(b *bench) {
 	const planted = 100
 	s := rig.YuniKorn(b, "--load", "steady")
@@ -33,8 +36,12 @@ func shortStalls(b *bench) {
 
 func cause(b *bench, s rig.Stall) {
 	runs := *runs
+	program := stallsBuild.Name
+	if s.Load != "" {
+		program = strippedYuniKornBuild.Name
+	}
 	right, shares := 0, []float64{}
-	for _, c := range s.Plant(b, stallBuilds[min(len(s.Load), 1)].Name, runs).Cycles {
+	for _, c := range s.Plant(b, program, runs).Cycles {
 		shares = append(shares, s.Share(c))
 		if err := s.Check(c, 0.8); err != nil {
 			show("a miss", err.Error())

@@ -12,20 +12,22 @@ import (
 
 var runs = flag.Int("runs", 20, "how often to try each cause and each culprit; healthy loads get ten times as many")
 
-func culprits() (all []measure) {
-	for program, some := range [][]rig.Culprit{rig.FixtureCulprits, rig.YuniKornCulprits} {
-		for _, c := range some {
-			try := func(b *bench) error { return c.Try(b, stallBuilds[program].Name) }
-			all = append(all, measure{"culprit " + c.Name, func(b *bench) { countRight(b, try) }})
+func culprits() (all []measurement) {
+	add := func(program string, list []rig.Culprit) {
+		for _, c := range list {
+			try := func(b *bench) error { return c.Try(b, program) }
+			all = append(all, measurement{"culprit " + c.Name, func(b *bench) { countRight(b, try) }})
 		}
 	}
+	add(stallsBuild.Name, rig.FixtureCulprits)
+	add(strippedYuniKornBuild.Name, rig.YuniKornCulprits)
 	for _, c := range rig.KubeCulprits {
-		all = append(all, measure{"culprit kube " + c.Name, func(b *bench) {
+		all = append(all, measurement{"culprit kube " + c.Name, func(b *bench) {
 			s := c.Start(b, *plane, *plane)
 			countRight(b, func(b *bench) error { return c.Try(b, s) })
 		}})
 	}
-	return append(all, measure{"healthy", healthy}, measure{"contended unlocks", contendedUnlocks})
+	return append(all, measurement{"healthy", healthy}, measurement{"contended unlocks", contendedUnlocks})
 }
 
 func countRight(b *bench, try func(*bench) error) {
@@ -48,11 +50,12 @@ func healthy(b *bench) {
 		rig.YuniKorn(b, "--load", "steady", "--nodes", "5000"), rig.YuniKorn(b, "--load", "gang"),
 		rig.Kube(b, *plane, *plane, 200),
 	}
-	total, blaming := 10**runs, 0
+	total := *runs * 10
+	blaming := 0
 	for i := range total {
 		s := schedulers[i%len(schedulers)]
 		s.Do("resume")
-		if found := rig.Blames(b, rig.RecordFor(b, s, length)); len(found) > 0 {
+		if found := rig.BlamingFindings(b, rig.RecordFor(b, s, length)); len(found) > 0 {
 			blaming++
 			show(fmt.Sprint("load ", i%len(schedulers)), fmt.Sprintf("%+v", found))
 		}

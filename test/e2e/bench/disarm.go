@@ -10,12 +10,12 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-func disarmings() []measure {
-	return []measure{{"disarm window", disarmTime}, {"disarm stopped", timeAfterStop}}
+func disarmings() []measurement {
+	return []measurement{{"disarm window", disarmTime}, {"disarm stopped", timeAfterStop}}
 }
 
-// spread writes the median and the highest of some times.
-func spread(times []time.Duration) string {
+// medianAndMax sorts some times, and returns their median and their maximum as text.
+func medianAndMax(times []time.Duration) string {
 	slices.Sort(times)
 	milliseconds := func(d time.Duration) float64 { return d.Seconds() * 1000 }
 	return fmt.Sprintf("%.1f ms, at most %.1f ms", milliseconds(times[len(times)/2]), milliseconds(slices.Max(times)))
@@ -23,14 +23,16 @@ func spread(times []time.Duration) string {
 
 // disarmTime measures how long the deeper tiers' breakpoints stay once they are disarmed.
 func disarmTime(b *bench) {
-	s, p := yunikorn(b, "steady", 100), fullPlan(b, false)
-	t, sites := rig.Arm(b, p, s.PID(), rig.Bin("yunikorn"), 1<<20), rig.WatchSites(b, s.PID(), p)
+	s := yunikorn(b, "steady", 100)
+	p := fullPlan(b, false)
+	armed := rig.Arm(b, p, s.PID(), rig.Bin("yunikorn"), 1<<20)
+	sites := rig.WatchSites(b, s.PID(), p)
 	for _, window := range []time.Duration{time.Millisecond, 200 * time.Millisecond} {
-		show(fmt.Sprint("after a window of ", window), spread(sites.TimeDisarming(t, window, 20)))
+		show(fmt.Sprint("after a window of ", window), medianAndMax(sites.TimeDisarming(armed, window, 20)))
 	}
 }
 
-// timeAfterStop measures how long the scheduler goes on paying for a probe that has been stopped.
+// timeAfterStop measures how long the breakpoints stay in the scheduler after probe gets SIGSTOP.
 func timeAfterStop(b *bench) {
 	s := yunikorn(b, "steady", 100)
 	sites := rig.WatchSites(b, s.PID(), fullPlan(b, false))
@@ -46,5 +48,5 @@ func timeAfterStop(b *bench) {
 		p.Signal(syscall.SIGCONT)
 	}
 	longest := exactly(slices.Max(times).Seconds())
-	judge("until the last breakpoint is gone", spread(times), "≤ 250 ms", longest.atMost(0.25))
+	judge("until the last breakpoint is gone", medianAndMax(times), "≤ 250 ms", longest.atMost(0.25))
 }

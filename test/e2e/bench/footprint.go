@@ -15,8 +15,8 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-func footprints() []measure {
-	return []measure{
+func footprints() []measurement {
+	return []measurement{
 		{"decoder steady", func(b *bench) { decoderSpeed(b, "steady") }},
 		{"decoder fragmented", func(b *bench) { decoderSpeed(b, "fragmented") }},
 		{"agent steady 100", func(b *bench) { agentCost(b, 100) }},
@@ -29,14 +29,15 @@ func footprints() []measure {
 
 // decoderSpeed replays the records of real cycles through the decoder and the totals.
 func decoderSpeed(b *bench, load string) {
-	s, p := yunikorn(b, load, 100), fullPlan(b, false)
+	s := yunikorn(b, load, 100)
+	p := fullPlan(b, false)
 	s.Do("pause")
-	t := rig.Arm(b, p, s.PID(), rig.Bin("yunikorn"), 64<<20)
+	armed := rig.Arm(b, p, s.PID(), rig.Bin("yunikorn"), 64<<20)
 	s.Run(3, 100*time.Millisecond)
 	var records [][]byte
 	for drained := false; !drained; {
 		var err error
-		drained, err = t.Read(0, func(r []byte) { records = append(records, bytes.Clone(r)) })
+		drained, err = armed.Read(0, func(r []byte) { records = append(records, bytes.Clone(r)) })
 		rig.Must(b, err)
 	}
 
@@ -52,7 +53,7 @@ func decoderSpeed(b *bench, load string) {
 		}
 		return float64(len(records)) / time.Since(start).Seconds()
 	}
-	for range 10 { // The pools of memory fill.
+	for range 10 { // This warm-up fills the decoder's pools.
 		replay()
 	}
 	rates := make([]float64, 200)
@@ -62,7 +63,8 @@ func decoderSpeed(b *bench, load string) {
 		rates[i] = replay()
 	}
 	runtime.ReadMemStats(&after)
-	rate, allocations := bootstrap(rates, mean), (after.Mallocs-before.Mallocs)/uint64(len(rates))
+	rate := bootstrap(rates, mean)
+	allocations := (after.Mallocs - before.Mallocs) / uint64(len(rates))
 	judge("events a second", rate.in(" M", 1e-6), "≥ 5 M", rate.atLeast(5e6))
 	figure := fmt.Sprintf("%d in %d events", allocations, len(records))
 	judge("allocations", figure, "none", exactly(float64(allocations)).atMost(0))
@@ -75,14 +77,16 @@ func footprint(b *bench, s *rig.Scheduler) {
 	p := rig.Trace(b, s.Scheduler)
 	attach := exactly(time.Since(start).Seconds())
 	time.Sleep(time.Second)
-	shares, before := make([]float64, 10), s.Do("counts")
+	shares := make([]float64, 10)
+	before := s.Do("counts")
 	for i := range shares {
 		from, _, _ := p.Usage()
 		time.Sleep(*duration / 30)
 		to, _, _ := p.Usage()
 		shares[i] = (to - from) / (*duration / 30).Seconds()
 	}
-	counts, share := s.Do("counts").Since(before), bootstrap(shares, mean)
+	counts := s.Do("counts").Since(before)
+	share := bootstrap(shares, mean)
 	_, _, peak := p.Usage()
 	judge("from start to armed", attach.in(" s", 1), "≤ 1 s", attach.atMost(1))
 	what := fmt.Sprintf("CPU at %.0f cycles a second", float64(counts.Cycles)/counts.Seconds)
@@ -133,7 +137,8 @@ func millionRequests(b *bench) {
 		}
 		return a.Footprint().ResidentMB
 	}
-	early, late := residentAfter(100_000), residentAfter(1_000_000)
+	early := residentAfter(100_000)
+	late := residentAfter(1_000_000)
 	growth := fmt.Sprintf("%.1f MB → %.1f MB", early, late)
 	judge("ten times the requests", growth, "≤ 1.1 ×", exactly(late/early).atMost(1.1))
 }

@@ -13,7 +13,7 @@ import (
 
 var plane = flag.String("plane", "", "the directory that has bin/etcd, bin/kube-apiserver and bin/kube-scheduler")
 
-func kubeMeasures() []measure {
+func kubeMeasurements() []measurement {
 	start := func(b *bench) *rig.Scheduler {
 		s := rig.Kube(b, *plane, *plane, 1000)
 		s.Run(100, time.Second)
@@ -26,7 +26,7 @@ func kubeMeasures() []measure {
 		defer func() { rig.Must(b, os.Unsetenv("GOGC")) }()
 		return newTwins(b, "halt", func() *rig.Scheduler { return start(b) })
 	}
-	return []measure{
+	return []measurement{
 		{"kube slowdown 1000", func(b *bench) { slowdown(startTwins(b), defaultBudget) }},
 		{"kube window 1000", func(b *bench) { windowCost(startTwins(b)) }},
 		{"kube agent 1000", func(b *bench) { footprint(b, start(b)) }},
@@ -45,7 +45,8 @@ func pendingCost(b *bench) {
 	var peak float64
 	for range runs {
 		cmd := exec.Command(rig.Bin("probe"), "pending", "--pid", fmt.Sprint(s.Scheduler), "--format", "json")
-		start, p := time.Now(), rig.Probe{Process: rig.Start(b, cmd)}
+		start := time.Now()
+		p := rig.Probe{Process: rig.Start(b, cmd)}
 		peak = max(peak, p.Peak())
 		p.Succeed()
 		seconds = append(seconds, time.Since(start).Seconds())

@@ -20,15 +20,16 @@ var (
 	with     = flag.String("with", "", "more flags for probe, where a slowdown is measured")
 )
 
-// A measure is one part of the benchmark.
-type measure struct {
+// A measurement is one part of the benchmark.
+type measurement struct {
 	name string
 	run  func(*bench)
 }
 
 func main() {
 	flag.Parse()
-	os.Exit(rig.Main(append(stallBuilds, rig.ProbeBuild, rig.YuniKornBuild, rig.KubeBuild), func() int {
+	builds := []rig.Build{stallsBuild, strippedYuniKornBuild, rig.ProbeBuild, rig.YuniKornBuild, rig.KubeBuild}
+	os.Exit(rig.Main(builds, func() int {
 		wanted, err := regexp.Compile(*only)
 		if err != nil {
 			fmt.Fprintln(os.Stderr, "-run:", err)
@@ -36,8 +37,8 @@ func main() {
 		}
 		code := 0
 		all := slices.Concat(
-			slowdowns(), disarmings(), spanCosts(), answers(), footprints(), kubeMeasures(),
-			batchMeasures(), causes(), culprits(), reports())
+			slowdowns(), disarmings(), spanCosts(), answers(), footprints(), kubeMeasurements(),
+			batchMeasurements(), causes(), culprits(), reports())
 		for _, m := range all {
 			if wanted.MatchString(m.name) && !m.take() {
 				code = 1
@@ -47,10 +48,10 @@ func main() {
 	}))
 }
 
-type bench = rig.Trial
+type bench = rig.Runner
 
-// take reports whether the measure could be taken. A missed target is a result.
-func (m measure) take() bool {
+// take runs the measurement, and reports whether it finished. Missing a target is not a failure.
+func (m measurement) take() bool {
 	fmt.Println(m.name)
 	return rig.Try(m.run)
 }

@@ -12,14 +12,15 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-func reports() []measure {
-	return []measure{
+func reports() []measurement {
+	return []measurement{
 		{"report steady", func(b *bench) { reportSpeed(b, "steady") }},
 		{"report too-large", func(b *bench) { reportSpeed(b, "too-large") }},
 	}
 }
 
-// reportSpeed reads real cycles, repeated to fill a file. Each round has requests of its own.
+// reportSpeed times probe report on a large file, which repeats 50 real cycles.
+// Each repetition gives the requests new names.
 func reportSpeed(b *bench, load string) {
 	s := yunikorn(b, load, 100)
 	p := rig.Trace(b, s.PID(), "--all", "--budget", "off", "--count", "50")
@@ -40,7 +41,8 @@ func reportSpeed(b *bench, load string) {
 		}
 		fmt.Fprint(w, summary)
 		rig.Must(b, w.Flush())
-		start, report := time.Now(), rig.Probe{Process: rig.Start(b, exec.Command(rig.Bin("probe"), "report", path))}
+		start := time.Now()
+		report := rig.Probe{Process: rig.Start(b, exec.Command(rig.Bin("probe"), "report", path))}
 		peak = report.Peak()
 		report.Succeed()
 		return time.Since(start).Seconds(), peak

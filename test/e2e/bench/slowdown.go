@@ -11,10 +11,11 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-func slowdowns() (all []measure) {
+func slowdowns() (all []measurement) {
 	add := func(load string, nodes int, limit float64, flags ...string) {
 		name := strings.Join(append([]string{"slowdown", load, fmt.Sprint(nodes)}, flags...), " ")
-		all = append(all, measure{name, func(b *bench) { slowdown(yunikornTwins(b, load, nodes), limit, flags...) }})
+		run := func(b *bench) { slowdown(yunikornTwins(b, load, nodes), limit, flags...) }
+		all = append(all, measurement{name, run})
 	}
 	for _, load := range []string{"steady", "too-large", "fragmented", "slow-predicate", "vain-preemption"} {
 		for _, nodes := range clusterSizes {
@@ -23,21 +24,21 @@ func slowdowns() (all []measure) {
 	}
 	for _, load := range []string{"steady", "fragmented"} {
 		add(load, 5000, 0.015, "--budget", "1%")
-		// A cost that is large beside the noise shows how true probe's own account is.
+		// A cost that is much larger than the noise shows how accurate probe's own estimate of it is.
 		add(load, 5000, 0.30, "--budget", "30%")
-		all = append(all, measure{"peer execution-tracer " + load, func(b *bench) { executionTracer(b, load) }})
+		all = append(all, measurement{"peer execution-tracer " + load, func(b *bench) { executionTracer(b, load) }})
 	}
 	for _, load := range []string{"steady", "fragmented"} {
-		all = append(all, measure{"window " + load, func(b *bench) { windowCost(yunikornTwins(b, load, 100)) }})
-		all = append(all, measure{"slowdown throttled " + load, func(b *bench) { throttledSlowdown(b, load) }})
+		all = append(all, measurement{"window " + load, func(b *bench) { windowCost(yunikornTwins(b, load, 100)) }})
+		all = append(all, measurement{"slowdown throttled " + load, func(b *bench) { throttledSlowdown(b, load) }})
 	}
-	return append(all, measure{"peer bpftrace steady", func(b *bench) { bpftracePeer(b, "steady") }})
+	return append(all, measurement{"peer bpftrace steady", func(b *bench) { bpftracePeer(b, "steady") }})
 }
 
 const (
 	defaultBudget = 0.03
-	// floor is the part of each second that tracing may always take.
-	floor = 0.001
+	// minAllowance is the part of each second that tracing may always take.
+	minAllowance = 0.001
 )
 
 func yunikornTwins(b *bench, load string, nodes int) *twins {
@@ -48,16 +49,17 @@ func yunikornTwins(b *bench, load string, nodes int) *twins {
 func slowdown(t *twins, limit float64, flags ...string) {
 	var treatments [2]treatment
 	var stops [2]func() rig.Recording
-	rig.OnCores(t.b, awayFromTwins, func() {
+	rig.OnCores(t.b, isNotTwinsCore, func() {
 		for i, s := range t.schedulers {
 			treatments[i], stops[i] = traced(t.b, s, slices.Concat(flags, strings.Fields(*with))...)
 		}
 	})
-	treated, control := t.compare(2**duration, treatments)
+	treated, control := t.compare(*duration*2, treatments)
 	slower, added := slowdownOf(treated), addedBy(treated)
 	showTwins(treated, control)
 	target := fmt.Sprintf("≤ %g%%, or ≤ 1 ms a second", 100*limit)
-	judge("more CPU time for each cycle", slower.in("%", 100), target, max(slower.atMost(limit), added.atMost(floor)))
+	better := max(slower.atMost(limit), added.atMost(minAllowance))
+	judge("more CPU time for each cycle", slower.in("%", 100), target, better)
 	show("added", added.in(" ms a second", 1000))
 
 	var own float64
@@ -65,9 +67,11 @@ func slowdown(t *twins, limit float64, flags ...string) {
 	for _, stop := range stops {
 		summary := stop().Summary
 		own += summary.Cost.Overhead.Seconds()
-		hits, cycles, untimed = hits+summary.Cost.Hits, cycles+summary.Cycles, untimed+summary.Untimed
+		hits += summary.Cost.Hits
+		cycles += summary.Cycles
+		untimed += summary.Untimed
 	}
-	with, _ := sides(treated)
+	with, _ := splitByTreatment(treated)
 	share, rate := exactly(own/(with.cpu-own)), exactly(own/with.seconds)
 	show("by probe's own account", share.in("%, ", 100)+rate.in(" ms a second", 1000))
 	const format = "%.1f hits a cycle; %.0f%% of the cycles counted, %.0f%% timed"
@@ -75,14 +79,14 @@ func slowdown(t *twins, limit float64, flags ...string) {
 	show("it had", fmt.Sprintf(format, float64(hits)/with.cycles, counted, timed))
 }
 
-// throttledSlowdown holds probe and its guardian to 1% of a core. It could not be switched off and on in
-// good time, so the twins swap their roles only once, and its blocks are paired across the two halves.
+// throttledSlowdown limits probe and its guardian to 1% of a core. Such a probe is too slow to suspend and resume
+// for each block. So the twins swap roles only once, and each block of the first half is paired with one of the second.
 func throttledSlowdown(b *bench, load string) {
 	t := yunikornTwins(b, load, 5000)
 	swaps := make([]swap, max(int(*duration/blockLength), 3))
 	for i, s := range t.schedulers {
 		var p rig.Probe
-		rig.OnCores(b, awayFromTwins, func() { p = rig.Trace(b, s.Scheduler) })
+		rig.OnCores(b, isNotTwinsCore, func() { p = rig.Trace(b, s.Scheduler) })
 		rig.Must(b, p.CapCPU(0.01, p.Guardian()))
 		for j := range swaps {
 			swaps[j][i] = t.run()
@@ -94,7 +98,7 @@ func throttledSlowdown(b *bench, load string) {
 }
 
 func showTwins(treated, control []swap) {
-	_, without := sides(treated)
+	_, without := splitByTreatment(treated)
 	const format = "%.0f µs of CPU time, %.0f a second; %d swaps"
 	show("untraced cycle", fmt.Sprintf(format, 1e6*without.perCycle(), without.cycles/without.seconds, len(treated)))
 	show("control, with nothing attached", slowdownOf(control).in("%", 100))
@@ -107,7 +111,7 @@ func peer(t *twins, tool func(*rig.Scheduler) treatment) {
 	show("more CPU time for each cycle", slowdownOf(treated).in("%", 100))
 }
 
-// executionTracer measures Go's own, which a scheduler that serves /debug/pprof can start.
+// executionTracer measures Go's execution tracer, which a scheduler that serves /debug/pprof can start.
 func executionTracer(b *bench, load string) {
 	peer(yunikornTwins(b, load, 5000), func(s *rig.Scheduler) treatment {
 		return func() func() {

@@ -8,29 +8,30 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-func spanCosts() (all []measure) {
+func spanCosts() (all []measurement) {
 	for _, load := range []string{"fragmented", "steady"} {
 		for _, nodes := range clusterSizes {
 			name := fmt.Sprint("span ", load, " ", nodes)
-			all = append(all, measure{name, func(b *bench) { spanCost(b, load, nodes) }})
+			all = append(all, measurement{name, func(b *bench) { spanCost(b, load, nodes) }})
 		}
 	}
-	return append(all, measure{"bpftrace fragmented 100", againstBpftrace})
+	return append(all, measurement{"bpftrace fragmented 100", againstBpftrace})
 }
 
 func fullPlan(b *bench, plain bool) *plan.Plan {
 	return rig.Plan(b, rig.Bin("yunikorn"), plan.Options{Detail: cycle.TierNode, Plain: plain})
 }
 
-// spanCost arms every tier. A span is two of the hits that a cycle has with the
-// tuned sites, so every treatment's time is divided by the same number.
+// spanCost measures the cost of one span, with every tier armed. The number of spans in a cycle is taken as half
+// its hits under --sites auto, so that every treatment's time is divided by the same number.
 func spanCost(b *bench, load string, nodes int) {
+	// These are the treatments' blocks in a round. A floor is an empty BPF program on the same sites.
 	const auto, floor, plain, plainFloor = 1, 2, 3, 4
 	s := yunikorn(b, load, nodes)
 	probe, stop := traced(b, s, "--budget", "off", "--sample", "0.0001")
 	plainProbe, _ := traced(b, s, "--budget", "off", "--sample", "0.0001", "--sites", "plain")
 	treatments := []treatment{probe, emptyProgram(b, s, fullPlan(b, false)), plainProbe}
-	if nodes == clusterSizes[0] { // what stepping costs on this host
+	if nodes == clusterSizes[0] { // This treatment shows what single-stepping costs on this host.
 		treatments = append(treatments, emptyProgram(b, s, fullPlan(b, true)))
 	}
 	rounds := alternate(s, *duration, treatments...)
@@ -40,7 +41,7 @@ func spanCost(b *bench, load string, nodes int) {
 	if backToBack(load) {
 		count = "2000"
 	}
-	// What is reported comes from whole cycles, of a probe that is never suspended.
+	// The cost that probe reports is read from a second probe, which is never suspended and so sees whole cycles.
 	p := rig.Trace(b, s.PID(), "--budget", "off", "--all", "--count", count)
 	p.Succeed()
 	r := rig.Parse(b, p.Stdout.String())

@@ -10,10 +10,12 @@ import (
 // An estimate is a figure and its 95% confidence interval.
 type estimate struct{ value, low, high float64 }
 
-// bootstrap estimates a figure of some samples by drawing them anew.
+// bootstrap computes a figure of the samples, and estimates its confidence interval by resampling them.
 func bootstrap[S any](samples []S, figure func([]S) float64) estimate {
 	const draws = 2000
-	random, drawn, figures := rand.New(rand.NewPCG(1, 1)), make([]S, len(samples)), make([]float64, draws)
+	random := rand.New(rand.NewPCG(1, 1))
+	drawn := make([]S, len(samples))
+	figures := make([]float64, draws)
 	for i := range figures {
 		for j := range drawn {
 			drawn[j] = samples[random.IntN(len(samples))]
@@ -31,7 +33,7 @@ func mean(samples []float64) (sum float64) {
 	return sum / float64(len(samples))
 }
 
-// studentMean estimates a mean from a few samples, for which drawing them anew gives too narrow an interval.
+// studentMean estimates a mean from a few samples, for which bootstrap gives too narrow an interval.
 func studentMean(samples []float64) estimate {
 	n, centre := float64(len(samples)), mean(samples)
 	var squares float64
@@ -53,7 +55,7 @@ func (e estimate) times(factor float64) estimate {
 
 func exactly(value float64) estimate { return estimate{value, value, value} }
 
-// in writes the estimate in a unit, of which there are so many to one.
+// in formats the estimate in a unit, after multiplying it by scale. For example, in(" ms", 1000) formats seconds.
 func (e estimate) in(unit string, scale float64) string {
 	text := fmt.Sprintf("%.2f%s", e.value*scale, unit)
 	if e.low != e.high {
@@ -62,7 +64,7 @@ func (e estimate) in(unit string, scale float64) string {
 	return text
 }
 
-// A verdict says where an estimate lies against a target. They are in order.
+// A verdict says whether an estimate meets a target. The values are ordered from worst to best.
 type verdict int
 
 const (
@@ -74,7 +76,8 @@ const (
 
 func (v verdict) String() string { return [...]string{"MISSED", "MISSED?", "met?", "met"}[v] }
 
-// atMost is sure only if the whole interval lies on one side of the limit.
+// atMost compares the estimate with an upper limit. The verdict is certain
+// only if the whole interval lies on one side of the limit.
 func (e estimate) atMost(limit float64) verdict {
 	switch {
 	case e.high <= limit:

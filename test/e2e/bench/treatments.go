@@ -17,13 +17,13 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// A treatment puts probes on the scheduler, and returns what takes them off.
+// A treatment puts probes on the scheduler, and returns a function that removes them.
 type treatment func() (undo func())
 
 func untraced() func() { return func() {} }
 
-// traced is the real probe, which Ctrl-Z and fg switch off and on. stop returns
-// what it printed.
+// traced is the treatment with the real probe, which is switched off and on as by Ctrl-Z and fg.
+// stop ends that probe, and returns what it printed.
 func traced(b *bench, s *rig.Scheduler, flags ...string) (_ treatment, stop func() rig.Recording) {
 	p := rig.Trace(b, s.Scheduler, flags...)
 	suspend := func() { p.Suspend(syscall.SIGTSTP) }
@@ -38,7 +38,7 @@ func traced(b *bench, s *rig.Scheduler, flags ...string) (_ treatment, stop func
 	}
 }
 
-// emptyProgram is the floor: the traps of a plan's sites, and nothing else.
+// emptyProgram attaches an empty BPF program to a plan's sites, so that the scheduler pays only for the traps.
 func emptyProgram(b *bench, s *rig.Scheduler, p *plan.Plan) treatment {
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
 		Type: ebpf.Kprobe, AttachType: ebpf.AttachTraceUprobeMulti, License: "MIT",
@@ -71,7 +71,7 @@ func bpftrace(b *bench, s *rig.Scheduler, p *plan.Plan) treatment {
 		probes = append(probes, fmt.Sprintf("uprobe:%s:%q", program, h.Function))
 	}
 	slices.Sort(probes)
-	// It attaches the probes in reverse order, so the timer comes after all the others.
+	// bpftrace attaches probes in reverse order, so the timer prints only once all the others are attached.
 	const action = ` { @entries = count(); }`
 	const timer = `interval:ms:10 { if (!@seen) { @seen = 1; printf("counting\n"); } } `
 	script := timer + strings.Join(slices.Compact(probes), ",") + action

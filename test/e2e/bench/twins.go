@@ -17,24 +17,24 @@ type twins struct {
 	b          *bench
 	schedulers [2]*rig.Scheduler
 	processes  [2]*target.Process
-	// pause is the command that ends a block. It must cost them the same each time.
+	// pause is the command that ends a block. It must take the same CPU time each time.
 	pause string
-	// collects is set if they can be told to collect their garbage.
-	collects bool
+	// canCollect is set if the schedulers can be told to collect their garbage.
+	canCollect bool
 }
 
-// twinsCore is the core that the twins share. All else has the others.
+// twinsCore is the core that the twins share. The other processes that are started for them run on the other cores.
 const twinsCore = 0
 
-func awayFromTwins(core int) bool { return core != twinsCore }
+func isNotTwinsCore(core int) bool { return core != twinsCore }
 
 func newTwins(b *bench, pause string, start func() *rig.Scheduler) *twins {
 	if runtime.NumCPU() < 2 {
 		b.Fatal("twins need a core of their own, and this machine has only one")
 	}
-	t := &twins{b: b, pause: pause, collects: true}
+	t := &twins{b: b, pause: pause, canCollect: true}
 	for i := range t.schedulers {
-		rig.OnCores(b, awayFromTwins, func() { t.schedulers[i] = start() })
+		rig.OnCores(b, isNotTwinsCore, func() { t.schedulers[i] = start() })
 		t.schedulers[i].Do("pause")
 		process, err := target.Open(t.schedulers[i].Scheduler)
 		rig.Must(b, err)
@@ -60,22 +60,22 @@ func (u usage) perCycle() float64 { return u.cpu / u.cycles }
 // A block is what both twins did in the same time.
 type block [2]usage
 
-// A swap is two blocks. In each, the twin of the same index has a treatment.
+// A swap is two blocks. Twin 0 has the treatment in block 0, and twin 1 has it in block 1.
 type swap [2]block
 
 // blockLength is a few cycles of the slowest load.
 const blockLength = 1500 * time.Millisecond
 
-// longestHeadStart is about a long cycle with its rest.
+// longestHeadStart is about as long as a long cycle and the idle time after it.
 const longestHeadStart = 150 * time.Millisecond
 
-// run lets both run for one block. They pause between two cycles, so that no part of one is counted.
+// run lets both twins run for one block. They pause between two cycles, so that only whole cycles are counted.
 func (t *twins) run() (b block) {
 	var before [2]rig.Counts
 	var cpu [2]time.Duration
 	// One collection more or less in a block would be several times the cost that is looked for.
 	for _, s := range t.schedulers {
-		if t.collects {
+		if t.canCollect {
 			s.Do("collect")
 		}
 	}
@@ -83,7 +83,7 @@ func (t *twins) run() (b block) {
 		before[i] = s.Do("counts")
 		cpu[i] = t.processes[i].CPUTime()
 	}
-	// Twins that start together keep in step, and then the one that leads has other caches than the one that follows.
+	// Twins that start together stay in step, and the CPU's caches then favour one of them. So they start apart.
 	for _, i := range rand.Perm(len(t.schedulers)) {
 		t.schedulers[i].Do("resume")
 		time.Sleep(rand.N(longestHeadStart))
@@ -98,7 +98,7 @@ func (t *twins) run() (b block) {
 }
 
 // compare gives each twin its treatment in turn. Between those swaps come others with no
-// treatment, which show what the method reads when there is nothing to find.
+// treatment, the control, which show how much of a result is noise.
 func (t *twins) compare(total time.Duration, treatments [2]treatment) (treated, control []swap) {
 	take := func(treatments [2]treatment) (s swap) {
 		for _, i := range rand.Perm(len(treatments)) {
@@ -108,7 +108,7 @@ func (t *twins) compare(total time.Duration, treatments [2]treatment) (treated, 
 		}
 		return s
 	}
-	t.run() // Their heaps and caches fill.
+	t.run() // This warm-up fills their heaps and caches.
 	for end := time.Now().Add(total); time.Now().Before(end) || len(control) < 3; {
 		treated = append(treated, take(treatments))
 		if len(treated)%2 == 1 {
@@ -118,8 +118,8 @@ func (t *twins) compare(total time.Duration, treatments [2]treatment) (treated, 
 	return treated, control
 }
 
-// sides adds up the blocks of the twin that had the treatment, and those of the one that had not.
-func sides(swaps []swap) (with, without usage) {
+// splitByTreatment adds up the usage of the twins with the treatment, and their usage without it.
+func splitByTreatment(swaps []swap) (with, without usage) {
 	for _, s := range swaps {
 		with = with.plus(s[0][0]).plus(s[1][1])
 		without = without.plus(s[0][1]).plus(s[1][0])
@@ -131,7 +131,7 @@ func sides(swaps []swap) (with, without usage) {
 func slowdownOf(swaps []swap) estimate {
 	shares := make([]float64, len(swaps))
 	for i, s := range swaps {
-		// Each twin is on both sides, so a difference between the two cancels out.
+		// Each twin is on both splitByTreatment, so a difference between the two cancels out.
 		first := s[0][0].perCycle() / s[0][1].perCycle()
 		second := s[1][1].perCycle() / s[1][0].perCycle()
 		shares[i] = geometricMean(first, second) - 1
@@ -141,6 +141,6 @@ func slowdownOf(swaps []swap) estimate {
 
 // addedBy returns the CPU time that the treatment adds to each second.
 func addedBy(swaps []swap) estimate {
-	_, without := sides(swaps)
+	_, without := splitByTreatment(swaps)
 	return slowdownOf(swaps).times(without.cpu / without.seconds)
 }

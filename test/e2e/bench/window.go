@@ -11,10 +11,10 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// windowEvery is long enough for the scheduler to run through its code between two windows.
-const windowEvery = 40 * time.Millisecond
+// windowInterval is long enough for the scheduler to run through its code between two windows.
+const windowInterval = 40 * time.Millisecond
 
-// windowCost measures what a window takes from a scheduler besides its hits. It
+// windowCost measures the CPU time that a window costs a scheduler, apart from its hits. It
 // arms the cycle and object tiers, and disarms them at once.
 func windowCost(t *twins) {
 	const ringBytes = 8 << 20
@@ -34,18 +34,19 @@ func windowCost(t *twins) {
 	}
 	treated, control := t.compare(*duration, treatments)
 	showTwins(treated, control)
-	with, _ := sides(treated)
+	with, _ := splitByTreatment(treated)
 	each := addedBy(treated).times(with.seconds / float64(windows))
 	show(fmt.Sprintf("a window of %d probes", sites), each.in(" ms", 1000))
 	show("charged in a cycle", exactly(budget.WindowCost(sites).Seconds()).in(" ms", 1000))
 }
 
-// repeatedly is the treatment that does something once in every windowEvery.
+// repeatedly is the treatment that does something once in every windowInterval.
 func repeatedly(do func()) treatment {
 	return func() func() {
 		stop := make(chan struct{})
 		go func() {
-			for tick := time.Tick(windowEvery); ; {
+			tick := time.Tick(windowInterval)
+			for {
 				select {
 				case <-tick:
 					do()

@@ -17,7 +17,8 @@ import (
 func TestInACluster(t *testing.T) {
 	a := rig.StartAgent(t, rig.AgentCommand("--stuck", "2s"))
 	p := startPrometheus(t, a.Address)
-	k, y := rig.Kube(t, *plane, *plane, 50), rig.YuniKorn(t, "--load", "mixed")
+	k := rig.Kube(t, *plane, *plane, 50)
+	y := rig.YuniKorn(t, "--load", "mixed")
 	a.AwaitTarget(k.Scheduler, "tracing")
 	a.AwaitTarget(y.PID(), "tracing")
 	y.Do("resume")
@@ -29,7 +30,8 @@ func TestInACluster(t *testing.T) {
 		p.await(t, want)
 	})
 	t.Run("metrics are clean, and have no names", func(t *testing.T) {
-		text, check := a.Get("/metrics"), exec.Command("promtool", "check", "metrics")
+		text := a.Get("/metrics")
+		check := exec.Command("promtool", "check", "metrics")
 		check.Stdin = strings.NewReader(text)
 		if said := rig.Printed(t, check); said != "" {
 			t.Error(said)
@@ -48,7 +50,7 @@ func TestInACluster(t *testing.T) {
 		if len(dashboard.Panels) == 0 {
 			t.Fatal("there is no panel")
 		}
-		// A quantile of no waits is no number.
+		// Pods must keep arriving, since a quantile of no waits is NaN.
 		k.Do("resume")
 		defer k.Do("pause")
 		variables := strings.NewReplacer("$scheduler", "yunikorn|kube-scheduler", "$__rate_interval", "1m")
@@ -60,7 +62,7 @@ func TestInACluster(t *testing.T) {
 	})
 	t.Run("a hang fires the alert", func(t *testing.T) {
 		const firing = `ALERTS{alertname="SchedulerCycleStuck", alertstate="firing", scheduler="yunikorn"}`
-		// The first two scrapes may have no placement between them, which is what that alert waits out.
+		// SchedulerMakesNoProgress may be pending, since the first two scrapes may have no placement between them.
 		const early = `ALERTS unless ALERTS{alertname="SchedulerMakesNoProgress", alertstate="pending"}`
 		if p.has(t, early) {
 			t.Fatalf("an alert comes before the hang: %s", p.query(t, early))
@@ -120,33 +122,33 @@ spec:
   template: {metadata: {labels: {app: yunikorn}}, spec: {containers: [{name: scheduler, image: scheduler}]}}
 `
 
-// checkManifests has the API server take them. With no kubelet, nothing runs.
+// checkManifests checks that the API server accepts the manifests. There is no kubelet, so no pod runs.
 func checkManifests(t *testing.T, k *rig.Scheduler) {
 	var own struct{ Kubeconfig string }
 	rig.Must(t, json.Unmarshal(k.Ask("counts"), &own))
 	dir := t.TempDir()
-	do := func(args ...string) string {
+	kubectl := func(args ...string) string {
 		t.Helper()
 		common := []string{"--kubeconfig", own.Kubeconfig, "--cache-dir", dir + "/cache", "--warnings-as-errors"}
 		return rig.Printed(t, exec.Command("kubectl", append(common, args...)...))
 	}
-	do("apply", "--validate=strict", "-k", rig.Source("deploy/kubernetes/daemonset"))
+	kubectl("apply", "--validate=strict", "-k", rig.Source("deploy/kubernetes/daemonset"))
 
 	rig.Must(t, os.CopyFS(filepath.Join(dir, "sidecar"), os.DirFS(rig.Source("deploy/kubernetes/sidecar"))))
 	rig.Must(t, os.WriteFile(dir+"/scheduler.yaml", []byte(deployment), 0o600))
 	const kustomization = "resources: [scheduler.yaml]\ncomponents: [sidecar]\n"
 	rig.Must(t, os.WriteFile(dir+"/kustomization.yaml", []byte(kustomization), 0o600))
-	do("apply", "--validate=strict", "-k", dir)
+	kubectl("apply", "--validate=strict", "-k", dir)
 	const fields = "jsonpath={..shareProcessNamespace} {..containers[*].name}"
-	if got := do("get", "deployment", "yunikorn-scheduler", "-o", fields); got != "true scheduler schedprobe" {
+	if got := kubectl("get", "deployment", "yunikorn-scheduler", "-o", fields); got != "true scheduler schedprobe" {
 		t.Errorf("the Deployment has %q", got)
 	}
 
-	container := do("get", "pod", "web-1", "-o", "jsonpath={..containers[0].name}")
-	do("debug", "web-1", "--image=schedprobe", "--target="+container, "--profile=general",
+	container := kubectl("get", "pod", "web-1", "-o", "jsonpath={..containers[0].name}")
+	kubectl("debug", "web-1", "--image=schedprobe", "--target="+container, "--profile=general",
 		"--custom="+rig.Source("deploy/kubernetes/debug.json"), "--", "probe", "top")
-	got := do("get", "pod", "web-1", "-o", "jsonpath={..ephemeralContainers..add}")
-	got += do("get", "daemonset", "-n", "schedprobe", "-o", "jsonpath={..add}")
+	got := kubectl("get", "pod", "web-1", "-o", "jsonpath={..ephemeralContainers..add}")
+	got += kubectl("get", "daemonset", "-n", "schedprobe", "-o", "jsonpath={..add}")
 	for _, name := range []string{"BPF", "PERFMON", "SYS_PTRACE", "DAC_READ_SEARCH"} {
 		if strings.Count(got, `"`+name+`"`) != 2 {
 			t.Errorf("the capabilities are %s", got)

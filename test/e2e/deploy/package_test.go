@@ -45,7 +45,7 @@ func TestPackages(t *testing.T) {
 		}
 	}
 
-	// The unit, with the paths that it would have.
+	// Check a copy of the systemd unit whose paths lead into the test's root.
 	unit := filepath.Join(t.TempDir(), "schedprobe.service")
 	paths := strings.NewReplacer("=/usr/", "="+root+"/usr/", " /etc/", " "+root+"/etc/")
 	text := paths.Replace(read(t, root+"/usr/lib/systemd/system/schedprobe.service"))

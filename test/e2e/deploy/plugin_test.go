@@ -22,11 +22,12 @@ func (c cluster) start(t *testing.T, user string, args ...string) *rig.Process {
 	return rig.Start(t, cmd)
 }
 
-// expect runs the plugin, and wants an exit code and some texts.
+// expect runs the plugin, and checks its exit code and that its output has all the texts.
 func (c cluster) expect(t *testing.T, user, args string, code int, texts ...string) {
 	t.Helper()
 	p := c.start(t, user, strings.Fields(args)...)
-	got, said := p.Wait(), p.Stdout.String()+p.Stderr.String()
+	got := p.Wait()
+	said := p.Stdout.String() + p.Stderr.String()
 	for _, text := range texts {
 		if got != code || !strings.Contains(said, text) {
 			t.Errorf("kubectl probe %s exited with %d, want %d and %q:\n%s", args, got, code, text, said)
@@ -49,13 +50,13 @@ func (c cluster) addScheduler(t *testing.T, namespace, name, labels, spec, digit
 		"-p", fmt.Sprintf(status, strings.Repeat(digit, 64)))
 }
 
-func (c cluster) elect(t *testing.T, namespace, lease, host string) {
+func (c cluster) setLeader(t *testing.T, namespace, lease, host string) {
 	const format = "---\n{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: %s, name: %s}, " +
 		"spec: {holderIdentity: %s_0a1b}}"
 	c.Apply(t, fmt.Sprintf(format, namespace, lease, host))
 }
 
-func (c cluster) pluginsPods(t *testing.T) string {
+func (c cluster) pluginPods(t *testing.T) string {
 	return c.Kubectl(t, "get", "pods", "-A", "-l", "app.kubernetes.io/name=kubectl-probe", "-o", "name")
 }
 
@@ -66,16 +67,16 @@ func TestPlugin(t *testing.T) {
 		c.Apply(t, "---\n{apiVersion: v1, kind: Node, metadata: {name: "+node+"}}")
 	}
 	rig.Until(t, "RBAC", func() bool { return c.Command(rig.Operator, "kubectl", "get", "nodes").Run() == nil })
-	t.Run("finds the leader", c.checkFinding)
+	t.Run("finds the leader", c.checkFindsLeader)
 	t.Run("says who refuses", c.checkRefusals)
-	t.Run("takes no command", c.checkCalls)
+	t.Run("takes no command", c.checkArguments)
 	t.Run("leaves no pod", c.checkDeletion)
 }
 
-func (c cluster) checkFinding(t *testing.T) {
+func (c cluster) checkFindsLeader(t *testing.T) {
 	const dry = "pending --dry-run"
 	c.expect(t, rig.Operator, dry, 1, "none of the known ones")
-	c.elect(t, "kube-system", "kube-scheduler", "ip-10-0-0-7")
+	c.setLeader(t, "kube-system", "kube-scheduler", "ip-10-0-0-7")
 	c.expect(t, rig.Operator, dry, 1, "managed, and out of reach")
 	c.addScheduler(t, "default", "tenant", "component: kube-scheduler", "nodeName: worker-1", "c")
 	c.expect(t, rig.Operator, dry, 1, "managed, and out of reach")
@@ -87,16 +88,16 @@ func (c cluster) checkFinding(t *testing.T) {
 	c.Kubectl(t, "create", "namespace", "batch")
 	c.addScheduler(t, "batch", "volcano-a", "app: volcano-scheduler", "nodeName: worker-1", "a")
 	c.expect(t, rig.Operator, dry, 0, "nodeName: worker-1")
-	c.elect(t, "batch", "volcano", "volcano-gone")
+	c.setLeader(t, "batch", "volcano", "volcano-gone")
 	c.expect(t, rig.Operator, dry, 0, "batch/volcano-a may be a standby")
 	c.addScheduler(t, "batch", "volcano-b", "app: volcano-scheduler", "nodeName: worker-2", "b")
 	c.expect(t, rig.Operator, dry, 1, "--scheduler batch/volcano-a, --scheduler batch/volcano-b")
-	c.elect(t, "batch", "volcano", "volcano-b")
+	c.setLeader(t, "batch", "volcano", "volcano-b")
 	c.expect(t, rig.Operator, dry, 0, "nodeName: worker-2", "--container=containerd://bbbb")
 	c.expect(t, rig.Operator, dry+" --scheduler batch/volcano-a", 0, "nodeName: worker-1")
 
-	// As in k3s, it is at first a plain process of its node.
-	c.elect(t, "kube-system", "kube-scheduler", "control-10")
+	// At first, kube-scheduler has no pod and is a plain process on its node, as in k3s.
+	c.setLeader(t, "kube-system", "kube-scheduler", "control-10")
 	c.expect(t, rig.Operator, dry, 1, "--scheduler kube-scheduler, --scheduler volcano")
 	c.expect(t, rig.Operator, dry+" --scheduler Kube-Scheduler", 0, "nodeName: control-10.example.com",
 		"--profile=kube-scheduler")
@@ -133,7 +134,7 @@ func (c cluster) checkRefusals(t *testing.T) {
 	}
 }
 
-func (c cluster) checkCalls(t *testing.T) {
+func (c cluster) checkArguments(t *testing.T) {
 	c.expect(t, rig.Admin, "trace -- /bin/sh", 2, "/bin/sh")
 	c.expect(t, rig.Admin, "why web -- /bin/sh", 2, "accepts 1 arg")
 	c.expect(t, rig.Admin, "why -- --pid=1", 2, "is not a valid name")
@@ -162,11 +163,11 @@ func (c cluster) checkCalls(t *testing.T) {
 func (c cluster) checkDeletion(t *testing.T) {
 	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
 		p := c.start(t, rig.Operator, "why", "web")
-		p.Until("the pod", func() bool { return c.pluginsPods(t) != "" })
+		p.Until("the pod", func() bool { return c.pluginPods(t) != "" })
 		p.Signal(signal)
 		if got := p.Wait(); got != code {
 			t.Errorf("after %v it exited with %d:\n%s", signal, got, &p.Stderr)
 		}
-		p.Until("the pod to go", func() bool { return c.pluginsPods(t) == "" })
+		p.Until("the pod to go", func() bool { return c.pluginPods(t) == "" })
 	}
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// release runs one of the scripts of make dist or make image, and returns the one file that it made with some ending.
-func release(t *testing.T, dir, script, ending string, args ...string) string {
+// release runs a script of make dist or make image. It must make exactly one file in dir that has the given suffix,
+// and release returns that file's path.
+func release(t *testing.T, dir, script, suffix string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(rig.Source("scripts/"+script), append([]string{dir}, args...)...)
 	cmd.Env = append(os.Environ(), "IMAGE=localhost/released")
 	rig.Printed(t, cmd)
-	made, err := filepath.Glob(dir + "/*" + ending)
+	made, err := filepath.Glob(dir + "/*" + suffix)
 	if err != nil || len(made) != 1 {
 		t.Fatalf("%s has made %q: %v", script, made, err)
 	}

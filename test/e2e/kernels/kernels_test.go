@@ -1,5 +1,5 @@
 // Package kernels runs the end-to-end tests on other kernels, under QEMU. make
-// test-kernels unpacks those and gives the flags.
+// test-kernels unpacks the kernels and passes the flags.
 package kernels
 
 import (
@@ -27,14 +27,15 @@ var (
 // may not write to tracefs, and hold tens of thousands of probes.
 const needMulti = "LeastPrivilege|MissingCapability|FileCapabilities|Thousands"
 
-// needSpeed are the tests of cycles that are short beside a hit, which no emulated cycle is,
-// and those of loads that are sized for a real machine.
+// needSpeed are the tests that need cycles which are short compared with the cost of a hit, as no
+// emulated cycle is, and the tests whose loads are sized for a real machine.
 const needSpeed = "ShortCycles|RestIsNot|CulpritIsNamed"
 
 // needModules are the tests of overlayfs, which is a module that the guests lack.
 const needModules = "CopiedUp"
 
-const boot = `#!/bin/busybox sh
+// initScript is the guest's /init. It runs the tests and powers off.
+const initScript = `#!/bin/busybox sh
 /bin/busybox mkdir -p /box /proc /sys /dev /tmp
 /bin/busybox --install -s /box; /box/ln -s busybox /bin/sh
 export PATH=/usr/bin:/bin:/box SCHEDPROBE_BIN=/programs
@@ -48,10 +49,11 @@ cd %q && /programs/e2e.test -emulated -thorough=%t -test.timeout 0 -test.v -test
 poweroff -f
 `
 
-// The last three only save time.
+// The last three flags only make the guest faster.
 const kernelFlags = " quiet panic=-1 mitigations=off init_on_alloc=0 rcupdate.rcu_expedited=1"
 
-// Without the TSC, reading the time is a system call, in which no sample is taken.
+// machines has QEMU's command for each architecture. amd64 needs tsc=reliable: without the TSC,
+// reading the time is a system call, during which no sample is taken.
 var machines = map[string][]string{
 	"amd64": {"qemu-system-x86_64", "-cpu", "max", "-append", "console=ttyS0 tsc=reliable" + kernelFlags},
 	"arm64": {
@@ -65,7 +67,8 @@ func TestInGuests(t *testing.T) {
 	}
 	for _, dir := range strings.Fields(*guests) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			arch, skip := dir[strings.LastIndex(dir, "-")+1:], needSpeed+"|"+needModules
+			arch := dir[strings.LastIndex(dir, "-")+1:]
+			skip := needSpeed + "|" + needModules
 			if strings.Contains(dir, "-6.1-") {
 				skip += "|" + needMulti
 			}
@@ -92,7 +95,7 @@ func TestInGuests(t *testing.T) {
 	}
 }
 
-// checkEmulator refuses a QEMU that would fail sound code. In 7.2, a SETcc whose store meets a page fault
+// checkEmulator refuses a QEMU on which correct code fails. In 7.2, a SETcc whose store meets a page fault
 // writes the wrong value, and a CPU can run a stale copy of code that the kernel has patched.
 func checkEmulator(t *testing.T, program string) {
 	out, err := exec.Command(program, "--version").Output()
@@ -106,14 +109,17 @@ func checkEmulator(t *testing.T, program string) {
 
 // pack returns an initramfs with the programs, and the tests' files where the tests expect them.
 func pack(t *testing.T, guest, arch, skip string) string {
-	root, archive, tests := t.TempDir(), filepath.Join(t.TempDir(), "initramfs"), rig.Source("test/e2e")
+	root := t.TempDir()
+	archive := filepath.Join(t.TempDir(), "initramfs")
+	tests := rig.Source("test/e2e")
 	rig.Must(t, rig.Compile(root+"/programs", rig.Suite, "GOARCH="+arch))
-	rig.Must(t, os.WriteFile(root+"/init", fmt.Appendf(nil, boot, tests, *thorough, *inside, skip), 0o755))
+	rig.Must(t, os.WriteFile(root+"/init", fmt.Appendf(nil, initScript, tests, *thorough, *inside, skip), 0o755))
 	cmd := exec.Command("sh", "-ec", `go test -c -tags guest -o "$0/programs/e2e.test" .
 		cp -a "$1/root/." "$0"; cp -r --parents "$PWD/testdata" "$3" "$0"
 		cd "$0"; find . | cpio --quiet --create --format newc --owner 0:0 >"$2"`,
 		root, guest, archive, rig.Source("examples/batch"))
-	cmd.Dir, cmd.Env = tests, append(os.Environ(), "PWD="+tests, "CGO_ENABLED=0", "GOARCH="+arch)
+	cmd.Dir = tests
+	cmd.Env = append(os.Environ(), "PWD="+tests, "CGO_ENABLED=0", "GOARCH="+arch)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

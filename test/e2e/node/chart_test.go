@@ -41,7 +41,7 @@ func (n *node) testChart(t *testing.T) {
 	n.addPod(t, "seen-by-chart", "default-scheduler", tooMuchCPU)
 	uid := n.Kubectl(t, "get", "pod", "-n", "kube-system", schedulerPod, "-o", "jsonpath={.metadata.uid}")
 	for _, signal := range []*rig.Text{&b.traces, &b.metrics} {
-		got := until(t, "service.name=kube-scheduler", signal.String)
+		got := pollFor(t, "service.name=kube-scheduler", signal.String)
 		wantAll(t, got, "k8s.pod.name="+schedulerPod+" ", "k8s.pod.uid="+uid, "k8s.node.name="+nodeName)
 	}
 	if said := collector.Stderr.String(); strings.Contains(said, "deprecated") {
@@ -49,7 +49,7 @@ func (n *node) testChart(t *testing.T) {
 	}
 }
 
-// backEnds stand where a tracing back end and Prometheus would. Each writes a line for each resource that it gets.
+// backEnds are fakes of a tracing back end and of Prometheus. Each writes a line for each resource that it gets.
 type backEnds struct {
 	ptraceotlp.UnimplementedGRPCServer
 	traceAddress    string
@@ -57,13 +57,14 @@ type backEnds struct {
 }
 
 func startBackEnds(t *testing.T) *backEnds {
-	forTraces, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	rig.Must(t, err)
-	b, traces := &backEnds{traceAddress: forTraces.Addr().String()}, grpc.NewServer()
+	b := &backEnds{traceAddress: listener.Addr().String()}
+	traces := grpc.NewServer()
 	ptraceotlp.RegisterGRPCServer(traces, b)
-	go func() { _ = traces.Serve(forTraces) }()
+	go func() { _ = traces.Serve(listener) }()
 	t.Cleanup(traces.Stop)
-	serve(t, "127.0.0.1:9090", b.takeMetrics)
+	serve(t, "127.0.0.1:9090", b.receiveMetrics)
 	return b
 }
 
@@ -82,14 +83,14 @@ func (b *backEnds) Export(_ context.Context, r ptraceotlp.ExportRequest) (ptrace
 	return ptraceotlp.NewExportResponse(), nil
 }
 
-func (b *backEnds) takeMetrics(_ http.ResponseWriter, r *http.Request) {
+func (b *backEnds) receiveMetrics(_ http.ResponseWriter, r *http.Request) {
 	unpacked, err := gzip.NewReader(r.Body)
 	if err != nil || r.URL.Path != "/api/v1/otlp/v1/metrics" {
 		return
 	}
 	body, _ := io.ReadAll(unpacked)
 	request := pmetricotlp.NewExportRequest()
-	_ = request.UnmarshalProto(body) // The test then finds no resource.
+	_ = request.UnmarshalProto(body) // If this fails, the test finds no resource, and fails too.
 	for _, metrics := range request.Metrics().ResourceMetrics().All() {
 		describe(&b.metrics, metrics.Resource())
 	}

@@ -14,27 +14,37 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// QEMU gives the guest the first address, and shows it this machine's loopback at the second. The tests'
-// own loopback has the first too, so the API server reaches the kubelet where that says it is.
-const guestAddress, hostAddress = "10.0.2.15", "10.0.2.2"
+const (
+	// guestAddress is the address that QEMU gives the guest. The tests' own loopback has it too,
+	// so the API server reaches the kubelet at the address that the kubelet reports.
+	guestAddress = "10.0.2.15"
+	// hostAddress is where the guest reaches this machine's loopback.
+	hostAddress = "10.0.2.2"
+)
 
 // A node is a guest whose kubelet has joined a control plane on this machine.
 type node struct {
 	*rig.ControlPlane
-	// tag is that of the image of probe.
+	// tag is the tag of probe's image.
 	tag string
 }
 
-const nodeName, imageName, schedulerPod = "control-1", "localhost/schedprobe", "kube-scheduler-" + nodeName
+const (
+	nodeName     = "control-1"
+	imageName    = "localhost/schedprobe"
+	schedulerPod = "kube-scheduler-" + nodeName
+)
 
 func (n *node) image() string { return imageName + ":" + n.tag }
 
 func startNode(t *testing.T) *node {
-	// QEMU passes on any source but the loopback address, and the guest would drop a packet from its own.
+	// The route's source must be 127.0.0.1, the only source address that QEMU rewrites. Otherwise
+	// packets would reach the guest from its own address, and it would drop them.
 	const network = `ip link set lo up; ip route add local "$0" dev lo src 127.0.0.1 table local`
 	rig.Printed(t, exec.Command("sh", "-ec", network, guestAddress))
 	n := &node{ControlPlane: rig.StartControlPlane(t, *plane)}
-	n.tag = strings.ReplaceAll(strings.TrimSpace(rig.Printed(t, exec.Command(rig.Source("scripts/version")))), "+", "-")
+	version := strings.TrimSpace(rig.Printed(t, exec.Command(rig.Source("scripts/version"))))
+	n.tag = strings.ReplaceAll(version, "+", "-")
 	n.StartControllers()
 
 	const kernelFlags = "root=/dev/vda rw console=ttyS0 quiet panic=-1 net.ifnames=0 tsc=reliable mitigations=off " +
@@ -78,7 +88,8 @@ func (n *node) pack(t *testing.T) string {
 		done
 		tar -C "$root" -cf "$work/files.tar" .`
 	cmd := exec.Command("sh", "-ec", script, root, work, *kubelet, rig.Bin("pause"), *plane+"/bin/kube-scheduler")
-	cmd.Dir, cmd.Env = rig.Source("."), append(os.Environ(), "IMAGE="+imageName)
+	cmd.Dir = rig.Source(".")
+	cmd.Env = append(os.Environ(), "IMAGE="+imageName)
 	rig.Printed(t, cmd)
 	return filepath.Join(work, "files.tar")
 }
@@ -105,11 +116,12 @@ func inGuest(t *testing.T, script string) string {
 	return output
 }
 
-// until returns the first output of a look that has some text. The pauses leave the guest its CPUs.
-func until(t *testing.T, text string, look func() string) (output string) {
+// pollFor calls read until its output has the given text, and returns that output.
+// It polls slowly, to leave the CPUs to the guest.
+func pollFor(t *testing.T, text string, read func() string) (output string) {
 	t.Helper()
 	for deadline := time.Now().Add(4 * time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Second) {
-		output = look()
+		output = read()
 		if strings.Contains(output, text) {
 			return output
 		}
@@ -120,7 +132,7 @@ func until(t *testing.T, text string, look func() string) (output string) {
 
 func awaitInGuest(t *testing.T, text, script string) string {
 	t.Helper()
-	return until(t, text, func() string {
+	return pollFor(t, text, func() string {
 		output, _ := tryInGuest(script)
 		return output
 	})
@@ -129,13 +141,13 @@ func awaitInGuest(t *testing.T, text, script string) string {
 // await returns once kubectl says some text.
 func (n *node) await(t *testing.T, text string, args ...string) string {
 	t.Helper()
-	return until(t, text, func() string {
+	return pollFor(t, text, func() string {
 		output, _ := n.Command(rig.Admin, "kubectl", args...).CombinedOutput()
 		return string(output)
 	})
 }
 
-// addPod adds one that asks a scheduler for some resource.
+// addPod adds a pod for the named scheduler. resource is the pod's limit, such as tooMuchCPU.
 func (n *node) addPod(t *testing.T, name, scheduler, resource string) {
 	t.Helper()
 	const format = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": %q}, "spec": {"schedulerName": %q,
@@ -144,4 +156,8 @@ func (n *node) addPod(t *testing.T, name, scheduler, resource string) {
 	n.Apply(t, fmt.Sprintf(format, name, scheduler, resource))
 }
 
-const tooMuchCPU, licence = `"cpu": "64"`, `"example.com/licence": "1"`
+// Resources for addPod. A pod that asks for a licence makes the scheduler call its extender.
+const (
+	tooMuchCPU = `"cpu": "64"`
+	licence    = `"example.com/licence": "1"`
+)

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	os.Exit(rig.Main(builds, rig.Offline(m.Run)))
 }
 
-// The guest takes minutes to start, so all share one. Each part leaves it as Debian 12 ships it:
+// The guest takes minutes to start, so the subtests share one. Each leaves its kernel as Debian 12 ships it:
 // with no uprobe_multi, and with kernel.perf_event_paranoid at 3.
 func TestOnANode(t *testing.T) {
 	if *guest == "" {
@@ -43,8 +43,8 @@ func TestOnANode(t *testing.T) {
 	t.Run("sidecar", n.testSidecar)
 }
 
-// relaxParanoia makes the kernel like one that demands no CAP_SYS_ADMIN, for the rest of a test.
-func relaxParanoia(t *testing.T) {
+// lowerPerfEventParanoid stops the guest's kernel from demanding CAP_SYS_ADMIN, for the rest of a test.
+func lowerPerfEventParanoid(t *testing.T) {
 	inGuest(t, "sysctl kernel.perf_event_paranoid=2")
 	t.Cleanup(func() { inGuest(t, "sysctl kernel.perf_event_paranoid=3") })
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// kustomize applies a kustomization, beside which are copies of deploy/kubernetes and of testdata.
+// kustomize applies a kustomization, in a directory that holds copies of deploy/kubernetes and of testdata.
 func (n *node) kustomize(t *testing.T, kustomization string) {
 	dir := t.TempDir()
 	rig.Must(t, os.CopyFS(dir, os.DirFS(rig.Source("deploy/kubernetes"))))
@@ -21,7 +21,7 @@ func (n *node) kustomize(t *testing.T, kustomization string) {
 }
 
 func (n *node) testKustomization(t *testing.T) {
-	relaxParanoia(t)
+	lowerPerfEventParanoid(t)
 	n.kustomize(t, "resources: [daemonset]")
 	t.Cleanup(func() { n.Kubectl(t, "delete", "daemonset", "-n", "schedprobe", "schedprobe", "--cascade=foreground") })
 	t.Log(n.await(t, "tracing pid", "logs", "-n", "schedprobe", "daemonset/schedprobe"))
@@ -48,7 +48,7 @@ func (n *node) testSidecar(t *testing.T) {
 		`{..containerStatuses[*].restartCount}`
 	n.await(t, "Guaranteed True 0 0", "get", "pods", "-l", "app=second", "-o", state)
 
-	relaxParanoia(t)
+	lowerPerfEventParanoid(t)
 	t.Log(n.await(t, "tracing pid", logs...))
 	n.addPod(t, "for-second", "second", tooMuchCPU)
 	n.await(t, "Insufficient cpu", "describe", "pod", "for-second")

@@ -20,7 +20,7 @@ func (n *node) plugin(t *testing.T, args ...string) *rig.Process {
 	return rig.Start(t, cmd)
 }
 
-// finish wants an exit code, and that neither a pod nor a probe is left.
+// finish waits for the plugin, checks its exit code, and checks that it has left neither a pod nor a probe.
 func (n *node) finish(t *testing.T, p *rig.Process, code int) {
 	t.Helper()
 	if got := p.Wait(); got != code {
@@ -30,15 +30,15 @@ func (n *node) finish(t *testing.T, p *rig.Process, code int) {
 	n.awaitNoPod(t)
 }
 
-var pluginsPods = []string{"get", "pods", "-A", "-l", "app.kubernetes.io/name=kubectl-probe"}
+var getPluginPods = []string{"get", "pods", "-A", "-l", "app.kubernetes.io/name=kubectl-probe"}
 
 func (n *node) awaitNoPod(t *testing.T) {
 	t.Helper()
-	n.await(t, "No resources found", pluginsPods...)
+	n.await(t, "No resources found", getPluginPods...)
 	inGuest(t, "! pgrep -f '[t]ether'")
 }
 
-// sysAdmin saves the time of a first pod that would only find that it needs that.
+// sysAdmin saves time. Without it, the plugin starts a first pod only to learn that it needs CAP_SYS_ADMIN.
 const sysAdmin = "--sys-admin=always"
 
 func (n *node) testPlugin(t *testing.T) {
@@ -87,7 +87,7 @@ func (n *node) testPlugin(t *testing.T) {
 		p := n.plugin(t, "trace", sysAdmin)
 		p.Await(&p.Stderr, "probe: tracing")
 		p.Signal(syscall.SIGSTOP)
-		n.await(t, "Completed", pluginsPods...)
+		n.await(t, "Completed", getPluginPods...)
 		n.finish(t, n.plugin(t, "pending"), 0)
 		p.Signal(syscall.SIGCONT)
 		n.finish(t, p, 1)
@@ -95,7 +95,7 @@ func (n *node) testPlugin(t *testing.T) {
 	t.Run("its pod is deleted", func(t *testing.T) {
 		p := n.plugin(t, "trace", sysAdmin)
 		p.Await(&p.Stderr, "probe: tracing")
-		n.Kubectl(t, append([]string{"delete"}, pluginsPods[1:]...)...)
+		n.Kubectl(t, append([]string{"delete"}, getPluginPods[1:]...)...)
 		n.finish(t, p, 1)
 	})
 	t.Run("a full disk", func(t *testing.T) {
@@ -141,13 +141,13 @@ func (n *node) testTop(t *testing.T) {
 	tmux("new-session", "-d", "-x", "110", "-y", "30", "sh", "-c", script, n.image(), sysAdmin)
 	t.Cleanup(func() { tmux("kill-server") })
 	screen := func() string { return tmux("capture-pane", "-p") }
-	t.Log("\n" + until(t, "1 parked", screen))
+	t.Log("\n" + pollFor(t, "1 parked", screen))
 	tmux("send-keys", "q")
-	until(t, "restored 0", screen)
+	pollFor(t, "restored 0", screen)
 	n.awaitNoPod(t)
 
 	tmux("new-window", "kubectl", "probe", "top", "--image", n.image(), sysAdmin)
-	until(t, "1 parked", screen)
+	pollFor(t, "1 parked", screen)
 	tmux("kill-window")
 	n.awaitNoPod(t)
 }

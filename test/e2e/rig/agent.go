@@ -13,7 +13,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// An Agent is a running probe agent. The tests that start one must be Isolated.
+// An Agent is a running probe agent. Unless it is given --pid, it traces every scheduler that it can see,
+// so its tests must run under Isolated.
 type Agent struct {
 	Probe
 	Address string
@@ -62,7 +63,7 @@ func (a Agent) Get(route string) string {
 	return Get(a.t, "http://"+a.Address+route)
 }
 
-// Metric sums the series of a name.
+// Metric returns the sum of all series of the named metric.
 func (a Agent) Metric(name string) (sum float64) {
 	a.t.Helper()
 	for line := range strings.Lines(a.Get("/metrics")) {
@@ -75,7 +76,7 @@ func (a Agent) Metric(name string) (sum float64) {
 	return sum
 }
 
-// A Target is an attachment of the agent.
+// A Target is one attachment of the agent to a process, as /api/v1/targets lists it.
 type Target struct {
 	cycle.Header
 	Target, State string
@@ -83,7 +84,7 @@ type Target struct {
 	Stuck         *cycle.Stuck
 }
 
-// AwaitTarget returns the latest attachment to a process, once that is in a state.
+// AwaitTarget waits until the latest attachment to a process is in the given state, and returns it.
 func (a Agent) AwaitTarget(pid int, state string) (found Target) {
 	a.t.Helper()
 	Until(a.t, "pid "+strconv.Itoa(pid)+" to be "+state, func() bool {
@@ -102,7 +103,7 @@ func (a Agent) AwaitTarget(pid int, state string) (found Target) {
 // A Footprint is the memory, goroutines and file descriptors that the agent holds.
 type Footprint struct{ HeapMB, ResidentMB, Goroutines, Descriptors float64 }
 
-// Footprint reads the agent's own metrics. The heap is the size at which it is next collected.
+// Footprint reads the agent's own metrics. HeapMB is the heap size at which the next collection is due.
 func (a Agent) Footprint() Footprint {
 	a.t.Helper()
 	return Footprint{

@@ -20,9 +20,9 @@ const binVariable = "SCHEDPROBE_BIN"
 
 // A Build is a program to compile.
 type Build struct {
-	// Name is that of the executable, and Dir that of its package in the repository.
+	// Name is the executable's name, and Dir is its package's directory in the repository.
 	Name, Dir string
-	// Package, if set, is one of Go's own.
+	// Package, if set, is a package of the Go distribution to build instead, such as cmd/pprof.
 	Package   string
 	Flags     []string
 	Env       []string
@@ -103,12 +103,13 @@ func Source(name string) string {
 	return filepath.Join(filepath.Dir(self), "..", "..", "..", name)
 }
 
-// Compile builds programs into a directory, with some more variables.
+// Compile builds programs into a directory. It adds env to the environment of each build.
 func Compile(dir string, builds []Build, env ...string) error {
 	for _, b := range builds {
 		args := append([]string{"build", "-o", filepath.Join(dir, b.Name)}, b.Flags...)
 		cmd := b.Toolchain.Command(append(args, cmp.Or(b.Package, "."))...)
-		cmd.Dir, cmd.Env = Source(b.Dir), slices.Concat(cmd.Env, env, b.Env)
+		cmd.Dir = Source(b.Dir)
+		cmd.Env = slices.Concat(cmd.Env, env, b.Env)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("build %s: %w\n%s", b.Name, err, out)
 		}

@@ -23,11 +23,11 @@ const (
 type ControlPlane struct {
 	t                 T
 	bin, dir, address string
-	// secret ends each user's token.
+	// secret is the random part of the tokens. A user's token is the user's name followed by secret.
 	secret string
 }
 
-// StartControlPlane runs the programs of a directory. kubectl must be on the PATH.
+// StartControlPlane starts etcd and kube-apiserver from the directory plane/bin. kubectl must be on the PATH.
 func StartControlPlane(t T, plane string) *ControlPlane {
 	t.Helper()
 	c := &ControlPlane{
@@ -80,7 +80,7 @@ func (c *ControlPlane) StartControllers() {
 		"--controllers=daemonset,deployment,replicaset,garbagecollector,nodelifecycle")
 }
 
-// KubeconfigFor returns that of a user who reaches this machine's loopback at some address.
+// KubeconfigFor returns a user's kubeconfig. host is the address at which that user reaches this machine's loopback.
 func (c *ControlPlane) KubeconfigFor(user, host string) []byte {
 	const format = `{"apiVersion": "v1", "kind": "Config", "current-context": "test",
 "clusters": [{"name": "test", "cluster": {"server": "https://%s:%s", "insecure-skip-tls-verify": true}}],
@@ -89,7 +89,7 @@ func (c *ControlPlane) KubeconfigFor(user, host string) []byte {
 	return fmt.Appendf(nil, format, host, c.port(), user+c.secret)
 }
 
-// Command returns one that reaches the API server as some user, and that finds the programs which Main has built.
+// Command returns a command that reaches the API server as the given user. Its PATH has the programs that Main built.
 func (c *ControlPlane) Command(user, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Env = []string{
@@ -98,7 +98,7 @@ func (c *ControlPlane) Command(user, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Kubectl runs that as the admin, and returns what it has printed.
+// Kubectl runs kubectl as the admin, and returns what it printed.
 func (c *ControlPlane) Kubectl(t T, args ...string) string {
 	t.Helper()
 	return Printed(t, c.Command(Admin, "kubectl", args...))
@@ -112,7 +112,7 @@ func (c *ControlPlane) Apply(t T, objects string, flags ...string) {
 	Printed(t, cmd)
 }
 
-// Printed returns all that a command printed, and fails unless it succeeds.
+// Printed runs a command, and returns its stdout and stderr together. It fails unless the command succeeds.
 func Printed(t T, cmd *exec.Cmd) string {
 	t.Helper()
 	out, err := cmd.CombinedOutput()

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OnCores confines the processes that start starts to some of this process's cores.
+// OnCores calls start. The processes that it starts may run only on the allowed ones of this process's cores.
 func OnCores(t T, allowed func(core int) bool, start func()) {
 	t.Helper()
 	// A child inherits the cores of the thread that starts it.
@@ -61,7 +61,7 @@ func (p *Process) CapCPU(share float64, others ...int) error {
 	if _, err := os.Stat(quota); err != nil {
 		return fmt.Errorf("the cgroup has no CPU controller: %w", err)
 	}
-	const period = 100_000 // µs, by default
+	const period = 100_000 // the default length of a quota's period, in µs
 	Must(p.t, os.WriteFile(quota, fmt.Append(nil, int(share*period)), 0))
 	for _, pid := range append(others, p.PID()) {
 		Must(p.t, os.WriteFile(filepath.Join(group, "cgroup.procs"), fmt.Append(nil, pid), 0))

@@ -19,7 +19,7 @@ type Culprit struct {
 	Try func(t T, program string) error
 }
 
-// FixtureCulprits are those of the stalls fixture.
+// FixtureCulprits are the culprits that the stalls fixture can produce.
 var FixtureCulprits = []Culprit{
 	{"sleeper", hang{command: "sleeper", holder: "registry.longTurn"}.try},
 	{"sleeper-before", hang{command: "sleeper", holder: "registry.longTurn", beforeAttach: true}.try},
@@ -31,7 +31,7 @@ var FixtureCulprits = []Culprit{
 	{"leak", tryLeak},
 }
 
-// YuniKornCulprits are those of the YuniKorn example.
+// YuniKornCulprits are the culprits that the YuniKorn example can produce.
 var YuniKornCulprits = []Culprit{
 	{"memory-limit", tryMemoryLimit},
 	{"quota", tryQuota},
@@ -41,7 +41,7 @@ var YuniKornCulprits = []Culprit{
 	{"placeholders", hold{load: "two-gangs", words: []string{"placeholders", "4 for train-a", "4 for train-b"}}.try},
 }
 
-// A hang is a cycle that waits for a lock for good.
+// A hang is a cycle that waits for a lock which is never released.
 type hang struct {
 	command, holder          string
 	isDeadlock, beforeAttach bool
@@ -54,7 +54,7 @@ func (h hang) try(t T, program string) error {
 		s.Ask(h.command + " 1h hang")
 	}
 	flags := []string{StallsProfile}
-	if Emulated() { // where the budget would not even afford the root
+	if Emulated() { // Under emulation, even the probes of the root function cost more than the budget.
 		flags = append(flags, "--budget", "off")
 	}
 	p := Trace(t, s.PID(), flags...)
@@ -69,19 +69,20 @@ func (h hang) try(t T, program string) error {
 	}
 	found := stuck.Stack.HeldBy[0]
 	isNamed := cycle.ShortName(found.Function) == h.holder && strings.Contains(stuck.Verdict, h.holder)
-	if !isNamed || !found.Candidate || found.Deadlock != h.isDeadlock || found.Still < time.Second {
+	isStillCandidate := found.Candidate && found.Still >= time.Second
+	if !isNamed || !isStillCandidate || found.Deadlock != h.isDeadlock {
 		return fmt.Errorf("%q: it may be held by %+v", stuck.Verdict, found)
 	}
 	return nil
 }
 
-// RecordFor returns the path of a recording of some length, with default flags but for some.
+// RecordFor traces a scheduler for the given time, and returns the path of the recording.
 func RecordFor(t T, s *Scheduler, length time.Duration, flags ...string) string {
 	t.Helper()
 	return Record(t, s, flags, func(Probe) { time.Sleep(length) })
 }
 
-// CheckFirstFinding says what is wrong, unless that has a kind and all of some words.
+// CheckFirstFinding returns an error unless a recording's first finding is of the given kind and has all the words.
 func CheckFirstFinding(t T, path string, kind analyze.FindingKind, words ...string) error {
 	t.Helper()
 	if found, _ := Findings(t, path); len(found) == 0 || !found[0].Is(kind, words...) {
@@ -99,16 +100,16 @@ func checkSomeFinding(t T, path string, kind analyze.FindingKind, words ...strin
 	return nil
 }
 
-func checkDiff(t T, before, after, opening string) error {
+func checkDiff(t T, before, after, prefix string) error {
 	t.Helper()
-	if text := Output(t, "diff", before, after); !strings.HasPrefix(text, opening) {
-		return fmt.Errorf("want a diff that begins with %q:\n%s", opening, text)
+	if text := Output(t, "diff", before, after); !strings.HasPrefix(text, prefix) {
+		return fmt.Errorf("want a diff that begins with %q:\n%s", prefix, text)
 	}
 	return nil
 }
 
-// CheckVerdicts says what is wrong, unless a recording has slow cycles,
-// and a share of their verdicts has all of some words.
+// CheckVerdicts returns an error unless a recording has slow cycles, and at least the given share of
+// their verdicts has all the words. The words must be in lower case.
 func CheckVerdicts(t T, path string, share float64, words ...string) error {
 	t.Helper()
 	var slow int
@@ -118,7 +119,7 @@ func CheckVerdicts(t T, path string, share float64, words ...string) error {
 			continue
 		}
 		slow++
-		if slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(strings.ToLower(c.Verdict), w) }) {
+		if !containsAll(strings.ToLower(c.Verdict), words) {
 			wrong = append(wrong, c.Verdict)
 		}
 	}
@@ -138,11 +139,11 @@ func tryLeak(t T, program string) error {
 	return checkSomeFinding(t, path, analyze.GoroutinesFinding, "main.watchEach started")
 }
 
-// watchFor is how long a load is traced.
-const watchFor = 2500 * time.Millisecond
+// traceLength is how long a load is traced.
+const traceLength = 2500 * time.Millisecond
 
-// underWay starts a load, and returns once it has run for a while.
-func underWay(t T, program string, flags ...string) *Scheduler {
+// startLoad starts a load, and returns once it has run for a while.
+func startLoad(t T, program string, flags ...string) *Scheduler {
 	t.Helper()
 	s := StartScheduler(t, exec.Command(Bin(program), flags...))
 	time.Sleep(1200 * time.Millisecond)
@@ -150,11 +151,11 @@ func underWay(t T, program string, flags ...string) *Scheduler {
 }
 
 func tryMemoryLimit(t T, program string) error {
-	s := underWay(t, program, "--nodes", "5000")
+	s := startLoad(t, program, "--nodes", "5000")
 	defer s.Kill()
-	before := RecordFor(t, s, watchFor)
+	before := RecordFor(t, s, traceLength)
 	s.Ask("limit-memory")
-	after := RecordFor(t, s, watchFor)
+	after := RecordFor(t, s, traceLength)
 	return cmp.Or(
 		CheckFirstFinding(t, after, analyze.GCFinding, "Garbage collection took",
 			"of a GOMEMLIMIT of", "Raise GOMEMLIMIT"),
@@ -163,11 +164,11 @@ func tryMemoryLimit(t T, program string) error {
 }
 
 func tryQuota(t T, program string) error {
-	s := underWay(t, program, LongerCycles...)
+	s := startLoad(t, program, LongerCycles...)
 	defer s.Kill()
-	before := RecordFor(t, s, watchFor)
+	before := RecordFor(t, s, traceLength)
 	Must(t, s.CapCPU(0.3))
-	after := RecordFor(t, s, watchFor)
+	after := RecordFor(t, s, traceLength)
 	return cmp.Or(
 		CheckFirstFinding(t, after, analyze.CPUFinding, "throttled", "quota of 0.3 cores"),
 		checkDiff(t, before, after, "CPU throttling: "),
@@ -175,10 +176,10 @@ func tryQuota(t T, program string) error {
 }
 
 func tryWorkAndWait(t T, program string) error {
-	s := underWay(t, program, "--load", "mixed", "--nodes", "20000")
+	s := startLoad(t, program, "--load", "mixed", "--nodes", "20000")
 	defer s.Kill()
 	Must(t, s.CapCPU(0.3))
-	path := RecordFor(t, s, 2*watchFor)
+	path := RecordFor(t, s, 2*traceLength)
 	return cmp.Or(
 		checkSomeFinding(t, path, analyze.ConsumerFinding, "etl-7 takes"),
 		checkSomeFinding(t, path, analyze.CPUFinding),
@@ -188,29 +189,30 @@ func tryWorkAndWait(t T, program string) error {
 
 // tryPreemption has so many queues that copying their snapshots takes nearly all of the time.
 func tryPreemption(t T, program string) error {
-	s := underWay(t, program, "--load", "vain-preemption", "--nodes", "1500", "--queues", "100")
+	s := startLoad(t, program, "--load", "vain-preemption", "--nodes", "1500", "--queues", "100")
 	defer s.Kill()
-	path := RecordFor(t, s, watchFor)
+	path := RecordFor(t, s, traceLength)
 	return cmp.Or(
 		CheckFirstFinding(t, path, analyze.ConsumerFinding, "Running in objects.", "Snapshot", "tryPreemption"),
 		CheckVerdicts(t, path, 0.8, "preemption"),
 	)
 }
 
-// A hold is a load in which requests wait for room that others keep.
+// A hold is a load in which requests wait for capacity that reservations or placeholders take up.
 type hold struct {
 	load  string
 	words []string
 }
 
 func (h hold) try(t T, program string) error {
-	s := underWay(t, program, "--load", h.load)
+	s := startLoad(t, program, "--load", h.load)
 	defer s.Kill()
-	return CheckFirstFinding(t, RecordFor(t, s, 2*watchFor), analyze.NoProgressFinding, h.words...)
+	return CheckFirstFinding(t, RecordFor(t, s, 2*traceLength), analyze.NoProgressFinding, h.words...)
 }
 
-// Blames returns the findings of a recording that blame something. Saying which step takes most of the time does not.
-func Blames(t T, path string) []Finding {
+// BlamingFindings returns the findings of a recording that blame something. A finding that only says
+// which step takes most of the time is not one of them.
+func BlamingFindings(t T, path string) []Finding {
 	t.Helper()
 	found, _ := Findings(t, path)
 	return slices.DeleteFunc(found, func(f Finding) bool {

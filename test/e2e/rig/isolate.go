@@ -8,11 +8,11 @@ import (
 	"syscall"
 )
 
-// Isolated returns a run for Main that sees no process but its own, so that an agent
-// can find no scheduler that the tests did not start.
+// Isolated wraps the function that Main calls, so that it runs in a PID namespace of its own.
+// An agent then finds only the schedulers that the tests started.
 func Isolated(run func() int) func() int { return isolated(0, run) }
 
-// Offline is like Isolated, but run also gets a network of its own, from which nothing leads out.
+// Offline is like Isolated, but run also gets a network namespace of its own, with no route out.
 func Offline(run func() int) func() int { return isolated(syscall.CLONE_NEWNET, run) }
 
 func isolated(namespaces uintptr, run func() int) func() int {

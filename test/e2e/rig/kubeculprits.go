@@ -9,23 +9,23 @@ import (
 	"github.com/schedprobe/schedprobe/internal/analyze"
 )
 
-// A KubeCulprit is like a Culprit, for a control plane that serves for many tries.
+// A KubeCulprit is a Culprit of kube-scheduler. Its control plane is started once, and Try may then run many times.
 type KubeCulprit struct {
 	Name  string
 	Nodes int
-	// Flags are the example's, and Prepare are commands that it is given once.
+	// Flags are passed to the kube example, and Prepare lists the commands that it is given after it has started.
 	Flags, Prepare []string
 	Try            func(t T, s *Scheduler) error
 }
 
-// KubeCulprits lists them.
+// KubeCulprits are the culprits that the kube example can produce.
 var KubeCulprits = []KubeCulprit{
 	{Name: "rate-limit", Nodes: 20, Flags: []string{"--qps", "5"}, Try: tryRateLimit},
 	{Name: "anti-affinity", Nodes: 1000, Prepare: []string{"residents 9000", "pause"}, Try: tryAntiAffinity},
-	{Name: "standby-and-start-up", Nodes: 1, Try: tryOthers},
+	{Name: "standby-and-start-up", Nodes: 1, Try: tryStandbyAndOrphan},
 }
 
-// Start starts its control plane, as Kube does.
+// Start starts the culprit's control plane, as Kube does, and gives it the commands of Prepare.
 func (c KubeCulprit) Start(t T, plane, scheduler string) *Scheduler {
 	t.Helper()
 	s := Kube(t, plane, scheduler, c.Nodes, c.Flags...)
@@ -59,25 +59,27 @@ func tryAntiAffinity(t T, s *Scheduler) error {
 	)
 }
 
-func tryOthers(t T, s *Scheduler) error {
+// tryStandbyAndOrphan traces two schedulers that run no cycle: a standby, and an orphan, which has no API server.
+func tryStandbyAndOrphan(t T, s *Scheduler) error {
 	start := func(command string) int {
 		var answer struct{ OtherPID int }
 		Must(t, json.Unmarshal(s.Ask(command), &answer))
 		return answer.OtherPID
 	}
-	standby, orphan := &Scheduler{Scheduler: start("standby")}, &Scheduler{Scheduler: start("orphan")}
+	standby := &Scheduler{Scheduler: start("standby")}
+	orphan := &Scheduler{Scheduler: start("orphan")}
 	for _, other := range []*Scheduler{standby, orphan} {
 		defer func() { Must(t, syscall.Kill(other.Scheduler, syscall.SIGKILL)) }()
 	}
 	time.Sleep(time.Second)
-	untilSaid := func(p Probe) { p.Await(&p.Stderr, "no cycle for") }
-	var ofOrphan string
-	ofStandby := Record(t, standby, nil, func(p Probe) {
-		ofOrphan = Record(t, orphan, nil, untilSaid)
-		untilSaid(p)
+	awaitNoCycleNotice := func(p Probe) { p.Await(&p.Stderr, "no cycle for") }
+	var orphanRecording string
+	standbyRecording := Record(t, standby, nil, func(p Probe) {
+		orphanRecording = Record(t, orphan, nil, awaitNoCycleNotice)
+		awaitNoCycleNotice(p)
 	})
 	return cmp.Or(
-		CheckFirstFinding(t, ofStandby, analyze.NoProgressFinding, "is a standby"),
-		CheckFirstFinding(t, ofOrphan, analyze.NoProgressFinding, "first lists from the API server"),
+		CheckFirstFinding(t, standbyRecording, analyze.NoProgressFinding, "is a standby"),
+		CheckFirstFinding(t, orphanRecording, analyze.NoProgressFinding, "first lists from the API server"),
 	)
 }

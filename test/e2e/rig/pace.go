@@ -33,7 +33,8 @@ func Paced(d time.Duration) time.Duration {
 	return d
 }
 
-// PacedBudget is no flag, or under emulation one that buys as many hits as the default does elsewhere.
+// PacedBudget returns a --budget flag that allows as many hits under emulation as the default budget
+// allows on a real machine. On a real machine it returns the empty string.
 func PacedBudget() string {
 	if *emulated {
 		return "--budget=75%"
@@ -49,7 +50,7 @@ func waitLimit() time.Duration { return time.Minute + Paced(30*time.Second) }
 
 // Method is how probe attaches on this kernel.
 var Method = sync.OnceValue(func() uprobe.Method {
-	method, _ := uprobe.Detect() // A test will say what fails.
+	method, _ := uprobe.Detect() // If this fails, the tests that attach report why.
 	return method
 })
 

@@ -20,7 +20,7 @@ func Plan(t T, path string, opts plan.Options) *plan.Plan {
 	return PlanWith(t, path, "", opts)
 }
 
-// PlanWith does so with what --profile would be given.
+// PlanWith is like Plan, with chosen as the value of --profile.
 func PlanWith(t T, path, chosen string, opts plan.Options) *plan.Plan {
 	t.Helper()
 	exe, err := os.Open(path)
@@ -39,10 +39,11 @@ func PlanWith(t T, path, chosen string, opts plan.Options) *plan.Plan {
 func Candidates(code *insn.Code) (sites []insn.Inst) {
 	for _, find := range []func() (insn.Entry, error){code.TunedEntry, code.PlainEntry} {
 		if entry, err := find(); err == nil {
-			sites = append(append(sites, entry.Site), entry.Retries...)
+			sites = append(sites, entry.Site)
+			sites = append(sites, entry.Retries...)
 		}
 	}
-	returns, _ := code.Returns() // none, if it has none of its own
+	returns, _ := code.Returns() // It is empty if the function has no return instruction of its own.
 	sites = append(sites, returns...)
 	for i, inst := range code.Insts {
 		if inst.Flow != insn.Call {
@@ -62,7 +63,7 @@ func Candidates(code *insn.Code) (sites []insn.Inst) {
 	return slices.CompactFunc(sites, func(a, b insn.Inst) bool { return a.Addr == b.Addr })
 }
 
-// Arm places a plan's probes in a process, with no budget and no probe command, until the test ends.
+// Arm places a plan's probes in a process until the test ends. It uses the tracer directly, so there is no budget.
 func Arm(t T, p *plan.Plan, pid int, exe string, ringBytes int) *tracer.Tracer {
 	t.Helper()
 	armed, err := tracer.Load(p, tracer.Options{RingBytes: ringBytes, Guardian: []string{Bin("probe"), "guardian"}})

@@ -56,16 +56,16 @@ func (p Probe) Stop() Recording {
 	return Parse(p.t, p.Stdout.String())
 }
 
-// A Recording is the lines of one attachment.
+// A Recording holds the parsed JSON Lines of one attachment.
 type Recording struct {
 	Header cycle.Header
 	Cycles []*cycle.Cycle
 	Async  []*cycle.Async
 	Stuck  []*cycle.Stuck
 	Waits  []*cycle.Wait
-	// Listings has one for each line, of which a long listing has several.
+	// Listings has one element for each line. A long listing is split over several lines.
 	Listings []cycle.Listing
-	// Summary is the final one, and Earlier holds those before it.
+	// Summary is the final summary, and Earlier holds the summaries before it.
 	Summary cycle.Summary
 	Earlier []cycle.Summary
 }

@@ -21,7 +21,7 @@ type T interface {
 	Cleanup(func())
 }
 
-// Until returns once done does, and fails if that is never.
+// Until polls done until it returns true, and fails if that takes too long.
 func Until(t T, what string, done func() bool) {
 	t.Helper()
 	if !eventually(done) {
@@ -29,7 +29,7 @@ func Until(t T, what string, done func() bool) {
 	}
 }
 
-// Until is like the function, but its failure shows the process's warnings.
+// Until is like the function Until, but a failure also shows the process's stderr.
 func (p *Process) Until(what string, done func() bool) {
 	p.t.Helper()
 	if !eventually(done) {
@@ -83,8 +83,8 @@ type Process struct {
 	exited chan struct{}
 }
 
-// Start runs a command. It collects the outputs that the caller has not set, and
-// keeps the caller's OTEL_* variables from it.
+// Start starts a command, and collects the outputs that the caller has not set. The command
+// inherits this process's environment, except for NO_COLOR and the OTEL_* variables.
 func Start(t T, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: cmd, exited: make(chan struct{})}
@@ -97,10 +97,11 @@ func Start(t T, cmd *exec.Cmd) *Process {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "OTEL_") || strings.HasPrefix(v, "NO_COLOR=")
 	})
-	cmd.Env, cmd.WaitDelay = append(inherited, cmd.Env...), 200*time.Millisecond
+	cmd.Env = append(inherited, cmd.Env...)
+	cmd.WaitDelay = 200 * time.Millisecond
 	Must(t, cmd.Start())
 	go func() {
-		_ = cmd.Wait() // Wait has the exit code
+		_ = cmd.Wait() // Process.Wait reports the exit code.
 		close(p.exited)
 	}()
 	t.Cleanup(p.Kill)
@@ -119,7 +120,7 @@ func (p *Process) Suspend(s syscall.Signal) {
 	p.Signal(s)
 	Until(p.t, "every thread to stop", func() bool {
 		threads, err := procfs.AllThreads(p.PID())
-		p.mustRun(err)
+		p.mustBeRunning(err)
 		return !slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
 			stat, err := thread.Stat()
 			return err != nil || stat.State != "T"
@@ -131,13 +132,14 @@ func (p *Process) Suspend(s syscall.Signal) {
 func (p *Process) Resume() {
 	p.t.Helper()
 	resumes := func() int { return strings.Count(p.Stderr.String(), "tracing again") }
-	before, deadline := resumes(), time.Now().Add(waitLimit()/2)
+	before := resumes()
+	deadline := time.Now().Add(waitLimit() / 2)
 	p.Signal(syscall.SIGCONT)
 	Until(p.t, "probe to resume", func() bool {
 		if p.Exited() {
 			p.t.Fatal(fmt.Sprintf("probe did not resume, and ended with %v:\n%s", p.cmd.ProcessState, &p.Stderr))
 		}
-		if time.Now().After(deadline) { // It then prints where it hangs.
+		if time.Now().After(deadline) { // SIGABRT makes probe print its stacks, which show where it hangs.
 			_ = p.cmd.Process.Signal(syscall.SIGABRT)
 		}
 		return resumes() > before
@@ -148,16 +150,16 @@ func (p *Process) Resume() {
 func (p *Process) Usage() (seconds, resident, peak float64) {
 	p.t.Helper()
 	proc, err := procfs.NewProc(p.PID())
-	p.mustRun(err)
+	p.mustBeRunning(err)
 	stat, err := proc.Stat()
-	p.mustRun(err)
+	p.mustBeRunning(err)
 	status, err := proc.NewStatus()
-	p.mustRun(err)
+	p.mustBeRunning(err)
 	return stat.CPUTime(), float64(status.VmRSS), float64(status.VmHWM)
 }
 
-// Peak waits for the process to end, and returns its peak resident bytes as of a moment before.
-// The count that the kernel gives at the end would start from this process's own peak.
+// Peak waits for the process to end, and returns its peak resident bytes, as last read from /proc.
+// The figure that the kernel reports at the exit is of no use, since a child inherits its parent's peak.
 func (p *Process) Peak() (peak float64) {
 	p.t.Helper()
 	Until(p.t, p.cmd.Path+" to exit", func() bool {
@@ -170,8 +172,8 @@ func (p *Process) Peak() (peak float64) {
 	return peak
 }
 
-// mustRun fails on an error from /proc, which most likely means that the process has ended.
-func (p *Process) mustRun(err error) {
+// mustBeRunning fails on an error from /proc, which most likely means that the process has ended.
+func (p *Process) mustBeRunning(err error) {
 	p.t.Helper()
 	if err != nil {
 		p.Kill()

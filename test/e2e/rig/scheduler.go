@@ -36,7 +36,7 @@ func (c Counts) Since(o Counts) Counts {
 type Scheduler struct {
 	*Process
 
-	// Scheduler is the pid to trace, which is not the program's own if that only starts it.
+	// Scheduler is the pid to trace. It differs from PID if the program runs the scheduler as a child.
 	Scheduler int
 
 	commands io.Writer
@@ -92,7 +92,7 @@ func startCluster(t T, plane, scheduler string, nodes int, flags ...string) *Sch
 	return s
 }
 
-// Do gives a command: pause, resume or counts.
+// Do gives a command, such as pause, resume or counts, and returns the counts in its answer.
 func (s *Scheduler) Do(command string) (c Counts) {
 	s.t.Helper()
 	Must(s.t, json.Unmarshal(s.Ask(command), &c))

@@ -9,17 +9,18 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// ShortStall is just over the length from which a cycle is slow.
+// ShortStall is just over the threshold for a slow cycle.
 const ShortStall = 60 * time.Millisecond
 
-// ShortStalls is what a probe made of stalls among the cycles of the steady load.
+// ShortStalls is what probe reported about the stalls that PlantShortStalls caused.
 type ShortStalls struct {
 	Recording
 	// Own is the scheduler's own count of its cycles.
 	Own uint64
-	// Explained holds the cycles whose verdict names the function that stalled. Untimed counts those that are.
+	// Explained holds the cycles whose verdict names the function that stalled.
 	Explained []*cycle.Cycle
-	Untimed   int
+	// Untimed is how many of the explained cycles were untimed.
+	Untimed int
 }
 
 // PlantShortStalls resumes a YuniKorn example that is traced, stalls it so many times, and stops the probe.

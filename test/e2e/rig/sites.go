@@ -19,7 +19,7 @@ type SiteWatcher struct {
 	inFile [][4]byte
 }
 
-// WatchSites is for a process whose executable is no PIE.
+// WatchSites returns a SiteWatcher for a process. Its executable must not be position-independent.
 func WatchSites(t T, pid int, p *plan.Plan) *SiteWatcher {
 	t.Helper()
 	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
@@ -55,7 +55,7 @@ func (w *SiteWatcher) anyProbedFrom(tier cycle.Tier) bool {
 // AnyProbed reports whether there is any breakpoint.
 func (w *SiteWatcher) AnyProbed() bool { return w.anyProbedFrom(cycle.TierCycle) }
 
-// AwaitGone returns as soon as a tier and those below it have no breakpoint.
+// AwaitGone returns as soon as the given tier and all deeper tiers have no breakpoint.
 func (w *SiteWatcher) AwaitGone(tier cycle.Tier) {
 	w.await("the breakpoints to go", func() bool { return !w.anyProbedFrom(tier) })
 }
@@ -75,8 +75,8 @@ func (w *SiteWatcher) await(what string, done func() bool) {
 	}
 }
 
-// TimeDisarming opens so many windows of the deeper tiers. It returns, sorted, how long their
-// breakpoints stayed once each was closed.
+// TimeDisarming arms the object and node tiers for the given number of windows. It returns how long
+// their breakpoints stayed after each window, in ascending order.
 func (w *SiteWatcher) TimeDisarming(armed *tracer.Tracer, window time.Duration, windows int) (times []time.Duration) {
 	for range windows {
 		Must(w.t, armed.Arm(cycle.ArmedNode))

@@ -17,11 +17,11 @@ import (
 
 // A Stall is a delay that a scheduler can be told to have, with the right diagnosis of it.
 type Stall struct {
-	// Load is that of the YuniKorn example; empty for the fixture.
+	// Load is the YuniKorn example's load, or empty for the stalls fixture. Command causes the stall.
 	Load, Command string
 	Cause         cycle.Cause
-	// Function must be blamed. If they are set, Waker must be named as the one that ends the
-	// wait, and Holder as the one that held its lock.
+	// Function is the function that probe must blame. If they are set, probe must also name Waker as
+	// the function that ended the wait, and Holder as the function that held the lock.
 	Function, Waker, Holder string
 }
 
@@ -63,17 +63,18 @@ type Planted struct {
 	Queued time.Duration
 }
 
-// Plant stalls a scheduler for 300 ms so many times, under a probe with default
-// flags. program is a build of the one that it needs.
+// Plant starts a scheduler, traces it with default flags, and stalls it for 300 ms the given number of times.
+// program names a build of the YuniKorn example if the stall has a Load, and of the stalls fixture otherwise.
 func (s Stall) Plant(t T, program string, times int) Planted {
 	t.Helper()
-	cmd, flags := exec.Command(Bin(program)), []string{StallsProfile}
+	cmd := exec.Command(Bin(program))
+	flags := []string{StallsProfile}
 	if s.Load != "" {
 		cmd.Args = slices.Concat(cmd.Args, []string{"--load", s.Load}, LongerCycles)
 		flags = nil
 	}
 	length := Paced(300 * time.Millisecond)
-	if *emulated { // where the budget would not even afford the root
+	if *emulated { // Under emulation, even the probes of the root function cost more than the budget.
 		flags = append(flags, "--budget", "off", "--slow", (length / 2).String())
 	}
 	scheduler := StartScheduler(t, cmd)
@@ -85,27 +86,27 @@ func (s Stall) Plant(t T, program string, times int) Planted {
 func (s Stall) PlantIn(scheduler *Scheduler, p Probe, length time.Duration, times int) (planted Planted) {
 	p.t.Helper()
 	for range times {
-		time.Sleep(250 * time.Millisecond) // of fast cycles
+		time.Sleep(250 * time.Millisecond) // Some fast cycles run before each stall.
 		before := p.cyclesOfAtLeast(length)
-		queued := scheduler.queued()
+		queued := scheduler.cpuWait()
 		scheduler.Ask(fmt.Sprint(s.Command, " ", length))
 		p.Until("the slow cycle", func() bool { return p.cyclesOfAtLeast(length) > before })
-		planted.Queued += scheduler.queued() - queued
+		planted.Queued += scheduler.cpuWait() - queued
 	}
 	planted.Cycles = slices.DeleteFunc(p.Stop().Cycles, func(c *cycle.Cycle) bool { return !mayHaveLasted(c, length) })
 	return planted
 }
 
-// mayHaveLasted reports whether a cycle took some time or more. Of an untimed one, only a range is known.
+// mayHaveLasted reports whether a cycle may have taken length or more. For an untimed cycle, only a range is known.
 func mayHaveLasted(c *cycle.Cycle, length time.Duration) bool {
 	return c.Duration >= length || c.Untimed != nil && c.Untimed.Longest >= length
 }
 
-// queued returns how long the process's threads have waited for a CPU so far.
-func (p *Process) queued() (total time.Duration) {
+// cpuWait returns how long the process's threads have waited for a CPU so far.
+func (p *Process) cpuWait() (total time.Duration) {
 	p.t.Helper()
 	threads, err := procfs.AllThreads(p.PID())
-	p.mustRun(err)
+	p.mustBeRunning(err)
 	for _, thread := range threads {
 		times, _ := thread.Schedstat() // zero if it has just ended
 		total += time.Duration(times.WaitingNanoseconds)
@@ -113,7 +114,7 @@ func (p *Process) queued() (total time.Duration) {
 	return total
 }
 
-// cyclesOfAtLeast counts the slow cycles of some length that have been printed so far.
+// cyclesOfAtLeast counts the slow cycles printed so far that may have taken length or more.
 func (p Probe) cyclesOfAtLeast(length time.Duration) (n int) {
 	for line := range strings.Lines(p.Stdout.String()) {
 		if !strings.Contains(line, `"type":"cycle"`) || !strings.Contains(line, `"verdict"`) {
@@ -137,7 +138,7 @@ func (s Stall) Share(cycles ...*cycle.Cycle) float64 {
 	return float64(right) / float64(all)
 }
 
-// Check says what is wrong with a cycle's diagnosis, if the cause must have some share.
+// Check returns an error if a cycle's diagnosis is wrong, or gives the cause less than the given share of the time.
 func (s Stall) Check(c *cycle.Cycle, share float64) error {
 	i := slices.IndexFunc(c.Stacks, func(stack cycle.Stack) bool { return stack.Cause == s.Cause })
 	if s.Share(c) < share || i < 0 {
@@ -159,7 +160,7 @@ func (s Stall) Check(c *cycle.Cycle, share float64) error {
 	return nil
 }
 
-// documentedShare is the least that docs/performance.md gives the cause.
+// documentedShare is the lowest share of the time that docs/performance.md states for the stall's cause.
 func (s Stall) documentedShare() float64 {
 	if s.Cause == cycle.GC {
 		return 0.68
@@ -183,8 +184,8 @@ func (s Stall) Expect(t T, program string) {
 	Must(t, s.checkShare(planted))
 }
 
-// checkShare wants the cause to have its documented share of the cycles together. Time in
-// which the machine really kept the scheduler waiting is rightly cpuWait, so it counts too.
+// checkShare checks that the cause has its documented share of the cycles' total time. Time that probe
+// reports as a wait for a CPU also counts as right, as far as the kernel's own count confirms it.
 func (s Stall) checkShare(planted Planted) error {
 	var length time.Duration
 	causes := map[cycle.Cause]time.Duration{}
@@ -207,13 +208,13 @@ func (s Stall) checkShare(planted Planted) error {
 }
 
 // Prioritize gives the highest priority to the processes that this goroutine starts, until
-// restore is called. Other work on the machine would else add real waits for a CPU to a stall.
+// restore is called. Other work on the machine would otherwise add real waits for a CPU to a stall.
 func Prioritize(t T) (restore func()) {
 	t.Helper()
 	// Niceness belongs to a thread, and a child inherits that of the thread that starts it.
 	runtime.LockOSThread()
 	thread := syscall.Gettid()
-	priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, thread) // which is 20 less the niceness
+	priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, thread) // It returns 20 minus the niceness.
 	Must(t, err)
 	Must(t, syscall.Setpriority(syscall.PRIO_PROCESS, thread, -20))
 	return func() {
@@ -222,7 +223,7 @@ func Prioritize(t T) (restore func()) {
 	}
 }
 
-// ExpectHang attaches to a scheduler that hangs in a cycle, and fails unless a function is blamed.
+// ExpectHang attaches to a scheduler that hangs in a cycle, and fails unless probe blames the given function.
 func ExpectHang(t T, s *Scheduler, function string, flags ...string) {
 	t.Helper()
 	time.Sleep(Paced(300 * time.Millisecond))

@@ -9,7 +9,7 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// Describe writes the calls below a span as the fixture does.
+// Describe returns the calls below a span as text, in the form in which the fixture reports its own calls.
 func Describe(s *cycle.Span) string {
 	var b strings.Builder
 	for _, c := range s.Children {

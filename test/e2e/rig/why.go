@@ -3,7 +3,6 @@ package rig
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,14 +36,14 @@ type PendingRequest struct {
 	Attempts     *int
 }
 
-// Pending lists what waits, by name. The flags say in which scheduler or recording.
+// Pending returns the pending requests by name. The flags choose the scheduler or the recording.
 func Pending(t T, flags ...string) map[string]PendingRequest {
 	t.Helper()
 	all := map[string]PendingRequest{}
 	for line := range strings.Lines(Output(t, append([]string{"pending", "--format", "json"}, flags...)...)) {
 		var r PendingRequest
 		Must(t, json.Unmarshal([]byte(line), &r))
-		if _, doubled := all[r.Name]; doubled {
+		if _, isDuplicate := all[r.Name]; isDuplicate {
 			t.Fatal(r.Name + " is listed twice")
 		}
 		all[r.Name] = r
@@ -52,18 +51,27 @@ func Pending(t T, flags ...string) map[string]PendingRequest {
 	return all
 }
 
-// A Finding is one of a report's.
+// A Finding is one entry of probe report --format findings.
 type Finding struct {
 	Kind          analyze.FindingKind
 	Subject, Text string
 }
 
-// Is reports whether it has a kind, and all of some words.
+// Is reports whether the finding is of the given kind, and its text has all the words.
 func (f Finding) Is(kind analyze.FindingKind, words ...string) bool {
-	return f.Kind == kind && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(f.Text, w) })
+	return f.Kind == kind && containsAll(f.Text, words)
 }
 
-// Findings returns those of a recording, and its state.
+func containsAll(text string, words []string) bool {
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			return false
+		}
+	}
+	return true
+}
+
+// Findings returns a recording's findings, and the load state of its first report.
 func Findings(t T, path string) ([]Finding, analyze.LoadState) {
 	t.Helper()
 	var report struct {
@@ -74,10 +82,11 @@ func Findings(t T, path string) ([]Finding, analyze.LoadState) {
 	return report.Findings, report.Reports[0].State
 }
 
-// ExpectFirstFinding fails unless a recording has a state, and its first finding a kind and some words.
+// ExpectFirstFinding fails unless a recording has the given state, and its first finding has the kind and the words.
 func ExpectFirstFinding(t T, path string, state analyze.LoadState, kind analyze.FindingKind, words string) {
 	t.Helper()
-	if found, shown := Findings(t, path); shown != state || len(found) == 0 || !found[0].Is(kind, words) {
+	found, gotState := Findings(t, path)
+	if gotState != state || len(found) == 0 || !found[0].Is(kind, words) {
 		t.Fatal(fmt.Sprintf("want the state %s, and first a finding of %s with %q:\n%s",
 			state, kind, words, Output(t, "report", path)))
 	}

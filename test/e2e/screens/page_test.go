@@ -18,7 +18,7 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// A tab has the page of a recording.
+// A tab is a browser tab that shows a report's page.
 type tab struct {
 	*testing.T
 	ctx     context.Context
@@ -94,13 +94,13 @@ func (b *tab) expect(condition string) {
 	}
 }
 
-// reopen loads the page anew at a part of it, as a link from elsewhere does.
+// reopen loads the page again at a fragment, such as #cycle-0-7, as a link from another page would.
 func (b *tab) reopen(hash string) {
 	b.Helper()
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.address+hash))
 }
 
-// awaitWaterfall wants one to be shown, and returns its text.
+// awaitWaterfall waits until the only visible waterfall starts with the headline, and returns its text.
 func (b *tab) awaitWaterfall(headline string) (text string) {
 	b.Helper()
 	const visible = `[...document.querySelectorAll(".waterfall")].filter(w => w.checkVisibility())`
@@ -152,7 +152,8 @@ func TestPageInTheDarkWithHostileNames(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "run.jsonl")
 	rig.Must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(text), "etl-7", hostile)), 0o600))
 	const background = "getComputedStyle(document.body).backgroundColor"
-	light, dark := openPage(t, path), openPage(t, path, chromedp.Flag("blink-settings", "preferredColorScheme=0"))
+	light := openPage(t, path)
+	dark := openPage(t, path, chromedp.Flag("blink-settings", "preferredColorScheme=0"))
 	if light.text(background) != "rgb(255, 255, 255)" || dark.text(background) != "rgb(18, 22, 28)" {
 		t.Errorf("its background is %s and %s", light.text(background), dark.text(background))
 	}

@@ -43,9 +43,10 @@ func TestPageFindsAnyRequest(t *testing.T) {
 	}
 	request := strings.Split(pending[len(pending)/2], `"`)[3]
 	for _, name := range []string{request, "app-150"} {
-		got, want := b.lookUp(name), rig.Output(t, "why", name, "--from", path)
-		opening, _, _ := strings.Cut(want, "\n")
-		if !strings.HasPrefix(got, opening) {
+		got := b.lookUp(name)
+		want := rig.Output(t, "why", name, "--from", path)
+		firstLine, _, _ := strings.Cut(want, "\n")
+		if !strings.HasPrefix(got, firstLine) {
 			t.Errorf("the page says:\n%s\nand why says:\n%s", got, want)
 		}
 	}
@@ -111,17 +112,17 @@ func evenCycles(t *testing.T, cycles int) (path string) {
 	text, err := os.ReadFile(schema1)
 	rig.Must(t, err)
 	header, _, _ := strings.Cut(string(text), "\n")
-	var begun struct {
+	var parsed struct {
 		Target string
 		Start  time.Time
 	}
-	rig.Must(t, json.Unmarshal([]byte(header), &begun))
+	rig.Must(t, json.Unmarshal([]byte(header), &parsed))
 	const line = `{"type":"cycle","target":%q,"number":%d,"start":%q,"durationNs":1000000,"complete":true,` +
 		`"root":{"level":"root","count":1,"durationNs":1000000}}` + "\n"
 	lines := []byte(header + "\n")
 	for n := range cycles {
-		start := begun.Start.Add(time.Duration(n) * 8 * time.Millisecond)
-		lines = fmt.Appendf(lines, line, begun.Target, n, start.Format(time.RFC3339Nano))
+		start := parsed.Start.Add(time.Duration(n) * 8 * time.Millisecond)
+		lines = fmt.Appendf(lines, line, parsed.Target, n, start.Format(time.RFC3339Nano))
 	}
 	path = filepath.Join(t.TempDir(), "run.jsonl")
 	rig.Must(t, os.WriteFile(path, lines, 0o600))
@@ -131,7 +132,7 @@ func evenCycles(t *testing.T, cycles int) (path string) {
 func TestOverlappingPointsOfAFullChart(t *testing.T) {
 	b := openPage(t, evenCycles(t, 400))
 	b.expect(`document.querySelectorAll("circle").length === 400`)
-	// They are 3 px apart, so the next point covers the centre of each.
+	// The points are 3 px apart, so the next point covers the centre of each.
 	b.click(`a[href="#cycle-0-200"] circle`)
 	b.awaitWaterfall("cycle 200 ")
 	b.click(`.neighbours a[href="#cycle-0-201"]`)

@@ -51,7 +51,8 @@ func (t terminal) await(pattern string) {
 	rig.Until(t, "/"+pattern+"/", func() bool { return wanted.MatchString(t.tmux("capture-pane", "-p")) })
 }
 
-// awaitRestored wants the shell back, with its screen, its cursor and its modes.
+// awaitRestored waits for the shell's prompt. It checks the exit code, and that the screen,
+// the cursor and the terminal's modes have been restored.
 func (t terminal) awaitRestored(code int) {
 	t.Helper()
 	t.await(`ready>\s*$`)
@@ -64,7 +65,8 @@ func (t terminal) awaitRestored(code int) {
 }
 
 func TestTopLive(t *testing.T) {
-	s, term := rig.YuniKorn(t, "--load", "mixed", "--nodes", "5000"), newTerminal(t)
+	s := rig.YuniKorn(t, "--load", "mixed", "--nodes", "5000")
+	term := newTerminal(t)
 	s.Do("resume")
 	term.press(fmt.Sprint("probe top --slow 5ms --stuck 1s --pid ", s.PID()), "Enter")
 	const header = `^The scheduler is .*\nyunikorn pid .*cycles/s .*p99 .*tracing cost `

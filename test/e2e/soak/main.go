@@ -1,5 +1,5 @@
-// Command soak leaves an agent to changing loads, restarts and outages of its receiver,
-// and fails if a scheduler does, or if the agent grows.
+// Command soak runs an agent for a long time, through changing loads, restarts of schedulers and outages of its
+// OTLP receiver. It fails if a scheduler or an attachment fails, or if the agent's footprint grows.
 package main
 
 import (
@@ -28,6 +28,13 @@ var loads = []string{
 	"idle", "steady", "too-large", "fragmented", "quota", "slow-predicate", "failing-predicate",
 	"gang", "reservation", "preemption", "required-node", "mixed",
 }
+
+// Each round takes one entry from each of these lists.
+var (
+	modes    = []int32{accepting, accepting, accepting, accepting, refusing, hanging}
+	commands = []string{"slow-manager 1500ms", "busy-predicate 200ms", "counts"}
+	routes   = []string{"/", "/api/v1/cycles?limit=200", "/api/v1/activities", "/api/v1/counters"}
+)
 
 func main() {
 	flag.Parse()
@@ -63,33 +70,36 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-func soak(t *rig.Trial) {
+func soak(t *rig.Runner) {
 	var r receiver
 	server := httptest.NewServer(&r)
 	t.Cleanup(server.Close)
 	cmd := rig.AgentCommand("--slow", "2ms", "--spread", "--stuck", "1s", "--otlp-endpoint", server.URL)
 	a := rig.StartAgent(t, cmd)
-	lasting, random := rig.YuniKorn(t, "--load", "mixed", "--nodes", "1000"), rand.New(rand.NewPCG(1, 1))
-	lasting.Do("resume")
-	first := a.AwaitTarget(lasting.PID(), "tracing")
+	random := rand.New(rand.NewPCG(1, 1))
+	longLived := rig.YuniKorn(t, "--load", "mixed", "--nodes", "1000")
+	longLived.Do("resume")
+	first := a.AwaitTarget(longLived.PID(), "tracing")
 
 	var early, late []rig.Footprint
 	start, rounds := time.Now(), 0
 	for ; time.Since(start) < *length; rounds++ {
-		r.mode.Store(int32(max(random.IntN(6)-3, accepting))) // which accepts in four rounds of six
-		before := lasting.Do("counts")
-		s := rig.YuniKorn(t, "--load", loads[random.IntN(len(loads))], "--nodes", fmt.Sprint(10<<random.IntN(8)))
+		r.mode.Store(modes[random.IntN(len(modes))])
+		before := longLived.Do("counts")
+		load := loads[random.IntN(len(loads))]
+		nodes := 10 << random.IntN(8)
+		s := rig.YuniKorn(t, "--load", load, "--nodes", fmt.Sprint(nodes))
 		a.AwaitTarget(s.PID(), "tracing")
-		lasting.Ask([]string{"slow-manager 1500ms", "busy-predicate 200ms", "counts"}[random.IntN(3)])
+		longLived.Ask(commands[random.IntN(len(commands))])
 		s.Run(3, 3*time.Second)
-		a.Get([]string{"/", "/api/v1/cycles?limit=200", "/api/v1/activities", "/api/v1/counters"}[rounds%4])
+		a.Get(routes[rounds%len(routes)])
 		s.Kill()
 		a.AwaitTarget(s.PID(), "ended")
 		time.Sleep(5 * time.Second)
-		if lasting.Do("counts").Since(before).Allocations == 0 {
+		if longLived.Do("counts").Since(before).Allocations == 0 {
 			t.Fatal("the scheduler that lasts has placed nothing")
 		}
-		// After the first sixth, in two halves.
+		// The first sixth of the run is a warm-up. The rest is split into an early half and a late half.
 		footprint := a.Footprint()
 		switch twelfths := 12 * time.Since(start) / *length; {
 		case twelfths >= 7:
@@ -102,16 +112,17 @@ func soak(t *rig.Trial) {
 	rig.Until(t, "the queue to drain", func() bool { return a.Metric("schedprobe_export_queue_bytes") == 0 })
 	fmt.Printf("%d restarts; %.0f cycles delivered and %.0f dropped\n", rounds,
 		a.Metric("schedprobe_export_delivered_cycles_total"), a.Metric("schedprobe_export_dropped_cycles_total"))
-	sameAttachment := a.AwaitTarget(lasting.PID(), "tracing").Target == first.Target
+	sameAttachment := a.AwaitTarget(longLived.PID(), "tracing").Target == first.Target
 	failures := a.Metric("schedprobe_attach_failures_total")
 	a.Interrupt()
 	if !sameAttachment || failures != 0 || strings.Contains(a.Stderr.String(), "level=ERROR") {
 		t.Fatal("an attachment has failed:\n", &a.Stderr)
 	}
-	checkFlat(t, early, late)
+	checkNoGrowth(t, early, late)
 }
 
-func checkFlat(t *rig.Trial, early, late []rig.Footprint) {
+// checkNoGrowth fails if any part of the footprint has a clearly higher median in the late half than in the early.
+func checkNoGrowth(t *rig.Runner, early, late []rig.Footprint) {
 	flat := true
 	for _, m := range []struct {
 		name  string

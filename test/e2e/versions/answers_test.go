@@ -22,9 +22,9 @@ func addPod(t *testing.T, k *rig.Scheduler, command string) string {
 	return answer.LastPod
 }
 
-// All of these run with the default budget. They share one cluster, in this order.
+// The subtests share one cluster, and run in this order.
 func TestAnswersAboutPods(t *testing.T) {
-	each(t, *plane, func(t *testing.T, dir string) {
+	forEachDir(t, *plane, func(t *testing.T, dir string) {
 		k := rig.Kube(t, dir, dir, 100)
 		t.Run("plugins", func(t *testing.T) { checkPluginTotals(t, k) })
 		t.Run("long name", func(t *testing.T) { checkLongName(t, k) })
@@ -36,7 +36,7 @@ func checkPluginTotals(t *testing.T, k *rig.Scheduler) {
 	agent := rig.StartAgent(t, rig.AgentCommand("--pid", fmt.Sprint(k.Scheduler)))
 	agent.AwaitTarget(k.Scheduler, "tracing")
 	p := rig.Trace(t, k.Scheduler)
-	// Pods that all came within a second would be gone before the budget had paid for a window.
+	// The pods are spread out. If all came within a second, they would be placed before the budget allowed a window.
 	for range 20 {
 		k.Ask("pods 5")
 		time.Sleep(500 * time.Millisecond)
@@ -63,7 +63,8 @@ func checkLongName(t *testing.T, k *rig.Scheduler) {
 	var pod string
 	path := rig.Record(t, k, []string{"--all", "--budget", "off"}, func(rig.Probe) { pod = addPod(t, k, "long") })
 	a := rig.WhyFrom(t, path, pod)
-	if len(pod) != 317 || a.Outcome != analyze.Tried || a.Requests[0].Name != pod || !a.Requests[0].IsPlaced() {
+	isPlaced := a.Outcome == analyze.Tried && a.Requests[0].Name == pod && a.Requests[0].IsPlaced()
+	if len(pod) != 317 || !isPlaced {
 		t.Fatalf("%s is %s: %+v", pod, a.Outcome, a.Requests)
 	}
 	chosen := a.Requests[0].Node
@@ -75,7 +76,7 @@ func checkLongName(t *testing.T, k *rig.Scheduler) {
 	if nodes := allocated.FindAllString(activities, -1); len(nodes) != 1 || !strings.Contains(nodes[0], chosen) {
 		t.Errorf("it went to %s, and these are allocated: %q", chosen, nodes)
 	}
-	// The filter only compares two strings.
+	// NodeName's filter only compares two strings, so the report gives only an upper bound for its time.
 	rig.ExpectOutput(t, `Time by plugin, on each node.* NodeName +filter +[\d,]+ +<`, "report", path)
 }
 
@@ -93,7 +94,7 @@ func checkDeniedBinding(t *testing.T, k *rig.Scheduler) {
 }
 
 func TestRateLimitMakesBindingsSlowerAndNoFewer(t *testing.T) {
-	each(t, *plane, func(t *testing.T, dir string) {
+	forEachDir(t, *plane, func(t *testing.T, dir string) {
 		var paths []string
 		// Each load takes some seconds, so that the budget pays for timing its bindings.
 		for _, run := range []struct{ qps, load string }{{"5000", "pods 1000"}, {"10", "pods 200"}} {

@@ -28,34 +28,34 @@ type batchRun struct {
 	*rig.Scheduler
 	t     *testing.T
 	probe rig.Probe
-	// path is that of the recording.
+	// path is where the recording is written.
 	path     string
 	readings []reading
 }
 
-// A reading is what a scheduler had counted at some time between two others.
+// A reading is what a scheduler had counted at some moment between asked and answered.
 type reading struct {
 	rig.Counts
 	asked, answered time.Time
 }
 
-// traceBatch starts a cluster of 20 nodes, of which 14 take pods. The job old waits from before the attach.
+// traceBatch starts a cluster of 20 nodes, of which 14 take pods. A job named old is pending before probe attaches.
 func traceBatch(t *testing.T, kind string) *batchRun {
 	r := &batchRun{Scheduler: startBatch(t, kind, 20), t: t, path: filepath.Join(t.TempDir(), "run.jsonl.zst")}
 	r.Ask("queue small 2")
 	r.Ask("job old nowhere")
-	r.await("a refusal of the job old", func(own truth) bool {
+	r.await("a refusal of the job old", func(own groundTruth) bool {
 		return own.Pods["default/old-0"].Message+own.Pods["default/old"].Message != ""
 	})
 	r.probe = rig.Trace(t, r.Scheduler.Scheduler, "--all", "--budget", "off", "--buffer", "65536", "--write", r.path)
-	r.read()
+	r.takeReadings()
 	return r
 }
 
 func (r *batchRun) pid() string { return fmt.Sprint(r.Scheduler.Scheduler) }
 
-// read takes several readings, so that some fall between two cycles.
-func (r *batchRun) read() {
+// takeReadings reads the scheduler's counts several times, so that some fall between two cycles.
+func (r *batchRun) takeReadings() {
 	for range 8 {
 		time.Sleep(130 * time.Millisecond)
 		asked := time.Now()
@@ -64,7 +64,7 @@ func (r *batchRun) read() {
 }
 
 // await returns what the API server holds once that meets a condition.
-func (r *batchRun) await(what string, done func(truth) bool) (own truth) {
+func (r *batchRun) await(what string, done func(groundTruth) bool) (own groundTruth) {
 	r.t.Helper()
 	rig.Until(r.t, what, func() bool {
 		time.Sleep(100 * time.Millisecond)
@@ -83,7 +83,7 @@ func (r *batchRun) add(job string, placed int) {
 
 func (r *batchRun) awaitPlaced(job string, placed int) {
 	r.t.Helper()
-	r.await("the placements of "+job, func(own truth) bool {
+	r.await("the placements of "+job, func(own groundTruth) bool {
 		missing := placed
 		for name, pod := range own.Pods {
 			if strings.Contains(name, job) && pod.Node != "" {
@@ -97,7 +97,7 @@ func (r *batchRun) awaitPlaced(job string, placed int) {
 // finish stops the probe, and checks its cycles, placements and bindings.
 func (r *batchRun) finish(deleted ...string) *rig.Recording {
 	r.t.Helper()
-	r.read()
+	r.takeReadings()
 	own := ask(r.t, r.Scheduler, "list")
 	recording := r.probe.Stop()
 	if s := &recording.Summary; len(recording.Header.Warnings) > 0 || s.LostEvents > 0 {
@@ -108,11 +108,11 @@ func (r *batchRun) finish(deleted ...string) *rig.Recording {
 	return &recording
 }
 
-// checkCycles compares them with the scheduler's metrics, between two readings that no cycle overlaps.
+// checkCycles compares the recorded cycles with the scheduler's metrics, between two readings that no cycle overlaps.
 func (r *batchRun) checkCycles(recording *rig.Recording) {
 	r.t.Helper()
 	quiet := slices.DeleteFunc(slices.Clone(r.readings), func(at reading) bool {
-		// The time before the first cycle that was seen may have had one that began before the attach.
+		// Stray calls mean that a cycle was under way at the attach, so the earliest readings may lie inside it.
 		isEarly := at.Cycles == r.readings[0].Cycles && recording.Summary.StrayCalls > 0
 		return isEarly || slices.ContainsFunc(recording.Cycles, func(c *cycle.Cycle) bool {
 			const margin = time.Millisecond
@@ -141,8 +141,8 @@ func (r *batchRun) checkCycles(recording *rig.Recording) {
 	}
 }
 
-// checkPlacements wants each request that has a node to have been placed there, bound, and followed to the end.
-func checkPlacements(t *testing.T, r *rig.Recording, own *truth, deleted []string) {
+// checkPlacements checks that probe saw the placement, the binding and the wait of each request that has a node.
+func checkPlacements(t *testing.T, r *rig.Recording, own *groundTruth, deleted []string) {
 	t.Helper()
 	nodes, placedIn := map[string]string{}, map[string]uint64{}
 	for _, c := range r.Cycles {
@@ -183,10 +183,11 @@ func (r *batchRun) pending() map[string]string {
 	return reasons
 }
 
-// expectOwnReasons wants probe pending to give some requests the message that the API server holds.
+// expectOwnReasons checks that probe pending gives the named requests the messages that the API server holds.
 func (r *batchRun) expectOwnReasons(names ...string) {
 	r.t.Helper()
-	own, reasons := ask(r.t, r.Scheduler, "list"), r.pending()
+	own := ask(r.t, r.Scheduler, "list")
+	reasons := r.pending()
 	for _, name := range names {
 		if want := own.Pods[name].Message; reasons[name] != want || want == "" {
 			r.t.Errorf("%s waits for %q, and probe says %q", name, want, reasons[name])
@@ -211,7 +212,7 @@ func TestVolcano(t *testing.T) {
 	r.add("low cpu=1 queue=tiny", 1)
 	r.add("boss cpu=1 queue=tiny urgent", 1)
 	r.add("train tasks=16 cpu=20 gang", 0)
-	r.await("the gang's refusal", func(own truth) bool {
+	r.await("the gang's refusal", func(own groundTruth) bool {
 		return strings.Contains(own.Pods["default/train-15"].Message+own.Pods["default/train-0"].Message, "possibly")
 	})
 	recording := r.finish("default/low-0")
@@ -241,18 +242,18 @@ func TestVolcanoFindingNamesTheJob(t *testing.T) {
 	v := startBatch(t, "volcano", 500)
 	v.Ask("job web tasks=5")
 	v.Ask("job etl tasks=300 cpu=40")
-	sessionsFrom := func(before rig.Counts, n uint64) func() bool {
+	hasRunSessions := func(before rig.Counts, n uint64) func() bool {
 		return func() bool {
 			time.Sleep(200 * time.Millisecond)
 			return v.Do("counts").Since(before).Cycles >= n
 		}
 	}
-	rig.Until(t, "the first refusals", sessionsFrom(v.Do("counts"), 2))
-	path := rig.Record(t, v, nil, func(rig.Probe) { rig.Until(t, "six sessions", sessionsFrom(v.Do("counts"), 6)) })
-	// A machine that is short of CPU rightly has that named first.
-	const ofTheMachine = `(  [^\n]*waiting for a CPU[^\n]*\n(    [^\n]*\n)*)?`
-	const ofTheJob = `  Job default/etl takes [^\n]*(\n    [^\n]*){1,2}Insufficient cpu`
-	rig.ExpectOutput(t, `Findings\n`+ofTheMachine+ofTheJob, "report", path)
+	rig.Until(t, "the first refusals", hasRunSessions(v.Do("counts"), 2))
+	path := rig.Record(t, v, nil, func(rig.Probe) { rig.Until(t, "six sessions", hasRunSessions(v.Do("counts"), 6)) })
+	// On a machine that is short of CPU, a finding about that may come first.
+	const cpuFinding = `(  [^\n]*waiting for a CPU[^\n]*\n(    [^\n]*\n)*)?`
+	const jobFinding = `  Job default/etl takes [^\n]*(\n    [^\n]*){1,2}Insufficient cpu`
+	rig.ExpectOutput(t, `Findings\n`+cpuFinding+jobFinding, "report", path)
 }
 
 func TestKueue(t *testing.T) {
@@ -266,7 +267,7 @@ func TestKueue(t *testing.T) {
 	r.Ask("delete low")
 	r.awaitPlaced("boss", 1)
 	r.add("etl cpu=1 queue=small", 0)
-	own := r.await("the refusals", func(own truth) bool { return own.Pods["default/etl"].Message != "" })
+	own := r.await("the refusals", func(own groundTruth) bool { return own.Pods["default/etl"].Message != "" })
 	recording := r.finish("default/low")
 
 	r.expectOwnReasons("default/old", "default/train", "default/etl")
@@ -278,7 +279,7 @@ func TestKueue(t *testing.T) {
 	r.expectWhy("etl", `^Workload default/etl is parked.* inadmissible +[^\n]*unused quota for cpu in flavor spot`)
 	r.expectWhy("boss", `^Workload default/boss is admitted to small.* preempts 1 victim: default/low\n`)
 
-	// The wait for work is inside the root's function, and is no cycle.
+	// Kueue waits for work inside the root function. That wait must not count as a stuck cycle.
 	idle := rig.Trace(t, r.Scheduler.Scheduler, "--stuck", "300ms")
 	idle.Await(&idle.Stderr, "the scheduler has nothing to try, but requests are pending")
 	if stuck := idle.Stop().Stuck; len(stuck) > 0 {
@@ -331,7 +332,7 @@ func TestYuniKornWithItsShim(t *testing.T) {
 }
 
 func TestEvictionForAnotherQueue(t *testing.T) {
-	for kind, story := range map[string]string{
+	for kind, pattern := range map[string]string{
 		"volcano":  `^Task default/guest-0 is bound to node-\d+`,
 		"yunikorn": `^Request default/guest-0 is bound to node-\d+.* preempts 1 victim[^\n]*: default/hog-\d+\n`,
 	} {
@@ -353,7 +354,7 @@ func TestEvictionForAnotherQueue(t *testing.T) {
 			}
 			recording := r.finish(victims...)
 
-			r.expectWhy("guest-0", story)
+			r.expectWhy("guest-0", pattern)
 			eviction := cycle.Match{Level: "victim", Name: victims[0], Info: "reclaim on node-"}
 			if kind == "volcano" && !hasSpan(recording, eviction) {
 				t.Errorf("no span is %v", eviction)
@@ -391,7 +392,7 @@ func TestAgentFollowsEveryKindOfScheduler(t *testing.T) {
 	t.Logf("it holds %+v", a.Footprint())
 }
 
-// Between two of these cycles the scheduler rests for long enough to be looked at.
+// Between two of these cycles, the scheduler is idle for long enough that probe checks why.
 func TestTrickleOfWorkloadsKeepsTheBudget(t *testing.T) {
 	k := startBatch(t, "kueue", 5)
 	k.Ask("stream")

@@ -12,7 +12,7 @@ import (
 )
 
 func TestProfilesAndPodGroups(t *testing.T) {
-	each(t, *schedulers, func(t *testing.T, dir string) {
+	forEachDir(t, *schedulers, func(t *testing.T, dir string) {
 		var flags []string
 		hasGroups := releaseOf(dir) >= "1.37"
 		if hasGroups {
@@ -34,9 +34,10 @@ func TestProfilesAndPodGroups(t *testing.T) {
 			})
 			p.Await(&p.Stdout, `"name":"default/gang-3"`)
 		}
-		own, r := ask(t, k, "list"), p.Stop()
+		own := ask(t, k, "list")
+		r := p.Stop()
 
-		packed := first(t, &r, "default/packed-1")
+		packed := firstCycleOf(t, &r, "default/packed-1")
 		isRefused := slices.ContainsFunc(packed.Root.Children, func(s *cycle.Span) bool { return s.Failed })
 		if len(spans(packed, cycle.Match{Phase: "profile", Info: "packer"})) != 1 || isRefused {
 			t.Errorf("the pod of the other profile has the spans %v", packed.Root.Children)
@@ -47,8 +48,8 @@ func TestProfilesAndPodGroups(t *testing.T) {
 	})
 }
 
-func checkGroups(t *testing.T, r *rig.Recording, own *truth) {
-	placed, refused := first(t, r, "default/gang-2"), first(t, r, "default/gang-3")
+func checkGroups(t *testing.T, r *rig.Recording, own *groundTruth) {
+	placed, refused := firstCycleOf(t, r, "default/gang-2"), firstCycleOf(t, r, "default/gang-3")
 	for _, p := range placed.Placements {
 		if own.Pods[p.Request].Node != p.Node {
 			t.Errorf("%s is on %q, and probe says %q", p.Request, own.Pods[p.Request].Node, p.Node)
@@ -71,7 +72,7 @@ func checkGroups(t *testing.T, r *rig.Recording, own *truth) {
 }
 
 func TestHintsAndResizes(t *testing.T) {
-	each(t, *schedulers, func(t *testing.T, dir string) {
+	forEachDir(t, *schedulers, func(t *testing.T, dir string) {
 		// An extender would switch the hints off.
 		k := rig.Kube(t, planeFor(dir), dir, 10, "--extender-delay", "0")
 		p := rig.Trace(t, k.Scheduler, "--all", "--budget", "off")
@@ -88,7 +89,8 @@ func TestHintsAndResizes(t *testing.T) {
 			t.Errorf("whether a cycle has a hint is not %t", hasHints)
 		}
 		resize := cycle.Match{Name: "default/growing-1", Info: "resizes a pod"}
-		if hasResizes := releaseOf(dir) >= "1.38"; hasSpan(&r, resize) != hasResizes {
+		hasResizes := releaseOf(dir) >= "1.38"
+		if hasSpan(&r, resize) != hasResizes {
 			t.Errorf("whether a resize has a cycle is not %t", hasResizes)
 		}
 		placed := 0

@@ -13,8 +13,8 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-// truth is what the scheduler's metrics and the API server say.
-type truth struct {
+// groundTruth is what the scheduler's metrics and the API server say.
+type groundTruth struct {
 	Cycles, Allocations, Unschedulable, Errors, Bindings int
 	Pods                                                 map[string]struct{ Node, Message string }
 	Pending                                              map[string]int
@@ -22,14 +22,14 @@ type truth struct {
 	WaitSeconds                                          float64
 }
 
-func ask(t *testing.T, k *rig.Scheduler, command string) (own truth) {
+func ask(t *testing.T, k *rig.Scheduler, command string) (own groundTruth) {
 	t.Helper()
 	rig.Must(t, json.Unmarshal(k.Ask(command), &own))
 	return own
 }
 
 func TestKubeScheduler(t *testing.T) {
-	each(t, *schedulers, func(t *testing.T, dir string) {
+	forEachDir(t, *schedulers, func(t *testing.T, dir string) {
 		k := rig.Kube(t, planeFor(dir), dir, 100)
 		path := filepath.Join(t.TempDir(), "run.jsonl.zst")
 		full := rig.Trace(t, k.Scheduler, "--all", "--budget", "off", "--buffer", "65536", "--write", path)
@@ -37,23 +37,24 @@ func TestKubeScheduler(t *testing.T) {
 		for _, command := range []string{"pods 1000", "extended", "preempt", "misfit"} {
 			k.Ask(command)
 		}
-		var own truth
+		var own groundTruth
 		rig.Until(t, "the misfit's condition", func() bool {
 			own = ask(t, k, "list")
 			return own.Pods["default/misfit-1004"].Message != ""
 		})
 		idle := rig.Trace(t, k.Scheduler, "--stuck", "300ms")
 		idle.Await(&idle.Stderr, "the scheduler has nothing to try, but requests are pending")
-		exact, budgeted := full.Stop(), byDefault.Stop()
+		exact := full.Stop()
+		budgeted := byDefault.Stop()
 		t.Logf("%d cycles, %d bound, %d unschedulable", own.Cycles, own.Bindings, own.Unschedulable)
 
 		for name, r := range map[string]*rig.Recording{"--budget off": &exact, "default": &budgeted} {
 			t.Run(name, func(t *testing.T) { checkResults(t, r, &own) })
 		}
-		t.Run("misfit", func(t *testing.T) { checkMisfit(t, first(t, &exact, "default/misfit-1004")) })
-		t.Run("extender", func(t *testing.T) { checkExtender(t, first(t, &exact, "default/extended-1001")) })
+		t.Run("misfit", func(t *testing.T) { checkMisfit(t, firstCycleOf(t, &exact, "default/misfit-1004")) })
+		t.Run("extender", func(t *testing.T) { checkExtender(t, firstCycleOf(t, &exact, "default/extended-1001")) })
 		t.Run("preemption", func(t *testing.T) {
-			checkPreemption(t, first(t, &exact, "default/urgent-training-1003"))
+			checkPreemption(t, firstCycleOf(t, &exact, "default/urgent-training-1003"))
 		})
 		t.Run("plugins", func(t *testing.T) { checkPlugins(t, &exact) })
 		t.Run("victims", func(t *testing.T) {
@@ -70,7 +71,7 @@ func TestKubeScheduler(t *testing.T) {
 	})
 }
 
-func first(t *testing.T, r *rig.Recording, pod string) *cycle.Cycle {
+func firstCycleOf(t *testing.T, r *rig.Recording, pod string) *cycle.Cycle {
 	t.Helper()
 	i := slices.IndexFunc(r.Cycles, func(c *cycle.Cycle) bool { return c.Root.Name == pod })
 	if i < 0 {
@@ -94,19 +95,21 @@ func countersAreRight(c *cycle.Cycle) bool {
 	if n.RequestsTried.N != 1 || n.RequestsPlaced.N != int64(len(c.Placements)) {
 		return false
 	}
-	// Every node is tried at this size, unless the pod has one that preemption has cleared.
+	// Every node is tried at this size, unless preemption has already cleared a node for the pod.
 	if n.NodeTrials.N != 100 && !strings.Contains(c.Root.Name, "urgent") {
 		return false
 	}
 	return !strings.Contains(c.Root.Name, "web") || n.NodesRejected.N == 30
 }
 
-func checkResults(t *testing.T, r *rig.Recording, own *truth) {
+func checkResults(t *testing.T, r *rig.Recording, own *groundTruth) {
 	if len(r.Header.Warnings) > 0 || r.Summary.LostEvents+r.Summary.Incomplete > 0 {
 		t.Errorf("%d events lost, %d cycles incomplete; warnings: %q",
 			r.Summary.LostEvents, r.Summary.Incomplete, r.Header.Warnings)
 	}
-	states, nodes, byNumber := map[string]int{}, map[string]string{}, map[uint64]*cycle.Cycle{}
+	states := map[string]int{}
+	nodes := map[string]string{}
+	byNumber := map[uint64]*cycle.Cycle{}
 	for _, c := range r.Cycles {
 		states[c.Root.State]++
 		byNumber[c.Number] = c
@@ -136,7 +139,8 @@ func checkResults(t *testing.T, r *rig.Recording, own *truth) {
 	if len(r.Async) != own.Bindings || len(own.Pods) < 1000 {
 		t.Errorf("%d bindings of %d pods, and the scheduler counted %d", len(r.Async), len(own.Pods), own.Bindings)
 	}
-	event, info := own.Pods["default/misfit-1004"].Message, first(t, r, "default/misfit-1004").Root.Info
+	event := own.Pods["default/misfit-1004"].Message
+	info := firstCycleOf(t, r, "default/misfit-1004").Root.Info
 	if len(info) < 100 || !strings.HasPrefix(event, strings.TrimSuffix(info, cycle.Cut)) {
 		t.Errorf("the misfit's cycle says %q, and its event %q", info, event)
 	}
@@ -196,7 +200,7 @@ func checkPreemption(t *testing.T, c *cycle.Cycle) {
 	}
 }
 
-// checkPlugins wants every extension point to have been seen, and every plugin named.
+// checkPlugins checks that probe saw every extension point, and read the name of every plugin.
 func checkPlugins(t *testing.T, r *rig.Recording) {
 	seen := map[string]bool{}
 	for _, root := range []*cycle.Span{r.Cycles[0].Root, r.Async[0].Root} {

@@ -51,8 +51,8 @@ func TestMain(m *testing.M) {
 	os.Exit(rig.Main(builds, rig.Isolated(m.Run)))
 }
 
-// each runs a test for every directory of a flag.
-func each(t *testing.T, directories string, test func(t *testing.T, directory string)) {
+// forEachDir runs a subtest for each directory in a flag's value. It skips the test if the flag is not set.
+func forEachDir(t *testing.T, directories string, test func(t *testing.T, directory string)) {
 	if directories == "" {
 		t.Skip("run make test-versions")
 	}
@@ -62,7 +62,7 @@ func each(t *testing.T, directories string, test func(t *testing.T, directory st
 }
 
 func TestValuesAreReadRight(t *testing.T) {
-	each(t, *toolchains, func(t *testing.T, root string) {
+	forEachDir(t, *toolchains, func(t *testing.T, root string) {
 		r := rig.CheckValues(t, buildOf("fixture", root))
 		release := "go" + strings.TrimPrefix(filepath.Base(root), "go-")
 		if !strings.HasPrefix(r.Header.Binary.GoVersion, release) {
@@ -72,7 +72,7 @@ func TestValuesAreReadRight(t *testing.T) {
 }
 
 func TestCausesAreNamed(t *testing.T) {
-	each(t, *toolchains, func(t *testing.T, root string) {
+	forEachDir(t, *toolchains, func(t *testing.T, root string) {
 		for _, s := range rig.Stalls {
 			if s.Load == "" {
 				t.Run(s.Command, func(t *testing.T) { s.Expect(t, buildOf("stalls", root)) })
@@ -91,7 +91,7 @@ func TestCausesAreNamed(t *testing.T) {
 }
 
 func TestCulpritsInKubeScheduler(t *testing.T) {
-	each(t, *schedulers, func(t *testing.T, dir string) {
+	forEachDir(t, *schedulers, func(t *testing.T, dir string) {
 		for _, c := range rig.KubeCulprits {
 			t.Run(c.Name, func(t *testing.T) { rig.Must(t, c.Try(t, c.Start(t, planeFor(dir), dir))) })
 		}

@@ -19,13 +19,14 @@ import (
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
 )
 
-var emulated = map[string]*regexp.Regexp{
+// emulatedInstruction matches objdump's text for the instructions that the kernel emulates under a uprobe.
+var emulatedInstruction = map[string]*regexp.Regexp{
 	"amd64": regexp.MustCompile(`^(push +%r[a-z0-9]+|nop|(j[a-z]+|call) +(0x)?[0-9a-f]+( .*)?)$`),
 	"arm64": regexp.MustCompile(`^(b|bl|b\.[a-z]+|cbn?z|tbn?z|ret)\b`),
 }[runtime.GOARCH]
 
-// disassemble returns where GNU objdump finds instructions, and those that the kernel emulates, in order.
-func disassemble(t *testing.T, path string) (all, cheap []insn.Addr) {
+// disassemble returns the sorted addresses of all instructions that GNU objdump finds, and of the emulated ones.
+func disassemble(t *testing.T, path string) (all, emulated []insn.Addr) {
 	t.Helper()
 	cmd := exec.Command("objdump", "--disassemble", "--section=.text", "--no-show-raw-insn", path)
 	out, err := cmd.StdoutPipe()
@@ -35,13 +36,13 @@ func disassemble(t *testing.T, path string) (all, cheap []insn.Addr) {
 		address, text, _ := strings.Cut(strings.TrimSpace(lines.Text()), ":\t")
 		if at, err := strconv.ParseUint(address, 16, 64); err == nil {
 			all = append(all, insn.Addr(at))
-			if emulated.MatchString(text) {
-				cheap = append(cheap, insn.Addr(at))
+			if emulatedInstruction.MatchString(text) {
+				emulated = append(emulated, insn.Addr(at))
 			}
 		}
 	}
 	rig.Must(t, cmd.Wait())
-	return all, cheap
+	return all, emulated
 }
 
 func TestEverySiteIsAnInstructionByObjdump(t *testing.T) {
@@ -51,20 +52,21 @@ func TestEverySiteIsAnInstructionByObjdump(t *testing.T) {
 	paths := []string{rig.Bin("yunikorn-v3"), rig.Bin("yunikorn"), filepath.Join(*plane, "bin", "kube-scheduler")}
 	for _, path := range paths[:rig.Effort(1, len(paths))] {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			all, cheap := disassemble(t, path)
+			all, emulated := disassemble(t, path)
 			check := func(at insn.Addr, isEmulated bool) {
 				_, found := slices.BinarySearch(all, at)
 				if !found {
 					t.Fatalf("at %#x, objdump finds no instruction", at)
 				}
-				_, isCheap := slices.BinarySearch(cheap, at)
-				if isEmulated && !isCheap {
+				_, foundEmulated := slices.BinarySearch(emulated, at)
+				if isEmulated && !foundEmulated {
 					t.Fatalf("at %#x, objdump finds an instruction that is not emulated", at)
 				}
 			}
 			checkEveryFunction(t, path, check)
 			for _, plain := range []bool{false, true} {
-				made, stepped := rig.Plan(t, path, plan.Options{Detail: cycle.TierNode, Plain: plain}), 0
+				made := rig.Plan(t, path, plan.Options{Detail: cycle.TierNode, Plain: plain})
+				stepped := 0
 				for _, s := range made.Sites {
 					check(s.Addr, s.Emulated)
 					if !s.Emulated {
@@ -87,7 +89,8 @@ func checkEveryFunction(t *testing.T, path string, check func(insn.Addr, bool)) 
 	defer exe.Close()
 	file, err := gobin.Open(exe)
 	rig.Must(t, err)
-	funcs, sites, refused := file.Funcs(func(string) bool { return true }), 0, 0
+	funcs := file.Funcs(func(string) bool { return true })
+	sites, refused := 0, 0
 	for _, fn := range funcs {
 		code, err := file.Code(fn)
 		if err != nil {

@@ -19,13 +19,14 @@ import (
 
 // All of these tests run with default flags.
 
-// Each version has one cluster, which these share in this order.
+// The subtests of each version share one cluster, and run in this order.
 func TestWaits(t *testing.T) {
-	each(t, *schedulers, func(t *testing.T, dir string) {
+	forEachDir(t, *schedulers, func(t *testing.T, dir string) {
 		k := rig.Kube(t, planeFor(dir), dir, 20, "--qps", "10")
 		t.Run("idle", func(t *testing.T) { checkIdle(t, k) })
 		t.Run("stages", func(t *testing.T) { checkStages(t, k) })
-		misfit, gated := addPod(t, k, "misfit 3"), addPod(t, k, "gated")
+		misfit := addPod(t, k, "misfit 3")
+		gated := addPod(t, k, "gated")
 		t.Run("at once", func(t *testing.T) {
 			if dir == *plane {
 				time.Sleep(time.Duration(rig.Effort(0, 60)) * time.Second)
@@ -45,21 +46,22 @@ func TestWaits(t *testing.T) {
 }
 
 func checkIdle(t *testing.T, k *rig.Scheduler) {
-	k.Ask("pods 1") // It has finished starting.
+	k.Ask("pods 1") // Once the scheduler has placed a pod, it has finished starting.
 	path := rig.Record(t, k, nil, func(rig.Probe) { time.Sleep(time.Second) })
 	rig.ExpectFirstFinding(t, path, analyze.Idle, analyze.IdleFinding, "No pod was pending, and nothing was in flight")
 }
 
-// checkStages has a pod gated, refused and woken twice, and then bound behind many others.
+// checkStages checks the timeline of a pod that is gated, refused and woken twice, and then bound behind many others.
 func checkStages(t *testing.T, k *rig.Scheduler) {
 	var pod string
 	var created, ungated, woken, fitted, bound time.Time
-	var before, after truth
+	var before, after groundTruth
 	others := rig.Effort(50, 200)
 	// The back-offs take 1 s and 2 s, and so have passed at each waking.
 	path := rig.Record(t, k, nil, func(p rig.Probe) {
 		before = ask(t, k, "counts")
-		pod, created = addPod(t, k, "gated"), time.Now()
+		pod = addPod(t, k, "gated")
+		created = time.Now()
 		time.Sleep(2 * time.Second)
 		k.Ask("ungate")
 		ungated = time.Now()
@@ -71,10 +73,11 @@ func checkStages(t *testing.T, k *rig.Scheduler) {
 		k.Ask("fit")
 		fitted = time.Now()
 		rig.Until(t, "its binding", func() bool {
-			after, bound = ask(t, k, "counts"), time.Now()
+			after = ask(t, k, "counts")
+			bound = time.Now()
 			return after.Waits == before.Waits+others+1
 		})
-		// The scheduler counts a binding a moment before that returns.
+		// The scheduler counts a binding a moment before the binding's function returns.
 		p.Await(&p.Stdout, `"name":"`+pod+`","status":"bound"`)
 	})
 	a := rig.WhyFrom(t, path, pod)
@@ -110,14 +113,15 @@ func checkStages(t *testing.T, k *rig.Scheduler) {
 
 	// The scheduler's own figure leaves out the time behind a gate.
 	waits := rig.Parse(t, rig.Output(t, "report", path, "--format", "json")).Summary.Waits
-	got, own := (waits.Total.Sum - waits.Stages[cycle.StageGated].Sum).Seconds(), after.WaitSeconds-before.WaitSeconds
+	got := (waits.Total.Sum - waits.Stages[cycle.StageGated].Sum).Seconds()
+	own := after.WaitSeconds - before.WaitSeconds
 	t.Logf("%d pods have waited %.2f s, and the scheduler counted %.2f s", waits.Total.Count, got, own)
 	if int(waits.Total.Count) != after.Waits-before.Waits || math.Abs(got/own-1) > 0.02 {
 		t.Error("those differ")
 	}
 }
 
-// expectAtOnce wants an answer long before the watch ends.
+// expectAtOnce checks that probe why prints a pod's reason without waiting for the end of its --duration.
 func expectAtOnce(t *testing.T, k *rig.Scheduler, pod, reason string) {
 	start := time.Now()
 	cmd := exec.Command(rig.Bin(rig.ProbeBuild.Name), "why", pod, "--pid", fmt.Sprint(k.Scheduler), "--duration", "1h")
@@ -128,18 +132,20 @@ func expectAtOnce(t *testing.T, k *rig.Scheduler, pod, reason string) {
 }
 
 func checkPending(t *testing.T, k *rig.Scheduler) {
-	var own truth
+	var own groundTruth
 	rig.Until(t, "a quiet queue", func() bool {
 		own = ask(t, k, "list")
 		return own.Pending["active"]+own.Pending["backoff"] == 0
 	})
 	path := rig.Record(t, k, nil, func(rig.Probe) {})
 	for _, flag := range []string{"--pid=" + fmt.Sprint(k.Scheduler), "--from=" + path} {
-		listed, counts := rig.Pending(t, flag), map[cycle.Status]int{}
+		listed := rig.Pending(t, flag)
+		counts := map[cycle.Status]int{}
 		for name, r := range listed {
 			counts[r.Status]++
 			pod, exists := own.Pods[name]
-			if !exists || pod.Node != "" || r.Status == cycle.StatusParked && r.Reason != pod.Message {
+			hasWrongReason := r.Status == cycle.StatusParked && r.Reason != pod.Message
+			if !exists || pod.Node != "" || hasWrongReason {
 				t.Errorf("%s: %+v is listed, and the API server has %+v", flag, r, pod)
 			}
 		}
@@ -158,7 +164,7 @@ func checkPending(t *testing.T, k *rig.Scheduler) {
 	}
 }
 
-// checkFrozenAPIServer has fewer pods than the client's burst, so that its rate limit holds none.
+// checkFrozenAPIServer adds fewer pods than the client's burst, so that the client's rate limit delays none of them.
 func checkFrozenAPIServer(t *testing.T, k *rig.Scheduler) {
 	defer k.Ask("thaw")
 	path := rig.Record(t, k, nil, func(p rig.Probe) {
@@ -170,7 +176,7 @@ func checkFrozenAPIServer(t *testing.T, k *rig.Scheduler) {
 }
 
 func TestBindingWaitsForAVolume(t *testing.T) {
-	each(t, *plane, func(t *testing.T, dir string) {
+	forEachDir(t, *plane, func(t *testing.T, dir string) {
 		k := rig.Kube(t, dir, dir, 20)
 		pod := addPod(t, k, "volume")
 		rig.Until(t, "its attempt", func() bool { return len(rig.Pending(t, "--pid", fmt.Sprint(k.Scheduler))) == 1 })
@@ -181,7 +187,7 @@ func TestBindingWaitsForAVolume(t *testing.T) {
 }
 
 func TestQueuedPodIsToldWhatIsAhead(t *testing.T) {
-	each(t, *plane, func(t *testing.T, dir string) {
+	forEachDir(t, *plane, func(t *testing.T, dir string) {
 		k := rig.Kube(t, dir, dir, 20)
 		k.Ask("crowd 40")
 		a := rig.Why(t, k, addPod(t, k, "burst 1"), time.Second)
@@ -191,9 +197,9 @@ func TestQueuedPodIsToldWhatIsAhead(t *testing.T) {
 	})
 }
 
-// All that a churned pod has follows from its number.
+// A churned pod's number tells what its entry must say: an even one is gated, and an odd one fits on no node.
 func TestNoWrongEntryUnderChurn(t *testing.T) {
-	each(t, *plane, func(t *testing.T, dir string) {
+	forEachDir(t, *plane, func(t *testing.T, dir string) {
 		k := rig.Kube(t, dir, dir, 20)
 		start := time.Now()
 		k.Ask("churn")
@@ -208,7 +214,8 @@ func TestNoWrongEntryUnderChurn(t *testing.T) {
 					reason := fmt.Sprint("scheduling gate example.com/churn-", number)
 					isRight = isGated && r.Reason == reason && *r.Attempts == 0
 				}
-				if err != nil || !isRight || r.WaitedNs < 0 || r.WaitedNs > time.Since(start)+time.Second {
+				isPossibleWait := r.WaitedNs >= 0 && r.WaitedNs <= time.Since(start)+time.Second
+				if err != nil || !isRight || !isPossibleWait {
 					t.Fatalf("%+v is listed", r)
 				}
 				entries++
