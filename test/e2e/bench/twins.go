@@ -131,7 +131,7 @@ func splitByTreatment(swaps []swap) (with, without usage) {
 func slowdownOf(swaps []swap) estimate {
 	shares := make([]float64, len(swaps))
 	for i, s := range swaps {
-		// Each twin is on both splitByTreatment, so a difference between the two cancels out.
+		// Each twin is treated once and untreated once, so a difference between the two cancels out.
 		first := s[0][0].perCycle() / s[0][1].perCycle()
 		second := s[1][1].perCycle() / s[1][0].perCycle()
 		shares[i] = geometricMean(first, second) - 1
