@@ -14,22 +14,23 @@ import (
 	"github.com/schedprobe/schedprobe/internal/plan"
 )
 
-// An answer can be true and of no use. These tests say how good some must be with default flags.
+// An answer can be true and of no use. These tests say how good some answers must be with default flags.
 
-// withDefaults returns 10 s with default flags, on a sound host, of a scheduler that is already at work.
+// withDefaults returns a scenario that traces a busy scheduler for 10 s with default flags, on a host without faults.
 func withDefaults(seed uint64, build func(*workload) scheduler) *scenario {
 	const duration, hit = 10 * time.Second, 900 * time.Nanosecond
 	w := &workload{Rand: rand.New(rand.NewPCG(seed, 1))}
-	w.from, w.until = after(attachAt, -time.Duration(w.IntN(200))*time.Millisecond), after(attachAt, duration)
+	w.from = after(attachAt, -time.Duration(w.IntN(200))*time.Millisecond)
+	w.until = after(attachAt, duration)
 	return &scenario{
-		seed: seed, chance: seed, planChoice: planChoice{profile: "queues", detail: cycle.TierNode},
+		seed: seed, runSeed: seed, planChoice: planChoice{profile: "queues", detail: cycle.TierNode},
 		duration: duration, busyAtAttach: true, busyAtEnd: true, workload: w, scheduler: build(w),
 		host: host{calibrated: hit, hitCost: hit, quickDetach: true, ringBytes: 4 << 20},
 	}
 }
 
-// blocked returns a scheduler with an application of one request for each route.
-func blocked(w *workload, routes ...*route) scheduler {
+// blockedScheduler returns a scheduler that has one application for each route, with one request that takes it.
+func blockedScheduler(w *workload, routes ...*route) scheduler {
 	var apps []*application
 	for i, r := range routes {
 		app := &application{name: fmt.Sprint("blocked-", i), own: 5 * time.Microsecond}
@@ -67,10 +68,11 @@ func whyGivesBothReasons(t *testing.T, seed uint64, plans map[planChoice]*plan.P
 	v := newQueueVisits(10 * time.Microsecond)
 	s := withDefaults(seed, func(w *workload) scheduler {
 		mixed := newRoute(w.arrange(block{v.full, 700}, block{v.wrongZone, 300}), 0)
-		return blocked(w, slices.Repeat([]*route{mixed}, 1+int(seed%2))...)
+		return blockedScheduler(w, slices.Repeat([]*route{mixed}, 1+int(seed%2))...)
 	})
 	why := analyze.NewWhy(fmt.Sprint("blocked-", seed%2))
-	s.keep.Matches, s.extension = []cycle.Match{why.Match()}, s.duration
+	s.keep.Matches = []cycle.Match{why.Match()}
+	s.extension = s.duration
 	s.workload.until = after(s.workload.until, s.extension)
 	if err := mustTrace(t, s, plans).replay(why); err != nil {
 		t.Fatal(err)
@@ -88,8 +90,11 @@ func whyGivesBothReasons(t *testing.T, seed uint64, plans map[planChoice]*plan.P
 
 func cheapRefusalHasSmallShare(t *testing.T, seed uint64, plans map[planChoice]*plan.Plan) {
 	v := newQueueVisits(4 * time.Microsecond)
-	dear, cheap := newRoute(inOrder(block{v.wrongZone, 1000}), 0), newRoute(inOrder(block{v.tooLarge, 1000}), 0)
-	s := withDefaults(seed, func(w *workload) scheduler { return blocked(w, cheap, dear, dear, dear, dear) })
+	costly := newRoute(inOrder(block{v.wrongZone, 1000}), 0)
+	cheap := newRoute(inOrder(block{v.tooLarge, 1000}), 0)
+	s := withDefaults(seed, func(w *workload) scheduler {
+		return blockedScheduler(w, cheap, costly, costly, costly, costly)
+	})
 	reasons := mustTrace(t, s, plans).final().Breakdown.Reasons
 	i := slices.IndexFunc(reasons, func(r cycle.ReasonShare) bool { return strings.Contains(r.Reason, "too large") })
 	if i < 0 {
@@ -98,21 +103,21 @@ func cheapRefusalHasSmallShare(t *testing.T, seed uint64, plans map[planChoice]*
 	}
 	// The probes take longer than those checks do, so their share is known only roughly.
 	if share := reasons[i].Share; share.Value > 0.03 {
-		t.Errorf("seed %d: that reason takes %s, but it is 1.3%%", seed, spell(share))
+		t.Errorf("seed %d: that reason takes %s, but it is 1.3%%", seed, formatFigure(share))
 	}
 }
 
 func slowCallsAreCounted(t *testing.T, seed uint64, plans map[planChoice]*plan.Plan) {
 	slow := newRoute(inOrder(block{newQueueVisits(600 * time.Microsecond).wrongZone, 100}), 0)
-	r := mustTrace(t, withDefaults(seed, func(w *workload) scheduler { return blocked(w, slow, slow) }), plans)
-	summary := r.final()
+	s := withDefaults(seed, func(w *workload) scheduler { return blockedScheduler(w, slow, slow) })
+	summary := mustTrace(t, s, plans).final()
 	apps := summary.Breakdown.Rankings[0].Consumers
 	if len(apps) != 2 {
 		t.Fatalf("seed %d: the first ranking has %d names, not the 2 applications", seed, len(apps))
 	}
 	for _, c := range apps {
 		if c.Calls.Value != float64(summary.Cycles) {
-			t.Errorf("seed %d: %s has %s calls in %d cycles", seed, c.Name, spell(c.Calls), summary.Cycles)
+			t.Errorf("seed %d: %s has %s calls in %d cycles", seed, c.Name, formatFigure(c.Calls), summary.Cycles)
 		}
 	}
 }

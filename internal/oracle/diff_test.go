@@ -7,9 +7,9 @@ import (
 )
 
 // checkDiff runs the scenario again, as it is or with some slower calls, and compares the two.
-func (j *judge) checkDiff(p *plan.Plan, slower bool) error {
-	again := newScenario(j.seed)
-	again.chance = ^j.seed
+func (ck *checker) checkDiff(p *plan.Plan, slower bool) error {
+	again := newScenario(ck.seed)
+	again.runSeed = ^ck.seed
 	if slower {
 		again.scheduler.slowDown()
 	}
@@ -17,7 +17,7 @@ func (j *judge) checkDiff(p *plan.Plan, slower bool) error {
 	if err != nil {
 		return err
 	}
-	a, err := j.assess()
+	a, err := ck.assess()
 	if err != nil {
 		return err
 	}
@@ -26,20 +26,22 @@ func (j *judge) checkDiff(p *plan.Plan, slower bool) error {
 		return err
 	}
 	d := analyze.Compare(a, b, analyze.DefaultFactor)
-	j.shown = append(j.shown, view.Screen{}.Diff(a, b, d))
+	ck.shown = append(ck.shown, view.Screen{}.Diff(a, b, d))
 
-	before, after := j.all, second.truth.whileAttached()
+	before := ck.all
+	after := second.truth.whileAttached()
 	for i := range d.Changes {
-		j.checkChange(&d.Changes[i], before, after)
+		ck.checkChange(&d.Changes[i], before, after)
 	}
 	if len(d.Changes) == 0 && !d.Unsure && d.Gaps == 0 {
-		// The probes' cost is in the times that are compared, and softens a change.
-		const sure = 1.2 * analyze.DefaultFactor
+		// The times that diff compares include the probes' cost, which makes a change look smaller.
+		const clearFactor = 1.2 * analyze.DefaultFactor
 		for _, k := range []kind{rootKind, fnBinding.kind} {
 			x, y := before.mean(k, ""), after.mean(k, "")
-			traced := j.flaw.old != fnBinding.name || k == rootKind
-			changed := min(x.least, y.least) > 0 && (y.least > sure*x.most || x.least > sure*y.most)
-			j.denial("diff", label{"no change in", k, x, y}, traced && changed)
+			traced := ck.flaw.old != fnBinding.name || k == rootKind
+			inBothRuns := min(x.least, y.least) > 0
+			changed := inBothRuns && (y.least > clearFactor*x.most || x.least > clearFactor*y.most)
+			ck.denial("diff", label{"no change in", k, x, y}, traced && changed)
 		}
 	}
 	return nil
@@ -47,11 +49,11 @@ func (j *judge) checkDiff(p *plan.Plan, slower bool) error {
 
 func (p *period) mean(k kind, name string) truthRange {
 	t := p.total(k, name)
-	return t.time.over(t.calls)
+	return t.time.dividedBy(t.calls)
 }
 
 // checkChange checks the direction of a change.
-func (j *judge) checkChange(c *analyze.Comparison, before, after *period) {
+func (ck *checker) checkChange(c *analyze.Comparison, before, after *period) {
 	if !isWhole(c.Name) {
 		return
 	}
@@ -63,12 +65,12 @@ func (j *judge) checkChange(c *analyze.Comparison, before, after *period) {
 		about := label{k, c.Name, change, x, y}
 		switch change {
 		case analyze.Slower, analyze.More:
-			equal(j.score, "diff", about, y.most > x.least, true)
+			equal(ck.score, "diff", about, y.most > x.least, true)
 		case analyze.Faster, analyze.Fewer:
-			equal(j.score, "diff", about, y.least < x.most, true)
+			equal(ck.score, "diff", about, y.least < x.most, true)
 		}
 	}
-	rate := func(p *period) truthRange { return p.total(k, c.Name).calls.over(p.total(unit, "").calls) }
+	rate := func(p *period) truthRange { return p.total(k, c.Name).calls.dividedBy(p.total(unit, "").calls) }
 	check(c.Time, before.mean(k, c.Name), after.mean(k, c.Name))
 	check(c.Calls, rate(before), rate(after))
 }

@@ -1,10 +1,11 @@
 // Package oracle tests that probe never shows a wrong thing as right. It has only tests.
 //
-// A simulated scheduler, which notes the truth of all that it does, runs on a simulated
-// clock above a simulated kernel. The kernel writes records as bpf/probe.c does, and the
-// real pipeline takes them to every output. The tests then compare each thing that is
-// shown with the truth: an exact figure must equal it, a bound must hold, and a denial
-// must not be false. Of each sort of interval, 90% in all runs together must hold it.
+// A simulated scheduler runs on a simulated clock and kernel, and notes all that it does.
+// Those notes are the truth. The kernel writes records as bpf/probe.c does, and the real
+// pipeline takes them to every output. The tests then compare each claim that is shown with
+// the truth. An exact figure must equal it, a bound must hold, and a denial (a claim that
+// something did not happen) must be true. An estimate's interval may miss, but for each topic,
+// 90% of the intervals of all runs together must contain the truth.
 //
 // A seed decides the load, the flags, the losses and the values that cannot be read:
 //

@@ -19,32 +19,32 @@ import (
 	"github.com/schedprobe/schedprobe/internal/export"
 )
 
-// formatChecks holds those for the formats that say more than the trees and the report do.
-var formatChecks = map[string]func(*judge, []byte) error{
-	"activities": (*judge).checkActivities,
-	"findings":   (*judge).checkFindings,
-	"html":       (*judge).checkPage,
-	"pprof":      (*judge).checkPprof,
+// formatChecks holds the checks of the formats that say more than the trees and the report do.
+var formatChecks = map[string]func(*checker, []byte) error{
+	"activities": (*checker).checkActivities,
+	"findings":   (*checker).checkFindings,
+	"html":       (*checker).checkPage,
+	"pprof":      (*checker).checkPprof,
 }
 
 // checkFormats converts the recording. To keep a run short, it takes only every third format.
-func (j *judge) checkFormats() error {
+func (ck *checker) checkFormats() error {
 	for i, name := range export.Names() {
-		if (uint64(i)+j.seed)%3 != 0 {
+		if (uint64(i)+ck.seed)%3 != 0 {
 			continue
 		}
-		if err := j.checkFormat(export.Named(name)); err != nil {
+		if err := ck.checkFormat(export.Named(name)); err != nil {
 			return fmt.Errorf("format %s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-func (j *judge) checkFormat(format export.Format) error {
+func (ck *checker) checkFormat(format export.Format) error {
 	var written bytes.Buffer
 	out := bufio.NewWriter(&written)
 	file := format.Open(export.Destination{Out: out, Notify: func(diag.Notice) {}})
-	if err := j.replay(file.Attachment()); err != nil {
+	if err := ck.replay(file.Attachment()); err != nil {
 		return err
 	}
 	if err := file.Close(); err != nil {
@@ -53,14 +53,14 @@ func (j *judge) checkFormat(format export.Format) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	equal(j.score, "format", label{format.Name, "is UTF-8"}, format.Binary || utf8.Valid(written.Bytes()), true)
+	equal(ck.score, "format", label{format.Name, "is UTF-8"}, format.Binary || utf8.Valid(written.Bytes()), true)
 	if check := formatChecks[format.Name]; check != nil {
-		return check(j, written.Bytes())
+		return check(ck, written.Bytes())
 	}
 	return nil
 }
 
-func (j *judge) checkFindings(text []byte) error {
+func (ck *checker) checkFindings(text []byte) error {
 	var shown struct {
 		Findings []struct{ Kind, Text string }
 		Reports  [1]struct{ Cycles cycle.Figure }
@@ -68,14 +68,14 @@ func (j *judge) checkFindings(text []byte) error {
 	if err := json.Unmarshal(text, &shown); err != nil {
 		return err
 	}
-	j.figure("cycles", label{"findings"}, shown.Reports[0].Cycles, j.all.total(rootKind, "").calls)
+	ck.figure("cycles", label{"findings"}, shown.Reports[0].Cycles, ck.all.total(rootKind, "").calls)
 	for _, f := range shown.Findings {
-		equal(j.score, "format", label{"a finding has a kind and a text"}, f.Kind != "" && f.Text != "", true)
+		equal(ck.score, "format", label{"a finding has a kind and a text"}, f.Kind != "" && f.Text != "", true)
 	}
 	return nil
 }
 
-// An activity is one in YARN's format.
+// An activity is an entry in a tree of YARN's scheduler activities.
 type activity struct {
 	AllocationState, NodeID string
 	NodeIDs                 []string
@@ -96,9 +96,9 @@ func (a *activity) allocatedNodes() (nodes []string) {
 	return nodes
 }
 
-func (j *judge) checkActivities(text []byte) error {
+func (ck *checker) checkActivities(text []byte) error {
 	lines := json.NewDecoder(bytes.NewReader(text))
-	for _, c := range j.cycles {
+	for _, c := range ck.cycles {
 		var shown struct {
 			Diagnostic  string
 			Allocations [1]struct {
@@ -109,25 +109,26 @@ func (j *judge) checkActivities(text []byte) error {
 		if err := lines.Decode(&shown); err != nil {
 			return err
 		}
-		about, allocation := label{"cycle", c.Number}, &shown.Allocations[0]
-		truth := j.truth.cycleAt(c.Start.Time)
+		about := label{"cycle", c.Number}
+		allocation := &shown.Allocations[0]
+		truth := ck.truth.cycleAt(c.Start.Time)
 		switch {
 		case truth == nil:
 			continue
 		case allocation.FinalAllocationState == "ALLOCATED":
-			equal(j.score, "activities", about, truth.node != "", true)
+			equal(ck.score, "activities", about, truth.node != "", true)
 		case shown.Diagnostic == "":
-			j.denial("activities", append(about, allocation.FinalAllocationState), truth.node != "")
+			ck.denial("activities", append(about, allocation.FinalAllocationState), truth.node != "")
 		}
 		for _, node := range allocation.Root.allocatedNodes() {
-			j.text("activities", about, node, truth.node)
+			ck.text("activities", about, node, truth.node)
 		}
 	}
 	return nil
 }
 
 // checkPprof checks that the profile has the time of all cycles, and no call that was not made.
-func (j *judge) checkPprof(data []byte) error {
+func (ck *checker) checkPprof(data []byte) error {
 	p, err := profile.ParseData(data)
 	if err != nil {
 		return err
@@ -139,24 +140,26 @@ func (j *judge) checkPprof(data []byte) error {
 		time += s.Value[1]
 	}
 	var truth truthRange
-	for _, c := range j.all.cycles {
+	for _, c := range ck.all.cycles {
 		// A cycle that lost events may have lost its end.
-		truth.add(float64(c.root.end.Sub(c.root.start)), j.all.certain[c.root] && j.final().LostEvents == 0)
+		certain := ck.all.certain[c.root] && ck.final().LostEvents == 0
+		truth.add(float64(c.root.end.Sub(c.root.start)), certain)
 	}
 	// Each sample is rounded to a nanosecond.
 	truth = truth.plus(truthRange{-float64(len(p.Sample)), float64(len(p.Sample))})
 	comments := strings.Join(p.Comments, " ")
 	admitsGap := strings.Contains(comments, "not counted")
-	if j.final().Untimed > 0 {
+	if ck.final().Untimed > 0 {
 		isMarked := strings.Contains(comments, "estimate")
-		equal(j.score, "pprof", label{"it says that its time is an estimate"}, isMarked, true)
+		equal(ck.score, "pprof", label{"it says that its time is an estimate"}, isMarked, true)
 	} else {
-		count(j.score, "pprof", label{"time"}, time, !admitsGap, truth)
+		count(ck.score, "pprof", label{"time"}, time, !admitsGap, truth)
 	}
 	for frame, n := range calls {
 		title, name, _ := strings.Cut(frame, " ")
-		if k := kindOfTitle(title); k.level == "app" && name != "" && isWhole(name) {
-			count(j.score, "pprof", label{frame}, n, false, j.all.total(k, name).calls)
+		k := kindOfTitle(title)
+		if k.level == "app" && name != "" && isWhole(name) {
+			count(ck.score, "pprof", label{frame}, n, false, ck.all.total(k, name).calls)
 		}
 	}
 	return nil
@@ -173,8 +176,8 @@ var (
 	barTitle = regexp.MustCompile(`<span>(\[\w+\]\w*)(?: ×([\d,]+))?`)
 )
 
-// checkPage checks that the page's shortened trees keep every total, and the largest name.
-func (j *judge) checkPage(page []byte) error {
+// checkPage checks that the page's shortened trees keep every total, and the name of the slowest application.
+func (ck *checker) checkPage(page []byte) error {
 	for _, section := range strings.Split(string(page), `<section class="waterfall"`)[1:] {
 		if strings.HasPrefix(section, ` id="stuck-`) { // It has not ended, so it has no totals.
 			continue
@@ -184,17 +187,18 @@ func (j *judge) checkPage(page []byte) error {
 		if err != nil {
 			return err
 		}
-		c := j.cycles[slices.IndexFunc(j.cycles, func(c *cycle.Cycle) bool { return c.Number == number })]
-		if truth := j.truth.cycleAt(c.Start.Time); truth != nil {
-			j.checkWaterfall(html.UnescapeString(section), c, truth)
+		c := ck.cycles[slices.IndexFunc(ck.cycles, func(c *cycle.Cycle) bool { return c.Number == number })]
+		if truth := ck.truth.cycleAt(c.Start.Time); truth != nil {
+			ck.checkWaterfall(html.UnescapeString(section), c, truth)
 		}
 	}
 	return nil
 }
 
-func (j *judge) checkWaterfall(section string, c *cycle.Cycle, truth *trueCycle) {
+func (ck *checker) checkWaterfall(section string, c *cycle.Cycle, truth *trueCycle) {
 	about := label{"cycle", c.Number}
-	equal(j.score, "page", append(about, "is called incomplete"), strings.Contains(section, "incomplete"), !c.Complete)
+	saysIncomplete := strings.Contains(section, "incomplete")
+	equal(ck.score, "page", append(about, "is called incomplete"), saysIncomplete, !c.Complete)
 	drawn := map[kind]int{}
 	for _, bar := range barTitle.FindAllStringSubmatch(section, -1) {
 		calls, _ := strconv.Atoi(strings.ReplaceAll(bar[2], ",", ""))
@@ -206,21 +210,27 @@ func (j *judge) checkWaterfall(section string, c *cycle.Cycle, truth *trueCycle)
 	all := newPeriod()
 	all.add(truth.root, true)
 	pruned := strings.Contains(section, "children left out")
-	for _, k := range j.header.Kinds {
-		if key := (kind{k.Level, k.Phase}); c.Detail >= k.Tier {
-			count(j.score, "page", append(about, key), drawn[key], !k.Partial && !pruned, all.total(key, "").calls)
+	for _, k := range ck.header.Kinds {
+		if c.Detail >= k.Tier {
+			key := kind{k.Level, k.Phase}
+			whole := !k.Partial && !pruned
+			count(ck.score, "page", append(about, key), drawn[key], whole, all.total(key, "").calls)
 		}
 	}
-	namesAreRead := j.flaw == flaw{} && j.textFaults == 0 && !j.swapsOut && !j.workload.odd
-	if app := truth.longestApplication(); app != nil && c.Detail >= cycle.TierObject && namesAreRead {
-		equal(j.score, "page", append(about, "names", app.name), strings.Contains(section, ">"+app.name), true)
+	namesAreRead := ck.flaw == flaw{} && ck.textFaults == 0 && !ck.swapsOut && !ck.workload.oddNames
+	app := truth.longestApplication()
+	if app != nil && c.Detail >= cycle.TierObject && namesAreRead {
+		equal(ck.score, "page", append(about, "names", app.name), strings.Contains(section, ">"+app.name), true)
 	}
 }
 
-// longestApplication returns the call of one that took longest, as probes would time it, or nil.
+// longestApplication returns the cycle's longest call for an application, with the probes' cost, or nil.
 func (c *trueCycle) longestApplication() (longest *call) {
 	c.root.each(func(inner *call) {
-		if inner.function == fnAppTry && (longest == nil || inner.end-inner.start > longest.end-longest.start) {
+		if inner.function != fnAppTry {
+			return
+		}
+		if longest == nil || inner.end-inner.start > longest.end-longest.start {
 			longest = inner
 		}
 	})

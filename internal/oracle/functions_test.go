@@ -7,10 +7,10 @@ type kind struct{ level, phase string }
 
 func (k kind) String() string { return "[" + k.level + "]" + k.phase }
 
-// A function is one of those in testdata/stub, with what its profile should make of a call.
+// A function is a function of testdata/stub, with the kind and the tier that its profile should give its calls.
 type function struct {
 	name string
-	// kind is empty for a function whose calls are no spans.
+	// kind is empty for a function whose calls are not shown as spans.
 	kind
 	tier cycle.Tier
 	// index is its place in functions.

@@ -20,32 +20,34 @@ type host struct {
 	// quickDetach is set if probes leave within a millisecond, as with uprobe_multi.
 	quickDetach bool
 	ringBytes   int
-	// These are the chances that the reader is held up before a read, that a hit
-	// is lost for no lack of room, and that a text or a number is not in memory.
+	// These are the probabilities that the reader is held up before a read, that a hit is
+	// lost although the ring has room, and that a text or a number is not in memory.
 	readerStalls, hitLosses, textFaults, numberFaults float64
 }
 
-// A kernel plays bpf/probe.c and its ring buffer.
+// A kernel simulates bpf/probe.c and its ring buffer.
 type kernel struct {
 	host
 	random *rand.Rand
-	// probes holds the entry and the exit of each function. One that is not in the plan is nil.
+	// probes holds the entry and exit probes of each function, by its index. A probe that the plan lacks is nil.
 	probes []struct{ entry, exit *probe }
 	// swappedOut is a name that can never be read.
 	swappedOut string
 
 	gate   bpf.Gate
 	counts bpf.ProbeCounts
-	// inPlaceUntil says when each group's probes stop costing time. They do so behind a closed gate too.
+	// inPlaceUntil says when each group's probes are removed. Until then they cost time, even if the gate is closed.
 	inPlaceUntil [bpf.NumGroups]bpf.Ktime
 	// wakeAt is the number of hits below the root at which the reader is woken, or 0.
 	wakeAt uint64
 	woken  bool
 
-	// ring holds the records that wait, each after a word with its length. Like the
-	// real one, it is never cleared. filled counts the bytes that they take there.
-	ring    []byte
-	filled  int
+	// ring holds the unread records, each after a word with its length. As in the real
+	// ring buffer, its memory is used again without being zeroed.
+	ring []byte
+	// filled counts the bytes of the unread records, without their length words.
+	filled int
+	// written counts all the records that were ever written.
 	written int
 	// current is the hit that the program runs for. It is here so that no hit allocates.
 	current hit
@@ -156,7 +158,9 @@ func (k *kernel) run(p *probe, h *hit) {
 	k.written++
 }
 
-func (k *kernel) happens(chance float64) bool { return chance > 0 && k.random.Float64() < chance }
+func (k *kernel) happens(probability float64) bool {
+	return probability > 0 && k.random.Float64() < probability
+}
 
 func (k *kernel) lose(p *probe) {
 	k.counts.Lost++
@@ -221,8 +225,8 @@ func (k *kernel) faults(f *field, read *plan.Read, h *hit) bool {
 	return text != "" && (text == k.swappedOut || k.happens(k.textFaults))
 }
 
-// take hands over the records that wait, and returns their number.
-func (k *kernel) take(handle func([]byte)) (records int) {
+// drain passes each unread record to handle, empties the ring, and returns the number of records.
+func (k *kernel) drain(handle func([]byte)) (records int) {
 	for rest := k.ring; len(rest) > 0; records++ {
 		end := 8 + binary.LittleEndian.Uint64(rest)
 		handle(rest[8:end])

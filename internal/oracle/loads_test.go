@@ -10,10 +10,10 @@ import (
 	"github.com/schedprobe/schedprobe/bpf"
 )
 
-// A scheduler is one of the simulated ones, with its load.
+// A scheduler is a simulated scheduler, with its load.
 type scheduler interface {
-	// turn takes one turn of its loop: a cycle and the rest after it, or only a rest.
-	turn(*goroutine)
+	// runOnce runs its main loop once: a cycle and the pause after it, or only a pause.
+	runOnce(*goroutine)
 	// slowDown makes some of its calls much slower, for diff to find.
 	slowDown()
 }
@@ -39,66 +39,68 @@ type workload struct {
 	*rand.Rand
 	// from and until bound the time in which requests arrive.
 	from, until bpf.Ktime
-	// uids is set if requests are known only by UIDs, and odd if some names are long or not UTF-8.
-	uids, odd bool
+	// uids is set if requests are known only by UIDs, and oddNames if some names are long or not UTF-8.
+	uids, oddNames bool
 
-	// names holds some that a user might ask about, and aliases the users' names for UIDs.
-	names   []string
+	// names holds some names that a user might ask about.
+	names []string
+	// aliases maps the name that a user knows to the UID that the scheduler has for it.
 	aliases map[string]string
-	made    int
+	// nameCount counts the names that have been made.
+	nameCount int
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// name makes one that no other has. Odd names may differ only in bytes that are hard to keep.
+// name returns a new, unique name. Two odd names may differ only after a long prefix, or in a byte that is not UTF-8.
 func (w *workload) name(prefix string) string {
-	w.made++
-	name := fmt.Sprint(prefix, "-", w.made)
-	if w.odd && w.made < 16 {
+	w.nameCount++
+	name := fmt.Sprint(prefix, "-", w.nameCount)
+	if w.oddNames && w.nameCount < 16 {
 		name = pick(w.Rand, name,
 			strings.Repeat("long-", 28)+name,
 			strings.Repeat("too-long-", 40)+name,
-			prefix+"-"+string([]byte{byte(0xe0 + w.made)}),
+			prefix+"-"+string([]byte{byte(0xe0 + w.nameCount)}),
 		)
 	}
 	return name
 }
 
-// remember keeps the first names, and fewer and fewer of the later ones.
+// remember may add a name to w.names. It adds all of the first names, and fewer and fewer of the later ones.
 func (w *workload) remember(name string) {
-	if w.IntN(w.made) < 6 {
+	if w.IntN(w.nameCount) < 6 {
 		w.names = append(w.names, name)
 	}
 }
 
 func (w *workload) subject(prefix, namespace string) subject {
 	s := subject{name: w.name(prefix), namespace: namespace}
-	s.address = uint64(w.made) << 8
+	s.address = uint64(w.nameCount) << 8
 	w.remember(s.fullName())
 	if w.uids && namespace == "" {
-		uid := fmt.Sprintf("%08x-0000-4000-8000-%012x", w.Uint32(), w.made)
+		uid := fmt.Sprintf("%08x-0000-4000-8000-%012x", w.Uint32(), w.nameCount)
 		w.aliases[s.name] = uid
 		s.name = uid
 	}
 	return s
 }
 
-// sometime returns a moment in the time in which requests arrive.
-func (w *workload) sometime() bpf.Ktime { return w.from + bpf.Ktime(w.Int64N(int64(w.until-w.from))) }
+// randomTime returns a random time between w.from and w.until.
+func (w *workload) randomTime() bpf.Ktime { return w.from + bpf.Ktime(w.Int64N(int64(w.until-w.from))) }
 
-// arrivals returns the times of requests that come evenly at random, or all at once.
+// arrivals returns n arrival times in order. They are spread at random or, one time in four, all the same.
 func (w *workload) arrivals(n int) []bpf.Ktime {
-	times := slices.Repeat([]bpf.Ktime{w.from + (w.sometime()-w.from)/2}, n)
+	times := slices.Repeat([]bpf.Ktime{w.from + (w.randomTime()-w.from)/2}, n)
 	if w.IntN(4) > 0 {
 		for i := range times {
-			times[i] = w.sometime()
+			times[i] = w.randomTime()
 		}
 	}
 	slices.Sort(times)
 	return times
 }
 
-// A block is some nodes for which a check goes the same way.
+// A block is a number of nodes for which a check goes the same way.
 type block struct {
 	visit *visit
 	nodes int
@@ -111,7 +113,8 @@ func inOrder(blocks ...block) (visits []*visit) {
 	return visits
 }
 
-// arrange mostly leaves nodes that are alike side by side, as a scheduler that sorts them does.
+// arrange returns the blocks' visits in order, reversed or, one time in four, shuffled. So nodes that
+// are alike mostly stay side by side, as in a scheduler that sorts them.
 func (w *workload) arrange(blocks ...block) []*visit {
 	visits := inOrder(blocks...)
 	switch w.IntN(4) {
@@ -125,16 +128,20 @@ func (w *workload) arrange(blocks ...block) []*visit {
 
 func always(r *route) func(bpf.Ktime) *route { return func(bpf.Ktime) *route { return r } }
 
-// drifting returns routes on which the first reason slowly gains some nodes from the second.
+// drifting returns a route that changes with time: over the run, gain nodes move from the second block to the first.
 func (w *workload) drifting(first, second block, gain int) func(bpf.Ktime) *route {
 	const stages = 8
 	var routes [stages]*route
 	for i := range routes {
 		moved := gain * i / (stages - 1)
-		gained, left := block{first.visit, first.nodes + moved}, block{second.visit, second.nodes - moved}
+		gained := block{first.visit, first.nodes + moved}
+		left := block{second.visit, second.nodes - moved}
 		routes[i] = newRoute(inOrder(gained, left), 0)
 	}
-	return func(now bpf.Ktime) *route { return routes[min(max(now-w.from, 0)*stages/(w.until-w.from), stages-1)] }
+	return func(now bpf.Ktime) *route {
+		stage := max(now-w.from, 0) * stages / (w.until - w.from)
+		return routes[min(stage, stages-1)]
+	}
 }
 
 func (w *workload) application(own time.Duration) *application {
@@ -150,12 +157,12 @@ func (w *workload) addRequest(app *application, at bpf.Ktime, route func(bpf.Kti
 }
 
 // placeable returns an application whose requests are all placed, after some nodes have refused them.
-func (w *workload) placeable(v queueVisits, requests, mostRefusals int) *application {
+func (w *workload) placeable(v queueVisits, requests, maxRefusals int) *application {
 	var routes []*route
 	for range 4 {
-		refusals := w.IntN(mostRefusals + 1)
+		refusals := w.IntN(maxRefusals + 1)
 		r := newRoute(inOrder(block{v.full, refusals}, block{v.fits, 1}), 0)
-		r.offered = mostRefusals + 1
+		r.offered = maxRefusals + 1
 		routes = append(routes, r)
 	}
 	app := w.application(3 * time.Microsecond)
@@ -186,7 +193,8 @@ func (w *workload) blockedApplications() scheduler {
 		app := w.application(5 * time.Microsecond)
 		route, arrives := mixed, w.from
 		if i > 0 {
-			route, arrives = pick(w.Rand, others...), pick(w.Rand, w.from, w.from, w.sometime())
+			route = pick(w.Rand, others...)
+			arrives = pick(w.Rand, w.from, w.from, w.randomTime())
 		}
 		for range 1 + w.IntN(3) {
 			// Now and then, an application's requests differ.
@@ -222,7 +230,7 @@ func (w *workload) gangsAndReservations() scheduler {
 		w.addRequest(reserving, at, route).reserves = true
 	}
 	overQuota := w.application(2 * time.Microsecond)
-	w.addRequest(overQuota, w.sometime(), nil)
+	w.addRequest(overQuota, w.randomTime(), nil)
 	apps := []*application{gang, overQuota, w.placeable(v, 28, 39), reserving}
 	return &queueScheduler{queues: inQueues(apps), rest: pick(w.Rand, 10*time.Millisecond, 100*time.Millisecond)}
 }
@@ -249,7 +257,8 @@ func (w *workload) manyApplications() scheduler {
 func (w *workload) slowCycles() scheduler {
 	v := newQueueVisits(pick(w.Rand, 300*time.Microsecond, 500*time.Microsecond))
 	route := always(newRoute(w.arrange(block{v.wrongZone, 80}, block{v.full, 20}), 0))
-	arrives, withdrawn := pick(w.Rand, w.from, w.sometime()), pick(w.Rand, never, never, w.sometime())
+	arrives := pick(w.Rand, w.from, w.randomTime())
+	withdrawn := pick(w.Rand, never, never, w.randomTime())
 	apps := []*application{w.placeable(v, w.IntN(100), 0)}
 	for range 2 {
 		app := w.application(10 * time.Microsecond)
@@ -276,7 +285,7 @@ func (w *workload) pod(due bpf.Ktime, route func(bpf.Ktime) *route) *pod {
 	return &pod{subject: w.subject("pod", pick(w.Rand, "default", "team")), due: due, route: route}
 }
 
-// podScheduler returns one with some pods that fit, and one that was refused and parked long ago.
+// podScheduler returns a scheduler with the given number of pods, all of which fit on some node.
 func (w *workload) podScheduler(v podVisits, pods, nodes int) *podScheduler {
 	refusing := w.IntN(nodes)
 	fits := always(newRoute(w.arrange(block{v.full, refusing}, block{v.fits, nodes - refusing}), 0))
@@ -286,11 +295,12 @@ func (w *workload) podScheduler(v podVisits, pods, nodes int) *podScheduler {
 		permitTime: pick(w.Rand, 5*time.Microsecond, 5*time.Microsecond, 60*time.Millisecond),
 		scores:     newRoute(inOrder(block{v.scored, min(nodes-refusing, 100)}), 0),
 	}
+	// This pod is never tried, like one that was refused long ago. It only gives why a name to ask about.
 	w.pod(0, nil)
-	denials := pick(w.Rand, 0, 0, 0.1, 1)
+	deniedShare := pick(w.Rand, 0, 0, 0.1, 1)
 	for _, at := range w.arrivals(pods) {
 		p := w.pod(at, fits)
-		p.denied = w.Float64() < denials
+		p.denied = w.Float64() < deniedShare
 		s.pods = append(s.pods, p)
 	}
 	return s
@@ -305,9 +315,10 @@ func (w *workload) refusedPod() scheduler {
 	v := newPodVisits(pick(w.Rand, 2*time.Microsecond, 30*time.Microsecond, 400*time.Microsecond))
 	nodes := pick(w.Rand, 100, 100, 1000)
 	s := w.podScheduler(v, w.IntN(40), nodes)
-	refused := w.pod(w.from, w.drifting(block{v.full, nodes * 7 / 10}, block{v.wrongZone, nodes * 3 / 10}, nodes/30))
+	drifting := w.drifting(block{v.full, nodes * 7 / 10}, block{v.wrongZone, nodes * 3 / 10}, nodes/30)
+	refused := w.pod(w.from, drifting)
 	refused.retry = pick(w.Rand, 30*time.Millisecond, 200*time.Millisecond, time.Second)
-	once := w.pod(w.sometime(), always(newRoute(inOrder(block{v.tainted, nodes}), 0)))
+	once := w.pod(w.randomTime(), always(newRoute(inOrder(block{v.tainted, nodes}), 0)))
 	s.pods = append(s.pods, refused, once)
 	slices.SortStableFunc(s.pods, byDue)
 	return s

@@ -23,7 +23,7 @@ type metricsEndpoint struct {
 	stream    *otlp.Stream
 }
 
-// addMetrics makes a session feed one.
+// addMetrics returns a new endpoint, and changes config so that the session feeds it.
 func addMetrics(config *session.Config) (_ *metricsEndpoint, err error) {
 	e := &metricsEndpoint{registry: prometheus.NewRegistry()}
 	e.telemetry, err = otlp.Start(otlp.Config{Scraper: e.registry, Notify: func(diag.Notice) {}})
@@ -34,7 +34,8 @@ func addMetrics(config *session.Config) (_ *metricsEndpoint, err error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Output, config.Observers = cycle.Join(config.Output, e.stream), e.stream.Observers()
+	config.Output = cycle.Join(config.Output, e.stream)
+	config.Observers = e.stream.Observers()
 	return e, nil
 }
 
@@ -72,7 +73,7 @@ func parseMetrics(text string) (all scrape, err error) {
 	return all, nil
 }
 
-// sum adds up the series of one name that have all of some labels.
+// sum adds up the series of one name that have all of the given labels.
 func (all scrape) sum(name string, labels ...string) (sum float64) {
 	for _, s := range all {
 		isMissing := func(label string) bool { return !strings.Contains(s.labels, label) }
@@ -83,55 +84,57 @@ func (all scrape) sum(name string, labels ...string) (sum float64) {
 	return sum
 }
 
-func is(key, value string) string { return fmt.Sprintf("%s=%q", key, value) }
+func labelPair(key, value string) string { return fmt.Sprintf("%s=%q", key, value) }
 
 // checkMetrics checks that a count is a total unless the metrics themselves show a gap.
-func (j *judge) checkMetrics() error {
-	if !j.scraped {
+func (ck *checker) checkMetrics() error {
+	if !ck.scraped {
 		return nil
 	}
-	m, err := parseMetrics(j.metrics)
+	m, err := parseMetrics(ck.metrics)
 	if err != nil {
 		return err
 	}
 	// Placing the probes takes less than this many seconds.
-	const arming = 0.002
-	paused := m.sum("attached_seconds_total")-m.sum("armed_seconds_total", is("tier", "cycle")) > arming
+	const armingSeconds = 0.002
+	unarmedSeconds := m.sum("attached_seconds_total") - m.sum("armed_seconds_total", labelPair("tier", "cycle"))
+	paused := unarmedSeconds > armingSeconds
 	cycles := m.sum("cycles_total")
 	allCycles := !paused && m.sum("cycles_missed_total") == 0
-	count(j.score, "metrics", label{"cycles"}, int(cycles), allCycles, j.all.total(rootKind, "").calls)
-	equal(j.score, "metrics", label{"kept"}, int(m.sum("cycles_kept_total")), len(j.cycles))
+	count(ck.score, "metrics", label{"cycles"}, int(cycles), allCycles, ck.all.total(rootKind, "").calls)
+	equal(ck.score, "metrics", label{"kept"}, int(m.sum("cycles_kept_total")), len(ck.cycles))
 
-	allDetail := allCycles && m.sum("cycles_traced_total", is("tier", "node")) == cycles && j.ideal
-	if j.ideal {
-		equal(j.score, "ideal run", label{"the metrics show no gap"}, allDetail, true)
+	allDetail := allCycles && m.sum("cycles_traced_total", labelPair("tier", "node")) == cycles && ck.ideal
+	if ck.ideal {
+		equal(ck.score, "ideal run", label{"the metrics show no gap"}, allDetail, true)
 	}
 	for _, c := range cycle.CounterTable {
 		name := strings.ReplaceAll(strings.TrimPrefix(c.Metric, "schedprobe."), ".", "_") + "_total"
-		shown := m.sum(name, is("estimated", "false"))
-		count(j.score, "metrics", label{name}, int(shown), allDetail, j.all.counter(c.Name))
+		shown := m.sum(name, labelPair("estimated", "false"))
+		count(ck.score, "metrics", label{name}, int(shown), allDetail, ck.all.counter(c.Name))
 	}
-	for _, k := range j.header.Kinds {
-		truth := j.all.total(kind{k.Level, k.Phase}, "")
-		labels := []string{is("level", k.Level), is("phase", k.Phase)}
+	for _, k := range ck.header.Kinds {
+		truth := ck.all.total(kind{k.Level, k.Phase}, "")
+		labels := []string{labelPair("level", k.Level), labelPair("phase", k.Phase)}
 		calls := m.sum("span_duration_seconds_count", labels...)
-		failures := m.sum("span_duration_seconds_count", append(labels, is("outcome", "failure"))...)
-		count(j.score, "metrics", label{k, "calls"}, int(calls), allDetail, truth.calls)
-		count(j.score, "metrics", label{k, "failures"}, int(failures), allDetail, truth.failed)
+		failures := m.sum("span_duration_seconds_count", append(labels, labelPair("outcome", "failure"))...)
+		count(ck.score, "metrics", label{k, "calls"}, int(calls), allDetail, truth.calls)
+		count(ck.score, "metrics", label{k, "failures"}, int(failures), allDetail, truth.failed)
 	}
-	j.checkPluginMetric(m, allDetail)
+	ck.checkPluginMetric(m, allDetail)
 	return nil
 }
 
 // checkPluginMetric checks the filter that takes 60 ns, which is far less than its probes do.
-func (j *judge) checkPluginMetric(m scrape, allDetail bool) {
-	about, labels := label{"NodeName"}, []string{is("plugin", "NodeName"), is("phase", "filter")}
-	truth := j.all.total(fnFilterPlugin.kind, "NodeName")
+func (ck *checker) checkPluginMetric(m scrape, allDetail bool) {
+	about := label{"NodeName"}
+	labels := []string{labelPair("plugin", "NodeName"), labelPair("phase", "filter")}
+	truth := ck.all.total(fnFilterPlugin.kind, "NodeName")
 	calls := m.sum("plugin_duration_seconds_count", labels...)
-	count(j.score, "metrics", about, int(calls), allDetail, truth.calls)
+	count(ck.score, "metrics", about, int(calls), allDetail, truth.calls)
 	if allDetail {
 		nanoseconds := 1e9 * m.sum("plugin_duration_seconds_sum", labels...)
 		// Each call's time is rounded to a nanosecond.
-		count(j.score, "metrics", about, int64(nanoseconds), true, truth.time.plus(truthRange{-calls, calls}))
+		count(ck.score, "metrics", about, int64(nanoseconds), true, truth.time.plus(truthRange{-calls, calls}))
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// asRead returns a name as the documentation says that it is shown, if it is read whole.
-func asRead(name string) string {
+// asShown returns a name as probe should show it if it reads all of it: bytes that are not UTF-8 are escaped.
+func asShown(name string) string {
 	if utf8.ValidString(name) {
 		return name
 	}
@@ -24,7 +24,7 @@ func asRead(name string) string {
 
 func withoutNamespace(name string) string { return name[strings.LastIndex(name, "/")+1:] }
 
-// isWhole reports whether a text that is shown claims to be all that the scheduler had.
+// isWhole reports whether a text that is shown is marked neither as unreadable nor as cut short.
 func isWhole(shown string) bool {
 	return !strings.Contains(shown, "(unreadable)") && !strings.Contains(shown, "…")
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// Calls that are made once for each node are too many to note one by one. They are played
-// from a route instead, from which their truth can be worked out.
+// Calls that are made once for each node are too many to note one by one. A route lists
+// them instead. The scheduler makes the calls from that list, and their truth is worked out from it too.
 
 // A step is a call that is made for a node.
 type step struct {
@@ -40,16 +40,18 @@ type visit struct {
 	refusal string
 }
 
-// A route is the visits of one walk, to the nodes from the first.
+// A route lists the visits of a walk over the nodes. Visit i is to nodeNames[i].
 type route struct {
 	visits []*visit
-	// elapsed holds the time before each visit, and lastly that of all.
+	// elapsed[i] is the time that the first i visits take. Its last element is the time of the whole route.
 	elapsed []time.Duration
-	// offered counts the nodes that are passed over as reserved too, and so does refusals.
+	// offered counts the nodes on offer, and refusals counts the nodes that give each reason.
+	// Both include the reserved nodes, which are not visited.
 	offered  int
 	refusals map[string]int
+	// rejected counts the visits that end in a refusal.
 	rejected int
-	// nodesByVisit counts how often each visit comes.
+	// nodesByVisit counts how often each visit occurs in visits.
 	nodesByVisit map[*visit]int
 }
 
@@ -73,22 +75,24 @@ func newRoute(visits []*visit, reserved int) *route {
 	return r
 }
 
-// fruitless reports whether every node refuses.
-func (r *route) fruitless() bool { return r.rejected == len(r.visits) }
+// allRefuse reports whether every node refuses.
+func (r *route) allRefuse() bool { return r.rejected == len(r.visits) }
 
-// A walk is a route that was taken. Pace multiplies its times.
+// A walk is a route that was taken. The route's times are multiplied by timeScale.
 type walk struct {
 	*route
-	pace float64
+	timeScale float64
 }
 
-func (w walk) scale(d time.Duration) time.Duration { return time.Duration(w.pace*float64(d) + 0.5) }
+func (w walk) scale(d time.Duration) time.Duration {
+	return time.Duration(w.timeScale*float64(d) + 0.5)
+}
 
 func (w walk) length(from, to int) time.Duration { return w.scale(w.elapsed[to] - w.elapsed[from]) }
 
-const mostNodes = 1000
+const maxNodes = 1000
 
-var nodeNames = func() (names [mostNodes]string) {
+var nodeNames = func() (names [maxNodes]string) {
 	for i := range names {
 		names[i] = "node-" + strconv.Itoa(i)
 	}
@@ -112,10 +116,12 @@ func (g *goroutine) walk(r *route, workers int) {
 		g.work(longest)
 		return
 	}
-	g.inParallel(workers, func(worker *goroutine, i int) { worker.visit(w, i*nodes/workers, (i+1)*nodes/workers) })
+	g.inParallel(workers, func(worker *goroutine, i int) {
+		worker.visit(w, i*nodes/workers, (i+1)*nodes/workers)
+	})
 }
 
-// visit goes through some nodes of a walk. It leaps over those that no probe can see.
+// visit goes through the nodes [from, to) of a walk. For those that no probe can see, it only lets their time pass.
 func (g *goroutine) visit(w walk, from, to int) {
 	for from < to {
 		unseen := sort.Search(to-from, func(n int) bool {
@@ -126,12 +132,12 @@ func (g *goroutine) visit(w walk, from, to int) {
 			from += unseen
 			continue
 		}
-		g.play(w, w.visits[from].steps, nodeNames[from])
+		g.runSteps(w, w.visits[from].steps, nodeNames[from])
 		from++
 	}
 }
 
-func (g *goroutine) play(w walk, steps []step, node string) {
+func (g *goroutine) runSteps(w walk, steps []step, node string) {
 	for i := range steps {
 		s := &steps[i]
 		g.argument = subject{name: s.name}
@@ -140,7 +146,7 @@ func (g *goroutine) play(w walk, steps []step, node string) {
 		}
 		g.enter(s.function, &g.argument)
 		g.work(w.scale(s.own))
-		g.play(w, s.inner, node)
+		g.runSteps(w, s.inner, node)
 		g.leave(s.function, s.outcome)
 	}
 }

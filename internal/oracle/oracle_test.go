@@ -15,14 +15,14 @@ import (
 )
 
 var (
-	seedCount = flag.Int("seeds", usualSeeds, "run the oracle with so many seeds, from 0")
+	seedCount = flag.Int("seeds", defaultSeeds, "run the oracle with so many seeds, from 0")
 	onlySeed  = flag.Int64("seed", -1, "run the oracle with only this seed, and log what is shown")
 )
 
-const usualSeeds = 300
+const defaultSeeds = 300
 
-// A judge compares what one run showed with its truth.
-type judge struct {
+// A checker compares what one run showed with its truth.
+type checker struct {
 	*run
 	*score
 	// all is what happened while probe was attached. For a breakdown, timed holds the cycles that were timed.
@@ -31,51 +31,51 @@ type judge struct {
 	shown []string
 }
 
-// try traces one seed's scenario and checks every output.
-func try(seed uint64, plans map[planChoice]*plan.Plan) (*judge, error) {
+// checkSeed traces one seed's scenario and checks every output.
+func checkSeed(seed uint64, plans map[planChoice]*plan.Plan) (*checker, error) {
 	s := newScenario(seed)
 	p := plans[s.planChoice]
 	r, err := trace(s, p)
 	if err != nil {
 		return nil, fmt.Errorf("%v\n%w", s, err)
 	}
-	j := &judge{run: r, score: newScore(), all: r.truth.whileAttached()}
+	ck := &checker{run: r, score: newScore(), all: r.truth.whileAttached()}
 	for _, c := range r.cycles {
-		j.checkCycle(c)
+		ck.checkCycle(c)
 	}
 	for _, a := range r.async {
-		j.checkAsync(a)
+		ck.checkAsync(a)
 	}
-	j.checkSummary(r.final())
-	j.forBreakdown(r.final().Breakdown).checkBreakdown(r.final().Breakdown)
-	errs := []error{j.checkReport(), j.checkKeptBreakdown(), j.checkFormats(), j.checkMetrics()}
+	ck.checkSummary(r.final())
+	ck.forBreakdown(r.final().Breakdown).checkBreakdown(r.final().Breakdown)
+	errs := []error{ck.checkReport(), ck.checkKeptBreakdown(), ck.checkFormats(), ck.checkMetrics()}
 	for _, name := range s.asked {
-		errs = append(errs, j.checkWhy(name))
+		errs = append(errs, ck.checkWhy(name))
 	}
-	errs = append(errs, j.checkCutRecording())
+	errs = append(errs, ck.checkCutRecording())
 	if seed%4 == 0 {
-		errs = append(errs, j.checkDiff(p, seed%8 == 0))
+		errs = append(errs, ck.checkDiff(p, seed%8 == 0))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("%v\n%w", s, err)
 	}
-	return j, nil
+	return ck, nil
 }
 
-// verdicts pools the scores of all runs.
-type verdicts struct {
+// pooledScores adds up the scores of all runs.
+type pooledScores struct {
 	mu    sync.Mutex
 	score *score
-	// missed holds the intervals that did not hold the truth.
+	// failed holds the claims that were wrong, and missed the intervals that did not contain the truth.
 	failed, missed examples
 }
 
-func (v *verdicts) add(j *judge) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.score.pool(j.score)
-	v.failed.add(j.seed, j.mistakes)
-	v.missed.add(j.seed, j.misses)
+func (pooled *pooledScores) add(ck *checker) {
+	pooled.mu.Lock()
+	defer pooled.mu.Unlock()
+	pooled.score.pool(ck.score)
+	pooled.failed.add(ck.seed, ck.mistakes)
+	pooled.missed.add(ck.seed, ck.misses)
 }
 
 // examples holds, by topic, the first mistake of each run that had any.
@@ -100,55 +100,55 @@ func (e examples) of(topic string) string {
 func TestOracle(t *testing.T) {
 	plans := makePlans(t)
 	if *onlySeed >= 0 {
-		tryOne(t, uint64(*onlySeed), plans)
+		testOneSeed(t, uint64(*onlySeed), plans)
 		return
 	}
-	v := &verdicts{score: newScore(), failed: examples{}, missed: examples{}}
+	pooled := &pooledScores{score: newScore(), failed: examples{}, missed: examples{}}
 	var workers sync.WaitGroup
 	n := runtime.GOMAXPROCS(0)
 	for worker := range n {
 		workers.Go(func() {
 			for seed := worker; seed < *seedCount; seed += n {
-				j, err := try(uint64(seed), plans)
+				ck, err := checkSeed(uint64(seed), plans)
 				if err != nil {
 					t.Error(err)
 					continue
 				}
-				v.add(j)
+				pooled.add(ck)
 			}
 		})
 	}
 	workers.Wait()
 
-	t.Logf("claims in %d runs:\n%s", *seedCount, v.score.table())
-	for _, topic := range slices.Sorted(maps.Keys(v.failed)) {
-		t.Errorf("%s: wrong %s", topic, v.failed.of(topic))
+	t.Logf("claims in %d runs:\n%s", *seedCount, pooled.score.table())
+	for _, topic := range slices.Sorted(maps.Keys(pooled.failed)) {
+		t.Errorf("%s: wrong %s", topic, pooled.failed.of(topic))
 	}
-	if *seedCount >= usualSeeds {
-		v.check(t)
+	if *seedCount >= defaultSeeds {
+		pooled.check(t)
 	}
 }
 
-func tryOne(t *testing.T, seed uint64, plans map[planChoice]*plan.Plan) {
-	j, err := try(seed, plans)
+func testOneSeed(t *testing.T, seed uint64, plans map[planChoice]*plan.Plan) {
+	ck, err := checkSeed(seed, plans)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Logf("%v\n\n%s", j.scenario, strings.Join(j.shown, "\n"))
-	for _, m := range j.misses[:min(len(j.misses), 20)] {
+	t.Logf("%v\n\n%s", ck.scenario, strings.Join(ck.shown, "\n"))
+	for _, m := range ck.misses[:min(len(ck.misses), 20)] {
 		t.Logf("an interval missed: %s: %s", m.topic, m.text)
 	}
-	for _, m := range j.mistakes[:min(len(j.mistakes), 20)] {
+	for _, m := range ck.mistakes[:min(len(ck.mistakes), 20)] {
 		t.Errorf("%s: %s", m.topic, m.text)
 	}
 }
 
-// leastHeld is the share of each topic's intervals that must hold the truth.
-const leastHeld = 0.9
+// minHeldShare is the share of each topic's intervals that must contain the truth.
+const minHeldShare = 0.9
 
-// leastClaims is about half of what the usual seeds check. A product that says less would be
-// right more easily, and must not pass for that.
-var leastClaims = map[string]claims{
+// minClaims is how many claims of each topic must be checked, which is about half of what the default
+// seeds check. Without it, the product could pass by claiming less.
+var minClaims = map[string]claims{
 	"activities":                        {exact: 1400, denials: 800},
 	"attempt":                           {exact: 120_000},
 	"calls for a reason":                {exact: 100, bounds: 25},
@@ -181,18 +181,18 @@ var leastClaims = map[string]claims{
 	"why":                               {exact: 500, bounds: 350, denials: 65},
 }
 
-func (v *verdicts) check(t *testing.T) {
-	for topic, least := range leastClaims {
-		c := v.score.of(topic)
+func (pooled *pooledScores) check(t *testing.T) {
+	for topic, least := range minClaims {
+		c := pooled.score.of(topic)
 		spare := min(c.exact-least.exact, c.bounds-least.bounds, c.denials-least.denials, c.intervals-least.intervals)
 		if spare < 0 {
 			t.Errorf("%s: too little was claimed: %+v, where %+v is the least", topic, *c, least)
 		}
 	}
-	for topic, c := range v.score.topics {
-		if c.intervals > 0 && c.heldShare() < leastHeld {
+	for topic, c := range pooled.score.topics {
+		if c.intervals > 0 && c.heldShare() < minHeldShare {
 			t.Errorf("%s: only %d of %d intervals hold the truth; they miss %s",
-				topic, c.held, c.intervals, v.missed.of(topic))
+				topic, c.held, c.intervals, pooled.missed.of(topic))
 		}
 	}
 }

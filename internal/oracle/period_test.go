@@ -27,8 +27,8 @@ func (r truthRange) plus(other truthRange) truthRange {
 	return truthRange{r.least + other.least, r.most + other.most}
 }
 
-// over divides by a range that is not negative.
-func (r truthRange) over(whole truthRange) truthRange {
+// dividedBy divides r by a range that is not negative. A divisor below 1 is taken as 1.
+func (r truthRange) dividedBy(whole truthRange) truthRange {
 	return truthRange{r.least / max(whole.most, 1), r.most / max(whole.least, 1)}
 }
 
@@ -42,7 +42,7 @@ func (r truthRange) String() string {
 // A total adds up some calls. Times are in nanoseconds, without the probes' cost.
 type total struct {
 	calls, failed, time truthRange
-	// own leaves out the named calls of their own level inside them.
+	// own is their time without that of the named calls of the same level inside them.
 	own truthRange
 }
 
@@ -55,7 +55,7 @@ func (t *total) add(calls int, failed bool, length, own float64, certain bool) {
 	}
 }
 
-// A namedKind is the calls of one kind that have one name, as it is read.
+// A namedKind identifies the calls of one kind that are shown with one name.
 type namedKind struct {
 	kind
 	name string
@@ -66,23 +66,23 @@ type period struct {
 	cycles []*trueCycle
 	// certain holds the cycles and bindings that lie wholly in the period, by their outermost call.
 	certain map[*call]bool
-	// calls holds all but those of walks, by the name as it is read.
+	// calls holds the named calls, by their name as it is shown. The per-node calls of walks are not among them.
 	calls  map[string][]*call
 	byKind map[kind]*total
 	byName map[namedKind]*total
-	// paces adds up, for each route, its walks and their paces.
-	paces map[*route]*total
+	// walks has a total for each route: its calls count the walks, and its time adds up their time scales.
+	walks map[*route]*total
 }
 
 func newPeriod() *period {
 	return &period{
 		certain: map[*call]bool{}, calls: map[string][]*call{},
-		byKind: map[kind]*total{}, byName: map[namedKind]*total{}, paces: map[*route]*total{},
+		byKind: map[kind]*total{}, byName: map[namedKind]*total{}, walks: map[*route]*total{},
 	}
 }
 
-// since adds up what happened until the end. The work that ended after some time may be part
-// of it, and that which began after another is sure to be.
+// since returns the period that lasts until the detach. Work that ended at maybe or later may be part of it.
+// Work is certain to be part of it if its cycle began after surely, and the work ended before the detach.
 func (t *truth) since(maybe, surely bpf.Ktime) *period {
 	p := newPeriod()
 	for _, c := range t.cycles {
@@ -90,7 +90,8 @@ func (t *truth) since(maybe, surely bpf.Ktime) *period {
 			p.cycles = append(p.cycles, c)
 			p.add(c.root, c.root.start > surely && c.root.end < t.detached)
 		}
-		if b := c.binding; b != nil && b.start <= t.detached && b.end >= maybe {
+		b := c.binding
+		if b != nil && b.start <= t.detached && b.end >= maybe {
 			p.add(b, c.root.start > surely && b.end < t.detached)
 		}
 	}
@@ -101,15 +102,17 @@ func (t *truth) whileAttached() *period { return t.since(attachAt, t.attached) }
 
 // timed returns the cycles that were timed, or at least counted. Shares are of their time.
 func (p *period) timed() *period {
-	if !slices.ContainsFunc(p.cycles, func(c *trueCycle) bool { return !c.root.startSeen || !c.root.endSeen }) {
+	lacksRecord := func(c *trueCycle) bool { return !c.root.startSeen || !c.root.endSeen }
+	if !slices.ContainsFunc(p.cycles, lacksRecord) {
 		return p
 	}
 	timed := newPeriod()
 	for _, c := range p.cycles {
 		if c.root.startSeen || c.root.endSeen {
 			timed.cycles = append(timed.cycles, c)
-			// One that has lost its start is reported as missed, and has no length.
-			timed.add(c.root, c.root.endSeen && !c.root.startLost && p.certain[c.root])
+			// A cycle whose start record was lost is reported as missed, and has no length.
+			certain := c.root.endSeen && !c.root.startLost && p.certain[c.root]
+			timed.add(c.root, certain)
 		}
 	}
 	return timed
@@ -137,12 +140,12 @@ func (p *period) add(outermost *call, certain bool) {
 			}
 		}
 		totalIn(p.byKind, c.kind).add(1, c.failed, float64(c.length), float64(own), certain)
-		if name := asRead(c.name); name != "" {
+		if name := asShown(c.name); name != "" {
 			p.calls[name] = append(p.calls[name], c)
 			totalIn(p.byName, namedKind{c.kind, name}).add(1, c.failed, float64(c.length), float64(own), certain)
 		}
 		if c.walk.route != nil {
-			totalIn(p.paces, c.walk.route).add(1, false, c.walk.pace, 0, certain)
+			totalIn(p.walks, c.walk.route).add(1, false, c.walk.timeScale, 0, certain)
 		}
 	})
 }
@@ -166,7 +169,7 @@ func (p *period) total(k kind, name string) (t total) {
 	if k.level != "node" && k.level != "plugin" {
 		return t
 	}
-	for r, walks := range p.paces {
+	for r, walks := range p.walks {
 		once := r.total(k, name)
 		t.calls = t.calls.plus(walks.calls.times(once.calls.most))
 		t.failed = t.failed.plus(walks.calls.times(once.failed.most))
@@ -178,7 +181,7 @@ func (p *period) total(k kind, name string) (t total) {
 
 func (r truthRange) times(n float64) truthRange { return truthRange{r.least * n, r.most * n} }
 
-// total adds up the calls of one walk at a pace of 1.
+// total adds up the calls of a kind and a name in one walk of the route, at a time scale of 1.
 func (r *route) total(k kind, name string) (t total) {
 	if node := slices.Index(nodeNames[:len(r.visits)], name); node >= 0 {
 		addSteps(&t, r.visits[node].steps, k, "", 1)
@@ -194,7 +197,8 @@ func addSteps(t *total, steps []step, k kind, name string, nodes int) {
 	for i := range steps {
 		s := &steps[i]
 		addSteps(t, s.inner, k, name, nodes)
-		if s.kind != k || s.dropped || name != "" && s.name != name {
+		nameMatches := name == "" || s.name == name
+		if s.kind != k || s.dropped || !nameMatches {
 			continue
 		}
 		length := s.own + lengthOf(s.inner)

@@ -19,7 +19,7 @@ type flaw struct{ name, old, replacement string }
 
 const wrongSignature = `signature: "func(_, _ int, _ string) bool"`
 
-// flaws holds those of each profile.
+// flaws holds the flaws that a scenario may choose, by the name of the profile.
 var flaws = map[string][]flaw{
 	"queues": {
 		{"the offer is inlined", "main.listNodes", "main.inlined"},
@@ -37,7 +37,7 @@ var flaws = map[string][]flaw{
 	},
 }
 
-// A planChoice is all that decides a plan. The zero flaw is none.
+// A planChoice is all that decides a plan. If its flaw is the zero value, the profile is left as it is.
 type planChoice struct {
 	profile string
 	flaw    flaw
@@ -70,8 +70,8 @@ func buildStub(t *testing.T) *gobin.File {
 	build := bintest.Toolchain("").Command("build", "-o", path, bintest.Strip)
 	build.Dir = filepath.Join("testdata", "stub")
 	build.Env = append(build.Env, "GOOS=linux", "GOARCH=amd64")
-	if said, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("build the stub: %v\n%s", err, said)
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("build the stub: %v\n%s", err, output)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -91,7 +91,8 @@ func makePlan(binary *gobin.File, choice planChoice) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := profile.Parse(path, []byte(strings.Replace(string(text), choice.flaw.old, choice.flaw.replacement, 1)))
+	edited := strings.Replace(string(text), choice.flaw.old, choice.flaw.replacement, 1)
+	p, err := profile.Parse(path, []byte(edited))
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,8 @@ func makePlan(binary *gobin.File, choice planChoice) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	flawed, warned := choice.flaw != flaw{}, len(made.Warnings) > 0
+	flawed := choice.flaw != flaw{}
+	warned := len(made.Warnings) > 0
 	if choice.detail == cycle.TierNode && flawed != warned {
 		return nil, fmt.Errorf("only a flaw should give warnings, and they are %q", made.WarningTexts())
 	}

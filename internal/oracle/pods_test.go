@@ -16,12 +16,12 @@ type podScheduler struct {
 	// pods are in the order in which they are due.
 	pods    []*pod
 	workers int
-	// bindTime is that of a call to the API server, and permitTime the wait before it.
+	// bindTime is how long a binding's call to the API server takes, and permitTime is the wait before that call.
 	bindTime, permitTime time.Duration
 	// scores is the route over the nodes that passed the filters.
 	scores *route
 
-	// freeKeys holds the addresses of cycles' states that are used no more, and so come again.
+	// freeKeys holds the keys of finished cycles. A key is the address of a cycle's state, so later cycles reuse it.
 	freeKeys []uint64
 }
 
@@ -51,9 +51,9 @@ func verdictOfStatus(o *outcome) verdict {
 	return verdict{state: states[o.code], reason: o.text, failed: true}
 }
 
-func (s *podScheduler) turn(g *goroutine) {
+func (s *podScheduler) runOnce(g *goroutine) {
 	if len(s.pods) == 0 || s.pods[0].due > g.now {
-		g.work(g.about(5 * time.Millisecond))
+		g.work(g.jitter(5 * time.Millisecond))
 		return
 	}
 	p := s.pods[0]
@@ -65,17 +65,17 @@ func (s *podScheduler) turn(g *goroutine) {
 	route := p.route(g.now)
 	c.trials, c.rejected = len(route.visits), route.rejected
 	s.findNodes(g, route)
-	if route.fruitless() {
+	if route.allRefuse() {
 		s.refuse(g, c, route)
 		s.freeKeys = append(s.freeKeys, argument.key)
 		s.requeue(p, g.now)
 	} else {
 		s.place(g, c, route)
-		g.start(after(g.now, g.about(20*time.Microsecond)), g.id, func(binder *goroutine) {
+		g.start(after(g.now, g.jitter(20*time.Microsecond)), g.id, func(binder *goroutine) {
 			s.bind(binder, c, &argument, p.denied)
 		})
 	}
-	g.work(g.about(10 * time.Microsecond))
+	g.work(g.jitter(10 * time.Microsecond))
 }
 
 func (s *podScheduler) slowDown() { s.bindTime *= 4 }
@@ -103,12 +103,12 @@ func byDue(a, b *pod) int { return int(a.due - b.due) }
 
 func runPlugin(g *goroutine, f *function, name string, length time.Duration, status *outcome) {
 	g.begin(f, &subject{name: name})
-	g.work(g.about(length))
+	g.work(g.jitter(length))
 	g.end(status, verdictOfStatus(status))
 }
 
 func (s *podScheduler) findNodes(g *goroutine, r *route) {
-	g.work(g.about(20 * time.Microsecond))
+	g.work(g.jitter(20 * time.Microsecond))
 	g.begin(fnFindNodes, &subject{})
 	g.begin(fnPreFilter, &subject{})
 	runPlugin(g, fnPreFilterPlugin, "NodePorts", 90*time.Nanosecond, nil)
@@ -116,9 +116,9 @@ func (s *podScheduler) findNodes(g *goroutine, r *route) {
 	g.end(nil, verdictOfStatus(nil))
 
 	g.begin(fnFilter, &subject{count: r.offered})
-	g.work(g.about(5 * time.Microsecond))
+	g.work(g.jitter(5 * time.Microsecond))
 	g.walk(r, s.workers)
-	if r.fruitless() {
+	if r.allRefuse() {
 		g.end(nil, verdict{state: "Unschedulable", failed: true})
 	} else {
 		g.end(&outcome{}, verdictOfStatus(nil))
@@ -126,7 +126,7 @@ func (s *podScheduler) findNodes(g *goroutine, r *route) {
 	g.end(&outcome{fit: len(r.visits) - r.rejected, refused: r.rejected}, verdict{})
 }
 
-// refuse ends a cycle, which the call that follows the root then lengthens.
+// refuse ends a cycle that found no node. The failure handler follows the root, and its time is added to the root's.
 func (s *podScheduler) refuse(g *goroutine, c *trueCycle, r *route) {
 	var counts []string
 	for _, reason := range slices.Sorted(maps.Keys(r.refusals)) {
@@ -137,20 +137,21 @@ func (s *podScheduler) refuse(g *goroutine, c *trueCycle, r *route) {
 	g.end(status, verdictOfStatus(status))
 
 	before := g.worked
-	g.work(g.about(2 * time.Microsecond))
+	g.work(g.jitter(2 * time.Microsecond))
 	g.open = c.root
 	follower := g.begin(fnHandleFailure, &subject{})
-	g.work(g.about(300 * time.Microsecond))
-	// Its message is shown as the root's.
+	g.work(g.jitter(300 * time.Microsecond))
+	// The follower has no reason of its own, because its message is shown as the root's.
 	g.end(status, verdict{state: c.root.state, failed: true})
 	g.open = nil
-	c.root.end, c.root.endSeen = follower.end, c.root.endSeen && follower.endSeen
+	c.root.end = follower.end
+	c.root.endSeen = c.root.endSeen && follower.endSeen
 	c.root.length += g.worked - before
 }
 
 func (s *podScheduler) place(g *goroutine, c *trueCycle, r *route) {
 	g.begin(fnScore, &subject{})
-	g.work(g.about(5 * time.Microsecond))
+	g.work(g.jitter(5 * time.Microsecond))
 	g.walk(s.scores, s.workers)
 	g.end(nil, verdictOfStatus(nil))
 	chosen := g.random.IntN(len(r.visits))
@@ -163,7 +164,7 @@ func (s *podScheduler) place(g *goroutine, c *trueCycle, r *route) {
 
 func (s *podScheduler) bind(g *goroutine, c *trueCycle, argument *subject, denied bool) {
 	c.binding = g.begin(fnBinding, argument)
-	g.work(g.about(s.permitTime))
+	g.work(g.jitter(s.permitTime))
 	g.begin(fnPreBind, &subject{})
 	runPlugin(g, fnPreBindPlugin, "VolumeBinding", 15*time.Microsecond, nil)
 	g.end(nil, verdictOfStatus(nil))
@@ -182,13 +183,13 @@ func (s *podScheduler) bind(g *goroutine, c *trueCycle, argument *subject, denie
 // podVisits are the ways in which a podScheduler's work on a node can go.
 type podVisits struct{ tainted, full, wrongZone, fits, scored *visit }
 
-// newPodVisits makes them for a last filter that takes some time.
-func newPodVisits(slowest time.Duration) podVisits {
+// newPodVisits returns the visits, given the time that the last filter plugin takes.
+func newPodVisits(lastFilterTime time.Duration) podVisits {
 	plugins := []step{
 		{function: fnFilterPlugin, name: "NodeName", own: 60 * time.Nanosecond},
 		{function: fnFilterPlugin, name: "TaintToleration", own: 200 * time.Nanosecond},
 		{function: fnFilterPlugin, name: "NodeResourcesFit", own: 700 * time.Nanosecond},
-		{function: fnFilterPlugin, name: "PodTopologySpread", own: slowest},
+		{function: fnFilterPlugin, name: "PodTopologySpread", own: lastFilterTime},
 	}
 	const own = 400 * time.Nanosecond
 	refusedBy := func(index int, reason string) *visit {

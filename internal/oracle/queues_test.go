@@ -29,7 +29,7 @@ type application struct {
 	name string
 	// requests are in the order of their arrival. One that is placed leaves.
 	requests []*request
-	// own is the time that it takes in a cycle, outside its requests.
+	// own is the time that a cycle spends on the application itself, outside its requests.
 	own time.Duration
 }
 
@@ -37,7 +37,7 @@ type application struct {
 type request struct {
 	subject
 	arrives, withdrawn bpf.Ktime
-	// route returns its walk at some time. It is nil for one that is over its quota, or a gang's.
+	// route returns the request's route at a given time. It is nil if the request is over its quota, or in a gang.
 	route func(bpf.Ktime) *route
 	// replaces is set for a member of a gang, which takes the node of its placeholder.
 	replaces bool
@@ -45,7 +45,7 @@ type request struct {
 	reserves bool
 }
 
-// The codes of a result, and the verdicts that they stand for.
+// The codes of a result. resultStates holds the state that each stands for.
 const (
 	codeAllocated = iota + 1
 	codeReserved
@@ -70,23 +70,23 @@ func verdictOfResult(o *outcome) verdict {
 
 var partition = &subject{name: "default"}
 
-func (s *queueScheduler) turn(g *goroutine) {
+func (s *queueScheduler) runOnce(g *goroutine) {
 	s.goroutine = g
 	s.cycle = g.beginCycle(fnSchedule, &subject{})
-	g.work(g.about(12 * time.Microsecond))
+	g.work(g.jitter(12 * time.Microsecond))
 	placed := s.tryPlaceholders()
 	if placed == nil {
 		placed = s.tryPartition()
 	}
 	if placed == nil {
 		g.end(nil, verdict{state: "notPlaced", failed: true})
-		g.work(g.about(s.rest))
+		g.work(g.jitter(s.rest))
 		return
 	}
 	s.cycle.request, s.cycle.node = placed.request, placed.node
-	g.work(g.about(30 * time.Microsecond))
+	g.work(g.jitter(30 * time.Microsecond))
 	g.end(placed, verdict{state: "placed"})
-	g.work(g.about(5 * time.Microsecond))
+	g.work(g.jitter(5 * time.Microsecond))
 }
 
 func (s *queueScheduler) slowDown() {
@@ -115,7 +115,7 @@ func (app *application) remove(r *request) {
 	app.requests = slices.DeleteFunc(app.requests, func(other *request) bool { return other == r })
 }
 
-// tryPlaceholders places a member of a gang. No span is named after it.
+// tryPlaceholders places a member of a gang, if one waits. No span has the member's name.
 func (s *queueScheduler) tryPlaceholders() *outcome {
 	for _, app := range s.queues[0].apps {
 		waiting := s.waiting(app)
@@ -127,7 +127,7 @@ func (s *queueScheduler) tryPlaceholders() *outcome {
 		s.begin(fnPartitionTryPlaceholder, partition)
 		s.begin(fnAppTryPlaceholder, &subject{name: app.name})
 		s.begin(fnPlaceholderPredicates, &subject{name: placed.node, address: member.address})
-		s.work(s.about(20 * time.Microsecond))
+		s.work(s.jitter(20 * time.Microsecond))
 		s.end(nil, verdict{})
 		s.end(placed, verdictOfResult(placed))
 		s.end(placed, verdictOfResult(placed))
@@ -145,15 +145,15 @@ func (s *queueScheduler) tryPartition() *outcome {
 	v := verdictOfResult(result)
 	if result != nil {
 		s.begin(fnPartitionAllocate, partition)
-		s.work(s.about(15 * time.Microsecond))
+		s.work(s.jitter(15 * time.Microsecond))
 		if result.code == codeReserved {
 			s.begin(fnReserveNode, &subject{name: result.node})
-			s.work(s.about(5 * time.Microsecond))
+			s.work(s.jitter(5 * time.Microsecond))
 			s.end(nil, verdict{})
 		}
 		s.end(result, v)
 	}
-	// As in YuniKorn, a reservation is not handed up.
+	// As in YuniKorn, a reservation is not returned to the caller.
 	if result != nil && result.code == codeReserved {
 		result = nil
 	}
@@ -163,7 +163,7 @@ func (s *queueScheduler) tryPartition() *outcome {
 
 func (s *queueScheduler) tryRootQueue() (result *outcome) {
 	s.begin(fnQueueTry, &subject{name: "root"})
-	s.work(s.about(4 * time.Microsecond))
+	s.work(s.jitter(4 * time.Microsecond))
 	for i := 0; i < len(s.queues) && result == nil; i++ {
 		result = s.tryQueue(s.queues[i])
 	}
@@ -173,7 +173,7 @@ func (s *queueScheduler) tryRootQueue() (result *outcome) {
 
 func (s *queueScheduler) tryQueue(q *queue) (result *outcome) {
 	s.begin(fnQueueTry, &subject{name: q.name})
-	s.work(s.about(6 * time.Microsecond))
+	s.work(s.jitter(6 * time.Microsecond))
 	for i := 0; i < len(q.apps) && result == nil; i++ {
 		result = s.tryApplication(q.apps[i])
 	}
@@ -187,7 +187,7 @@ func (s *queueScheduler) tryApplication(app *application) (result *outcome) {
 		return nil
 	}
 	s.begin(fnAppTry, &subject{name: app.name})
-	s.work(s.about(app.own))
+	s.work(s.jitter(app.own))
 	for i := 0; i < len(waiting) && result == nil; i++ {
 		result = s.tryRequest(app, waiting[i])
 	}
@@ -204,12 +204,12 @@ func (s *queueScheduler) tryRequest(app *application, r *request) (result *outco
 	route := r.route(s.now)
 	s.begin(fnTryNodes, &r.subject)
 	s.mark(fnListNodes, &subject{count: route.offered}, verdict{})
-	s.work(s.about(3 * time.Microsecond))
+	s.work(s.jitter(3 * time.Microsecond))
 	s.walk(route, 0)
 	s.cycle.trials += len(route.visits)
 	s.cycle.rejected += route.rejected
 	switch {
-	case !route.fruitless():
+	case !route.allRefuse():
 		result = &outcome{code: codeAllocated, request: r.name, node: nodeNames[len(route.visits)-1]}
 		app.remove(r)
 	case r.reserves:
@@ -220,7 +220,7 @@ func (s *queueScheduler) tryRequest(app *application, r *request) (result *outco
 
 	if result == nil && s.preempts {
 		s.begin(fnTryPreemption, &r.subject)
-		s.work(s.about(10 * time.Microsecond))
+		s.work(s.jitter(10 * time.Microsecond))
 		s.end(nil, verdict{state: "skip", reason: reasonNoPreemption, failed: true})
 	}
 	return result
@@ -229,7 +229,7 @@ func (s *queueScheduler) tryRequest(app *application, r *request) (result *outco
 // queueVisits are the ways in which a queueScheduler's check of a node can go.
 type queueVisits struct{ tooLarge, full, wrongZone, tainted, fits *visit }
 
-// newQueueVisits makes them for predicates that take some time.
+// newQueueVisits returns the visits, given the time that the predicates take for one node.
 func newQueueVisits(predicates time.Duration) queueVisits {
 	const quick = 250 * time.Nanosecond
 	largeEnough := step{function: fnFitInNode, outcome: &outcome{}, dropped: true, own: quick}

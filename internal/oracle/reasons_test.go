@@ -7,22 +7,22 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// nodeReasons holds, for each reason that a node can give, words by which a text is known to give it.
+// nodeReasons maps each reason that a node can give to the words that identify it in a text that is shown.
 var nodeReasons = map[string]string{
 	reasonTooLarge: "too large", reasonNoRoom: "no free room", reasonReserved: "reserved",
 	"wrong zone": "wrong zone", "untolerated taint": "untolerated taint", "Insufficient cpu": "Insufficient cpu",
 }
 
-// refusedWalk returns the walk in which every node refused a request's call, or nil.
+// refusedWalk returns the result of trialWalk if every node refused the request, and nil otherwise.
 func (c *call) refusedWalk() *call {
-	if w := c.trials(); w != nil && w.walk.fruitless() {
+	if w := c.trialWalk(); w != nil && w.walk.allRefuse() {
 		return w
 	}
 	return nil
 }
 
-// trials returns the walk in which a request's call was checked against the nodes, or nil.
-func (c *call) trials() (found *call) {
+// trialWalk returns the call, c or one inside it, whose walk checked a request against the nodes. It may be nil.
+func (c *call) trialWalk() (found *call) {
 	c.each(func(inner *call) {
 		if inner.walk.route != nil && inner.function != fnScore {
 			found = inner
@@ -31,9 +31,9 @@ func (c *call) trials() (found *call) {
 	return found
 }
 
-// fits reports whether a text can stand for the refusal of a request's call. If it is to be
-// complete, it must have each reason that the nodes gave.
-func (c *call) fits(text string, complete, offerKnown bool) bool {
+// matchesReason reports whether a text can stand for the refusal of a request's call.
+// If complete is set, the text must have each reason that the nodes gave.
+func (c *call) matchesReason(text string, complete, offerKnown bool) bool {
 	w := c.refusedWalk()
 	if w == nil {
 		return c.failed && c.reason == text
@@ -42,10 +42,11 @@ func (c *call) fits(text string, complete, offerKnown bool) bool {
 		return false
 	}
 	for reason, words := range nodeReasons {
-		said, given := strings.Contains(text, words), w.walk.refusals[reason] > 0
+		said := strings.Contains(text, words)
+		given := w.walk.refusals[reason] > 0
 		// Reserved nodes are never tried, and are known only from the number on offer.
 		needed := complete && given && (reason != reasonReserved || offerKnown)
-		if said && !given || needed && !said {
+		if (said && !given) || (needed && !said) {
 			return false
 		}
 	}
@@ -59,12 +60,16 @@ func isVague(text string) bool {
 
 func (c *call) isRequest() bool { return c.level == "request" || c.function == fnSchedulePod }
 
+// isRefused reports whether a call failed, or is a request's call that every node refused.
+func (c *call) isRefused() bool { return c.failed || (c.isRequest() && c.refusedWalk() != nil) }
+
 // refusedFor adds up the calls of requests that a reason stands for.
-func (j *judge) refusedFor(p *period, text string) (t total) {
-	complete, offerKnown := !isVague(text), j.flaw.old != fnListNodes.name
+func (ck *checker) refusedFor(p *period, text string) (t total) {
+	complete := !isVague(text)
+	offerKnown := ck.flaw.old != fnListNodes.name
 	for _, c := range p.cycles {
 		c.root.each(func(inner *call) {
-			if inner.isRequest() && inner.fits(text, complete, offerKnown) {
+			if inner.isRequest() && inner.matchesReason(text, complete, offerKnown) {
 				t.add(1, true, float64(inner.length), 0, p.certain[c.root])
 			}
 		})
@@ -72,27 +77,27 @@ func (j *judge) refusedFor(p *period, text string) (t total) {
 	return t
 }
 
-func (j *judge) checkReason(r *cycle.ReasonShare) {
+func (ck *checker) checkReason(r *cycle.ReasonShare) {
 	if !isWhole(r.Reason) {
 		return
 	}
-	about, vague := label{r.Reason}, isVague(r.Reason)
-	calls := j.refusedFor(j.all, r.Reason).calls
-	share := j.refusedFor(j.timed, r.Reason).time.over(j.timed.total(rootKind, "").time)
-	if vague {
-		// It stands for those of the walks whose reasons were not seen.
+	about := label{r.Reason}
+	calls := ck.refusedFor(ck.all, r.Reason).calls
+	share := ck.refusedFor(ck.timed, r.Reason).time.dividedBy(ck.timed.total(rootKind, "").time)
+	if isVague(r.Reason) {
+		// A vague reason stands only for the walks whose reasons were not seen, which may be any number of them.
 		calls.least, share.least = 0, 0
 	}
-	j.figure("calls for a reason", about, r.Calls, calls)
-	j.figure("share of a reason", about, r.Share, share)
+	ck.figure("calls for a reason", about, r.Calls, calls)
+	ck.figure("share of a reason", about, r.Share, share)
 }
 
-// checkBlame checks that refusals take most of the time of a name that is given a reason.
-func (j *judge) checkBlame(c *cycle.Consumer, about label) {
+// checkConsumerReason checks that refusals take most of the time of a name that is given a reason.
+func (ck *checker) checkConsumerReason(c *cycle.Consumer, about label) {
 	var refused, whole float64
 	var add func(*call)
 	add = func(inner *call) {
-		if inner.failed || inner.isRequest() && inner.refusedWalk() != nil {
+		if inner.isRefused() {
 			refused += float64(inner.length + 1)
 			return
 		}
@@ -100,53 +105,53 @@ func (j *judge) checkBlame(c *cycle.Consumer, about label) {
 			add(child)
 		}
 	}
-	for _, named := range j.all.calls[c.Name] {
+	for _, named := range ck.all.calls[c.Name] {
 		if named.function != fnBinding {
 			whole += float64(named.length + 1)
 			add(named)
 		}
 	}
-	// The probes' cost blurs the half at which a reason is given.
-	equal(j.score, "reason of a name", append(about, c.Reason), refused >= 0.4*whole, true)
+	// A reason is given if refusals take half of the time. The probes' cost makes that inexact, so 40% is accepted.
+	equal(ck.score, "reason of a name", append(about, c.Reason), refused >= 0.4*whole, true)
 }
 
-func (j *judge) checkRepeat(r *cycle.Repeat) {
+func (ck *checker) checkRepeat(r *cycle.Repeat) {
 	if !isWhole(r.Request) {
 		return
 	}
 	var refusing truthRange
 	var previous *call
-	for _, c := range j.all.calls[r.Request] {
+	for _, c := range ck.all.calls[r.Request] {
 		root := c.outermost()
-		if root != previous && c.isRequest() && (c.failed || c.refusedWalk() != nil) {
-			refusing.add(1, j.all.certain[root])
+		if root != previous && c.isRequest() && c.isRefused() {
+			refusing.add(1, ck.all.certain[root])
 			previous = root
 		}
 	}
-	j.figure("repeats", label{r.Request}, r.Cycles, refusing)
+	ck.figure("repeats", label{r.Request}, r.Cycles, refusing)
 }
 
 // checkAttempt checks what one cycle is said to have done with a request.
-func (j *judge) checkAttempt(name string, a *cycle.Attempt, about label) {
-	truth := j.truth.cycleAt(a.At.Time)
+func (ck *checker) checkAttempt(name string, a *cycle.Attempt, about label) {
+	truth := ck.truth.cycleAt(a.At.Time)
 	if truth == nil {
-		j.wrong("attempt", about, "no cycle began at %v", a.At)
+		ck.wrong("attempt", about, "no cycle began at %v", a.At)
 		return
 	}
-	tried := slices.ContainsFunc(truth.tried, func(tried string) bool { return asRead(tried) == name })
-	equal(j.score, "attempt", append(about, "was tried"), tried, true)
+	tried := slices.ContainsFunc(truth.tried, func(tried string) bool { return asShown(tried) == name })
+	equal(ck.score, "attempt", append(about, "was tried"), tried, true)
 	if a.Node != "" {
-		j.text("attempt", about, name, truth.request)
-		j.text("attempt", about, a.Node, truth.node)
+		ck.text("attempt", about, name, truth.request)
+		ck.text("attempt", about, a.Node, truth.node)
 	}
 	if a.Binding == cycle.Succeeded || a.Binding == cycle.Failed {
-		equal(j.score, "attempt", append(about, "binding failed"), a.Binding == cycle.Failed, truth.binding.failed)
+		equal(ck.score, "attempt", append(about, "binding failed"), a.Binding == cycle.Failed, truth.binding.failed)
 	}
-	for _, c := range j.all.calls[name] {
-		if w := c.trials(); w != nil && c.outermost() == truth.root {
-			j.checkRefusals(a.Refusals, w, about)
+	for _, c := range ck.all.calls[name] {
+		if w := c.trialWalk(); w != nil && c.outermost() == truth.root {
+			ck.checkRefusals(a.Refusals, w, about)
 			return
 		}
 	}
-	equal(j.score, "refusals", about, len(a.Refusals), 0)
+	equal(ck.score, "refusals", about, len(a.Refusals), 0)
 }

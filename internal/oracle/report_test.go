@@ -17,46 +17,47 @@ func (r *run) assess() (*analyze.Assessment, error) {
 	return report.Assess(), nil
 }
 
-// checkReport checks the findings, as structures and in their words. Their figures are the breakdown's.
-func (j *judge) checkReport() error {
-	a, err := j.assess()
+// checkReport checks the report's findings and its text. The figures that it takes
+// from the breakdown are left to checkBreakdown.
+func (ck *checker) checkReport() error {
+	a, err := ck.assess()
 	if err != nil {
 		return err
 	}
 	text := view.Screen{}.Report(a)
-	j.shown = append(j.shown, text)
-	cycles := j.all.total(rootKind, "").calls
-	j.figure("cycles", label{"report"}, a.Cycles(), cycles)
+	ck.shown = append(ck.shown, text)
+	cycles := ck.all.total(rootKind, "").calls
+	ck.figure("cycles", label{"report"}, a.Cycles(), cycles)
 	if strings.Contains(text, "kept every cycle") {
-		j.denial("report", label{"it kept every cycle"}, float64(len(j.cycles)) < cycles.least)
+		ck.denial("report", label{"it kept every cycle"}, float64(len(ck.cycles)) < cycles.least)
 	}
 	for _, f := range a.Findings {
 		switch {
 		case f.Slow != nil && f.Slow.Count.Kind == cycle.Exact && f.Slow.Count.Value == 0:
-			j.denial("slow cycles", nil, j.all.slowCycles(f.Slow.Threshold, never).least > 0)
+			ck.denial("slow cycles", nil, ck.all.slowCycles(f.Slow.Threshold, never).least > 0)
 		case f.Slow != nil:
-			j.figure("slow cycles", nil, f.Slow.Count, j.all.slowCycles(f.Slow.Threshold, never))
+			ck.figure("slow cycles", nil, f.Slow.Count, ck.all.slowCycles(f.Slow.Threshold, never))
 		case f.Kind == analyze.IdleFinding:
-			j.denial("report", label{"idle"}, cycles.least > 0)
+			ck.denial("report", label{"idle"}, cycles.least > 0)
 		}
 	}
 	isCoverage := func(f analyze.Finding) bool { return f.Kind == analyze.CoverageFinding }
 	if !slices.ContainsFunc(a.Findings, isCoverage) {
-		j.denial("report", label{"no finding on coverage"}, float64(a.Summary.Cycles) < cycles.least)
+		ck.denial("report", label{"no finding on coverage"}, float64(a.Summary.Cycles) < cycles.least)
 	}
 	return nil
 }
 
-// checkKeptBreakdown checks the ranking of some cycles that a filter chose.
-func (j *judge) checkKeptBreakdown() error {
-	header := *j.header
+// checkKeptBreakdown checks the rankings of a filtered recording. It passes on only the even-numbered cycles.
+func (ck *checker) checkKeptBreakdown() error {
+	header := *ck.header
 	header.Filter = &cycle.Keep{}
 	report, chosen := &analyze.Report{}, newPeriod()
 	if err := report.Header(&header); err != nil {
 		return err
 	}
-	for _, c := range j.cycles {
-		truth := j.truth.cycleAt(c.Start.Time)
+	for _, c := range ck.cycles {
+		truth := ck.truth.cycleAt(c.Start.Time)
 		if truth == nil || c.Number%2 == 1 {
 			continue
 		}
@@ -67,12 +68,12 @@ func (j *judge) checkKeptBreakdown() error {
 		}
 	}
 	b := report.Assess().Breakdown
-	equal(j.score, "ranking of kept cycles", nil, b.OfKept, true)
+	equal(ck.score, "ranking of kept cycles", nil, b.OfKept, true)
 	for _, r := range b.Rankings {
 		for _, c := range r.Consumers[:min(len(r.Consumers), checkedConsumers)] {
 			if isWhole(c.Name) && c.Seen > 0 {
 				truth := chosen.total(kind{r.Level, c.Phase}, c.Name)
-				j.figure("ranking of kept cycles", label{r.Level, c.Name}, c.Calls, truth.calls)
+				ck.figure("ranking of kept cycles", label{r.Level, c.Name}, c.Calls, truth.calls)
 			}
 		}
 	}

@@ -19,7 +19,7 @@ import (
 type run struct {
 	*scenario
 	truth *truth
-	// recording is what the session wrote, and results is that as it is read back.
+	// recording is what the session wrote. results holds what was read back from it.
 	recording bytes.Buffer
 	results
 	// metrics is what Prometheus would scrape at the end, if the scenario has metrics.
@@ -33,7 +33,7 @@ type results struct {
 	cycles    []*cycle.Cycle
 	async     []*cycle.Async
 	summaries []*cycle.Summary
-	// writes has each result in its order.
+	// writes holds a function for each result, in the order of arrival, that gives it to another output.
 	writes []func(cycle.Output) error
 }
 
@@ -81,7 +81,7 @@ func trace(s *scenario, p *plan.Plan) (*run, error) {
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
 	t := &tracer{world: w, afterRead: func() {
-		if s.busyAtEnd && s.exhausted(w) {
+		if s.busyAtEnd && s.reachedWorkLimit(w) {
 			interrupt()
 		}
 	}}
@@ -120,11 +120,11 @@ func (s *scenario) config(p *plan.Plan, t *tracer) (session.Config, error) {
 			MaxRate: s.maxRate, Recent: s.recent, SummaryEvery: 4 * time.Second,
 		},
 		Header: &cycle.Header{
-			Schema: cycle.Schema, Target: fmt.Sprint("seed-", s.chance), Start: cycle.Time{Time: t.Wall(t.now)},
+			Schema: cycle.Schema, Target: fmt.Sprint("seed-", s.runSeed), Start: cycle.Time{Time: t.Wall(t.now)},
 			Profile: p.Profile.Name, Detail: s.detail, Sites: "auto", Budget: limit.String(), Keep: s.keep,
 			Kinds: p.Kinds, Levels: p.Levels(), Vocabulary: p.Profile.Vocabulary, Warnings: p.WarningTexts(),
 		},
-		Plan: p, HitCost: cycle.HitCost{Emulated: s.calibrated}, Seed: s.chance, Tracer: t, Clock: t,
+		Plan: p, HitCost: cycle.HitCost{Emulated: s.calibrated}, Seed: s.runSeed, Tracer: t, Clock: t,
 	}, err
 }
 

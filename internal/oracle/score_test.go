@@ -14,11 +14,11 @@ import (
 type score struct {
 	topics   map[string]*claims
 	mistakes []mistake
-	// misses are the intervals that did not hold the truth, which a few may fail to do.
+	// misses are the intervals that did not contain the truth. They are not mistakes, because a few may miss.
 	misses []mistake
 }
 
-// claims counts those of one topic. Of the intervals, so many held the truth.
+// claims counts the claims of one topic by their sort. held counts the intervals that contained the truth.
 type claims struct{ exact, bounds, denials, intervals, held int }
 
 type mistake struct{ topic, text string }
@@ -45,7 +45,7 @@ func (s *score) wrong(topic string, about label, format string, args ...any) {
 	s.mistakes = append(s.mistakes, describe(topic, about, format, args...))
 }
 
-// equal checks a value that is shown as it is.
+// equal checks that a value that is shown equals the truth.
 func equal[T comparable](s *score, topic string, about label, shown, truth T) {
 	s.of(topic).exact++
 	if shown != truth {
@@ -56,7 +56,7 @@ func equal[T comparable](s *score, topic string, about label, shown, truth T) {
 // text checks a name, a state or a reason, unless it is marked as cut or unreadable.
 func (s *score) text(topic string, about label, shown, truth string) {
 	if isWhole(shown) {
-		equal(s, topic, about, shown, asRead(truth))
+		equal(s, topic, about, shown, asShown(truth))
 	}
 }
 
@@ -68,7 +68,7 @@ func (s *score) denial(topic string, about label, happened bool) {
 	}
 }
 
-// count checks a number that is a total if it is whole, and otherwise a lower bound.
+// count checks a number that is shown. It must be exact if whole is set, and a lower bound otherwise.
 func count[N int | int64 | uint64](s *score, topic string, about label, shown N, whole bool, truth truthRange) {
 	f := cycle.Figure{Kind: cycle.AtLeast, Value: float64(shown)}
 	if whole {
@@ -80,14 +80,15 @@ func count[N int | int64 | uint64](s *score, topic string, about label, shown N,
 // rounding is the relative error that arithmetic on floating-point numbers may leave.
 const rounding = 1e-9
 
-// figure checks whatever a figure claims.
+// figure checks a figure by its kind: as an exact value, a bound or an interval.
 func (s *score) figure(topic string, about label, f cycle.Figure, truth truthRange) {
 	least, most := truth.least*(1-rounding), truth.most*(1+rounding)
 	// Estimates from a sample are counted apart, or the many that rest on all calls could hide their misses.
 	if f.Kind == cycle.Estimate && f.Gaps&^cycle.ProbeCost != 0 {
 		topic += ", from a sample"
 	}
-	c, right := s.of(topic), true
+	c := s.of(topic)
+	right := true
 	switch f.Kind {
 	case cycle.NotKnown:
 	case cycle.Exact:
@@ -105,15 +106,15 @@ func (s *score) figure(topic string, about label, f cycle.Figure, truth truthRan
 		if f.Low <= most && least <= f.High {
 			c.held++
 		} else {
-			s.misses = append(s.misses, describe(topic, about, "shown as %s, but it is %v", spell(f), truth))
+			s.misses = append(s.misses, describe(topic, about, "shown as %s, but it is %v", formatFigure(f), truth))
 		}
 	}
 	if !right {
-		s.wrong(topic, about, "shown as %s, but it is %v", spell(f), truth)
+		s.wrong(topic, about, "shown as %s, but it is %v", formatFigure(f), truth)
 	}
 }
 
-func spell(f cycle.Figure) string {
+func formatFigure(f cycle.Figure) string {
 	text := fmt.Sprintf("%s %.6g", f.Kind, f.Value)
 	if f.Kind == cycle.Estimate {
 		text += fmt.Sprintf(" (%.6g to %.6g)", f.Low, f.High)
@@ -146,7 +147,7 @@ func (s *score) sum() *claims {
 	return all
 }
 
-// table has a row for each topic.
+// table formats the counts, with a row for each topic.
 func (s *score) table() string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)

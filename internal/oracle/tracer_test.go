@@ -17,13 +17,13 @@ type tracer struct {
 }
 
 const (
-	// recordCost is what the reader takes for one record.
+	// recordCost is the time that the reader takes to handle one record.
 	recordCost = 150 * time.Nanosecond
 	// maxBatch is the number of records after which a read ends, as in package tracer.
 	maxBatch = 8192
 )
 
-func (t *tracer) between(least, most time.Duration) time.Duration {
+func (t *tracer) randomDuration(least, most time.Duration) time.Duration {
 	return least + time.Duration(t.kernel.random.Int64N(int64(most-least)))
 }
 
@@ -33,22 +33,24 @@ func (t *tracer) Refresh() bpf.ClosedAt { return t.closedAt }
 
 func (t *tracer) QuickDetach() bool { return t.kernel.quickDetach }
 
-// Arm places the probes and then opens the gate. A gate closes at once, and its probes go later.
+// Arm places the probes and then opens the gate. When it disarms a group, the gate
+// closes at once, and the probes are removed later.
 func (t *tracer) Arm(n cycle.Arming) error {
 	k := t.kernel
 	before := t.Armed()
 	for _, group := range bpf.Groups[before:max(n, before)] {
-		t.pass(t.between(100*time.Microsecond, 400*time.Microsecond), false)
+		t.advance(t.randomDuration(100*time.Microsecond, 400*time.Microsecond), false)
 		k.inPlaceUntil[group] = never
-		t.pass(t.between(20*time.Microsecond, 200*time.Microsecond), false)
+		t.advance(t.randomDuration(20*time.Microsecond, 200*time.Microsecond), false)
 	}
 	k.gate = k.gate.With(n)
-	linger := t.between(50*time.Microsecond, 400*time.Microsecond)
+	detachDelay := t.randomDuration(50*time.Microsecond, 400*time.Microsecond)
 	if !k.quickDetach {
-		linger *= 500
+		detachDelay *= 500
 	}
 	for _, group := range bpf.Groups[n:max(n, before)] {
-		k.inPlaceUntil[group], t.closedAt[group] = after(t.now, linger), t.now
+		k.inPlaceUntil[group] = after(t.now, detachDelay)
+		t.closedAt[group] = t.now
 	}
 	t.truth.noteArming(before, n, t.now)
 	return nil
@@ -60,18 +62,18 @@ func (t *tracer) Read(wait time.Duration, handle func([]byte)) (drained bool, er
 	defer t.afterRead()
 	k := t.kernel
 	if !k.woken {
-		t.pass(wait+t.between(5*time.Microsecond, 100*time.Microsecond), true)
+		t.advance(wait+t.randomDuration(5*time.Microsecond, 100*time.Microsecond), true)
 	}
 	if k.happens(k.readerStalls) {
-		t.pass(t.between(time.Millisecond, 80*time.Millisecond), false)
+		t.advance(t.randomDuration(time.Millisecond, 80*time.Millisecond), false)
 	}
 	for total := 0; total < maxBatch; {
 		k.woken = false
-		records := k.take(handle)
+		records := k.drain(handle)
 		if records == 0 {
 			return true, nil
 		}
-		t.pass(time.Duration(records)*recordCost, false)
+		t.advance(time.Duration(records)*recordCost, false)
 		total += records
 	}
 	return false, nil

@@ -8,55 +8,57 @@ import (
 	"github.com/schedprobe/schedprobe/internal/cycle"
 )
 
-// checkCycle checks one that was kept.
-func (j *judge) checkCycle(c *cycle.Cycle) {
+// checkCycle checks a cycle that was kept.
+func (ck *checker) checkCycle(c *cycle.Cycle) {
 	if c.Untimed != nil {
-		j.checkUntimed(c)
+		ck.checkUntimed(c)
 		return
 	}
 	about := label{"cycle", c.Number}
-	truth := j.truth.cycleAt(c.Start.Time)
+	truth := ck.truth.cycleAt(c.Start.Time)
 	if truth == nil {
-		j.wrong("cycle", about, "no cycle began at %v", c.Start)
+		ck.wrong("cycle", about, "no cycle began at %v", c.Start)
 		return
 	}
-	if j.ideal {
-		equal(j.score, "ideal run", about, c.Complete && c.Detail == cycle.TierNode, true)
+	if ck.ideal {
+		equal(ck.score, "ideal run", about, c.Complete && c.Detail == cycle.TierNode, true)
 	}
 	if c.Root.Ended == "" {
-		equal(j.score, "cycle", about, c.Duration, c.Root.Duration)
+		equal(ck.score, "cycle", about, c.Duration, c.Root.Duration)
 	}
-	j.checkCounters(c, truth)
+	ck.checkCounters(c, truth)
 	for _, p := range c.Placements {
-		j.text("placement", about, p.Request, truth.request)
-		j.text("placement", about, p.Node, truth.node)
+		ck.text("placement", about, p.Request, truth.request)
+		ck.text("placement", about, p.Node, truth.node)
 	}
-	j.checkTree(c.Root, truth.root, truth.root.start, c.Complete, c.Detail)
+	ck.checkTree(c.Root, truth.root, truth.root.start, c.Complete, c.Detail)
 }
 
 // checkUntimed checks a cycle of which only the root's return was seen.
-func (j *judge) checkUntimed(c *cycle.Cycle) {
-	about, truth := label{"cycle", c.Number}, j.truth.cycleEndingAt(c.Start.Add(c.Duration))
-	if truth == nil || j.ideal {
-		j.wrong("untimed cycle", about, "none ended at %v, or its start should have been seen", c.Start.Add(c.Duration))
+func (ck *checker) checkUntimed(c *cycle.Cycle) {
+	about := label{"cycle", c.Number}
+	end := c.Start.Add(c.Duration)
+	truth := ck.truth.cycleEndingAt(end)
+	if truth == nil || ck.ideal {
+		ck.wrong("untimed cycle", about, "none ended at %v, or its start should have been seen", end)
 		return
 	}
 	length := truth.root.returned.Sub(truth.root.start)
 	isBounded := c.Untimed.Shortest <= min(length, c.Duration) && max(length, c.Duration) <= c.Untimed.Longest
-	equal(j.score, "untimed cycle", append(about, "its length lies in its range"), isBounded, true)
+	equal(ck.score, "untimed cycle", append(about, "its length lies in its range"), isBounded, true)
 	if !c.Root.UnknownResult {
-		equal(j.score, "untimed cycle", append(about, "failed"), c.Root.Failed, truth.root.failed)
+		equal(ck.score, "untimed cycle", append(about, "failed"), c.Root.Failed, truth.root.failed)
 	}
-	j.checkCounters(c, truth)
+	ck.checkCounters(c, truth)
 }
 
-func (j *judge) checkAsync(a *cycle.Async) {
-	truth := j.truth.cycleAt(a.Start.Time)
+func (ck *checker) checkAsync(a *cycle.Async) {
+	truth := ck.truth.cycleAt(a.Start.Time)
 	if truth == nil || truth.binding == nil {
-		j.wrong("async work", label{"cycle", a.Number}, "it has none")
+		ck.wrong("async work", label{"cycle", a.Number}, "it has none")
 		return
 	}
-	j.checkTree(a.Root, truth.binding, truth.root.start, a.Complete, a.Detail)
+	ck.checkTree(a.Root, truth.binding, truth.root.start, a.Complete, a.Detail)
 }
 
 func (c *trueCycle) counters() map[cycle.Counter]int {
@@ -67,29 +69,30 @@ func (c *trueCycle) counters() map[cycle.Counter]int {
 	}
 }
 
-func (j *judge) checkCounters(c *cycle.Cycle, truth *trueCycle) {
+func (ck *checker) checkCounters(c *cycle.Cycle, truth *trueCycle) {
 	counters := truth.counters()
 	for _, info := range cycle.CounterTable {
 		about := label{"cycle", c.Number, info.Name}
-		shown, estimated := *info.In(&c.Counters), slices.Contains(c.Estimated, info.Name)
-		if j.ideal {
-			equal(j.score, "ideal run", about, shown.Known && !estimated, true)
+		shown := *info.In(&c.Counters)
+		estimated := slices.Contains(c.Estimated, info.Name)
+		if ck.ideal {
+			equal(ck.score, "ideal run", about, shown.Known && !estimated, true)
 		}
 		switch {
 		case !shown.Known:
 		case !estimated:
-			equal(j.score, "counter", about, shown.N, int64(counters[info.Name]))
+			equal(ck.score, "counter", about, shown.N, int64(counters[info.Name]))
 		case shown.N == 0 && info.Name == cycle.NodeTrials:
-			j.denial("counter", about, counters[info.Name] > 0)
+			ck.denial("counter", about, counters[info.Name] > 0)
 		}
 	}
 }
 
-// A tree is one that was shown, beside its truth.
-type tree struct {
-	*judge
+// A treeChecker compares one tree of spans with the true calls.
+type treeChecker struct {
+	*checker
 	origin bpf.Ktime
-	// calls holds the true ones by their start. Several can begin at once only if no probe saw them.
+	// calls holds the true calls by their start. Several can begin at once only if no probe saw them.
 	calls map[bpf.Ktime][]*call
 	// shown counts the calls of each kind, and adds up their time.
 	shown            map[kind]*total
@@ -97,8 +100,11 @@ type tree struct {
 }
 
 // checkTree checks each span, and that the tree has all the calls that it claims to have.
-func (j *judge) checkTree(root *cycle.Span, truth *call, origin bpf.Ktime, complete bool, detail cycle.Tier) {
-	t := &tree{judge: j, origin: origin, complete: complete, calls: map[bpf.Ktime][]*call{}, shown: map[kind]*total{}}
+func (ck *checker) checkTree(root *cycle.Span, truth *call, origin bpf.Ktime, complete bool, detail cycle.Tier) {
+	t := &treeChecker{
+		checker: ck, origin: origin, complete: complete,
+		calls: map[bpf.Ktime][]*call{}, shown: map[kind]*total{},
+	}
 	timed := map[kind]time.Duration{}
 	truth.each(func(c *call) {
 		t.calls[c.start] = append(t.calls[c.start], c)
@@ -108,19 +114,20 @@ func (j *judge) checkTree(root *cycle.Span, truth *call, origin bpf.Ktime, compl
 
 	all := newPeriod()
 	all.add(truth, true)
-	for _, k := range j.header.Kinds {
-		key, about := kind{k.Level, k.Phase}, label{"the tree at", truth.start, k}
+	for _, k := range ck.header.Kinds {
+		key := kind{k.Level, k.Phase}
+		about := label{"the tree at", truth.start, k}
 		whole := complete && detail >= k.Tier && !k.Partial && !t.pruned
 		shown := totalIn(t.shown, key)
-		count(j.score, "calls in a tree", about, int(shown.calls.most), whole, all.total(key, "").calls)
+		count(ck.score, "calls in a tree", about, int(shown.calls.most), whole, all.total(key, "").calls)
 		if whole && k.Tier < cycle.TierNode && key != fnSchedulePod.kind {
-			equal(j.score, "time in a tree", about, time.Duration(shown.time.most), timed[key])
+			equal(ck.score, "time in a tree", about, time.Duration(shown.time.most), timed[key])
 		}
 	}
 }
 
-// find returns the (first) call of a span, or nil.
-func (t *tree) find(s *cycle.Span) *call {
+// find returns the true call of a span, or nil. For a folded span, it returns the first call.
+func (t *treeChecker) find(s *cycle.Span) *call {
 	for _, c := range t.calls[after(t.origin, s.Offset)] {
 		if c.kind == (kind{s.Level, s.Phase}) {
 			return c
@@ -129,8 +136,8 @@ func (t *tree) find(s *cycle.Span) *call {
 	return nil
 }
 
-// checkSpan is given the call of the nearest span around this one that is not folded.
-func (t *tree) checkSpan(s *cycle.Span, around *call) {
+// checkSpan checks a span and its children. enclosing is the call of the nearest span above it that is not folded.
+func (t *treeChecker) checkSpan(s *cycle.Span, enclosing *call) {
 	about := label{s.Title(), s.Name, "at", after(t.origin, s.Offset)}
 	// A check of a node whose return was not seen may be one that the profile leaves out.
 	if s.Ended == "" || s.Level != "node" {
@@ -138,36 +145,38 @@ func (t *tree) checkSpan(s *cycle.Span, around *call) {
 	}
 	t.pruned = t.pruned || s.Pruned
 	truth := t.find(s)
+	mayBePerNode := s.Level == "node" || s.Level == "plugin"
 	switch {
-	case truth == nil && (s.Level == "node" || s.Level == "plugin") && around != nil:
-		t.checkNodeSpan(s, around, about)
+	case truth == nil && mayBePerNode && enclosing != nil:
+		t.checkNodeSpan(s, enclosing, about)
 	case truth == nil:
 		t.wrong("span", about, "the cycle has no such call")
 	case s.Count == 1:
 		t.checkCall(s, truth, about)
-		around = truth
+		enclosing = truth
 	default:
 		t.checkFolded(s, truth, about)
 	}
 	for _, child := range s.Children {
-		t.checkSpan(child, around)
+		t.checkSpan(child, enclosing)
 	}
 }
 
-func (t *tree) checkCall(s *cycle.Span, truth *call, about label) {
+func (t *treeChecker) checkCall(s *cycle.Span, truth *call, about label) {
 	if s.Name != "" || t.ideal {
 		t.text("name", about, s.Name, truth.name)
 	}
 	length := truth.end.Sub(truth.start)
 	// The call that follows a root may be among the events that an incomplete cycle has lost.
 	mayLackFollower := !t.complete && truth.returned != truth.end
-	count(t.score, "span length", about, int64(s.Duration), s.Ended == "" && !mayLackFollower, exactly(length))
+	whole := s.Ended == "" && !mayLackFollower
+	count(t.score, "span length", about, int64(s.Duration), whole, exactly(length))
 	if s.Ended == "" {
 		t.checkOutcome(s, truth, about)
 	}
 }
 
-func (t *tree) checkOutcome(s *cycle.Span, truth *call, about label) {
+func (t *treeChecker) checkOutcome(s *cycle.Span, truth *call, about label) {
 	if s.Result() == cycle.ResultUnknown {
 		equal(t.score, "ideal run", about, t.ideal, false)
 		return
@@ -187,7 +196,7 @@ func (t *tree) checkOutcome(s *cycle.Span, truth *call, about label) {
 }
 
 // checkFolded checks what a folded span says of its first call, and of all its names.
-func (t *tree) checkFolded(s *cycle.Span, first *call, about label) {
+func (t *treeChecker) checkFolded(s *cycle.Span, first *call, about label) {
 	if s.Name != "" {
 		t.text("name", about, s.Name, first.name)
 	}
@@ -205,23 +214,23 @@ func (t *tree) checkFolded(s *cycle.Span, first *call, about label) {
 	}
 }
 
-// checkNodeSpan checks one of those that are made for each node, against the walks below a call.
-func (t *tree) checkNodeSpan(s *cycle.Span, around *call, about label) {
+// checkNodeSpan checks the span of a per-node call against the walks inside the enclosing call.
+func (t *treeChecker) checkNodeSpan(s *cycle.Span, enclosing *call, about label) {
 	if s.Ended != "" || s.Result() == cycle.ResultUnknown || !isWhole(s.Name) {
 		return
 	}
-	var alike truthRange
-	around.each(func(c *call) {
+	var matching truthRange
+	enclosing.each(func(c *call) {
 		if c.walk.route == nil && c.kind != (kind{s.Level, s.Phase}) {
 			return
 		}
-		alike.add(float64(c.alike(s)), true)
+		matching.add(float64(c.countMatching(s)), true)
 	})
-	count(t.score, "calls for nodes", about, s.Count, false, alike)
+	count(t.score, "calls for nodes", about, s.Count, false, matching)
 }
 
-// alike counts the calls in a walk, or else the call itself, that have a span's kind, name and outcome.
-func (c *call) alike(s *cycle.Span) int {
+// countMatching counts the calls in c's walk that have a span's kind, name and outcome. It returns 1 if c has no walk.
+func (c *call) countMatching(s *cycle.Span) int {
 	if c.walk.route == nil {
 		return 1
 	}
@@ -237,10 +246,11 @@ func (c *call) alike(s *cycle.Span) int {
 }
 
 // checkRefusals checks why the nodes are said to have refused a call.
-func (j *judge) checkRefusals(shown []cycle.Refusal, truth *call, about label) {
+func (ck *checker) checkRefusals(shown []cycle.Refusal, truth *call, about label) {
 	r := truth.walk.route
-	if r == nil || j.ideal && !r.fruitless() {
-		equal(j.score, "refusals", about, len(shown), 0)
+	mustShowNone := r == nil || (ck.ideal && !r.allRefuse())
+	if mustShowNone {
+		equal(ck.score, "refusals", about, len(shown), 0)
 		return
 	}
 	var counted int64
@@ -250,11 +260,11 @@ func (j *judge) checkRefusals(shown []cycle.Refusal, truth *call, about label) {
 		counted += refusal.Nodes.N
 		allExact = allExact && figure.Kind == cycle.Exact
 		if isWhole(refusal.Reason) {
-			j.figure("refusals", append(about, refusal.Reason), figure, exactly(r.refusals[refusal.Reason]))
+			ck.figure("refusals", append(about, refusal.Reason), figure, exactly(r.refusals[refusal.Reason]))
 		}
 	}
-	if j.ideal {
-		equal(j.score, "ideal run", append(about, "has exact refusals"), allExact, true)
-		equal(j.score, "refusals", about, counted, int64(r.offered))
+	if ck.ideal {
+		equal(ck.score, "ideal run", append(about, "has exact refusals"), allExact, true)
+		equal(ck.score, "refusals", about, counted, int64(r.offered))
 	}
 }

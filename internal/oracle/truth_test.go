@@ -18,7 +18,7 @@ type truth struct {
 	armings []arming
 }
 
-// An arming is a moment from which so many tiers were armed.
+// An arming is one change of the gate: its time, and how many tiers were armed from then on.
 type arming struct {
 	at    bpf.Ktime
 	tiers cycle.Tier
@@ -41,7 +41,7 @@ type trueCycle struct {
 	// tried holds the distinct requests, by name.
 	tried            []string
 	trials, rejected int
-	// request and node are empty if it placed nothing.
+	// request and node name the cycle's placement. They are empty if it placed nothing.
 	request, node string
 	// binding is nil if there was none.
 	binding *call
@@ -53,15 +53,15 @@ type call struct {
 	name     string
 	parent   *call
 	children []*call
-	// start and end are the times that its records have, if it has any.
+	// start and end are the times that the call's records have, or would have if it were probed.
 	start, end bpf.Ktime
-	// returned is when it returned. A root ends later if a call follows it.
+	// returned is when the function returned. A root's end is later than that if it has a follower.
 	returned bpf.Ktime
 	// startSeen and endSeen are set if those records were written.
 	startSeen, endSeen bool
-	// startLost is set if it is a root whose entry was armed, and lost its record.
+	// startLost is set for a root whose entry probe was armed, but whose entry record was lost.
 	startLost bool
-	// length is its time without that of the probes.
+	// length is the call's duration without the probes' cost.
 	length time.Duration
 	verdict
 	// walk has no route if the call visited no nodes.
@@ -76,7 +76,7 @@ type verdict struct {
 	failed bool
 }
 
-// each calls a function for a call and all those inside it.
+// each calls do for c, and for every call inside c.
 func (c *call) each(do func(*call)) {
 	do(c)
 	for _, child := range c.children {

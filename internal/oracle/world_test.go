@@ -14,7 +14,7 @@ import (
 type world struct {
 	kernel *kernel
 	truth  *truth
-	// random serves the scheduler.
+	// random is the scheduler's source of random numbers. The kernel has its own.
 	random *rand.Rand
 
 	// now is the reader's time. The goroutines run until deadline, and the one
@@ -22,40 +22,42 @@ type world struct {
 	now, deadline, horizon bpf.Ktime
 	runnable               []*goroutine
 	lastID                 uint64
-	// freeGs holds the g of goroutines that have ended, for new ones to use again.
+	// freeGs holds the g addresses of goroutines that have ended, for new ones to use again.
 	freeGs []uint64
-	// over is set once the scheduler should begin no more cycles.
-	over bool
+	// stopping is set once the scheduler should begin no more cycles.
+	stopping bool
 }
 
-// A goroutine is one of the simulated scheduler's.
+// A goroutine is a goroutine of the simulated scheduler.
 type goroutine struct {
 	*world
 	id, parentID, g uint64
 	now             bpf.Ktime
-	// worked is its time without that of the probes.
+	// worked is how long the goroutine has run, without the probes' cost.
 	worked time.Duration
 	depth  int32
 	// open is the innermost call that is noted in the truth.
 	open *call
-	// argument is that of a call for a node. It is here so that none allocates.
+	// argument is the argument of the current per-node call. It is kept here so that those calls do not allocate.
 	argument subject
 
 	resume func() (struct{}, bool)
 	yield  func(struct{}) bool
-	// A worker's waiter runs again when the last of its workers has ended.
+	// waiter is the goroutine that waits for this one, if this is a worker. A waiter
+	// runs again when workers, its count of unfinished workers, falls to 0.
 	waiter  *goroutine
 	workers int
 }
 
 func after(t bpf.Ktime, d time.Duration) bpf.Ktime { return t + bpf.Ktime(d) }
 
-// start makes a goroutine that begins at some time.
+// start makes a goroutine that begins to run body at the given time.
 func (w *world) start(at bpf.Ktime, parentID uint64, body func(*goroutine)) *goroutine {
 	w.lastID++
 	g := &goroutine{world: w, id: w.lastID, parentID: parentID, g: w.lastID << 9, now: at}
 	if last := len(w.freeGs) - 1; last >= 0 {
-		g.g, w.freeGs = w.freeGs[last], w.freeGs[:last]
+		g.g = w.freeGs[last]
+		w.freeGs = w.freeGs[:last]
 	}
 	g.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
 		g.yield = yield
@@ -66,18 +68,20 @@ func (w *world) start(at bpf.Ktime, parentID uint64, body func(*goroutine)) *gor
 	return g
 }
 
-// wakeLatency is the time from the BPF program's wakeup to the reader's running.
+// wakeLatency is how long the reader takes to run after the BPF program has woken it.
 const wakeLatency = 80 * time.Microsecond
 
-// pass lets time go by. If it is wakeable, a wakeup of the BPF program cuts it short.
-func (w *world) pass(d time.Duration, wakeable bool) {
+// advance moves the reader's time on by d, and runs the goroutines meanwhile.
+// If wakeable is set, it returns early when the BPF program wakes the reader.
+func (w *world) advance(d time.Duration, wakeable bool) {
 	w.deadline = after(w.now, d)
 	for {
 		g := w.earliest()
 		if g == nil || g.now > w.deadline {
 			break
 		}
-		if _, alive := g.resume(); !alive {
+		_, alive := g.resume()
+		if !alive {
 			w.retire(g)
 		}
 		if wakeable && w.kernel.woken {
@@ -87,7 +91,7 @@ func (w *world) pass(d time.Duration, wakeable bool) {
 	w.now = w.deadline
 }
 
-// earliest returns the goroutine whose turn it is, and sets the horizon.
+// earliest returns the runnable goroutine with the earliest time, or nil. It sets the horizon to the next one's time.
 func (w *world) earliest() (first *goroutine) {
 	w.horizon = never
 	for _, g := range w.runnable {
@@ -112,7 +116,8 @@ func (w *world) retire(g *goroutine) {
 	if waiter == nil {
 		return
 	}
-	waiter.now, waiter.worked = max(waiter.now, g.now), max(waiter.worked, g.worked)
+	waiter.now = max(waiter.now, g.now)
+	waiter.worked = max(waiter.worked, g.worked)
 	waiter.workers--
 	if waiter.workers == 0 {
 		w.runnable = append(w.runnable, waiter)
@@ -121,8 +126,8 @@ func (w *world) retire(g *goroutine) {
 
 // finish lets all the work that is under way come to its end.
 func (w *world) finish() {
-	w.over = true
-	w.pass(time.Hour, false)
+	w.stopping = true
+	w.advance(time.Hour, false)
 }
 
 func (g *goroutine) work(d time.Duration) {
@@ -137,13 +142,14 @@ func (g *goroutine) awaitTurn() {
 	}
 }
 
-// unprobedFor reports whether a group's probes are sure to stay away for some time.
+// unprobedFor reports whether a group's probes are sure to be absent for the next d of this goroutine's time.
 func (g *goroutine) unprobedFor(group bpf.Group, d time.Duration) bool {
 	return after(g.now, d) <= g.deadline && !g.kernel.inPlace(group, g.now)
 }
 
-// reach passes the place of a probe, which may be nil, and returns the time of that.
-func (g *goroutine) reach(p *probe, s *subject, o *outcome) (at bpf.Ktime, recorded bool) {
+// passProbe takes the goroutine past a probe site, and runs the BPF program if the probe is in place.
+// It returns the time at the site, and whether a record was written. p is nil if the plan has no such probe.
+func (g *goroutine) passProbe(p *probe, s *subject, o *outcome) (at bpf.Ktime, recorded bool) {
 	at = g.now
 	if p == nil || g.unprobedFor(p.Group(), 0) {
 		return at, false
@@ -153,36 +159,39 @@ func (g *goroutine) reach(p *probe, s *subject, o *outcome) (at bpf.Ktime, recor
 	if !k.inPlace(p.Group(), at) {
 		return at, false
 	}
-	wasWoken, before := k.woken, k.written
+	wasWoken, writtenBefore := k.woken, k.written
 	k.current = hit{by: g, subject: s, outcome: o}
 	k.run(p, &k.current)
-	g.now, recorded = after(at, k.hitCost), k.written > before
+	g.now = after(at, k.hitCost)
+	recorded = k.written > writtenBefore
 	if k.woken && !wasWoken {
 		g.yield(struct{}{})
 	}
 	return at, recorded
 }
 
-// enter begins a call, and returns its time.
+// enter passes a function's entry probe. Its results are those of passProbe.
 func (g *goroutine) enter(f *function, s *subject) (at bpf.Ktime, recorded bool) {
 	g.depth++
-	return g.reach(g.kernel.probes[f.index].entry, s, nil)
+	return g.passProbe(g.kernel.probes[f.index].entry, s, nil)
 }
 
-// leave ends a call, and returns its time.
+// leave passes a function's exit probe. Its results are those of passProbe.
 func (g *goroutine) leave(f *function, o *outcome) (at bpf.Ktime, recorded bool) {
-	at, recorded = g.reach(g.kernel.probes[f.index].exit, nil, o)
+	at, recorded = g.passProbe(g.kernel.probes[f.index].exit, nil, o)
 	g.depth--
 	return at, recorded
 }
 
-// inParallel runs a body on each of some new goroutines, and waits for them.
+// inParallel runs body on the given number of new goroutines, and waits for them.
 func (g *goroutine) inParallel(workers int, body func(worker *goroutine, index int)) {
 	g.awaitTurn()
 	g.workers = workers
 	for i := range workers {
 		worker := g.start(g.now, g.id, func(worker *goroutine) { body(worker, i) })
-		worker.waiter, worker.worked, worker.open = g, g.worked, g.open
+		worker.waiter = g
+		worker.worked = g.worked
+		worker.open = g.open
 	}
 	g.suspend(g)
 	g.yield(struct{}{})

@@ -1,3 +1,0 @@
-module schedulers
-
-go 1.21
