@@ -43,6 +43,9 @@ func TestPackages(t *testing.T) {
 			_, err := os.Stat(filepath.Join(usr, "share", file))
 			rig.Must(t, err)
 		}
+		if notices := read(t, usr+"/share/doc/schedprobe/THIRD-PARTY-NOTICES"); !strings.Contains(notices, "Mozilla") {
+			t.Errorf("the notices under %s lack golang-lru's licence", usr)
+		}
 	}
 
 	// Check a copy of the systemd unit whose paths lead into the test's root.

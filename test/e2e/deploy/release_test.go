@@ -74,6 +74,9 @@ func TestKrewManifestLeadsToThePlugin(t *testing.T) {
 		t.Errorf("the archive's sum is %s:\n%s", sum, text)
 	}
 	rig.Printed(t, exec.Command("tar", "-C", dir, "-xf", archive))
+	if !strings.Contains(read(t, dir+"/THIRD-PARTY-NOTICES"), "k8s.io/client-go") {
+		t.Error("its notices lack client-go")
+	}
 	help := rig.Printed(t, exec.Command(filepath.Join(dir, platform.Bin), "why", "--help"))
 	if !strings.Contains(help, releasedImage(t)) {
 		t.Errorf("it does not know its image:\n%s", help)
