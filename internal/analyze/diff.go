@@ -147,7 +147,7 @@ func (w whole) differsBy(factor float64) bool {
 }
 
 // Compare tells change from noise. A change must reach a factor, rest on enough calls,
-// lie outside what each run's own intervals meanRange by, and matter to the cycle or the async work.
+// lie outside the range of each run's own interval means, and matter to the cycle or the async work.
 func Compare(a, b *Assessment, factor float64) *Diff {
 	d := &Diff{
 		Factor: factor, Changes: []Comparison{}, Unchanged: []Comparison{},

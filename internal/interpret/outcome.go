@@ -32,7 +32,7 @@ type callResult struct {
 	fit, refused int64
 }
 
-// judge applies the first of a hook's outcomes whose conditions hold.
+// evaluate applies the first of a hook's outcomes whose conditions hold.
 func (t *tree) evaluate(f *frame, v *callResult) {
 	v.info, v.result = f.note, cycle.Succeeded
 	if f.Hook.OutcomeLost {

@@ -50,6 +50,9 @@ func TestBothReasonsOfAMixedClusterAreCounted(t *testing.T) {
 	s := startRunning(t, "--load", "zoned")
 	for range rig.Effort(1, 20) {
 		a := rig.Why(t, s, "app-0", 10*time.Second, flagsForNodes()...)
+		if len(a.Requests) == 0 {
+			t.Fatalf("the answer has no request: %+v", a)
+		}
 		got := map[string]int64{}
 		for _, r := range a.Requests[0].Refusals {
 			got[r.Reason] = r.Nodes.N
@@ -123,8 +126,12 @@ func TestRareReasonHasOnlyItsOwnShare(t *testing.T) {
 	if got := findConsumer(t, estimated, "app-4").Share; math.Abs(got.Value-measured.Value) > 0.05 {
 		t.Errorf("the application has the share %+v, and in full %+v", got, measured)
 	}
+	isRare := func(r cycle.ReasonShare) bool { return strings.Contains(r.Reason, "too large") }
+	if !slices.ContainsFunc(estimated.Reasons, isRare) {
+		t.Errorf("the rare reason is not among %+v", estimated.Reasons)
+	}
 	for _, r := range estimated.Reasons {
-		if strings.Contains(r.Reason, "too large") && r.Share.Value > measured.Value+0.05 {
+		if isRare(r) && r.Share.Value > measured.Value+0.05 {
 			t.Errorf("%q has the share %+v, and its application %+v", r.Reason, r.Share, measured)
 		}
 	}
@@ -171,6 +178,11 @@ func TestCycleThatOnlyReservesFailsAtEveryTier(t *testing.T) {
 	results := func(p rig.Probe) (all []string) {
 		for _, c := range p.Stop().Cycles {
 			all = append(all, fmt.Sprint(c.Number, " ", c.Root.Result()))
+			for s := range c.Root.All() {
+				if s.State == "Reserved" && len(c.Placements) == 0 && c.Root.Result() != cycle.Failed {
+					t.Errorf("cycle %d only reserves, and has the result %v", c.Number, c.Root.Result())
+				}
+			}
 		}
 		return all
 	}

@@ -132,6 +132,9 @@ func TestWhatDoesPreemptionCost(t *testing.T) {
 	}
 	kinds := r.Summary.Breakdown.Kinds
 	i := slices.IndexFunc(kinds, func(k cycle.KindShare) bool { return k.Phase == "tryPreemption" })
+	if i < 0 {
+		t.Fatalf("the breakdown has no preemption: %+v", kinds)
+	}
 	share := kinds[i].Share
 	if math.Abs(share.Value-float64(preempting)/float64(total)) > 0.01 {
 		t.Errorf("it has the share %+v, and %v of %v in the trees", share, preempting, total)

@@ -131,8 +131,10 @@ func millionRequests(b *bench) {
 	s := yunikorn(b, "steady", 100)
 	a := rig.StartAgent(b, rig.AgentCommand("--pid", fmt.Sprint(s.PID()), "--budget", "off", "--detail", "object"))
 	a.AwaitTarget(s.PID(), "tracing")
+	const waits = "schedprobe_wait_duration_seconds_count"
+	a.AwaitMetric(waits)
 	residentAfter := func(requests float64) float64 {
-		for a.Metric("schedprobe_wait_duration_seconds_count") < requests {
+		for a.Metric(waits) < requests {
 			time.Sleep(2 * time.Second)
 		}
 		return a.Footprint().ResidentMB

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -25,11 +27,10 @@ func windowCost(t *twins) {
 		sites = len(planned.Sites)
 		probes := rig.Arm(t.b, planned, process.PID, process.Exe.Pinned(), ringBytes)
 		rig.Must(t.b, probes.Arm(cycle.ArmedNone))
-		treatments[i] = repeatedly(func() {
-			rig.Must(t.b, probes.Renew(bpf.Terms{}, &bpf.ProbeCounts{}))
-			rig.Must(t.b, probes.Arm(cycle.ArmedObject))
-			rig.Must(t.b, probes.Arm(cycle.ArmedNone))
+		treatments[i] = repeatedly(t.b, func() error {
 			windows++
+			return errors.Join(probes.Renew(bpf.Terms{}, &bpf.ProbeCounts{}),
+				probes.Arm(cycle.ArmedObject), probes.Arm(cycle.ArmedNone))
 		})
 	}
 	treated, control := t.compare(*duration, treatments)
@@ -41,20 +42,25 @@ func windowCost(t *twins) {
 }
 
 // repeatedly is the treatment that does something once in every windowInterval.
-func repeatedly(do func()) treatment {
+// It fails with the first error only when it is stopped, since only that goroutine runs the cleanups.
+func repeatedly(b *bench, do func() error) treatment {
 	return func() func() {
 		stop := make(chan struct{})
+		var failure error
 		go func() {
 			tick := time.Tick(windowInterval)
 			for {
 				select {
 				case <-tick:
-					do()
+					failure = cmp.Or(failure, do())
 				case <-stop:
 					return
 				}
 			}
 		}()
-		return func() { stop <- struct{}{} }
+		return func() {
+			stop <- struct{}{}
+			rig.Must(b, failure)
+		}
 	}
 }

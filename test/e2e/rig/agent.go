@@ -63,17 +63,36 @@ func (a Agent) Get(route string) string {
 	return Get(a.t, "http://"+a.Address+route)
 }
 
-// Metric returns the sum of all series of the named metric.
-func (a Agent) Metric(name string) (sum float64) {
+// Metric returns the sum of all series of the named metric, which must have some.
+func (a Agent) Metric(name string) float64 {
+	a.t.Helper()
+	sum, found := a.findMetric(name)
+	if !found {
+		a.t.Fatal("the agent has no metric " + name)
+	}
+	return sum
+}
+
+// AwaitMetric waits until the named metric has its first series.
+func (a Agent) AwaitMetric(name string) {
+	a.t.Helper()
+	Until(a.t, "the metric "+name, func() bool {
+		_, found := a.findMetric(name)
+		return found
+	})
+}
+
+func (a Agent) findMetric(name string) (sum float64, found bool) {
 	a.t.Helper()
 	for line := range strings.Lines(a.Get("/metrics")) {
 		if strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
 			Must(a.t, err)
 			sum += value
+			found = true
 		}
 	}
-	return sum
+	return sum, found
 }
 
 // A Target is one attachment of the agent to a process, as /api/v1/targets lists it.

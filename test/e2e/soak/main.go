@@ -123,6 +123,9 @@ func soak(t *rig.Runner) {
 
 // checkNoGrowth fails if any part of the footprint has a clearly higher median in the late half than in the early.
 func checkNoGrowth(t *rig.Runner, early, late []rig.Footprint) {
+	if len(early) == 0 || len(late) == 0 {
+		t.Fatal("the run was too short to compare its halves: raise -time")
+	}
 	flat := true
 	for _, m := range []struct {
 		name  string
