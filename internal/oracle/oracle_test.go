@@ -146,8 +146,8 @@ func testOneSeed(t *testing.T, seed uint64, plans map[planChoice]*plan.Plan) {
 // minHeldShare is the share of each topic's intervals that must contain the truth.
 const minHeldShare = 0.9
 
-// minClaims is how many claims of each topic must be checked, which is about half of what the default
-// seeds check. Without it, the product could pass by claiming less.
+// minClaims is how many claims of each topic must be checked, which is half or more of what the
+// default seeds check. Without it, the product could pass by claiming less.
 var minClaims = map[string]claims{
 	"activities":                        {exact: 1400, denials: 800},
 	"attempt":                           {exact: 120_000},

@@ -145,7 +145,9 @@ func (ck *checker) checkAttempt(name string, a *cycle.Attempt, about label) {
 		ck.text("attempt", about, a.Node, truth.node)
 	}
 	if a.Binding == cycle.Succeeded || a.Binding == cycle.Failed {
-		equal(ck.score, "attempt", append(about, "binding failed"), a.Binding == cycle.Failed, truth.binding.failed)
+		equal(ck.score, "attempt", append(about, "had a binding"), true, truth.binding != nil)
+		failed := truth.binding != nil && truth.binding.failed
+		equal(ck.score, "attempt", append(about, "binding failed"), a.Binding == cycle.Failed, failed)
 	}
 	for _, c := range ck.all.calls[name] {
 		if w := c.trialWalk(); w != nil && c.outermost() == truth.root {

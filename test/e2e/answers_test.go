@@ -126,11 +126,16 @@ func TestRareReasonHasOnlyItsOwnShare(t *testing.T) {
 	if got := findConsumer(t, estimated, "app-4").Share; math.Abs(got.Value-measured.Value) > 0.05 {
 		t.Errorf("the application has the share %+v, and in full %+v", got, measured)
 	}
+
+	// The default budget may take ten seconds to save for a walk of this application, so a larger one follows.
+	p = rig.Trace(t, s.PID(), append([]string{"--budget", "15%"}, flagsForNodes()...)...)
+	s.Run(30, rig.Paced(4*time.Second))
+	reasons := slices.Concat(estimated.Reasons, p.Stop().Summary.Breakdown.Reasons)
 	isRare := func(r cycle.ReasonShare) bool { return strings.Contains(r.Reason, "too large") }
-	if !slices.ContainsFunc(estimated.Reasons, isRare) {
-		t.Errorf("the rare reason is not among %+v", estimated.Reasons)
+	if !slices.ContainsFunc(reasons, isRare) {
+		t.Errorf("the rare reason is not among %+v", reasons)
 	}
-	for _, r := range estimated.Reasons {
+	for _, r := range reasons {
 		if isRare(r) && r.Share.Value > measured.Value+0.05 {
 			t.Errorf("%q has the share %+v, and its application %+v", r.Reason, r.Share, measured)
 		}
