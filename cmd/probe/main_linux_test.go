@@ -60,7 +60,7 @@ func TestHelp(t *testing.T) {
 			t.Errorf("%s has no example", cmd.Name())
 		}
 	}
-	checkCalls(t, "help.txt", 0, lines...)
+	checkCalls(t, "help.txt", 0, append(lines, "supervise --help", "supervise agent -h")...)
 }
 
 func TestCompletion(t *testing.T) {
@@ -77,5 +77,6 @@ func TestWrongCalls(t *testing.T) {
 		"report", "report a --cycle x", "report "+schema1+" --match level=typo", "report a --otlp-protocol grpc",
 		"why", "why a b", "why a --from b --pid 1", "top", "top --from a b", "diff a",
 		"agent x", "agent --tls-key k", "agent --config no-such-file", "diff a b --factor 1",
+		"supervise", "supervise trace",
 	)
 }

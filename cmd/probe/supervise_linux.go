@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -18,11 +19,22 @@ import (
 // down, so this one must stay up when the agent cannot attach, or has crashed.
 func newSupervise(stderr *notices) *cobra.Command {
 	return &cobra.Command{
-		Use: "supervise agent [flags]", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(1),
-		Run: func(cmd *cobra.Command, args []string) {
+		Use: "supervise agent [flags]", Hidden: true, DisableFlagParsing: true,
+		Long: `Run the agent, and start it again whenever it ends. The sidecar uses this, so
+that a failure of the agent never makes the scheduler's pod unready.
+
+The flags are the agent's: see probe agent --help.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+				return cmd.Help()
+			}
+			if len(args) == 0 || args[0] != "agent" {
+				return wrongCall(cmd, "supervise runs only the agent, so its first argument must be agent")
+			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
 			supervise(ctx, args, stderr)
+			return nil
 		},
 	}
 }

@@ -30,10 +30,11 @@ func newTrace(stderr *notices) *cobra.Command {
 		Short: "Print or export scheduling cycles as they end",
 		Long: `Print or export scheduling cycles as they end.
 
-probe finds the scheduler by itself, if this host runs only one. It counts every
-cycle, but keeps only some to print, record or export: by default those over
-50ms, and the slowest of every 5s. Choose others with --slow, --match, --sample,
---spread or --all. The table at the end covers all cycles, kept or not.`,
+probe finds the scheduler by itself, if this host runs only one. It keeps only
+some cycles to print, record or export: by default the slowest of every 5s, and
+those over 50ms (500ms for Volcano, or what the profile says). Choose others with
+--slow, --match, --sample, --spread or --all. The summary at the end covers all
+cycles, kept or not, and says if the budget could not pay for counting them all.`,
 		Example: `  sudo probe trace
   sudo probe trace --pid 4242 --slow 200ms --count 1
   sudo probe trace --match level=app,name=etl-7 --format json
