@@ -191,7 +191,7 @@ func (m *stateMonitor) lookAtLoop() lifecycle.LoopLook {
 		return lifecycle.LoopLook{Use: cycle.UseNoWork}
 	case g.Cause == cycle.Running:
 		return lifecycle.LoopLook{Use: cycle.UseRunning, CPUWait: g.CPUWait}
-	case g.Cause == cycle.CPUWait:
+	case g.Cause == cycle.CPUWait, g.CPUWait > 0.5: // The second is a system call whose thread mostly has no CPU.
 		return lifecycle.LoopLook{Use: cycle.UseCPUWait}
 	default:
 		return lifecycle.LoopLook{Use: cycle.UseBlocked, Blocker: g.Hotspot()}

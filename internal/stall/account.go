@@ -18,6 +18,10 @@ func (w *Watch) account(until, now bpf.Ktime, samples [][]sample) {
 	for i := range w.seen {
 		o := &w.seen[i]
 		part := interval / time.Duration(len(w.seen))
+		if o.Status == memory.InSyscall {
+			w.accountInSyscall(o, now, part)
+			continue
+		}
 		if o.cause != cycle.Running {
 			w.credit(o, o.cause, o.stack, part)
 			continue

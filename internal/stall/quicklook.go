@@ -16,6 +16,7 @@ type QuickLook struct {
 	// AwaitsWork is set if it is the scheduling loop, and waits for work.
 	AwaitsWork bool
 	// CPUWait is the share of its recent time for which its thread wanted a CPU, and had none.
+	// It is 0 unless the goroutine runs, or is in a system call whose thread is awake.
 	CPUWait float64
 
 	sampler *Sampler
@@ -50,7 +51,7 @@ func (s *Sampler) QuickLook(g memory.Goroutine) *QuickLook {
 		o = s.busyWorker(o)
 	}
 	look := &QuickLook{Cause: o.cause, AwaitsWork: s.awaitsWork(&o), sampler: s, seen: o}
-	if o.OnThread() {
+	if o.OnThread() || s.readAwakeThread(&o, s.Now()) {
 		look.CPUWait = s.cpuWaitOf(&o)
 	}
 	return look

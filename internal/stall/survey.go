@@ -52,8 +52,10 @@ func (s *Survey) look(g memory.Goroutine) {
 		s.follow(&look.seen, s.Now(), s.period)
 		s.running = look
 	case look.seen.inCycle:
-		s.addCause(look.Cause, weight{looks: 1})
-		s.addStack(look.Cause, look.seen.stack, look.seen.worker, weight{looks: 1})
+		ofCause := weight{looks: 1 - look.CPUWait}
+		s.addCause(cycle.CPUWait, weight{looks: look.CPUWait})
+		s.addCause(look.Cause, ofCause)
+		s.addStack(look.Cause, look.seen.stack, look.seen.worker, ofCause)
 	}
 }
 

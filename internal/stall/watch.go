@@ -28,6 +28,10 @@ type Watch struct {
 	seen     []observation
 	// onSameThread sums the intervals in which a goroutine kept its thread.
 	onSameThread cpuTime
+	// awakeInSyscalls sums the intervals that began in a system call whose thread was not asleep.
+	// waitedInSyscalls is the part of them that has gone to cycle.CPUWait.
+	awakeInSyscalls  cpuTime
+	waitedInSyscalls time.Duration
 	// unplacedWait is time without a CPU that has no stack yet. It goes to the next sample.
 	unplacedWait time.Duration
 	// leftCycle is set once the goroutine's stack has been seen outside any cycle.
@@ -73,6 +77,7 @@ func (w *Watch) Look() bool {
 	for i := range w.seen {
 		o := &w.seen[i]
 		w.follow(o, now, w.clockPeriod())
+		w.readAwakeThread(o, now)
 		if len(o.stack.Calls) > 0 {
 			w.latest = w.entry(o, o.cause, o.stack)
 		}

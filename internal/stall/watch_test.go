@@ -26,7 +26,7 @@ const ms = time.Millisecond
 type moment struct {
 	status memory.Status
 	reason string
-	// thread is one of the constants below, for a goroutine that is on a thread.
+	// thread is one of the constants below, for a goroutine that is on a thread or in a system call.
 	thread threadState
 	// in is the function that a sample finds it in.
 	in func(int) byte
@@ -121,7 +121,7 @@ func (m *machine) runUntil(end time.Duration) {
 
 // enter counts what the kernel does at a tick, and when the thread gets or leaves its CPU.
 func (m *machine) enter(next moment) {
-	if next.status != memory.Running {
+	if next.status != memory.Running && next.status != memory.InSyscall {
 		next.thread = asleep
 	}
 	was, is := m.moment.thread, next.thread
@@ -228,8 +228,9 @@ func alternate(period, part time.Duration, first, rest moment) func(time.Duratio
 	}
 }
 
-func onThread(s threadState) moment { return moment{status: memory.Running, thread: s} }
-func parked(reason string) moment   { return moment{status: memory.Waiting, reason: reason} }
+func onThread(s threadState) moment  { return moment{status: memory.Running, thread: s} }
+func inSyscall(s threadState) moment { return moment{status: memory.InSyscall, thread: s} }
+func parked(reason string) moment    { return moment{status: memory.Waiting, reason: reason} }
 
 // shares are percentages of a cycle.
 type shares map[cycle.Cause]float64
@@ -259,7 +260,7 @@ func TestSteadyStallHasOneCause(t *testing.T) {
 		"a runtime lock":    {onThread(asleep), cycle.Lock},
 		"a page fault":      {onThread(faulting), cycle.IO},
 		"runnable":          {moment{status: memory.Runnable}, cycle.CPUWait},
-		"a system call":     {moment{status: memory.InSyscall}, cycle.IO},
+		"a system call":     {inSyscall(asleep), cycle.IO},
 		"a mutex":           {parked("sync.Mutex.Lock"), cycle.Lock},
 		"the network":       {parked("IO wait"), cycle.IO},
 		"a sleep":           {parked("sleep"), cycle.Sleep},
@@ -302,6 +303,22 @@ func TestTimeOnAThreadIsSplitByTheKernelsCounts(t *testing.T) {
 		"sleeping now and then": {
 			machine{script: alternate(3300*time.Microsecond, 1100*time.Microsecond, run, parked("sleep"))},
 			shares{cycle.Running: 33, cycle.Sleep: 66},
+		},
+		"busy in a system call": {
+			machine{script: always(inSyscall(onCPU))},
+			shares{cycle.IO: 100},
+		},
+		"losing its CPU in each system call": {
+			machine{script: alternate(250*ms, 50*ms, run, inSyscall(queued))},
+			shares{cycle.Running: 20, cycle.CPUWait: 80},
+		},
+		"woken from I/O, and then queued": {
+			machine{script: alternate(100*ms, 40*ms, inSyscall(asleep), inSyscall(queued))},
+			shares{cycle.IO: 40, cycle.CPUWait: 60},
+		},
+		"in a system call, on a kernel that keeps no times": {
+			machine{script: always(inSyscall(asleep)), untimed: true},
+			shares{cycle.IO: 100},
 		},
 		"on a kernel that keeps no times": {
 			machine{script: alternate(100*ms, 10*ms, run, onThread(queued)), untimed: true},
