@@ -184,13 +184,6 @@ func pin() (undo func()) {
 	}
 }
 
-func threadCPUTime() time.Duration {
-	const threadClock = 3
-	var now syscall.Timespec
-	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, threadClock, uintptr(unsafe.Pointer(&now)), 0)
-	return time.Duration(now.Nano())
-}
-
 // starved shares one CPU with busy threads of a higher priority, and gets about a twentieth of it. There are
 // several such rivals, because the runtime preempts each one every 10 ms, and on some machines is slow to
 // resume it. starved goes on until it has used d/10 of CPU time, so that it runs long enough to be sampled.
@@ -213,10 +206,17 @@ func starved(d time.Duration) {
 	priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, syscall.Gettid())
 	niceness := 20 - priority
 	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness+8)
-	enough := threadCPUTime() + d/10
-	for time.Now().Before(end) || threadCPUTime() < enough {
+	// The kernel often takes the CPU away as the thread's clock is read. In a helper, that call
+	// would rightly get the blame for the wait.
+	const threadClock = 3
+	var first, latest syscall.Timespec
+	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, threadClock, uintptr(unsafe.Pointer(&first)), 0)
+	for latest = first; time.Duration(latest.Nano()-first.Nano()) < d/10; {
 		for i := 0; i < 100_000; i++ {
 			sink++
+		}
+		if !time.Now().Before(end) { // So the loop cannot end earlier.
+			_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, threadClock, uintptr(unsafe.Pointer(&latest)), 0)
 		}
 	}
 	_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), niceness)
