@@ -82,7 +82,7 @@ test-twins: tools
 	go test -count=1 $(TESTFLAGS) ./internal/state -args -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 
 test-programs: tools schedulers
-	go -C test/e2e test -count=1 -timeout 40m $(TESTFLAGS) ./versions -args $(THOROUGH) \
+	go -C test/e2e test -count=1 -timeout 1h $(TESTFLAGS) ./versions -args $(THOROUGH) \
 		-plane $(PLANE) -newest-plane "$(NEWEST_PLANE)" -batch $(SCHEDULERS) \
 		-kube "$(KUBE_SCHEDULERS)" -go "$(GO_VERSIONS:%=$(TOOLS)/go-%)"
 

@@ -120,6 +120,9 @@ func unprobeableAMD64(x x86asm.Inst) bool {
 
 func effectAMD64(x x86asm.Inst) effect {
 	dst, dstOK := operand(x, 0)
+	if src, ok := stackAddress(x); ok && dstOK && !dst.Stack && dst.Size == 8 {
+		return effect{known: true, writes: true, dst: dst, takesAddress: true, src: Piece{Loc: src}}
+	}
 	switch x.Op {
 	case x86asm.NOP:
 		return effect{known: true, nop: true}
@@ -129,6 +132,9 @@ func effectAMD64(x x86asm.Inst) effect {
 		src, srcOK := operand(x, 1)
 		return effect{known: dstOK, writes: true, dst: dst, copies: srcOK, src: src}
 	case x86asm.MOVUPS:
+		if store, ok := indirectStore(x); ok {
+			return store
+		}
 		// No result is followed into a vector register, so a load of one changes nothing that matters.
 		_, isLoad := x.Args[0].(x86asm.Reg)
 		return effect{known: dstOK || isLoad, writes: !isLoad, dst: dst}
@@ -148,6 +154,28 @@ func effectAMD64(x x86asm.Inst) effect {
 	default:
 		return effect{}
 	}
+}
+
+// stackAddress returns the place on the stack whose address an instruction copies, if it does.
+func stackAddress(x x86asm.Inst) (Loc, bool) {
+	if x.Op == x86asm.MOV && x.Args[1] == x86asm.RSP {
+		return Loc{Stack: true}, true
+	}
+	m, isMemory := x.Args[1].(x86asm.Mem)
+	isOnStack := isMemory && m.Base == x86asm.RSP && m.Index == 0 && m.Segment == 0
+	return Loc{Stack: true, Offset: int(int32(m.Disp))}, x.Op == x86asm.LEA && isOnStack
+}
+
+// indirectStore returns the effect of a store at a fixed distance from the address in a register other
+// than SP. That is how Go 1.26 copies a struct, even within the stack.
+func indirectStore(x x86asm.Inst) (effect, bool) {
+	m, isMemory := x.Args[0].(x86asm.Mem)
+	hasBase := m.Base >= x86asm.RAX && m.Base <= x86asm.R15 && m.Base != x86asm.RSP
+	if !isMemory || !hasBase || m.Index != 0 || m.Segment != 0 || x.MemBytes == 0 {
+		return effect{}, false
+	}
+	dst := Piece{Loc{Stack: true, Offset: int(int32(m.Disp))}, x.MemBytes}
+	return effect{known: true, writes: true, dst: dst, isIndirect: true, base: Reg(m.Base - x86asm.RAX)}, true
 }
 
 // operand returns an argument that is the low bytes of a general register, or

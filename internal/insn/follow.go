@@ -1,6 +1,9 @@
 package insn
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // A Loc is a register, or the stack at Offset from the stack pointer.
 type Loc struct {
@@ -25,6 +28,11 @@ type effect struct {
 	copies bool // dst gets the low bytes of src
 	src    Piece
 	pop    int // added to the stack pointer, after the write
+	// takesAddress is set if dst gets the address of src, which is on the stack.
+	takesAddress bool
+	// If isIndirect is set, the offset of dst counts from the address in the register base.
+	isIndirect bool
+	base       Reg
 }
 
 func (e effect) writesTo(r Reg) bool { return e.writes && !e.dst.Stack && e.dst.Reg == r }
@@ -40,11 +48,13 @@ type ResultTracker struct {
 	InOuterCaller bool
 
 	copies map[Piece][]Loc // Stack offsets count from where the stack pointer was at the start.
+	// addresses holds the registers that are known to point into the stack, each with its offset.
+	addresses map[Reg]int
 }
 
 // NewResultTracker starts to follow the given pieces from where they are now.
 func NewResultTracker(pieces []Piece) *ResultTracker {
-	w := &ResultTracker{copies: map[Piece][]Loc{}}
+	w := &ResultTracker{copies: map[Piece][]Loc{}, addresses: map[Reg]int{}}
 	for _, p := range pieces {
 		w.copies[p] = []Loc{p.Loc}
 	}
@@ -54,6 +64,7 @@ func NewResultTracker(pieces []Piece) *ResultTracker {
 // Clone returns a walk that can go on without changing w.
 func (w *ResultTracker) Clone() *ResultTracker {
 	c := &ResultTracker{Popped: w.Popped, Joined: w.Joined, InOuterCaller: w.InOuterCaller, copies: map[Piece][]Loc{}}
+	c.addresses = maps.Clone(w.addresses)
 	for p, locs := range w.copies {
 		c.copies[p] = slices.Clone(locs)
 	}
@@ -77,7 +88,7 @@ func (w *ResultTracker) Find(p Piece) (Loc, bool) {
 
 // maxWalk bounds the instructions between a return and its exit site, since
 // their time counts toward the span.
-const maxWalk = 24
+const maxWalk = 40
 
 // Advance walks from instruction i to the first one that the kernel emulates
 // or that returns. It fails at an instruction whose effect is not known: one
@@ -89,7 +100,7 @@ func (w *ResultTracker) Advance(c *Code, i int) (Inst, bool) {
 		if inst.Emulated || inst.Flow == Return {
 			return inst, true
 		}
-		e := inst.effect
+		e := w.resolve(inst.effect)
 		if !e.known || e.writesTo(c.arch.G) || e.writesTo(c.arch.SP) {
 			break
 		}
@@ -113,11 +124,31 @@ func (w *ResultTracker) First(c *Code, i int) (Inst, bool) {
 	return Inst{}, false
 }
 
+// resolve turns a store through a register into one to the stack. Its effect
+// is unknown unless the register is known to point there.
+func (w *ResultTracker) resolve(e effect) effect {
+	if !e.isIndirect {
+		return e
+	}
+	offset, isOnStack := w.addresses[e.base]
+	if !isOnStack {
+		return effect{}
+	}
+	e.dst.Offset += offset - w.Popped
+	return e
+}
+
 func (w *ResultTracker) write(e effect) {
 	for _, p := range []*Piece{&e.dst, &e.src} {
 		if p.Stack {
 			p.Offset += w.Popped
 		}
+	}
+	switch {
+	case e.takesAddress:
+		w.addresses[e.dst.Reg] = e.src.Offset
+	case !e.dst.Stack:
+		delete(w.addresses, e.dst.Reg)
 	}
 	for p, locs := range w.copies {
 		copied := e.copies && min(e.src.Size, e.dst.Size) >= p.Size && slices.Contains(locs, e.src.Loc)

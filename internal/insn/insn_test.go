@@ -114,6 +114,17 @@ func TestWalkFollowsAResult(t *testing.T) {
 		"its spill is spoilt":  {"4889442418 31c0 8844241b 7440", nil},
 		"overwritten":          {"31c0 7440", nil},
 		"a store to the heap":  {"488918 7440", nil},
+		// LEA 0x20(SP), CX, or MOV SP, CX; then MOVUPS X14, 0x10(CX) stores a part of a struct.
+		"a struct's copy":             {"488d4c2420 440f117110 7440", &Loc{Reg: ax}},
+		"a copy beside its spill":     {"4889442428 31c0 488d4c2420 440f117110 7440", &Loc{Stack: true, Offset: 0x28}},
+		"a copy over its spill":       {"4889442438 31c0 488d4c2420 440f117110 7440", nil},
+		"the same, from SP itself":    {"4889442418 31c0 4889e1 440f117110 7440", nil},
+		"the same, after a pop":       {"4889442438 31c0 488d4c2420 4883c410 440f117110 7440", nil},
+		"a copy to the heap":          {"440f117110 7440", nil},
+		"the address is replaced":     {"488d4c2420 4889d9 440f117110 7440", nil},
+		"the address is moved on":     {"488d4c2420 4883c108 440f117110 7440", nil},
+		"half of the address":         {"8d4c2420 440f117110 7440", nil},
+		"the address takes its place": {"488d442420 7440", nil},
 	} {
 		w := NewResultTracker([]Piece{result})
 		_, reached := w.Advance(mustDecode(t, AMD64, c.code), 0)

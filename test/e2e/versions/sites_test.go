@@ -72,6 +72,9 @@ func TestEverySiteIsAnInstructionByObjdump(t *testing.T) {
 					if !s.Emulated {
 						stepped++
 					}
+					if s.Ends && !s.Emulated && !plain && made.Profile.Name == "kube-scheduler" {
+						t.Errorf("every cycle would pay for the stepped exit at %#x", s.Addr)
+					}
 				}
 				tuned := !plain && made.Profile.Name == "yunikorn"
 				tooManyStepped := tuned && stepped > len(made.Sites)/10
