@@ -109,10 +109,11 @@ func (p *Policy) objectAllowance() time.Duration {
 	if slow { // The usual overrun was measured on quicker cycles.
 		overrun = 0
 	}
+	kept := overrun + p.keptForBurst()
 	if o.armed {
-		return p.continueObjectWindow(o.credit + loan - overrun)
+		return p.continueObjectWindow(o.credit + loan - kept)
 	}
-	return p.openObjectWindow(loan, overrun)
+	return p.openObjectWindow(loan, kept)
 }
 
 // continueObjectWindow returns the allowance that is left, or 0 if the open window must close.
@@ -129,11 +130,12 @@ func (p *Policy) continueObjectWindow(left time.Duration) time.Duration {
 }
 
 // openObjectWindow returns the allowance of a new window, or 0 if neither savings nor a loan pay for one.
-func (p *Policy) openObjectWindow(loan, overrun time.Duration) time.Duration {
+// kept is the part of the credit that the window may not spend.
+func (p *Policy) openObjectWindow(loan, kept time.Duration) time.Duration {
 	o := &p.objects
 	o.openedAt = p.last.Cycles
 	arming := p.armingCost(cycle.TierObject)
-	left := o.credit + loan - arming - overrun
+	left := o.credit + loan - arming - kept
 	// Until it has been tried, the tier may be cheap enough to stay. Slow cycles earn it quickly.
 	isUntried := o.spent == 0 && o.cycles == 0 && left > partialWalkCost
 	saved := isUntried || o.credit >= part(1+p.jitter/3, p.objectWindow(p.isBetweenCycles()))

@@ -108,6 +108,7 @@ type Policy struct {
 	// fall into step with the cycles.
 	jitter    float64
 	slowUntil time.Duration
+	burst     burstCount
 }
 
 // New returns a policy that has only the initial credit.

@@ -43,6 +43,7 @@ func TestBudgetHoldsOnAnyLoad(t *testing.T) {
 		w.policy.Grace = rapid.SampledFrom(graces).Draw(t, "grace")
 		l.waiting = rapid.SampledFrom([]float64{0, 0, 0.5, 0.9}).Draw(t, "waiting")
 		w.late = rapid.SampledFrom([]time.Duration{0, 0, 0, 100 * ms}).Draw(t, "late")
+		w.policy.RootHasNames = rapid.Bool().Draw(t, "rootHasNames")
 		var all outcome
 		for range 25 {
 			o := w.run(l, time.Second)
@@ -153,6 +154,21 @@ func TestCountingLastsThroughABurstOfQuickerCycles(t *testing.T) {
 				t.Fatalf("seed %d, round %d: %d cycles went uncounted", seed, round, o.uncounted)
 			}
 			w.run(quick, 2*time.Second)
+		}
+	}
+}
+
+// The burst comes before the reserve has filled, and costs the root more than it earns.
+func TestObjectTierLeavesItsSavingsToTheRootInABurst(t *testing.T) {
+	rare := load{work: 20 * us, rest: 500 * ms, objectHits: 6}
+	burst := load{work: 20 * us, rest: 400 * us, objectHits: 20}
+	for seed := range uint64(10) {
+		w := newWorld(Limit{}, seed)
+		w.policy.RootHasNames = true
+		w.run(rare, 6*time.Second)
+		w.rest = 0
+		if o := w.run(burst, 650*ms); o.cycles[0] > 0 {
+			t.Errorf("seed %d: cycles by tiers armed: %v", seed, o.cycles)
 		}
 	}
 }

@@ -29,6 +29,7 @@ func (p *Policy) settleAccounts(r Reading) {
 	} else {
 		earning = p.earningWhileUnseen(&r, elapsed)
 	}
+	p.burst.add(cycles, elapsed)
 	p.root.isQuiet = cycles == 0 && elapsed > Poll/4
 	earned := p.earned(earning, elapsed)
 	p.root.earned.add(earned.Seconds(), elapsed)
