@@ -212,8 +212,14 @@ func TestVolcano(t *testing.T) {
 	r.add("low cpu=1 queue=tiny", 1)
 	r.add("boss cpu=1 queue=tiny urgent", 1)
 	r.add("train tasks=16 cpu=20 gang", 0)
+	// Volcano tries these tasks in the order of their UIDs, so any two may be the ones that do not fit.
 	r.await("the gang's refusal", func(own groundTruth) bool {
-		return strings.Contains(own.Pods["default/train-15"].Message+own.Pods["default/train-0"].Message, "possibly")
+		for name, pod := range own.Pods {
+			if strings.HasPrefix(name, "default/train-") && strings.Contains(pod.Message, "possibly") {
+				return true
+			}
+		}
+		return false
 	})
 	recording := r.finish("default/low-0")
 
