@@ -90,9 +90,11 @@ test-programs: tools schedulers
 test-kernels: | $(KERNELS:%=$(TOOLS)/linux-%)
 	go -C test/e2e test -count=1 -timeout 4h $(TESTFLAGS) ./kernels -args -guests "$(KERNELS:%=$(TOOLS)/linux-%)" -inside '$(INSIDE)' $(THOROUGH:%=%-inside)
 
+# The fuzzers are looked up in the source, since go test passes when -fuzz matches nothing.
+fuzz: FUZZERS = $(shell grep -ro --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' cmd internal | sed 's/:func /:/' | sort)
 fuzz:
-	for fuzzer in internal/plan:Binary internal/plan:Profile internal/decode:Records internal/state:Memory cmd/probe:Recording; do \
-		go test ./$${fuzzer%:*} -run '^$$' -fuzz "^Fuzz$${fuzzer#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; done
+	for fuzzer in $(FUZZERS); do \
+		go test ./$${fuzzer%/*} -run '^$$' -fuzz "^$${fuzzer#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; done
 
 soak:
 	go -C test/e2e run ./soak $(SOAKFLAGS)
