@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/schedprobe/schedprobe/internal/bintest"
 	"github.com/schedprobe/schedprobe/test/e2e/rig"
@@ -28,6 +29,11 @@ func shortStalls(b *bench) {
 	const planted = 100
 	s := rig.YuniKorn(b, "--load", "steady")
 	r := rig.PlantShortStalls(s, rig.Trace(b, s.PID()), planted)
+	// Every cycle can be counted only if this is within the budget.
+	cost := r.Summary.Cost
+	length := cost.Busy / time.Duration(max(r.Summary.Cycles, 1))
+	percent := 100 * cost.HitCost.Seconds() / length.Seconds()
+	show("a hit ÷ a cycle", fmt.Sprintf("%v ÷ %v = %.1f%%", cost.HitCost, length, percent))
 	counts := fmt.Sprintf("%d of %d; %d untimed", r.Summary.Cycles, r.Own, r.Summary.Untimed)
 	judge("cycles counted", counts, "all", exactly(float64(r.Summary.Cycles)/float64(r.Own)).within(0))
 	caught := fmt.Sprintf("%d of %d; %d untimed", len(r.Explained), planted, r.Untimed)
