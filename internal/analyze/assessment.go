@@ -78,7 +78,7 @@ func (a *Assessment) ShareOf(op *cycle.Operation) cycle.Figure {
 // hardlyWorks reports whether the cycles take so little of the wall time that it matters little how they divide it.
 func (a *Assessment) hardlyWorks() bool {
 	const negligible = 0.01
-	return a.Summary != nil && shareOf(a.Summary.Cost.Busy, a.Summary.Elapsed) < negligible
+	return a.Summary != nil && shareOf(a.Summary.Cost.Busy, a.Summary.CountedTime()) < negligible
 }
 
 // RanksAllCycles reports whether the breakdown is of all cycles that were timed.

@@ -1,5 +1,7 @@
 package cycle
 
+import "time"
+
 // Coverage says how much of the calls of one tier was seen.
 type Coverage struct {
 	// Cycles counts the cycles that were seen, and Traced those of them in which
@@ -34,6 +36,14 @@ func (s *Summary) Coverage(tier Tier) Coverage {
 // CycleGaps says why cycles may have run that are not among Cycles.
 func (s *Summary) CycleGaps() Gaps {
 	return NotArmed.If(s.rootPaused()) | EventsLost.If(s.Missed > 0)
+}
+
+// CountedTime is the time for which cycles were counted. Cost.Busy is a part of this time, and not of all that elapsed.
+func (s *Summary) CountedTime() time.Duration {
+	if s.rootPaused() {
+		return s.Cost.Armed[TierCycle]
+	}
+	return s.Elapsed
 }
 
 func (s *Summary) rootPaused() bool {

@@ -98,7 +98,7 @@ type SlowCycles struct {
 type Cost struct {
 	Hits    uint64        `json:"hits"`
 	HitCost time.Duration `json:"hitNs"`
-	// Overhead estimates the time that probes took; Busy is the time in cycles.
+	// Overhead estimates the time that probes took; Busy is the time in the cycles that were counted.
 	Overhead time.Duration `json:"overheadNs"`
 	Busy     time.Duration `json:"busyNs"`
 	// Armed is how long each tier's probes were in place. For the cycle tier, its exits are enough.

@@ -195,10 +195,13 @@ func counterLines(sum *cycle.Summary) (lines []string) {
 	return lines
 }
 
-// costShareText gives probe time as a share of the scheduler's own time in cycles. It is "" if there was none.
-func costShareText(c *cycle.Cost) string {
+// costShareText gives probe time as a share of the scheduler's own time in cycles. It is "" if there was none,
+// or if that time is unknown because cycles went uncounted.
+func costShareText(sum *cycle.Summary) string {
+	c := &sum.Cost
+	hasGaps := sum.CountedTime().Seconds() < wholeShare*sum.Elapsed.Seconds()
 	switch work := c.Busy - c.Overhead; {
-	case c.Busy == 0:
+	case c.Busy == 0 || hasGaps:
 		return ""
 	case c.Overhead > work: // What is left for the work is then mostly the error of the estimate.
 		return "more than the cycles' own work"
@@ -231,10 +234,13 @@ func costLine(sum *cycle.Summary) string {
 	c := &sum.Cost
 	line := fmt.Sprintf("tracing cost %s (%s at %s each)",
 		words.Duration(c.Overhead), words.Plural(c.Hits, "probe hit"), words.Duration(c.HitCost))
-	if isWithinFloor(sum) {
-		line += ": " + costPerSecond(sum) + " a second. The budget always allows 1 ms a second"
-	} else if share := costShareText(c); share != "" && sum.Elapsed > 0 {
-		line += ": " + costPerSecond(sum) + " a second, or " + share
+	if sum.Elapsed > 0 {
+		line += ": " + costPerSecond(sum) + " a second"
+		if isWithinFloor(sum) {
+			line += ". The budget always allows 1 ms a second"
+		} else if share := costShareText(sum); share != "" {
+			line += ", or " + share
+		}
 	}
 	var armed []string
 	for tier := range cycle.NumTiers {

@@ -177,7 +177,7 @@ func (t *Top) cost(sum *cycle.Summary) string {
 	text := "tracing cost " + costPerSecond(sum) + "/s"
 	if isWithinFloor(sum) {
 		text += " (1 ms/s is always allowed)"
-	} else if share := costShareText(&sum.Cost); share != "" {
+	} else if share := costShareText(sum); share != "" {
 		text += ", " + share
 	}
 	cycles := sum.Coverage(cycle.TierCycle)

@@ -63,7 +63,23 @@ func TestCostIsNotGivenAsAShareOfNextToNothing(t *testing.T) {
 		"7.00 ms a second, or more than the cycles' own work":     {Overhead: 70 * ms, Busy: 71 * ms},
 		"2.00 ms a second, or 2.0% of the time in cycles":         {Overhead: 20 * ms, Busy: 1020 * ms},
 	} {
-		if got := costLine(&cycle.Summary{Elapsed: 10 * time.Second, Cost: cost}); !strings.HasSuffix(got, want) {
+		sum := &cycle.Summary{Elapsed: 10 * time.Second, Cost: cost, Pauses: new(uint64)}
+		if got := costLine(sum); !strings.HasSuffix(got, want) {
+			t.Errorf("want %q, got %q", want, got)
+		}
+	}
+}
+
+func TestCostIsNotGivenAsAShareOfOnlyTheCountedCycles(t *testing.T) {
+	pauses := uint64(1)
+	for counted, want := range map[time.Duration]string{
+		time.Second: "2.00 ms a second. Traced only part of the time: cycles 10%",
+		9990 * ms:   "2.00 ms a second, or 7.1% of the time in cycles",
+	} {
+		armed := map[cycle.Tier]time.Duration{cycle.TierCycle: counted}
+		cost := cycle.Cost{Overhead: 20 * ms, Busy: 300 * ms, Armed: armed}
+		sum := &cycle.Summary{Elapsed: 10 * time.Second, Cost: cost, Pauses: &pauses}
+		if got := costLine(sum); !strings.HasSuffix(got, want) {
 			t.Errorf("want %q, got %q", want, got)
 		}
 	}
