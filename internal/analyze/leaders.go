@@ -48,7 +48,7 @@ func leaderFindings(a *Assessment) (all []Finding) {
 	for i := range rankings {
 		r := &rankings[i]
 		leaders, weight := leadersOf(r, a.Breakdown)
-		if len(leaders) == 0 {
+		if len(leaders) == 0 || isOnlyPassedThrough(a, r) {
 			continue
 		}
 		ofRequests := r.Level == a.Header.Levels.Request
@@ -66,6 +66,20 @@ func leaderFindings(a *Assessment) (all []Finding) {
 		all = append(all, Finding{Kind: ConsumerFinding, Subject: leaders[0].Name, Weight: weight, Leaders: l})
 	}
 	return all
+}
+
+// isOnlyPassedThrough reports whether a ranking has just the name that a cycle enters even with nothing to do,
+// such as an idle scheduler's partition. That has no others to stand out from, so it leads only if it takes most
+// of a real load.
+func isOnlyPassedThrough(a *Assessment, r *cycle.Ranking) bool {
+	hasRequests := func(other cycle.Ranking) bool {
+		return other.Level == a.Header.Levels.Request && len(other.Consumers) > 0
+	}
+	if !r.Above || len(r.Consumers) > 1 || slices.ContainsFunc(a.Breakdown.Rankings, hasRequests) {
+		return false
+	}
+	only := r.Consumers[0]
+	return only.Reason == "" && (only.Share.Value < majority || a.hardlyWorks())
 }
 
 // isExplainedBy reports whether a finding names a request only for the time of a call inside it,
