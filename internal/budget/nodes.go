@@ -14,6 +14,8 @@ import (
 const (
 	// partialWalkCost is enough for some tens of trials.
 	partialWalkCost = 150 * time.Microsecond
+	// walkEndCost is enough for the few hits of the object tier that end a walk.
+	walkEndCost = 30 * time.Microsecond
 	// maxWindow is the most that one node window adds to a cycle.
 	maxWindow = 40 * time.Millisecond
 	// longCycle is the length from which a walk can be caught while it is under way.
@@ -47,12 +49,19 @@ type nodeTier struct {
 	added time.Duration
 	// waitsForWalk is set if a window is paid for, and only the right walk is missing.
 	waitsForWalk bool
-	overrun      overrun
+	// awaitsWalkEnd is set from when a window for a walk has closed until that walk has ended, or the object
+	// tier's total spending has reached giveUpAt.
+	awaitsWalkEnd bool
+	giveUpAt      time.Duration
+	overrun       overrun
 }
 
 func (n *nodeTier) closeWindow() {
 	if n.window == walkWindow {
 		n.askedTries++
+	}
+	if n.window == walkWindow || n.window == partialWalkWindow {
+		n.awaitsWalkEnd, n.giveUpAt = true, 0
 	}
 	n.window = noWindow
 	n.cost = 0
@@ -215,6 +224,21 @@ func (p *Policy) walkAllowance(credit time.Duration) time.Duration {
 	}
 	// Several readings fall in one walk, so that its end is noticed soon.
 	return min(credit+p.walkLoan(n.cost), max(n.cost/8, partialWalkCost))
+}
+
+// walkEndAllowance returns what the object tier may spend to see the end of a walk that has outlasted its
+// window. Only that end says that the request was refused, so without it the nodes that were seen are lost.
+func (p *Policy) walkEndAllowance() time.Duration {
+	n, spent := &p.nodes, p.last.Spent[cycle.ArmedObject]
+	if n.giveUpAt == 0 {
+		n.giveUpAt = spent + walkEndCost
+	}
+	isWatched := p.last.Walks.Walking && p.armed >= cycle.ArmedObject
+	n.awaitsWalkEnd = n.awaitsWalkEnd && isWatched && spent < n.giveUpAt
+	if !n.awaitsWalkEnd {
+		return 0
+	}
+	return n.giveUpAt - spent
 }
 
 // openNodeWindow decides whether a window opens now, and of which kind.

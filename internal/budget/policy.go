@@ -207,6 +207,7 @@ func (p *Policy) choose(ceiling cycle.Tier) Order {
 	p.objects.armed = objects > 0
 	if ceiling > cycle.TierNode {
 		nodes = p.nodeAllowance()
+		objects = max(objects, p.walkEndAllowance())
 	} else {
 		p.nodes.closeWindow()
 	}

@@ -61,9 +61,10 @@ type world struct {
 	whole      cycle.Arming
 	// seenInPart and counted say when some nodes, and all nodes, were last seen to refuse each request.
 	seenInPart, counted map[int]time.Duration
-	// request is the one being tried, and requestWhole is set if all its nodes have been seen so far.
-	request      int
-	requestWhole bool
+	// request is the one being tried. requestWhole is set if all its nodes have been seen so far, and
+	// requestInPart if some have. Those are lost unless the object tier stays until the walk ends.
+	request                     int
+	requestWhole, requestInPart bool
 	// wanted is what the present cycle has shown of its walks.
 	wanted cycle.WalkActivity
 }
@@ -212,15 +213,17 @@ func (w *world) walk(l load) {
 	walks := &w.Walks
 	nodesArmed := w.Armed == cycle.ArmedNode
 	w.requestWhole = w.requestWhole && nodesArmed
-	if nodesArmed {
-		w.seenInPart[w.request] = w.Now
-	}
 	walks.Walking = w.Armed >= cycle.ArmedObject
+	w.requestInPart = nodesArmed || w.requestInPart && walks.Walking
 	walks.Wanted = walks.Walking && w.isStale(w.counted)
 	walks.Unseen = walks.Wanted && w.isStale(w.seenInPart)
 	next := int(float64(l.walks) * w.done.Seconds() / l.work.Seconds())
 	if next == w.request {
 		return
+	}
+	if w.requestInPart {
+		w.seenInPart[w.request] = w.Now
+		walks.Unseen = false
 	}
 	cost := part(l.nodeHits/float64(l.walks), hitCost)
 	switch {
@@ -234,5 +237,5 @@ func (w *world) walk(l load) {
 		w.wanted.AnyUnseen = w.wanted.AnyUnseen || walks.Unseen
 		w.wanted.FirstUnseen = w.wanted.FirstUnseen || walks.Unseen && w.request == 0
 	}
-	w.request, w.requestWhole = next, true
+	w.request, w.requestWhole, w.requestInPart = next, true, false
 }
