@@ -49,7 +49,8 @@ func startRunning(t *testing.T, args ...string) *rig.Scheduler {
 func TestBothReasonsOfAMixedClusterAreCounted(t *testing.T) {
 	s := startRunning(t, "--load", "zoned")
 	for range rig.Effort(1, 20) {
-		a := rig.Why(t, s, "app-0", 10*time.Second, flagsForNodes()...)
+		// How long it takes to earn a whole walk depends on what a hit costs on this machine.
+		a := rig.WhyUnhurried(t, s, "app-0", flagsForNodes()...)
 		if len(a.Requests) == 0 {
 			t.Fatalf("the answer has no request: %+v", a)
 		}

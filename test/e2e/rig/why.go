@@ -16,6 +16,12 @@ func Why(t T, s *Scheduler, name string, watch time.Duration, flags ...string) a
 	return answer(t, append([]string{name, "--pid", fmt.Sprint(s.Scheduler), "--duration", watch.String()}, flags...))
 }
 
+// WhyUnhurried asks a running scheduler about a name, and leaves it to probe how long to watch.
+func WhyUnhurried(t T, s *Scheduler, name string, flags ...string) analyze.Answer {
+	t.Helper()
+	return answer(t, append([]string{name, "--pid", fmt.Sprint(s.Scheduler)}, flags...))
+}
+
 // WhyFrom asks a recording about a name.
 func WhyFrom(t T, path, name string) analyze.Answer {
 	t.Helper()
