@@ -97,10 +97,18 @@ func (u *untimed) learn(t *Task) {
 	}
 }
 
+// fewTimed is the number of timed cycles below which their mean is only a rough guide.
+const fewTimed = 64
+
 // usualRest is the time between two cycles. A rest is measured only if it fits in a window, so a
 // scheduler that waits for work shows only its short ones. The pace of all cycles then shows the rest.
 func (u *untimed) usualRest() float64 {
-	const clearly = 1.5
+	clearly := 1.5
+	// A few neighbours can be several times quicker than the rest. If the difference passed for
+	// rest, the cycles might earn too little for the very window that would correct it.
+	if u.length.count < fewTimed {
+		clearly = 4
+	}
 	if u.period.value > clearly*(u.length.value+u.rest.value) {
 		return u.period.value - u.length.value
 	}

@@ -70,3 +70,14 @@ func TestRestsThatNoWindowSawAreNoPartOfACycle(t *testing.T) {
 		t.Errorf("a cycle of 90 µs is %q", last)
 	}
 }
+
+func TestLongerCyclesAreTakenForRestOnlyOnceManyWereTimed(t *testing.T) {
+	const longer = "wait 8us\n> cycle\nwait 288us\n< cycle\n"
+	for timed, want := range map[int]string{20: "about 27", 100: "about 9"} {
+		script := strings.Repeat(usualCycle, timed) + "count\n" + strings.Repeat(longer, 400)
+		got, _ := playInto(&log{}, decodetest.SerialPlan(t), script)
+		if last := got[len(got)-1]; !strings.Contains(last, want) {
+			t.Errorf("after %d timed cycles of 90 µs, one of 290 µs is %q", timed, last)
+		}
+	}
+}
