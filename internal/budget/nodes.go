@@ -43,6 +43,8 @@ type nodeTier struct {
 	cost    time.Duration
 	// partialSpent is what partial walks have taken since the latest walk window.
 	partialSpent time.Duration
+	// wantedFor is for how long some walk has been wanted, in all.
+	wantedFor time.Duration
 	// askedTries counts the walk windows that have closed.
 	askedTries int
 	// added is what its windows have added to the cycles that are open, or have just ended.
@@ -145,7 +147,9 @@ func (p *Policy) SavesForAskedWalk() bool {
 		return false
 	}
 	need := p.walkNeed()
-	if need+p.walkHeadroom(need) <= p.earnedIn(2*time.Second) {
+	// A cheap walk is mostly paid for by the node tier's usual share, so it first waits a while for that.
+	isCheap := need+p.walkHeadroom(need) <= p.earnedIn(cheapWalkWait)
+	if isCheap && p.nodes.wantedFor < cheapWalkWait {
 		return false
 	}
 	left := maxSaving
@@ -155,6 +159,9 @@ func (p *Policy) SavesForAskedWalk() bool {
 	atMost := p.nodes.credit + p.objects.credit + p.earnedIn(max(left, 0)) + p.loan(&p.objects.account)
 	return part(minCostRatio, need) <= atMost
 }
+
+// cheapWalkWait is the time in which a cheap walk is earned, and for which it takes nothing from the object tier.
+const cheapWalkWait = 2 * time.Second
 
 // minCostRatio is how little of its estimated cost a walk may turn out to take.
 const minCostRatio = 0.7

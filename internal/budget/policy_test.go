@@ -311,3 +311,16 @@ func TestParseLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestCheapWalkThatWasAskedForDoesNotWaitBehindNames(t *testing.T) {
+	l := tenHertz
+	l.walks, l.nodeHits = 1, 700
+	for seed := range uint64(20) {
+		w := newWorld(Limit{}, seed)
+		w.policy.Duration, w.Walks.Asked = 20*time.Second, true
+		o := w.run(l, 7*time.Second)
+		if len(w.counted) != 1 || o.cost > allowed(defaultShare, o)+w.ahead() {
+			t.Errorf("seed %d: %d walks were counted, for %v", seed, len(w.counted), o.cost)
+		}
+	}
+}

@@ -38,6 +38,9 @@ func (p *Policy) settleAccounts(r Reading) {
 
 	p.chargeDeepTiers(&r, &spent, cycles, elapsed)
 	p.noteSlowCycles(r, spent[cycle.ArmedNode])
+	if p.last.Walks.Cost > 0 {
+		p.nodes.wantedFor += elapsed
+	}
 	p.last = r
 	p.divideIncome(income - sampling)
 }
